@@ -1,0 +1,88 @@
+/**
+ * The protocol between the codec and whatever stores functions. The codec never looks inside a
+ * function: it collects each live value with its path and hands over the batch.
+ *
+ * @module
+ */
+import type { Path } from "../graph/issues.ts";
+
+/** A value that JSON holds exactly. */
+export type Json = null | boolean | number | string | readonly Json[] | { readonly [key: string]: Json };
+
+/** Any function or class. */
+// deno-lint-ignore no-explicit-any
+export type AnyFunction = (...args: any[]) => any;
+
+/** Registered modules: each specifier with its named exports. */
+export type Modules = Readonly<Record<string, object>>;
+
+/** A function, class or schema that a graph holds. Each distinct value is in a batch once. */
+export interface LiveValue {
+  /** The value itself. */
+  readonly value: object;
+  /** The first setting that holds it. */
+  readonly path: Path;
+}
+
+/** What a serializer knows while loading. */
+export interface LoadContext {
+  /** The caller's registered modules. */
+  readonly modules: Modules;
+  /** The graph file, when there is one. Relative specifiers start from its folder. */
+  readonly base?: URL | undefined;
+}
+
+/** What a serializer knows while saving. */
+export interface SaveContext extends LoadContext {
+  /** Every known secret, by name. None of these values may be saved. */
+  readonly secrets: Readonly<Record<string, string>>;
+  /** The `specifier:export` that loads as this value, if the codec knows one. */
+  referenceTo(value: unknown): string | undefined;
+}
+
+/**
+ * The outcome for one live value: a `specifier:export` that the codec resolves on load, data that
+ * this serializer loads, or the reason why it cannot be saved and what to do about it.
+ */
+export type SavedValue = { readonly reference: string } | { readonly data: Json } | { readonly refusal: string };
+
+/** The outcome for a whole document. */
+export interface SavedBatch {
+  /** One outcome for each live value, in order. */
+  readonly values: readonly SavedValue[];
+  /** Data that the values have in common. It is stored once. */
+  readonly shared?: Json | undefined;
+  /** Registered modules that the data needs. Loading names a missing one before it calls the serializer. */
+  readonly modules?: readonly string[] | undefined;
+}
+
+/** What a serializer stored in a document. */
+export interface StoredBatch {
+  /** The `data` of each value, in the file's order. A value that two settings hold may appear twice. */
+  readonly values: readonly Json[];
+  /** The batch's `shared` data. */
+  readonly shared?: Json | undefined;
+}
+
+/** A serializer that sees all of a document's live values at once, and so can keep what they share. */
+export interface BatchSerializer {
+  /** Written to the file. Only a serializer of the same name may load the data. */
+  readonly name: string;
+  /** Saves every value, or refuses those that it cannot save exactly. */
+  save(values: readonly LiveValue[], context: SaveContext): SavedBatch | Promise<SavedBatch>;
+  /** Rebuilds the values, in order. A serializer that only writes references needs none. */
+  load?(batch: StoredBatch, context: LoadContext): readonly unknown[] | Promise<readonly unknown[]>;
+}
+
+/** A serializer that takes one function at a time. Schemas stay references to registered exports. */
+export interface SimpleSerializer {
+  /** Written to the file. Only a serializer of the same name may load the data. Default `"custom"`. */
+  readonly name?: string;
+  /** Gives JSON-safe data for the function, or throws to refuse it. */
+  serialize(fn: AnyFunction): Json | Promise<Json>;
+  /** Rebuilds the function from that data. */
+  deserialize(data: Json): AnyFunction | Promise<AnyFunction>;
+}
+
+/** Decides how a graph's functions are stored. The caller picks it; a file cannot. */
+export type FunctionSerializer = BatchSerializer | SimpleSerializer;
