@@ -1,0 +1,115 @@
+import { z } from "zod";
+import type { NodeResult } from "./context.ts";
+import { oneOrMany, setting, slot } from "./setting.ts";
+import type { Awaitable, State } from "./types.ts";
+
+/** Decides from a node's result, and the state after it, whether an edge is taken. */
+export type ConditionFunction<S = State> = (result: NodeResult, state: S) => unknown;
+
+/** When an edge is taken. The built-in kinds are saved as plain data. */
+export type Condition<S = State> =
+  | { readonly kind: "tool_called" | "no_tool_call" | "error" | "guard_failed" }
+  | { readonly kind: "output"; readonly key?: string; readonly value?: unknown }
+  | { readonly kind: "confidence"; readonly minConfidence?: number }
+  | ConditionFunction<S>;
+
+/** Gives the state that an edge's target sees. The branch keeps the rest. */
+export type StateFilter<S = State> = (state: S) => Awaitable<Partial<S>>;
+
+/** A router's choice: a target, alone or with a filter for it. */
+export type Route<S = State, Target = string> = Target | { readonly to: Target; readonly filter?: StateFilter<S> };
+
+/** Picks one or more of an edge's declared targets. */
+export type Router<S = State, Target = string> = (
+  state: S,
+  result: NodeResult,
+) => Awaitable<Route<S, Target> | readonly Route<S, Target>[]>;
+
+/** Gives the state that a join sees from the states of the branches that reached it, in edge order. */
+export type Merge<S = State> = (states: S[]) => Awaitable<Partial<S>>;
+
+/** A way from one node to the next. Of a node's edges, the first whose condition holds is taken. */
+export interface Edge<S = State> {
+  /** The source node. */
+  readonly from: string;
+  /** The target. Several targets run side by side, unless a router picks among them. */
+  readonly to: string | readonly string[];
+  /** Shown in pictures. */
+  readonly label: string;
+  /** Higher priorities are tried first, and ties in the order added. */
+  readonly priority: number;
+  /** When the edge is taken. `null` means always. */
+  readonly condition: Condition<S> | null;
+  /** Picks among the targets. */
+  readonly router: Router<S> | null;
+  /** Takes the edge whenever its condition holds, beside the first match among the others. */
+  readonly parallel: boolean;
+  /** A join of mode `all` waits for the sources of one group. */
+  readonly group: string;
+  /** Changes what the target sees. */
+  readonly filter: StateFilter<S> | null;
+}
+
+/** A budget for a node that runs in a loop. */
+export interface Loop {
+  /** How often the node may run. */
+  readonly maxIterations: number;
+  /** Where to go when the budget is spent. */
+  readonly exitTo: string | null;
+}
+
+/** How a node takes the branches that reach it. */
+export interface Join<S = State> {
+  /** `any` runs the node for each arrival. `all` waits for every source in an edge group. */
+  readonly mode: "any" | "all";
+  /** Replaces the default merge, which folds each branch's changes once. */
+  readonly merge: Merge<S> | null;
+  /** A merge for each edge group that needs its own. */
+  readonly groupMerges: Readonly<Record<string, Merge<S>>>;
+}
+
+/** The group of an edge that names none. */
+export const DEFAULT_GROUP = "all";
+
+/** An edge's targets, or a graph's entries, as a list. */
+export function listOf(names: string | readonly string[]): readonly string[] {
+  return typeof names === "string" ? [names] : names;
+}
+
+const CONDITION = z.union([
+  z.object({
+    kind: z.literal("output"),
+    key: z.string().default("").describe("The key of the output to compare"),
+    value: slot({ kind: "expected" }).default(true).describe("The value that it must equal"),
+  }),
+  z.object({ kind: z.enum(["tool_called", "no_tool_call", "error", "guard_failed"]) }),
+  z.object({
+    kind: z.literal("confidence"),
+    minConfidence: z.number().default(0).describe("The lowest confidence that passes"),
+  }),
+  setting.fn<ConditionFunction>("ConditionFunction"),
+]);
+
+export const EDGE: z.ZodType = z.object({
+  from: setting.target().describe("The source node"),
+  to: oneOrMany(z.array(setting.target()).min(1, "Name at least one target"))
+    .describe("The target, or several to run side by side or for a router to pick from"),
+  label: z.string().default("").describe("Shown in pictures"),
+  priority: z.int().default(0).describe("Higher priorities are tried first"),
+  condition: CONDITION.nullable().default(null).describe("When the edge is taken. Absent means always"),
+  router: setting.fn<Router>("Router").nullable().default(null).describe("Picks among the targets"),
+  parallel: z.boolean().default(false).describe("Takes the edge beside the first match among the others"),
+  group: z.string().default(DEFAULT_GROUP).describe("A join of mode all waits for the sources of one group"),
+  filter: setting.fn<StateFilter>("StateFilter").nullable().default(null).describe("Changes what the target sees"),
+});
+
+export const LOOP: z.ZodType = z.object({
+  maxIterations: z.int().min(1).describe("How often the node may run"),
+  exitTo: setting.target().nullable().default(null).describe("Where to go when the budget is spent"),
+});
+
+export const JOIN: z.ZodType = z.object({
+  mode: z.enum(["any", "all"]).describe("Run for each arrival, or wait for every source in an edge group"),
+  merge: setting.fn<Merge>("Merge").nullable().default(null).describe("Merges the branches' states"),
+  groupMerges: z.record(z.string(), setting.fn<Merge>("Merge")).default({}).describe("A merge for each edge group"),
+});

@@ -1,0 +1,28 @@
+import type { NodeContext } from "./context.ts";
+import type { FlagShorthands } from "./flags.ts";
+import { type BaseSettings, defineNodeType, type GraphNode, type NodeType } from "./node.ts";
+import type { Options } from "./options.ts";
+import { setting } from "./setting.ts";
+import type { Awaitable, State } from "./types.ts";
+
+/** A node written as a function: it takes the state and returns the fields to change. */
+export type NodeFunction<S = State> = (state: S, context: NodeContext<BaseSettings>) => Awaitable<Partial<S> | void>;
+
+/** The options of a function node. */
+export type FunctionNodeOptions = Options<BaseSettings & FlagShorthands, never, State>;
+
+export const FUNCTION_TYPE: NodeType<{ run: NodeFunction }, "run"> = defineNodeType({
+  type: "function",
+  summary: "Calls a function with the state and applies the fields that it returns",
+  settings: { run: setting.fn<NodeFunction>("NodeFunction").describe("Takes the state and returns a delta") },
+  defaults: { maxIterations: null },
+});
+
+/** Makes a node from a function. `graph.addNode(name, run)` does the same in one step. */
+export function functionNode<S = State>(
+  name: string,
+  run: NodeFunction<NoInfer<S>>,
+  options: FunctionNodeOptions = {},
+): GraphNode<S> {
+  return FUNCTION_TYPE<State>(name, { ...options, run: run as NodeFunction }) as GraphNode<S>;
+}

@@ -1,0 +1,293 @@
+import { z } from "zod";
+import { build, KIND, withDefaults } from "./build.ts";
+import { type Condition, EDGE, type Edge, JOIN, type Join, listOf, LOOP, type Loop, type Router } from "./edge.ts";
+import { functionNode, type FunctionNodeOptions, type NodeFunction } from "./function_node.ts";
+import { refusal, suggest } from "./issues.ts";
+import { type Mapping, mappingOf } from "./mapping.ts";
+import { GraphNode } from "./node.ts";
+import type { RuntimeOnly } from "./placeholder.ts";
+import { oneOrMany, setting } from "./setting.ts";
+import { type Fields, fieldsOf, type Shape, type ShapeOf } from "./shape.ts";
+import { STATE_FIELD, type StateDeclaration, type StateField, type StateOf } from "./state.ts";
+import type { State } from "./types.ts";
+import { checkStateFields } from "./wiring.ts";
+
+/** What a graph is, apart from its nodes and wiring. */
+export interface GraphSettings {
+  /** The graph's name. */
+  readonly name: string;
+  /** `static` follows the wiring. `autonomous` does too, but lets the model order nodes that have no wiring. */
+  readonly mode: "autonomous" | "static";
+  /** What the graph is for. */
+  readonly description: string;
+  /** The most steps in one run. `null` leaves it to the runner. */
+  readonly maxSteps: number | null;
+  /** The most nodes that run at once. `null` leaves it to the runner. */
+  readonly maxConcurrency: number | null;
+  /** The most seconds for one run. */
+  readonly timeout: number | null;
+  /** Free data for your own use. */
+  readonly metadata: Readonly<Record<string, unknown>>;
+  /** The declared state fields. */
+  readonly state: Readonly<Record<string, StateField>>;
+}
+
+/** What `new Graph()` takes. */
+export type GraphOptions<Declared> = Partial<Omit<GraphSettings, "name" | "state">> & { readonly state?: Declared };
+
+/** Settings that may each be left out or kept out of files. */
+export type Optional<T> = { readonly [K in keyof T]?: T[K] | RuntimeOnly<T[K]> | undefined };
+
+/** The options of an edge. */
+export type EdgeOptions<S = State> = Optional<Omit<Edge<S>, "from" | "to" | "router">>;
+
+/** The state type that a graph's declaration gives its functions. */
+export type StateFor<Declared> = string extends keyof Declared ? State : StateOf<Declared>;
+
+const SETTINGS = {
+  name: z.string().default("graph").describe("The graph's name"),
+  mode: z.enum(["autonomous", "static"]).default("autonomous").describe("Whether a model may order unwired nodes"),
+  description: z.string().default("").describe("What the graph is for"),
+  maxSteps: z.int().min(1).nullable().default(null).describe("The most steps in one run"),
+  maxConcurrency: z.int().min(1).nullable().default(null).describe("The most nodes that run at once"),
+  timeout: z.number().positive().nullable().default(null).describe("The most seconds for one run"),
+  metadata: z.record(z.string(), z.unknown()).default({}).describe("Free data for your own use"),
+  state: z.record(z.string(), STATE_FIELD).default({}).describe("The state's fields"),
+};
+
+const SETTING_FIELDS = fieldsOf(SETTINGS);
+
+/** A whole graph as one group of settings, which is how files hold it. */
+export const GRAPH_FIELDS: Fields = fieldsOf({
+  ...SETTINGS,
+  entry: oneOrMany(z.array(setting.target())).default([]).describe("The node, or nodes, where a run starts"),
+  nodes: z.record(z.string(), setting.node()).default({}).describe("The nodes, by name"),
+  edges: z.array(EDGE).default([]).describe("The edges"),
+  loops: z.record(setting.target(), LOOP).default({}).describe("Budgets, by node"),
+  joins: z.record(setting.target(), JOIN).default({}).describe("How nodes take the branches that reach them"),
+});
+
+const EDGE_SHAPE = (GRAPH_FIELDS.byKey.get("edges")!.shape as ShapeOf<"list">).item;
+
+function entryShape(key: string): Shape {
+  return (GRAPH_FIELDS.byKey.get(key)!.shape as ShapeOf<"record">).value;
+}
+
+/**
+ * An agent graph. Each method changes the graph and returns it. Targets may be named before they are
+ * added: saving and running check them.
+ *
+ * ```ts
+ * import { END, Graph } from "@graphkeep/graphkeep";
+ * import assert from "node:assert/strict";
+ *
+ * const graph = new Graph("countdown", { state: { left: { type: "integer", default: 3 } } })
+ *   .addNode("tick", (state) => ({ left: state.left - 1 }))
+ *   .addRouter("tick", (state) => state.left > 0 ? "tick" : END, ["tick", END])
+ *   .setEntry("tick");
+ *
+ * assert.deepEqual(graph.entries, ["tick"]);
+ * ```
+ */
+// deno-lint-ignore no-explicit-any
+export class Graph<Declared extends StateDeclaration = any> {
+  /** Everything but the nodes and the wiring. */
+  readonly settings: GraphSettings;
+  /** Where a run starts. */
+  readonly entries: readonly string[] = [];
+  /** The nodes by name, in the order added. */
+  readonly nodes: ReadonlyMap<string, GraphNode> = new Map();
+  /** The edges, in the order added. */
+  readonly edges: readonly Edge[] = [];
+  /** Loop budgets, by node. */
+  readonly loops: ReadonlyMap<string, Loop> = new Map();
+  /** Joins, by node. A node without one runs once for each arrival. */
+  readonly joins: ReadonlyMap<string, Join> = new Map();
+
+  /** Makes an empty graph. The `state` option also types the state that its functions see. */
+  constructor(name = "graph", options: GraphOptions<Declared> = {}) {
+    this.settings = build([], (builder) => {
+      const given = builder.given(SETTING_FIELDS, { ...options, name });
+      if (builder.issues.length === 0) checkStateFields(given.state, builder);
+      return Object.freeze(withDefaults(SETTING_FIELDS, given)) as unknown as GraphSettings;
+    });
+  }
+
+  /** The graph's name. */
+  get name(): string {
+    return this.settings.name;
+  }
+
+  /** The graph's mode. */
+  get mode(): GraphSettings["mode"] {
+    return this.settings.mode;
+  }
+
+  /** Adds a node. */
+  addNode(node: GraphNode<StateFor<Declared>>): this;
+  /** Adds a node that calls a function with the state. */
+  addNode(name: string, run: NodeFunction<StateFor<Declared>>, options?: FunctionNodeOptions): this;
+  addNode(nodeOrName: GraphNode<never> | string, run?: unknown, options?: FunctionNodeOptions): this {
+    const node = typeof nodeOrName === "string" ? functionNode(nodeOrName, run as NodeFunction, options) : nodeOrName;
+    if (!(node instanceof GraphNode)) {
+      throw refusal("invalid_value", ["nodes"], "Expected a node, such as promptNode(name)");
+    }
+    if (this.nodes.has(node.name)) {
+      throw refusal("duplicate", ["nodes", node.name], "The graph already has a node of this name. Rename one");
+    }
+    editable(this).nodes.set(node.name, node as GraphNode);
+    return this;
+  }
+
+  /** Changes some of a node's settings. `undefined` restores a default. */
+  updateNode(name: string, changes: Readonly<Record<string, unknown>>): this {
+    editable(this).nodes.set(name, this.node(name).with(changes));
+    return this;
+  }
+
+  /** Removes a node, with its budget, its join and the edges that have no other end. */
+  removeNode(name: string): this {
+    this.node(name);
+    const graph = editable(this);
+    for (const byNode of [graph.nodes, graph.loops, graph.joins]) byNode.delete(name);
+    graph.entries = graph.entries.filter((entry) => entry !== name);
+    graph.edges = graph.edges.flatMap((edge, index) => {
+      const to = listOf(edge.to).filter((target) => target !== name);
+      return edge.from === name || to.length === 0 ? [] : [buildEdge(index, { ...edge, to })];
+    });
+    return this;
+  }
+
+  /** The node of this name. Throws if there is none. */
+  node(name: string): GraphNode {
+    const node = this.nodes.get(name);
+    if (!node) throw refusal("missing_target", ["nodes"], `No node is named ${name}${suggest(name, this.nodes)}`);
+    return node;
+  }
+
+  /** Sets where a run starts. Several entries start side by side. */
+  setEntry(...names: string[]): this {
+    const { shape } = GRAPH_FIELDS.byKey.get("entry")!;
+    editable(this).entries = listOf(build(["entry"], (builder) => builder.visit(shape, names)) as string[]);
+    return this;
+  }
+
+  /** Adds an edge. A list of targets fans out: they run side by side. */
+  addEdge(from: string, to: string | readonly string[], options: EdgeOptions<StateFor<Declared>> = {}): this {
+    editable(this).edges.push(buildEdge(this.edges.length, { from, to, ...options }));
+    return this;
+  }
+
+  /** Adds an edge that is taken when a condition holds. */
+  when(from: string, to: string | readonly string[], condition: Condition<StateFor<Declared>>): this {
+    return this.addEdge(from, to, { condition });
+  }
+
+  /** Adds an edge whose function picks one or more of the declared targets. */
+  addRouter<const Target extends string>(
+    from: string,
+    router: Router<StateFor<Declared>, NoInfer<Target>> | RuntimeOnly<Router<StateFor<Declared>, NoInfer<Target>>>,
+    targets: readonly Target[],
+    options: EdgeOptions<StateFor<Declared>> = {},
+  ): this {
+    editable(this).edges.push(buildEdge(this.edges.length, { from, to: targets, router, ...options }));
+    return this;
+  }
+
+  /** Removes the edges that `matches` picks. */
+  removeEdges(matches: (edge: Edge) => boolean): this {
+    editable(this).edges = this.edges.filter((edge) => !matches(edge));
+    return this;
+  }
+
+  /** Repeats a node until a condition holds, or its budget is spent, and then goes to `exitTo`. */
+  loopUntil(
+    node: string,
+    condition: Condition<StateFor<Declared>>,
+    options: { readonly exitTo: string; readonly maxIterations?: number },
+  ): this {
+    this.addEdge(node, options.exitTo, { condition, label: "exit_loop", priority: 10 });
+    this.addEdge(node, node, { label: "loop" });
+    return options.maxIterations === undefined
+      ? this
+      : this.setLoop(node, { ...options, maxIterations: options.maxIterations });
+  }
+
+  /** Gives a node a budget, and a way out for when it is spent. */
+  setLoop(node: string, loop: { readonly maxIterations: number; readonly exitTo?: string }): this {
+    editable(this).loops.set(
+      node,
+      build(["loops", node], (builder) => builder.visit(entryShape("loops"), loop)) as Loop,
+    );
+    return this;
+  }
+
+  /** Sets how a node takes the branches that reach it. The default mode here is `all`. */
+  setJoin(node: string, options: Optional<Join<StateFor<Declared>>> = {}): this {
+    const join = { ...options, mode: options.mode ?? "all" };
+    editable(this).joins.set(
+      node,
+      build(["joins", node], (builder) => builder.visit(entryShape("joins"), join)) as Join,
+    );
+    return this;
+  }
+
+  /** @internal */
+  get [KIND](): string {
+    return "graph";
+  }
+}
+
+interface Editable {
+  settings: GraphSettings;
+  entries: readonly string[];
+  nodes: Map<string, GraphNode>;
+  edges: Edge[];
+  loops: Map<string, Loop>;
+  joins: Map<string, Join>;
+}
+
+function editable(graph: Graph): Editable {
+  return graph as unknown as Editable;
+}
+
+function buildEdge(index: number, edge: object): Edge {
+  return build(["edges", index], (builder) => builder.visit(EDGE_SHAPE, edge)) as Edge;
+}
+
+/** A graph in the form that `GRAPH_FIELDS` declares. */
+export function partsOf(graph: Graph): Mapping {
+  const { entries, edges } = graph;
+  return {
+    ...graph.settings,
+    entry: entries.length === 1 ? entries[0] : entries,
+    nodes: asMapping(graph.nodes),
+    edges,
+    loops: asMapping(graph.loops),
+    joins: asMapping(graph.joins),
+  };
+}
+
+/** The graph whose parts these are. They must be built already. */
+export function graphOf(parts: Mapping): Graph {
+  const { entry = [], nodes = {}, edges = [], loops = {}, joins = {}, ...settings } = parts;
+  const graph = new Graph();
+  return Object.assign(graph, {
+    settings: Object.freeze(withDefaults(SETTING_FIELDS, settings)),
+    entries: listOf(entry as string[]),
+    nodes: asMap(nodes as Mapping),
+    edges: [...edges as Edge[]],
+    loops: asMap(loops as Mapping),
+    joins: asMap(joins as Mapping),
+  });
+}
+
+function asMapping(map: ReadonlyMap<string, unknown>): Mapping {
+  return mappingOf([...map.keys()], (key) => map.get(key));
+}
+
+function asMap(mapping: Mapping): Map<string, unknown> {
+  const map = new Map<string, unknown>();
+  for (const key of Object.keys(mapping)) map.set(key, mapping[key]);
+  return map;
+}

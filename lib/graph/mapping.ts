@@ -1,0 +1,68 @@
+/** Plain objects used as ordered maps with any keys. */
+
+export type Mapping = Record<string, unknown>;
+
+export function isMapping(value: unknown): value is Mapping {
+  return typeof value === "object" && value !== null && Object.getPrototypeOf(value) === Object.prototype;
+}
+
+/** Plain assignment to `__proto__` would change the prototype and lose the entry. */
+export function setKey(mapping: Mapping, key: string, value: unknown): void {
+  if (key !== "__proto__") mapping[key] = value;
+  else Object.defineProperty(mapping, key, { value, enumerable: true, writable: true, configurable: true });
+}
+
+/** Whether JavaScript might move this key ahead of the others, as it does `2` and `404`. */
+export function mayReorder(key: string): boolean {
+  const first = key.charCodeAt(0);
+  return first >= 48 && first <= 57;
+}
+
+const reordered = new WeakSet<object>();
+
+/** Gives the mapping its keys in this order. Only where a plain object cannot hold the order is the result a proxy. */
+export function inOrder(mapping: Mapping, keys: readonly string[]): Mapping {
+  if (Object.keys(mapping).every((key, index) => key === keys[index])) return mapping;
+  const proxy = new Proxy(mapping, {
+    ownKeys: (
+      target,
+    ) => [...new Set([...keys.filter((key) => Object.hasOwn(target, key)), ...Reflect.ownKeys(target)])],
+  });
+  reordered.add(proxy);
+  return proxy;
+}
+
+/** Whether this mapping has an order that a copy into a plain object would lose. */
+export function isReordered(mapping: object): boolean {
+  return reordered.has(mapping);
+}
+
+/** A mapping with these keys, in this order. */
+export function mappingOf(keys: readonly string[], valueOf: (key: string, index: number) => unknown): Mapping {
+  const mapping: Mapping = {};
+  let numbered = false;
+  for (let index = 0; index < keys.length; index++) {
+    const key = keys[index]!;
+    numbered ||= mayReorder(key);
+    setKey(mapping, key, valueOf(key, index));
+  }
+  return numbered ? inOrder(mapping, keys) : mapping;
+}
+
+/** Deep equality of plain data, key order included. Anything else is the same only as itself. */
+export function sameData(a: unknown, b: unknown): boolean {
+  if (Object.is(a, b)) return true;
+  if (typeof a !== "object" || typeof b !== "object") return false;
+  if (Array.isArray(a)) {
+    return Array.isArray(b) && a.length === b.length && a.every((item, index) => sameData(item, b[index]));
+  }
+  if (!isMapping(a) || !isMapping(b)) return false;
+  const keys = Object.keys(a);
+  const others = Object.keys(b);
+  return keys.length === others.length && keys.every((key, index) => key === others[index] && sameData(a[key], b[key]));
+}
+
+/** A setting's key in files. */
+export function snakeCase(name: string): string {
+  return name.replace(/([a-z0-9])([A-Z])/g, "$1_$2").toLowerCase();
+}

@@ -1,0 +1,233 @@
+import { z } from "zod";
+import { build, type Builder, defaultOf, KIND, withDefaults } from "./build.ts";
+import type { NodeContext, NodeOutcome, NodeRun } from "./context.ts";
+import { type Flag, FLAGS, type FlagShorthands, foldFlagShorthands, hasFlagShorthands } from "./flags.ts";
+import type { Mapping } from "./mapping.ts";
+import type { Options, OptionsArgument, RequiredIn, SettingsOf } from "./options.ts";
+import { setOf, setting } from "./setting.ts";
+import { type Declaration, type Fields, fieldsOf } from "./shape.ts";
+import { type Awaitable, END, type State } from "./types.ts";
+import type { Cursor } from "./walker.ts";
+
+/** The settings that every node has. */
+export type BaseSettings = {
+  /** What the node is told to do. Empty means the type's built-in instructions. */
+  instructions: string;
+  /** What the node is for, as planners and pictures show it. Empty means the start of the instructions. */
+  description: string;
+  /** The node to go to for each key that the output may name. */
+  transitions: Readonly<Record<string, string>>;
+  /** Where to go when nothing else routes. */
+  defaultNext: string | null;
+  /** How often the node may run in one run. `null` sets no budget. */
+  maxIterations: number | null;
+  /** Switches. Giving them replaces the type's default flags. */
+  flags: readonly Flag[];
+  /** Free data for your own use. */
+  metadata: Readonly<Record<string, unknown>>;
+};
+
+const LEADING = {
+  instructions: z.string().default("").describe("What the node is told to do. Empty means the built-in instructions"),
+  description: z.string().default("").describe("What the node is for. Empty means the start of the instructions"),
+};
+
+const TRAILING = {
+  transitions: z.record(z.string(), setting.target()).default({}).describe("The node for each key the output may name"),
+  defaultNext: setting.target().nullable().default(null).describe("Where to go when nothing else routes"),
+  maxIterations: z.int().min(1).nullable().default(10).describe("How often the node may run in one run"),
+  flags: setOf(z.enum(FLAGS)).default([]).describe("Switches. They replace the type's default flags"),
+  metadata: z.record(z.string(), z.unknown()).default({}).describe("Free data for your own use"),
+  injectTools: z.boolean().optional().describe("Adds the inject_tools flag"),
+  isEntry: z.boolean().optional().describe("Adds the entry flag"),
+  isTerminal: z.boolean().optional().describe("Adds the terminal flag"),
+};
+
+/** The fields of a node whose type is not known yet. */
+export const BASE_FIELDS: Fields = fieldsOf({ ...LEADING, ...TRAILING });
+
+/** A rule that spans settings and is broken: the setting to blame, and what to do. */
+export type BrokenRule = readonly [setting: string, message: string];
+
+/** What the codec and the runner know of a node type. */
+export interface NodeTypeInfo {
+  /** The name in files. */
+  readonly type: string;
+  /** What nodes of this type do. */
+  readonly summary: string;
+  /** The type that this one extends. */
+  readonly parent: NodeTypeInfo | undefined;
+  /** @internal */
+  readonly declared: Declaration;
+  /** @internal */
+  readonly fields: Fields;
+  /** Whether keys of the output, such as `route`, may choose the next node. */
+  readonly routesByOutput: boolean;
+  /** Checks the rules that span settings. */
+  readonly check: ((settings: never) => BrokenRule | undefined) | undefined;
+  /** The behaviour. */
+  readonly run: ((context: NodeContext<never>) => Awaitable<NodeOutcome>) | undefined;
+}
+
+/** A node type. Call it to make a node, and pass it in `nodeTypes` to load one. */
+export interface NodeType<Settings, Required extends PropertyKey = never> extends NodeTypeInfo {
+  /** Makes a node. A wrong setting throws a `GraphSerializationError`. */
+  <S = State>(
+    name: string,
+    ...options: OptionsArgument<Options<Settings & BaseSettings & FlagShorthands, Required, NoInfer<S>>, Required>
+  ): GraphNode<S>;
+  /** Types only. */
+  readonly "~settings"?: (settings: Settings) => Settings;
+}
+
+/** What {@linkcode defineNodeType} takes. */
+export interface NodeTypeDefinition<Declared extends z.ZodRawShape, Inherited, Required extends PropertyKey> {
+  /** The name in files. */
+  readonly type: string;
+  /** What nodes of this type do. */
+  readonly summary?: string;
+  /** A type whose settings, defaults and behaviour this one starts from. */
+  readonly extends?: NodeType<Inherited, Required>;
+  /** The type's own settings, as a zod shape. See `setting` for functions, tools and the like. */
+  readonly settings?: Declared;
+  /** Other defaults for base or inherited settings. */
+  readonly defaults?: Partial<NoInfer<Inherited> & BaseSettings>;
+  /** Whether keys of the output, such as `route`, may choose the next node. Default: as inherited, or false. */
+  readonly routesByOutput?: boolean;
+  /** Checks rules that span settings. While a file is read, its functions and tools are still names. */
+  readonly check?: (settings: NoInfer<SettingsOf<Declared> & Inherited> & BaseSettings) => BrokenRule | undefined;
+  /** The behaviour. Default: that of the extended type. */
+  readonly run?: NodeRun<NoInfer<SettingsOf<Declared> & Inherited> & BaseSettings>;
+}
+
+/** One step of a graph: a name, a type and its settings. Nodes never change; {@linkcode GraphNode.with} makes another. */
+export class GraphNode<S = State> {
+  /** Unique within the graph. */
+  readonly name: string;
+  /** The node's type. */
+  readonly type: NodeTypeInfo;
+  /** The settings that differ from their defaults. These are what a file holds. */
+  readonly given: Readonly<Record<string, unknown>>;
+  /** Types only. */
+  declare readonly "~reads"?: (state: S) => void;
+  #settings: Mapping | undefined;
+
+  /** Call a node type to make a node: this constructor checks nothing. */
+  constructor(name: string, type: NodeTypeInfo, given: Readonly<Record<string, unknown>>) {
+    this.name = name;
+    this.type = type;
+    this.given = given;
+  }
+
+  /** Every setting, defaults included. */
+  get settings(): Readonly<BaseSettings & Record<string, unknown>> {
+    this.#settings ??= Object.freeze(withDefaults(this.type.fields, this.given));
+    return this.#settings as BaseSettings;
+  }
+
+  /** The `description` setting, or else the start of the instructions, or else what the type does. */
+  get description(): string {
+    const { description, instructions } = this.settings;
+    return description || (typeof instructions === "string" && instructions.slice(0, 80)) || this.type.summary;
+  }
+
+  /** A copy with some settings changed. `undefined` restores a default. */
+  with(changes: Readonly<Record<string, unknown>>): GraphNode<S> {
+    return makeNode(this.name, this.type, { ...this.given, ...changes });
+  }
+
+  /** @internal */
+  get [KIND](): string {
+    return "node";
+  }
+}
+
+/** Why a node cannot have this name, if it cannot. */
+export function nameProblem(name: unknown): string | undefined {
+  if (typeof name !== "string" || name === "") return "A node needs a name";
+  return name === END ? `${END} marks the end of a branch. Give the node another name` : undefined;
+}
+
+/** Reports the rule, if any, that a type's settings break. */
+export function checkRules(type: NodeTypeInfo, given: Mapping, cursor: Cursor): void {
+  const broken = type.check?.(withDefaults(type.fields, given) as never);
+  if (broken) cursor.fail("invalid_value", broken[1], type.fields.byKey.get(broken[0])?.fileKey ?? broken[0]);
+}
+
+export function buildNodeSettings(builder: Builder, type: NodeTypeInfo, options: unknown): Mapping {
+  const known = builder.issues.length;
+  let given = builder.given(type.fields, options);
+  if (builder.issues.length > known) return given;
+  if (hasFlagShorthands(given)) {
+    given = builder.given(type.fields, foldFlagShorthands(given, defaultFlags(type.fields)));
+  }
+  checkRules(type, given, builder);
+  return given;
+}
+
+export function defaultFlags(fields: Fields): unknown {
+  return defaultOf(fields.byKey.get("flags")!);
+}
+
+function makeNode<S>(name: string, type: NodeTypeInfo, options: unknown): GraphNode<S> {
+  return build(["nodes", String(name)], (builder) => {
+    const problem = nameProblem(name);
+    if (problem) builder.fail("invalid_value", problem);
+    return new GraphNode(name, type, buildNodeSettings(builder, type, options));
+  });
+}
+
+/**
+ * Declares a node type. Its constructor, defaults, saving, loading and error messages all come from
+ * this one declaration.
+ *
+ * ```ts
+ * import { defineNodeType } from "@graphkeep/graphkeep";
+ * import assert from "node:assert/strict";
+ * import { z } from "zod";
+ *
+ * const greetNode = defineNodeType({
+ *   type: "greet",
+ *   settings: { greeting: z.string().default("Hello") },
+ *   run: ({ settings, state }) => ({ delta: { reply: `${settings.greeting}, ${state.user}` } }),
+ * });
+ *
+ * assert.equal(greetNode("welcome").settings.greeting, "Hello");
+ * ```
+ */
+export function defineNodeType<
+  Declared extends z.ZodRawShape = Record<never, never>,
+  Inherited = unknown,
+  Required extends PropertyKey = never,
+>(
+  definition: NodeTypeDefinition<Declared, Inherited, Required>,
+): NodeType<NoInfer<SettingsOf<Declared> & Inherited>, NoInfer<RequiredIn<Declared> | Required>> {
+  const parent: NodeTypeInfo | undefined = definition.extends;
+  const { run, check } = definition as Pick<NodeTypeDefinition<z.ZodRawShape, unknown, never>, "run" | "check">;
+  const declared = declare(definition.settings as Declaration | undefined, parent, definition.defaults);
+  const inherited = (parent?.run ?? (() => ({}))) as () => Awaitable<NodeOutcome>;
+  const info: NodeTypeInfo = {
+    type: definition.type,
+    summary: definition.summary ?? parent?.summary ?? "",
+    parent,
+    declared,
+    fields: fieldsOf(declared),
+    routesByOutput: definition.routesByOutput ?? parent?.routesByOutput ?? false,
+    check: check ? (settings) => parent?.check?.(settings) ?? check(settings) : parent?.check,
+    run: run ? (context) => run(context, inherited) : parent?.run,
+  };
+  const type = Object.assign((name: string, options: unknown = {}): GraphNode => makeNode(name, type, options), info);
+  return type as never;
+}
+
+function declare(own: Declaration = {}, parent?: NodeTypeInfo, defaults: object = {}): Declaration {
+  const taken = Object.keys(own).find((key) => key === "type" || key === "name" || BASE_FIELDS.byKey.has(key));
+  if (taken) throw new TypeError(`Every node has ${taken}. Rename the setting, or change its default in defaults`);
+  const all: Record<string, z.ZodType> = { ...LEADING, ...TRAILING, ...parent?.declared, ...own };
+  for (const [key, value] of Object.entries(defaults)) {
+    if (!all[key]) throw new TypeError(`There is no setting ${key} to give a default. Declare it in settings`);
+    all[key] = all[key].default(value);
+  }
+  const entries = Object.entries(all);
+  return Object.fromEntries(entries.sort(([a], [b]) => Number(a in TRAILING) - Number(b in TRAILING)));
+}

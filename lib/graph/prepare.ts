@@ -1,0 +1,50 @@
+/** Makes a graph ready to run. */
+import { Component } from "./component.ts";
+import { Filler } from "./fill.ts";
+import { type Graph, GRAPH_FIELDS, graphOf, partsOf } from "./graph.ts";
+import { throwIfAny } from "./issues.ts";
+import { sameData } from "./mapping.ts";
+import { buildNodeSettings, GraphNode } from "./node.ts";
+import type { PlaceholderOptions } from "./placeholder.ts";
+import type { LeafShape } from "./walker.ts";
+import { checkWiring } from "./wiring.ts";
+
+class GraphFiller extends Filler {
+  graph(graph: Graph): Graph {
+    if (this.tooDeep()) return graph;
+    const known = this.issues.length;
+    const parts = this.within(graph.nodes, () => this.given(GRAPH_FIELDS, partsOf(graph)));
+    checkWiring(parts, this);
+    return this.issues.length === known ? graphOf(parts) : graph;
+  }
+
+  protected override leaf(shape: LeafShape, given: unknown): unknown {
+    const value = super.leaf(shape, given);
+    if (value === undefined) return value;
+    if (shape.kind === "target") return this.target(value as string);
+    if (shape.kind === "graph") return this.graph(value as Graph);
+    if (shape.kind === "node") {
+      const { name, type, given } = value as GraphNode;
+      return new GraphNode(name, type, buildNodeSettings(this, type, given));
+    }
+    if (shape.kind !== "component") return value;
+    const component = value as Component;
+    const filled = this.given(component.type.fields, component.given);
+    // An untouched component keeps its instance from run to run.
+    return sameData(filled, component.given) ? component : new Component(component.type, filled);
+  }
+}
+
+/**
+ * A copy of the graph with every placeholder filled, and the secrets that went into it. Throws all at once
+ * what would stop a run: an unfilled placeholder, a value of the wrong type, a missing target.
+ */
+export function prepareGraph(
+  graph: Graph,
+  options: PlaceholderOptions,
+): { graph: Graph; secrets: Map<string, string> } {
+  const filler = new GraphFiller(options);
+  const prepared = filler.graph(graph);
+  throwIfAny(filler.issues);
+  return { graph: prepared, secrets: filler.secrets };
+}

@@ -1,0 +1,27 @@
+/** The types that settings, nodes and edges share. */
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+
+/** A run's state: one plain object. In a function setting's signature, it stands for the state that the graph declares. */
+// deno-lint-ignore no-explicit-any
+export type State = Record<string, any>;
+
+/** A value, or a promise of one. */
+export type Awaitable<T> = T | Promise<T>;
+
+/** A JSON Schema as plain data. Files hold it inline. */
+export type JsonSchema = { readonly [keyword: string]: unknown };
+
+/** Any Standard Schema (zod, Valibot, ArkType) or a plain JSON Schema. */
+export type Schema = StandardSchemaV1 | JsonSchema;
+
+/** An AI SDK language model. It can run, but it cannot be saved. */
+export interface ModelObject {
+  /** The provider's id for the model. */
+  readonly modelId: string;
+}
+
+/** A model id, or a live model. */
+export type ModelChoice = string | ModelObject;
+
+/** The target that ends a branch. */
+export const END = "__end__";

@@ -1,0 +1,259 @@
+/**
+ * The one traversal of declared settings. Building, saving, reading and linking each extend it with
+ * what they do at the leaves.
+ *
+ * @module
+ */
+import type { z } from "zod";
+import { type Issue, type IssueCode, type Path, suggest } from "./issues.ts";
+import { isMapping, type Mapping, mappingOf } from "./mapping.ts";
+import { type Field, type Fields, type Shape, type ShapeOf, wantedBy } from "./shape.ts";
+import { END } from "./types.ts";
+
+/** Settings are camelCase values in code, and snake_case plain data in files. */
+export type Space = "code" | "file";
+
+/** The names that a target may take. */
+export type Scope = ReadonlySet<string> | ReadonlyMap<string, unknown>;
+
+export type LeafShape = Exclude<Shape, { kind: "list" | "record" | "struct" | "union" }>;
+
+/** How deep a document may nest. */
+export const MAX_DEPTH = 100;
+
+/** Where a walk is, and what it has found wrong. */
+export class Cursor {
+  readonly path: (string | number)[];
+  readonly issues: Issue[] = [];
+
+  constructor(path: Path = []) {
+    this.path = [...path];
+  }
+
+  /** Records a problem here, or at `below`. */
+  fail(code: IssueCode, message: string, ...below: Path): undefined {
+    this.issues.push({ code, path: [...this.path, ...below], message });
+  }
+
+  tooDeep(): boolean {
+    if (this.path.length < MAX_DEPTH) return false;
+    this.fail("limit", `Nested more than ${MAX_DEPTH} levels deep. Flatten it`);
+    return true;
+  }
+}
+
+export abstract class Walker extends Cursor {
+  protected abstract readonly from: Space;
+  protected abstract readonly to: Space;
+  /** Where targets must point. Unset outside a graph. */
+  protected scope: Scope | undefined;
+  #siblings: ReadonlySet<unknown> | undefined;
+
+  /** Converts a value that is not a container. */
+  protected abstract leaf(shape: LeafShape, value: unknown): unknown;
+  /** Converts a `secret()` or `runtimeOnly()`. Gives `undefined` for any other object. */
+  protected abstract placeholder(shape: Shape, value: object): unknown;
+  /** The option of a union that the value is meant for. */
+  protected abstract pick(shape: ShapeOf<"union">, value: unknown): Shape | undefined;
+  /** Whether a converted value is the field's default, and so is left out. */
+  protected abstract isDefault(field: Field, value: unknown): boolean;
+  /** Gives a converted container or leaf its last checks and its final form. */
+  protected abstract finish(shape: Shape, value: unknown): unknown;
+
+  visit(shape: Shape, value: unknown): unknown {
+    if (typeof value === "object") {
+      if (value === null && shape.nullable) return null;
+      const placeholder = value === null ? undefined : this.placeholder(shape, value);
+      if (placeholder !== undefined) return placeholder;
+    }
+    const known = this.issues.length;
+    const converted = this.#convert(shape, value);
+    return this.issues.length === known ? this.finish(shape, converted) : converted;
+  }
+
+  #convert(shape: Shape, value: unknown): unknown {
+    switch (shape.kind) {
+      case "list":
+        return this.#list(shape, value);
+      case "record":
+        return this.record(shape, value);
+      case "struct":
+        return this.struct(shape, value);
+      case "union":
+        return this.union(shape, value);
+      default:
+        return this.leaf(shape, value);
+    }
+  }
+
+  protected at(key: string | number, shape: Shape, value: unknown): unknown {
+    this.path.push(key);
+    const converted = this.visit(shape, value);
+    this.path.pop();
+    return converted;
+  }
+
+  #list(shape: ShapeOf<"list">, value: unknown): unknown {
+    if (!Array.isArray(value)) {
+      return shape.form === "one_or_many" ? this.visit(shape.item, value) : this.mismatch(shape, value);
+    }
+    const outer = this.#siblings;
+    if (shape.item.kind === "node") this.#siblings = new Set(value.map((node) => node?.name));
+    const items: unknown[] = [];
+    for (let index = 0; index < value.length; index++) items.push(this.at(index, shape.item, value[index]));
+    this.#siblings = outer;
+    if (shape.form === "set") return items.length > 1 ? [...new Set(items)].sort() : items;
+    return shape.form === "one_or_many" && items.length === 1 ? items[0] : items;
+  }
+
+  protected record(shape: ShapeOf<"record">, value: unknown): unknown {
+    const mapping = this.mapping(shape, value);
+    return mapping && mappingOf(Object.keys(mapping), (key) => {
+      if (shape.key.kind !== "number") this.at(key, shape.key, key);
+      return this.at(key, shape.value, mapping[key]);
+    });
+  }
+
+  protected struct(shape: ShapeOf<"struct">, value: unknown): unknown {
+    const mapping = this.mapping(shape, value);
+    return mapping && this.settings(shape.fields, mapping, {});
+  }
+
+  protected union(shape: ShapeOf<"union">, value: unknown): unknown {
+    const option = this.pick(shape, value);
+    if (option) return this.visit(option, value);
+    const tags = shape.options.flatMap((option) => tagOf(option) ?? []);
+    if (tags.length === 0 || !isMapping(value)) return this.mismatch(shape, value);
+    const key = this.from === "file" ? tags[0]!.fileKey : tags[0]!.key;
+    const values = tags.flatMap((tag) => (tag.shape as ShapeOf<"choice">).values.map(String));
+    if (value[key] === undefined) return this.fail("missing_key", `Add ${key}${suggest("", values)}`);
+    return this.fail("invalid_value", `Unknown ${key} ${value[key]}${suggest(String(value[key]), values)}`, key);
+  }
+
+  protected mapping(shape: Shape, value: unknown): Mapping | undefined {
+    return isMapping(value) ? value : this.mismatch(shape, value);
+  }
+
+  /**
+   * Converts each setting of `given` into `into`, in declared order and without the defaults.
+   * The `skipped` keys are the caller's to handle.
+   */
+  protected settings(fields: Fields, given: Mapping, into: Mapping, skipped?: ReadonlySet<string>): Mapping {
+    const byName = this.from === "file" ? fields.byFileKey : fields.byKey;
+    const toFile = this.to === "file";
+    let last = -1;
+    let ordered = true;
+    let required = 0;
+    for (const key in given) {
+      const field = byName.get(key);
+      const value = given[key];
+      if (field === undefined) {
+        if (!skipped?.has(key)) this.fail("unknown_key", `Unknown setting ${key}${suggest(key, byName)}`, key);
+      } else if (value !== undefined && !this.isUnset(field, value)) {
+        if (field.required) required++;
+        const converted = this.at(field.fileKey, field.shape, value);
+        if (!field.required && this.isDefault(field, converted)) continue;
+        into[toFile ? field.fileKey : field.key] = converted;
+        ordered &&= field.index > last;
+        last = field.index;
+      }
+    }
+    if (required < fields.required.length) this.#reportMissing(fields, given);
+    return ordered ? into : reorder(into, toFile ? fields.byFileKey : fields.byKey);
+  }
+
+  /** Whether a given value stands for leaving the field out. */
+  protected abstract isUnset(field: Field, value: unknown): boolean;
+
+  #reportMissing(fields: Fields, given: Mapping): void {
+    for (const field of fields.required) {
+      const key = this.from === "file" ? field.fileKey : field.key;
+      if (given[key] === undefined) this.fail("missing_key", `Add ${key}: ${wantedBy(field.shape)}`);
+    }
+  }
+
+  /** Walks a graph's parts with its node names as the scope for targets. */
+  protected within<T>(scope: Scope, walk: () => T): T {
+    const [outerScope, outerSiblings] = [this.scope, this.#siblings];
+    [this.scope, this.#siblings] = [scope, undefined];
+    const result = walk();
+    [this.scope, this.#siblings] = [outerScope, outerSiblings];
+    return result;
+  }
+
+  protected target(name: string): string {
+    if (this.scope && !this.scope.has(name) && name !== END && !this.#siblings?.has(name)) {
+      const hint = /^(end|done)$/i.test(name) ? `; the end is spelt ${END}` : suggest(name, this.scope);
+      this.fail("missing_target", `No node is named ${name}${hint}`);
+    }
+    return name;
+  }
+
+  /** Runs zod's checks, and gives the value as they leave it. */
+  protected check(schema: z.ZodType | undefined, value: unknown): unknown {
+    if (schema === undefined) return value;
+    const result = schema.safeParse(value);
+    if (result.success) return result.data;
+    for (const issue of result.error.issues) this.fail("invalid_value", issue.message, ...issue.path as Path);
+    return value;
+  }
+
+  /** Runs the checks that hold in both spaces. A lone item was checked as an item. */
+  protected checked(shape: Shape, value: unknown): unknown {
+    if (shape.checks === undefined || (shape.kind === "list" && !Array.isArray(value))) return value;
+    return this.check(shape.checks, value);
+  }
+
+  protected allowPlaceholder(shape: Shape, isSecret: boolean): void {
+    if (isWiring(shape)) this.fail("invalid_value", "This setting shapes the graph, so it must be given in full");
+    else if (isSecret && !takesText(shape)) {
+      this.fail("invalid_value", `Expected ${wantedBy(shape)}, but a secret is text. Use runtimeOnly()`);
+    }
+  }
+
+  protected role(shape: ShapeOf<"component">, role: string | undefined): void {
+    if (shape.role === undefined || shape.role === role) return;
+    this.fail("invalid_value", `Expected a component defined with role: "${shape.role}"`);
+  }
+
+  protected choice(shape: ShapeOf<"choice">, value: unknown): unknown {
+    if (shape.values.includes(value)) return value;
+    if (typeof value !== "string") return this.mismatch(shape, value);
+    return this.fail("invalid_value", `Unknown value ${value}${suggest(value, shape.values.map(String))}`);
+  }
+
+  protected mismatch(shape: Shape, value: unknown, fix = ""): undefined {
+    return this.fail("invalid_value", `Expected ${wantedBy(shape)}, found ${this.describe(value)}${fix}`);
+  }
+
+  /** Names the type only, because the value could be a secret. */
+  protected describe(value: unknown): string {
+    if (value === null || value === undefined) return "nothing";
+    if (Array.isArray(value)) return "a list";
+    if (isMapping(value)) return "a mapping";
+    if (typeof value === "object") return `an instance of ${value.constructor?.name ?? "no class"}`;
+    if (typeof value === "number" && !Number.isFinite(value)) return String(value);
+    if (typeof value === "bigint") return "an integer too large to hold exactly";
+    return typeof value === "string" ? "text" : `a ${typeof value}`;
+  }
+}
+
+/** The field that tells this option of a union from the others. */
+export function tagOf(shape: Shape): Field | undefined {
+  return shape.kind === "struct" ? shape.fields.required.find((field) => field.shape.kind === "choice") : undefined;
+}
+
+function isWiring(shape: Shape): boolean {
+  if (shape.kind === "list") return shape.form === "set" || isWiring(shape.item);
+  return shape.kind === "target" || (shape.kind === "record" && isWiring(shape.value));
+}
+
+function takesText(shape: Shape): boolean {
+  if (shape.kind === "union") return shape.options.some(takesText);
+  return shape.kind === "text" || shape.kind === "model" || shape.kind === "data";
+}
+
+function reorder(settings: Mapping, byName: ReadonlyMap<string, Field>): Mapping {
+  const place = (key: string): number => byName.get(key)?.index ?? -1;
+  return mappingOf(Object.keys(settings).sort((a, b) => place(a) - place(b)), (key) => settings[key]);
+}

@@ -1,0 +1,100 @@
+/**
+ * Prints the built-in types' settings as TypeScript. JSR wants every export's type written out, and this
+ * keeps the declaration the only place where a setting is spelt.
+ *
+ * @module
+ */
+import type { NodeTypeInfo } from "../lib/graph/node.ts";
+import { BASE_FIELDS } from "../lib/graph/node.ts";
+import type { Field, Shape } from "../lib/graph/shape.ts";
+import * as constructors from "../lib/nodes/mod.ts";
+
+const IMPORTS: Readonly<Record<string, string>> = {
+  Component: "../graph/component.ts",
+  Graph: "../graph/graph.ts",
+  GraphNode: "../graph/node.ts",
+  WithShorthand: "../graph/setting.ts",
+  ToolBinding: "../graph/tool.ts",
+  "ModelChoice, Schema": "../graph/types.ts",
+};
+
+const LEAVES: Readonly<Record<string, string>> = {
+  text: "string",
+  target: "string",
+  number: "number",
+  boolean: "boolean",
+  model: "ModelChoice",
+  schema: "Schema",
+  tool: "ToolBinding",
+  tools: "readonly ToolBinding[]",
+  node: "GraphNode",
+  graph: "Graph",
+  data: "unknown",
+};
+
+function pascalCase(name: string): string {
+  return name.replace(/(?:^|[^a-z])([a-z])/g, (_, letter: string) => letter.toUpperCase());
+}
+
+function typeOf(shape: Shape): string {
+  const hasNull = shape.kind === "data" || (shape.kind === "choice" && shape.values.includes(null));
+  return bareTypeOf(shape) + (shape.nullable && !hasNull ? " | null" : "");
+}
+
+function bareTypeOf(shape: Shape): string {
+  switch (shape.kind) {
+    case "choice":
+      return shape.values.map((value) => JSON.stringify(value)).join(" | ");
+    case "function":
+      return `signatures.${shape.typeName}`;
+    case "component":
+      return shape.role ? `Component<signatures.${pascalCase(shape.role)}>` : "Component";
+    case "list":
+      return `(${typeOf(shape.item)})[]`;
+    case "record":
+      return `Record<string, ${typeOf(shape.value)}>`;
+    case "union":
+      return shape.options.map(typeOf).join(" | ");
+    case "struct": {
+      const shorts = [true, 1, ""].filter((short) => shape.expand?.(short)).map((short) => typeof short);
+      const members = membersOf(shape.fields.list);
+      return shorts.length > 0 ? `WithShorthand<${members}, ${shorts.join(" | ")}>` : members;
+    }
+    default:
+      return LEAVES[shape.kind]!;
+  }
+}
+
+function membersOf(fields: readonly Field[]): string {
+  const members = fields.map(({ key, shape, description, declaredDefault, required }) => {
+    const shown = declaredDefault === undefined ? "" : ` Default: \`${JSON.stringify(declaredDefault)}\`.`;
+    const absent = !required && declaredDefault === undefined;
+    return `${description ? `/** ${description}.${shown} */\n` : ""}${key}${
+      absent ? `?: ${typeOf(shape)} | undefined` : `: ${typeOf(shape)}`
+    };`;
+  });
+  return `{\n${members.join("\n")}\n}`;
+}
+
+function ownFields(type: NodeTypeInfo): Field[] {
+  return type.fields.list.filter((field) => !(type.parent?.fields ?? BASE_FIELDS).byKey.has(field.key));
+}
+
+function nameOf(type: NodeTypeInfo): string {
+  return type.parent && ownFields(type).length === 0 ? nameOf(type.parent) : `${pascalCase(type.type)}Settings`;
+}
+
+export function settingsTypes(): string {
+  const types = new Set<NodeTypeInfo>(Object.values(constructors));
+  for (const type of types) if (type.parent) types.add(type.parent);
+  const declarations = [...types].filter((type) => ownFields(type).length > 0).map((type) =>
+    `/** The settings of a \`${type.type}\` node, beside those that every node has. */\n` +
+    `export type ${nameOf(type)} = ${type.parent ? `${nameOf(type.parent)} & ` : ""}${membersOf(ownFields(type))};`
+  );
+  return [
+    "// Generated from the node declarations by `deno task generate`. Do not edit.",
+    ...Object.entries(IMPORTS).map(([names, path]) => `import type { ${names} } from "${path}";`),
+    'import type * as signatures from "./signatures.ts";\n',
+    declarations.join("\n\n"),
+  ].join("\n");
+}
