@@ -1,0 +1,93 @@
+import { Buffer } from "node:buffer";
+import { createReadStream, type Stats, statSync } from "node:fs";
+import { appendFile, chmod, mkdir, rename, rm, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { buffer } from "node:stream/consumers";
+import { z } from "zod";
+import { walkInside } from "../files/confine.ts";
+import { explainingFileErrors } from "../files/errors.ts";
+import { decodeText } from "../files/text.ts";
+import type { Root } from "./root.ts";
+import { defineTool, limit, refused } from "./tool.ts";
+import type { FileEntry, StandardTools } from "./types.ts";
+
+const MOST_ENTRIES = 500;
+const MOST_VISITED = 100_000;
+const PATH = z.string().describe("Relative to the working folder");
+
+/** Opening a pipe or a device could wait for ever. */
+function requireFile(stats: Stats, path: string): void {
+  if (stats.isDirectory()) throw new Error(`The path ${path} is a folder. Name a file`);
+  if (!stats.isFile()) throw new Error(`The path ${path} is not a regular file`);
+}
+
+export function fileRead(root: Root): StandardTools["std.file_read"] {
+  return defineTool("Read a text file.", {
+    path: PATH,
+    max_bytes: limit("Bytes to read", { least: 1, usual: 1_000_000, most: 1_000_000 }),
+  }, ({ path, max_bytes }, signal) =>
+    explainingFileErrors(`read ${path}`, async () => {
+      const { real, shown } = root.locate(path);
+      requireFile(statSync(real), path);
+      const bytes = await buffer(createReadStream(real, { end: max_bytes, signal })); // One more, to see a cut.
+      const truncated = bytes.length > max_bytes;
+      const content = decodeText(bytes.subarray(0, max_bytes), truncated);
+      if (content === undefined) throw new Error(`The file ${path} is not UTF-8 text. If it is text, save it as UTF-8`);
+      return { path: shown, content, truncated };
+    }));
+}
+
+export function fileList(root: Root): StandardTools["std.file_list"] {
+  return defineTool("List the files and folders in a folder.", {
+    path: PATH.default("."),
+    pattern: z.string().min(1).max(256).default("*").describe("A glob, such as *.md, or **/*.md for subfolders too"),
+  }, ({ path, pattern }, signal) =>
+    explainingFileErrors(`list ${path}`, async () => {
+      const { realRoot, real: start, shown } = root.locate(path);
+      const { default: picomatch } = await import("picomatch");
+      const matches = picomatch(pattern, { dot: true, noextglob: true, nonegate: true, posix: true });
+      const depth = pattern.includes("**") ? Infinity : pattern.split("/").length;
+      const enter = (name: string): boolean =>
+        name.split("/").length < depth && !root.hides(realRoot, join(start, name));
+      const entries: FileEntry[] = [];
+      let visited = 0;
+      let truncated = false;
+      for await (const { name, real, isFolder } of walkInside(realRoot, start, enter)) {
+        signal?.throwIfAborted();
+        const listed = real !== undefined && matches(name) && !root.hides(realRoot, real);
+        truncated = ++visited > MOST_VISITED || (listed && entries.length === MOST_ENTRIES);
+        if (truncated) break;
+        if (listed) entries.push({ name, is_dir: isFolder, size: isFolder ? 0 : statSync(real).size });
+      }
+      return { path: shown, entries: entries.sort((a, b) => a.name < b.name ? -1 : 1), truncated };
+    }));
+}
+
+export function fileWrite(root: Root, allowed: boolean): StandardTools["std.file_write"] {
+  return defineTool("Write a text file, making its folders as needed.", {
+    path: PATH,
+    content: z.string(),
+    append: z.boolean().default(false).describe("Add to the end of the file instead of replacing it"),
+  }, ({ path, content, append }) =>
+    explainingFileErrors(`write ${path}`, async () => {
+      if (!allowed) throw refused("Writing files is not allowed", "allowWrite");
+      const { real, shown } = root.locate(path);
+      const old = statSync(real, { throwIfNoEntry: false });
+      if (old !== undefined) requireFile(old, path);
+      await mkdir(dirname(real), { recursive: true });
+      await (append ? appendFile(real, content) : replaceFile(real, content, old?.mode));
+      return { path: shown, bytes_written: Buffer.byteLength(content) };
+    }));
+}
+
+/** A write that fails leaves the old file whole. */
+async function replaceFile(path: string, content: string, mode: number | undefined): Promise<void> {
+  const draft = join(dirname(path), `.${crypto.randomUUID()}.tmp`);
+  try {
+    await writeFile(draft, content, { flag: "wx", mode });
+    if (mode !== undefined) await chmod(draft, mode);
+    await rename(draft, path);
+  } finally {
+    await rm(draft, { force: true });
+  }
+}

@@ -1,0 +1,93 @@
+/**
+ * The standard tools: arithmetic, web search, pages, HTTP, files and JavaScript. By default they change nothing,
+ * read one folder and reach only the public internet.
+ *
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { standardTools } from "@graphkeep/graphkeep/tools";
+ *
+ * const tools = standardTools(); // Pass these to loadGraph() and runGraph().
+ * assert.deepEqual(await tools["std.calculator"].execute({ expression: "2 ** 10" }), { result: 1024 });
+ * ```
+ *
+ * @module
+ */
+import { z } from "zod";
+import { runInSandbox } from "../sandbox/sandbox.ts";
+import { calculate } from "./calculator.ts";
+import { fileList, fileRead, fileWrite } from "./files.ts";
+import type { Network } from "./http.ts";
+import { Root } from "./root.ts";
+import { webSearch } from "./search.ts";
+import { defineTool, limit, refused } from "./tool.ts";
+import type { StandardTools } from "./types.ts";
+import { fetchPage, httpRequest } from "./web.ts";
+
+export type { StandardTool, ToolCallOptions } from "./tool.ts";
+export type { FileEntry, SearchResult, StandardTools } from "./types.ts";
+
+/** What the standard tools may reach and do. */
+export interface StandardToolsOptions {
+  /** The folder that the file tools stay inside. Default: the working folder, without its hidden files. */
+  readonly root?: string | URL | undefined;
+  /** The SearXNG server that `std.web_search` asks. It may have a private address. */
+  readonly searxngUrl?: string | URL | undefined;
+  /** Lets the web tools reach loopback and private addresses: all, or those of each listed `host` or `host:port`. */
+  readonly allowPrivateNetwork?: boolean | readonly string[] | undefined;
+  /** Turns on `std.file_write`. */
+  readonly allowWrite?: boolean | undefined;
+  /** Lets `std.http_request` use methods other than GET. */
+  readonly allowPost?: boolean | undefined;
+  /** Turns on `std.js_exec`. */
+  readonly allowExec?: boolean | undefined;
+  /** Gives the IP addresses of a host name, in place of the system's resolver. */
+  readonly resolve?: ((hostname: string) => Promise<readonly string[]>) | undefined;
+}
+
+/**
+ * Makes the standard tools. All eight are always there, so any graph loads; one that is not allowed says so when it
+ * is called. Making them needs no permission.
+ *
+ * @param options What the tools may reach and do.
+ * @returns The tools by name, for the `tools` option.
+ */
+export function standardTools(options: StandardToolsOptions = {}): StandardTools {
+  const root = new Root(options.root);
+  const network = networkOf(options);
+  return {
+    "std.calculator": calculator(),
+    "std.web_search": webSearch(network, options.searxngUrl),
+    "std.fetch_page": fetchPage(network),
+    "std.http_request": httpRequest(network, options.allowPost === true),
+    "std.file_read": fileRead(root),
+    "std.file_list": fileList(root),
+    "std.file_write": fileWrite(root, options.allowWrite === true),
+    "std.js_exec": jsExec(options.allowExec === true),
+  };
+}
+
+function networkOf({ allowPrivateNetwork: allowed, resolve }: StandardToolsOptions): Network {
+  const hosts = Array.isArray(allowed) ? allowed.map((host) => host.toLowerCase()) : [];
+  function allowsPrivate({ hostname, port, protocol }: URL): boolean {
+    const withPort = `${hostname}:${port || (protocol === "https:" ? 443 : 80)}`;
+    return allowed === true || hosts.includes(hostname) || hosts.includes(withPort);
+  }
+  return { allowsPrivate, resolve };
+}
+
+function calculator(): StandardTools["std.calculator"] {
+  const description = "Evaluate arithmetic. Operators: + - * / // % **. Constants: pi e tau. Functions: abs round " +
+    "min max sqrt sin cos tan asin acos atan (in radians) log log2 log10 exp floor ceil.";
+  return defineTool(description, { expression: z.string() }, ({ expression }) => ({ result: calculate(expression) }));
+}
+
+function jsExec(allowed: boolean): StandardTools["std.js_exec"] {
+  return defineTool("Run JavaScript with no access to files or the network. Print results with console.log.", {
+    code: z.string().describe("The body of an async function"),
+    timeout_s: limit("Seconds that it may run", { least: 1, usual: 30, most: 120 }),
+  }, async ({ code, timeout_s }, signal) => {
+    if (!allowed) throw refused("Running code is not allowed", "allowExec");
+    const { stdout, stderr, ...end } = await runInSandbox(code, { timeoutMs: timeout_s * 1000, signal });
+    return { stdout, stderr, exit_code: end.exitCode, timed_out: end.timedOut, truncated: end.truncated };
+  });
+}
