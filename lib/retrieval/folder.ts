@@ -49,7 +49,9 @@ export async function openFolder(path: string, signal: AbortSignal | undefined):
     *documents() {
       for (const [real, id] of ids) {
         const text = decodeText(readFileSync(real));
-        if (text === undefined) throw new Error(`The document ${join(path, id)} is not UTF-8 text. Save it as UTF-8`);
+        if (text === undefined) {
+          throw new Error(`The document ${join(path, id)} is binary or not UTF-8. Save it as UTF-8 text`);
+        }
         yield { id, text };
       }
     },

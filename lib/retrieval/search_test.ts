@@ -78,7 +78,7 @@ Deno.test("searchStores() reads files as people save them", async () => {
   const hits = await searchStores([folderAt(folder.path())], "café", { k: 9 });
   assert.deepEqual(hits.map((hit) => hit.text), [text, text, text, text]);
   Deno.writeFileSync(folder.path("old.txt"), Buffer.from(text, "latin1"));
-  await assert.rejects(ids(folderAt(folder.path()), "café"), /old.txt is not UTF-8 text. Save it as UTF-8/);
+  await assert.rejects(ids(folderAt(folder.path()), "café"), /old.txt is binary or not UTF-8. Save it as UTF-8 text/);
 });
 
 Deno.test("searchStores() stays inside the folder and tells what it left out", async () => {

@@ -9,6 +9,7 @@ interface Page {
 }
 
 const MOST_MS_PER_METHOD = 5000;
+const SHORTEST_MAIN = 500;
 const UNREAD = ["head", "title", "nav", "img", "svg", "template", "select", "button", "[hidden]"];
 
 const convert: (html: string) => string = compile({
@@ -45,6 +46,9 @@ export function extractPage(html: string, deadline: number): Page {
     title = document.querySelector("title")?.textContent.replace(/\s+/g, " ").trim() ?? "";
     // linkedom does not add the <body> that a page may leave out, and Readability would miss what is outside it.
     if (!/<body[\s>]/i.test(html)) return undefined;
+    // Where the page marks its own main part, menus and dialogs outside it cannot be mistaken for it.
+    const main = document.querySelector("main:not([hidden])");
+    if (main?.textContent.trim().length > SHORTEST_MAIN) document.body.replaceChildren(main);
     const found = new Readability(document).parse();
     return { title: found?.title || title, text: toText(found?.content ?? "") };
   });

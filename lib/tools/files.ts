@@ -32,7 +32,7 @@ export function fileRead(root: Root): StandardTools["std.file_read"] {
       const bytes = await buffer(createReadStream(real, { end: max_bytes, signal })); // One more, to see a cut.
       const truncated = bytes.length > max_bytes;
       const content = decodeText(bytes.subarray(0, max_bytes), truncated);
-      if (content === undefined) throw new Error(`The file ${path} is not UTF-8 text. If it is text, save it as UTF-8`);
+      if (content === undefined) throw new Error(`The file ${path} is binary or not UTF-8. Save it as UTF-8 text`);
       return { path: shown, content, truncated };
     }));
 }

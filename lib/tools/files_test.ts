@@ -23,7 +23,7 @@ Deno.test("std.file_read gives text, cut between characters", async () => {
   assert.equal((await read({ path: "a.txt", max_bytes: 6 })).truncated, false);
   assert.equal((await read({ path: "wide.txt" })).content, "aé");
   assert.equal((await read({ path: "sub/empty" })).content, "");
-  await assert.rejects(read({ path: "old.txt" }), /not UTF-8 text/);
+  await assert.rejects(read({ path: "old.txt" }), /not UTF-8/);
   await assert.rejects(read({ path: "sub" }), /is a folder/);
   await assert.rejects(read({ path: "none" }), /Cannot read none: It does not exist/);
   await assert.rejects(fileTools(folder.path("none")).read({ path: "a" }), /no folder.*--root/);

@@ -2,8 +2,9 @@ import { Buffer } from "node:buffer";
 import { lookup } from "node:dns/promises";
 import { type IncomingMessage, request as requestHttp } from "node:http";
 import { request as requestHttps } from "node:https";
-import { isIP, type LookupFunction } from "node:net";
+import { connect as connectTcp, isIP, type LookupFunction, type Socket } from "node:net";
 import { pipeline, type Readable, type Transform } from "node:stream";
+import { connect as connectTls } from "node:tls";
 import { MIMEType } from "node:util";
 import { constants, createBrotliDecompress, createUnzip } from "node:zlib";
 import { messageOf } from "../graph/issues.ts";
@@ -54,6 +55,14 @@ export function parseWebUrl(text: string, base?: URL): URL {
   if (url?.protocol === "http:" || url?.protocol === "https:") return url;
   const what = base === undefined ? "The URL" : "The target of a redirect";
   throw new TypeError(`${what} must be a whole URL that starts with http:// or https://`);
+}
+
+function hostOf(url: URL): string {
+  return url.hostname.replace(/^\[|\]$/g, "");
+}
+
+export function portOf(url: URL): number {
+  return Number(url.port || (url.protocol === "http:" ? 80 : 443));
 }
 
 /** Sends a request and follows its redirects, checking the address of each. Any status is an answer. */
@@ -108,7 +117,7 @@ async function systemResolve(hostname: string): Promise<string[]> {
 }
 
 async function checkedAddresses(url: URL, network: Network): Promise<readonly string[]> {
-  const host = url.hostname.replace(/^\[|\]$/g, "");
+  const host = hostOf(url);
   const { resolve = systemResolve } = network;
   const addresses = isIP(host) ? [host] : await resolve(host).catch(failed(`Cannot find the host ${host}`));
   if (addresses.length === 0) throw new Error(`Cannot find the host ${host}`);
@@ -116,18 +125,27 @@ async function checkedAddresses(url: URL, network: Network): Promise<readonly st
   throw refused(`The host ${url.host} has a loopback, private or reserved address`, "allowPrivateNetwork");
 }
 
-function open(hop: Hop, addresses: readonly string[], signal: AbortSignal): Promise<IncomingMessage> {
-  // The connection gets the addresses that were checked. A second lookup could give others.
+/** Connects to the addresses that were checked. A second lookup, or a proxy's, could give others. */
+function connect(url: URL, addresses: readonly string[]): Socket {
   const pinned = addresses.map((address) => ({ address, family: isIP(address) }));
   const lookup: LookupFunction = (_hostname, { all }, done) =>
     queueMicrotask(() => all ? done(null, pinned) : done(null, pinned[0]!.address, pinned[0]!.family));
-  const length = hop.body === undefined ? {} : { "content-length": Buffer.byteLength(hop.body) };
-  const headers = { ...USUAL_HEADERS, ...hop.headers, ...length };
+  const host = hostOf(url);
+  const options = { host, port: portOf(url), lookup };
+  return url.protocol === "http:"
+    ? connectTcp(options)
+    : connectTls({ ...options, servername: isIP(host) ? "" : host });
+}
+
+function open(hop: Hop, addresses: readonly string[], signal: AbortSignal): Promise<IncomingMessage> {
+  const { url, method, body } = hop;
+  const length = body === undefined ? {} : { "content-length": Buffer.byteLength(body) };
+  const headers = { ...USUAL_HEADERS, ...hop.headers, ...length, host: url.host };
   return new Promise((resolve, reject) => {
-    const request = hop.url.protocol === "https:" ? requestHttps : requestHttp;
-    // With no shared agent there is no proxy, and no socket that an earlier lookup opened.
-    request(hop.url, { method: hop.method, headers, lookup, signal, agent: false }, resolve)
-      .on("error", reject).end(hop.body);
+    const request = url.protocol === "http:" ? requestHttp : requestHttps;
+    // Any agent, even a new one, would follow the proxy variables of the environment on Deno.
+    request(url, { method, headers, signal, createConnection: () => connect(url, addresses) }, resolve)
+      .on("error", reject).end(body);
   });
 }
 

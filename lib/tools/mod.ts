@@ -16,7 +16,7 @@ import { z } from "zod";
 import { runInSandbox } from "../sandbox/sandbox.ts";
 import { calculate } from "./calculator.ts";
 import { fileList, fileRead, fileWrite } from "./files.ts";
-import type { Network } from "./http.ts";
+import { type Network, portOf } from "./http.ts";
 import { Root } from "./root.ts";
 import { webSearch } from "./search.ts";
 import { defineTool, limit, refused } from "./tool.ts";
@@ -68,10 +68,8 @@ export function standardTools(options: StandardToolsOptions = {}): StandardTools
 
 function networkOf({ allowPrivateNetwork: allowed, resolve }: StandardToolsOptions): Network {
   const hosts = Array.isArray(allowed) ? allowed.map((host) => host.toLowerCase()) : [];
-  function allowsPrivate({ hostname, port, protocol }: URL): boolean {
-    const withPort = `${hostname}:${port || (protocol === "https:" ? 443 : 80)}`;
-    return allowed === true || hosts.includes(hostname) || hosts.includes(withPort);
-  }
+  const allowsPrivate = (url: URL): boolean =>
+    allowed === true || hosts.includes(url.hostname) || hosts.includes(`${url.hostname}:${portOf(url)}`);
   return { allowsPrivate, resolve };
 }
 

@@ -3,7 +3,9 @@ import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { once } from "node:events";
 import { createServer } from "node:http";
+import { createServer as createTlsServer } from "node:https";
 import { brotliCompressSync, deflateSync, gzipSync } from "node:zlib";
+import { testFolder } from "../files/test_folder.ts";
 import { standardTools } from "./mod.ts";
 
 async function serve(handle = (_request, response) => response.end("ok"), address = "127.0.0.1") {
@@ -66,6 +68,38 @@ Deno.test("The web tools connect to the address that they checked", { ignore: De
     assert.deepEqual([text, lookups, checked.seen[0].headers.host], ["ok", 1, `localhost:${checked.port}`]);
   } finally {
     await new Promise((done) => rebound.close(done));
+  }
+});
+
+Deno.test("The web tools check certificates, use no proxy and need --allow-net alone", async () => {
+  using folder = testFolder();
+  const run = (command, args, env = {}) => new Deno.Command(command, { args, env, cwd: folder.path() }).output();
+  const certify = (args) => run("openssl", `req -x509 -newkey rsa:2048 -nodes ${args}`.split(" "));
+  await certify("-subj /CN=authority -keyout ca.key -out ca");
+  await certify(
+    "-subj /CN=localhost -keyout key -out cert -CA ca -CAkey ca.key " +
+      "-addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE",
+  );
+  const [key, cert] = ["key", "cert"].map((name) => Deno.readTextFileSync(folder.path(name)));
+  const secure = createTlsServer({ key, cert }, (_, response) => response.end("secure")).listen(0, "127.0.0.1");
+  await once(secure, "listening");
+  await using plain = await serve();
+  await using proxy = await serve();
+  try {
+    const urls = [plain.url, ...["localhost", "127.0.0.1"].map((host) => `https://${host}:${secure.address().port}`)];
+    await assert.rejects(request({ url: urls[1] }), /Cannot reach .*certificate/);
+    const source = `import { standardTools } from "${import.meta.resolve("./mod.ts")}";
+      const tool = standardTools({ allowPrivateNetwork: true, resolve: async () => ["127.0.0.1"] })["std.fetch_page"];
+      for (const url of Deno.args) console.log(await tool.execute({ url }).then((page) => page.text, String));`;
+    const config = new URL("../../deno.json", import.meta.url).pathname;
+    const flags = ["--allow-net", "--cached-only", "--cert=ca", `--config=${config}`];
+    const env = { HTTP_PROXY: proxy.url, HTTPS_PROXY: proxy.url, NO_PROXY: "", no_proxy: "" };
+    const main = `data:text/javascript;base64,${btoa(source)}`;
+    const { stdout } = await run(Deno.execPath(), ["run", ...flags, main, ...urls], env);
+    assert.match(new TextDecoder().decode(stdout), /^ok\nsecure\nError: Cannot reach .*does not match/);
+    assert.deepEqual([plain.seen.length, proxy.seen.length], [1, 0]);
+  } finally {
+    await new Promise((done) => secure.close(done));
   }
 });
 
