@@ -73,6 +73,9 @@ function entryShape(key: string): Shape {
   return (GRAPH_FIELDS.byKey.get(key)!.shape as ShapeOf<"record">).value;
 }
 
+/** The shape of a graph's own nodes. Unlike nested ones, they take their names from their keys. */
+export const NAMED_BY_KEY: Shape = entryShape("nodes");
+
 /**
  * An agent graph. Each method changes the graph and returns it. Targets may be named before they are
  * added: saving and running check them.

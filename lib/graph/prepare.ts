@@ -11,7 +11,6 @@ import { checkWiring } from "./wiring.ts";
 
 class GraphFiller extends Filler {
   graph(graph: Graph): Graph {
-    if (this.tooDeep()) return graph;
     const known = this.issues.length;
     const parts = this.within(graph.nodes, () => this.given(GRAPH_FIELDS, partsOf(graph)));
     checkWiring(parts, this);

@@ -5,7 +5,7 @@
  * @module
  */
 import type { z } from "zod";
-import { type Issue, type IssueCode, type Path, suggest } from "./issues.ts";
+import { GraphSerializationError, type Issue, type IssueCode, type Path, suggest } from "./issues.ts";
 import { isMapping, type Mapping, mappingOf } from "./mapping.ts";
 import { type Field, type Fields, type Shape, type ShapeOf, wantedBy } from "./shape.ts";
 import { END } from "./types.ts";
@@ -20,6 +20,7 @@ export type LeafShape = Exclude<Shape, { kind: "list" | "record" | "struct" | "u
 
 /** How deep a document may nest. */
 export const MAX_DEPTH = 100;
+export const TOO_DEEP = `Nested more than ${MAX_DEPTH} levels deep. Flatten it`;
 
 /** Where a walk is, and what it has found wrong. */
 export class Cursor {
@@ -35,10 +36,15 @@ export class Cursor {
     this.issues.push({ code, path: [...this.path, ...below], message });
   }
 
-  tooDeep(): boolean {
-    if (this.path.length < MAX_DEPTH) return false;
-    this.fail("limit", `Nested more than ${MAX_DEPTH} levels deep. Flatten it`);
-    return true;
+  /** Ends the walk at once, since going on past a limit could take for ever. */
+  stop(message: string): never {
+    this.fail("limit", message);
+    throw new GraphSerializationError(this.issues);
+  }
+
+  /** Call on entering a list or a mapping. */
+  checkDepth(): void {
+    if (this.path.length >= MAX_DEPTH) this.stop(TOO_DEEP);
   }
 }
 
@@ -97,6 +103,7 @@ export abstract class Walker extends Cursor {
     if (!Array.isArray(value)) {
       return shape.form === "one_or_many" ? this.visit(shape.item, value) : this.mismatch(shape, value);
     }
+    this.checkDepth();
     const outer = this.#siblings;
     if (shape.item.kind === "node") this.#siblings = new Set(value.map((node) => node?.name));
     const items: unknown[] = [];
@@ -131,7 +138,9 @@ export abstract class Walker extends Cursor {
   }
 
   protected mapping(shape: Shape, value: unknown): Mapping | undefined {
-    return isMapping(value) ? value : this.mismatch(shape, value);
+    if (!isMapping(value)) return this.mismatch(shape, value);
+    this.checkDepth();
+    return value;
   }
 
   /**
@@ -253,7 +262,8 @@ function takesText(shape: Shape): boolean {
   return shape.kind === "text" || shape.kind === "model" || shape.kind === "data";
 }
 
-function reorder(settings: Mapping, byName: ReadonlyMap<string, Field>): Mapping {
+/** The same settings in declared order, after any keys that are not settings. */
+export function reorder(settings: Mapping, byName: ReadonlyMap<string, Field>): Mapping {
   const place = (key: string): number => byName.get(key)?.index ?? -1;
   return mappingOf(Object.keys(settings).sort((a, b) => place(a) - place(b)), (key) => settings[key]);
 }

@@ -1,0 +1,9 @@
+/** The most that one document may hold, as text. */
+export const MAX_BYTES: number = 64 * 1024 * 1024;
+
+/** The most values in one document. It stops data that repeats one object from growing without end. */
+export const MAX_VALUES = 8_000_000;
+
+export function tooLarge(maxBytes: number): string {
+  return `Larger than ${maxBytes / 1024 / 1024} MiB. Move bulky data out of the file`;
+}

@@ -1,0 +1,119 @@
+/** The second phase of loading: meets what a document needs, and builds the live object. */
+import { CODE_FORMS } from "../graph/build.ts";
+import { GraphSerializationError, type Issue, messageOf, nearest, throwIfAny } from "../graph/issues.ts";
+import type { Mapping } from "../graph/mapping.ts";
+import { GraphNode } from "../graph/node.ts";
+import type { LeafShape } from "../graph/walker.ts";
+import { Cursor } from "../graph/walker.ts";
+import { Linker } from "./linker.ts";
+import type { Need } from "./needs.ts";
+import type { CodecOptions } from "./options.ts";
+import { type Resolution, resolveByImport, resolveRegistered } from "./references.ts";
+import type { Json } from "./serializer.ts";
+import { decodeValue } from "./value.ts";
+
+/** What the first phase gives. */
+export interface Reading {
+  readonly document: Mapping;
+  /** The serializer's section. */
+  readonly code: Mapping | undefined;
+  readonly needs: readonly Need[];
+  readonly issues: readonly Issue[];
+}
+
+/** Nothing is imported or deserialized until every check that needs neither has passed. */
+export async function link<T>(reading: Reading, options: CodecOptions, build: (linker: Linker) => T): Promise<T> {
+  const { needs } = reading;
+  const issues = [...reading.issues];
+  const code = new Map<unknown, unknown>();
+  const accept = (need: Need, resolution: Resolution): void => {
+    const problem = "problem" in resolution ? resolution.problem : wrongKind(need, resolution.value);
+    if (problem !== undefined) issues.push({ code: "missing_reference", path: need.path, message: problem });
+    else code.set(need.stored ?? need.name, (resolution as { value: unknown }).value);
+  };
+
+  const toImport: Need[] = [];
+  const stored: Need[] = [];
+  const resolved = new Map<string, Resolution | undefined>();
+  for (const need of needs) {
+    if (need.kind === "reference") {
+      if (!resolved.has(need.name)) resolved.set(need.name, resolveRegistered(need.name, options));
+      const resolution = resolved.get(need.name);
+      if (resolution) accept(need, resolution);
+      else toImport.push(need);
+    } else if (need.kind === "code") stored.push(need);
+    else {
+      const issue = unmet(need, options);
+      if (issue) issues.push({ ...issue, path: need.path });
+    }
+  }
+  throwIfAny(issues);
+
+  for (const need of toImport) {
+    if (!resolved.get(need.name)) resolved.set(need.name, await resolveByImport(need.name, options.base));
+    accept(need, resolved.get(need.name)!);
+  }
+  if (stored.length > 0 && issues.length === 0) {
+    const values = await deserialize(stored, reading.code!, options);
+    stored.forEach((need, index) => accept(need, { value: values[index] }));
+  }
+  throwIfAny(issues);
+
+  const linker = new Linker(options, code);
+  const built = build(linker);
+  throwIfAny(linker.issues);
+  return built;
+}
+
+async function deserialize(
+  stored: readonly Need[],
+  section: Mapping,
+  options: CodecOptions,
+): Promise<readonly unknown[]> {
+  const { serializer, modules, base } = options;
+  const plain = (data: unknown): Json => decodeValue(data, new Cursor()) as Json;
+  try {
+    const values = stored.map((need) => plain(need.stored!.$code));
+    return await serializer.load!({ values, shared: plain(section.shared) }, { modules, base });
+  } catch (cause) {
+    const message = `The ${serializer.name} serializer failed: ${messageOf(cause)}`;
+    throw new GraphSerializationError([{ code: "serializer", path: ["code"], message }], { cause });
+  }
+}
+
+function wrongKind({ wanted, name }: Need, value: unknown): string | undefined {
+  const fits = wanted === "node"
+    ? value instanceof GraphNode || typeof value === "function"
+    : CODE_FORMS.fitsLeaf({ kind: wanted } as LeafShape, value);
+  return fits ? undefined : `${name || "What the serializer loaded"} is not a ${wanted}. Refer to one that is`;
+}
+
+function unmet({ kind, name }: Need, options: CodecOptions): Omit<Issue, "path"> | undefined {
+  const missing = (code: Issue["code"], message: string, known: Iterable<string>): Omit<Issue, "path"> => {
+    const near = nearest(name, known);
+    return { code, message: near === undefined ? message : `${message}; did you mean ${near}?` };
+  };
+  switch (kind) {
+    case "tool":
+      if (options.deferTools || options.tools.has(name)) return undefined;
+      return missing("missing_tool", `The tool ${name} was not given. Pass it in tools`, options.tools.keys());
+    case "node_type":
+      return missing("unknown_type", `Unknown node type ${name}. Pass your own in nodeTypes`, options.nodeTypes.keys());
+    case "component":
+      return missing("unknown_type", `Unknown component ${name}. Pass it in components`, options.components.keys());
+    case "module":
+      if (Object.hasOwn(options.modules, name)) return undefined;
+      return missing(
+        "missing_reference",
+        `The code needs the module ${name}. Pass it in modules`,
+        Object.keys(options.modules),
+      );
+    case "serializer": {
+      if (options.serializer.name === name && options.serializer.load) return undefined;
+      const factory = name === "bundled-source" ? "bundledSource()" : `the serializer named ${name}`;
+      const message = `The file holds code saved by the ${name} serializer, and none of it was run. ` +
+        `If you trust the file, pass serializer: ${factory}`;
+      return { code: "serializer", message };
+    }
+  }
+}

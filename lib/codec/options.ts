@@ -1,0 +1,13 @@
+import type { PlaceholderOptions } from "../graph/placeholder.ts";
+import type { Tool } from "../graph/tool.ts";
+import type { Catalog } from "./catalog.ts";
+import type { ReferenceOptions } from "./references.ts";
+import type { BatchSerializer } from "./serializer.ts";
+
+/** The caller's options with every default chosen. The codec has no defaults of its own. */
+export interface CodecOptions extends Catalog, ReferenceOptions, PlaceholderOptions {
+  readonly serializer: BatchSerializer;
+  readonly tools: ReadonlyMap<string, Tool>;
+  /** Whether a tool that was not given is left for the run to supply. */
+  readonly deferTools?: boolean | undefined;
+}

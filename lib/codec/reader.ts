@@ -1,0 +1,209 @@
+/** The first phase of loading: a checked, canonical document in which code, tools and unknown types are names. */
+import { foldFlagShorthands, hasFlagShorthands } from "../graph/flags.ts";
+import { GRAPH_FIELDS, NAMED_BY_KEY } from "../graph/graph.ts";
+import type { Path } from "../graph/issues.ts";
+import { isMapping, type Mapping, mappingOf } from "../graph/mapping.ts";
+import { BASE_FIELDS, checkRules, defaultFlags, nameProblem, type NodeTypeInfo } from "../graph/node.ts";
+import type { ShapeOf } from "../graph/shape.ts";
+import { type LeafShape, reorder } from "../graph/walker.ts";
+import { checkStateFields, checkWiring } from "../graph/wiring.ts";
+import { Bare, textOf } from "./bare.ts";
+import { type Catalog, REF_TYPE } from "./catalog.ts";
+import { FILE_FORMS } from "./file_forms.ts";
+import { isEscaped, markerOf } from "./markers.ts";
+import { SettingReader } from "./setting_reader.ts";
+import { decodeValue } from "./value.ts";
+import { mappingFromEntries } from "./value_decoder.ts";
+import { isPlainNumber } from "./value_encoder.ts";
+import { header, migrate, versionOf } from "./version.ts";
+
+/** Keys beside the settings. `code` is the serializer's section, at the top of any document. */
+export const GRAPH_KEYS: ReadonlySet<string> = new Set(["version", "written_by", "code"]);
+export const NODE_KEYS: ReadonlySet<string> = new Set(["type", "name"]);
+export const COMPONENT_KEYS: ReadonlySet<string> = new Set(["component"]);
+
+const DEFAULT_TYPE = "prompt";
+
+export class Reader extends SettingReader {
+  readonly #catalog: Catalog;
+
+  constructor(catalog: Catalog, untyped: boolean, path?: Path) {
+    super(untyped, path);
+    this.#catalog = catalog;
+  }
+
+  /** Reads a whole native document of any version, at the top level or under `graph`. */
+  document(source: Mapping): Mapping {
+    const inner = isMapping(source.graph) ? source.graph : undefined;
+    const holder = (key: string): Path => inner && !(key in source) ? ["graph"] : [];
+    const graph = inner ?? source;
+    const stated = [source, ...inner ? [inner] : []].map((part, index) =>
+      "version" in part ? versionOf(part.version, index === 0 ? ["version"] : ["graph", "version"], this) : 1
+    );
+    for (const key of inner ? Object.keys(source) : []) {
+      if (key !== "graph" && !GRAPH_KEYS.has(key)) {
+        this.fail("unknown_key", `Move ${key} under graph, or remove it`, key);
+      }
+    }
+    this.path.push(...inner ? ["graph"] : []);
+    const document = this.graph(migrate(graph, Math.max(...stated), this), header());
+    this.path.splice(0, this.path.length, ...holder("code"));
+    const code = this.section(source.code ?? graph.code, "code");
+    return code ? Object.assign(document, { code }) : document;
+  }
+
+  /** Reads the serializer's section, after the rest of the document. */
+  section(section: unknown, key: string): Mapping | undefined {
+    if (section === undefined) {
+      const orphan = this.needs.find((need) => need.kind === "code");
+      const message = "This is a serializer's data, but the file's code section is missing. Restore it";
+      if (orphan) this.issues.push({ code: "missing_key", path: orphan.path, message });
+      return undefined;
+    }
+    this.path.push(key);
+    const code = this.data(section);
+    const { serializer, modules = [], shared: _, ...rest } = isMapping(code) ? code : {} as Mapping;
+    const names = Array.isArray(modules) ? modules : [null];
+    if (
+      typeof serializer !== "string" || names.some((name) => typeof name !== "string") || Object.keys(rest).length > 0
+    ) {
+      this.fail("invalid_value", "Expected serializer, modules and shared, as saving writes them");
+    } else {
+      this.need("serializer", serializer, "serializer");
+      names.forEach((name, index) => this.need("module", name, "modules", index));
+    }
+    this.path.pop();
+    return code as Mapping;
+  }
+
+  graph(source: Mapping, into: Mapping = {}): Mapping {
+    const nodes = this.#byName(source.nodes);
+    const names = new Set(isMapping(nodes) ? Object.keys(nodes) : []);
+    const marker = isMapping(nodes) ? markerOf(nodes) : undefined;
+    if (marker && isEscaped(marker)) names.add(marker.slice(1));
+    const graph = this.within(names, () => this.settings(GRAPH_FIELDS, { ...source, nodes }, into, GRAPH_KEYS));
+    if (isMapping(graph.state)) checkStateFields(this.#decodedState(graph.state), this);
+    checkWiring(graph, this);
+    return graph;
+  }
+
+  #decodedState(state: Mapping): Mapping {
+    return mappingOf(Object.keys(state), (name) => {
+      const field = state[name];
+      if (!isMapping(field) || markerOf(field)) return {};
+      return { ...field, default: decodeValue(field.default, this) };
+    });
+  }
+
+  /** A node's own `name` beats its key, as in Promptise. */
+  #byName(source: unknown): unknown {
+    const nodes = isMapping(source) && markerOf(source) === "$entries" ? mappingFromEntries(source.$entries) : source;
+    if (!isMapping(nodes)) return source;
+    const keys = Object.keys(nodes);
+    const nameAt = (key: string): string => textOf((nodes[key] as Mapping | null)?.name) ?? key;
+    if (keys.every((key) => nameAt(key) === key)) return nodes;
+    const seen = new Set<string>();
+    for (const key of keys) {
+      if (seen.has(nameAt(key))) {
+        this.fail("duplicate", `Another node is named ${nameAt(key)}. Rename one`, "nodes", key);
+      }
+      seen.add(nameAt(key));
+    }
+    return mappingOf(keys.map(nameAt), (_, index) => nodes[keys[index]!]);
+  }
+
+  /** `key` is the node's name when it stands in a graph's `nodes`. */
+  node(source: Mapping, key?: string): Mapping | undefined {
+    this.count();
+    const name = key ?? textOf(source.name);
+    const problem = nameProblem(name);
+    if (problem) this.fail(name === undefined ? "missing_key" : "invalid_value", problem);
+    const typeName = textOf(source.type ?? DEFAULT_TYPE);
+    if (typeName === undefined) return this.fail("invalid_value", "Expected the name of a node type", "type");
+    const into: Mapping = key === undefined ? { name, type: typeName } : { type: typeName };
+    if (typeName === REF_TYPE) return this.#referredNode(source, into);
+    const type = this.#catalog.nodeTypes.get(typeName);
+    if (type) return this.#settingsOf(type, source, into);
+    this.need("node_type", typeName, "type");
+    this.settings(BASE_FIELDS, source, {}, new Set(Object.keys(source)));
+    return this.#verbatim(source, into, NODE_KEYS);
+  }
+
+  #settingsOf(type: NodeTypeInfo, source: Mapping, into: Mapping): Mapping {
+    const known = this.issues.length;
+    const node = this.settings(type.fields, source, into, NODE_KEYS);
+    if (this.issues.length > known) return node;
+    if (type.check) {
+      const given = type.fields.list.filter((field) => field.fileKey in node);
+      checkRules(type, Object.fromEntries(given.map((field) => [field.key, node[field.fileKey]])), this);
+    }
+    if (!hasFlagShorthands(node)) return node;
+    // Only the flags are read again, so that what the other settings need is not listed twice.
+    const { flags, ...rest } = foldFlagShorthands(node, defaultFlags(type.fields));
+    const flagsField = type.fields.byKey.get("flags")!;
+    const sorted = this.at("flags", flagsField.shape, flags);
+    return reorder(this.isDefault(flagsField, sorted) ? rest : { ...rest, flags: sorted }, type.fields.byFileKey);
+  }
+
+  #referredNode(source: Mapping, into: Mapping): Mapping {
+    for (const key of Object.keys(source)) {
+      if (key === "ref" || NODE_KEYS.has(key)) continue;
+      this.fail("unknown_key", `A ref node takes its settings from the code. Set ${key} there`, key);
+    }
+    this.path.push("ref");
+    into.ref = this.code(source.ref, "node");
+    this.path.pop();
+    return into;
+  }
+
+  component(source: Mapping, shape?: ShapeOf<"component">): Mapping | undefined {
+    this.count();
+    const typeName = textOf(source.component);
+    if (typeName === undefined) return this.fail("missing_key", "Add component: the name of the component's type");
+    const type = this.#catalog.components.get(typeName);
+    if (type && shape) this.role(shape, type.role);
+    if (type) return this.settings(type.fields, source, { component: typeName }, COMPONENT_KEYS);
+    this.need("component", typeName, "component");
+    return this.#verbatim(source, { component: typeName }, COMPONENT_KEYS);
+  }
+
+  /** Without its declaration, a type's settings can only be kept as they stand. */
+  #verbatim(source: Mapping, into: Mapping, skipped: ReadonlySet<string>): Mapping {
+    const keys = [...Object.keys(into), ...Object.keys(source).filter((key) => !skipped.has(key))];
+    return mappingOf(keys, (key) => skipped.has(key) ? into[key] : this.#plain(key, source[key]));
+  }
+
+  #plain(key: string | number, value: unknown): unknown {
+    if (value instanceof Bare) return isJsonScalar(value.value) ? value.value : value.text;
+    this.path.push(key);
+    let plain: unknown;
+    if (Array.isArray(value)) {
+      this.checkDepth();
+      plain = value.map((item, index) => this.#plain(index, item));
+    } else if (isMapping(value) && !FILE_FORMS.isPlaceholder(value)) {
+      this.checkDepth();
+      plain = mappingOf(Object.keys(value), (inner) => this.#plain(inner, value[inner]));
+    } else plain = this.data(value);
+    this.count();
+    this.path.pop();
+    return plain;
+  }
+
+  protected nested(shape: LeafShape, value: unknown): unknown {
+    const source = this.mapping(shape, value === null && shape === NAMED_BY_KEY ? {} : value);
+    if (source === undefined) return undefined;
+    if (shape.kind === "component") return this.component(source, shape);
+    if (shape.kind === "node") {
+      return this.node(source, shape === NAMED_BY_KEY ? this.path.at(-1) as string : undefined);
+    }
+    if ("version" in source) versionOf(source.version, [...this.path, "version"], this);
+    if ("code" in source) {
+      this.fail("unknown_key", "A file has one code section. Save the whole graph from code", "code");
+    }
+    return this.graph(source);
+  }
+}
+
+function isJsonScalar(value: unknown): boolean {
+  return typeof value === "boolean" || (typeof value === "number" && isPlainNumber(value));
+}

@@ -1,0 +1,144 @@
+/** Live graphs, nodes, components and functions to documents. */
+import type { Graph } from "../graph/graph.ts";
+import { GraphSerializationError, type Issue, messageOf, type Path } from "../graph/issues.ts";
+import { isMapping, type Mapping, setKey } from "../graph/mapping.ts";
+import { Cursor } from "../graph/walker.ts";
+import { subjectAt } from "./compare.ts";
+import type { CodecOptions } from "./options.ts";
+import { referenceFinder, splitReference } from "./references.ts";
+import { type Gap, Saver } from "./saver.ts";
+import type { BatchSerializer, LiveValue, SaveContext, SavedBatch, SavedValue } from "./serializer.ts";
+import { encodeValue } from "./value.ts";
+
+/** Runs one walk, has the serializer fill its gaps, and throws all that cannot be saved. */
+export async function saveDocument(
+  walk: (saver: Saver) => Mapping,
+  options: CodecOptions,
+  sectionKey = "code",
+): Promise<Mapping> {
+  const referenceTo = referenceFinder(options);
+  const saver = new Saver(options, referenceTo);
+  const document = walk(saver);
+  const given = Object.entries(options.secrets ?? {}).filter((entry): entry is [string, string] => !!entry[1]);
+  const secrets = Object.fromEntries([...saver.secrets, ...given]);
+  if (saver.gaps.length > 0) {
+    const context = { modules: options.modules, base: options.base, secrets, referenceTo };
+    const section = await fillGaps(document, saver, options.serializer, context);
+    if (section) document[sectionKey] = section;
+  }
+  refuseSecrets(document, secrets, saver);
+  if (saver.issues.length === 0) return document;
+  throw new GraphSerializationError(saver.issues.map((issue) => withSubject(issue, document)));
+}
+
+/** Gives the serializer's section, if any value needs one. */
+async function fillGaps(
+  document: Mapping,
+  saver: Saver,
+  serializer: BatchSerializer,
+  context: SaveContext,
+): Promise<Mapping | undefined> {
+  const places = new Map<object, number>();
+  const values: LiveValue[] = [];
+  for (const { value, path } of saver.gaps) if (!places.has(value)) places.set(value, values.push({ value, path }) - 1);
+
+  let batch: SavedBatch;
+  try {
+    batch = await serializer.save(values, context);
+    if (batch.values.length !== values.length) throw new Error("it must give one outcome for each value");
+  } catch (cause) {
+    saver.fail("serializer", `The ${serializer.name} serializer failed: ${messageOf(cause)}`, ...values[0]!.path);
+    throw new GraphSerializationError(saver.issues, { cause });
+  }
+
+  for (const gap of saver.gaps) {
+    const stored = storedForm(batch.values[places.get(gap.value)!]!, gap, saver);
+    if (saver.issues.length === 0) fill(document, gap, stored);
+  }
+  if (!batch.values.some((value) => "data" in value)) return undefined;
+  return {
+    serializer: serializer.name,
+    ...batch.modules?.length ? { modules: [...batch.modules] } : {},
+    ...batch.shared === undefined ? {} : { shared: encodeAt(["code", "shared"], batch.shared, saver) },
+  };
+}
+
+function storedForm(saved: SavedValue, { path, wrapped }: Gap, cursor: Cursor): unknown {
+  if ("refusal" in saved) return cursor.fail("unsavable", saved.refusal, ...path);
+  if ("reference" in saved) {
+    if (splitReference(saved.reference)) return saved.reference;
+    return cursor.fail("serializer", "The serializer gave a reference that is not specifier:export", ...path);
+  }
+  if (saved.data === undefined) return cursor.fail("serializer", "The serializer gave no data", ...path);
+  return { $code: encodeAt([...path, ...wrapped ? ["ref"] : [], "$code"], saved.data, cursor) };
+}
+
+function encodeAt(path: Path, data: unknown, cursor: Cursor): unknown {
+  const inner = new Cursor(path);
+  const encoded = encodeValue(data, inner);
+  for (const issue of inner.issues) cursor.issues.push(issue);
+  return encoded;
+}
+
+function fill(document: Mapping, { path, wrapped }: Gap, stored: unknown): void {
+  let holder = document;
+  const last = wrapped ? path.length : path.length - 1;
+  // A key that looks like a marker was written with one more `$`.
+  const keyAt = (index: number): string => `${Object.hasOwn(holder, path[index]!) ? "" : "$"}${path[index]}`;
+  for (let index = 0; index < last; index++) holder = holder[keyAt(index)] as Mapping;
+  setKey(holder, wrapped ? "ref" : keyAt(last), stored);
+}
+
+// Anything shorter would match ordinary words.
+const SHORTEST_SECRET = 8;
+
+function refuseSecrets(document: Mapping, secrets: Readonly<Record<string, string>>, cursor: Cursor): void {
+  const known = Object.entries(secrets).filter(([name, value]) => value.length >= SHORTEST_SECRET && value !== name);
+  const isClean = (text: string): boolean => {
+    const name = known.find(([, value]) => text.includes(value))?.[0];
+    if (name !== undefined) cursor.fail("unsavable", `This holds the secret ${name} in clear. Use secret("${name}")`);
+    return name === undefined;
+  };
+  const search = (value: unknown): void => {
+    if (typeof value === "string") isClean(value);
+    else if (Array.isArray(value) || isMapping(value)) {
+      for (const [key, item] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
+        if (typeof key === "string" && !isClean(key)) continue;
+        cursor.path.push(key);
+        search(item);
+        cursor.path.pop();
+      }
+    }
+  };
+  if (known.length > 0) search(document);
+}
+
+/** A path gives edges and nested nodes by number, which says little when there is no file to look at. */
+function withSubject(issue: Issue, document: Mapping): Issue {
+  const subject = subjectAt(document, issue.path);
+  return subject === undefined ? issue : { ...issue, message: `In ${subject}: ${issue.message}` };
+}
+
+/**
+ * The document of any graph, savable or not, for comparing. `describe` stands in for the serializer,
+ * and what could not be saved is left out.
+ */
+export function outlineOf(graph: Graph, describe: (live: object) => unknown = describeLive): Mapping {
+  const saver = new Saver({ nodeTypes: new Map(), components: new Map() });
+  const document = saver.graph(graph);
+  for (const gap of saver.gaps) fill(document, gap, { $code: describe(gap.value) });
+  return document;
+}
+
+/** A function by its source, and a schema by its JSON Schema where it can give one. */
+function describeLive(live: object): unknown {
+  type Standard = { vendor: string; jsonSchema?: { input(options: object): unknown } };
+  const standard = (live as { "~standard"?: Standard })["~standard"];
+  if (standard === undefined) return Function.prototype.toString.call(live);
+  try {
+    const options = { target: "draft-2020-12", libraryOptions: { unrepresentable: "any" } };
+    return JSON.parse(JSON.stringify(standard.jsonSchema!.input(options)));
+  } catch {
+    return `a ${standard.vendor} schema`;
+  }
+}

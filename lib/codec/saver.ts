@@ -1,0 +1,177 @@
+/** Walks live settings into a document, leaving a gap for each function and schema. */
+import { build, CODE_FORMS, defaultOf, isJsonSchema } from "../graph/build.ts";
+import type { Component } from "../graph/component.ts";
+import { FUNCTION_TYPE } from "../graph/function_node.ts";
+import { type Graph, GRAPH_FIELDS, NAMED_BY_KEY, partsOf } from "../graph/graph.ts";
+import { messageOf, type Path } from "../graph/issues.ts";
+import { type Mapping, sameData } from "../graph/mapping.ts";
+import type { GraphNode } from "../graph/node.ts";
+import { Placeholder, Secret } from "../graph/placeholder.ts";
+import type { Field, Shape, ShapeOf } from "../graph/shape.ts";
+import type { ToolBinding } from "../graph/tool.ts";
+import { pickOption } from "../graph/union.ts";
+import { type LeafShape, type Space, Walker } from "../graph/walker.ts";
+import { checkWiring } from "../graph/wiring.ts";
+import { type Catalog, REF_TYPE } from "./catalog.ts";
+import { FILE_FORMS } from "./file_forms.ts";
+import { escaped } from "./markers.ts";
+import type { LiveValue } from "./serializer.ts";
+import { isPlainNumber, ValueEncoder } from "./value_encoder.ts";
+
+/** A live value, and whether the document holds it under `ref`. */
+export interface Gap extends LiveValue {
+  readonly wrapped: boolean;
+}
+
+export class Saver extends Walker {
+  protected readonly from: Space = "code";
+  protected readonly to: Space = "file";
+  readonly gaps: Gap[] = [];
+  /** The secrets whose values the graph holds. */
+  readonly secrets: Map<string, string> = new Map();
+  readonly #values = new ValueEncoder(this, { onPlaceholder: (placeholder) => this.#note(placeholder) });
+  readonly #catalog: Catalog;
+  readonly #referenceTo: (value: unknown) => string | undefined;
+  /** What each name stands for. A name that stood for two things would load as one. */
+  readonly #meanings: Record<string, Map<string, unknown>> = {};
+
+  constructor(catalog: Catalog, referenceTo: (value: unknown) => string | undefined = () => undefined) {
+    super();
+    this.#catalog = catalog;
+    this.#referenceTo = referenceTo;
+  }
+
+  graph(graph: Graph, into: Mapping = {}): Mapping {
+    return this.#values.inside(graph, () => {
+      const document = this.within(graph.nodes, () => this.settings(GRAPH_FIELDS, partsOf(graph), into));
+      checkWiring(document, this);
+      return document;
+    }) as Mapping;
+  }
+
+  node(node: GraphNode, named: boolean): Mapping {
+    const { name, type, given } = node;
+    this.#values.count();
+    this.checkDepth();
+    const into: Mapping = named ? { name, type: type.type } : { type: type.type };
+    if (type === FUNCTION_TYPE && this.#referenceTo(given.run) === undefined) {
+      const ref = this.#referenceTo(node);
+      if (ref !== undefined) return { ...into, type: REF_TYPE, ref };
+    }
+    const known = type.type === REF_TYPE ? FUNCTION_TYPE : this.#catalog.nodeTypes.get(type.type);
+    if (known !== type) this.#claim("node type", type.type, type, known);
+    return this.settings(type.fields, given, into);
+  }
+
+  component({ type, given }: Component): Mapping {
+    this.#values.count();
+    this.checkDepth();
+    this.#claim("component type", type.type, type, this.#catalog.components.get(type.type));
+    return this.settings(type.fields, given, { component: type.type });
+  }
+
+  /** Leaves a gap for the serializer to fill. */
+  live(value: object, wrapped = false, ...below: Path): unknown {
+    this.gaps.push({ value, path: [...this.path, ...below], wrapped });
+    return wrapped ? { ref: "" } : "";
+  }
+
+  protected leaf(shape: LeafShape, value: unknown): unknown {
+    switch (shape.kind) {
+      case "text":
+      case "boolean":
+        return value;
+      case "target":
+        return this.target(value as string);
+      case "number":
+        return isPlainNumber(value as number) ? value : this.#values.encode(value);
+      case "choice":
+      case "data":
+        return this.#values.encode(value);
+      case "function":
+        return this.live(value as object, shape.wrapped);
+      case "schema":
+        return isJsonSchema(value) ? this.#values.encode(value) : this.live(value as object);
+      case "model":
+        return typeof value === "string" ? value : this.fail("unsavable", LIVE_MODEL);
+      case "tool":
+        return this.#tool(value as ToolBinding);
+      case "tools":
+        return (value as ToolBinding[]).map((tool) => this.#tool(tool));
+      case "node":
+        return this.node(value as GraphNode, shape !== NAMED_BY_KEY);
+      case "graph":
+        return this.graph(value as Graph);
+      case "component":
+        return this.component(value as Component);
+      case "encoded":
+        return this.#encoded(shape, value);
+    }
+  }
+
+  #tool({ name, tool }: ToolBinding): string {
+    if (tool !== undefined) this.#claim("tool", name, tool);
+    return name;
+  }
+
+  #encoded(shape: ShapeOf<"encoded">, value: unknown): unknown {
+    let stored: unknown;
+    try {
+      stored = build(this.path, (builder) => builder.visit(shape.stored, shape.encoding.encode(value)));
+    } catch (error) {
+      return this.fail("unsavable", `The setting's encode failed: ${messageOf(error)}`);
+    }
+    return this.visit(shape.stored, stored);
+  }
+
+  #claim(kind: string, name: string, meaning: unknown, registered?: unknown): void {
+    const meanings = this.#meanings[kind] ??= new Map();
+    if ((registered ?? meanings.get(name) ?? meaning) === meaning) meanings.set(name, meaning);
+    else this.fail("duplicate", `Another ${kind} is also named ${name}, so both would load as one. Rename this one`);
+  }
+
+  #note(placeholder: Placeholder): void {
+    const value = placeholder.reveal();
+    if (value === undefined) return;
+    this.#claim(placeholder instanceof Secret ? "secret" : "runtimeOnly() value", placeholder.name, value);
+    if (placeholder instanceof Secret) this.secrets.set(placeholder.name, value as string);
+  }
+
+  protected placeholder(_shape: Shape, value: object): unknown {
+    return value instanceof Placeholder ? this.#values.encode(value) : undefined;
+  }
+
+  protected override record(shape: ShapeOf<"record">, value: unknown): unknown {
+    return escaped(super.record(shape, value) as Mapping);
+  }
+
+  protected pick(shape: ShapeOf<"union">, value: unknown): Shape | undefined {
+    return pickOption(shape, value, CODE_FORMS);
+  }
+
+  protected override union(shape: ShapeOf<"union">, value: unknown): unknown {
+    const known = this.issues.length;
+    const option = this.pick(shape, value);
+    const stored = option ? this.visit(option, value) : this.mismatch(shape, value);
+    if (
+      this.issues.length === known && option !== shape.options[0] && pickOption(shape, stored, FILE_FORMS) !== option
+    ) {
+      this.fail("unsavable", "The value would load as another option of its union. Make the options differ in files");
+    }
+    return stored;
+  }
+
+  protected isUnset(field: Field, value: unknown): boolean {
+    return !field.required && sameData(value, defaultOf(field));
+  }
+
+  protected isDefault(): boolean {
+    return false;
+  }
+
+  protected finish(_shape: Shape, value: unknown): unknown {
+    return value;
+  }
+}
+
+const LIVE_MODEL = "A live model cannot be saved, since it may carry a key. Give its id, or wrap it in runtimeOnly()";

@@ -1,0 +1,3 @@
+/** Free data to JSON-safe data and back, exactly. */
+export { decodeValue } from "./value_decoder.ts";
+export { encodeValue, ValueEncoder } from "./value_encoder.ts";

@@ -1,0 +1,142 @@
+import { type Mapping, mappingOf } from "../graph/mapping.ts";
+import { Placeholder, Secret } from "../graph/placeholder.ts";
+import type { Cursor } from "../graph/walker.ts";
+import { toBinary } from "./binary.ts";
+import { MAX_VALUES } from "./limits.ts";
+import { escaped } from "./markers.ts";
+import type { Json } from "./serializer.ts";
+
+export interface EncodeOptions {
+  readonly maxValues?: number;
+  readonly onPlaceholder?: (placeholder: Placeholder) => void;
+}
+
+/** Gives JSON-safe data for a value. What it cannot hold exactly is reported on the cursor. */
+export function encodeValue(value: unknown, cursor: Cursor, options?: EncodeOptions): Json {
+  return new ValueEncoder(cursor, options).encode(value) as Json;
+}
+
+export class ValueEncoder {
+  readonly #cursor: Cursor;
+  readonly #options: EncodeOptions;
+  readonly #ancestors: object[] = [];
+  #left: number;
+
+  constructor(cursor: Cursor, options: EncodeOptions = {}) {
+    this.#cursor = cursor;
+    this.#options = options;
+    this.#left = options.maxValues ?? MAX_VALUES;
+  }
+
+  encode(value: unknown): unknown {
+    this.count();
+    switch (typeof value) {
+      case "string":
+      case "boolean":
+        return value;
+      case "number":
+        return isPlainNumber(value) ? value : this.#marker("$number", Object.is(value, -0) ? "-0" : String(value));
+      case "bigint":
+        return this.#marker("$bigint", String(value));
+      case "undefined":
+        return this.#marker("$undefined", true);
+      case "object":
+        return value === null ? null : this.inside(value, this.#object);
+      default:
+        return this.#refuse(`A ${typeof value} in data cannot be saved`);
+    }
+  }
+
+  /** Counts one value against the document's limit. */
+  count(): void {
+    if (--this.#left >= 0) return;
+    const limit = (this.#options.maxValues ?? MAX_VALUES).toLocaleString("en");
+    this.#cursor.stop(`More than ${limit} values, counting each use of a shared object. Move bulky data elsewhere`);
+  }
+
+  /** Converts an object unless it contains itself. */
+  inside<T extends object>(value: T, convert: (this: ValueEncoder, value: T) => unknown): unknown {
+    if (this.#ancestors.includes(value)) return this.#refuse("A cycle cannot be saved: this value contains itself");
+    this.#cursor.checkDepth();
+    this.#ancestors.push(value);
+    const converted = convert.call(this, value);
+    this.#ancestors.pop();
+    return converted;
+  }
+
+  #object(value: object): unknown {
+    if (value instanceof Placeholder) {
+      this.#options.onPlaceholder?.(value);
+      if (value.name === "") return this.#refuse('Inside data, a placeholder needs a name: runtimeOnly(value, "name")');
+      return { [value instanceof Secret ? "$secret" : "$runtime"]: value.name };
+    }
+    const prototype = Object.getPrototypeOf(value);
+    if (prototype === Object.prototype) return this.#mapping(value as Mapping);
+    if (prototype === Array.prototype) return this.#list(value as unknown[]);
+    if (prototype === null) {
+      return this.#wrap(
+        "$dictionary",
+        mappingOf(Object.keys(value), (key) => (value as Mapping)[key]),
+      );
+    }
+    const binary = toBinary(value);
+    if (binary) return binary.type === "Uint8Array" ? { $bytes: binary.base64 } : this.#wrap("$binary", binary);
+    if (Object.keys(value).length === 0) {
+      if (prototype === Date.prototype) return { $date: (value as Date).toJSON() };
+      if (prototype === Map.prototype) return this.#wrap("$map", [...value as Map<unknown, unknown>]);
+      if (prototype === Set.prototype) return this.#wrap("$set", [...value as Set<unknown>]);
+    }
+    return this.#refuse(`An instance of ${prototype.constructor?.name || "a class"} cannot be saved as data`);
+  }
+
+  #mapping(value: Mapping): unknown {
+    const symbols = Object.getOwnPropertySymbols(value);
+    if (symbols.some((symbol) => Object.prototype.propertyIsEnumerable.call(value, symbol))) {
+      return this.#refuse("A symbol key cannot be saved");
+    }
+    return escaped(mappingOf(Object.keys(value), (key) => {
+      const property = Object.getOwnPropertyDescriptor(value, key)!;
+      return "value" in property ? this.#at(key, property.value) : this.#refuse("A getter cannot be saved", key);
+    }));
+  }
+
+  #list(value: unknown[]): unknown {
+    const items: unknown[] = [];
+    for (let index = 0; index < value.length; index++) {
+      if (value[index] === undefined && !(index in value)) return this.#refuse("A list with holes cannot be saved");
+      items.push(this.#at(index, value[index]));
+    }
+    return Object.keys(value).length === items.length ? items : this.#refuse("A list with named keys cannot be saved");
+  }
+
+  #at(key: string | number, value: unknown): unknown {
+    this.#cursor.path.push(key);
+    const encoded = this.encode(value);
+    this.#cursor.path.pop();
+    return encoded;
+  }
+
+  #wrap(marker: string, content: object): unknown {
+    return { [marker]: this.#at(marker, content) };
+  }
+
+  #marker(marker: string, content: Json): unknown {
+    this.#cursor.checkDepth();
+    return { [marker]: content };
+  }
+
+  #refuse(reason: string, ...below: string[]): null {
+    this.#cursor.fail(
+      "unsavable",
+      `${reason}. Use plain data, or keep it out of the file with runtimeOnly()`,
+      ...below,
+    );
+    return null;
+  }
+}
+
+/** Whether the number's digits read back as itself. Long integers would be read as bigints. */
+export function isPlainNumber(value: number): boolean {
+  const size = Math.abs(value);
+  return size <= Number.MAX_SAFE_INTEGER ? !Object.is(value, -0) : size >= 1e21 && size !== Infinity;
+}

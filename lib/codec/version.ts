@@ -1,0 +1,93 @@
+/** The native format's versions, and the steps between them. */
+import { FormatNewerError, type Path } from "../graph/issues.ts";
+import { isMapping, type Mapping, mappingOf } from "../graph/mapping.ts";
+import { type Cursor, MAX_DEPTH, TOO_DEEP } from "../graph/walker.ts";
+import { Bare, textOf } from "./bare.ts";
+
+export const FORMAT_VERSION = 2;
+
+/** The package's version. Files record it for information only. */
+export const RELEASE = "0.1.0";
+
+/** Gives the next version of a graph document, and leaves its input alone. */
+type Migration = (graph: Mapping, cursor: Cursor) => Mapping;
+
+/** The step from each version to the next. */
+const MIGRATIONS: Readonly<Record<number, Migration>> = { 1: fromVersion1 };
+
+/** The first keys of every saved graph. */
+export function header(): Mapping {
+  return { version: FORMAT_VERSION, written_by: `graphkeep ${RELEASE}` };
+}
+
+/** The version that a document states under `path`. A newer one throws, since nothing else can be judged. */
+export function versionOf(stated: unknown, path: Path, cursor: Cursor): number {
+  const version = stated instanceof Bare ? stated.value : stated;
+  if (version === undefined && stated === undefined) return 1;
+  if ((typeof version !== "bigint" && !Number.isInteger(version)) || Number(version) < 1) {
+    cursor.issues.push({
+      code: "invalid_value",
+      path,
+      message: `Expected a whole number. Write version: ${FORMAT_VERSION}`,
+    });
+    return FORMAT_VERSION;
+  }
+  if (Number(version) > FORMAT_VERSION) throw new FormatNewerError(Number(version), FORMAT_VERSION, { path });
+  return Number(version);
+}
+
+export function migrate(graph: Mapping, from: number, cursor: Cursor): Mapping {
+  for (let version = from; version < FORMAT_VERSION; version++) graph = MIGRATIONS[version]!(graph, cursor);
+  return graph;
+}
+
+function fromVersion1(graph: Mapping, cursor: Cursor): Mapping {
+  refuseLostConditions(graph.edges, cursor);
+  return { ...graph, nodes: eachOf(graph.nodes, (node) => respell(node, cursor, 0)) };
+}
+
+/** Version 1 wrote `fan_out` as `fanout`. */
+function respell(node: unknown, cursor: Cursor, depth: number): unknown {
+  if (!isMapping(node)) return node;
+  if (depth > MAX_DEPTH) cursor.stop(TOO_DEEP);
+  const nested = (child: unknown): unknown => respell(child, cursor, depth + 1);
+  return mappingOf(Object.keys(node), (key) => {
+    const value = node[key];
+    if (key === "type") return value === "fanout" ? "fan_out" : value;
+    if (depth === 0 && "type" in node && !NESTING_TYPES.has(node.type)) return value;
+    if (key === "nodes" || key === "node_pool" || key === "branches") return eachOf(value, nested);
+    return key === "body_node" || key === "wrapped_node" || key === "node" || key === "subgraph"
+      ? nested(value)
+      : value;
+  });
+}
+
+const NESTING_TYPES = new Set<unknown>(["parallel", "fanout", "fan_out", "loop", "retry", "subgraph", "autonomous"]);
+
+function eachOf(collection: unknown, convert: (item: unknown) => unknown): unknown {
+  if (Array.isArray(collection)) return collection.map(convert);
+  return isMapping(collection) ? mappingOf(Object.keys(collection), (key) => convert(collection[key])) : collection;
+}
+
+/**
+ * Version 1 wrote a conditional edge as its label alone. Read as it stands, such an edge is always taken
+ * and hides the node's other edges.
+ */
+function refuseLostConditions(edges: unknown, cursor: Cursor): void {
+  if (!Array.isArray(edges)) return;
+  const labelled = new Map<string | undefined, number>();
+  const counts = new Map<string | undefined, number>();
+  edges.forEach((edge, index) => {
+    if (!isMapping(edge) || edge.condition || edge.router || edge.parallel) return;
+    const from = textOf(edge.from);
+    counts.set(from, (counts.get(from) ?? 0) + 1);
+    if (edge.label && !labelled.has(from)) labelled.set(from, index);
+  });
+  for (const [from, index] of labelled) {
+    if (counts.get(from) === 1) continue;
+    const message =
+      `Version 1 kept an edge's label but not its condition, so ${from} would always take the same edge. ` +
+      "Add the condition";
+    cursor.fail("missing_key", message, "edges", index);
+  }
+}

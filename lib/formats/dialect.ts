@@ -1,0 +1,40 @@
+/** Tells which kind of document a file holds, and lowers the other kinds to the native one. */
+import type { Catalog } from "../codec/catalog.ts";
+import type { Issue } from "../graph/issues.ts";
+import { isMapping, type Mapping } from "../graph/mapping.ts";
+
+/** The kinds of document that loading reads. */
+export type Dialect = "native" | "chain" | "ir" | "authoring";
+
+/** What a front end is given beside the document. */
+export interface LoweringContext {
+  readonly catalog: Catalog;
+  /** Whether the source is YAML, whose scalars may be `Bare` and carry no type. */
+  readonly untyped: boolean;
+  /** The file, when there is one. */
+  readonly base: URL | undefined;
+  /** The files that are being lowered and led here, outermost first. */
+  readonly including: readonly URL[];
+}
+
+/** What a front end gives. */
+export interface Lowered {
+  /** A native document, which is then read like any other. Absent when the issues leave none to make. */
+  readonly document?: Mapping | undefined;
+  /** With paths in the author's document. */
+  readonly issues: readonly Issue[];
+  readonly warnings: readonly Issue[];
+  /** Restates an issue of the native document in terms of the author's. */
+  restate(issue: Issue): Issue;
+}
+
+export type FrontEnd = (source: Mapping, context: LoweringContext) => Lowered | Promise<Lowered>;
+
+export function dialectOf(source: Mapping): Dialect {
+  if ("steps" in source) return "chain";
+  if ("ir_version" in source) return "ir";
+  if ("version" in source || "graph" in source) return "native";
+  if ("id" in source || "routes" in source || "lm" in source) return "authoring";
+  const nodes = isMapping(source.nodes) ? Object.values(source.nodes) : [];
+  return nodes.some((node) => isMapping(node) && "kind" in node) ? "authoring" : "native";
+}

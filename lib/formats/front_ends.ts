@@ -1,0 +1,4 @@
+import type { Dialect, FrontEnd } from "./dialect.ts";
+
+/** The front end of each dialect. Each loads on first use, so native files pay for none. */
+export const FRONT_ENDS: Partial<Record<Dialect, () => Promise<FrontEnd>>> = {};

@@ -1,0 +1,96 @@
+import { GraphSerializationError, messageOf } from "../graph/issues.ts";
+import { mayReorder } from "../graph/mapping.ts";
+import { MAX_DEPTH } from "../graph/walker.ts";
+import { positionFinder } from "./position.ts";
+import { type Parsed, parseYaml } from "./yaml/parse.ts";
+
+export function printJson(document: unknown): string {
+  return `${JSON.stringify(document, null, 2)}\n`;
+}
+
+/** Whether the text opens like a JSON object, rather than like a YAML mapping on one line. */
+export function looksLikeJson(text: string): boolean {
+  return /^\s*(?:\{\s*["}/]|\/[/*])/.test(text);
+}
+
+/** Blanks out comments and trailing commas, as editors allow them, leaving every position as it was. */
+export function withoutJsonExtras(text: string): string {
+  const blank = (match: string): string => match[0] === '"' ? match : match.replace(/[^\r\n]/g, " ");
+  return text
+    .replace(/"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|\/\/[^\r\n]*|\/\*[^]*?(?:\*\/|$)/g, blank)
+    .replace(/"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|,(?=\s*[}\]])/g, blank);
+}
+
+/**
+ * `JSON.parse` hides a duplicate key, rounds a large integer and moves a numbered key. A text that may
+ * have one of them goes through the YAML parser, which reads JSON too and does none of that.
+ */
+export function parseJson(text: string): Parsed & { readonly text: string } {
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch {
+    value = parseOrExplain(text = withoutJsonExtras(text));
+  }
+  return countKeys(value, 0) === countKeysInText(text) ? { value, issues: [], text } : { ...parseYaml(text), text };
+}
+
+function parseOrExplain(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    // The engine's message can quote the text, which could hold a secret.
+    const [, reason = "unexpected character"] =
+      /^([^"]*?)(?: in JSON|, (?:\.\.\.)?"| at position|$)/.exec(messageOf(error)) ?? [];
+    const position = positionFinder(text)(offsetOfError(text, error));
+    throw new GraphSerializationError([{
+      code: "syntax",
+      path: [],
+      message: `Not valid JSON: ${reason}`,
+      ...position,
+    }]);
+  }
+}
+
+function offsetOfError(text: string, error: unknown): number {
+  const stated = /at position (\d+)/.exec(messageOf(error));
+  if (stated) return Number(stated[1]);
+  const token = /\s+|"[^"\\\n]*(?:\\.[^"\\\n]*)*"|[{}[\]]|[:,](?!\s*[,:}\]])|-?[\d.eE+-]+|true|false|null/y;
+  let offset = 0;
+  while (token.test(text)) offset = token.lastIndex;
+  return offset;
+}
+
+/** The number of keys, or NaN when the value may not be what the text says. */
+function countKeys(value: unknown, depth: number): number {
+  if (typeof value === "number") return Math.abs(value) > Number.MAX_SAFE_INTEGER ? NaN : 0;
+  if (typeof value !== "object" || value === null) return 0;
+  if (depth >= MAX_DEPTH) return NaN;
+  let count = 0;
+  if (Array.isArray(value)) {
+    for (const item of value) if (typeof item !== "string") count += countKeys(item, depth + 1);
+    return count;
+  }
+  for (const key in value) {
+    if (count === 0 && mayReorder(key)) return NaN;
+    const item = (value as Record<string, unknown>)[key];
+    count += typeof item === "string" ? 1 : 1 + countKeys(item, depth + 1);
+  }
+  return count;
+}
+
+const [QUOTE, BACKSLASH, SPACE] = [34, 92, 32];
+
+/** Counts colons that follow an unescaped quote: every key, and the rare string that starts with a colon. */
+function countKeysInText(text: string): number {
+  let count = 0;
+  for (let colon = text.indexOf(":"); colon !== -1; colon = text.indexOf(":", colon + 1)) {
+    let quote = colon - 1;
+    while (text.charCodeAt(quote) <= SPACE) quote--;
+    if (text.charCodeAt(quote) !== QUOTE) continue;
+    let before = quote - 1;
+    while (text.charCodeAt(before) === BACKSLASH) before--;
+    count += (quote - before) & 1;
+  }
+  return count;
+}

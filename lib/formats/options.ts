@@ -1,0 +1,57 @@
+/** The options of saving and loading, and their defaults. */
+import { importReference } from "../../serializers/import_reference.ts";
+import { asBatch } from "../codec/batch.ts";
+import { byTypeName, type Catalog } from "../codec/catalog.ts";
+import type { CodecOptions } from "../codec/options.ts";
+import type { FunctionSerializer, Modules } from "../codec/serializer.ts";
+import type { ComponentTypeInfo } from "../graph/component.ts";
+import { formatIssue, type Issue } from "../graph/issues.ts";
+import type { NodeTypeInfo } from "../graph/node.ts";
+import type { PlaceholderOptions } from "../graph/placeholder.ts";
+import { type Tools, toolsByName } from "../graph/tool.ts";
+import { BUILT_IN_MODULES } from "../nodes/builtin_schemas.ts";
+import { BUILT_IN_TYPES } from "../nodes/builtin_types.ts";
+
+/** The options of every call that saves or loads. One object can serve both ways. */
+export interface GraphIoOptions extends PlaceholderOptions {
+  /** How functions are stored. Default: `importReference()`. */
+  readonly serializer?: FunctionSerializer | undefined;
+  /** Registered modules: each specifier with its exports. Their functions and schemas travel by name. */
+  readonly modules?: Modules | undefined;
+  /** Lets loading import, and so run, a module that is not registered: any, or those under these prefixes. */
+  readonly allowImports?: boolean | readonly string[] | undefined;
+  /** The tools that the file names. */
+  readonly tools?: Tools | undefined;
+  /** Your own node types. */
+  readonly nodeTypes?: readonly NodeTypeInfo[] | undefined;
+  /** Your own component types. */
+  readonly components?: readonly ComponentTypeInfo[] | undefined;
+  /** For text and plain data: the file that relative specifiers start from. Default: the working folder. */
+  readonly base?: URL | undefined;
+  /** Receives warnings. Default: they are printed with `console.warn`. */
+  readonly onWarning?: ((warning: Issue) => void) | undefined;
+}
+
+export const BUILT_IN_CATALOG: Catalog = { nodeTypes: byTypeName(BUILT_IN_TYPES), components: new Map() };
+
+export function codecOptions(options: GraphIoOptions): CodecOptions {
+  const { nodeTypes, components = [], modules, allowImports, secrets, attach, base } = options;
+  return {
+    nodeTypes: nodeTypes ? byTypeName([...BUILT_IN_TYPES, ...nodeTypes]) : BUILT_IN_CATALOG.nodeTypes,
+    components: byTypeName(components),
+    serializer: asBatch(options.serializer ?? importReference()),
+    modules: { ...BUILT_IN_MODULES, ...modules },
+    tools: toolsByName(options.tools),
+    allowImports,
+    secrets,
+    attach,
+    base,
+  };
+}
+
+export function warn(warnings: readonly Issue[], { onWarning }: GraphIoOptions): void {
+  for (const warning of warnings) {
+    if (onWarning) onWarning(warning);
+    else console.warn(formatIssue(warning));
+  }
+}

@@ -1,0 +1,82 @@
+/** The first phase of loading, for every format and dialect. It runs none of the user's code. */
+import type { Catalog } from "../codec/catalog.ts";
+import type { Reading } from "../codec/link.ts";
+import { Reader } from "../codec/reader.ts";
+import { FormatNewerError, GraphSerializationError, type Issue, refusal } from "../graph/issues.ts";
+import { isMapping, type Mapping } from "../graph/mapping.ts";
+import { type Dialect, dialectOf, type Lowered } from "./dialect.ts";
+import { FRONT_ENDS } from "./front_ends.ts";
+import type { Source } from "./text.ts";
+
+export interface ReadOptions extends Catalog {
+  readonly base?: URL | undefined;
+  readonly including?: readonly URL[] | undefined;
+}
+
+/** A read graph. Its `issues` and `needs` have the native document's paths until `place` restates them. */
+export interface GraphReading extends Reading {
+  readonly dialect: Dialect;
+  /** Already placed. */
+  readonly warnings: readonly Issue[];
+  /** Gives issues the path and position that they have in the author's text. */
+  place(issues: readonly Issue[]): readonly Issue[];
+}
+
+export function mappingIn(source: Source, wanted: string): Mapping {
+  if (isMapping(source.value)) return source.value;
+  const message = source.value === null
+    ? `There is nothing to load. Expected ${wanted}`
+    : `Expected ${wanted}, as a mapping`;
+  throw refusal("invalid_value", [], message);
+}
+
+/** Problems are returned, so that linking can add its own. Only one that ends the reading is thrown. */
+export async function readSource(source: Source, options: ReadOptions): Promise<GraphReading> {
+  let lowered: Lowered | undefined;
+  // These have the author's paths already.
+  const own = new Set<Issue>(source.issues);
+  const place = (issues: readonly Issue[]): readonly Issue[] =>
+    source.locate(issues.map((issue) => lowered && !own.has(issue) ? lowered.restate(issue) : issue));
+  try {
+    const root = mappingIn(source, "a graph");
+    const dialect = dialectOf(root);
+    const untyped = source.format === "yaml";
+    if (dialect !== "native") {
+      const load = FRONT_ENDS[dialect];
+      if (!load) throw refusal("unknown_type", [], `This release does not read ${dialect} files`);
+      const { base, including = [] } = options;
+      lowered = await (await load())(root, { catalog: options, untyped, base, including });
+      for (const issue of [...lowered.issues, ...lowered.warnings]) own.add(issue);
+    }
+    const reader = new Reader(options, untyped);
+    const native = lowered ? lowered.document : root;
+    const document = native ? reader.document(native) : {};
+    const issues = [...source.issues, ...lowered?.issues ?? [], ...reader.issues];
+    const warnings = place([...lowered?.warnings ?? [], ...reader.warnings]);
+    return {
+      dialect,
+      document,
+      code: document.code as Mapping | undefined,
+      needs: reader.needs,
+      issues,
+      warnings,
+      place,
+    };
+  } catch (error) {
+    throw reissued(error, place);
+  }
+}
+
+/** The same error with its issues changed. Other errors pass through. */
+export function reissued(error: unknown, change: (issues: readonly Issue[]) => readonly Issue[]): unknown {
+  if (!(error instanceof GraphSerializationError)) return error;
+  const issues = change(error.issues);
+  if (error instanceof FormatNewerError) return new FormatNewerError(error.required, error.supported, issues[0]!);
+  const inFileOrder = issues.toSorted((a, b) => (a.line ?? 0) - (b.line ?? 0) || (a.column ?? 0) - (b.column ?? 0));
+  return new GraphSerializationError(inFileOrder, "cause" in error ? { cause: error.cause } : undefined);
+}
+
+/** Names the file in each issue that names none. */
+export function inFile(issues: readonly Issue[], file: string): Issue[] {
+  return issues.map((issue) => ({ file, ...issue }));
+}

@@ -1,0 +1,212 @@
+/**
+ * Builds values from the YAML library's events. Its own constructor would round large integers, move
+ * numbered keys, stop at the first duplicate and let aliases grow without bound.
+ *
+ * @module
+ */
+import { textOf } from "../../codec/bare.ts";
+import { GraphSerializationError, type Issue, type IssueCode } from "../../graph/issues.ts";
+import { inOrder, isMapping, type Mapping, mayReorder, setKey } from "../../graph/mapping.ts";
+import { MAX_DEPTH, TOO_DEEP } from "../../graph/walker.ts";
+import { type Position, positionFinder } from "../position.ts";
+import { type AliasEvent, type Event, EVENT_ID, getScalarValue, type MappingEvent, parseEvents } from "./library.ts";
+import { SCALAR_STYLE, type ScalarEvent, type SequenceEvent, YAMLException } from "./library.ts";
+import { resolvePlain } from "./scalar.ts";
+
+export type NodeEvent = ScalarEvent | MappingEvent | SequenceEvent | AliasEvent;
+
+/** A parsed text, and the problems that did not stop the parse. */
+export interface Parsed {
+  readonly value: unknown;
+  readonly issues: readonly Issue[];
+}
+
+// Aliases may add this much text, or ten times the file's own, whichever is more.
+const ALIAS_ALLOWANCE = 16 * 1024 * 1024;
+const SIZE_OF_A_VALUE = 16;
+const TYPED_TAGS = new Set(["!!int", "!!float", "!!bool", "!!null", "!!map", "!!seq"]);
+
+export function eventsOf(text: string): Event[] {
+  try {
+    // The library counts scalars and keys as levels, so the exact limit is checked later.
+    return parseEvents(text, { maxDepth: MAX_DEPTH + 5 });
+  } catch (error) {
+    if (!(error instanceof YAMLException)) throw error;
+    const position = positionFinder(text)(error.mark?.position ?? 0);
+    const deep = error.reason.includes("maxDepth");
+    const message = deep ? TOO_DEEP : `Not valid YAML: ${error.reason}${hintFor(error.reason)}`;
+    // The library's error is left out, because it quotes lines that could hold a secret.
+    throw new GraphSerializationError([{ code: deep ? "limit" : "syntax", path: [], message, ...position }]);
+  }
+}
+
+function hintFor(reason: string): string {
+  if (reason.includes("tab")) return ". Indent with spaces";
+  return /indentation|mapping|key/.test(reason)
+    ? '. Check the indentation, and quote text that holds ": " or starts with {'
+    : "";
+}
+
+/** Where a node starts in the text, or -1 for an empty one. */
+export function startOf(event: NodeEvent): number {
+  if (event.type === EVENT_ID.ALIAS) return event.anchorStart - 1;
+  if (event.type !== EVENT_ID.SCALAR) return event.start;
+  const quoted = event.style === SCALAR_STYLE.SINGLE_QUOTED || event.style === SCALAR_STYLE.DOUBLE_QUOTED;
+  return quoted ? event.valueStart - 1 : event.valueStart;
+}
+
+export function parseYaml(text: string): Parsed {
+  return new Constructor(text).stream();
+}
+
+class Constructor {
+  readonly #text: string;
+  readonly #events: Event[];
+  readonly #issues: Issue[] = [];
+  readonly #path: (string | number)[] = [];
+  readonly #anchors = new Map<string, { readonly value: unknown; readonly size: number }>();
+  #positionOf: ((offset: number) => Position) | undefined;
+  #next = 0;
+  /** The size of what has been built so far, with every alias written out. */
+  #size = 0;
+  #aliasAllowance: number;
+
+  constructor(text: string) {
+    this.#text = text;
+    this.#events = eventsOf(text);
+    this.#aliasAllowance = Math.max(ALIAS_ALLOWANCE, 10 * text.length);
+  }
+
+  stream(): Parsed {
+    let value: unknown = null;
+    while (this.#next < this.#events.length) {
+      const root = this.#events[++this.#next] as NodeEvent;
+      const document = this.#value();
+      this.#next++;
+      if (value !== null && document !== null) {
+        this.#stop("syntax", "A file holds one document. Remove the others", root);
+      }
+      value ??= document;
+    }
+    return { value, issues: this.#issues };
+  }
+
+  #value(): unknown {
+    const event = this.#events[this.#next++] as NodeEvent;
+    if (event.type === EVENT_ID.ALIAS) return this.#alias(event);
+    const before = this.#size;
+    this.#size += SIZE_OF_A_VALUE;
+    const tag = event.tagStart === -1 ? undefined : this.#tag(event);
+    let value: unknown;
+    if (event.type === EVENT_ID.SCALAR) {
+      const text = getScalarValue(this.#text, event);
+      this.#size += text.length;
+      value = (tag === undefined ? event.style === SCALAR_STYLE.PLAIN : TYPED_TAGS.has(tag))
+        ? resolvePlain(text)
+        : text;
+    } else {
+      if (this.#path.length >= MAX_DEPTH) this.#stop("limit", TOO_DEEP, event);
+      value = event.type === EVENT_ID.MAPPING ? this.#mapping() : this.#list();
+    }
+    if (event.anchorStart !== -1) this.#anchors.set(this.#anchorOf(event), { value, size: this.#size - before });
+    return value;
+  }
+
+  #list(): unknown[] {
+    const items: unknown[] = [];
+    const level = this.#path.push(0) - 1;
+    while (this.#events[this.#next]!.type !== EVENT_ID.POP) this.#path[level] = items.push(this.#value());
+    this.#path.pop();
+    this.#next++;
+    return items;
+  }
+
+  #mapping(): Mapping {
+    const mapping: Mapping = {};
+    /** Kept only once a key comes that the object would move. */
+    let order: string[] | undefined;
+    /** Keys that came from `<<`, which the mapping's own keys may replace. */
+    let merged: Set<string> | undefined;
+    const add = (key: string, value: unknown): void => {
+      if (order === undefined && mayReorder(key)) order = Object.keys(mapping);
+      order?.push(key);
+      setKey(mapping, key, value);
+    };
+    for (let event; (event = this.#events[this.#next]!).type !== EVENT_ID.POP;) {
+      const key = this.#key(event as NodeEvent);
+      this.#path.push(key);
+      const value = this.#value();
+      if (key === "<<" && isMergeKey(event)) {
+        for (const [inherited, item] of this.#mergedEntries(value, event as NodeEvent)) {
+          if (Object.hasOwn(mapping, inherited)) continue;
+          (merged ??= new Set()).add(inherited);
+          add(inherited, item);
+        }
+      } else if (!Object.hasOwn(mapping, key)) add(key, value);
+      else if (merged?.delete(key)) setKey(mapping, key, value);
+      else this.#fail("duplicate", `The key ${key} is given twice. Remove one`, event as NodeEvent);
+      this.#path.pop();
+    }
+    this.#next++;
+    return order ? inOrder(mapping, order) : mapping;
+  }
+
+  /** Keys are text as typed, so `no`, `2` and `null` can name nodes. */
+  #key(event: NodeEvent): string {
+    if (event.type === EVENT_ID.SCALAR && event.anchorStart === -1) {
+      this.#next++;
+      this.#size += event.valueEnd - event.valueStart;
+      return getScalarValue(this.#text, event);
+    }
+    return textOf(this.#value()) ??
+      this.#stop("syntax", "A key must be text. Text that starts with { needs quotes", event);
+  }
+
+  #mergedEntries(value: unknown, event: NodeEvent): [string, unknown][] {
+    const sources = [value].flat();
+    if (sources.every(isMapping)) return sources.flatMap((source) => Object.entries(source));
+    this.#fail("syntax", "Only mappings can be merged with <<. Give an alias of one, or a list of them", event);
+    return [];
+  }
+
+  #alias(event: AliasEvent): unknown {
+    const name = this.#anchorOf(event);
+    const anchor = this.#anchors.get(name) ??
+      this.#stop(
+        "syntax",
+        `No anchor &${name} ends above this alias. Define it first, or quote text that starts with *`,
+        event,
+      );
+    this.#size += anchor.size;
+    this.#aliasAllowance -= anchor.size;
+    if (this.#aliasAllowance < 0) this.#stop("limit", "Aliases repeat too much of the file. Use fewer", event);
+    return anchor.value;
+  }
+
+  #anchorOf(event: NodeEvent): string {
+    return this.#text.slice(event.anchorStart, event.anchorEnd);
+  }
+
+  #tag(event: Exclude<NodeEvent, AliasEvent>): string {
+    const tag = this.#text.slice(event.tagStart, event.tagEnd);
+    if (tag !== "!!str" && !TYPED_TAGS.has(tag)) {
+      this.#fail("syntax", `The tag ${tag} is not supported. Remove it, or quote text that starts with !`, event);
+    }
+    return tag;
+  }
+
+  #fail(code: IssueCode, message: string, event: NodeEvent): void {
+    this.#positionOf ??= positionFinder(this.#text);
+    const offset = startOf(event);
+    this.#issues.push({ code, path: [...this.#path], message, ...offset < 0 ? {} : this.#positionOf(offset) });
+  }
+
+  #stop(code: IssueCode, message: string, event: NodeEvent): never {
+    this.#fail(code, message, event);
+    throw new GraphSerializationError(this.#issues);
+  }
+}
+
+export function isMergeKey(event: Event): boolean {
+  return event.type === EVENT_ID.SCALAR && event.style === SCALAR_STYLE.PLAIN;
+}

@@ -1,0 +1,35 @@
+import { Bare } from "../../codec/bare.ts";
+
+const WORDS = new Map<string, unknown>([["", null], ["~", null]]);
+for (const word of ["null", "true", "false", "yes", "no", "on", "off"]) {
+  const value = word === "true" || word === "false" ? word === "true" : undefined;
+  for (const text of [word, word[0]!.toUpperCase() + word.slice(1), word.toUpperCase()]) {
+    WORDS.set(text, word === "null" ? null : text === String(value) ? value : new Bare(text, value ?? text));
+  }
+}
+
+const LONGEST_WORD = 5;
+const NINE = 57;
+
+/** What an unquoted scalar means under YAML 1.2, keeping the spelling where that could matter. */
+export function resolvePlain(text: string): unknown {
+  if (text.charCodeAt(0) <= NINE) return resolveNumber(text);
+  const word = text.length <= LONGEST_WORD ? WORDS.get(text) : undefined;
+  return word === undefined ? text : word;
+}
+
+function resolveNumber(text: string): unknown {
+  const number = Number(text);
+  if (String(number) === text && Math.abs(number) <= Number.MAX_SAFE_INTEGER) return number;
+  if (/^[-+]?\d+$|^0x[\da-fA-F]+$|^0o[0-7]+$/.test(text)) {
+    // YAML 1.1 reads 010 as eight, and YAML 1.2 as ten.
+    if (/^[-+]?0\d/.test(text) && Math.abs(number) > 7) return new Bare(text, undefined);
+    return new Bare(text, Number.isSafeInteger(number) ? number : BigInt(text));
+  }
+  if (/^[-+]?(\.\d+|\d+(\.\d*)?)([eE][-+]?\d+)?$/.test(text)) {
+    return new Bare(text, Number.isFinite(number) ? number : undefined);
+  }
+  if (/^[-+]?\.(inf|Inf|INF)$/.test(text)) return new Bare(text, text[0] === "-" ? -Infinity : Infinity);
+  if (/^\.(nan|NaN|NAN)$/.test(text)) return new Bare(text, NaN);
+  return /^[-+]?[1-9]\d*(_\d+)+(\.\d+)?$/.test(text) ? new Bare(text, text) : text;
+}

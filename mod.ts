@@ -1,0 +1,103 @@
+/**
+ * Saves an agent graph, functions included, as YAML or JSON that loads back as the same graph, and runs it.
+ * What cannot be saved exactly is refused, with the node and the setting.
+ *
+ * ```ts
+ * import { END, Graph, parseGraph, promptNode, stringifyGraph, validateNode } from "@graphkeep/graphkeep";
+ * import assert from "node:assert/strict";
+ *
+ * const graph = new Graph("checked-answer", { mode: "static" })
+ *   .addNode(promptNode("answer", { injectTools: true, defaultNext: "verify" }))
+ *   .addNode(validateNode("verify", { onPass: END, onFail: "answer" }))
+ *   .setEntry("answer");
+ *
+ * assert.deepEqual(await parseGraph(await stringifyGraph(graph)), graph);
+ * ```
+ *
+ * @module
+ */
+
+// Graphs
+export { Graph } from "./lib/graph/graph.ts";
+export type { EdgeOptions, GraphOptions, GraphSettings, Optional, StateFor } from "./lib/graph/graph.ts";
+export { END } from "./lib/graph/types.ts";
+export type * from "./lib/graph/types.ts";
+export type {
+  Condition,
+  ConditionFunction,
+  Edge,
+  Join,
+  Loop,
+  Merge,
+  Route,
+  Router,
+  StateFilter,
+} from "./lib/graph/edge.ts";
+export type {
+  FieldType,
+  FieldValues,
+  Message,
+  Reducer,
+  StateDeclaration,
+  StateField,
+  StateOf,
+  UpdateStrategy,
+  ValueOf,
+  Widen,
+} from "./lib/graph/state.ts";
+export { runtimeOnly, secret } from "./lib/graph/placeholder.ts";
+export type { Placeholder, PlaceholderOptions, RuntimeOnly, Secret } from "./lib/graph/placeholder.ts";
+export type { NamedTool, Tool, ToolBinding, Tools } from "./lib/graph/tool.ts";
+
+// Nodes
+export * from "./lib/nodes/mod.ts";
+export { functionNode, type FunctionNodeOptions, type NodeFunction } from "./lib/graph/function_node.ts";
+export type { Flag, FlagShorthands } from "./lib/graph/flags.ts";
+
+// Your own node types and components
+export { defineNodeType } from "./lib/graph/node.ts";
+export type {
+  BaseSettings,
+  BrokenRule,
+  GraphNode,
+  NodeType,
+  NodeTypeDefinition,
+  NodeTypeInfo,
+} from "./lib/graph/node.ts";
+export { createComponent, defineComponent } from "./lib/graph/component.ts";
+export type { Component, ComponentDefinition, ComponentType, ComponentTypeInfo } from "./lib/graph/component.ts";
+export { type Encoding, setting, type SettingKinds, type WithShorthand } from "./lib/graph/setting.ts";
+export type * from "./lib/graph/context.ts";
+export type * from "./lib/graph/options.ts";
+
+// Saving and loading
+export { graphFromConfig, loadGraph, parseGraph } from "./lib/formats/load.ts";
+export {
+  type Config,
+  type Format,
+  graphToConfig,
+  saveGraph,
+  type SaveOptions,
+  stringifyGraph,
+} from "./lib/formats/save.ts";
+export {
+  componentFromConfig,
+  componentToConfig,
+  deserializeFunction,
+  nodeFromConfig,
+  nodeToConfig,
+  serializeFunction,
+} from "./lib/formats/parts.ts";
+export type { GraphIoOptions } from "./lib/formats/options.ts";
+export type { FilePath } from "./lib/formats/file.ts";
+export {
+  FormatNewerError,
+  GraphSerializationError,
+  type Issue,
+  type IssueCode,
+  type Path,
+} from "./lib/graph/issues.ts";
+
+// Functions
+export type * from "./lib/codec/serializer.ts";
+export { importReference } from "./serializers/import_reference.ts";
