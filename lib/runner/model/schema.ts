@@ -1,0 +1,71 @@
+/** Checks values against either kind of schema, and gives the JSON Schema that a model is shown. */
+import type { Validator } from "@cfworker/json-schema";
+import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
+import { formatPath, messageOf } from "../../graph/issues.ts";
+import type { JsonSchema, Schema } from "../../graph/types.ts";
+
+/** A value that fits, with the schema's defaults and conversions applied, or what is wrong with it. */
+export type Checked<T = unknown> = { readonly value: T; readonly problem?: undefined } | { readonly problem: string };
+
+const MOST_PROBLEMS = 8;
+const validators = new WeakMap<JsonSchema, Validator>();
+const converted = new WeakMap<object, JsonSchema | undefined>();
+
+function isStandard(schema: Schema): schema is StandardSchemaV1 {
+  return "~standard" in schema;
+}
+
+/** Checks a value. It throws only when the schema itself is broken. */
+export async function checkSchema(schema: Schema, value: unknown): Promise<Checked> {
+  if (!isStandard(schema)) return await checkJsonSchema(schema, value);
+  const result = await schema["~standard"].validate(value);
+  if (!result.issues) return { value: result.value };
+  return mismatch(result.issues.map(({ path = [], message }) => {
+    const keys = path.map((step) => typeof step === "object" ? step.key : step);
+    return [formatPath(keys.map((key) => typeof key === "number" ? key : String(key))), message];
+  }));
+}
+
+async function checkJsonSchema(schema: JsonSchema, value: unknown): Promise<Checked> {
+  try {
+    const { valid, errors } = (validators.get(schema) ?? await compile(schema)).validate(value);
+    if (valid) return { value };
+    // Each enclosing keyword repeats the failure of what it holds.
+    const causes = errors.filter(({ keyword }) => !["properties", "items", "prefixItems", "$ref"].includes(keyword));
+    return mismatch((causes.length > 0 ? causes : errors).map((
+      { instanceLocation, error },
+    ) => [decodeURI(instanceLocation.slice(2)), error.replace(/\.$/, "")]));
+  } catch (error) {
+    const message = messageOf(error);
+    if (message.startsWith("Instances of")) return { problem: `The value is not JSON data. ${message.slice(0, -1)}` };
+    throw new TypeError(`The JSON Schema cannot be used: ${message.split("\n")[0]}`);
+  }
+}
+
+/** This validator interprets a schema. Those that compile one would run code built from a file's content. */
+async function compile(schema: JsonSchema): Promise<Validator> {
+  const { Validator } = await import("@cfworker/json-schema");
+  const declared = String(schema.$schema);
+  const draft = declared.includes("draft-04") ? "4" : /draft-0[67]/.test(declared) ? "7" : "2020-12";
+  // The validator writes on the schema that it is given.
+  const validator = new Validator(JSON.parse(JSON.stringify(schema)), draft, false);
+  validators.set(schema, validator);
+  return validator;
+}
+
+function mismatch(problems: readonly (readonly [where: string, what: string])[]): Checked {
+  const lines = problems.slice(0, MOST_PROBLEMS).map(([where, what]) => where ? `${where}: ${what}` : what);
+  if (problems.length > lines.length) lines.push(`and ${problems.length - lines.length} more`);
+  return { problem: lines.join("; ") };
+}
+
+/** The JSON Schema of what a schema accepts, or `undefined` for a Standard Schema that cannot give one. */
+export function jsonSchemaOf(schema: Schema): JsonSchema | undefined {
+  if (!isStandard(schema)) return schema;
+  if (!converted.has(schema)) {
+    const { jsonSchema } = schema["~standard"] as Partial<StandardJSONSchemaV1["~standard"]>;
+    const full = jsonSchema?.input({ target: "draft-07", libraryOptions: { unrepresentable: "any" } });
+    converted.set(schema, full && JSON.parse(JSON.stringify({ ...full, $schema: undefined })));
+  }
+  return converted.get(schema);
+}
