@@ -1,7 +1,7 @@
 import { isMapping } from "../graph/mapping.ts";
 import { fits, type Forms } from "../graph/union.ts";
 import { Bare } from "./bare.ts";
-import { markerOf } from "./markers.ts";
+import { isPlaceholderMarker, markerOf } from "./markers.ts";
 
 function marker(value: unknown): string | undefined {
   return isMapping(value) ? markerOf(value) : undefined;
@@ -15,7 +15,7 @@ export function isStoredCode(value: unknown): boolean {
 /** How values look in files. */
 export const FILE_FORMS: Forms = {
   space: "file",
-  isPlaceholder: (value) => marker(value) === "$secret" || marker(value) === "$runtime",
+  isPlaceholder: (value) => typeof value === "object" && value !== null && isPlaceholderMarker(value),
   fitsLeaf(shape, value) {
     const bare = value instanceof Bare ? value : undefined;
     switch (shape.kind) {

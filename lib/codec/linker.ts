@@ -12,7 +12,7 @@ import { pickOption } from "../graph/union.ts";
 import type { LeafShape, Space } from "../graph/walker.ts";
 import { REF_TYPE } from "./catalog.ts";
 import { FILE_FORMS, isStoredCode } from "./file_forms.ts";
-import { markerOf, unescaped } from "./markers.ts";
+import { isPlaceholderMarker, unescaped } from "./markers.ts";
 import type { CodecOptions } from "./options.ts";
 import { COMPONENT_KEYS, GRAPH_KEYS, NODE_KEYS } from "./reader.ts";
 import { decodeValue } from "./value.ts";
@@ -92,12 +92,16 @@ export class Linker extends SettingsMaker {
   }
 
   protected placeholder(_shape: Shape, value: object): unknown {
-    const marker = markerOf(value);
-    return marker === "$secret" || marker === "$runtime" ? decodeValue(value, this, this.#options) : undefined;
+    return isPlaceholderMarker(value) ? decodeValue(value, this, this.#options) : undefined;
   }
 
-  protected override mapping(_shape: Shape, value: unknown): Mapping {
-    return unescaped(value as Mapping);
+  protected override mapping(shape: Shape, value: unknown): Mapping {
+    return shape.kind === "record" ? unescaped(value as Mapping) : value as Mapping;
+  }
+
+  /** Reading left the defaults out. */
+  protected override isDefault(): boolean {
+    return false;
   }
 
   protected pick(shape: ShapeOf<"union">, value: unknown): Shape | undefined {

@@ -16,6 +16,12 @@ export function markerOf(value: object): string | undefined {
   }
 }
 
+/** Whether this stands for a `secret()` or a `runtimeOnly()`. */
+export function isPlaceholderMarker(value: object): boolean {
+  const { $secret, $runtime } = value as Mapping;
+  return ($secret !== undefined || $runtime !== undefined) && markerOf(value) !== undefined;
+}
+
 export function isEscaped(marker: string): boolean {
   return marker.charCodeAt(1) === DOLLAR;
 }

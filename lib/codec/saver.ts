@@ -162,7 +162,7 @@ export class Saver extends Walker {
   }
 
   protected isUnset(field: Field, value: unknown): boolean {
-    return !field.required && sameData(value, defaultOf(field));
+    return !field.required && field.plainDefault === undefined && sameData(value, defaultOf(field));
   }
 
   protected isDefault(): boolean {

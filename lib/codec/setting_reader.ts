@@ -8,7 +8,7 @@ import { pickOption } from "../graph/union.ts";
 import { type LeafShape, type Space, Walker } from "../graph/walker.ts";
 import { Bare, textOf } from "./bare.ts";
 import { FILE_FORMS, isStoredCode } from "./file_forms.ts";
-import { isEscaped, markerOf } from "./markers.ts";
+import { isEscaped, isPlaceholderMarker, markerOf } from "./markers.ts";
 import type { Need } from "./needs.ts";
 import { splitReference } from "./references.ts";
 import { Saver } from "./saver.ts";
@@ -161,9 +161,8 @@ export abstract class SettingReader extends Walker {
   }
 
   protected placeholder(shape: Shape, value: object): unknown {
-    const marker = markerOf(value);
-    if (marker !== "$secret" && marker !== "$runtime") return undefined;
-    this.allowPlaceholder(shape, marker === "$secret");
+    if (!isPlaceholderMarker(value)) return undefined;
+    this.allowPlaceholder(shape, "$secret" in value);
     return this.data(value) ?? value;
   }
 

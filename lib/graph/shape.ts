@@ -14,6 +14,8 @@ interface Common {
   readonly checks: z.ZodType | undefined;
   /** Checks that need the live value. */
   readonly refinements: z.ZodType | undefined;
+  /** The `typeof` of values that every walk leaves as they are. Most settings take this short cut. */
+  readonly asIs?: "string" | "boolean" | undefined;
 }
 
 type Kind =
@@ -46,6 +48,8 @@ export interface Field {
   readonly required: boolean;
   /** The default as declared, before it is built. */
   readonly declaredDefault: unknown;
+  /** The default, if it is a scalar that is the same in code and in files. */
+  readonly plainDefault: unknown;
   readonly description: string | undefined;
 }
 
@@ -84,10 +88,30 @@ function fieldOf(key: string, schema: z.ZodType, index: number): Field {
     } else if (definition.type === "optional") required = false;
     layer = "innerType" in definition ? definition.innerType as z.ZodType : undefined;
   }
-  return { key, fileKey: snakeCase(key), index, shape: shapeOf(schema), required, declaredDefault, description };
+  const shape = shapeOf(schema);
+  const isPlain = declaredDefault === null || shape.kind === "text" || shape.kind === "number" ||
+    shape.kind === "boolean";
+  const plainDefault = isPlain ? declaredDefault : undefined;
+  return { key, fileKey: snakeCase(key), index, shape, required, declaredDefault, plainDefault, description };
+}
+
+// Shapes with the same properties in the same order share one layout, which keeps the walks' loads fast.
+const LAYOUT = Object.fromEntries(
+  "kind nullable checks refinements asIs values expected typeName wrapped role stored encoding item form key value fields expand options"
+    .split(" ").map((key) => [key, undefined]),
+);
+
+function laidOut(shape: Shape): Shape {
+  const { kind, checks, refinements } = shape;
+  const asIs = kind === "text" || kind === "model" ? "string" : kind === "boolean" ? kind : undefined;
+  return Object.assign({ ...LAYOUT }, shape, { asIs: checks || refinements ? undefined : asIs });
 }
 
 export function shapeOf(schema: z.core.$ZodType): Shape {
+  return laidOut(describe(schema));
+}
+
+function describe(schema: z.core.$ZodType): Shape {
   const definition = schema._zod.def as Definition;
   const all = (definition.checks ?? []) as z.core.$ZodCheck<unknown>[];
   const refinements = all.filter((check) => check._zod.def.check === "custom");
@@ -128,7 +152,7 @@ export function shapeOf(schema: z.core.$ZodType): Shape {
       return { ...shape, kind: "struct", fields: fieldsOf(definition.shape as Declaration), expand: undefined };
     case "union": {
       const options = definition.options.map(shapeOf)
-        .map((option) => option.kind === "function" ? { ...option, wrapped: true } : option);
+        .map((option) => option.kind === "function" ? laidOut({ ...option, wrapped: true }) : option);
       return { ...shape, nullable: options.some((option) => option.nullable), kind: "union", options };
     }
     case "null":

@@ -69,7 +69,7 @@ export abstract class Walker extends Cursor {
   visit(shape: Shape, value: unknown): unknown {
     if (typeof value === "object") {
       if (value === null && shape.nullable) return null;
-      const placeholder = value === null ? undefined : this.placeholder(shape, value);
+      const placeholder = value === null || Array.isArray(value) ? undefined : this.placeholder(shape, value);
       if (placeholder !== undefined) return placeholder;
     }
     const known = this.issues.length;
@@ -93,10 +93,22 @@ export abstract class Walker extends Cursor {
   }
 
   protected at(key: string | number, shape: Shape, value: unknown): unknown {
+    if (
+      typeof value === "string"
+        ? shape.asIs === "string" || this.#isKnownTarget(shape, value)
+        : typeof value === "boolean" && shape.asIs === "boolean"
+    ) {
+      return value;
+    }
     this.path.push(key);
     const converted = this.visit(shape, value);
     this.path.pop();
     return converted;
+  }
+
+  #isKnownTarget(shape: Shape, name: string): boolean {
+    const target = shape.kind === "list" && shape.form === "one_or_many" ? shape.item : shape;
+    return target.kind === "target" && target.refinements === undefined && (this.scope?.has(name) ?? true);
   }
 
   #list(shape: ShapeOf<"list">, value: unknown): unknown {
@@ -158,10 +170,11 @@ export abstract class Walker extends Cursor {
       const value = given[key];
       if (field === undefined) {
         if (!skipped?.has(key)) this.fail("unknown_key", `Unknown setting ${key}${suggest(key, byName)}`, key);
-      } else if (value !== undefined && !this.isUnset(field, value)) {
+      } else if (value !== undefined && !Object.is(value, field.plainDefault) && !this.isUnset(field, value)) {
         if (field.required) required++;
         const converted = this.at(field.fileKey, field.shape, value);
-        if (!field.required && this.isDefault(field, converted)) continue;
+        const mayBeDefault = !field.required && (converted !== value || field.plainDefault === undefined);
+        if (mayBeDefault && this.isDefault(field, converted)) continue;
         into[toFile ? field.fileKey : field.key] = converted;
         ordered &&= field.index > last;
         last = field.index;

@@ -24,6 +24,7 @@ export interface Parsed {
 // Aliases may add this much text, or ten times the file's own, whichever is more.
 const ALIAS_ALLOWANCE = 16 * 1024 * 1024;
 const SIZE_OF_A_VALUE = 16;
+const KEY_SLOTS = 256;
 const TYPED_TAGS = new Set(["!!int", "!!float", "!!bool", "!!null", "!!map", "!!seq"]);
 
 export function eventsOf(text: string): Event[] {
@@ -65,6 +66,7 @@ class Constructor {
   readonly #issues: Issue[] = [];
   readonly #path: (string | number)[] = [];
   readonly #anchors = new Map<string, { readonly value: unknown; readonly size: number }>();
+  readonly #keys = new Array<string>(KEY_SLOTS).fill("");
   #positionOf: ((offset: number) => Position) | undefined;
   #next = 0;
   /** The size of what has been built so far, with every alias written out. */
@@ -123,15 +125,9 @@ class Constructor {
 
   #mapping(): Mapping {
     const mapping: Mapping = {};
-    /** Kept only once a key comes that the object would move. */
     let order: string[] | undefined;
     /** Keys that came from `<<`, which the mapping's own keys may replace. */
     let merged: Set<string> | undefined;
-    const add = (key: string, value: unknown): void => {
-      if (order === undefined && mayReorder(key)) order = Object.keys(mapping);
-      order?.push(key);
-      setKey(mapping, key, value);
-    };
     for (let event; (event = this.#events[this.#next]!).type !== EVENT_ID.POP;) {
       const key = this.#key(event as NodeEvent);
       this.#path.push(key);
@@ -140,9 +136,9 @@ class Constructor {
         for (const [inherited, item] of this.#mergedEntries(value, event as NodeEvent)) {
           if (Object.hasOwn(mapping, inherited)) continue;
           (merged ??= new Set()).add(inherited);
-          add(inherited, item);
+          order = add(mapping, inherited, item, order);
         }
-      } else if (!Object.hasOwn(mapping, key)) add(key, value);
+      } else if (!Object.hasOwn(mapping, key)) order = add(mapping, key, value, order);
       else if (merged?.delete(key)) setKey(mapping, key, value);
       else this.#fail("duplicate", `The key ${key} is given twice. Remove one`, event as NodeEvent);
       this.#path.pop();
@@ -156,10 +152,20 @@ class Constructor {
     if (event.type === EVENT_ID.SCALAR && event.anchorStart === -1) {
       this.#next++;
       this.#size += event.valueEnd - event.valueStart;
-      return getScalarValue(this.#text, event);
+      return event.fast ? this.#known(event) : getScalarValue(this.#text, event);
     }
     return textOf(this.#value()) ??
       this.#stop("syntax", "A key must be text. Text that starts with { needs quotes", event);
+  }
+
+  /** A few keys recur throughout a file. Reusing their strings spares the engine looking each one up again. */
+  #known({ valueStart, valueEnd }: ScalarEvent): string {
+    const text = this.#text;
+    const length = valueEnd - valueStart;
+    const slot = (length * 31 + text.charCodeAt(valueStart) * 7 + text.charCodeAt(valueEnd - 1)) & (KEY_SLOTS - 1);
+    const known = this.#keys[slot]!;
+    if (known.length === length && text.startsWith(known, valueStart)) return known;
+    return this.#keys[slot] = text.slice(valueStart, valueEnd);
   }
 
   #mergedEntries(value: unknown, event: NodeEvent): [string, unknown][] {
@@ -205,6 +211,14 @@ class Constructor {
     this.#fail(code, message, event);
     throw new GraphSerializationError(this.#issues);
   }
+}
+
+/** Adds an entry, and gives the order of keys if the object can no longer be trusted with it. */
+function add(mapping: Mapping, key: string, value: unknown, order: string[] | undefined): string[] | undefined {
+  if (order === undefined && mayReorder(key)) order = Object.keys(mapping);
+  order?.push(key);
+  setKey(mapping, key, value);
+  return order;
 }
 
 export function isMergeKey(event: Event): boolean {

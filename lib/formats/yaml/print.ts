@@ -4,27 +4,41 @@ import { COLLECTION_STYLE, DEFAULT_SCALAR_STYLE_RULES, FAILSAFE_SCHEMA, type Nod
 import { present, SCALAR_STYLE, type ScalarNode } from "./library.ts";
 
 const LONGEST_ONE_LINER = 80;
+// The library's patterns overflow the stack on much longer strings.
+const LONGEST_TEXT = 1_000_000;
 
 /** Text that some reader would take for a null, a boolean, a number, a date or a merge. */
 const NOT_TEXT =
-  /^(?:~|null|true|false|yes|no|on|off|y|n|<<|=|[-+]?\.(?:inf|nan)|[-+.]*[\d_][\w:.+-]*|\d{4}-\d\d?-\d\d?\s.*|[-+]?\.)$/i;
+  /^(?:~|null|true|false|yes|no|on|off|y|n|<<|=|[-+]?\.(?:inf|nan)|(?:\d|[-+.]+[\d_])[\w:.+-]*|\d{4}-\d\d?-\d\d?\s.*|[-+]?\.)$/i;
 /** Characters that YAML 1.1 takes for line breaks, or that editors hide. */
 const NEEDS_ESCAPES = /[\x85\xA0\u2028\u2029\uFEFF]|^\s*$|^\n*\t/;
 
 export function printYaml(document: unknown): string {
-  return present([{ contents: new Tree().node(document, false), directives: [] }], {
+  const tree = new Tree();
+  const text = present([{ contents: tree.node(document, false), directives: [] }], {
     // Styles are chosen here, so every scalar passes as text and the library only checks that its style is legal.
     schema: FAILSAFE_SCHEMA,
     scalarStyleRules: [DEFAULT_SCALAR_STYLE_RULES.fallbackToDoubleQuoted],
     lineWidth: -1,
   });
+  return tree.huge.size === 0 ? text : text.replace(/huge-[\da-f-]{36}/g, (token) => tree.huge.get(token) ?? token);
+}
+
+/** JSON's quoting, which is YAML's too once the characters that only YAML forbids are escaped. */
+function quoted(text: string): string {
+  const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return JSON.stringify(text).replace(/[\x7F-\xA0\u2028\u2029\uFEFF\uFFFE\uFFFF]/g, escape);
 }
 
 class Tree {
+  /** Strings that the tree holds a token for, already quoted. */
+  readonly huge = new Map<string, string>();
   readonly #keys = new Map<string, Node>();
 
   node(value: unknown, inline: boolean, key?: string): Node {
-    if (typeof value === "string") return scalar(value, styleOf(value, inline));
+    if (typeof value === "string") {
+      return value.length > LONGEST_TEXT ? this.#token(value) : scalar(value, styleOf(value, inline));
+    }
     if (typeof value === "number") return scalar(numberText(value), SCALAR_STYLE.PLAIN);
     if (typeof value !== "object" || value === null) return scalar(String(value), SCALAR_STYLE.PLAIN);
     if (Array.isArray(value)) {
@@ -40,6 +54,12 @@ class Tree {
       value: this.node((value as Mapping)[key], flow, key),
     }));
     return { kind: "mapping", tag: "", tagged: false, style: flow ? FLOW : BLOCK, items };
+  }
+
+  #token(text: string): Node {
+    const token = `huge-${crypto.randomUUID()}`;
+    this.huge.set(token, quoted(text));
+    return scalar(token, SCALAR_STYLE.PLAIN);
   }
 
   #key(key: string, inline: boolean): Node {
@@ -62,8 +82,8 @@ function scalar(value: string, style: ScalarNode["style"]): Node {
 function styleOf(text: string, inline: boolean): ScalarNode["style"] {
   if (NEEDS_ESCAPES.test(text)) return SCALAR_STYLE.DOUBLE_QUOTED;
   if (text.includes("\n")) return SCALAR_STYLE.LITERAL_BLOCK;
-  const quoted = NOT_TEXT.test(text) || text.includes("\t") || (inline && /[?:]/.test(text));
-  return quoted ? SCALAR_STYLE.DOUBLE_QUOTED : SCALAR_STYLE.PLAIN;
+  const unclear = NOT_TEXT.test(text) || text.includes("\t") || (inline && /[?:]/.test(text));
+  return unclear ? SCALAR_STYLE.DOUBLE_QUOTED : SCALAR_STYLE.PLAIN;
 }
 
 /** YAML 1.1 needs a dot in a number with an exponent. */
