@@ -1,22 +1,104 @@
 /** The contract between the runner and a node type's `run`. */
-import type { Awaitable, State } from "./types.ts";
+import type { ModelReply, ModelRequest, ToolCall } from "./calls.ts";
+import type { Graph } from "./graph.ts";
+import type { GraphNode } from "./node.ts";
+import type { Service } from "./service.ts";
+import type { Question, Step } from "./step.ts";
+import type { Tool } from "./tool.ts";
+import type { Awaitable, ModelObject, State } from "./types.ts";
 
-/** What a node's `run` is given. */
+/**
+ * What a node's `run` is given. Its functions may be destructured.
+ *
+ * A step that paused or was stopped runs again from its first line, and every call, question, nested node and
+ * nested graph that had finished gives its recorded outcome at once. So do work that must not be repeated
+ * through these functions. A pause is thrown, and catching it changes nothing: the step still pauses.
+ */
 export interface NodeContext<Settings> {
   /** The node's name. */
   readonly name: string;
   /** Every setting, with defaults applied and placeholders filled. */
   readonly settings: Settings;
-  /** The state that this branch sees. */
+  /** The state that this branch sees. Its values are frozen: return a delta to change them. */
   readonly state: State;
+  /** Aborts when the run is stopped or its time is up. */
+  readonly signal: AbortSignal;
+  /** The run's `tools` option, by name. */
+  readonly tools: ReadonlyMap<string, Tool>;
+  /** With the `inject_tools` flag, the run's tools and those of the graph's own nodes. Empty without it. */
+  readonly injectedTools: ReadonlyMap<string, Tool>;
+  /** The steps of this graph that have finished, in the order in which they did. */
+  readonly steps: readonly Step[];
+  /** The finished steps of one of this graph's nodes, oldest first. */
+  readonly stepsOf: (node: string) => readonly Step[];
+  /** Asks the run's model. The call is recorded on the step, and its text is streamed to `onEvent`. */
+  readonly callModel: (request: ModelRequest, options?: ModelCallOptions) => Promise<ModelReply>;
+  /** Calls a tool, or the run's tool of that name, and records the call. Throws what the tool throws. */
+  readonly callTool: (tool: Tool | undefined, call: ToolCall, options?: ToolCallOptions) => Promise<unknown>;
+  /** Asks a person, and pauses the run if it has no `onQuestion`. Gives `undefined` only when time ran out. */
+  readonly ask: (question: Question) => Promise<unknown>;
+  /** Runs a nested node once, by default on this node's state. Its failure is given back, not thrown. */
+  readonly runNode: (node: GraphNode, state?: State) => Promise<NestedOutcome>;
+  /** Runs a graph that a setting holds, with a state of its own. Throws if it fails. */
+  readonly runGraph: (graph: Graph, inputs?: State, options?: { readonly maxSteps?: number }) => Promise<NestedRun>;
+  /** Gives a state with changes applied, each field by its update strategy. */
+  readonly apply: (state: State, delta: State | readonly State[]) => State;
+  /** Waits, unless the run is a replay. Throws when the run is stopped. */
+  readonly sleep: (milliseconds: number) => Promise<void>;
+  /** Streams text of the node's own to `onEvent`. */
+  readonly emitToken: (text: string) => void;
+  /** What the run's `services` option gives for a service, if anything. */
+  readonly service: <T>(service: Service<T>) => T | undefined;
+}
+
+/** The options of one model call. */
+export interface ModelCallOptions {
+  /** A live model to use in place of the run's. */
+  readonly live?: ModelObject | undefined;
+  /** Stops this call alone, as a time limit does. */
+  readonly signal?: AbortSignal | undefined;
+}
+
+/** The options of one tool call. */
+export interface ToolCallOptions {
+  /** Whether to check the arguments against the tool's schema. Default: true. */
+  readonly validate?: boolean | undefined;
+  /** Stops this call alone, as a time limit does. */
+  readonly signal?: AbortSignal | undefined;
 }
 
 /** What a node's `run` gives back. */
 export interface NodeOutcome {
   /** The value that edge conditions test. */
   readonly output?: unknown;
-  /** Changes to the state, by field. */
-  readonly delta?: State | undefined;
+  /** Changes to the state, by field, or several to apply in order. `messages` holds only the new ones. */
+  readonly delta?: State | readonly State[] | undefined;
+  /** The node's own choice of where to go: a node, `END`, or several nodes to run side by side. */
+  readonly next?: string | readonly string[] | null | undefined;
+  /** Runs the node again before any routing, as after a round of tool calls. Each round is a step. */
+  readonly again?: boolean | undefined;
+  /** Whether a check failed. Edges of kind `guard_failed` test it. */
+  readonly guardFailed?: boolean | undefined;
+  /** Fails the step as throwing does, but keeps the rest of the outcome. With `next`, the failure is handled. */
+  readonly error?: string | undefined;
+  /** Why the node had nothing to do. The step is recorded as skipped, and its branch ends unless `next` is set. */
+  readonly skip?: string | undefined;
+}
+
+/** What a nested node did. Return it, or parts of it, to make them the outer node's own. */
+export interface NestedOutcome extends NodeOutcome {
+  /** Its changes, in order. They reach the run only if the outer node returns them. */
+  readonly delta: readonly State[];
+  /** The state that it was given, with its changes applied. */
+  readonly state: State;
+}
+
+/** A nested graph's finished run. */
+export interface NestedRun {
+  /** Its final state. */
+  readonly state: State;
+  /** Its steps. */
+  readonly steps: readonly Step[];
 }
 
 /** What an edge condition learns of the node that just ran. */
@@ -26,6 +108,12 @@ export interface NodeResult {
   /** The node's output. */
   // deno-lint-ignore no-explicit-any
   readonly output: any;
+  /** Why the node failed, if it did. A condition or router that reads this takes charge of the failure. */
+  readonly error: string | undefined;
+  /** Whether a check failed. */
+  readonly guardFailed: boolean;
+  /** Whether the node called a tool, in this step or in the rounds that led to it. */
+  readonly toolCalled: boolean;
 }
 
 /** A node type's behaviour. `inherited` is the behaviour of the type that it extends. */

@@ -1,0 +1,158 @@
+/** The record of one execution of a node, as plain data. */
+import type { ModelReply, ModelRequest, TokenUse, ToolCall } from "./calls.ts";
+import type { State } from "./types.ts";
+
+/** Something that a node asks a person. */
+export interface Question {
+  /** The question in words. */
+  readonly prompt: string;
+  /** Data for whoever shows the question, such as the fields of a form. */
+  readonly payload?: unknown;
+  /** Seconds to wait for `onQuestion`. A paused run waits without limit. */
+  readonly timeout?: number | null | undefined;
+}
+
+/** A question that was asked. While it is open, it has neither `answer` nor `timedOut`. */
+export interface QuestionRecord extends Question {
+  /** What the person said. */
+  readonly answer?: unknown;
+  /** Whether time ran out first. */
+  readonly timedOut?: boolean;
+}
+
+/** A call of a model, with its reply or its error. */
+export interface ModelCallRecord {
+  /** What was sent. */
+  readonly request: ModelRequest;
+  /** What came back. */
+  readonly reply?: ModelReply;
+  /** Why the call failed. */
+  readonly error?: string;
+  /** How long it took. */
+  readonly durationMs: number;
+}
+
+/** A call of a tool, with its result or its error. */
+export interface ToolCallRecord extends ToolCall {
+  /** What the tool gave. */
+  readonly result?: unknown;
+  /** Why the call failed. */
+  readonly error?: string;
+  /** How long it took. */
+  readonly durationMs: number;
+}
+
+/** What an edge's filter lets its target see. */
+export interface FilteredState {
+  /** The fields that it passed as they were. */
+  readonly keep: readonly string[];
+  /** The fields that it changed or added. */
+  readonly set: State;
+}
+
+/** One way on from a step. */
+export interface TakenRoute {
+  /** The next node, or `END`. */
+  readonly to: string;
+  /** The index of the edge in `graph.edges`, if an edge led there. */
+  readonly edge?: number;
+  /** What a filter made of the state. */
+  readonly sees?: FilteredState;
+}
+
+/** How a step ended. A `paused` or `stopped` step is unfinished, and goes on when its run is resumed. */
+export type StepStatus = "done" | "failed" | "skipped" | "paused" | "stopped";
+
+/**
+ * What made a run fail: a `node`'s own error, a condition, router or filter (`routing`), a spent node `budget` or
+ * `step_limit`, a refused approval (`denied`), a `timeout`, the caller's signal (`aborted`), or a request that
+ * differs from the `replay`.
+ */
+export type FailureCode = "node" | "routing" | "budget" | "step_limit" | "denied" | "timeout" | "aborted" | "replay";
+
+/** One execution of a node. */
+export interface Step {
+  /** Numbers the steps of a graph's run, or those nested in one step, in the order in which they became due. */
+  readonly id: number;
+  /** The node's name. */
+  readonly node: string;
+  /** How it ended. */
+  readonly status: StepStatus;
+  /** The node's output. */
+  // deno-lint-ignore no-explicit-any
+  readonly output?: any;
+  /** Its changes to the state, in order. */
+  readonly deltas: readonly State[];
+  /** Where the run went from here. Empty for a failure that nothing handled. */
+  readonly next: readonly TakenRoute[];
+  /** Why it failed. */
+  readonly error?: string;
+  /** The kind of failure. */
+  readonly errorCode?: FailureCode;
+  /** Why it was skipped. */
+  readonly skip?: string;
+  /** Whether a check failed. */
+  readonly guardFailed?: boolean;
+  /** Whether the node's turn goes on in another step. */
+  readonly again?: boolean;
+  /** The fields that the join's merge function set before the node ran. */
+  readonly merged?: State;
+  /** For a `cacheable` node: the values of its input keys. */
+  readonly cacheKey?: readonly unknown[];
+  /** When it started, in milliseconds since 1970. */
+  readonly startedAt: number;
+  /** How long it took. */
+  readonly durationMs: number;
+  /** Tokens used, nested nodes and graphs included. */
+  readonly usage: TokenUse;
+  /** Its own model calls. */
+  readonly modelCalls: readonly ModelCallRecord[];
+  /** Its own tool calls. */
+  readonly toolCalls: readonly ToolCallRecord[];
+  /** What it asked a person. */
+  readonly questions?: readonly QuestionRecord[];
+  /** The nested nodes that it ran. */
+  readonly nested?: readonly Step[];
+  /** The nested graphs that it ran. */
+  readonly runs?: readonly Run[];
+}
+
+/** Why a run failed. */
+export interface Failure {
+  /** The kind of failure. */
+  readonly code: FailureCode;
+  /** The node that failed, or that was running or due. */
+  readonly node?: string;
+  /** The cause. */
+  readonly message: string;
+}
+
+/** A node that never ran. */
+export interface SkippedNode {
+  /** The node's name. */
+  readonly node: string;
+  /** The failed node that it depends on. Absent when no route led to it. */
+  readonly after?: string;
+}
+
+/** One graph's run, at the top or nested in a step. */
+export interface Run<S = State> {
+  /** The graph's name. */
+  readonly graph: string;
+  /** A `paused` run waits for an answer. Both it and a `failed` one can be resumed. */
+  readonly status: "done" | "paused" | "failed";
+  /** Why it failed. */
+  readonly error?: Failure;
+  /** What it started from. */
+  readonly inputs: State;
+  /** The changes of every branch, folded. */
+  readonly state: S;
+  /** The finished steps, in the order in which they finished. */
+  readonly steps: readonly Step[];
+  /** The steps that paused or were stopped, with the work that they had done. */
+  readonly unfinished: readonly Step[];
+  /** The nodes that no route led to, and those held back by a failure. */
+  readonly skipped: readonly SkippedNode[];
+  /** Tokens used. */
+  readonly usage: TokenUse;
+}
