@@ -95,7 +95,7 @@ function unmet({ kind, name }: Need, options: CodecOptions): Omit<Issue, "path">
   };
   switch (kind) {
     case "tool":
-      if (options.deferTools || options.tools.has(name)) return undefined;
+      if (options.tools.has(name)) return undefined;
       return missing("missing_tool", `The tool ${name} was not given. Pass it in tools`, options.tools.keys());
     case "node_type":
       return missing("unknown_type", `Unknown node type ${name}. Pass your own in nodeTypes`, options.nodeTypes.keys());

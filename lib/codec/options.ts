@@ -8,6 +8,4 @@ import type { BatchSerializer } from "./serializer.ts";
 export interface CodecOptions extends Catalog, ReferenceOptions, PlaceholderOptions {
   readonly serializer: BatchSerializer;
   readonly tools: ReadonlyMap<string, Tool>;
-  /** Whether a tool that was not given is left for the run to supply. */
-  readonly deferTools?: boolean | undefined;
 }

@@ -1,9 +1,11 @@
 /** Reading and replacing files. Every failure is an issue that names the file. */
-import { constants, type FileHandle, open, readlink, rename, rm } from "node:fs/promises";
-import { basename, dirname, isAbsolute, sep } from "node:path";
+import { constants, type FileHandle, open, readlink } from "node:fs/promises";
+import { dirname, isAbsolute, sep } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { MAX_BYTES, tooLarge } from "../codec/limits.ts";
-import { GraphSerializationError, type IssueCode, messageOf } from "../graph/issues.ts";
+import { fileProblem } from "../files/errors.ts";
+import { replaceFile } from "../files/replace.ts";
+import { GraphSerializationError, type IssueCode } from "../graph/issues.ts";
 
 /** A path, or a `file:` URL. */
 export type FilePath = string | URL;
@@ -38,8 +40,8 @@ export async function readTextFile(file: FilePath, maxBytes: number = MAX_BYTES)
   }
 }
 
-/** The permission bits of the file, or `undefined` if there is none. It needs write access only. */
-export async function modeOf(file: FilePath): Promise<number | undefined> {
+/** The permission bits of the file, or `undefined` if there is none. */
+async function modeOf(file: FilePath): Promise<number | undefined> {
   const path = pathOf(file);
   return await explained(path, "write", async () => {
     try {
@@ -53,40 +55,22 @@ export async function modeOf(file: FilePath): Promise<number | undefined> {
   });
 }
 
-/** Replaces a file in one step: a reader, or a crash, finds the old text or the new. Mode and links are kept. */
+/** Replaces a file in one step, keeping its mode and any link to it. */
 export async function writeTextFile(file: FilePath, text: string): Promise<void> {
   const path = pathOf(file);
   const mode = await modeOf(path);
-  await explained(path, "write", async () => {
-    const target = await followLinks(path, mode !== undefined);
-    const draft = `${dirname(target)}${sep}.${basename(target).slice(0, 40)}.${crypto.randomUUID()}.tmp`;
-    const handle = await open(draft, "wx", mode);
-    try {
-      try {
-        await handle.writeFile(text);
-        if (mode !== undefined) await handle.chmod(mode);
-        await handle.sync();
-      } finally {
-        await handle.close();
-      }
-      await rename(draft, target);
-    } catch (error) {
-      await rm(draft, { force: true }).catch(() => {});
-      throw error;
-    }
-  });
+  await explained(path, "write", async () => await replaceFile(await followLinks(path), text, mode));
 }
 
-async function followLinks(path: string, exists: boolean): Promise<string> {
+async function followLinks(path: string): Promise<string> {
   let link: string;
   try {
     link = await readlink(path);
   } catch (error) {
-    // A new file needs no read access.
-    if (codeOf(error) === "EINVAL" || !exists) return path;
+    if (codeOf(error) === "EINVAL" || codeOf(error) === "ENOENT") return path;
     throw error;
   }
-  return await followLinks(isAbsolute(link) ? link : dirname(path) + sep + link, exists);
+  return await followLinks(isAbsolute(link) ? link : dirname(path) + sep + link);
 }
 
 async function withFile<T>(path: string, flags: number, use: (handle: FileHandle) => Promise<T>): Promise<T> {
@@ -98,21 +82,12 @@ async function withFile<T>(path: string, flags: number, use: (handle: FileHandle
   }
 }
 
-const REASONS: Readonly<Record<string, string>> = {
-  ENOENT: "it, or its folder, does not exist. Check the path",
-  EISDIR: "it is a folder. Name a file",
-  EACCES: "the system denies access. Check the permissions of the file and its folder",
-  EROFS: "the disk is read-only",
-  ENOSPC: "the disk is full. Nothing was changed",
-};
-
 async function explained<T>(path: string, verb: string, act: () => Promise<T>): Promise<T> {
   try {
     return await act();
   } catch (cause) {
     if (cause instanceof GraphSerializationError) throw cause;
-    // Deno's own message for a missing permission names the flag.
-    throw fileError(path, "file", `Cannot ${verb} the file: ${REASONS[codeOf(cause)] ?? messageOf(cause)}`, cause);
+    throw fileError(path, "file", `Cannot ${verb} the file: ${fileProblem(cause)}`, cause);
   }
 }
 

@@ -72,7 +72,8 @@ function countKeys(value: unknown, depth: number): number {
     return count;
   }
   for (const key in value) {
-    if (count === 0 && mayReorder(key)) return NaN;
+    // V8 can take a key with an escape for one with a backslash that it has seen before: "\n" for "\\".
+    if ((count === 0 && mayReorder(key)) || key.includes("\\")) return NaN;
     const item = (value as Record<string, unknown>)[key];
     count += typeof item === "string" ? 1 : 1 + countKeys(item, depth + 1);
   }

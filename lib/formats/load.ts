@@ -1,15 +1,16 @@
 /** Loading graphs from files, text and plain data. */
 import { link } from "../codec/link.ts";
+import type { CodecOptions } from "../codec/options.ts";
 import type { Graph } from "../graph/graph.ts";
-import { type FilePath, pathOf, readTextFile, urlOf } from "./file.ts";
+import { type FilePath, urlOf } from "./file.ts";
 import { codecOptions, type GraphIoOptions, warn } from "./options.ts";
-import { inFile, readSource, reissued } from "./read.ts";
-import { parseText, type Source, sourceOf } from "./text.ts";
+import { type GraphReading, readGraphFile, readSource, reissued } from "./read.ts";
+import { parseText, sourceOf } from "./text.ts";
 
-async function load(source: Source, options: GraphIoOptions, file?: string): Promise<Graph> {
+async function load(options: GraphIoOptions, read: (codec: CodecOptions) => Promise<GraphReading>): Promise<Graph> {
   const codec = codecOptions(options);
-  const reading = await readSource(source, codec);
-  warn(file === undefined ? reading.warnings : inFile(reading.warnings, file), options);
+  const reading = await read(codec);
+  warn(reading.warnings, options);
   try {
     return await link(reading, codec, (linker) => linker.graph(reading.document));
   } catch (error) {
@@ -24,12 +25,7 @@ async function load(source: Source, options: GraphIoOptions, file?: string): Pro
  * @throws {GraphSerializationError} With every problem in the file, each with its line and column.
  */
 export async function loadGraph(path: FilePath, options: GraphIoOptions = {}): Promise<Graph> {
-  const text = await readTextFile(path);
-  try {
-    return await load(parseText(text), { ...options, base: urlOf(path) }, pathOf(path));
-  } catch (error) {
-    throw reissued(error, (issues) => inFile(issues, pathOf(path)));
-  }
+  return await load({ ...options, base: urlOf(path) }, (codec) => readGraphFile(path, codec));
 }
 
 /**
@@ -44,10 +40,10 @@ export async function loadGraph(path: FilePath, options: GraphIoOptions = {}): P
  * ```
  */
 export async function parseGraph(text: string, options: GraphIoOptions = {}): Promise<Graph> {
-  return await load(parseText(text), options);
+  return await load(options, (codec) => readSource(parseText(text), codec));
 }
 
 /** Loads a graph from plain data, such as `graphToConfig` gives. The data is not changed or kept. */
 export async function graphFromConfig(config: unknown, options: GraphIoOptions = {}): Promise<Graph> {
-  return await load(sourceOf(config), options);
+  return await load(options, (codec) => readSource(sourceOf(config), codec));
 }

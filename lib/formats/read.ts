@@ -6,7 +6,8 @@ import { FormatNewerError, GraphSerializationError, type Issue, refusal } from "
 import { isMapping, type Mapping } from "../graph/mapping.ts";
 import { type Dialect, dialectOf, type Lowered } from "./dialect.ts";
 import { FRONT_ENDS } from "./front_ends.ts";
-import type { Source } from "./text.ts";
+import { type FilePath, pathOf, readTextFile, urlOf } from "./file.ts";
+import { parseText, type Source } from "./text.ts";
 
 export interface ReadOptions extends Catalog {
   readonly base?: URL | undefined;
@@ -76,7 +77,27 @@ export function reissued(error: unknown, change: (issues: readonly Issue[]) => r
   return new GraphSerializationError(inFileOrder, "cause" in error ? { cause: error.cause } : undefined);
 }
 
-/** Names the file in each issue that names none. */
-export function inFile(issues: readonly Issue[], file: string): Issue[] {
-  return issues.map((issue) => ({ file, ...issue }));
+/** A file that has been read. Its placed issues name it. */
+export interface FileReading extends GraphReading {
+  readonly text: string;
+  readonly format: Source["format"];
+}
+
+export async function readGraphFile(path: FilePath, options: ReadOptions): Promise<FileReading> {
+  const text = await readTextFile(path);
+  const inFile = (issues: readonly Issue[]): Issue[] => issues.map((issue) => ({ file: pathOf(path), ...issue }));
+  try {
+    const source = parseText(text);
+    const reading = await readSource(source, { ...options, base: urlOf(path) });
+    const place = (issues: readonly Issue[]): Issue[] => inFile(reading.place(issues));
+    return { ...reading, warnings: inFile(reading.warnings), place, text, format: source.format };
+  } catch (error) {
+    throw reissued(error, inFile);
+  }
+}
+
+/** The document, for callers that stop after reading. Throws its issues, if it has any. */
+export function validDocument(reading: GraphReading): Mapping {
+  if (reading.issues.length > 0) throw reissued(new GraphSerializationError(reading.issues), reading.place);
+  return reading.document;
 }

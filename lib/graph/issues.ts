@@ -113,7 +113,9 @@ export function nearest(typed: string, known: Iterable<string>): string | undefi
   for (const name of known) {
     if (++tried > MOST_CANDIDATES) break;
     if (Math.abs(name.length - typed.length) >= bestDistance) continue;
-    const apart = distance(wanted, name.toLowerCase());
+    const edits = distance(wanted, name.toLowerCase());
+    // Two letters swapped are one slip, not two.
+    const apart = edits === 2 && [...wanted].sort().join() === [...name.toLowerCase()].sort().join() ? 1 : edits;
     if (apart < bestDistance) [best, bestDistance] = [name, apart];
   }
   return best;

@@ -41,7 +41,7 @@ function checkJoins(joins: Mapping, edges: readonly (Wire | undefined)[], cursor
     const join = joins[name];
     if (!isMapping(join)) continue;
     const merges = Object.keys(join.groupMerges ?? join.group_merges ?? {});
-    if (join.mode === "any" && (join.merge || merges.length > 0)) {
+    if (join.mode === "any" && ((join.merge ?? null) !== null || merges.length > 0)) {
       cursor.fail(
         "invalid_value",
         "Only a join of mode all merges. Change the mode, or remove the merge",

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { DatabaseSync } from "node:sqlite";
-import { testFolder } from "../files/test_folder.ts";
+import { testFolder } from "../../testdata/test_folder.ts";
 import { openFolder } from "./folder.ts";
 import { indexOf } from "./passage_index.ts";
 import { searchStores } from "./search.ts";

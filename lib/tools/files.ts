@@ -1,10 +1,11 @@
 import { Buffer } from "node:buffer";
 import { createReadStream, type Stats, statSync } from "node:fs";
-import { appendFile, chmod, mkdir, rename, rm, writeFile } from "node:fs/promises";
+import { appendFile, mkdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { z } from "zod";
 import { walkInside } from "../files/confine.ts";
+import { replaceFile } from "../files/replace.ts";
 import { explainingFileErrors } from "../files/errors.ts";
 import { decodeText } from "../files/text.ts";
 import type { Root } from "./root.ts";
@@ -78,16 +79,4 @@ export function fileWrite(root: Root, allowed: boolean): StandardTools["std.file
       await (append ? appendFile(real, content) : replaceFile(real, content, old?.mode));
       return { path: shown, bytes_written: Buffer.byteLength(content) };
     }));
-}
-
-/** A write that fails leaves the old file whole. */
-async function replaceFile(path: string, content: string, mode: number | undefined): Promise<void> {
-  const draft = join(dirname(path), `.${crypto.randomUUID()}.tmp`);
-  try {
-    await writeFile(draft, content, { flag: "wx", mode });
-    if (mode !== undefined) await chmod(draft, mode);
-    await rename(draft, path);
-  } finally {
-    await rm(draft, { force: true });
-  }
 }

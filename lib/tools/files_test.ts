@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { existsSync } from "node:fs";
-import { testFolder } from "../files/test_folder.ts";
+import { testFolder } from "../../testdata/test_folder.ts";
 import { standardTools } from "./mod.ts";
 
 function fileTools(root: string, allowWrite = true) {

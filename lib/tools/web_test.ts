@@ -5,7 +5,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { createServer as createTlsServer } from "node:https";
 import { brotliCompressSync, deflateSync, gzipSync } from "node:zlib";
-import { testFolder } from "../files/test_folder.ts";
+import { testFolder } from "../../testdata/test_folder.ts";
 import { standardTools } from "./mod.ts";
 
 async function serve(handle = (_request, response) => response.end("ok"), address = "127.0.0.1") {

@@ -1,0 +1,90 @@
+import assert from "node:assert/strict";
+import { END, Graph, graphToConfig, promptNode, stringifyGraph } from "../../mod.ts";
+import { assertRefused } from "../../testdata/refusals.ts";
+
+const step = () => ({});
+const options = { modules: { "./a.ts": { step } } };
+const abc = () => new Graph().addNode("a", step).addNode("b", step).addNode("c", step);
+
+Deno.test("state, routers, fan-out, joins, filters, loops and entries are saved as documented", async () => {
+  const graph = new Graph("all", {
+    state: { n: "integer", seen: { type: "list", update: "append" }, best: { default: 0, update: step } },
+  })
+    .addNode("a", step).addNode("b", step).addNode("c", step)
+    .setEntry("a", "b")
+    .addEdge("a", ["b", "c"], { filter: step, group: "fork" })
+    .addRouter("b", step, ["c", END])
+    .loopUntil("c", { kind: "confidence", minConfidence: 0.7 }, { exitTo: END, maxIterations: 5 })
+    .setJoin("b", { groupMerges: { fork: step } });
+  const { written_by: _, nodes, ...config } = await graphToConfig(graph, options);
+  assert.deepEqual(nodes.a, { type: "function", run: "./a.ts:step" });
+  assert.deepEqual(config, {
+    version: 2,
+    name: "all",
+    state: {
+      n: { type: "integer" },
+      seen: { type: "list", update: "append" },
+      best: { default: 0, update: { ref: "./a.ts:step" } },
+    },
+    entry: ["a", "b"],
+    edges: [
+      { from: "a", to: ["b", "c"], group: "fork", filter: "./a.ts:step" },
+      { from: "b", to: ["c", END], router: "./a.ts:step" },
+      { from: "c", to: END, label: "exit_loop", priority: 10, condition: { kind: "confidence", min_confidence: 0.7 } },
+      { from: "c", to: "c", label: "loop" },
+    ],
+    loops: { c: { max_iterations: 5, exit_to: END } },
+    joins: { b: { mode: "all", group_merges: { fork: "./a.ts:step" } } },
+  });
+});
+
+Deno.test("the builder refuses what could never be right", async () => {
+  await assertRefused(() => abc().addNode("a", step), "duplicate", "nodes.a", /already has/);
+  await assertRefused(() => abc().addNode(END, step), "invalid_value", "nodes.__end__", /another name/);
+  await assertRefused(() => abc().addEdge("a", []), "invalid_value", "edges.0.to", /at least one/);
+  await assertRefused(
+    () => abc().when("a", "b", { kind: "eror" }),
+    "invalid_value",
+    "edges.0.condition.kind",
+    /did you mean error/,
+  );
+  await assertRefused(
+    () => new Graph("g", { state: { n: { type: "integer", default: 0.5 } } }),
+    "invalid_value",
+    "state.n.default",
+    /integer/,
+  );
+});
+
+Deno.test("saving refuses wiring that cannot work", async () => {
+  const refused = (graph, ...why) => assertRefused(stringifyGraph(graph, options), ...why);
+  await refused(abc().setEntry("ghost"), "missing_target", "entry", /ghost/);
+  await refused(abc().addEdge(END, "a"), "missing_target", "edges.0.from", /leave the end/);
+  await refused(abc().addEdge("a", "b").addEdge("b", "b").setJoin("b"), "invalid_value", "joins.b", /wait for itself/);
+  await refused(abc().setJoin("b", { mode: "any", merge: step }), "invalid_value", "joins.b", /mode all/);
+  await refused(
+    abc().setJoin("b", { groupMerges: { x: step } }),
+    "missing_target",
+    "joins.b.group_merges.x",
+    /No edge/,
+  );
+});
+
+Deno.test("updateNode() and removeNode() change a graph in place", () => {
+  const graph = abc().addNode(promptNode("p", { temperature: 1, maxTokens: 5 })).addEdge("a", ["b", "c"]).addEdge(
+    "b",
+    "p",
+  ).setEntry("b");
+  graph.updateNode("p", { temperature: undefined, instructions: "New" }).removeNode("b");
+  assert.deepEqual(
+    graph,
+    new Graph().addNode("a", step).addNode("c", step).addNode(promptNode("p", { instructions: "New", maxTokens: 5 }))
+      .addEdge("a", "c"),
+  );
+});
+
+Deno.test("the compiler checks state fields, settings and router targets", async () => {
+  const { success, stderr } = await new Deno.Command(Deno.execPath(), { args: ["check", "testdata/typed_builder.ts"] })
+    .output();
+  assert.ok(success, new TextDecoder().decode(stderr));
+});
