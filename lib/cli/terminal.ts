@@ -1,0 +1,65 @@
+/** All that the command reads and prints passes through here, so no outside text can steer the terminal. */
+
+const STYLES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 } as const;
+
+/** Text, or text with a style that shows where colour is on. */
+export type Part = string | { readonly style: keyof typeof STYLES; readonly text: string };
+
+export function paint(style: keyof typeof STYLES, text: string): Part {
+  return { style, text };
+}
+
+export interface Output {
+  write(text: string): unknown;
+  readonly isTTY?: boolean;
+  readonly columns?: number;
+}
+
+/** The parts of `process` that the command uses. */
+export interface Host {
+  readonly stdin: NodeJS.ReadableStream & { readonly isTTY?: boolean };
+  readonly stdout: Output;
+  readonly stderr: Output;
+  readonly env: Readonly<Record<string, string | undefined>>;
+}
+
+/** Writes control characters as `\u001b`, which JSON and quoted YAML read back as they were. Lines and tabs stay. */
+export function printable(text: string): string {
+  return text.replace(/(?!\r?\n|\t)\p{Cc}/gu, (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
+
+export class Terminal {
+  readonly host: Host;
+
+  constructor(host: Host) {
+    this.host = host;
+  }
+
+  /** Prints the verb's product on standard output, and ends the line if it is not ended. */
+  out(...parts: readonly Part[]): void {
+    this.#print(this.host.stdout, parts);
+  }
+
+  /** Prints progress, warnings and errors on standard error, and ends the line if it is not ended. */
+  say(...parts: readonly Part[]): void {
+    this.#print(this.host.stderr, parts);
+  }
+
+  /** Whether the cursor may be moved there. */
+  isLive(output: Output): boolean {
+    return output.isTTY === true && this.host.env.TERM !== "dumb";
+  }
+
+  render(output: Output, parts: readonly Part[]): string {
+    const coloured = this.isLive(output) && !this.host.env.NO_COLOR;
+    return parts.map((part) => {
+      if (typeof part === "string") return printable(part);
+      return coloured ? `\x1b[${STYLES[part.style]}m${printable(part.text)}\x1b[0m` : printable(part.text);
+    }).join("");
+  }
+
+  #print(output: Output, parts: readonly Part[]): void {
+    const text = this.render(output, parts);
+    output.write(text.endsWith("\n") ? text : `${text}\n`);
+  }
+}

@@ -1,0 +1,115 @@
+/** The flags that bring in the user's own code. Nothing else makes the command import or evaluate anything. */
+import { existsSync } from "node:fs";
+import { dirname, relative, resolve, sep } from "node:path";
+import { pathToFileURL } from "node:url";
+import type { FunctionSerializer } from "../codec/serializer.ts";
+import type { GraphIoOptions } from "../formats/options.ts";
+import type { ComponentTypeInfo } from "../graph/component.ts";
+import { messageOf } from "../graph/issues.ts";
+import type { NodeTypeInfo } from "../graph/node.ts";
+import { isTool, type Tool, type Tools, toolsByName } from "../graph/tool.ts";
+import { splitPair } from "./arguments.ts";
+import { UsageError } from "./verb.ts";
+
+export const MODULE_FLAG = {
+  module: {
+    short: "m",
+    value: "[NAME=]FILE",
+    many: true,
+    help: "Import your code: its exports for references, its node types and components, and its export named tools. " +
+      "NAME is what the graph calls the module, if not its path",
+  },
+} as const;
+
+export const TRUST_FLAG = {
+  trust: { help: "Evaluate the source code that is bundled in the file. It runs with all your permissions" },
+} as const;
+
+type Exports = Readonly<Record<string, unknown>>;
+
+/** The options of loading, and what the modules offer to a run. */
+export interface UserCode extends GraphIoOptions {
+  readonly modules: Readonly<Record<string, Exports>>;
+  readonly tools: Readonly<Record<string, Tool>>;
+  readonly nodeTypes: readonly NodeTypeInfo[];
+  readonly components: readonly ComponentTypeInfo[];
+}
+
+/** `graphFile` is where the graph's relative references start. */
+export async function loadUserCode(
+  flags: { readonly module: readonly string[]; readonly trust?: boolean },
+  graphFile?: string,
+): Promise<UserCode> {
+  const exact: [string, Exports][] = [];
+  const asTyped: [string, Exports][] = [];
+  for (const text of flags.module) {
+    const [name, file] = (existsSync(text) ? undefined : splitPair(text)) ?? [undefined, text];
+    const exports = await importFile(file);
+    exact.push([name ?? specifierFrom(dirname(graphFile ?? "."), file), exports]);
+    if (name === undefined) asTyped.push([file, exports], [specifierFrom(".", file), exports]);
+  }
+  const modules = Object.fromEntries([...exact, ...asTyped, ...exact]);
+  const values = [...new Set(Object.values(modules).flatMap(Object.values).flat())];
+  const types = values.filter((value) => typeof value === "function" && "type" in value && "fields" in value);
+  return {
+    modules,
+    tools: toolsOf(modules),
+    nodeTypes: types.filter((type) => "routesByOutput" in type),
+    components: types.filter((type) => "create" in type),
+    attach: Object.assign({}, ...exportsNamed(modules, "attach")),
+    serializer: onlyExport(modules, "serializer") as FunctionSerializer | undefined ??
+      (flags.trust ? await bundledSource() : undefined),
+  };
+}
+
+function specifierFrom(folder: string, file: string): string {
+  const path = relative(folder, file).replaceAll(sep, "/");
+  return path.startsWith("../") ? path : `./${path}`;
+}
+
+async function importFile(file: string): Promise<Exports> {
+  if (!existsSync(file)) throw new UsageError(`There is no file ${file}. Give --module the path of your code`);
+  try {
+    return await import(pathToFileURL(resolve(file)).href);
+  } catch (error) {
+    const needsDeno = (error as { code?: unknown } | null)?.code === "ERR_UNKNOWN_FILE_EXTENSION";
+    const fix = needsDeno ? ". This Node does not run TypeScript: use Deno, or give a JavaScript file" : "";
+    throw new UsageError(`Importing ${file} failed: ${messageOf(error)}${fix}`);
+  }
+}
+
+async function bundledSource(): Promise<FunctionSerializer> {
+  throw new UsageError(await Promise.resolve("Bundled source is not available in this build"));
+}
+
+export function exportsNamed(modules: UserCode["modules"], name: string): unknown[] {
+  return [...new Set(Object.values(modules).map((exports) => exports[name]))].filter((value) => value !== undefined);
+}
+
+export function onlyExport(modules: UserCode["modules"], name: string): unknown {
+  const found = exportsNamed(modules, name);
+  if (found.length > 1) throw new UsageError(`Several modules export ${name}. Keep one`);
+  return found[0];
+}
+
+function toolsOf(modules: UserCode["modules"]): Record<string, Tool> {
+  const all = new Map<string, Tool>();
+  for (const tools of exportsNamed(modules, "tools")) {
+    if (typeof tools !== "object" || tools === null) throw new UsageError("Export tools as an object: { name: tool }");
+    for (const [name, tool] of asUsage(() => toolsByName(tools as Tools))) {
+      if (!isTool(tool)) throw new UsageError(`tools.${name} is not a tool. Export a function or an AI SDK tool`);
+      if ((all.get(name) ?? tool) !== tool) throw new UsageError(`Two modules have a tool named ${name}. Rename one`);
+      all.set(name, tool);
+    }
+  }
+  return Object.fromEntries(all);
+}
+
+/** For a library call whose only errors are about what the user passed. */
+export function asUsage<T>(call: () => T): T {
+  try {
+    return call();
+  } catch (error) {
+    throw new UsageError(messageOf(error));
+  }
+}

@@ -1,0 +1,26 @@
+import { BUILT_IN_CATALOG } from "../../formats/options.ts";
+import { readGraphFile, validDocument } from "../../formats/read.ts";
+import { printYaml } from "../../formats/yaml/print.ts";
+import { GraphSerializationError } from "../../graph/issues.ts";
+import { printIssues } from "../report.ts";
+import { defineVerb, EXIT, type Verb } from "../verb.ts";
+
+export const verb: Verb = defineVerb({
+  summary: "Print the native document that a file lowers to",
+  details: ["It takes authoring YAML, Stargraph IR and every other format. It needs none of your code and runs none."],
+  operands: ["FILE"],
+  flags: {},
+  examples: [["Keep the lowered graph as a file that stands alone", "compile research-bot.yaml > graph.yaml"]],
+  async run({ operands: [file], terminal }) {
+    try {
+      const reading = await readGraphFile(file!, BUILT_IN_CATALOG);
+      await printIssues(terminal, reading.warnings, { severity: "warning" });
+      terminal.out(printYaml(validDocument(reading)));
+      return EXIT.done;
+    } catch (error) {
+      if (!(error instanceof GraphSerializationError)) throw error;
+      await printIssues(terminal, error.issues);
+      return EXIT.failed;
+    }
+  },
+});
