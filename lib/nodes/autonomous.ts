@@ -2,6 +2,7 @@ import { z } from "zod";
 import { suggest } from "../graph/issues.ts";
 import { type BrokenRule, defineNodeType, type NodeType } from "../graph/node.ts";
 import { setting } from "../graph/setting.ts";
+import { runPool } from "./pool.ts";
 import type { AutonomousSettings } from "./settings.gen.ts";
 
 /** Lets the model choose the order of a pool of nodes. */
@@ -19,6 +20,7 @@ export const autonomousNode: NodeType<AutonomousSettings> = defineNodeType({
     nodePool: z.array(setting.node()).default([]).describe("The nodes to choose from"),
   },
   check: checkPoolNames,
+  run: runPool,
 });
 
 function checkPoolNames(settings: AutonomousSettings): BrokenRule | undefined {

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { defineNodeType, type NodeType } from "../graph/node.ts";
 import { setting } from "../graph/setting.ts";
+import { runCodeAction } from "./program.ts";
 import type { CodeActionSettings } from "./settings.gen.ts";
 import { modelOverride, toolList } from "./shared_settings.ts";
 import type { SandboxFactory } from "./signatures.ts";
@@ -21,4 +22,5 @@ export const codeActionNode: NodeType<CodeActionSettings> = defineNodeType({
     execTimeout: z.number().positive().default(120).describe("Seconds that the program may run"),
     maxToolCalls: z.int().min(0).default(50).describe("The most tool calls in one program. 0 sets no limit"),
   },
+  run: runCodeAction,
 });

@@ -1,5 +1,9 @@
 import { z } from "zod";
-import { defineNodeType, type NodeType } from "../graph/node.ts";
+import type { NodeContext, NodeOutcome } from "../graph/context.ts";
+import { type BaseSettings, defineNodeType, type NodeType } from "../graph/node.ts";
+import { failedChecks } from "./checks.ts";
+import { conversationOf, fieldOf, lastText } from "./conversation.ts";
+import { afterRefusal } from "./refusal.ts";
 import type { GuardSettings } from "./settings.gen.ts";
 import { guards, optionalTarget, targetOrEnd } from "./shared_settings.ts";
 
@@ -14,4 +18,19 @@ export const guardNode: NodeType<GuardSettings> = defineNodeType({
     onPass: targetOrEnd("Where to go when every guard passes"),
     onFail: optionalTarget("Where to go when one fails"),
   },
+  run: runGuard,
 });
+
+async function runGuard(context: NodeContext<GuardSettings & BaseSettings>): Promise<NodeOutcome> {
+  const { name, settings: { targetKey, onPass, onFail }, state } = context;
+  const value = targetKey === null ? lastText(conversationOf(context).messages) ?? "" : fieldOf(state, targetKey);
+  if (value === undefined) throw new Error(`The state has no field ${targetKey} to check. Correct target_key`);
+  const failures = await failedChecks(context, value);
+  const passed = failures.length === 0;
+  return {
+    output: { passed, failures },
+    delta: { [`${name}_failed_checks`]: failures },
+    guardFailed: !passed,
+    next: passed ? onPass : onFail ?? afterRefusal(context, onPass),
+  };
+}

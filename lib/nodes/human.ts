@@ -1,5 +1,12 @@
 import { z } from "zod";
-import { defineNodeType, type NodeType } from "../graph/node.ts";
+import type { NodeContext, NodeOutcome } from "../graph/context.ts";
+import { suggest } from "../graph/issues.ts";
+import { type BaseSettings, defineNodeType, type NodeType } from "../graph/node.ts";
+import type { State } from "../graph/types.ts";
+import { readApproval } from "../runner/model/approval.ts";
+import { asText } from "../runner/model/messages.ts";
+import { conversationOf, fieldOf, lastText } from "./conversation.ts";
+import { afterRefusal } from "./refusal.ts";
 import type { HumanSettings } from "./settings.gen.ts";
 import { optionalTarget, targetOrEnd } from "./shared_settings.ts";
 
@@ -15,4 +22,30 @@ export const humanNode: NodeType<HumanSettings> = defineNodeType({
     onDeny: optionalTarget("Where to go on anything else"),
     onTimeout: targetOrEnd("Where to go when no answer comes in time"),
   },
+  run: runHuman,
 });
+
+async function runHuman(context: NodeContext<HumanSettings & BaseSettings>): Promise<NodeOutcome> {
+  const { name, settings, state } = context;
+  const { promptTemplate, instructions, timeout, onApprove } = settings;
+  const prompt = promptTemplate
+    ? fill(promptTemplate, state)
+    : [lastText(conversationOf(context).messages), instructions || "Do you approve?"].filter(Boolean).join("\n\n");
+  const answer = await context.ask({ prompt, timeout });
+  const approved = readApproval(answer) === true;
+  const timedOut = answer === undefined;
+  const output = { approved, answer: answer ?? null, timed_out: timedOut };
+  const next = approved
+    ? onApprove
+    : (timedOut ? settings.onTimeout : settings.onDeny) ?? afterRefusal(context, onApprove);
+  return { output, delta: { [`${name}_output`]: output }, next };
+}
+
+/** Replaces each `{field}`. `{{field}}` gives the braces themselves, and other braces stay as typed. */
+function fill(template: string, state: State): string {
+  return template.replace(/\{(\{[\p{L}\p{N}_-]+\})\}|\{([\p{L}\p{N}_-]+)\}/gu, (_, escaped, key) => {
+    const value = escaped ?? fieldOf(state, key);
+    if (value !== undefined) return asText(value);
+    throw new Error(`The state has no field ${key} for prompt_template${suggest(key, Object.keys(state))}`);
+  });
+}

@@ -1,6 +1,11 @@
 import { z } from "zod";
-import { type BrokenRule, defineNodeType, type NodeType } from "../graph/node.ts";
+import type { NestedOutcome, NodeContext, NodeOutcome } from "../graph/context.ts";
+import { mappingOf } from "../graph/mapping.ts";
+import { type BrokenRule, defineNodeType, type GraphNode, type NodeType } from "../graph/node.ts";
 import { setting } from "../graph/setting.ts";
+import { asText, exchangesIn } from "../runner/model/messages.ts";
+import { observed } from "./conversation.ts";
+import { failureOf, messagesIn, runTurn } from "./nested.ts";
 import type { FanOutSettings, ParallelSettings } from "./settings.gen.ts";
 import type { MergeOutputs } from "./signatures.ts";
 
@@ -24,6 +29,15 @@ export const parallelNode: NodeType<ParallelSettings> = defineNodeType({
   routesByOutput: true,
   settings: { nodes: z.array(setting.node()).default([]).describe("The nodes to run"), ...merging },
   check: checkMerging,
+  async run(context) {
+    const { nodes } = context.settings;
+    const outcomes = await runBranches(context, nodes.map((node) => ({ node, overrides: {} })));
+    const failed = outcomes.findIndex(({ error }) => error !== undefined);
+    if (failed >= 0) throw new Error(failureOf(nodes[failed]!, outcomes[failed]!));
+    const { output, delta } = await merge(context, nodes, outcomes.map(({ output }) => output));
+    const results = outcomes.flatMap(({ delta }) => exchangesIn(messagesIn(delta))).filter(({ failed }) => !failed);
+    return { output, delta: { ...delta, ...observed(context.state, results) } };
+  },
 });
 
 /** Runs nested nodes side by side, each with its own changes to the state. */
@@ -40,4 +54,45 @@ export const fanOutNode: NodeType<FanOutSettings> = defineNodeType({
   },
   defaults: { flags: ["parallel_safe"] },
   check: checkMerging,
+  async run(context) {
+    const { branches } = context.settings;
+    const outcomes = await runBranches(context, branches);
+    const outputs = outcomes.map(({ output, error }) => error === undefined ? output : { error });
+    return await merge(context, branches.map(({ node }) => node), outputs);
+  },
 });
+
+/** When one branch pauses, the others still finish, so that resuming repeats none of their work. */
+async function runBranches(
+  context: NodeContext<unknown>,
+  branches: FanOutSettings["branches"],
+): Promise<NestedOutcome[]> {
+  const running = branches.map(({ node, overrides }) => runTurn(context, node, { ...context.state, ...overrides }));
+  await Promise.allSettled(running);
+  return await Promise.all(running);
+}
+
+async function merge(
+  { name, settings: { mergeStrategy, mergeFn } }: NodeContext<Pick<ParallelSettings, keyof typeof merging>>,
+  nodes: readonly GraphNode[],
+  outputs: readonly unknown[],
+): Promise<Pick<NodeOutcome, "output"> & { delta: object }> {
+  const names = distinctNames(nodes);
+  const byName = mappingOf(names, (_, index) => outputs[index] ?? null);
+  let output: unknown = byName;
+  if (mergeStrategy === "custom") output = await mergeFn!(byName);
+  if (mergeStrategy === "concatenate") output = names.map((key) => `[${key}]\n${asText(byName[key])}`).join("\n\n");
+  return { output, delta: { [`${name}_output`]: output } };
+}
+
+/** Branches often share a node. The second of that name is `name_2`. */
+function distinctNames(nodes: readonly GraphNode[]): string[] {
+  const given = new Set(nodes.map(({ name }) => name));
+  const counts = new Map<string, number>();
+  return nodes.map(({ name }) => {
+    let count = (counts.get(name) ?? 0) + 1;
+    while (count > 1 && given.has(`${name}_${count}`)) count++;
+    counts.set(name, count);
+    return count === 1 ? name : `${name}_${count}`;
+  });
+}

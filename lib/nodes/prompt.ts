@@ -1,27 +1,11 @@
 import { z } from "zod";
 import { defineNodeType, type NodeType } from "../graph/node.ts";
-import { setting, withShorthand } from "../graph/setting.ts";
+import { setting } from "../graph/setting.ts";
+import { COMPACTION } from "./compaction.ts";
+import { runPrompt } from "./prompt_run.ts";
 import type { PromptSettings } from "./settings.gen.ts";
 import { guards, modelOverride, promptPart, toolList } from "./shared_settings.ts";
-import type { CountTokens, Postprocessor, Preprocessor } from "./signatures.ts";
-
-const compactionFields = z.object({
-  enabled: z.boolean().default(true).describe("Whether scope auto may switch to the ledger"),
-  afterToolResults: z.int().min(1).default(6).describe("How many tool results make scope auto switch to the ledger"),
-  maxTokens: z.int().min(1).nullable().default(null).describe("The size of transcript to stay within"),
-  keepResultChars: z.int().min(0).default(2000).describe("How much of each older tool result the ledger keeps"),
-  historyMessages: z.int().min(0).default(6).describe("How many earlier turns the ledger mentions"),
-  historyChars: z.int().min(0).default(400).describe("How much of each earlier turn the ledger keeps"),
-  countTokens: setting.fn<CountTokens>("CountTokens").nullable().default(null)
-    .describe("Counts tokens. Without it, four characters are one token"),
-  reuseResults: z.union([z.boolean(), z.array(z.string())]).default(false)
-    .describe("Answers a repeated call from the ledger: for every tool, or for those named, with * as a wildcard"),
-});
-
-const compaction = withShorthand<z.output<typeof compactionFields>, boolean | number>(compactionFields, (short) => {
-  if (typeof short === "boolean") return { enabled: short };
-  return typeof short === "number" ? { afterToolResults: short } : undefined;
-});
+import type { Postprocessor, Preprocessor } from "./signatures.ts";
 
 /** Calls the model, with tools if it has any. The reasoning types extend it. */
 export const promptNode: NodeType<PromptSettings> = defineNodeType({
@@ -49,7 +33,7 @@ export const promptNode: NodeType<PromptSettings> = defineNodeType({
     contextScope: z.enum(["full", "ledger", "scoped", "auto"]).default("full")
       .describe("How much of the conversation the model sees"),
     autoLedgerAfter: z.int().min(1).default(6).describe("Stands in for compaction.after_tool_results"),
-    compaction: compaction.nullable().default(null)
+    compaction: COMPACTION.nullable().default(null)
       .describe("How a long conversation is shortened. Also true, false, or a number for after_tool_results"),
     preprocessor: setting.fn<Preprocessor>("Preprocessor").nullable().default(null).describe("Runs before the model"),
     postprocessor: setting.fn<Postprocessor>("Postprocessor").nullable().default(null).describe("Replaces the output"),
@@ -57,4 +41,5 @@ export const promptNode: NodeType<PromptSettings> = defineNodeType({
     includePlan: z.boolean().default(true).describe("Shows the plan"),
     includeReflections: z.boolean().default(true).describe("Shows the last reflections"),
   },
+  run: (context) => runPrompt(context, { instructions: "" }),
 });

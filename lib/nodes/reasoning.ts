@@ -3,6 +3,8 @@ import { z } from "zod";
 import { defineNodeType, type NodeType } from "../graph/node.ts";
 import { END } from "../graph/types.ts";
 import { promptNode } from "./prompt.ts";
+import { runPrompt } from "./prompt_run.ts";
+import * as roles from "./roles.ts";
 import type {
   CritiqueSettings,
   PlanSettings,
@@ -20,6 +22,7 @@ export const thinkNode: NodeType<PromptSettings> = defineNodeType({
   summary: "Looks for what is still unknown, and suggests the next step",
   extends: promptNode,
   defaults: { outputKey: "think_output", includeReflections: false, flags: ["lightweight", "readonly"] },
+  run: (context) => runPrompt(context, roles.THINK),
 });
 
 /** Draws entities and facts out of the tool results. */
@@ -28,6 +31,7 @@ export const observeNode: NodeType<PromptSettings> = defineNodeType({
   summary: "Draws entities and facts out of the tool results",
   extends: promptNode,
   defaults: { outputKey: "observation", ...OBSERVATIONS_ONLY, flags: ["stateful"] },
+  run: (context) => runPrompt(context, roles.observe(context.state)),
 });
 
 /** Splits the task into subgoals, and plans again when the plan is weak. */
@@ -45,6 +49,7 @@ export const planNode: NodeType<PlanSettings> = defineNodeType({
     includePlan: false,
     flags: ["observable", "stateful"],
   },
+  run: (context) => runPrompt(context, roles.plan(context.name, context.settings)),
 });
 
 /** Reviews the work so far, and records a mistake with its correction. */
@@ -54,6 +59,7 @@ export const reflectNode: NodeType<ReflectSettings> = defineNodeType({
   extends: promptNode,
   settings: { reviewDepth: z.int().min(0).default(3).describe("Kept for Promptise's files. It has no effect") },
   defaults: { outputKey: "reflection", flags: ["observable", "stateful"] },
+  run: (context) => runPrompt(context, roles.reflect(context.state)),
 });
 
 /** Argues against the current answer, and sends it back when the faults are severe. */
@@ -65,6 +71,7 @@ export const critiqueNode: NodeType<CritiqueSettings> = defineNodeType({
     severityThreshold: z.number().default(0.5).describe("The severity, from 0 to 1, above which the answer goes back"),
   },
   defaults: { outputKey: "critique", flags: ["observable", "readonly"] },
+  run: (context) => runPrompt(context, roles.critique(context.settings)),
 });
 
 /** Explains the last action, for the record. */
@@ -73,6 +80,7 @@ export const justifyNode: NodeType<PromptSettings> = defineNodeType({
   summary: "Explains the last action, for the record",
   extends: promptNode,
   defaults: { outputKey: "justification", ...OBSERVATIONS_ONLY, flags: ["observable", "readonly", "verbose"] },
+  run: (context) => runPrompt(context, roles.justify(context.state)),
 });
 
 /** Judges the answer, and routes on the verdict. */
@@ -85,6 +93,7 @@ export const validateNode: NodeType<ValidateSettings> = defineNodeType({
     onFail: optionalTarget("Where a failing answer goes"),
   },
   defaults: { outputKey: "validation", ...OBSERVATIONS_ONLY, flags: ["readonly", "validate_output"] },
+  run: (context) => runPrompt(context, roles.validate(context.settings)),
 });
 
 /** Writes the final answer. */
@@ -93,4 +102,5 @@ export const synthesizeNode: NodeType<PromptSettings> = defineNodeType({
   summary: "Writes the final answer",
   extends: promptNode,
   defaults: { outputKey: "synthesis", defaultNext: END, flags: ["observable"] },
+  run: (context) => runPrompt(context, roles.SYNTHESIZE),
 });

@@ -1,6 +1,9 @@
 import { z } from "zod";
+import type { NodeContext, NodeOutcome } from "../graph/context.ts";
 import { defineNodeType, type NodeType } from "../graph/node.ts";
 import { setting } from "../graph/setting.ts";
+import type { State } from "../graph/types.ts";
+import { failureOf, runTurn } from "./nested.ts";
 import type { LoopSettings, RetrySettings } from "./settings.gen.ts";
 import type { StopCondition } from "./signatures.ts";
 
@@ -15,6 +18,7 @@ export const loopNode: NodeType<LoopSettings> = defineNodeType({
       .describe("Asked before each pass. True stops the loop"),
     maxLoopIterations: z.int().min(0).default(5).describe("The most passes"),
   },
+  run: runLoop,
 });
 
 /** Runs a nested node again when it fails. */
@@ -27,4 +31,43 @@ export const retryNode: NodeType<RetrySettings, "wrappedNode"> = defineNodeType(
     maxRetries: z.int().min(0).default(3).describe("How many more attempts follow the first"),
     backoffFactor: z.number().min(0).default(0.5).describe("Seconds before the first retry. It doubles, up to 8"),
   },
+  run: runRetry,
 });
+
+async function runLoop(context: NodeContext<LoopSettings>): Promise<NodeOutcome> {
+  const { bodyNode, condition, maxLoopIterations } = context.settings;
+  if (!bodyNode) throw new Error("The node has nothing to repeat. Add body_node");
+  const delta: State[] = [];
+  let { state } = context;
+  for (let pass = 0; pass < maxLoopIterations && !await condition?.(state); pass++) {
+    const turn = await runTurn(context, bodyNode, state);
+    delta.push(...turn.delta);
+    if (turn.error !== undefined) return { delta, error: failureOf(bodyNode, turn) };
+    state = turn.state;
+  }
+  return { output: state.loop_result ?? null, delta };
+}
+
+const LONGEST_WAIT_SECONDS = 8;
+
+async function runRetry(context: NodeContext<RetrySettings>): Promise<NodeOutcome> {
+  const { wrappedNode, maxRetries, backoffFactor } = context.settings;
+  const delta: State[] = [];
+  let { state } = context;
+  for (let retries = 0;; retries++) {
+    // An attempt goes on from the last good round, so a failed model call repeats no tool call.
+    const { state: reached, ...turn } = await runTurn(context, wrappedNode, state);
+    delta.push(...turn.delta);
+    if (turn.error === undefined) return { ...turn, delta };
+    if (retries === maxRetries) {
+      return {
+        delta,
+        error: `The nested node ${wrappedNode.name} failed on attempt ${retries + 1}, its last. ${turn.error}`,
+      };
+    }
+    const note = { _retry_attempt: retries + 1, _retry_error: turn.error, _retry_node: wrappedNode.name };
+    delta.push(note);
+    state = context.apply(reached, note);
+    await context.sleep(Math.min(backoffFactor * 2 ** retries, LONGEST_WAIT_SECONDS) * 1000);
+  }
+}

@@ -1,6 +1,11 @@
 import { z } from "zod";
-import { defineNodeType, type NodeType } from "../graph/node.ts";
+import type { NodeContext, NodeOutcome } from "../graph/context.ts";
+import { type BaseSettings, defineNodeType, type NodeType } from "../graph/node.ts";
 import { setting } from "../graph/setting.ts";
+import { askModel } from "../runner/model/ask.ts";
+import { labelIn } from "../runner/model/label.ts";
+import { shorten } from "../runner/model/messages.ts";
+import { conversationOf, renderParts, section, withSystem } from "./conversation.ts";
 import type { RouterSettings } from "./settings.gen.ts";
 import { modelOverride, promptPart } from "./shared_settings.ts";
 
@@ -14,4 +19,23 @@ export const routerNode: NodeType<RouterSettings> = defineNodeType({
     contextBlocks: z.array(promptPart).default([]).describe("Further parts of the prompt"),
     modelOverride,
   },
+  run: runRouter,
 });
+
+async function runRouter(context: NodeContext<RouterSettings & BaseSettings>): Promise<NodeOutcome> {
+  const { instructions, contextBlocks, routes, modelOverride, defaultNext } = context.settings;
+  const labels = Object.keys(routes);
+  if (labels.length === 0) throw new Error("The node has nothing to choose from. Add routes");
+  const system = [
+    instructions || "Decide which route suits the conversation best.",
+    ...await renderParts(contextBlocks, context.state),
+    section("Reply with one of these labels, and nothing else", labels),
+  ];
+  const messages = withSystem(system, conversationOf(context).messages);
+  const { text } = await askModel(context, { messages, model: modelOverride });
+  const route = labelIn(text, labels);
+  if (route !== undefined) return { output: { route }, next: routes[route] };
+  if (defaultNext !== null) return { output: { route: null }, next: defaultNext };
+  const reply = JSON.stringify(shorten(text, 200));
+  throw new Error(`The reply ${reply} does not name one of ${labels.join(", ")}. Set default_next for such replies`);
+}

@@ -1,5 +1,6 @@
 /** The signatures of the functions and components that built-in settings hold. */
 import type { Awaitable, State } from "../graph/types.ts";
+import type { SandboxOptions, SandboxResult } from "../sandbox/sandbox.ts";
 
 /** Gives a value from the state. */
 export type Transform = (state: State) => unknown;
@@ -43,4 +44,14 @@ export interface Guard {
 }
 
 /** Gives the sandbox that a `code_action` node runs its program in. */
-export type SandboxFactory = () => unknown;
+export type SandboxFactory = () => Awaitable<Sandbox>;
+
+/** Somewhere to run a model's program. A node asks for one in each step. */
+export interface Sandbox {
+  /** Runs JavaScript as the body of an async function, which calls `await tools[name](args)`. */
+  run(code: string, options: SandboxOptions): Promise<SandboxResult>;
+  /** Called when the step is over, however it ended. */
+  close?(): Awaitable<void>;
+}
+
+export type { SandboxOptions, SandboxResult, SandboxTool } from "../sandbox/sandbox.ts";

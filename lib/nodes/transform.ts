@@ -13,4 +13,9 @@ export const transformNode: NodeType<TransformSettings> = defineNodeType({
     transform: setting.fn<Transform>("Transform").nullable().default(null).describe("Gives the value"),
     outputKey: z.string().nullable().default("transform_result").describe("The state field that receives the value"),
   },
+  run: async ({ settings: { transform, outputKey }, state }) => {
+    if (!transform) throw new Error("The node has no function. Add transform");
+    const output = await transform(state);
+    return { output, delta: outputKey === null ? undefined : { [outputKey]: output } };
+  },
 });

@@ -55,6 +55,24 @@ async function checkArguments(tool: ToolParts, args: unknown): Promise<Checked> 
   return success ? { value } : { problem: messageOf(error) };
 }
 
+/** Whether the tool wants a person to agree to this call. */
+export async function needsApproval(tool: Tool, call: ToolCall): Promise<boolean> {
+  const { needsApproval } = tool as ToolParts;
+  if (typeof needsApproval !== "function") return Boolean(needsApproval);
+  const checked = await checkArguments(tool as ToolParts, call.args);
+  return checked.problem !== undefined || await needsApproval(checked.value, { toolCallId: call.id, messages: [] });
+}
+
+/** The tool, for a call that a person has agreed to. */
+export function approved(tool: Tool): Tool {
+  const parts = tool as ToolParts;
+  return {
+    ...parts,
+    execute: typeof tool === "function" ? tool : parts.execute?.bind(tool),
+    needsApproval: false,
+  } as Tool;
+}
+
 /** Checks the arguments and runs the tool. Any failure throws. */
 export async function invokeTool(tool: Tool, call: ToolCall, options: InvokeOptions = {}): Promise<unknown> {
   const { signal, validate = true } = options;
@@ -64,13 +82,11 @@ export async function invokeTool(tool: Tool, call: ToolCall, options: InvokeOpti
   const checked = validate ? await checkArguments(parts, call.args) : { value: call.args };
   if (checked.problem !== undefined) throw new TypeError(`Invalid arguments for ${call.name}: ${checked.problem}`);
 
-  const about = { toolCallId: call.id, messages: [], abortSignal: signal };
-  const { needsApproval } = parts;
-  if (typeof needsApproval === "function" ? await needsApproval(checked.value, about) : needsApproval) {
-    throw new Error(`The tool ${call.name} was not called, as it sets needsApproval. Ask with a human node instead`);
+  if (await needsApproval(tool, call)) {
+    throw new Error(`The tool ${call.name} needs a person's approval. Call it from a prompt or tool node, which asks`);
   }
   signal?.throwIfAborted();
-  const result = await execute(checked.value, about);
+  const result = await execute(checked.value, { toolCallId: call.id, messages: [], abortSignal: signal });
   if (typeof result !== "object" || result === null || !(Symbol.asyncIterator in result)) return result;
   // A tool that streams its progress ends with its result.
   let last: unknown;

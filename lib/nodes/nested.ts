@@ -1,0 +1,30 @@
+import type { NestedOutcome, NodeContext } from "../graph/context.ts";
+import type { GraphNode } from "../graph/node.ts";
+import type { State } from "../graph/types.ts";
+
+const MOST_ROUNDS = 50;
+
+/** A nested node's whole turn. After a failure, `delta` and `state` hold only the rounds that succeeded. */
+export async function runTurn(context: NodeContext<unknown>, node: GraphNode, from: State): Promise<NestedOutcome> {
+  const most = node.settings.maxIterations ?? MOST_ROUNDS;
+  const delta: State[] = [];
+  let state = from;
+  for (let round = 0; round < most; round++) {
+    const outcome = await context.runNode(node, state);
+    if (outcome.error !== undefined) return { output: outcome.output, error: outcome.error, delta, state };
+    delta.push(...outcome.delta);
+    state = outcome.state;
+    if (!outcome.again) return { ...outcome, delta };
+  }
+  return { error: `It still called tools after ${most} rounds. Raise its max_iterations`, delta, state };
+}
+
+/** The outer node's error for a nested node's. */
+export function failureOf(node: GraphNode, { error }: NestedOutcome): string {
+  return `The nested node ${node.name} failed. ${error}`;
+}
+
+/** The messages that some changes add. */
+export function messagesIn(deltas: readonly State[]): State["messages"][] {
+  return deltas.flatMap(({ messages }) => messages ?? []);
+}

@@ -1,0 +1,138 @@
+/** The tool loop: the model asks for calls, they run, and it reads their results. */
+import type { ModelReply, ToolCall, ToolSpec } from "../../graph/calls.ts";
+import type { NodeContext, ToolCallOptions } from "../../graph/context.ts";
+import { messageOf, suggest } from "../../graph/issues.ts";
+import { isMapping } from "../../graph/mapping.ts";
+import type { Message } from "../../graph/state.ts";
+import type { Tool, ToolBinding } from "../../graph/tool.ts";
+import { readApproval } from "./approval.ts";
+import { askModel, askUntil, type Prompt, schemaReader, valueOf } from "./ask.ts";
+import { asText, callKey, type Exchange, replyMessage, resultsMessage } from "./messages.ts";
+import { approved, describeTool, needsApproval } from "./tools.ts";
+
+/** The tools that a node may call, by name. */
+export type Toolbox = ReadonlyMap<string, Tool>;
+
+/** An exchange, with the value that the tool gave. */
+export type Answered = Exchange & { readonly result?: unknown };
+
+/** A node's own tools, then those that its `inject_tools` flag adds. */
+export function toolboxOf(context: NodeContext<unknown>, bindings: readonly ToolBinding[]): Toolbox {
+  const toolbox = new Map<string, Tool>();
+  for (const { name, tool = context.tools.get(name) } of bindings) {
+    if (!tool) throw new Error(`Nothing gives the tool ${name}. Pass it in tools`);
+    toolbox.set(name, tool);
+  }
+  for (const [name, tool] of context.injectedTools) if (!toolbox.has(name)) toolbox.set(name, tool);
+  return toolbox;
+}
+
+export function describeTools(toolbox: Toolbox): Promise<ToolSpec[]> {
+  return Promise.all([...toolbox].map(([name, tool]) => describeTool(name, tool)));
+}
+
+/** How to run the calls of one turn. */
+export interface CallsOptions extends ToolCallOptions {
+  readonly toolbox: Toolbox;
+  /** Runs one call after another. Default: all at once. */
+  readonly inOrder?: boolean;
+  /** Runs a repeated call once. */
+  readonly deduplicate?: boolean;
+  /** Gives a result that is known already. */
+  readonly earlier?: ((call: ToolCall) => Exchange | undefined) | undefined;
+}
+
+/** Runs calls. One that fails, or that a person refuses, gives an error for the model to read. */
+export async function runCalls(
+  context: NodeContext<unknown>,
+  calls: readonly ToolCall[],
+  options: CallsOptions,
+): Promise<Answered[]> {
+  const keys = calls.map((call, index) => options.deduplicate ? callKey(call) : index);
+  // Every question comes before any call, so that a pause leaves nothing running.
+  const ready = new Map<string | number, () => Promise<Answered>>();
+  for (const [index, call] of calls.entries()) {
+    if (!ready.has(keys[index]!)) ready.set(keys[index]!, await prepare(context, call, options));
+  }
+  const running = new Map<string | number, Promise<Answered>>();
+  for (const [key, run] of ready) {
+    running.set(key, run());
+    if (options.inOrder) await running.get(key);
+  }
+  return await Promise.all(calls.map(async (call, index) => ({ ...await running.get(keys[index]!)!, call })));
+}
+
+async function prepare(
+  context: NodeContext<unknown>,
+  call: ToolCall,
+  { toolbox, earlier, validate, signal }: CallsOptions,
+): Promise<() => Promise<Answered>> {
+  const refuse = (text: string) => () => Promise.resolve({ call, text, failed: true });
+  const known = earlier?.(call);
+  if (known) return () => Promise.resolve(known);
+  const tool = toolbox.get(call.name);
+  if (!tool) return refuse(`There is no tool named ${call.name}${suggest(call.name, toolbox)}`);
+  const guarded = await needsApproval(tool, call);
+  if (guarded) {
+    const prompt = `Allow this call of ${call.name}?\n${asText(call.args)}`;
+    const answer = await context.ask({ prompt, payload: { tool: call.name, args: call.args } });
+    if (readApproval(answer) !== true) return refuse(`The user did not allow this call of ${call.name}`);
+  }
+  return async () => {
+    try {
+      const result = await context.callTool(guarded ? approved(tool) : tool, call, { validate, signal });
+      return { call, result, text: asText(result), failed: false };
+    } catch (error) {
+      context.signal.throwIfAborted();
+      signal?.throwIfAborted();
+      return { call, text: messageOf(error), failed: true };
+    }
+  };
+}
+
+/** One model call, and the tool calls that it asked for. */
+export interface Round {
+  readonly reply: ModelReply;
+  /** Empty when the model answered instead. */
+  readonly exchanges: readonly Answered[];
+  /** The calls and their results, to add to the conversation. */
+  readonly messages: readonly Message[];
+}
+
+/** Asks the model once with the tools on offer, and runs its calls side by side. */
+export async function toolRound(context: NodeContext<unknown>, prompt: Prompt, options: CallsOptions): Promise<Round> {
+  const reply = await askModel(context, { ...prompt, tools: await describeTools(options.toolbox) });
+  if (reply.toolCalls.length === 0) return { reply, exchanges: [], messages: [] };
+  const refusal = (call: ToolCall): Exchange | undefined => {
+    if (prompt.toolChoice === "none") return { call, text: "No tool may be called now. Answer", failed: true };
+    return isMapping(call.args) ? undefined : { call, text: "The arguments must be one JSON object", failed: true };
+  };
+  const earlier = (call: ToolCall): Exchange | undefined => refusal(call) ?? options.earlier?.(call);
+  const exchanges = await runCalls(context, reply.toolCalls, { signal: prompt.signal, ...options, earlier });
+  return { reply, exchanges, messages: [replyMessage(reply), resultsMessage(exchanges)] };
+}
+
+/**
+ * Runs rounds within one step until the model answers. After `maxRounds` it must answer with what it has.
+ * The output is the reply's text, or its data when the prompt has a schema.
+ */
+export async function toolLoop(
+  context: NodeContext<unknown>,
+  prompt: Prompt,
+  options: CallsOptions & { readonly maxRounds: number },
+): Promise<{ output: unknown; exchanges: Answered[] }> {
+  const exchanges: Answered[] = [];
+  let asked = prompt;
+  for (let rounds = 0; rounds <= options.maxRounds; rounds++) {
+    if (rounds === options.maxRounds) asked = { ...asked, toolChoice: "none" };
+    const { reply, ...round } = await toolRound(context, asked, options);
+    if (round.exchanges.length === 0) {
+      if (!prompt.schema) return { output: reply.text, exchanges };
+      const reading = await askUntil(context, { ...asked, first: reply }, schemaReader(prompt.schema));
+      return { output: valueOf(reading), exchanges };
+    }
+    exchanges.push(...round.exchanges);
+    asked = { ...asked, messages: [...asked.messages, ...round.messages], toolChoice: undefined };
+  }
+  throw new Error(`The model still called tools after ${options.maxRounds} rounds, and gave no answer`);
+}
