@@ -1,0 +1,67 @@
+/** Finds the values that travel by name. */
+import { createRequire } from "node:module";
+import type { Modules } from "../../lib/codec/serializer.ts";
+import { BUNDLE_URL } from "../inspector/homes.ts";
+import { bundleKey, isObject, type NamedEntry } from "./format.ts";
+import { origins } from "./origins.ts";
+
+/** The exports of a `node:` module. */
+export function builtinModule(specifier: string): object {
+  return createRequire("file:///")(specifier.startsWith("node:") ? specifier : `node:${specifier}`);
+}
+
+/** Follows property names from `root`, and names the first that is missing. */
+export function follow(root: unknown, path: readonly string[], where: string): unknown {
+  return path.reduce((holder, key, index) => {
+    if (isObject(holder) && key in holder) return Reflect.get(holder, key);
+    throw new Error(`The saved code needs ${path.slice(0, index + 1).join(".")}, which ${where} does not have`);
+  }, root);
+}
+
+/** Looks names up for one load. Each bundle runs once, when it is first needed. */
+export class NameResolver {
+  readonly #modules: Modules;
+  readonly #bundles: readonly string[];
+  readonly #exports = new Map<number, object>();
+
+  constructor(modules: Modules, bundles: readonly string[]) {
+    this.#modules = modules;
+    this.#bundles = bundles;
+  }
+
+  resolve(entry: NamedEntry): unknown {
+    switch (entry.kind) {
+      case "global":
+        return follow(globalThis, entry.path, "this runtime");
+      case "registered":
+        return follow(this.registered(entry.module), entry.path, `the module ${entry.module}`);
+      case "builtin": {
+        const value = follow(builtinModule(entry.module), entry.path, entry.module);
+        origins.names.set(value as WeakKey, { kind: "builtin", module: entry.module, path: entry.path });
+        return value;
+      }
+      case "package": {
+        const bundle = this.#bundles[entry.bundle] ?? "";
+        const exports = this.#exports.getOrInsertComputed(entry.bundle, () => this.#run(bundle));
+        const value = follow(exports, [bundleKey(entry)], "the bundle of packages");
+        origins.names.set(value as WeakKey, { kind: "bundled", bundle, module: entry.module, path: entry.path });
+        return value;
+      }
+    }
+  }
+
+  registered(specifier: string): object {
+    if (Object.hasOwn(this.#modules, specifier)) return this.#modules[specifier]!;
+    throw new Error(`The saved code needs the module ${specifier}. Pass it in \`modules\``);
+  }
+
+  #run(bundle: string): object {
+    const module = { exports: {} };
+    const require = (specifier: string) => {
+      if (specifier.startsWith("node:")) return builtinModule(specifier);
+      throw Object.assign(new Error(`Cannot find module '${specifier}'`), { code: "MODULE_NOT_FOUND" });
+    };
+    new Function("module", "require", `"use strict";${bundle}\n//# sourceURL=${BUNDLE_URL}`)(module, require);
+    return module.exports;
+  }
+}

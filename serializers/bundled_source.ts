@@ -1,0 +1,43 @@
+/**
+ * Saves closures, classes, instances and schemas with all that they capture, so that a graph loads in a process
+ * that has none of its source. The file then holds code: load only files that you trust.
+ *
+ * ```ts ignore
+ * import { loadGraph, saveGraph } from "@graphkeep/graphkeep";
+ * import { bundledSource } from "@graphkeep/graphkeep/bundled-source";
+ *
+ * await saveGraph(graph, "agent.yaml", { serializer: bundledSource() });
+ * const again = await loadGraph("agent.yaml", { serializer: bundledSource() });
+ * ```
+ *
+ * @module
+ */
+import type { BatchSerializer } from "../lib/codec/serializer.ts";
+import { load } from "./bundled/load.ts";
+import type { Reducer } from "./bundled/origins.ts";
+
+export type { Reducer, Reduction } from "./bundled/origins.ts";
+
+/** Options for {@linkcode bundledSource}. Both matter only when saving. */
+export interface BundledSourceOptions {
+  /** Ways to rebuild objects that packages made, tried in order. One for zod is built in. */
+  readonly reducers?: readonly Reducer[];
+  /** Variables, properties, functions or environment variables that were wrongly taken to hold a secret. */
+  readonly notSecret?: readonly string[];
+}
+
+/**
+ * Stores each function as its source and the variables that it uses. What cannot be copied exactly is refused.
+ * Saving needs `--allow-sys`, and `--allow-read` to bundle packages. Loading needs no permission.
+ */
+export function bundledSource({ reducers = [], notSecret = [] }: BundledSourceOptions = {}): BatchSerializer {
+  return {
+    name: "bundled-source",
+    async save(values, context) {
+      // Loading must not pay for the inspector, the parser or the bundler.
+      const { save } = await import("./bundled/save/save.ts");
+      return save(values, context, { reducers, notSecret });
+    },
+    load,
+  };
+}

@@ -1,0 +1,124 @@
+/** Answers what only a heap snapshot knows: which scope holds a variable, and what `this` and `super` are. */
+import type { Inspector } from "./session.ts";
+
+interface Snapshot {
+  snapshot: { meta: { node_fields: string[]; node_types: [string[]]; edge_types: [string[]] } };
+  nodes: number[];
+  edges: number[];
+  strings: string[];
+}
+
+/** A position in the snapshot. Two scopes are the same one when these are equal. */
+export type HeapNode = number;
+
+type Edge = { readonly type: string; readonly name: string | number; readonly to: HeapNode };
+
+// V8 writes these fields first for a node, and these three for an edge.
+const [TYPE, NAME, ID, , EDGE_COUNT] = [0, 1, 2, 3, 4];
+const EDGE_FIELDS = 3;
+const ODDBALLS = new Map<string, unknown>([["undefined", undefined], ["null", null], ["true", true], ["false", false]]);
+
+export class Heap {
+  readonly #inspector: Inspector;
+  readonly #data: Snapshot;
+  readonly #nodeFields: number;
+  readonly #firstEdge: Uint32Array;
+  readonly #closures = new Map<number, HeapNode>();
+  readonly #localNames = new Map<HeapNode, readonly string[]>();
+
+  static async take(inspector: Inspector): Promise<Heap> {
+    return new Heap(inspector, JSON.parse((await inspector.snapshot()).join("")));
+  }
+
+  private constructor(inspector: Inspector, data: Snapshot) {
+    this.#inspector = inspector;
+    this.#data = data;
+    this.#nodeFields = data.snapshot.meta.node_fields.length;
+    this.#firstEdge = new Uint32Array(data.nodes.length / this.#nodeFields);
+    for (let node = 0, edge = 0; node < data.nodes.length; node += this.#nodeFields) {
+      this.#firstEdge[node / this.#nodeFields] = edge;
+      edge += data.nodes[node + EDGE_COUNT]! * EDGE_FIELDS;
+      if (this.#type(node) === "closure") this.#closures.set(data.nodes[node + ID]!, node);
+    }
+  }
+
+  /** Each function's scopes, innermost first. A function made after the snapshot has none. */
+  async scopeChains(functions: readonly object[]): Promise<HeapNode[][]> {
+    return (await this.#inspector.heapIdsOf(functions)).map((id) => {
+      const chain: HeapNode[] = [];
+      let scope = this.#follow(this.#closures.get(id), "context");
+      for (; scope !== undefined; scope = this.#follow(scope, "previous")) chain.push(scope);
+      return chain;
+    });
+  }
+
+  /** The innermost scope that declares one of these names. */
+  declaring(chain: readonly HeapNode[], ...names: string[]): HeapNode | undefined {
+    return chain.find((scope) => this.#namesIn(scope).some((name) => names.includes(name)));
+  }
+
+  /** What a scope holds under a name, hidden names such as `this` included. */
+  slot(scope: HeapNode | undefined, name: string): HeapNode | undefined {
+    if (scope === undefined) return undefined;
+    const edges = this.#edges(scope);
+    // A function's scope names its slots; a block's only numbers them.
+    const named = edges.find((edge) => edge.type === "context" && edge.name === name);
+    if (named) return named.to;
+    const names = this.#namesIn(scope);
+    const slots = edges.filter((edge) => edge.type === "hidden");
+    return slots.length === names.length ? slots[names.indexOf(name)]?.to : undefined;
+  }
+
+  /** The live value of each node, or nothing where the snapshot does not hold it exactly. */
+  async values(nodes: readonly (HeapNode | undefined)[]): Promise<({ value: unknown } | undefined)[]> {
+    const isObject = (node?: HeapNode) => node !== undefined && /^(object|closure|regexp)$/.test(this.#type(node));
+    const ids = nodes.filter(isObject).map((node) => this.#data.nodes[node! + ID]!);
+    const objects = (await this.#inspector.heapObjects(ids)).values();
+    return nodes.map((node) => {
+      if (isObject(node)) return { value: objects.next().value };
+      if (node === undefined || this.#type(node).includes("string")) return undefined;
+      const name = this.#name(node);
+      return ODDBALLS.has(name) ? { value: ODDBALLS.get(name) } : undefined;
+    });
+  }
+
+  #namesIn(scope: HeapNode): readonly string[] {
+    const info = this.#follow(scope, "scope_info");
+    if (info === undefined) return [];
+    let names = this.#localNames.get(info);
+    if (names === undefined) {
+      const count = Number(this.#name(this.#follow(this.#follow(info, "context_local_count"), "value")!));
+      const parts = this.#edges(info).filter((edge) => edge.type === "hidden").map((edge) => edge.to);
+      // A large scope keeps its names in a table. After the names comes the name of the scope's function.
+      const isText = (node: HeapNode) => this.#type(node) === "string";
+      const listed = count === 0 || isText(parts[0]!) ? parts : this.#edges(parts[0]!).map((edge) => edge.to);
+      names = listed.filter(isText).slice(0, count).map((node) => this.#name(node));
+      this.#localNames.set(info, names);
+    }
+    return names;
+  }
+
+  #follow(node: HeapNode | undefined, name: string): HeapNode | undefined {
+    if (node === undefined) return undefined;
+    return this.#edges(node).find((edge) => edge.type === "internal" && edge.name === name)?.to;
+  }
+
+  #edges(node: HeapNode): Edge[] {
+    const { edges, nodes, strings, snapshot } = this.#data;
+    const first = this.#firstEdge[node / this.#nodeFields]!;
+    return Array.from({ length: nodes[node + EDGE_COUNT]! }, (_, index) => {
+      const at = first + index * EDGE_FIELDS;
+      const type = snapshot.meta.edge_types[0][edges[at]!]!;
+      const isNumbered = type === "element" || type === "hidden";
+      return { type, name: isNumbered ? edges[at + 1]! : strings[edges[at + 1]!]!, to: edges[at + 2]! };
+    });
+  }
+
+  #type(node: HeapNode): string {
+    return this.#data.snapshot.meta.node_types[0][this.#data.nodes[node + TYPE]!]!;
+  }
+
+  #name(node: HeapNode): string {
+    return this.#data.strings[this.#data.nodes[node + NAME]!]!;
+  }
+}
