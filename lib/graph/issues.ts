@@ -20,7 +20,11 @@ export type IssueCode =
   | "limit"
   | "format_newer"
   | "file"
-  | "ignored";
+  | "ignored"
+  | "unreachable"
+  | "shadowed"
+  | "unrouted"
+  | "idle_guard";
 
 /** One problem, or one warning, and where it is. */
 export interface Issue {
