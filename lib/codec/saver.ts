@@ -70,6 +70,15 @@ export class Saver extends Walker {
     return this.settings(type.fields, given, { component: type.type });
   }
 
+  /** The known types, and those that the walk has met. */
+  catalog(): Catalog {
+    const { nodeTypes, components } = this.#catalog;
+    return {
+      nodeTypes: new Map([...nodeTypes, ...this.#meanings["node type"] ?? []]),
+      components: new Map([...components, ...this.#meanings["component type"] ?? []]),
+    } as Catalog;
+  }
+
   /** Leaves a gap for the serializer to fill. */
   live(value: object, wrapped = false, ...below: Path): unknown {
     this.gaps.push({ value, path: [...this.path, ...below], wrapped });

@@ -40,6 +40,11 @@ export async function readTextFile(file: FilePath, maxBytes: number = MAX_BYTES)
   }
 }
 
+/** The text of a file that is about to be replaced, or `undefined` if there is none. */
+export async function readIfPresent(file: FilePath): Promise<string | undefined> {
+  return await modeOf(file) === undefined ? undefined : await readTextFile(file);
+}
+
 /** The permission bits of the file, or `undefined` if there is none. */
 async function modeOf(file: FilePath): Promise<number | undefined> {
   const path = pathOf(file);

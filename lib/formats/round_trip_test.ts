@@ -51,7 +51,6 @@ Deno.test("whole graphs round-trip, and pass the check that saveGraph makes", as
     await assertSame(graph);
     await saveGraph(graph, `${folder.path()}/graph.yaml`, options);
     assert.deepEqual(await loadGraph(`${folder.path()}/graph.yaml`, options), graph);
-    Deno.removeSync(`${folder.path()}/graph.yaml`);
   };
   await fc.assert(fc.asyncProperty(graphs(), check), { seed, numRuns: 60 * scale });
 });

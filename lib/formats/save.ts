@@ -1,15 +1,18 @@
 /** Saving graphs as files, text and plain data. */
+import type { Catalog } from "../codec/catalog.ts";
 import { differences } from "../codec/compare.ts";
 import { portable } from "../codec/markers.ts";
 import { saveDocument } from "../codec/save.ts";
+import type { Saver } from "../codec/saver.ts";
 import type { Json } from "../codec/serializer.ts";
 import { header } from "../codec/version.ts";
 import { Graph } from "../graph/graph.ts";
-import { refusal, throwIfAny } from "../graph/issues.ts";
+import { GraphSerializationError, refusal, throwIfAny } from "../graph/issues.ts";
 import { type Mapping, sameData } from "../graph/mapping.ts";
-import { type FilePath, pathOf, urlOf, writeTextFile } from "./file.ts";
+import { type FilePath, pathOf, readIfPresent, urlOf, writeTextFile } from "./file.ts";
 import { printJson } from "./json.ts";
 import { BUILT_IN_CATALOG, codecOptions, type GraphIoOptions } from "./options.ts";
+import { overwrite } from "./overwrite.ts";
 import { readSource } from "./read.ts";
 import { checkSize, parseText } from "./text.ts";
 import { printYaml } from "./yaml/print.ts";
@@ -24,11 +27,21 @@ export type Config = { [key: string]: Json };
 export interface SaveOptions extends GraphIoOptions {
   /** Default: `"json"` for a path that ends in `.json`, and otherwise `"yaml"`. */
   readonly format?: Format | undefined;
+  /** Lets `saveGraph` write the file afresh, whatever comments or other format it holds. */
+  readonly replace?: boolean | undefined;
 }
 
-function documentOf(graph: Graph, options: GraphIoOptions): Promise<Mapping> {
+/** The graph's document, and the types that it takes to read it. */
+async function savedGraph(graph: Graph, options: GraphIoOptions): Promise<{ document: Mapping; catalog: Catalog }> {
   if (!(graph instanceof Graph)) throw refusal("invalid_value", [], "Expected a Graph to save");
-  return saveDocument((saver) => saver.graph(graph, header()), codecOptions(options));
+  let used: Saver | undefined;
+  const document = await saveDocument((saver) => (used = saver).graph(graph, header()), codecOptions(options));
+  return {
+    document,
+    get catalog() {
+      return used!.catalog();
+    },
+  };
 }
 
 export function printDocument(document: Mapping, format: Format = "yaml"): string {
@@ -42,7 +55,7 @@ export function printDocument(document: Mapping, format: Format = "yaml"): strin
 
 /** Gives a graph as plain, JSON-safe data. */
 export async function graphToConfig(graph: Graph, options: GraphIoOptions = {}): Promise<Config> {
-  return portable(await documentOf(graph, options)) as Config;
+  return portable((await savedGraph(graph, options)).document) as Config;
 }
 
 /**
@@ -57,20 +70,37 @@ export async function graphToConfig(graph: Graph, options: GraphIoOptions = {}):
  * ```
  */
 export async function stringifyGraph(graph: Graph, options: SaveOptions = {}): Promise<string> {
-  return printDocument(await documentOf(graph, options), options.format);
+  return printDocument((await savedGraph(graph, options)).document, options.format);
 }
 
 /**
  * Saves a graph to a file. The text is read back and compared before it replaces the file in one step, so a
- * refused or interrupted save leaves the old file whole.
+ * refused or interrupted save leaves the old file whole. Over a hand-written YAML file, only the lines of changed
+ * settings change, and comments stay.
  *
  * @throws {GraphSerializationError} With every node and setting that cannot be saved exactly.
  */
 export async function saveGraph(graph: Graph, path: FilePath, options: SaveOptions = {}): Promise<void> {
-  const document = await documentOf(graph, { ...options, base: urlOf(path) });
-  const text = printDocument(document, options.format ?? (/\.json$/i.test(pathOf(path)) ? "json" : "yaml"));
+  const { document, catalog } = await savedGraph(graph, { ...options, base: urlOf(path) });
+  await writeDocument(document, path, { ...options, catalog });
+}
+
+/** Writes a canonical document as `saveGraph` does. `catalog` has the types that an old file is read with. */
+export async function writeDocument(
+  document: Mapping,
+  path: FilePath,
+  options: Pick<SaveOptions, "format" | "replace"> & { readonly catalog?: Catalog },
+): Promise<void> {
+  const { format = /\.json$/i.test(pathOf(path)) ? "json" : "yaml", catalog = BUILT_IN_CATALOG } = options;
+  const text = printDocument(document, format);
   await checkReadsBack(text, document);
-  await writeTextFile(path, text);
+  const old = options.replace ? undefined : await readIfPresent(path);
+  const outcome = old === undefined ? { text } : await overwrite(old, { document, text, format, catalog });
+  if ("loss" in outcome) {
+    const message = `${outcome.loss}. Save to another path, or pass replace: true`;
+    throw new GraphSerializationError([{ code: "file", path: [], message, file: pathOf(path) }]);
+  }
+  if (outcome.text !== old) await writeTextFile(path, outcome.text);
 }
 
 /** Only the built-in types are known here, so none of the user's checks run. */

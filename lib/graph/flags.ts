@@ -41,6 +41,8 @@ const SHORTHANDS: readonly (readonly [inCode: keyof FlagShorthands, inFile: stri
   ["isTerminal", "is_terminal", "terminal"],
 ];
 
+export const FLAG_SHORTHAND_KEYS: readonly string[] = SHORTHANDS.map(([, inFile]) => inFile);
+
 /** Whether converted settings, from code or from a file, use any of the shorthands. */
 export function hasFlagShorthands(settings: Mapping): boolean {
   return (settings.injectTools ?? settings.inject_tools ?? settings.isEntry ?? settings.is_entry ??

@@ -10,12 +10,21 @@ const LONGEST_TEXT = 1_000_000;
 /** Text that some reader would take for a null, a boolean, a number, a date or a merge. */
 const NOT_TEXT =
   /^(?:~|null|true|false|yes|no|on|off|y|n|<<|=|[-+]?\.(?:inf|nan)|(?:\d|[-+.]+[\d_])[\w:.+-]*|\d{4}-\d\d?-\d\d?\s.*|[-+]?\.)$/i;
-/** Characters that YAML 1.1 takes for line breaks, or that editors hide. */
-const NEEDS_ESCAPES = /[\x85\xA0\u2028\u2029\uFEFF]|^\s*$|^\n*\t/;
+/** Characters that YAML 1.1 takes for line breaks, and blank space that editors hide or trim. */
+const NEEDS_ESCAPES = /[\x85\xA0\u2028\u2029\uFEFF]|^\s*$|^\n*\t|\n\n$/;
 
 export function printYaml(document: unknown): string {
+  return print(document, false);
+}
+
+/** The value on one line, as it can stand between brackets. */
+export function printInline(value: unknown): string {
+  return print([value], true).slice(1, -2);
+}
+
+function print(document: unknown, inline: boolean): string {
   const tree = new Tree();
-  const text = present([{ contents: tree.node(document, false), directives: [] }], {
+  const text = present([{ contents: tree.node(document, inline), directives: [] }], {
     // Styles are chosen here, so every scalar passes as text and the library only checks that its style is legal.
     schema: FAILSAFE_SCHEMA,
     scalarStyleRules: [DEFAULT_SCALAR_STYLE_RULES.fallbackToDoubleQuoted],
@@ -35,6 +44,7 @@ class Tree {
   readonly huge = new Map<string, string>();
   readonly #keys = new Map<string, Node>();
 
+  /** `key` is what the value stands under, and is absent at the top. */
   node(value: unknown, inline: boolean, key?: string): Node {
     if (typeof value === "string") {
       return value.length > LONGEST_TEXT ? this.#token(value) : scalar(value, styleOf(value, inline));
@@ -42,13 +52,13 @@ class Tree {
     if (typeof value === "number") return scalar(numberText(value), SCALAR_STYLE.PLAIN);
     if (typeof value !== "object" || value === null) return scalar(String(value), SCALAR_STYLE.PLAIN);
     if (Array.isArray(value)) {
-      const flow = isShort(value);
-      const items = value.map((item) => this.node(item, flow));
+      const flow = inline || (key !== undefined && isShort(value));
+      const items = value.map((item) => this.node(item, flow, ""));
       return { kind: "sequence", tag: "", tagged: false, style: flow ? FLOW : BLOCK, items };
     }
     const keys = Object.keys(value);
-    const flow = (key === "condition" || (keys.length === 1 && keys[0]![0] === "$")) &&
-      isShort(Object.entries(value).flat());
+    const isBrief = key === "condition" || (key !== undefined && keys.length === 1 && keys[0]![0] === "$");
+    const flow = inline || (isBrief && isShort(Object.entries(value).flat()));
     const items = keys.map((key) => ({
       key: this.#key(key, flow),
       value: this.node((value as Mapping)[key], flow, key),
@@ -81,7 +91,7 @@ function scalar(value: string, style: ScalarNode["style"]): Node {
 
 function styleOf(text: string, inline: boolean): ScalarNode["style"] {
   if (NEEDS_ESCAPES.test(text)) return SCALAR_STYLE.DOUBLE_QUOTED;
-  if (text.includes("\n")) return SCALAR_STYLE.LITERAL_BLOCK;
+  if (text.includes("\n")) return inline ? SCALAR_STYLE.DOUBLE_QUOTED : SCALAR_STYLE.LITERAL_BLOCK;
   const unclear = NOT_TEXT.test(text) || text.includes("\t") || (inline && /[?:]/.test(text));
   return unclear ? SCALAR_STYLE.DOUBLE_QUOTED : SCALAR_STYLE.PLAIN;
 }

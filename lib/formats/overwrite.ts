@@ -1,0 +1,93 @@
+/** What to write over a file that someone may have typed: their text with only the changes made, or nothing. */
+import type { Catalog } from "../codec/catalog.ts";
+import { FORMAT_VERSION } from "../codec/version.ts";
+import { FormatNewerError, GraphSerializationError } from "../graph/issues.ts";
+import { isMapping, type Mapping, sameData } from "../graph/mapping.ts";
+import { dialectOf } from "./dialect.ts";
+import { looksLikeJson, withoutJsonExtras } from "./json.ts";
+import { readSource } from "./read.ts";
+import { parseText, type Source } from "./text.ts";
+import { editYaml } from "./yaml/edit.ts";
+import { printYaml } from "./yaml/print.ts";
+import { SyntaxTree } from "./yaml/syntax.ts";
+
+/** What is to be saved, and the text that it would have in a new file. */
+export interface Saving {
+  readonly document: Mapping;
+  readonly text: string;
+  readonly format: string;
+  readonly catalog: Catalog;
+}
+
+/** The text to write, or what would be lost by writing any. */
+export type Overwrite = { readonly text: string } | { readonly loss: string };
+
+// Changing an anchored value changes its aliases too, and each round gives those their old value back.
+const MOST_ROUNDS = 5;
+
+export async function overwrite(old: string, saving: Saving): Promise<Overwrite> {
+  const mark = old.startsWith("\uFEFF") ? "\uFEFF" : "";
+  const text = old.slice(mark.length);
+  const source = await unlessRefused(() => parseText(text));
+  const root = source instanceof Error ? undefined : source.value;
+  const dialect = isMapping(root) ? dialectOf(root) : "native";
+  if (dialect !== "native" && dialect !== saving.format) {
+    return { loss: `The file is in the ${dialect} format, which this would replace with another` };
+  }
+  if (isOurOwnYaml(text, root)) return saving;
+
+  const document = source instanceof Error ? source : await unlessRefused(() => documentIn(source, saving.catalog));
+  if (document instanceof FormatNewerError) return { loss: "A newer release wrote the file" };
+  const format = dialect === "native" && !(source instanceof Error) ? source.format : dialect;
+  if (!(document instanceof Error) && format === saving.format) {
+    if (sameData(document, saving.document)) return { text: old };
+    const edited = format === "yaml" ? await edit(text, document, saving) : undefined;
+    if (edited !== undefined) return { text: mark + edited };
+    if (format === "yaml") {
+      return { loss: "The change cannot be made without rewriting the file's comments or anchors" };
+    }
+  }
+  const hasComments = looksLikeJson(text) ? /\/[/*]/.test(blankedParts(text)) : /(^|\s)#/.test(text);
+  return hasComments ? { loss: "The file has comments that cannot be kept" } : saving;
+}
+
+/** Whether saving wrote this text and nobody has touched it, so that there is nothing in it to keep. */
+function isOurOwnYaml(text: string, root: unknown): boolean {
+  return text.startsWith(`version: ${FORMAT_VERSION}\nwritten_by: `) && root !== undefined && printYaml(root) === text;
+}
+
+function blankedParts(json: string): string {
+  const kept = withoutJsonExtras(json);
+  return kept === json ? "" : json.replace(/[/*]/g, (character, index) => kept[index] === " " ? character : " ");
+}
+
+async function edit(original: string, document: Mapping, saving: Saving): Promise<string | undefined> {
+  let tree = new SyntaxTree(original);
+  const comments = commentsOf(tree);
+  for (let round = 0; round < MOST_ROUNDS; round++) {
+    const text = editYaml(tree, document, saving.document);
+    const edited = text && await unlessRefused(() => documentIn(parseText(text), saving.catalog));
+    if (!edited || edited instanceof Error) return undefined;
+    [tree, document] = [new SyntaxTree(text), edited];
+    if (sameData(document, saving.document)) return sameData(commentsOf(tree), comments) ? text : undefined;
+  }
+}
+
+function commentsOf(tree: SyntaxTree): string[] {
+  return tree.comments.map((comment) => tree.slice(comment)).sort();
+}
+
+async function documentIn(source: Source, catalog: Catalog): Promise<Mapping> {
+  const { document, issues } = await readSource(source, catalog);
+  if (issues.length > 0) throw new GraphSerializationError(issues);
+  return document;
+}
+
+async function unlessRefused<T>(read: () => T | Promise<T>): Promise<T | GraphSerializationError> {
+  try {
+    return await read();
+  } catch (error) {
+    if (error instanceof GraphSerializationError) return error;
+    throw error;
+  }
+}
