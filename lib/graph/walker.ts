@@ -265,12 +265,12 @@ export function tagOf(shape: Shape): Field | undefined {
   return shape.kind === "struct" ? shape.fields.required.find((field) => field.shape.kind === "choice") : undefined;
 }
 
-function isWiring(shape: Shape): boolean {
+export function isWiring(shape: Shape): boolean {
   if (shape.kind === "list") return shape.form === "set" || isWiring(shape.item);
   return shape.kind === "target" || (shape.kind === "record" && isWiring(shape.value));
 }
 
-function takesText(shape: Shape): boolean {
+export function takesText(shape: Shape): boolean {
   if (shape.kind === "union") return shape.options.some(takesText);
   return shape.kind === "text" || shape.kind === "model" || shape.kind === "data";
 }
