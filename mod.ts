@@ -98,6 +98,14 @@ export {
   type Path,
 } from "./lib/graph/issues.ts";
 
+// Running
+export { resumeGraph, runGraph } from "./lib/runner/run.ts";
+export type * from "./lib/runner/options.ts";
+export type * from "./lib/graph/step.ts";
+export type * from "./lib/graph/calls.ts";
+export type { ModelOptions, ModelSource } from "./lib/runner/model/transport.ts";
+export { defineService, type ProvidedService, type Service } from "./lib/graph/service.ts";
+
 // Functions
 export type * from "./lib/codec/serializer.ts";
 export { importReference } from "./serializers/import_reference.ts";

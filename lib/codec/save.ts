@@ -131,7 +131,7 @@ export function outlineOf(graph: Graph, describe: (live: object) => unknown = de
 }
 
 /** A function by its source, and a schema by its JSON Schema where it can give one. */
-function describeLive(live: object): unknown {
+export function describeLive(live: object): unknown {
   type Standard = { vendor: string; jsonSchema?: { input(options: object): unknown } };
   const standard = (live as { "~standard"?: Standard })["~standard"];
   if (standard === undefined) return Function.prototype.toString.call(live);

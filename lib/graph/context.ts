@@ -1,5 +1,6 @@
 /** The contract between the runner and a node type's `run`. */
 import type { ModelReply, ModelRequest, ToolCall } from "./calls.ts";
+import type { Edge } from "./edge.ts";
 import type { Graph } from "./graph.ts";
 import type { GraphNode } from "./node.ts";
 import type { Service } from "./service.ts";
@@ -21,6 +22,14 @@ export interface NodeContext<Settings> {
   readonly settings: Settings;
   /** The state that this branch sees. Its values are frozen: return a delta to change them. */
   readonly state: State;
+  /** What this graph's run started from, less the fields that a filter or a flag hides. */
+  readonly inputs: State;
+  /** The graph that the node runs in, with its placeholders filled. */
+  readonly graph: Graph;
+  /** The edges that leave the node, in the order in which they are tried. A nested node has none. */
+  readonly edges: readonly Edge[];
+  /** The step's wave: the length of the longest chain of steps that led to it. */
+  readonly wave: number;
   /** Aborts when the run is stopped or its time is up. */
   readonly signal: AbortSignal;
   /** The run's `tools` option, by name. */
@@ -73,7 +82,7 @@ export interface NodeOutcome {
   readonly output?: unknown;
   /** Changes to the state, by field, or several to apply in order. `messages` holds only the new ones. */
   readonly delta?: State | readonly State[] | undefined;
-  /** The node's own choice of where to go: a node, `END`, or several nodes to run side by side. */
+  /** The node's own choice of where to go: a node, `END`, or a list to run side by side. */
   readonly next?: string | readonly string[] | null | undefined;
   /** Runs the node again before any routing, as after a round of tool calls. Each round is a step. */
   readonly again?: boolean | undefined;

@@ -1,8 +1,10 @@
-import type { NodeContext } from "./context.ts";
+import type { NodeContext, NodeOutcome } from "./context.ts";
 import type { FlagShorthands } from "./flags.ts";
+import { isMapping } from "./mapping.ts";
 import { type BaseSettings, defineNodeType, type GraphNode, type NodeType } from "./node.ts";
 import type { Options } from "./options.ts";
 import { setting } from "./setting.ts";
+import { isThenable } from "./thenable.ts";
 import type { Awaitable, State } from "./types.ts";
 
 /** A node written as a function: it takes the state and returns the fields to change. */
@@ -16,7 +18,17 @@ export const FUNCTION_TYPE: NodeType<{ run: NodeFunction }, "run"> = defineNodeT
   summary: "Calls a function with the state and applies the fields that it returns",
   settings: { run: setting.fn<NodeFunction>("NodeFunction").describe("Takes the state and returns a delta") },
   defaults: { maxIterations: null },
+  run(context) {
+    const returned = context.settings.run(context.state, context);
+    return isThenable(returned) ? Promise.resolve(returned).then(outcomeOf) : outcomeOf(returned);
+  },
 });
+
+function outcomeOf(delta: unknown): NodeOutcome {
+  if (delta === undefined || delta === null) return {};
+  if (isMapping(delta)) return { output: delta, delta };
+  throw new TypeError("The function must return an object of the fields to change, or nothing");
+}
 
 /** Makes a node from a function. `graph.addNode(name, run)` does the same in one step. */
 export function functionNode<S = State>(

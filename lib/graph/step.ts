@@ -76,6 +76,8 @@ export interface Step {
   readonly id: number;
   /** The node's name. */
   readonly node: string;
+  /** The length of the longest chain of steps that led to it. Entries have 0, and nested nodes their outer node's. */
+  readonly wave: number;
   /** How it ended. */
   readonly status: StepStatus;
   /** The node's output. */
@@ -99,6 +101,8 @@ export interface Step {
   readonly merged?: State;
   /** For a `cacheable` node: the values of its input keys. */
   readonly cacheKey?: readonly unknown[];
+  /** For a `cacheable` node: the route that it chose itself. */
+  readonly chose?: string | readonly string[];
   /** When it started, in milliseconds since 1970. */
   readonly startedAt: number;
   /** How long it took. */

@@ -1,0 +1,73 @@
+/** The embedded loop: executes the scheduler's tasks in this process, as they become due. */
+import type { Graph } from "../graph/graph.ts";
+import type { Run, Step } from "../graph/step.ts";
+import { executeTask } from "./execute.ts";
+import type { Host, NestedStart, Scope } from "./host.ts";
+import { type Plan, planOf } from "./plan.ts";
+import { Scheduler } from "./scheduler.ts";
+import { Stop } from "./stop.ts";
+
+const DEFAULT_CONCURRENCY = 100;
+// Steps that never wait would otherwise keep timers and Ctrl-C from being noticed.
+const BREATHE_EVERY_MS = 50;
+
+/** The scope in which a graph's tasks are executed. */
+export function scopeOf(
+  host: Host,
+  plan: Plan,
+  { inputs, history }: Pick<Scope, "inputs" | "history">,
+  { stop, path }: Pick<Scope, "stop" | "path"> = { stop: host.stop, path: [] },
+): Scope {
+  return { host, plan, stop, inputs, history, path, runNested: (graph, start) => runNested(host, stop, graph, start) };
+}
+
+async function runNested(host: Host, parent: Stop, graph: Graph, start: NestedStart): Promise<Run> {
+  const plan = planOf(graph);
+  await plan.rules.checkInputs(start.inputs);
+  const scheduler = new Scheduler(plan, start.inputs, start.maxSteps);
+  const stop = new Stop({ parent, timeout: graph.settings.timeout });
+  try {
+    const scope = scopeOf(host, plan, scheduler, { stop, path: start.path });
+    return await drive(scope, scheduler, start.earlier && scheduler.restore(start.earlier));
+  } finally {
+    stop.release();
+  }
+}
+
+/** The most tasks of a graph that may run at once. */
+export function concurrencyOf({ host, plan, path }: Scope): number {
+  const [given, own] = [host.options.maxConcurrency, plan.graph.settings.maxConcurrency];
+  return (path.length === 0 ? given ?? own : own ?? given) ?? DEFAULT_CONCURRENCY;
+}
+
+/** Runs until nothing is due or running. */
+export async function drive(scope: Scope, scheduler: Scheduler, earlier?: ReadonlyMap<number, Step>): Promise<Run> {
+  const { stop } = scope;
+  const limit = concurrencyOf(scope);
+  let running = 0;
+  let breathedAt = Date.now();
+  await new Promise<void>((resolve, reject) => {
+    function startDue(): void {
+      while (running < limit && !stop.failure) {
+        const task = scheduler.take();
+        if (!task) break;
+        running++;
+        executeTask(scope, task, earlier?.get(task.id)).then(({ step, state }) => {
+          scheduler.finish(step, state);
+          if (!stop.isArmed || step.startedAt - breathedAt < BREATHE_EVERY_MS) goOn();
+          else setTimeout(() => (breathedAt = Date.now(), goOn()));
+        }).catch(reject);
+      }
+      if (running === 0) resolve();
+    }
+    function goOn(): void {
+      running--;
+      startDue();
+    }
+    startDue();
+  });
+  const run = scheduler.outcome(stop.failure);
+  // A task that a resumed run never came to keeps the work that it had done.
+  const kept = [...earlier?.values() ?? []].filter(({ id }) => scheduler.isDue(id));
+  return kept.length === 0 ? run : { ...run, unfinished: [...run.unfinished, ...kept] };
+}

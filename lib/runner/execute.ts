@@ -1,0 +1,92 @@
+/** Executes one task: the join's merge, the node with its flags, and the routing after it. */
+import type { NodeOutcome } from "../graph/context.ts";
+import { messageOf } from "../graph/issues.ts";
+import { isMapping } from "../graph/mapping.ts";
+import type { Step } from "../graph/step.ts";
+import { isThenable } from "../graph/thenable.ts";
+import type { State } from "../graph/types.ts";
+import { type Draft, Execution, markFailed } from "./execution.ts";
+import { cacheKeyOf, callWithFlags } from "./flags.ts";
+import { calledTool } from "./history.ts";
+import type { Scope } from "./host.ts";
+import { hasFlag, type Place } from "./plan.ts";
+import { changedFields, ownRoutes, routesFrom, TO_END } from "./routing.ts";
+import { changed } from "./state/branch.ts";
+import { frozen } from "./state/frozen.ts";
+import type { Snapshot } from "./state/snapshot.ts";
+import type { Task } from "./task.ts";
+
+export interface Executed {
+  /** All that the scheduler needs, as plain data. */
+  readonly step: Step;
+  /** The branch's state after the step. It spares a scheduler in the same process from working that out again. */
+  readonly state: Snapshot;
+}
+
+/** Never throws: a failure, a pause and a stop are all steps. `earlier` is this task's step in a run that is resumed. */
+export async function executeTask(scope: Scope, task: Task, earlier?: Step): Promise<Executed> {
+  const { plan } = scope;
+  const place = plan.places.get(task.node)!;
+  const { node } = place;
+  const execution = new Execution(scope, node, { wave: task.wave, earlier });
+  let { state } = task;
+  let chosen: NodeOutcome["next"];
+  let draft: Draft;
+  try {
+    let sees = task.sees ?? state;
+    const merged = task.merging && await mergedFields(place, task.merging, sees);
+    if (merged) sees = plan.rules.replace(sees, merged);
+    const called = node.settings.flags.length > 0
+      ? callWithFlags(execution, task, sees)
+      : execution.call(sees, task.sees !== undefined);
+    const outcome = (isThenable(called) ? await called : called) as NodeOutcome | undefined ?? {};
+    draft = execution.drafted(task.id, outcome, sees);
+    if (merged) draft.merged = merged;
+    chosen = outcome.next;
+    if (hasFlag(node, "cacheable")) keepForCache(draft, cacheKeyOf(node, task, sees), chosen);
+    const after = changed(plan.rules, state, draft);
+    if (plan.rules.hasSchemas) await plan.rules.checkSchemas(after, [merged ?? {}, ...draft.deltas]);
+    state = after;
+  } catch (error) {
+    chosen = undefined;
+    draft = await execution.failed(task.id, error);
+  }
+
+  try {
+    if (draft.again) draft.next = [{ to: task.node }];
+    else if (draft.status === "skipped" && !(task.afterFailure && hasFlag(node, "skip_on_error"))) {
+      draft.next = chosen?.length ? ownRoutes(plan, chosen) : TO_END;
+    } else if (isRouted(draft, place)) {
+      const { output, error, guardFailed = false } = draft;
+      const toolCalled = task.turn?.toolCalled || calledTool(draft);
+      const result = { node: task.node, output, error, guardFailed, toolCalled };
+      const routing = routesFrom(plan, place, { result, chosen, state });
+      draft.next = await (scope.stop.isArmed ? scope.stop.race(routing) : routing);
+    }
+  } catch (error) {
+    markFailed(draft, "routing", messageOf(error));
+  }
+  return { step: execution.close(draft), state };
+}
+
+function isRouted({ status }: Step, { node }: Place): boolean {
+  return status === "done" || status === "skipped" || (status === "failed" && !hasFlag(node, "critical"));
+}
+
+function keepForCache(draft: Draft, key: unknown[] | undefined, chosen: NodeOutcome["next"]): void {
+  if (key) draft.cacheKey = key;
+  if (chosen) draft.chose = frozen(chosen);
+}
+
+/** What the merge function gives that the default fold has not. */
+async function mergedFields(place: Place, merging: NonNullable<Task["merging"]>, folded: Snapshot): Promise<State> {
+  const { merge, groupMerges } = place.join!;
+  const chosen = Object.hasOwn(groupMerges, merging.group) ? groupMerges[merging.group]! : merge!;
+  try {
+    const fields = await chosen(merging.states.map((state) => state.view()));
+    if (!isMapping(fields)) throw new TypeError("it must return an object of state fields");
+    return changedFields(fields, folded);
+  } catch (cause) {
+    throw new Error(`The join's merge function failed: ${messageOf(cause)}`, { cause });
+  }
+}

@@ -1,0 +1,52 @@
+/** Reading step records. */
+import type { TokenUse } from "../graph/calls.ts";
+import type { Step } from "../graph/step.ts";
+import { NONE } from "./state/frozen.ts";
+
+/** The finished steps of one graph's run. */
+export class History {
+  readonly steps: Step[] = [];
+  readonly #byNode = new Map<string, Step[]>();
+
+  add(step: Step): void {
+    this.steps.push(step);
+    if (this.#byNode.get(step.node)?.push(step) === undefined) this.#byNode.set(step.node, [step]);
+  }
+
+  readonly of = (node: string): readonly Step[] => this.#byNode.get(node) ?? NONE;
+}
+
+export const NO_TOKENS: TokenUse = Object.freeze({ input: 0, output: 0 });
+
+export function totalUsage(parts: readonly ({ readonly usage: TokenUse } | undefined)[]): TokenUse {
+  const total = { input: 0, output: 0 };
+  for (const part of parts) {
+    total.input += part?.usage.input ?? 0;
+    total.output += part?.usage.output ?? 0;
+  }
+  return total;
+}
+
+/** The steps directly inside a step: its nested nodes, and the steps of its nested graphs. */
+export function stepsWithin({ nested = NONE, runs = NONE }: Pick<Step, "nested" | "runs">): Step[] {
+  return [...nested, ...runs.flatMap((run) => [...run.steps, ...run.unfinished])];
+}
+
+/** Whether a step called a tool or had one asked for, itself or in what it nests. */
+export function calledTool(step: Step): boolean {
+  if (step.toolCalls.length > 0 || step.modelCalls.some(({ reply }) => reply?.toolCalls.length)) return true;
+  return (step.nested !== undefined || step.runs !== undefined) && stepsWithin(step).some(calledTool);
+}
+
+/** Visits each step and all that it nests, with the names that lead to it, its own last. */
+export function visitSteps(
+  steps: readonly Step[],
+  visit: (step: Step, path: readonly string[]) => void,
+  within: readonly string[] = NONE,
+): void {
+  for (const step of steps) {
+    const path = [...within, step.node];
+    visit(step, path);
+    visitSteps(stepsWithin(step), visit, path);
+  }
+}

@@ -1,0 +1,90 @@
+/** What a run takes and what it gives. */
+import type { Json } from "../codec/serializer.ts";
+import type { ToolCall } from "../graph/calls.ts";
+import type { PlaceholderOptions } from "../graph/placeholder.ts";
+import type { ProvidedService } from "../graph/service.ts";
+import type { Question, Run, Step, ToolCallRecord } from "../graph/step.ts";
+import type { Tools } from "../graph/tool.ts";
+import type { State } from "../graph/types.ts";
+import type { ModelOptions } from "./model/transport.ts";
+
+/** Which node something comes from. */
+export interface Origin {
+  /** The node's name. */
+  readonly node: string;
+  /** The names of the nodes that it is nested in, outermost first, and then its own. */
+  readonly path: readonly string[];
+}
+
+/** Something that happened in a run. Work that a resumed run does not repeat gives no event. */
+export type RunEvent =
+  & Origin
+  & (
+    | { readonly type: "node_start" }
+    | { readonly type: "node_end"; readonly step: Step }
+    | { readonly type: "token"; readonly text: string }
+    | { readonly type: "tool_call"; readonly call: ToolCall }
+    | { readonly type: "tool_result"; readonly call: ToolCallRecord }
+  );
+
+/** A question that waits for its answer. */
+export interface OpenQuestion extends Question, Origin {
+  /** Its key in the `answers` option: the path joined with `/`, and `#2` and so on where several share one. */
+  readonly id: string;
+}
+
+/** The options that starting and resuming a run share. */
+export interface ExecutionOptions extends ModelOptions, PlaceholderOptions {
+  /** The tools that nodes name or have injected. */
+  readonly tools?: Tools | undefined;
+  /** The most steps in the whole run. Default: the graph's, or else 1,000 repeats within loops. */
+  readonly maxSteps?: number | undefined;
+  /** The most nodes of one graph that run at once. Default: the graph's, or else 100. */
+  readonly maxConcurrency?: number | undefined;
+  /** The most seconds for this call. Default: the graph's, or else no limit. */
+  readonly timeout?: number | undefined;
+  /** Stops the run. It then ends as `failed`, and can be resumed. */
+  readonly signal?: AbortSignal | undefined;
+  /** Receives node starts and ends, tokens and tool calls as they happen. */
+  readonly onEvent?: ((event: RunEvent) => void) | undefined;
+  /** Gives a person's answer. Without it, a question pauses the run. `signal` aborts when time is up. */
+  readonly onQuestion?:
+    | ((question: Question & Origin, options: { readonly signal: AbortSignal }) => unknown)
+    | undefined;
+  /** What the host offers to node types. See `defineService`. */
+  readonly services?: readonly ProvidedService[] | undefined;
+}
+
+/** The options of `runGraph`. */
+export interface RunOptions<S = State> extends ExecutionOptions {
+  /** The state's first values. They replace the fields' defaults. */
+  readonly inputs?: (Partial<S> & State) | undefined;
+  /** Answers every model call, tool call and question from this result. Its inputs are the default. */
+  readonly replay?: RunResult<unknown> | undefined;
+}
+
+/** The options of `resumeGraph`. */
+export interface ResumeOptions extends ExecutionOptions {
+  /** The answer to the first open question. */
+  readonly answer?: unknown;
+  /** Says, in place of `answer`, that the time for the first open question ran out. */
+  readonly timedOut?: boolean | undefined;
+  /** Answers to open questions, by id. */
+  readonly answers?: Readonly<Record<string, unknown>> | undefined;
+}
+
+/** A run: how it ended, its state and its steps. It is plain data, and holds no secret. */
+export interface RunResult<S = State> extends Run<S> {
+  /** What the run waits for. */
+  readonly questions: readonly OpenQuestion[];
+  /** When the run first started, in milliseconds since 1970. */
+  readonly startedAt: number;
+  /** How long it ran, pauses aside. */
+  readonly durationMs: number;
+  /** The graph's settings, kept while the run can be resumed, to find what has changed by then. */
+  readonly outline?: { readonly [key: string]: Json };
+  /** The names of the secrets that were replaced by `[secret NAME]`. */
+  readonly redacted?: readonly string[];
+  /** Set when the result lacks detail, as a summary does. It can be neither resumed nor replayed. */
+  readonly summary?: true;
+}

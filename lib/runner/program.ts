@@ -1,0 +1,87 @@
+/** The way into a run and out of it, which every driver of the scheduler shares. */
+import { Graph } from "../graph/graph.ts";
+import { messageOf, refusal, throwIfAny } from "../graph/issues.ts";
+import { isMapping } from "../graph/mapping.ts";
+import { prepareGraph } from "../graph/prepare.ts";
+import type { Run } from "../graph/step.ts";
+import type { State } from "../graph/types.ts";
+import type { ExecutionOptions, RunResult } from "./options.ts";
+import { outline } from "./outline.ts";
+import { type Plan, planOf } from "./plan.ts";
+import { openQuestions } from "./questions.ts";
+import { Scheduler } from "./scheduler.ts";
+import { Redactor, restoreSecrets } from "./secrets.ts";
+import { thawed } from "./state/frozen.ts";
+
+/** A graph that is ready for any number of runs. */
+export interface Program {
+  /** The graph as it was given, placeholders and all. */
+  readonly source: Graph;
+  readonly plan: Plan;
+  /** Every secret that the graph holds or the caller gave, by name. */
+  readonly secrets: ReadonlyMap<string, string>;
+}
+
+export function programOf(source: Graph, options: ExecutionOptions): Program {
+  if (!(source instanceof Graph)) throw refusal("invalid_value", [], "Expected a Graph to run");
+  checkLimits(options);
+  const { graph, secrets } = prepareGraph(source, options);
+  for (const [name, value] of Object.entries(options.secrets ?? {})) if (value) secrets.set(name, value);
+  return { source, plan: planOf(graph), secrets };
+}
+
+function checkLimits(options: ExecutionOptions): void {
+  for (const key of ["maxSteps", "maxConcurrency", "timeout"] as const) {
+    const value = options[key];
+    if (value === undefined || (typeof value === "number" && (key === "timeout" ? value > 0 : value >= 1))) continue;
+    throw refusal("invalid_value", [key], key === "timeout" ? "Give seconds above 0" : "Give a number from 1 up");
+  }
+}
+
+/** A scheduler at the start of a run. Throws if an input does not fit its field. */
+export async function schedulerFor(program: Program, inputs: State, maxSteps?: number): Promise<Scheduler> {
+  if (!isMapping(inputs)) throw refusal("invalid_value", ["inputs"], "Give the inputs as an object of state fields");
+  try {
+    await program.plan.rules.checkInputs(inputs);
+    return new Scheduler(program.plan, inputs, maxSteps);
+  } catch (error) {
+    const message = messageOf(error);
+    throw refusal("invalid_value", ["inputs"], Redactor.of(program.secrets)?.hide(message) ?? message);
+  }
+}
+
+/** A run as callers get it: with its open questions, and without secrets. */
+export function resultOf(program: Program, run: Run, timing: Pick<RunResult, "startedAt" | "durationMs">): RunResult {
+  const result: RunResult = {
+    ...run,
+    state: thawed(run.state),
+    questions: run.status === "done" ? [] : openQuestions(run),
+    ...timing,
+    ...run.status !== "done" && { outline: outline(program.source) },
+  };
+  const redactor = Redactor.of(program.secrets);
+  if (!redactor) return result;
+  const redacted = thawed(result, redactor.text);
+  return redactor.used.size === 0 ? result : { ...redacted, redacted: [...redactor.used].sort() };
+}
+
+/** A result with its secrets put back. */
+export function runOf(program: Program, result: RunResult<unknown>, purpose: "resume" | "replay"): RunResult {
+  if (!Array.isArray(result?.steps)) throw refusal("invalid_value", [], `Expected the result of a run to ${purpose}`);
+  if (result.summary) {
+    throw refusal(
+      "invalid_value",
+      ["summary"],
+      `A summary lacks what it takes to ${purpose} a run. Use the full result`,
+    );
+  }
+  const { redacted } = result;
+  if (!redacted) return result as RunResult;
+  throwIfAny(
+    redacted.filter((name) => !program.secrets.has(name)).map((name) => {
+      const message = `The run used the secret ${name}. Pass secrets: { ${JSON.stringify(name)}: ... }`;
+      return { code: "missing_value", path: ["secrets"], message };
+    }),
+  );
+  return restoreSecrets(result, program.secrets) as RunResult;
+}

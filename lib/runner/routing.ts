@@ -1,0 +1,190 @@
+/** Chooses where a branch goes after a step. */
+import { isDeepStrictEqual } from "node:util";
+import type { NodeOutcome, NodeResult } from "../graph/context.ts";
+import { type Condition, type Edge, listOf, type Route, type StateFilter } from "../graph/edge.ts";
+import { messageOf, suggest } from "../graph/issues.ts";
+import { isMapping, type Mapping, setKey } from "../graph/mapping.ts";
+import type { FilteredState, TakenRoute } from "../graph/step.ts";
+import { isThenable } from "../graph/thenable.ts";
+import { END, type State } from "../graph/types.ts";
+import { hasFlag, type Place, type Plan } from "./plan.ts";
+import { frozen, NONE } from "./state/frozen.ts";
+import type { Snapshot } from "./state/snapshot.ts";
+
+const ROUTE_KEYS = ["_next", "route", "next_step", "goto"];
+export const TO_END: readonly TakenRoute[] = frozen([{ to: END }]);
+
+/** What routing goes by. */
+export interface Finished {
+  readonly result: NodeResult;
+  readonly chosen: NodeOutcome["next"];
+  /** The branch's state after the step. */
+  readonly state: Snapshot;
+}
+
+/** Gives no route for a failure that nothing handles. Throws if a condition, router or filter does. */
+export async function routesFrom(plan: Plan, place: Place, finished: Finished): Promise<readonly TakenRoute[]> {
+  const { node, edges } = place;
+  const { state, chosen } = finished;
+  let { result } = finished;
+  const failed = result.error !== undefined;
+  // Whether anything has taken the failure into account so far.
+  let heeded = false;
+  if (failed) {
+    const { error } = result;
+    result = Object.defineProperty({ ...result }, "error", { get: () => (heeded = true, error) });
+  }
+  const output = node.type.routesByOutput && !failed && isMapping(result.output) ? result.output : undefined;
+  const routes = ownRoutes(plan, chosen ?? (output && namedByOutput(plan, place, output)));
+  if (chosen?.length === 0) return failed ? NONE : TO_END;
+  let matched = routes.length > 0;
+  let view: State | undefined;
+
+  for (let at = 0; at < edges.length; at++) {
+    const edge = edges[at]!;
+    if (matched && !edge.parallel) continue;
+    const { condition, router } = edge;
+    let part = "condition";
+    try {
+      let holds = typeof condition === "function"
+        ? condition(result, view ??= state.view())
+        : condition === null || meets(condition, result, state);
+      if (isThenable(holds)) holds = await holds;
+      if (!holds) continue;
+      part = "router";
+      let picked: unknown = router ? router(view ??= state.view(), result) : edge.to;
+      if (isThenable(picked)) picked = await picked;
+      const choices = (Array.isArray(picked) ? picked : [picked]) as readonly Route[];
+      if (router) { for (const choice of choices) checkDeclared(choice, edge); }
+      if (failed && !heeded && !choices.every((choice) => skipsOnError(plan, targetOf(choice)))) continue;
+      part = "filter";
+      for (const choice of choices) {
+        const filter = (typeof choice === "string" ? undefined : choice.filter) ?? edge.filter;
+        const route = { to: targetOf(choice), edge: place.edgeIndexes[at]! };
+        routes.push(filter ? { ...route, sees: await seenThrough(filter, state) } : route);
+      }
+    } catch (cause) {
+      // A function that trips over a failed node's missing output says less than the failure does.
+      if (failed) continue;
+      throw new Error(`The ${part} of the edge to ${listOf(edge.to).join(", ")} failed: ${messageOf(cause)}`, {
+        cause,
+      });
+    }
+    matched ||= !edge.parallel;
+  }
+
+  const fallback = matched ? null : (output && firstTransition(place, output)) ?? node.settings.defaultNext;
+  if (fallback !== null && (!failed || heeded || skipsOnError(plan, fallback))) routes.push({ to: fallback });
+  if (failed) return routes.some(({ to }) => to !== END) ? routes : NONE;
+  return routes.length > 0 ? routes : TO_END;
+}
+
+/** The routes that a node chose for itself. */
+export function ownRoutes(plan: Plan, next: NodeOutcome["next"]): TakenRoute[] {
+  if (next === undefined || next === null) return [];
+  return listOf(next).map((to) => {
+    if (to === END || plan.places.has(to)) return { to };
+    throw new Error(`The node chose ${to}, and no node has that name${suggest(String(to), plan.places)}`);
+  });
+}
+
+function targetOf(route: Route): string {
+  return typeof route === "string" ? route : route?.to;
+}
+
+const declaredTargets = new WeakMap<Edge, Set<string>>();
+
+function checkDeclared(route: Route, edge: Edge): void {
+  if (!declaredTargets.has(edge)) declaredTargets.set(edge, new Set(listOf(edge.to)));
+  const target = targetOf(route);
+  if (declaredTargets.get(edge)!.has(target)) return;
+  throw new Error(`it gave ${target ?? "nothing"}, which is not one of its targets. Return one, or add it to them`);
+}
+
+function skipsOnError(plan: Plan, target: string): boolean {
+  return target !== END && hasFlag(plan.places.get(target)!.node, "skip_on_error");
+}
+
+function own(mapping: Readonly<Mapping>, key: string): unknown {
+  return Object.hasOwn(mapping, key) ? mapping[key] : undefined;
+}
+
+function namedByOutput(plan: Plan, { node }: Place, output: Mapping): string | undefined {
+  for (const key of ROUTE_KEYS) {
+    const name = output[key];
+    if (typeof name !== "string") continue;
+    const target = own(node.settings.transitions, name) as string | undefined;
+    if (target !== undefined || name === END || plan.places.has(name)) return target ?? name;
+  }
+}
+
+function firstTransition({ node }: Place, output: Mapping): string | undefined {
+  return Object.entries(node.settings.transitions).find(([key]) => {
+    const value = own(output, key);
+    return value === true || (typeof value === "string" && value !== "" && booleanOf(value) !== false);
+  })?.[1];
+}
+
+function meets(
+  condition: Exclude<Condition, (...args: never) => unknown>,
+  result: NodeResult,
+  state: Snapshot,
+): boolean {
+  const { output } = result;
+  switch (condition.kind) {
+    case "tool_called":
+      return result.toolCalled;
+    case "no_tool_call":
+      return !result.toolCalled;
+    case "error":
+      return result.error !== undefined;
+    case "guard_failed":
+      return result.guardFailed;
+    case "state":
+      return matches(state.get(condition.key), condition.value);
+    case "output":
+      return isMapping(output) && matches(own(output, condition.key ?? ""), condition.value);
+    case "confidence":
+      return isMapping(output) && Number(output.confidence ?? 0) >= (condition.minConfidence ?? 0);
+  }
+}
+
+/** A file's bare `yes` is read as a boolean, so a boolean also matches the words for it. */
+function matches(found: unknown, expected: unknown = true): boolean {
+  if (typeof expected === "boolean" && typeof found === "string") return booleanOf(found) === expected;
+  return equals(found ?? null, expected);
+}
+
+function booleanOf(word: string): boolean | undefined {
+  return /^(yes|on|true)$/i.test(word) ? true : /^(no|off|false)$/i.test(word) ? false : undefined;
+}
+
+/** Deep equality in which `true` is 1, and the order of keys is of no account. */
+function equals(a: unknown, b: unknown): boolean {
+  if (isNumeric(a) && isNumeric(b)) return a == b;
+  if (Array.isArray(a) && Array.isArray(b)) return a.length === b.length && a.every((item, at) => equals(item, b[at]));
+  if (!isMapping(a) || !isMapping(b)) return a === b || (typeof a === "object" && isDeepStrictEqual(a, b));
+  const keys = Object.keys(a);
+  return keys.length === Object.keys(b).length && keys.every((key) => Object.hasOwn(b, key) && equals(a[key], b[key]));
+}
+
+function isNumeric(value: unknown): boolean {
+  return typeof value === "number" || typeof value === "boolean" || typeof value === "bigint";
+}
+
+async function seenThrough(filter: StateFilter, state: Snapshot): Promise<FilteredState> {
+  const seen = await filter(state.view());
+  if (!isMapping(seen)) throw new TypeError("it must return an object of the fields that the target sees");
+  const set = changedFields(seen, state);
+  const keep = Object.keys(seen).filter((key) => seen[key] !== undefined && !Object.hasOwn(set, key));
+  return frozen({ keep, set });
+}
+
+/** The fields that are not simply the state's own. Leaving those out keeps step records small. */
+export function changedFields(fields: Mapping, state: Snapshot): State {
+  const changed: State = {};
+  for (const [key, value] of Object.entries(fields)) {
+    if (value !== undefined && !Object.is(value, state.get(key))) setKey(changed, key, value);
+  }
+  return frozen(changed);
+}

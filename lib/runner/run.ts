@@ -1,0 +1,100 @@
+/** Running and resuming graphs. */
+import type { Graph, StateFor } from "../graph/graph.ts";
+import type { StateDeclaration } from "../graph/state.ts";
+import type { Run } from "../graph/step.ts";
+import { drive, scopeOf } from "./drive.ts";
+import { Host } from "./host.ts";
+import type { ExecutionOptions, ResumeOptions, RunOptions, RunResult } from "./options.ts";
+import { checkUnchanged } from "./outline.ts";
+import { type Program, programOf, resultOf, runOf, schedulerFor } from "./program.ts";
+import { answered } from "./questions.ts";
+import { since } from "./recorder.ts";
+import { Replay } from "./replay.ts";
+import { refusal } from "../graph/issues.ts";
+
+/**
+ * Runs a graph. A node's failure is not thrown: it gives a result with status `failed`, the cause, and the steps
+ * so far.
+ *
+ * ```ts
+ * import { END, Graph, runGraph } from "@graphkeep/graphkeep";
+ * import assert from "node:assert/strict";
+ *
+ * const graph = new Graph("countdown", { state: { left: "integer" } })
+ *   .addNode("tick", (state) => ({ left: state.left - 1 }))
+ *   .addRouter("tick", (state) => state.left > 0 ? "tick" : END, ["tick", END])
+ *   .setEntry("tick");
+ *
+ * const result = await runGraph(graph, { inputs: { left: 3 } });
+ * assert.equal(result.status, "done");
+ * assert.equal(result.steps.length, 3);
+ * ```
+ *
+ * @throws {GraphSerializationError} Before any step, for a missing target, entry or secret, or a wrong input.
+ */
+export async function runGraph<Declared extends StateDeclaration>(
+  graph: Graph<Declared>,
+  options: RunOptions<NoInfer<StateFor<Declared>>> = {},
+): Promise<RunResult<StateFor<Declared>>> {
+  const program = programOf(graph as Graph, options);
+  const recorded = options.replay && runOf(program, options.replay, "replay");
+  const start = { inputs: options.inputs ?? recorded?.inputs ?? {}, replay: recorded && new Replay(recorded) };
+  return await execute(program, options, start) as RunResult<StateFor<Declared>>;
+}
+
+/**
+ * Continues a paused or failed run, in any process. No finished step runs again. Pass the model, tools and
+ * secrets anew, since a result holds none of them.
+ *
+ * ```ts
+ * import { Graph, humanNode, resumeGraph, runGraph } from "@graphkeep/graphkeep";
+ * import assert from "node:assert/strict";
+ *
+ * const graph = new Graph("release").addNode(humanNode("approve", { promptTemplate: "Ship it?" })).setEntry("approve");
+ *
+ * const paused = await runGraph(graph);
+ * assert.equal(paused.questions[0]?.prompt, "Ship it?");
+ * assert.equal((await resumeGraph(graph, paused, { answer: "yes" })).status, "done");
+ * ```
+ *
+ * @throws {GraphSerializationError} With each setting that has changed since the run began.
+ */
+export async function resumeGraph<Declared extends StateDeclaration>(
+  graph: Graph<Declared>,
+  result: RunResult<unknown>,
+  options: ResumeOptions = {},
+): Promise<RunResult<StateFor<Declared>>> {
+  const program = programOf(graph as Graph, options);
+  const earlier = resumable(program, result, options);
+  const resumed = await execute(program, options, { inputs: earlier.inputs, earlier, before: result });
+  return resumed as RunResult<StateFor<Declared>>;
+}
+
+/** The run to restore a scheduler from, with its secrets and the new answers in place. */
+export function resumable(program: Program, result: RunResult<unknown>, options: ResumeOptions): Run {
+  const { outline, ...run } = runOf(program, result, "resume");
+  if (!outline) throw refusal("invalid_value", ["status"], "The run is done, so there is nothing to resume");
+  checkUnchanged(outline, program.source);
+  return answered(run, options);
+}
+
+interface Start {
+  readonly inputs: Run["inputs"];
+  readonly replay?: Replay | undefined;
+  readonly earlier?: Run;
+  readonly before?: RunResult<unknown>;
+}
+
+async function execute(program: Program, options: ExecutionOptions, start: Start): Promise<RunResult> {
+  const { plan, secrets } = program;
+  const startedAt = start.before?.startedAt ?? Date.now();
+  const clock = performance.now() - (start.before?.durationMs ?? 0);
+  const scheduler = await schedulerFor(program, start.inputs, options.maxSteps);
+  const earlier = start.earlier && scheduler.restore(start.earlier);
+  const timeout = options.timeout ?? plan.graph.settings.timeout ?? undefined;
+  const host = new Host({ ...options, timeout }, secrets, start.replay);
+  let run = await drive(scopeOf(host, plan, scheduler), scheduler, earlier).finally(() => host.stop.release());
+  const error = run.status === "done" && start.replay?.leftOver();
+  if (error) run = { ...run, status: "failed", error };
+  return resultOf(program, run, { startedAt, durationMs: since(clock) });
+}

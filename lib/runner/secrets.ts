@@ -1,0 +1,69 @@
+/** Keeps secrets out of results and events, in a way that resuming can undo. */
+import { thawed } from "./state/frozen.ts";
+
+// Anything shorter would match all through ordinary text.
+const SHORTEST_SECRET = 4;
+const MARK = "[secret ";
+
+function anyOf(texts: Iterable<string>): RegExp {
+  const longestFirst = [...texts].sort((a, b) => b.length - a.length);
+  return new RegExp(longestFirst.map((text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|"), "g");
+}
+
+export class Redactor {
+  /** The secrets that it has replaced so far. */
+  readonly used: Set<string> = new Set();
+  readonly #names = new Map<string, string>();
+  readonly #pattern: RegExp;
+
+  /** Gives nothing when there is no secret to hide. */
+  static of(secrets: ReadonlyMap<string, string>): Redactor | undefined {
+    const hidden = [...secrets].filter(([name, value]) => value.length >= SHORTEST_SECRET && value !== name);
+    return hidden.length > 0 ? new Redactor(hidden) : undefined;
+  }
+
+  private constructor(secrets: readonly (readonly [string, string])[]) {
+    for (const [name, value] of secrets) this.#names.set(value, name);
+    this.#pattern = anyOf([...this.#names.keys(), MARK]);
+  }
+
+  /** Text that already looks like a mark gains a `\`, or a model could write one and be given the secret on resuming. */
+  readonly text = (text: string): string =>
+    text.replace(this.#pattern, (found) => {
+      const name = this.#names.get(found);
+      if (name === undefined) return `${MARK}\\`;
+      this.used.add(name);
+      return `${MARK}${name}]`;
+    });
+
+  /** For text that is shown and never restored. */
+  readonly hide = (text: string): string =>
+    text.replace(this.#pattern, (found) => this.#names.has(found) ? `${MARK}${this.#names.get(found)}]` : found);
+
+  /** Passes text on piece by piece, holding back any end that may be the start of a secret. */
+  stream(emit: (text: string) => void): { write(text: string): void; end(): void } {
+    let held = "";
+    const flush = (length: number): void => {
+      if (length > 0) emit(this.hide(held.slice(0, length)));
+      held = held.slice(length);
+    };
+    return {
+      write: (text) => {
+        held += text;
+        const last = [...held.matchAll(this.#pattern)].at(-1);
+        const secrets = [...this.#names.keys()];
+        let safe = last ? last.index + last[0].length : 0;
+        while (safe < held.length && !secrets.some((secret) => secret.startsWith(held.slice(safe)))) safe++;
+        flush(safe);
+      },
+      end: () => flush(held.length),
+    };
+  }
+}
+
+/** Undoes a redaction, given the values of the secrets that it replaced. */
+export function restoreSecrets<T>(value: T, secrets: ReadonlyMap<string, string>): T {
+  const originals = new Map([...secrets].map(([name, secret]) => [`${MARK}${name}]`, secret])).set(`${MARK}\\`, MARK);
+  const pattern = anyOf(originals.keys());
+  return thawed(value, (text) => text.replace(pattern, (found) => originals.get(found)!));
+}

@@ -1,0 +1,115 @@
+/** A branch's state with the changes that made it, so that a join can fold each change once. */
+import type { FilteredState } from "../../graph/step.ts";
+import type { State } from "../../graph/types.ts";
+import { NONE } from "./frozen.ts";
+import type { Snapshot } from "./snapshot.ts";
+import type { StateRules } from "./updates.ts";
+
+/** What one step changed. Like a commit, it points to what came before. */
+interface Change {
+  readonly parents: readonly Change[];
+  /** More than that of any parent. */
+  readonly depth: number;
+  readonly merged: State | undefined;
+  readonly deltas: readonly State[];
+}
+
+export interface Branch {
+  readonly state: Snapshot;
+  readonly last: Change;
+}
+
+type Changes = { readonly merged?: State | undefined; readonly deltas: readonly State[] };
+
+export function firstBranch(state: Snapshot): Branch {
+  return { state, last: { parents: NONE, depth: 0, merged: undefined, deltas: NONE } };
+}
+
+export function changed(rules: StateRules, state: Snapshot, { merged, deltas }: Changes): Snapshot {
+  return rules.applyAll(merged ? rules.replace(state, merged) : state, deltas);
+}
+
+/** The branch after a step, which left it with `state`. */
+export function extended(branch: Branch, { merged, deltas }: Changes, state: Snapshot): Branch {
+  if (merged === undefined && deltas.length === 0) return branch;
+  return { state, last: { parents: [branch.last], depth: branch.last.depth + 1, merged, deltas } };
+}
+
+/** The first branch, followed by each change of the others that it lacks, in their order. */
+export function fold(rules: StateRules, branches: readonly Branch[]): Branch {
+  const first = branches[0]!;
+  const tips = [...new Set(branches.map(({ last }) => last))];
+  const depth = tips.reduce((deepest, tip) => Math.max(deepest, tip.depth), 0);
+  const missing = missingFromFirst(tips, depth);
+  if (missing.size === 0) return first;
+
+  let { state } = first;
+  const stack = tips.toReversed().map((change) => ({ change, ready: false }));
+  for (let top = stack.pop(); top; top = stack.pop()) {
+    const { change } = top;
+    if (top.ready) state = changed(rules, state, change);
+    else if (missing.delete(change)) {
+      stack.push({ change, ready: true });
+      for (const parent of change.parents.toReversed()) stack.push({ change: parent, ready: false });
+    }
+  }
+  return { state, last: { parents: tips, depth: depth + 1, merged: undefined, deltas: NONE } };
+}
+
+/** Walks back level by level, and only as far as the branches differ. */
+function missingFromFirst(tips: readonly Change[], deepest: number): Set<Change> {
+  const missing = new Set<Change>();
+  const levels = new Map<number, Change[]>();
+  const seen = new Set<Change>();
+  let unexplored = 0;
+  function reach(change: Change, fromFirst: boolean): void {
+    if (seen.has(change)) {
+      if (fromFirst && missing.delete(change)) unexplored--;
+      return;
+    }
+    seen.add(change);
+    if (levels.get(change.depth)?.push(change) === undefined) levels.set(change.depth, [change]);
+    if (fromFirst) return;
+    missing.add(change);
+    unexplored++;
+  }
+  tips.forEach((tip, index) => reach(tip, index === 0));
+  for (let depth = deepest; unexplored > 0; depth--) {
+    for (const change of levels.get(depth) ?? NONE) {
+      const fromFirst = !missing.has(change);
+      if (!fromFirst) unexplored--;
+      for (const parent of change.parents) reach(parent, fromFirst);
+    }
+  }
+  return missing;
+}
+
+export function filtered(state: Snapshot, { keep, set }: FilteredState): Snapshot {
+  return state.pick(keep).withAll(set);
+}
+
+/** What a join sees through its edges' filters: each field is folded from the branches that let it pass. */
+export function foldFiltered(
+  rules: StateRules,
+  arrivals: readonly { readonly branch: Branch; readonly sees: FilteredState | undefined }[],
+): Snapshot {
+  const passing = new Map<string, number[]>();
+  arrivals.forEach(({ branch, sees }, index) => {
+    for (const key of sees?.keep ?? branch.state.keys) {
+      if (passing.get(key)?.push(index) === undefined) passing.set(key, [index]);
+    }
+  });
+  const folds = new Map<string, Snapshot>();
+  let view = arrivals[0]!.branch.state.pick(NONE);
+  for (const [key, indexes] of passing) {
+    const id = indexes.join();
+    if (!folds.has(id)) folds.set(id, fold(rules, indexes.map((index) => arrivals[index]!.branch)).state);
+    view = view.with(key, folds.get(id)!.held(key));
+  }
+  for (const { sees } of arrivals) {
+    for (const [key, value] of Object.entries(sees?.set ?? {})) {
+      view = view.held(key) === undefined ? view.with(key, value) : rules.apply(view, { [key]: value });
+    }
+  }
+  return view;
+}

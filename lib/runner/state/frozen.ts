@@ -1,0 +1,80 @@
+/** A run holds frozen copies of its values, so that branches and step records can share them safely. */
+import { inOrder, isReordered, type Mapping } from "../../graph/mapping.ts";
+
+/** How to copy a value. Instances of other classes than `Date`, `Map` and `Set` are never copied. */
+interface Copying {
+  /** Whether this object can stand in for its copy. */
+  readonly shares: (value: object) => boolean;
+  readonly text?: (text: string) => string;
+  readonly finish?: (copy: object) => void;
+}
+
+function copyOf(value: unknown, how: Copying, copies?: Map<object, object>): unknown {
+  if (typeof value !== "object" || value === null) {
+    return how.text && typeof value === "string" ? how.text(value) : value;
+  }
+  if (how.shares(value)) return value;
+  const known = copies?.get(value);
+  if (known) return known;
+  let copy = shallowCopy(value, how);
+  if (copy === value) return value;
+  copies?.set(value, copy);
+  const inner = (item: unknown): unknown =>
+    typeof item === "object" || how.text ? copyOf(item, how, copies ??= new Map([[value, copy]])) : item;
+
+  if (Array.isArray(copy)) { for (let index = 0; index < copy.length; index++) copy[index] = inner(copy[index]); }
+  else if (copy instanceof Map) { for (const [key, item] of value as typeof copy) copy.set(inner(key), inner(item)); }
+  else if (copy instanceof Set) { for (const item of value as typeof copy) copy.add(inner(item)); }
+  else {
+    for (const key in copy) (copy as Mapping)[key] = inner((copy as Mapping)[key]);
+    if (isReordered(value)) copy = inOrder(copy as Mapping, Object.keys(value).map((key) => how.text?.(key) ?? key));
+  }
+  how.finish?.(copy);
+  return copy;
+}
+
+function shallowCopy(value: object, { text }: Copying): object {
+  const prototype = Object.getPrototypeOf(value);
+  if (prototype === Object.prototype || prototype === null) {
+    const copy = text && Object.keys(value).some((key) => text(key) !== key)
+      ? Object.fromEntries(Object.entries(value).map(([key, item]) => [text(key), item]))
+      : { ...value };
+    return prototype ? copy : Object.setPrototypeOf(copy, null);
+  }
+  if (prototype === Array.prototype) return [...value as unknown[]];
+  if (prototype === Map.prototype) return new Map();
+  if (prototype === Set.prototype) return new Set();
+  return prototype === Date.prototype ? new Date(value as Date) : value;
+}
+
+const REFUSING: PropertyDescriptor = {
+  value() {
+    throw new TypeError("Cannot change a read only Map or Set");
+  },
+};
+
+const FREEZING: Copying = {
+  shares: Object.isFrozen,
+  finish(copy) {
+    if (copy instanceof Map) Object.defineProperties(copy, { set: REFUSING, delete: REFUSING, clear: REFUSING });
+    else if (copy instanceof Set) Object.defineProperties(copy, { add: REFUSING, delete: REFUSING, clear: REFUSING });
+    Object.freeze(copy);
+  },
+};
+
+/** A deeply frozen copy. What is frozen already is shared, so the cost is that of the new parts. */
+export function frozen<T>(value: T): T {
+  return typeof value === "object" ? copyOf(value, FREEZING) as T : value;
+}
+
+/** A deep copy that is the caller's to change, with each text and key passed through `text`. */
+export function thawed<T>(value: T, text?: (text: string) => string): T {
+  return copyOf(value, { shares: () => false, ...text && { text } }) as T;
+}
+
+/** Whether an error is the engine's refusal to change a frozen value. */
+export function isFrozenError(error: unknown): boolean {
+  return error instanceof TypeError && /read only|not extensible|Cannot delete property/.test(error.message);
+}
+
+export const NONE: readonly never[] = Object.freeze([]);

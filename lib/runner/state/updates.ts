@@ -1,0 +1,146 @@
+/** How changes are applied to a graph's state, and what its fields may hold. */
+import { messageOf } from "../../graph/issues.ts";
+import { isMapping, setKey } from "../../graph/mapping.ts";
+import { emptyValue, holdsType, type Message, type StateField } from "../../graph/state.ts";
+import type { State } from "../../graph/types.ts";
+import { checkSchema } from "../model/schema.ts";
+import { frozen, NONE } from "./frozen.ts";
+import { Sequence, Snapshot } from "./snapshot.ts";
+
+const MESSAGES: StateField = { type: "list", items: "any", schema: null, update: "append_messages", description: "" };
+
+export class StateRules {
+  /** Whether any field has a schema, which takes a wait to check. */
+  readonly hasSchemas: boolean;
+  readonly #fields: Map<string, StateField>;
+
+  constructor(declared: Readonly<Record<string, StateField>>) {
+    this.#fields = new Map(Object.entries(declared));
+    const messages = this.#fields.get("messages") ?? MESSAGES;
+    // Nodes return only their new messages, so overwriting would lose the conversation.
+    const isConversation = messages.update === "overwrite" && (messages.type === "list" || messages.type === "any");
+    this.#fields.set("messages", isConversation ? { ...messages, update: "append_messages" } : messages);
+    this.hasSchemas = [...this.#fields.values()].some((field) => field.schema !== null);
+  }
+
+  /** The defaults, with the inputs in their place. */
+  start(inputs: State): Snapshot {
+    let state = new Snapshot();
+    for (const [key, field] of this.#fields) {
+      const isList = field.type === "any" && (field.update === "append" || field.update === "append_messages");
+      const empty = isList ? NONE : emptyValue(field.type);
+      state = state.with(key, frozen(field.default === undefined ? empty : field.default));
+    }
+    return this.replace(state, inputs);
+  }
+
+  /** Sets frozen values, whatever their fields' strategies. */
+  replace(state: Snapshot, values: State): Snapshot {
+    for (const key in values) checkType(key, this.#fields.get(key), values[key]);
+    return state.withAll(values);
+  }
+
+  /** Applies a frozen delta. A field that it gives as `undefined` stays as it is. */
+  apply(state: Snapshot, delta: State): Snapshot {
+    for (const key in delta) {
+      if (delta[key] === undefined) continue;
+      const value = this.#updated(state, key, delta[key]);
+      if (value === undefined) throw new TypeError(`The update function of ${key} gave nothing. Return the new value`);
+      state = state.with(key, value);
+    }
+    return state;
+  }
+
+  applyAll(state: Snapshot, deltas: readonly State[]): Snapshot {
+    for (let index = 0; index < deltas.length; index++) state = this.apply(state, deltas[index]!);
+    return state;
+  }
+
+  #updated(state: Snapshot, key: string, change: unknown): unknown {
+    const field = this.#fields.get(key);
+    if (field === undefined || field.update === "overwrite") return checkType(key, field, change);
+    if (typeof field.update === "function") {
+      let value: unknown;
+      try {
+        value = field.update(state.get(key), change);
+      } catch (cause) {
+        const Kind = cause instanceof TypeError ? TypeError : Error;
+        throw new Kind(`The update function of ${key} threw: ${messageOf(cause)}`, { cause });
+      }
+      return checkType(key, field, frozen(value));
+    }
+    const current = state.held(key) ?? (field.type === "string" ? "" : NONE);
+    if (typeof current === "string") return current + checkType(key, { type: "string", items: "any" }, change);
+    const list = current instanceof Sequence
+      ? current
+      : new Sequence(checkType(key, { type: "list", items: "any" }, current) as unknown[]);
+    const items = checkType(key, field, Array.isArray(change) ? change : Object.freeze([change])) as unknown[];
+    return new Sequence(field.update === "append" ? items : newMessages(key, list, items), list);
+  }
+
+  /**
+   * A node's delta as a step records it. A node that spreads its state into the delta does not mean to
+   * add those lists to themselves, so they are left out.
+   */
+  recorded(state: Snapshot, delta: unknown): State {
+    if (!isMapping(delta)) throw new TypeError("A delta must be a plain object of the fields to change");
+    let changes = delta;
+    for (const key in delta) {
+      const change = delta[key];
+      if (typeof change !== "object" || change === null) continue;
+      const update = this.#fields.get(key)?.update ?? "overwrite";
+      const added = update === "overwrite" ? change : addedBy(change, state, key, update === "append_messages");
+      if (added === change) continue;
+      changes = { ...changes };
+      if (added === undefined) delete changes[key];
+      else setKey(changes, key, added);
+    }
+    return frozen(changes);
+  }
+
+  /** Throws if an input breaks its field's schema. */
+  async checkInputs(inputs: State): Promise<void> {
+    if (this.hasSchemas) await this.checkSchemas(this.start(frozen(inputs)), [inputs]);
+  }
+
+  /** Throws if a field that these changes name breaks its schema. */
+  async checkSchemas(state: Snapshot, changes: readonly State[]): Promise<void> {
+    for (const [key, { schema }] of this.#fields) {
+      if (schema === null || !changes.some((delta) => Object.hasOwn(delta, key))) continue;
+      const { problem } = await checkSchema(schema, state.get(key));
+      if (problem !== undefined) throw new TypeError(`The state field ${key} breaks its schema: ${problem}`);
+    }
+  }
+}
+
+function addedBy(change: object, state: Snapshot, key: string, isConversation: boolean): object | undefined {
+  const held = state.held(key);
+  if (held instanceof Sequence ? held.gave(change) : held === change) return undefined;
+  if (!isConversation || !Array.isArray(change) || !Object.isFrozen(change[0])) return change;
+  const known = state.get(key);
+  if (!Array.isArray(known) || known.length === 0) return change;
+  return known.every((message, index) => message === change[index]) ? change.slice(known.length) : change;
+}
+
+function newMessages(key: string, list: Sequence, items: readonly unknown[]): readonly unknown[] {
+  if (!items.every((item) => typeof (item as Message | null)?.role === "string")) {
+    throw new TypeError(`The state field ${key} takes messages. Give each as { role, content }`);
+  }
+  const messages = items as readonly Message[];
+  if (messages.every(({ id }) => id === undefined)) return messages;
+  const ids = new Set((list.toArray() as Message[]).map(({ id }) => id));
+  return Object.freeze(messages.filter(({ id }) => id === undefined || (!ids.has(id) && ids.add(id))));
+}
+
+function checkType(key: string, field: Pick<StateField, "type" | "items"> | undefined, value: unknown): unknown {
+  if (field === undefined || value === undefined || holdsType(field, value)) return value;
+  const wanted = field.items === "any" ? field.type : `${field.type} of ${field.items}`;
+  throw new TypeError(`The state field ${key} is of type ${wanted}, and was given ${inWords(value)}`);
+}
+
+function inWords(value: unknown): string {
+  if (typeof value === "string") return "text";
+  if (typeof value === "function") return "a function";
+  if (typeof value !== "object" || value === null) return String(value);
+  return Array.isArray(value) ? "a list that does not fit" : "an object that does not fit";
+}

@@ -1,0 +1,84 @@
+/** Stopping work: by the caller's signal, by a time limit, or from within. */
+import { messageOf } from "../graph/issues.ts";
+import type { Failure } from "../graph/step.ts";
+
+// A longer delay overflows, and the timer fires at once.
+const LONGEST_DELAY = 2 ** 31 - 1;
+
+/** Starts a timer, and gives the function that cancels it. */
+export function after(milliseconds: number, act: () => void): () => void {
+  const timer = setTimeout(act, Math.min(milliseconds, LONGEST_DELAY));
+  return () => clearTimeout(timer);
+}
+
+export interface StopOptions {
+  readonly parent?: Stop | undefined;
+  readonly signal?: AbortSignal | undefined;
+  /** Seconds. */
+  readonly timeout?: number | null | undefined;
+}
+
+export class Stop {
+  /** Why the work was stopped, once it is. */
+  failure: Failure | undefined;
+  /** Whether anything from outside can stop it. */
+  readonly isArmed: boolean;
+  readonly #controller = new AbortController();
+  // A signal's own list of listeners is slow, and warns, when a thousand steps wait on it.
+  readonly #listeners = new Set<(reason: unknown) => void>();
+  readonly #cleanups: (() => void)[] = [];
+
+  constructor({ parent, signal, timeout }: StopOptions) {
+    this.isArmed = Boolean(parent?.isArmed || signal || typeof timeout === "number");
+    if (parent) this.#cleanups.push(parent.#listen((reason) => this.stop(parent.failure!, reason)));
+    if (signal) {
+      const onAbort = (): void => {
+        const code = signal.reason?.name === "TimeoutError" ? "timeout" : "aborted";
+        this.stop({ code, message: `The run was stopped: ${messageOf(signal.reason)}` }, signal.reason);
+      };
+      if (signal.aborted) onAbort();
+      signal.addEventListener("abort", onAbort);
+      this.#cleanups.push(() => signal.removeEventListener("abort", onAbort));
+    }
+    if (typeof timeout === "number") {
+      const message = `The run took more than its ${timeout} s. Raise timeout`;
+      const reason = new DOMException(message, "TimeoutError");
+      this.#cleanups.push(after(timeout * 1000, () => this.stop({ code: "timeout", message }, reason)));
+    }
+  }
+
+  get signal(): AbortSignal {
+    return this.#controller.signal;
+  }
+
+  stop(failure: Failure, reason: unknown = new Error(failure.message)): void {
+    if (this.failure) return;
+    this.failure = failure;
+    this.#controller.abort(reason);
+    for (const listener of this.#listeners) listener(reason);
+  }
+
+  /** Rejects when the work is stopped, even if it pays no heed to the signal. */
+  race<T>(work: PromiseLike<T>): Promise<T> {
+    return new Promise((resolve, reject) => {
+      const forget = this.#listen(reject);
+      Promise.resolve(work).then(resolve, reject).then(forget);
+    });
+  }
+
+  async sleep(milliseconds: number): Promise<void> {
+    let cancel: (() => void) | undefined;
+    await this.race(new Promise<void>((resolve) => cancel = after(milliseconds, resolve))).finally(cancel);
+  }
+
+  /** Lets go of the timer, the signal and the parent. */
+  release(): void {
+    for (const cleanup of this.#cleanups) cleanup();
+  }
+
+  #listen(listener: (reason: unknown) => void): () => void {
+    if (this.failure) listener(this.signal.reason);
+    else this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+}

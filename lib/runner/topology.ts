@@ -1,0 +1,102 @@
+/** The shape of a graph's wiring: its loops, their order, and whom each join waits for. */
+import { DEFAULT_GROUP, listOf } from "../graph/edge.ts";
+import { type Plan, targetsOf } from "./plan.ts";
+
+/** Nodes that can all reach each other, or one node that is in no loop. Regions form no loop among themselves. */
+export interface Region {
+  readonly next: Set<Region>;
+  isLoop: boolean;
+}
+
+export interface Topology {
+  readonly targets: ReadonlyMap<string, readonly string[]>;
+  readonly regions: ReadonlyMap<string, Region>;
+  /** A node comes before those that it leads to, ways back aside. */
+  readonly ranks: ReadonlyMap<string, number>;
+  /** For each join of mode `all` and each of its groups, the sources with their places in edge order. */
+  readonly sources: ReadonlyMap<string, ReadonlyMap<string, ReadonlyMap<string, number>>>;
+}
+
+const topologies = new WeakMap<Plan, Topology>();
+
+/** Worked out on first use, in linear time. A run with no join, failure or long loop never needs it. */
+export function topologyOf(plan: Plan): Topology {
+  let topology = topologies.get(plan);
+  if (!topology) {
+    const targets = new Map<string, string[]>();
+    for (const place of plan.places.values()) {
+      targets.set(place.name, targetsOf(place).filter((name) => plan.places.has(name)));
+    }
+    const order = finishOrder([...plan.entries, ...targets.keys()], targets).reverse();
+    const ranks = new Map(order.map((name, rank) => [name, rank]));
+    topology = { targets, ranks, regions: regionsOf(order, targets), sources: sourcesOf(plan, targets) };
+    topologies.set(plan, topology);
+  }
+  return topology;
+}
+
+/** The nodes reached from `starts` and not yet `seen`, as a depth-first search leaves them. */
+export function finishOrder(
+  starts: readonly string[],
+  links: ReadonlyMap<string, readonly string[]>,
+  seen: Set<string> = new Set(),
+): string[] {
+  const order: string[] = [];
+  const stack = [{ name: "", links: starts, next: 0 }];
+  for (let top = stack[0]; top; top = stack.at(-1)) {
+    const name = top.links[top.next++];
+    if (name === undefined) order.push(stack.pop()!.name);
+    else if (!seen.has(name)) {
+      seen.add(name);
+      stack.push({ name, links: links.get(name) ?? [], next: 0 });
+    }
+  }
+  order.pop();
+  return order;
+}
+
+/** Kosaraju's algorithm. */
+function regionsOf(order: readonly string[], targets: Topology["targets"]): Map<string, Region> {
+  const sources = new Map<string, string[]>(order.map((name) => [name, []]));
+  for (const [from, names] of targets) for (const to of names) sources.get(to)!.push(from);
+  const regions = new Map<string, Region>();
+  const seen = new Set<string>();
+  for (const start of order) {
+    if (seen.has(start)) continue;
+    const region: Region = { next: new Set(), isLoop: false };
+    for (const name of finishOrder([start], sources, seen)) regions.set(name, region);
+  }
+  for (const [from, names] of targets) {
+    const region = regions.get(from)!;
+    for (const to of names) {
+      if (regions.get(to) === region) region.isLoop = true;
+      else region.next.add(regions.get(to)!);
+    }
+  }
+  return regions;
+}
+
+function sourcesOf({ graph, places }: Plan, targets: Topology["targets"]): Topology["sources"] {
+  const joins = new Map<string, Map<string, Map<string, number>>>();
+  for (const { name, join } of places.values()) if (join) joins.set(name, new Map());
+  function add(from: string, to: string, group: string): void {
+    const groups = joins.get(to);
+    if (!groups) return;
+    const sources = groups.get(group) ?? new Map<string, number>();
+    groups.set(group, sources.has(from) ? sources : sources.set(from, sources.size));
+  }
+  for (const { from, to, group } of graph.edges) for (const target of listOf(to)) add(from, target, group);
+  // A source that leads here by a setting, such as `defaultNext`, is in the default group.
+  for (const [from, names] of targets) {
+    for (const to of names) {
+      const groups = joins.get(to);
+      if (groups && to !== from && groupOf(groups, from) === undefined) add(from, to, DEFAULT_GROUP);
+    }
+  }
+  return joins;
+}
+
+/** The first of a join's groups that has this source. */
+export function groupOf(groups: ReadonlyMap<string, ReadonlyMap<string, number>>, source: string): string | undefined {
+  for (const [group, sources] of groups) if (sources.has(source)) return group;
+}
