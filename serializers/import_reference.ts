@@ -4,21 +4,33 @@
  * @module
  */
 import type { BatchSerializer } from "../lib/codec/serializer.ts";
+import { isGranted } from "./inspector/permissions.ts";
 
 const WAYS_OUT = "Export it from a module and pass that module in `modules`, " +
   "or pass `serializer: bundledSource()` where the file is trusted";
 
-/** Stores each function, class and schema as `specifier:export`. The file holds no code. */
+/**
+ * Stores each function, class and schema as `specifier:export`. The file holds no code.
+ *
+ * The export is looked up in `modules`. When saving to a file with `--allow-sys` already granted, it is also looked
+ * for in the project's loaded modules, and written relative to that file.
+ */
 export function importReference(): BatchSerializer {
   return {
     name: "import-reference",
-    save: (values, context) => ({
-      values: values.map(({ value }) => {
-        const reference = context.referenceTo(value);
-        if (reference !== undefined) return { reference };
-        const what = typeof value === "function" ? "function" : "value";
-        return { refusal: `This ${what} is not an export of a registered module. ${WAYS_OUT}` };
-      }),
-    }),
+    async save(values, { referenceTo, base }) {
+      const unregistered = values.map(({ value }) => value).filter((value) => referenceTo(value) === undefined);
+      const canSearch = unregistered.length > 0 && base?.protocol === "file:" && isGranted({ name: "sys" });
+      const search = canSearch ? await import("./inspector/exporters.ts") : undefined;
+      const found = await search?.findExporters(unregistered, base!);
+      return {
+        values: values.map(({ value }) => {
+          const reference = referenceTo(value) ?? found?.get(value);
+          if (reference !== undefined) return { reference };
+          const what = typeof value === "function" ? "function" : "value";
+          return { refusal: `This ${what} is not an export of a registered module. ${WAYS_OUT}` };
+        }),
+      };
+    },
   };
 }

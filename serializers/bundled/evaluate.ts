@@ -75,8 +75,9 @@ export class Evaluator {
     const method = entry.kind === "method" && Object.getOwnPropertyDescriptor(made, Reflect.ownKeys(made)[0]!)!;
     const fn = method ? method.value ?? method.get ?? method.set : made;
     if (entry.name !== undefined) Object.defineProperty(fn, "name", { value: entry.name });
-    if (!inside) origins.functions.add(fn);
-    return { fn, home: method ? made : wrapper, setters, loader };
+    const home = method ? made : wrapper;
+    origins.functions.set(fn, { this: self, home, inside: inside?.fn });
+    return { fn, home, setters, loader };
   }
 
   #compile(body: string): AnyFunction {

@@ -11,8 +11,8 @@ export const LOADER = "$graphkeep";
 /** How an entry refers to another. While saving, the same shapes hold live nodes instead. */
 export type Ref = { readonly $ref: string };
 
-/** A primitive that JSON lacks. */
-export type Marker = { readonly $undefined: true } | { readonly $number: string } | { readonly $bigint: string };
+/** A primitive that JSON lacks, as JavaScript writes it: `undefined`, `NaN`, `-0`, `Infinity` or `1n`. */
+export type Marker = { readonly $js: string };
 
 /** Plain data is written in place. A plain object with a key that looks like a marker gets an entry. */
 export type Value<R = Ref> =
@@ -25,7 +25,7 @@ export type Value<R = Ref> =
   | Value<R>[]
   | { [key: string]: Value<R> };
 
-export const MARKER_KEYS: ReadonlySet<string> = new Set(["$ref", "$undefined", "$number", "$bigint"]);
+export const MARKER_KEYS: ReadonlySet<string> = new Set(["$ref", "$js"]);
 
 /** An own property. Flags are true unless listed in `not`. */
 export interface Property<R = Ref> {

@@ -291,11 +291,14 @@ class Rebuild {
     if (!isObject(value)) return value;
     if (Array.isArray(value)) return value.map((item) => this.#decode(item));
     if ("$ref" in value) return this.#values.get(value.$ref as string);
-    if ("$undefined" in value) return undefined;
-    if ("$number" in value) return Number(value.$number);
-    if ("$bigint" in value) return BigInt(value.$bigint as string);
+    if ("$js" in value) return primitiveOf(value.$js as string);
     const object: Record<string, unknown> = {};
     for (const key of Object.keys(value)) object[key] = this.#decode(value[key]!);
     return object;
   }
+}
+
+function primitiveOf(text: string): unknown {
+  if (text === "undefined") return undefined;
+  return text.endsWith("n") ? BigInt(text.slice(0, -1)) : Number(text);
 }

@@ -30,8 +30,8 @@ export type Name =
   | { readonly kind: "bundled"; readonly bundle: string; readonly module: string; readonly path: string[] };
 
 export const origins = {
-  /** Each of these has a scope of its own. */
-  functions: new WeakSet<object>(),
+  /** Each of these has a scope of its own. `inside` is the class whose private names it uses. */
+  functions: new WeakMap<object, { this: unknown; home: object; inside: object | undefined }>(),
   /** The objects through which functions reach shared variables. */
   scopes: new WeakMap<object, ReadonlyMap<string, Variable>>(),
   /** The stand-ins for modules. */

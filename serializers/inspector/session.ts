@@ -39,11 +39,6 @@ interface Properties extends Runtime.GetPropertiesReturnType {
 const VALUES_PER_CALL = 2000;
 let sessions = 0;
 
-/** Whether a permission is already granted. It never prompts. */
-export function isGranted(permission: Deno.PermissionDescriptor): boolean {
-  return typeof Deno !== "undefined" && Deno.permissions.querySync(permission).state === "granted";
-}
-
 /** One connection. Close it, or the process stays alive. */
 export class Inspector {
   readonly #session = new Session();

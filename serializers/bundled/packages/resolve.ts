@@ -4,7 +4,7 @@ import { createRequire, findPackageJSON } from "node:module";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { exports, imports, type Package } from "resolve.exports";
 import { homeOf, packageFolder } from "../../inspector/homes.ts";
-import { isGranted } from "../../inspector/session.ts";
+import { isGranted } from "../../inspector/permissions.ts";
 
 export type Manifest = Package & { version?: string; type?: string; sideEffects?: boolean | string[] };
 

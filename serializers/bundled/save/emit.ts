@@ -1,6 +1,7 @@
 /** Writes described nodes as a flat table, with plain data in place wherever only one thing holds it. */
 import { type Entry, FORMAT_VERSION, isObject, type RootEntry, type Shared } from "../format.ts";
 import { Node } from "./graph.ts";
+import { ownValue } from "./program.ts";
 
 /** Documents have a limit of depth. */
 const DEEPEST_INLINE = 16;
@@ -28,7 +29,7 @@ export function emit(
   const taken = new Map<string, number>([["__proto__", 1]]);
   const idOf = (node: Node) =>
     ids.getOrInsertComputed(node, () => {
-      const hint = hints.get(node) ?? node.entry!.kind;
+      const hint = hints.get(node) ?? hintOf(node);
       const count = (taken.get(hint) ?? 0) + 1;
       taken.set(hint, count);
       return count === 1 ? hint : `${hint}~${count}`;
@@ -73,6 +74,12 @@ export function emit(
   if (packed.length > 0) shared.packed = packed.join("\n");
   if (rebuild.length > 0) shared.rebuild = rebuild.map(idOf);
   return { values, shared };
+}
+
+function hintOf({ entry, value }: Node): string {
+  if (entry!.kind === "part") return entry!.key;
+  const name = typeof value === "function" && entry!.kind !== "native" ? ownValue(value, "name") : undefined;
+  return typeof name === "string" && /^[\w$]{1,40}$/.test(name) ? name : entry!.kind;
 }
 
 function dataOf(node: Node): unknown {

@@ -100,12 +100,12 @@ export class ValueGraph {
         this.checkText(from, value, step);
         return value;
       case "number":
-        if (Object.is(value, -0)) return { $number: "-0" };
-        return Number.isFinite(value) ? value : { $number: String(value) };
+        if (Object.is(value, -0)) return { $js: "-0" };
+        return Number.isFinite(value) ? value : { $js: String(value) };
       case "bigint":
-        return { $bigint: String(value) };
+        return { $js: `${value}n` };
       case "undefined":
-        return { $undefined: true };
+        return { $js: "undefined" };
       default:
         return value as boolean | null;
     }

@@ -35,7 +35,8 @@ export function loadedCommonJs(url: string): { exports: unknown } | undefined {
 
 /** Own data properties, without running a getter or a trap. Lists are data, not a place for exports. */
 export function membersOf(object: unknown): [string, unknown][] {
-  if (!isObject(object) || types.isProxy(object) || Array.isArray(object) || ArrayBuffer.isView(object)) return [];
+  if (!isObject(object) || types.isProxy(object) || ArrayBuffer.isView(object)) return [];
+  if (Array.isArray(object) && object !== Array.prototype) return [];
   return Object.getOwnPropertyNames(object).flatMap((key): [string, unknown][] => {
     try {
       return [[key, Object.getOwnPropertyDescriptor(object, key)!.value]];

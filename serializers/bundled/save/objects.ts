@@ -24,7 +24,9 @@ export function describeData(graph: ValueGraph, node: Node): boolean {
   const list = isArray(object);
   if (Object.getPrototypeOf(object) !== (list ? Array.prototype : Object.prototype)) return false;
   const keys = Reflect.ownKeys(object);
-  if (list ? keys.length !== object.length + 1 || keys.pop() !== "length" : types.isArgumentsObject(object)) return false;
+  if (list ? keys.length !== object.length + 1 || keys.pop() !== "length" : types.isArgumentsObject(object)) {
+    return false;
+  }
   const frozen = !Object.isExtensible(object);
   if (list && Object.getOwnPropertyDescriptor(object, "length")!.writable === frozen) return false;
   for (const key of keys) {

@@ -1,6 +1,7 @@
 /** Saves a batch of live values: finds what they reach, refuses what cannot be copied, and writes the rest. */
 import type { Json, LiveValue, SaveContext, SavedBatch } from "../../../lib/codec/serializer.ts";
-import { Inspector, isGranted } from "../../inspector/session.ts";
+import { isGranted } from "../../inspector/permissions.ts";
+import { Inspector } from "../../inspector/session.ts";
 import type { Reducer } from "../origins.ts";
 import { describeNames } from "./bundles.ts";
 import type { Pass } from "./context.ts";

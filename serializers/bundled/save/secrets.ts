@@ -1,7 +1,7 @@
 /** Recognises secrets, so that saving refuses them. */
 import type { Buffer } from "node:buffer";
 import process from "node:process";
-import { isGranted } from "../../inspector/session.ts";
+import { isGranted } from "../../inspector/permissions.ts";
 
 const KEY_SHAPE = new RegExp(
   [

@@ -3,7 +3,7 @@
  * For the rest, the source and the current values usually tell, and a heap snapshot always does.
  */
 import { type Scope, scopeOf } from "../../inspector/session.ts";
-import type { FunctionEntry } from "../format.ts";
+import { type FunctionEntry, isObject } from "../format.ts";
 import { origins } from "../origins.ts";
 import { type Binding, capturesOf, type Pass } from "./context.ts";
 import type { Node } from "./graph.ts";
@@ -112,6 +112,15 @@ async function groupLocal(pass: Pass, bindings: readonly Binding[]): Promise<Gro
   return unsure.length === 0 ? settled : [...settled, ...await splitBySnapshot(pass, unsure)];
 }
 
+/** A variable's value, or `undefined` if it has none yet. */
+function peek({ object }: Scope, name: string): unknown {
+  try {
+    return object[name];
+  } catch {
+    return undefined;
+  }
+}
+
 /** Scopes whose variables differ are not the same scope. */
 async function splitByValues({ program }: Pass, groups: readonly Group[]): Promise<Group[]> {
   // They are read again together, because the program may have changed them between two earlier looks.
@@ -120,13 +129,7 @@ async function splitByValues({ program }: Pass, groups: readonly Group[]): Promi
     (await program.inspector.inspect(functions)).map((found, index) => [functions[index], found]),
   );
   const ids = new Map<unknown, number>();
-  const idOf = ({ object }: Scope, key: string) => {
-    try {
-      return ids.getOrInsert(object[key], ids.size);
-    } catch {
-      return "uninitialised";
-    }
-  };
+  const idOf = (scope: Scope, key: string) => ids.getOrInsert(peek(scope, key), ids.size);
   const signature = (binding: Binding) => {
     const scope = scopeOf(internals.get(functionOf(binding))!, binding.name)!;
     return Object.getOwnPropertyNames(scope.object).map((key) => `${key} ${idOf(scope, key)}`).join();
@@ -137,13 +140,18 @@ async function splitByValues({ program }: Pass, groups: readonly Group[]): Promi
 async function splitBySource(pass: Pass, group: Group): Promise<{ group: Group; sure: boolean }[]> {
   const apart = (group: Group) => group.map((binding) => ({ group: [binding], sure: true }));
   if (group.every((binding) => origins.functions.has(functionOf(binding)))) return apart(group);
+  const scope = scopeOf(await pass.program.internals(functionOf(group[0]!)), group[0]!.name)!;
   const sites = [];
   for (const binding of group) sites.push({ binding, ...await declarationOf(pass, binding) });
   if (sites.some(({ declaration }) => !declaration)) return [{ group, sure: false }];
   return Map.groupBy(sites, ({ declaration }) => declaration).values().flatMap((same) => {
     const group = same.map(({ binding }) => binding);
     const { declaration, syntax, place } = same[0]!;
-    if (!isShared(group) || declaration!.single) return [{ group, sure: true }];
+    // The values are equal already, so an object that only one scope can hold proves that there is only one.
+    const hasWitness = declaration!.witnesses.some((name) =>
+      Object.hasOwn(scope.object, name) && isObject(peek(scope, name))
+    );
+    if (!isShared(group) || declaration!.single || hasWitness) return [{ group, sure: true }];
     // One expression that runs once for each scope makes one closure for each scope.
     const isOneExpression = same.every((site) => site.place.start === place.start);
     return isOneExpression && syntax.isCreatedOnce(declaration!, place) ? apart(group) : [{ group, sure: false }];

@@ -19,6 +19,8 @@ export interface Member {
 
 export interface ClassSyntax {
   readonly members: readonly Member[];
+  /** The text of everything in the body. */
+  readonly elements: readonly { readonly text: string; readonly static: boolean }[];
   readonly derived: boolean;
   /** The variable after `extends`. */
   readonly heritage: string | undefined;
@@ -130,6 +132,7 @@ export function readClass(node: Class, text: string, tree: Tree): ClassSyntax {
   const privateName = ({ key }: (typeof privates)[number]) => slice(key);
   return {
     members,
+    elements: node.body.body.map((part) => ({ text: slice(part), static: part.type === "StaticBlock" || part.static })),
     derived: Boolean(parent),
     heritage: parent?.type === "Identifier" ? parent.name : undefined,
     fieldKeys,

@@ -22,6 +22,8 @@ export interface Declaration {
   readonly reassigned: boolean;
   /** Whether its scope is entered only once in the life of the script. */
   readonly single: boolean;
+  /** The variables of its scope that hold a new object each time the scope is entered. */
+  readonly witnesses: readonly string[];
 }
 
 const LINE_BREAK = /\r\n?|[\n\u2028\u2029]/g;
@@ -38,6 +40,7 @@ export class ScriptSyntax {
   readonly #tree: Tree;
   readonly #lineStarts: readonly number[];
   readonly #declarations = new Map<Variable, Declaration>();
+  readonly #witnesses = new Map<Scope, string[]>();
 
   constructor(text: string, isModule: boolean) {
     this.#text = text;
@@ -67,7 +70,8 @@ export class ScriptSyntax {
       return {
         variable,
         constant: definition?.type === "ImportBinding" || (keyword !== undefined && !/^(let|var)$/.test(keyword)),
-        reassigned: variable.references.some((reference) => reference.isWrite() && !reference.init),
+        reassigned: isReassigned(variable),
+        witnesses: this.#witnesses.getOrInsertComputed(variable.scope, witnessesIn),
         single: this.#runsOnce(asNode(variable.scope.block), undefined),
       };
     });
@@ -129,6 +133,25 @@ export class ScriptSyntax {
       }
     }
   }
+}
+
+function isReassigned({ references }: Variable): boolean {
+  return references.some((reference) => reference.isWrite() && !reference.init);
+}
+
+function witnessesIn({ variables }: Scope): string[] {
+  const isNew = ({ type, node }: Variable["defs"][number]) => {
+    if (type !== "Variable") return type === "FunctionName" && node.type === "FunctionDeclaration";
+    const init = node.id.type === "Identifier" ? node.init : undefined;
+    if (init?.type === "NewExpression") {
+      return init.callee.type === "Identifier" && /^(Map|Set)$/.test(init.callee.name);
+    }
+    return /^(Object|Array|Function|ArrowFunction)Expression$/.test(init?.type ?? "");
+  };
+  return variables.filter((variable) =>
+    variable.defs.length === 1 && isNew(variable.defs[0]!) && !isReassigned(variable)
+  )
+    .map(({ name }) => name);
 }
 
 /** The child scope that holds the end of a place. Children are in source order, so a large script is bisected. */

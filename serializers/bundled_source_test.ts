@@ -1,0 +1,114 @@
+import assert from "node:assert/strict";
+import { testSerializer } from "../lib/testing/serializer_contract.ts";
+import { Graph, parseGraph, stringifyGraph, transformNode } from "../mod.ts";
+import { assertFaithful, loaded, saved } from "../testdata/closures/copy.ts";
+import { sampleGraph, schemaGraph } from "../testdata/closures/sample.ts";
+import { inFreshProcess, issuesOf } from "../testdata/refusals.ts";
+import { bundledSource } from "./bundled_source.ts";
+
+const options = { serializer: bundledSource() };
+const VERSION_1 = Deno.readTextFileSync(new URL("../testdata/closures/version_1.yaml", import.meta.url));
+const transformOf = (graph, name) => graph.node(name).settings.transform;
+const IMPORTS = `import * as graphkeep from "@graphkeep/graphkeep";
+  import { bundledSource } from "@graphkeep/graphkeep/bundled-source";
+  const options = { serializer: bundledSource() };`;
+
+testSerializer("bundledSource()", { create: () => bundledSource(), test: Deno.test });
+
+Deno.test("bundledSource() opens version 1, with shared state that is fresh on each load", async () => {
+  for (let load = 0; load < 2; load++) {
+    const graph = await parseGraph(VERSION_1, options);
+    assert.equal(transformOf(graph, "spend")({ tool: "search" }), 7);
+    assert.equal(transformOf(graph, "count")(), 1);
+    assert.equal(transformOf(graph, "route")({ intent: "bill" }), "billing");
+  }
+  const [issue] = await issuesOf(parseGraph(VERSION_1.replace(/^( +version:) 1/m, "$1 2"), options));
+  assert.match(issue.message, /version 2.*Upgrade/);
+});
+
+Deno.test("bundledSource() shows each source at its node, and keeps its text", async () => {
+  const graph = sampleGraph();
+  const text = await stringifyGraph(graph, options);
+  assert.match(text, /^ {2}spend:[^]*?source: \|-\n.*\n +calls\+\+;\n/m);
+  const copy = await parseGraph(text, options);
+  for (const name of ["spend", "count", "route"]) {
+    assert.equal(String(transformOf(copy, name)), String(transformOf(graph, name)));
+  }
+});
+
+Deno.test("bundledSource() files are not opened by the default serializer", async () => {
+  assert.match((await issuesOf(parseGraph(VERSION_1)))[0].message, /bundledSource\(\)/);
+});
+
+Deno.test("bundledSource() loads a schema with no permission, parser or inspector", async () => {
+  const text = await stringifyGraph(schemaGraph(), options);
+  const script = `${IMPORTS}
+    const { outputSchema } = (await graphkeep.parseGraph(${JSON.stringify(text)}, options)).node("check").settings;
+    console.log(outputSchema.safeParse({ score: 0 }).success, outputSchema.shape.score.description);`;
+  assert.equal(await inFreshProcess(script), "false Above zero");
+
+  const entry = new URL("bundled_source.ts", import.meta.url);
+  const { stdout } = await new Deno.Command(Deno.execPath(), { args: ["info", "--json", entry.href] }).output();
+  const { modules } = JSON.parse(new TextDecoder().decode(stdout));
+  const eager = new Set([entry.href]);
+  for (const url of eager) {
+    for (const { code, isDynamic } of modules.find(({ specifier }) => specifier === url)?.dependencies ?? []) {
+      if (code && !isDynamic) eager.add(code.specifier);
+    }
+  }
+  assert.ok(eager.size > 3);
+  assert.deepEqual([...eager].filter((url) => /^npm:|node:inspector/.test(url)), []);
+});
+
+Deno.test("bundledSource() names each permission that saving lacks", async () => {
+  const script = `${IMPORTS}
+    import { distance } from "fastest-levenshtein";
+    await graphkeep.serializeFunction(() => distance("a", "b"), options).catch((error) => console.log(error.message));`;
+  assert.match(await inFreshProcess(script), /--allow-sys/);
+  assert.match(await inFreshProcess(script, ["--allow-sys"]), /--allow-read/);
+  assert.equal(await inFreshProcess(script, ["--allow-sys", "--allow-read"]), "");
+});
+
+Deno.test("bundledSource() reports every setting that reaches something it cannot save", async () => {
+  const shared = { job: new Promise(() => {}) };
+  const graph = new Graph("g")
+    .addNode(transformNode("a", { transform: () => shared }))
+    .addNode(transformNode("fine", { transform: () => 1 }))
+    .addNode(transformNode("b", { transform: () => shared.job }));
+  const issues = await issuesOf(stringifyGraph(graph, options));
+  assert.deepEqual(issues.map(({ path }) => path.join(".")), ["nodes.a.transform", "nodes.b.transform"]);
+  assert.match(issues[1].message, /Variable shared > property job is a pending promise/);
+});
+
+Deno.test("bundledSource() copies code that came from a URL", async () => {
+  const files = {
+    "/mod.ts": `import { suffix } from "./dep.ts";
+      export class Tag { #n: number = 0; next(): string { return ++this.#n + suffix; } }`,
+    "/dep.ts": `export const suffix: string = "!";`,
+  };
+  const headers = { "content-type": "application/typescript" };
+  await using server = Deno.serve(
+    { hostname: "127.0.0.1", port: 0, onListen() {} },
+    (request) => new Response(files[new URL(request.url).pathname], { headers }),
+  );
+  const script = `${IMPORTS}
+    import { Tag } from "http://127.0.0.1:${server.addr.port}/mod.ts";
+    const tag = new Tag();
+    tag.next();
+    console.log(await graphkeep.serializeFunction(() => [tag.next(), new Tag().next()], options));`;
+  const text = await inFreshProcess(script, ["--allow-sys", "--allow-import=127.0.0.1", "--no-lock"]);
+  assert.deepEqual((await loaded(text))(), ["2!", "1!"]);
+});
+
+Deno.test("bundledSource() writes a path only for a function that reads import.meta", async () => {
+  assert.ok(
+    !(await saved(() => [import.meta.main, options.serializer.name.length][0], { modules: { m: { options } } }))
+      .includes(import.meta.dirname),
+  );
+  await assertFaithful(() => import.meta.dirname);
+});
+
+Deno.test("bundledSource() saves run side by side", async () => {
+  const texts = await Promise.all([1, 2, 3].map((n) => saved(() => n)));
+  assert.deepEqual(await Promise.all(texts.map(async (text) => (await loaded(text))())), [1, 2, 3]);
+});

@@ -1,0 +1,69 @@
+/** Finds the loaded module that exports a value. */
+import { dirname, relative, sep } from "node:path";
+import { fileURLToPath } from "node:url";
+import { homeOf } from "./homes.ts";
+import { isGranted } from "./permissions.ts";
+import { Inspector, locationOf } from "./session.ts";
+
+/** Importing a module that is itself waiting for this save, at a top-level `await`, would never return. */
+const IMPORT_PATIENCE_MS = 2000;
+
+/** The `specifier:export` of each value that a module of the project exports. Files are relative to `base`. */
+export async function findExporters(values: readonly object[], base: URL): Promise<Map<object, string>> {
+  const references = new Map<object, string>();
+  const wanted = new Set(values);
+  for (const urls of await candidateModules(values)) {
+    if (references.size === wanted.size) break;
+    const namespaces = await Promise.all(urls.map(importIfFinished));
+    namespaces.forEach((namespace, index) => {
+      for (const [name, value] of Object.entries(namespace)) {
+        if (!wanted.has(value) || references.has(value) || name.includes(":")) continue;
+        references.set(value, `${specifierOf(urls[index]!, base)}:${name}`);
+      }
+    });
+  }
+  return references;
+}
+
+/** First the modules that define the functions, then the rest, which may export a schema or what a factory made. */
+async function candidateModules(values: readonly object[]): Promise<string[][]> {
+  const inspector = new Inspector();
+  try {
+    const scripts = await inspector.scripts();
+    const functions = await inspector.inspect(values.filter((value) => typeof value === "function"));
+    const defining = new Set(functions.map((internals) => scripts.get(locationOf(internals)?.scriptId ?? "")?.url));
+    const urls = scripts.values().filter(({ isModule, url }) => isModule && isImportable(url)).map(({ url }) => url);
+    const { first = [], rest = [] } = Object.groupBy(
+      [...new Set(urls)].sort(),
+      (url) => defining.has(url) ? "first" : "rest",
+    );
+    return [first, rest];
+  } finally {
+    inspector.close();
+  }
+}
+
+/** Loading a reference to the main script would run the program again. */
+function isImportable(url: string): boolean {
+  if (url === Deno.mainModule || homeOf(url) !== "project" || !URL.canParse(url)) return false;
+  const { protocol, host, search } = new URL(url);
+  if (protocol === "file:") return search === "" && isGranted({ name: "read", path: fileURLToPath(url) });
+  return /^https?:$/.test(protocol) && isGranted({ name: "import", host });
+}
+
+async function importIfFinished(url: string): Promise<object> {
+  const patience = Promise.withResolvers<object>();
+  const timer = setTimeout(() => patience.resolve({}), IMPORT_PATIENCE_MS);
+  try {
+    return await Promise.race([import(url).catch(() => ({})), patience.promise]);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+function specifierOf(url: string, base: URL): string {
+  if (!url.startsWith("file:")) return url;
+  const path = relative(dirname(fileURLToPath(base)), fileURLToPath(url)).replaceAll(sep, "/");
+  const escaped = path.replace(/[%#?]/g, encodeURIComponent);
+  return escaped.startsWith("../") ? escaped : `./${escaped}`;
+}

@@ -1,0 +1,43 @@
+// Each case is what the refusal must say, and a maker of the function.
+import { createHash } from "node:crypto";
+import { EventEmitter } from "node:events";
+
+const holding = (value) => () => value;
+
+export const refused = {
+  "a pending promise": [/^Variable value > property jobs > item 1 is a pending promise/, () => holding({ jobs: [1, new Promise(() => {})] })],
+  "a running generator": [/Variable value is a Generator/, () => holding((function* () {})())],
+  "an iterator": [/is a Set Iterator/, () => holding(new Set([1]).values())],
+  "an iterator helper": [/is an? Iterator Helper/, () => holding([1].values().map(String))],
+  "a hash": [/is a Hash/, () => holding(createHash("sha256"))],
+  "an emitter": [/is an? EventEmitter/, () => holding(new EventEmitter())],
+  "a stream": [/is a ReadableStream/, () => holding(new ReadableStream())],
+  "a response": [/is a Response/, () => holding(new Response(""))],
+  "a signal": [/is an? AbortSignal/, () => holding(new AbortController().signal)],
+  "a weak reference": [/is a WeakRef/, () => holding(new WeakRef(Math))],
+  "shared memory": [/is a SharedArrayBuffer/, () => holding(new Int32Array(new SharedArrayBuffer(4)))],
+  "a resizable buffer": [/is an? ArrayBuffer/, () => holding(new ArrayBuffer(1, { maxByteLength: 2 }))],
+  "an object that only inherits from Map": [/is a Map/, () => holding(Object.create(Map.prototype))],
+  "a subclass of an unknown type": [/is a Bus/, () => holding(new (class Bus extends EventTarget {})())],
+  "a promise's resolver": [/a built-in function/, () => holding(Promise.withResolvers().resolve)],
+  "a decoder in mid-stream": [/is a TextDecoder/, () => {
+    const decoder = new TextDecoder();
+    decoder.decode(Uint8Array.of(0xc3), { stream: true });
+    return holding(decoder);
+  }],
+  "a revoked proxy": [/revoked proxy/, () => {
+    const { proxy, revoke } = Proxy.revocable({}, {});
+    revoke();
+    return holding(proxy);
+  }],
+  "direct eval": [/calls eval/, () => (code) => eval(code)],
+  "import() of a file": [/Use a static import/, () => () => import("./support/settings.mjs")],
+  "import.meta.resolve": [/import\.meta/, () => () => import.meta.resolve("./a")],
+  "new.target": [/new\.target/, () => (function () { return () => new.target; })()],
+  "a variable that is not initialised": [/Variable later is not initialised/, () => { return () => later; let later; }],
+  "a computed field": [/computes the name of a field/, () => class { [String(1)] = 1; }],
+  "private fields stamped on another object": [/another constructor returns/, () => {
+    class Stamp extends (class { constructor(o) { return o; } }) { #mark = 1; }
+    return Stamp;
+  }],
+};

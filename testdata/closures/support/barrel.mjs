@@ -1,0 +1,2 @@
+export * from "./settings.mjs";
+export { model as current } from "./settings.mjs";

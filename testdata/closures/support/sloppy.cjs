@@ -1,0 +1,3 @@
+let calls = 0;
+exports.count = function () { return [++calls, this === globalThis]; };
+exports.peek = () => calls;
