@@ -106,6 +106,19 @@ export type * from "./lib/graph/calls.ts";
 export type { ModelOptions, ModelSource } from "./lib/runner/model/transport.ts";
 export { defineService, type ProvidedService, type Service } from "./lib/graph/service.ts";
 
+// Results
+export { loadResult, parseResult, parseStep, resultFromData, stepFromData } from "./lib/runner/results/read.ts";
+export { loadRunRecord, type RunRecord, saveRunRecord } from "./lib/runner/results/record.ts";
+export { summarizeResult } from "./lib/runner/results/summary.ts";
+export {
+  type ResultOptions,
+  resultToData,
+  saveResult,
+  stepToData,
+  stringifyResult,
+  stringifyStep,
+} from "./lib/runner/results/write.ts";
+
 // Functions
 export type * from "./lib/codec/serializer.ts";
 export { importReference } from "./serializers/import_reference.ts";

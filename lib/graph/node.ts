@@ -2,6 +2,7 @@ import { z } from "zod";
 import { build, type Builder, defaultOf, KIND, withDefaults } from "./build.ts";
 import type { NodeContext, NodeOutcome, NodeRun } from "./context.ts";
 import { type Flag, FLAGS, type FlagShorthands, foldFlagShorthands, hasFlagShorthands } from "./flags.ts";
+import type { Graph } from "./graph.ts";
 import type { Mapping } from "./mapping.ts";
 import type { Options, OptionsArgument, RequiredIn, SettingsOf } from "./options.ts";
 import { setOf, setting } from "./setting.ts";
@@ -63,6 +64,8 @@ export interface NodeTypeInfo {
   readonly fields: Fields;
   /** Whether keys of the output, such as `route`, may choose the next node. */
   readonly routesByOutput: boolean;
+  /** Whether a node of this type starts only when every step of an earlier wave is over. */
+  readonly waitsForEarlier: ((node: GraphNode, graph: Graph) => boolean) | undefined;
   /** Checks the rules that span settings. */
   readonly check: ((settings: never) => BrokenRule | undefined) | undefined;
   /** The behaviour. */
@@ -94,6 +97,8 @@ export interface NodeTypeDefinition<Declared extends z.ZodRawShape, Inherited, R
   readonly defaults?: Partial<NoInfer<Inherited> & BaseSettings>;
   /** Whether keys of the output, such as `route`, may choose the next node. Default: as inherited, or false. */
   readonly routesByOutput?: boolean;
+  /** For a node that reads `context.steps`: whether it starts only when every step of an earlier wave is over. */
+  readonly waitsForEarlier?: (node: GraphNode, graph: Graph) => boolean;
   /** Checks rules that span settings. While a file is read, its functions and tools are still names. */
   readonly check?: (settings: NoInfer<SettingsOf<Declared> & Inherited> & BaseSettings) => BrokenRule | undefined;
   /** The behaviour. Default: that of the extended type. */
@@ -213,6 +218,7 @@ export function defineNodeType<
     declared,
     fields: fieldsOf(declared),
     routesByOutput: definition.routesByOutput ?? parent?.routesByOutput ?? false,
+    waitsForEarlier: definition.waitsForEarlier ?? parent?.waitsForEarlier,
     check: check ? (settings) => parent?.check?.(settings) ?? check(settings) : parent?.check,
     run: run ? (context) => run(context, inherited) : parent?.run,
   };

@@ -8,7 +8,7 @@ import { isThenable } from "../graph/thenable.ts";
 import type { Tool } from "../graph/tool.ts";
 import type { Awaitable, State } from "../graph/types.ts";
 import { readApproval } from "./model/approval.ts";
-import { NO_TOKENS } from "./history.ts";
+import { isUnfinished, NO_TOKENS } from "./history.ts";
 import type { Scope } from "./host.ts";
 import type { Origin } from "./options.ts";
 import { hasFlag } from "./plan.ts";
@@ -227,10 +227,6 @@ export class Execution {
 export function markFailed(draft: Draft, code: FailureCode, message: string): Draft {
   delete draft.again;
   return Object.assign(draft, { status: "failed", error: message || "The node failed", errorCode: code });
-}
-
-function isUnfinished({ status }: Step): boolean {
-  return status === "paused" || status === "stopped";
 }
 
 /** The inputs as a narrowed state shows them, so that they cannot carry what it hides. */

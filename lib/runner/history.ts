@@ -16,6 +16,10 @@ export class History {
   readonly of = (node: string): readonly Step[] => this.#byNode.get(node) ?? NONE;
 }
 
+export function isUnfinished({ status }: Step): boolean {
+  return status === "paused" || status === "stopped";
+}
+
 export const NO_TOKENS: TokenUse = Object.freeze({ input: 0, output: 0 });
 
 export function totalUsage(parts: readonly ({ readonly usage: TokenUse } | undefined)[]): TokenUse {

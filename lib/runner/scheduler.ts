@@ -8,7 +8,8 @@
 import { messageOf } from "../graph/issues.ts";
 import type { Failure, FilteredState, Run, SkippedNode, Step } from "../graph/step.ts";
 import { END, type State } from "../graph/types.ts";
-import { calledTool, History, totalUsage } from "./history.ts";
+import { Agenda } from "./agenda.ts";
+import { calledTool, History, isUnfinished, totalUsage } from "./history.ts";
 import { type Arriving, Joins, type Opening } from "./joins.ts";
 import { hasFlag, type Place, type Plan } from "./plan.ts";
 import { type Branch, changed, extended, filtered, firstBranch, fold, foldFiltered } from "./state/branch.ts";
@@ -52,12 +53,10 @@ export class Scheduler {
   readonly #maxSteps: number | undefined;
   readonly #joins: Joins<Arrival> | undefined;
   readonly #root: Lane = { branch: undefined, forks: NONE };
-  /** By task id, until the task is over. */
-  readonly #due: (Due | undefined)[] = [];
+  readonly #agenda = new Agenda<Due>();
   readonly #visits = new Map<Place, number>();
   readonly #unfinished: Step[] = [];
   readonly #failures: Failure[] = [];
-  #taken = 0;
   #repeats = 0;
   #halted = false;
 
@@ -85,9 +84,8 @@ export class Scheduler {
 
   /** The next task to execute, if one is due. Each is given once. */
   take(): Task | undefined {
-    while (!this.#halted && this.#taken < this.#due.length) {
-      const due = this.#due[this.#taken++];
-      if (due === undefined) continue;
+    if (this.#halted) return undefined;
+    for (let due = this.#agenda.take(); due; due = this.#agenda.take()) {
       if (!due.overLimit) return due.task;
       const message = this.#maxSteps === undefined
         ? `The run went round its loops for ${DEFAULT_LOOP_STEPS} steps. Check the way out, or set maxSteps`
@@ -98,15 +96,15 @@ export class Scheduler {
 
   /** Whether a task has become due and has no step yet. */
   isDue(id: number): boolean {
-    return this.#due[id] !== undefined;
+    return this.#agenda.get(id) !== undefined;
   }
 
   /** Takes a task's step. `state` is the branch's state after it, if the caller has that already. */
   finish(step: Step, state?: Snapshot): void {
-    const due = this.#due[step.id];
+    const due = this.#agenda.get(step.id);
     if (due?.task.node !== step.node) throw new Error(`Step ${step.id}, of ${step.node}, is not one that was due`);
-    this.#due[step.id] = undefined;
-    if (step.status === "paused" || step.status === "stopped") return void this.#unfinished.push(step);
+    this.#agenda.remove(due.task, !isUnfinished(step));
+    if (isUnfinished(step)) return void this.#unfinished.push(step);
     this.history.add(step);
     if (step.next.length === 0) {
       // The task stays counted, so that the joins after it wait for a resumed run.
@@ -196,7 +194,7 @@ export class Scheduler {
       return this.#block({ code: "budget", node, message });
     }
     this.#visits.set(place, visits + 1);
-    const id = this.#due.length;
+    const id = this.#agenda.nextId;
     const task: Task = {
       id,
       node,
@@ -210,7 +208,10 @@ export class Scheduler {
     const overLimit = this.#maxSteps === undefined
       ? visits > 0 && this.#loopsTooLong(node, arrival)
       : id >= this.#maxSteps;
-    this.#due.push({ task, arrival, overLimit });
+    this.#agenda.add(
+      { task, arrival, overLimit },
+      place.node.type.waitsForEarlier?.(place.node, this.#plan.graph) ?? false,
+    );
     this.#joins?.count(node, 1);
   }
 
@@ -228,7 +229,7 @@ export class Scheduler {
   /** The run as it stands. Call it when no task is due or running, or with the reason why it was stopped. */
   outcome(stopped?: Failure): Run {
     const unfinished = this.#unfinished.toSorted((a, b) => a.id - b.id);
-    const cut = unfinished.find(({ status }) => status === "stopped")?.node ?? this.#due.find(Boolean)?.task.node;
+    const cut = unfinished.find(({ status }) => status === "stopped")?.node ?? this.#agenda.all()[0]?.task.node;
     let error = stopped && cut !== undefined ? { node: cut, ...stopped } : this.#failures[0];
     const branches = branchesOf(this.#root);
     let { state } = branches[0]!;
@@ -262,7 +263,7 @@ export class Scheduler {
     for (const { node } of this.#failures) {
       for (const name of finishOrder([node!], targets, seen)) after.set(name, node!);
     }
-    const waiting = [...ran, ...this.#due.flatMap((due) => due ? [due.task.node] : [])];
+    const waiting = [...ran, ...this.#agenda.all().map(({ task }) => task.node)];
     const stillToRun = new Set(finishOrder(waiting, targets, seen));
     return idle.flatMap((node) => {
       const blocker = after.get(node) ?? (this.#halted && stillToRun.has(node) ? this.#failures[0]!.node : undefined);

@@ -1,8 +1,8 @@
 /** Keeps secrets out of results and events, in a way that resuming can undo. */
 import { thawed } from "./state/frozen.ts";
 
-// Anything shorter would match all through ordinary text.
-const SHORTEST_SECRET = 4;
+// A stand-in such as "test" or "x" would match all through ordinary text.
+const ORDINARY = /^(?:[A-Za-z]{0,7}|.{0,3})$/;
 const MARK = "[secret ";
 
 function anyOf(texts: Iterable<string>): RegExp {
@@ -18,7 +18,7 @@ export class Redactor {
 
   /** Gives nothing when there is no secret to hide. */
   static of(secrets: ReadonlyMap<string, string>): Redactor | undefined {
-    const hidden = [...secrets].filter(([name, value]) => value.length >= SHORTEST_SECRET && value !== name);
+    const hidden = [...secrets].filter(([name, value]) => !ORDINARY.test(value) && value !== name);
     return hidden.length > 0 ? new Redactor(hidden) : undefined;
   }
 

@@ -5,7 +5,8 @@ import { inOrder, isReordered, type Mapping } from "../../graph/mapping.ts";
 interface Copying {
   /** Whether this object can stand in for its copy. */
   readonly shares: (value: object) => boolean;
-  readonly text?: (text: string) => string;
+  readonly text?: ((text: string) => string) | undefined;
+  readonly list?: ((list: unknown[]) => unknown[]) | undefined;
   readonly finish?: (copy: object) => void;
 }
 
@@ -30,7 +31,7 @@ function copyOf(value: unknown, how: Copying, copies?: Map<object, object>): unk
     if (isReordered(value)) copy = inOrder(copy as Mapping, Object.keys(value).map((key) => how.text?.(key) ?? key));
   }
   how.finish?.(copy);
-  return copy;
+  return how.list && Array.isArray(copy) ? how.list(copy) : copy;
 }
 
 function shallowCopy(value: object, { text }: Copying): object {
@@ -67,9 +68,9 @@ export function frozen<T>(value: T): T {
   return typeof value === "object" ? copyOf(value, FREEZING) as T : value;
 }
 
-/** A deep copy that is the caller's to change, with each text and key passed through `text`. */
-export function thawed<T>(value: T, text?: (text: string) => string): T {
-  return copyOf(value, { shares: () => false, ...text && { text } }) as T;
+/** A deep copy that is the caller's to change, with each text and key passed through `text`, and each list through `list`. */
+export function thawed<T>(value: T, text?: Copying["text"], list?: Copying["list"]): T {
+  return copyOf(value, { shares: () => false, text, list }) as T;
 }
 
 /** Whether an error is the engine's refusal to change a frozen value. */

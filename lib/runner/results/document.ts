@@ -1,0 +1,96 @@
+/** Results, steps and run records as versioned documents. */
+import type { z } from "zod";
+import { Bare, textOf } from "../../codec/bare.ts";
+import { decodeValue, encodeValue } from "../../codec/value.ts";
+import { header } from "../../codec/version.ts";
+import { type FilePath, pathOf, readTextFile } from "../../formats/file.ts";
+import { printJson } from "../../formats/json.ts";
+import { checkSize, parseText, type Source } from "../../formats/text.ts";
+import { printYaml } from "../../formats/yaml/print.ts";
+import { FormatNewerError, GraphSerializationError, refusal, throwIfAny } from "../../graph/issues.ts";
+import { isMapping, type Mapping, snakeCase } from "../../graph/mapping.ts";
+import { Cursor } from "../../graph/walker.ts";
+import { respell } from "./layout.ts";
+
+export const RESULT_VERSION = 1;
+
+// Results grow larger than graphs. This is near the longest string that the engine holds.
+const MAX_BYTES = 500 * 1024 * 1024;
+const MAX_VALUES = 50_000_000;
+
+/** What a document holds, as its `graphkeep` key says. */
+export type Kind = "result" | "step" | "run_record";
+
+export function documentOf(kind: Kind, parts: Mapping): Mapping {
+  return { graphkeep: kind, ...header(), version: RESULT_VERSION, ...parts };
+}
+
+/** Throws with the path of each value that cannot be kept exactly. */
+export function encodePart(key: string, layout: z.ZodType, value: unknown): unknown {
+  const cursor = new Cursor([key]);
+  const encoded = encodeValue(respell(layout, value, "inFile"), cursor, { maxValues: MAX_VALUES });
+  throwIfAny(cursor.issues.map((issue) => ({
+    ...issue,
+    message: issue.message.replace(/Use plain data, or keep .*/, "Have the node or tool give plain data"),
+  })));
+  return encoded;
+}
+
+export function decodePart(document: Mapping, key: string, layout: z.ZodType): unknown {
+  const cursor = new Cursor([key]);
+  const decoded = decodeValue(document[key], cursor);
+  throwIfAny(cursor.issues);
+  const { data, error } = layout.safeParse(respell(layout, decoded, "inCode"));
+  if (!error) return data;
+  throw new GraphSerializationError(error.issues.map(({ path, message }) => ({
+    code: "invalid_value",
+    path: [key, ...path.map((step) => typeof step === "number" ? step : snakeCase(String(step)))],
+    message: `${message}. The file is damaged or was edited`,
+  })));
+}
+
+/** The document, once it is known to be of one of these kinds and of a version that this release reads. */
+export function checked(document: unknown, ...kinds: Kind[]): Mapping {
+  if (!isMapping(document) || !kinds.includes(textOf(document.graphkeep) as Kind)) {
+    const wanted = kinds[0]!.replace("_", " ");
+    throw refusal("invalid_value", [], `This is not a saved ${wanted}, which starts with graphkeep: ${kinds[0]}`);
+  }
+  const version = document.version instanceof Bare ? document.version.value : document.version;
+  if (typeof version !== "number" || !Number.isInteger(version) || version < 1) {
+    throw refusal("invalid_value", ["version"], `Expected a whole number. Write version: ${RESULT_VERSION}`);
+  }
+  if (version > RESULT_VERSION) throw new FormatNewerError(version, RESULT_VERSION, { path: ["version"] });
+  return document;
+}
+
+export function print(document: Mapping, format: string = "json"): string {
+  if (format !== "json" && format !== "yaml") {
+    throw refusal("invalid_value", [], `Unknown format ${format}. Use json or yaml`);
+  }
+  const text = format === "json" ? printJson(document) : printYaml(document);
+  checkSize(text, MAX_BYTES);
+  return text;
+}
+
+export function formatOf(path: FilePath): "json" | "yaml" {
+  return /\.ya?ml$/i.test(pathOf(path)) ? "yaml" : "json";
+}
+
+/** Reads a document from text, and gives each issue its place there. */
+export async function fromText<T>(text: string, read: (document: unknown) => T, file?: string): Promise<Awaited<T>> {
+  let source: Source | undefined;
+  try {
+    source = parseText(text, MAX_BYTES);
+    throwIfAny(source.issues);
+    return await read(source.value);
+  } catch (error) {
+    if (!(error instanceof GraphSerializationError)) throw error;
+    const issues = (source?.locate(error.issues) ?? error.issues).map((issue) => ({ ...issue, ...file && { file } }));
+    if (error instanceof FormatNewerError) throw new FormatNewerError(error.required, error.supported, issues[0]!);
+    throw new GraphSerializationError(issues);
+  }
+}
+
+export async function fromFile<T>(path: FilePath, read: (document: unknown) => T): Promise<Awaited<T>> {
+  return await fromText(await readTextFile(path, MAX_BYTES), read, pathOf(path));
+}

@@ -1,0 +1,37 @@
+/** Loading results and steps. It runs no code and needs no graph. */
+import type { FilePath } from "../../formats/file.ts";
+import type { Step } from "../../graph/step.ts";
+import type { RunResult } from "../options.ts";
+import { checked, decodePart, fromFile, fromText } from "./document.ts";
+import { RESULT, STEP } from "./layout.ts";
+
+/** Rebuilds a result from plain data: a saved result, or the one in a run record. */
+// deno-lint-ignore require-await
+export async function resultFromData(data: unknown): Promise<RunResult> {
+  return decodePart(checked(data, "result", "run_record"), "result", RESULT) as RunResult;
+}
+
+/** Rebuilds a result from JSON or YAML text. */
+export function parseResult(text: string): Promise<RunResult> {
+  return fromText(text, resultFromData);
+}
+
+/**
+ * Loads a result, or the result in a run record.
+ *
+ * @throws {FormatNewerError} If a later release wrote the file.
+ */
+export function loadResult(path: FilePath): Promise<RunResult> {
+  return fromFile(path, resultFromData);
+}
+
+/** Rebuilds one step from plain data. */
+// deno-lint-ignore require-await
+export async function stepFromData(data: unknown): Promise<Step> {
+  return decodePart(checked(data, "step"), "step", STEP) as Step;
+}
+
+/** Rebuilds one step from JSON or YAML text. */
+export function parseStep(text: string): Promise<Step> {
+  return fromText(text, stepFromData);
+}

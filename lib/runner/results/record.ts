@@ -1,0 +1,61 @@
+/** A run record: the graph, its inputs, the result and the runtime's versions, in one file. */
+import process from "node:process";
+import { z } from "zod";
+import { RELEASE } from "../../codec/version.ts";
+import { type FilePath, urlOf, writeTextFile } from "../../formats/file.ts";
+import { graphFromConfig } from "../../formats/load.ts";
+import type { GraphIoOptions } from "../../formats/options.ts";
+import { graphToConfig } from "../../formats/save.ts";
+import type { Graph } from "../../graph/graph.ts";
+import { GraphSerializationError } from "../../graph/issues.ts";
+import type { State } from "../../graph/types.ts";
+import type { RunResult } from "../options.ts";
+import { checked, decodePart, documentOf, formatOf, fromFile, print } from "./document.ts";
+import { resultFromData } from "./read.ts";
+import { encodeResult, type ResultOptions } from "./write.ts";
+
+/** All that it takes to look into a run, resume it or replay it, apart from secrets and the user's code. */
+export interface RunRecord {
+  /** The graph that ran. */
+  readonly graph: Graph;
+  /** What it started from. */
+  readonly inputs: State;
+  /** What it did. */
+  readonly result: RunResult;
+  /** What saved the record: the versions of `graphkeep`, `deno` or `node`, and `v8`, with `platform` and `arch`. */
+  readonly runtime: Readonly<Record<string, string>>;
+}
+
+function runtime(): RunRecord["runtime"] {
+  const { versions: { deno, node, v8 }, platform, arch } = process;
+  return { graphkeep: RELEASE, ...deno ? { deno } : { node }, v8, platform, arch };
+}
+
+/** Saves a graph with one of its runs. The options are those of `saveGraph` and `saveResult`. */
+export async function saveRunRecord(
+  { graph, result }: { readonly graph: Graph; readonly result: RunResult<unknown> },
+  path: FilePath,
+  options: GraphIoOptions & ResultOptions = {},
+): Promise<void> {
+  const document = documentOf("run_record", {
+    runtime: runtime(),
+    graph: await graphToConfig(graph, { ...options, base: urlOf(path) }),
+    result: encodeResult(result, options),
+  });
+  await writeTextFile(path, print(document, options.format ?? formatOf(path)));
+}
+
+/** Loads a run record. The options are those of `loadGraph`; `loadResult` reads the result alone, and needs none. */
+export function loadRunRecord(path: FilePath, options: GraphIoOptions = {}): Promise<RunRecord> {
+  return fromFile(path, async (data) => {
+    const document = checked(data, "run_record");
+    const result = await resultFromData(document);
+    const runtime = decodePart(document, "runtime", z.record(z.string(), z.string())) as RunRecord["runtime"];
+    const graph = await graphFromConfig(document.graph, { ...options, base: urlOf(path) }).catch((error) => {
+      if (error?.constructor !== GraphSerializationError) throw error;
+      const { issues } = error as GraphSerializationError;
+      throw new GraphSerializationError(issues.map((issue) => ({ ...issue, path: ["graph", ...issue.path] })));
+    });
+    return { graph, inputs: result.inputs, result, runtime };
+  });
+}
