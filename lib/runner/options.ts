@@ -47,6 +47,8 @@ export interface ExecutionOptions extends ModelOptions, PlaceholderOptions {
   readonly signal?: AbortSignal | undefined;
   /** Receives node starts and ends, tokens and tool calls as they happen. */
   readonly onEvent?: ((event: RunEvent) => void) | undefined;
+  /** Set to false for no `token` events. Replies then come whole, as they do without `onEvent`. */
+  readonly stream?: boolean | undefined;
   /** Gives a person's answer. Without it, a question pauses the run. `signal` aborts when time is up. */
   readonly onQuestion?:
     | ((question: Question & Origin, options: { readonly signal: AbortSignal }) => unknown)

@@ -151,8 +151,8 @@ export class Recorder {
 
   /** Where streamed text goes, if anyone listens. */
   tokens(): { write(text: string): void; end(): void } | undefined {
-    const { emit, redactor } = this.#scope.host;
-    if (!emit) return undefined;
+    const { emit, redactor, options } = this.#scope.host;
+    if (!emit || options.stream === false) return undefined;
     const write = (text: string): void => emit({ type: "token", ...this.origin, text });
     return redactor?.stream(write) ?? { write, end() {} };
   }
