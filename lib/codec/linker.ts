@@ -99,6 +99,13 @@ export class Linker extends SettingsMaker {
     return shape.kind === "record" ? unescaped(value as Mapping) : value as Mapping;
   }
 
+  protected override assemble(shape: ShapeOf<"record">, keys: readonly string[], values: readonly unknown[]): unknown {
+    if (shape.value !== NAMED_BY_KEY) return super.assemble(shape, keys, values);
+    const nodes = new Map<string, unknown>();
+    keys.forEach((name, index) => nodes.set(name, values[index]));
+    return nodes;
+  }
+
   /** Reading left the defaults out. */
   protected override isDefault(): boolean {
     return false;

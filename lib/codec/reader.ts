@@ -77,9 +77,8 @@ export class Reader extends SettingReader {
   }
 
   graph(source: Mapping, into: Mapping = {}): Mapping {
-    const nodes = this.#byName(source.nodes);
-    const names = new Set(isMapping(nodes) ? Object.keys(nodes) : []);
-    const marker = isMapping(nodes) ? markerOf(nodes) : undefined;
+    const [nodes, names] = this.#byName(source.nodes);
+    const marker = names.size === 1 ? markerOf(nodes as Mapping) : undefined;
     if (marker && isEscaped(marker)) names.add(marker.slice(1));
     const graph = this.within(names, () => this.settings(GRAPH_FIELDS, { ...source, nodes }, into, GRAPH_KEYS));
     if (isMapping(graph.state)) checkStateFields(this.#decodedState(graph.state), this);
@@ -96,12 +95,13 @@ export class Reader extends SettingReader {
   }
 
   /** A node's own `name` beats its key, as in Promptise. */
-  #byName(source: unknown): unknown {
-    const nodes = isMapping(source) && markerOf(source) === "$entries" ? mappingFromEntries(source.$entries) : source;
-    if (!isMapping(nodes)) return source;
+  #byName(source: unknown): [nodes: unknown, names: Set<string>] {
+    const isEntries = isMapping(source) && "$entries" in source && markerOf(source) !== undefined;
+    const nodes = isEntries ? mappingFromEntries(source.$entries) : source;
+    if (!isMapping(nodes)) return [source, new Set()];
     const keys = Object.keys(nodes);
     const nameAt = (key: string): string => textOf((nodes[key] as Mapping | null)?.name) ?? key;
-    if (keys.every((key) => nameAt(key) === key)) return nodes;
+    if (keys.every((key) => nameAt(key) === key)) return [nodes, new Set(keys)];
     const seen = new Set<string>();
     for (const key of keys) {
       if (seen.has(nameAt(key))) {
@@ -109,7 +109,7 @@ export class Reader extends SettingReader {
       }
       seen.add(nameAt(key));
     }
-    return mappingOf(keys.map(nameAt), (_, index) => nodes[keys[index]!]);
+    return [mappingOf(keys.map(nameAt), (_, index) => nodes[keys[index]!]), seen];
   }
 
   /** `key` is the node's name when it stands in a graph's `nodes`. */
@@ -123,13 +123,13 @@ export class Reader extends SettingReader {
     const into: Mapping = key === undefined ? { name, type: typeName } : { type: typeName };
     if (typeName === REF_TYPE) return this.#referredNode(source, into);
     const type = this.#catalog.nodeTypes.get(typeName);
-    if (type) return this.#settingsOf(type, source, into);
+    if (type) return this.#settingsOf(type, source, key !== undefined && opensAsSaved(source) ? undefined : into);
     this.need("node_type", typeName, "type");
     this.settings(BASE_FIELDS, source, {}, new Set(Object.keys(source)));
     return this.#verbatim(source, into, NODE_KEYS);
   }
 
-  #settingsOf(type: NodeTypeInfo, source: Mapping, into: Mapping): Mapping {
+  #settingsOf(type: NodeTypeInfo, source: Mapping, into: Mapping | undefined): Mapping {
     const known = this.issues.length;
     const node = this.settings(type.fields, source, into, NODE_KEYS);
     if (this.issues.length > known) return node;
@@ -202,6 +202,12 @@ export class Reader extends SettingReader {
     }
     return this.graph(source);
   }
+}
+
+/** Whether a graph's node starts with its type, and has no name of its own. */
+function opensAsSaved(source: Mapping): boolean {
+  for (const key in source) return key === "type" && typeof source.type === "string" && !("name" in source);
+  return false;
 }
 
 function isJsonScalar(value: unknown): boolean {

@@ -32,6 +32,7 @@ export function storedDefault(field: Field): unknown {
 export abstract class SettingReader extends Walker {
   protected readonly from: Space = "file";
   protected readonly to: Space = "file";
+  protected override readonly reuses: boolean = true;
   readonly needs: Need[] = [];
   readonly warnings: Issue[] = [];
   readonly #untyped: boolean;
@@ -96,7 +97,7 @@ export abstract class SettingReader extends Walker {
         return this.#tool(value);
       case "tools":
         if (!Array.isArray(value)) return this.mismatch(shape, value);
-        return value.map((name, index) => this.#tool(name, index));
+        return this.#tools(value);
       case "encoded":
         return this.visit(shape.stored, value);
       default:
@@ -122,6 +123,11 @@ export abstract class SettingReader extends Walker {
   #spelling(shape: ShapeOf<"choice">, value: unknown): unknown {
     const readings = value instanceof Bare ? [value.text, value.boolean, value.number] : [textOf(value)];
     return (this.#untyped ? readings.find((reading) => shape.values.includes(reading)) : undefined) ?? value;
+  }
+
+  #tools(written: unknown[]): unknown[] {
+    const names = written.map((name, index) => this.#tool(name, index));
+    return sameData(names, written) ? written : names;
   }
 
   #tool(value: unknown, ...below: Path): unknown {

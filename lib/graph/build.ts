@@ -103,7 +103,7 @@ export abstract class SettingsMaker extends Walker {
     const refined = this.check(shape.refinements, value);
     const container = shape.kind === "list" || shape.kind === "record" || shape.kind === "struct" ||
       shape.kind === "tools";
-    return container ? Object.freeze(refined) : refined;
+    return container && !(refined instanceof Map) ? Object.freeze(refined) : refined;
   }
 }
 

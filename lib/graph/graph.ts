@@ -278,7 +278,7 @@ export function graphOf(parts: Mapping): Graph {
   return Object.assign(graph, {
     settings: Object.freeze(withDefaults(SETTING_FIELDS, settings)),
     entries: listOf(entry as string[]),
-    nodes: asMap(nodes as Mapping),
+    nodes: nodes instanceof Map ? nodes : asMap(nodes as Mapping),
     edges: [...edges as Edge[]],
     loops: asMap(loops as Mapping),
     joins: asMap(joins as Mapping),

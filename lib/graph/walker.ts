@@ -22,6 +22,8 @@ export type LeafShape = Exclude<Shape, { kind: "list" | "record" | "struct" | "u
 export const MAX_DEPTH = 100;
 export const TOO_DEEP = `Nested more than ${MAX_DEPTH} levels deep. Flatten it`;
 
+const LEFT_OUT = Symbol("left out");
+
 /** Where a walk is, and what it has found wrong. */
 export class Cursor {
   readonly path: (string | number)[];
@@ -53,6 +55,8 @@ export abstract class Walker extends Cursor {
   protected abstract readonly to: Space;
   /** Where targets must point. Unset outside a graph. */
   protected scope: Scope | undefined;
+  /** Whether a list or mapping in which nothing changed is given back itself. Most of a saved file is so. */
+  protected readonly reuses: boolean = false;
   #siblings: ReadonlySet<unknown> | undefined;
 
   /** Converts a value that is not a container. */
@@ -118,8 +122,13 @@ export abstract class Walker extends Cursor {
     this.checkDepth();
     const outer = this.#siblings;
     if (shape.item.kind === "node") this.#siblings = new Set(value.map((node) => node?.name));
-    const items: unknown[] = [];
-    for (let index = 0; index < value.length; index++) items.push(this.at(index, shape.item, value[index]));
+    let items: unknown[] = this.reuses ? value : [...value];
+    for (let index = 0; index < value.length; index++) {
+      const item = this.at(index, shape.item, value[index]);
+      if (item === value[index]) continue;
+      if (items === value) items = [...value];
+      items[index] = item;
+    }
     this.#siblings = outer;
     if (shape.form === "set") return items.length > 1 ? [...new Set(items)].sort() : items;
     return shape.form === "one_or_many" && items.length === 1 ? items[0] : items;
@@ -127,15 +136,26 @@ export abstract class Walker extends Cursor {
 
   protected record(shape: ShapeOf<"record">, value: unknown): unknown {
     const mapping = this.mapping(shape, value);
-    return mapping && mappingOf(Object.keys(mapping), (key) => {
+    if (mapping === undefined) return undefined;
+    const keys = Object.keys(mapping);
+    let changed = !this.reuses;
+    const values = keys.map((key) => {
       if (shape.key.kind !== "number") this.at(key, shape.key, key);
-      return this.at(key, shape.value, mapping[key]);
+      const item = mapping[key];
+      const converted = this.at(key, shape.value, item);
+      changed ||= converted !== item;
+      return converted;
     });
+    return changed ? this.assemble(shape, keys, values) : mapping;
+  }
+
+  protected assemble(_shape: ShapeOf<"record">, keys: readonly string[], values: readonly unknown[]): unknown {
+    return mappingOf(keys, (_, index) => values[index]);
   }
 
   protected struct(shape: ShapeOf<"struct">, value: unknown): unknown {
     const mapping = this.mapping(shape, value);
-    return mapping && this.settings(shape.fields, mapping, {});
+    return mapping && this.settings(shape.fields, mapping, this.reuses ? undefined : {});
   }
 
   protected union(shape: ShapeOf<"union">, value: unknown): unknown {
@@ -157,9 +177,9 @@ export abstract class Walker extends Cursor {
 
   /**
    * Converts each setting of `given` into `into`, in declared order and without the defaults.
-   * The `skipped` keys are the caller's to handle.
+   * The `skipped` keys are the caller's to handle. Without `into`, `given` is copied only if it must change.
    */
-  protected settings(fields: Fields, given: Mapping, into: Mapping, skipped?: ReadonlySet<string>): Mapping {
+  protected settings(fields: Fields, given: Mapping, into?: Mapping, skipped?: ReadonlySet<string>): Mapping {
     const byName = this.from === "file" ? fields.byFileKey : fields.byKey;
     const toFile = this.to === "file";
     let last = -1;
@@ -170,18 +190,26 @@ export abstract class Walker extends Cursor {
       const value = given[key];
       if (field === undefined) {
         if (!skipped?.has(key)) this.fail("unknown_key", `Unknown setting ${key}${suggest(key, byName)}`, key);
-      } else if (value !== undefined && !Object.is(value, field.plainDefault) && !this.isUnset(field, value)) {
-        if (field.required) required++;
-        const converted = this.at(field.fileKey, field.shape, value);
-        const mayBeDefault = !field.required && (converted !== value || field.plainDefault === undefined);
-        if (mayBeDefault && this.isDefault(field, converted)) continue;
-        into[toFile ? field.fileKey : field.key] = converted;
-        ordered &&= field.index > last;
-        last = field.index;
+        continue;
       }
+      const converted = this.#setting(field, value);
+      if (converted !== value) into ??= entriesBefore(key, given);
+      if (converted === LEFT_OUT) continue;
+      if (into !== undefined) into[toFile ? field.fileKey : field.key] = converted;
+      if (field.required) required++;
+      ordered &&= field.index > last;
+      last = field.index;
     }
+    into ??= given;
     if (required < fields.required.length) this.#reportMissing(fields, given);
     return ordered ? into : reorder(into, toFile ? fields.byFileKey : fields.byKey);
+  }
+
+  #setting(field: Field, value: unknown): unknown {
+    if (value === undefined || Object.is(value, field.plainDefault) || this.isUnset(field, value)) return LEFT_OUT;
+    const converted = this.at(field.fileKey, field.shape, value);
+    const mayBeDefault = !field.required && (converted !== value || field.plainDefault === undefined);
+    return mayBeDefault && this.isDefault(field, converted) ? LEFT_OUT : converted;
   }
 
   /** Whether a given value stands for leaving the field out. */
@@ -265,7 +293,12 @@ export function tagOf(shape: Shape): Field | undefined {
   return shape.kind === "struct" ? shape.fields.required.find((field) => field.shape.kind === "choice") : undefined;
 }
 
-export function isWiring(shape: Shape): boolean {
+export function entriesBefore(key: string, mapping: Mapping): Mapping {
+  const keys = Object.keys(mapping);
+  return mappingOf(keys.slice(0, keys.indexOf(key)), (earlier) => mapping[earlier]);
+}
+
+function isWiring(shape: Shape): boolean {
   if (shape.kind === "list") return shape.form === "set" || isWiring(shape.item);
   return shape.kind === "target" || (shape.kind === "record" && isWiring(shape.value));
 }
