@@ -84,6 +84,8 @@ export interface NodeOutcome {
   readonly delta?: State | readonly State[] | undefined;
   /** The node's own choice of where to go: a node, `END`, or a list to run side by side. */
   readonly next?: string | readonly string[] | null | undefined;
+  /** A node that no edge without a condition, and no `default_next`, may lead to this time. It is where a yes goes. */
+  readonly barred?: string | undefined;
   /** Runs the node again before any routing, as after a round of tool calls. Each round is a step. */
   readonly again?: boolean | undefined;
   /** Whether a check failed. Edges of kind `guard_failed` test it. */

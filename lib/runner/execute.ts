@@ -31,6 +31,7 @@ export async function executeTask(scope: Scope, task: Task, earlier?: Step): Pro
   const execution = new Execution(scope, node, { wave: task.wave, earlier });
   let { state } = task;
   let chosen: NodeOutcome["next"];
+  let barred: string | undefined;
   let draft: Draft;
   try {
     let sees = task.sees ?? state;
@@ -42,8 +43,8 @@ export async function executeTask(scope: Scope, task: Task, earlier?: Step): Pro
     const outcome = (isThenable(called) ? await called : called) as NodeOutcome | undefined ?? {};
     draft = execution.drafted(task.id, outcome, sees);
     if (merged) draft.merged = merged;
-    chosen = outcome.next;
-    if (hasFlag(node, "cacheable")) keepForCache(draft, cacheKeyOf(node, task, sees), chosen);
+    ({ next: chosen, barred } = outcome);
+    if (hasFlag(node, "cacheable") && !barred) keepForCache(draft, cacheKeyOf(node, task, sees), chosen);
     const after = changed(plan.rules, state, draft);
     if (plan.rules.hasSchemas) await plan.rules.checkSchemas(after, [merged ?? {}, ...draft.deltas]);
     state = after;
@@ -60,7 +61,7 @@ export async function executeTask(scope: Scope, task: Task, earlier?: Step): Pro
       const { output, error, guardFailed = false } = draft;
       const toolCalled = task.turn?.toolCalled || calledTool(draft);
       const result = { node: task.node, output, error, guardFailed, toolCalled };
-      const routing = routesFrom(plan, place, { result, chosen, state });
+      const routing = routesFrom(plan, place, { result, chosen, barred, state });
       draft.next = await (scope.stop.isArmed ? scope.stop.race(routing) : routing);
     }
   } catch (error) {

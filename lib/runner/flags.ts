@@ -67,7 +67,7 @@ function withoutHistory(state: Snapshot, ownMessages: number): Snapshot {
 }
 
 function onlyOutputs({ name, settings }: GraphNode, { delta = NONE }: NodeOutcome): State[] {
-  const returned = new Set([...NOT_CONTEXT, `${name}_output`, settings.outputKey]);
+  const returned = new Set([...NOT_CONTEXT, `${name}_output`, `${name}_failed_checks`, settings.outputKey]);
   return [delta].flat().map((part) => Object.fromEntries(Object.entries(part).filter(([key]) => returned.has(key))));
 }
 

@@ -18,6 +18,7 @@ export const TO_END: readonly TakenRoute[] = frozen([{ to: END }]);
 export interface Finished {
   readonly result: NodeResult;
   readonly chosen: NodeOutcome["next"];
+  readonly barred: NodeOutcome["barred"];
   /** The branch's state after the step. */
   readonly state: Snapshot;
 }
@@ -25,7 +26,7 @@ export interface Finished {
 /** Gives no route for a failure that nothing handles. Throws if a condition, router or filter does. */
 export async function routesFrom(plan: Plan, place: Place, finished: Finished): Promise<readonly TakenRoute[]> {
   const { node, edges } = place;
-  const { state, chosen } = finished;
+  const { state, chosen, barred } = finished;
   let { result } = finished;
   const failed = result.error !== undefined;
   // Whether anything has taken the failure into account so far.
@@ -44,6 +45,7 @@ export async function routesFrom(plan: Plan, place: Place, finished: Finished): 
     const edge = edges[at]!;
     if (matched && !edge.parallel) continue;
     const { condition, router } = edge;
+    if (barred && !condition && !router && listOf(edge.to).includes(barred)) continue;
     let part = "condition";
     try {
       let holds = typeof condition === "function"
@@ -74,9 +76,12 @@ export async function routesFrom(plan: Plan, place: Place, finished: Finished): 
   }
 
   const fallback = matched ? null : (output && firstTransition(place, output)) ?? node.settings.defaultNext;
-  if (fallback !== null && (!failed || heeded || skipsOnError(plan, fallback))) routes.push({ to: fallback });
+  if (fallback !== null && fallback !== barred && (!failed || heeded || skipsOnError(plan, fallback))) {
+    routes.push({ to: fallback });
+  }
   if (failed) return routes.some(({ to }) => to !== END) ? routes : NONE;
-  return routes.length > 0 ? routes : TO_END;
+  // A copy has no spare room, which adds up over a long run.
+  return routes.length > 0 ? routes.slice() : TO_END;
 }
 
 /** The routes that a node chose for itself. */
