@@ -15,8 +15,7 @@ export interface Observation {
   readonly success: boolean;
 }
 
-/** The fields that stand in for the user's turn in a conversation that has none. */
-const REQUEST_FIELDS = ["question", "input", "query", "task", "request", "prompt", "message"];
+const REQUEST_FIELDS = ["input", "query", "task", "request", "prompt", "message"];
 const MOST_OBSERVATIONS = 50;
 const MOST_REMINDER_CHARS = 300;
 
@@ -32,11 +31,12 @@ export function listIn<T = unknown>(state: State, name: string): readonly T[] {
 
 /** The conversation so far. `opening` is the part that the state's `messages` lack: the run's question. */
 export function conversationOf(
-  { state, settings }: Pick<NodeContext<BaseSettings>, "state" | "settings">,
+  context: NodeContext<BaseSettings>,
 ): { messages: readonly Message[]; opening: Message[] } {
+  const { state, settings } = context;
   const messages = listIn<Message>(state, "messages");
   const asked = messages.filter(({ role }) => role === "user");
-  const field = (asked.length > 0 ? ["question"] : REQUEST_FIELDS).find((name) => (state[name] ?? "") !== "");
+  const field = ["question", ...asked.length > 0 ? [] : standIns(context)].find((name) => (state[name] ?? "") !== "");
   const content = field && asText(state[field]);
   if (!content || settings.flags.includes("no_history") || asked.some((message) => textOf(message) === content)) {
     return { messages, opening: [] };
@@ -44,6 +44,13 @@ export function conversationOf(
   // The id keeps parallel branches from each adding the question.
   const opening: Message[] = [{ role: "user", content, id: `${field}-${messages.length}` }];
   return { messages: [...messages, ...opening], opening };
+}
+
+/** The fields that may be the request when there is no question. A node that names what it reads gets no more. */
+function standIns({ state, settings, inputs }: NodeContext<BaseSettings>): readonly string[] {
+  if (listIn<string>(settings, "inputKeys").some((key) => fieldOf(state, key) !== undefined)) return [];
+  const given = Object.keys(inputs);
+  return given.length === 1 && typeof state[given[0]!] === "string" ? given : REQUEST_FIELDS;
 }
 
 /** The text of the last message that has any. */

@@ -31,6 +31,6 @@ async function runGuard(context: NodeContext<GuardSettings & BaseSettings>): Pro
     output: { passed, failures },
     delta: { [`${name}_failed_checks`]: failures },
     guardFailed: !passed,
-    next: passed ? onPass : onFail ?? afterRefusal(context, onPass),
+    ...(passed ? { next: onPass } : afterRefusal(context, onFail, onPass)),
   };
 }

@@ -35,10 +35,9 @@ async function runHuman(context: NodeContext<HumanSettings & BaseSettings>): Pro
   const approved = readApproval(answer) === true;
   const timedOut = answer === undefined;
   const output = { approved, answer: answer ?? null, timed_out: timedOut };
-  const next = approved
-    ? onApprove
-    : (timedOut ? settings.onTimeout : settings.onDeny) ?? afterRefusal(context, onApprove);
-  return { output, delta: { [`${name}_output`]: output }, next };
+  const onNo = timedOut ? settings.onTimeout : settings.onDeny;
+  const route = approved ? { next: onApprove } : afterRefusal(context, onNo, onApprove);
+  return { output, delta: { [`${name}_output`]: output }, ...route };
 }
 
 /** Replaces each `{field}`. `{{field}}` gives the braces themselves, and other braces stay as typed. */

@@ -1,16 +1,17 @@
-import type { NodeContext } from "../graph/context.ts";
-import { listOf } from "../graph/edge.ts";
+import type { NodeContext, NodeOutcome } from "../graph/context.ts";
 import type { BaseSettings } from "../graph/node.ts";
 import { END } from "../graph/types.ts";
 
 /**
- * Where a no goes when the node names no place for it: to `default_next`, or else along the edges. The branch
- * ends instead wherever that would treat the no as a yes. `onYes` is where a yes goes, or `null` for the same routing.
+ * Routes a no: to `onNo`, or else to `default_next`, or else along the edges, but never by default to where a yes
+ * goes. When `onYes` is `null` too, only a condition can tell the two apart, so without one the branch ends.
  */
-export function afterRefusal({ settings, edges }: NodeContext<BaseSettings>, onYes: string | null): string | undefined {
-  const { defaultNext } = settings;
-  const decides = edges.some(({ condition, router }) => condition || router);
-  if (onYes === null) return decides ? undefined : END;
-  if (defaultNext !== null) return defaultNext === onYes ? END : defaultNext;
-  return !decides && edges.some(({ to }) => listOf(to).includes(onYes)) ? END : undefined;
+export function afterRefusal(
+  { settings: { defaultNext }, edges }: NodeContext<BaseSettings>,
+  onNo: string | null,
+  onYes: string | null,
+): Pick<NodeOutcome, "next" | "barred"> {
+  if (onNo !== null) return { next: onNo };
+  if (onYes === null) return edges.some(({ condition, router }) => condition || router) ? {} : { next: END };
+  return defaultNext !== null && defaultNext !== onYes ? { next: defaultNext } : { barred: onYes };
 }

@@ -26,7 +26,7 @@ export interface Exchange {
 
 /** Any value as text for a prompt: a string as it is, and anything else as JSON. */
 export function asText(value: unknown): string {
-  if (typeof value === "string") return value;
+  if (typeof value === "string" || typeof value === "bigint") return String(value);
   try {
     return JSON.stringify(value, (_key, item) => {
       if (typeof item === "bigint" || item instanceof Error) return String(item);
