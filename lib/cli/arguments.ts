@@ -1,6 +1,7 @@
 /** Reads a verb's command line, with a message that gives the fix for each mistake. */
 import { parseArgs } from "node:util";
 import { nearest, suggest } from "../graph/issues.ts";
+import type { Host } from "./terminal.ts";
 import { type Call, type Flag, type Flags, UsageError, type Verb } from "./verb.ts";
 
 type Token = NonNullable<ReturnType<typeof parseArgs>["tokens"]>[number];
@@ -49,7 +50,9 @@ function checkCount(declared: readonly string[], given: readonly string[]): void
   const missing = declared[given.length];
   if (missing && !missing.startsWith("[")) throw new UsageError(`Missing ${missing.replace("...", "")}`);
   if (given.length > declared.length && !declared.at(-1)?.includes("...")) {
-    throw new UsageError(`Unexpected argument ${given[declared.length]}. Quote a value that has spaces`);
+    const extra = given[declared.length]!;
+    const fix = splitPair(extra) ? "Put the flag before each NAME=VALUE" : "Quote a value that has spaces";
+    throw new UsageError(`Unexpected argument ${extra}. ${fix}`);
   }
 }
 
@@ -64,4 +67,13 @@ export function countOf(name: string, text: string | undefined): number | undefi
   if (text === undefined) return undefined;
   if (!/^[1-9]\d{0,14}$/.test(text)) throw new UsageError(`--${name} takes a whole number from 1, not ${text}`);
   return Number(text);
+}
+
+/** The value of the environment variable that a flag names. */
+export function variableOf(flag: string, name: string, env: Host["env"]): string {
+  const value = env[name];
+  if (typeof value === "string" && value !== "") return value;
+  // Anything that does not look like a name may be the secret itself, given by mistake.
+  const which = /^[A-Z]+(_[A-Z\d]+)*$/.test(name) ? name : `that --${flag} names`;
+  throw new UsageError(`The variable ${which} is not set. Export it, and give --${flag} its name alone, with no $`);
 }

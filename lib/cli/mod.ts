@@ -27,15 +27,18 @@ export function main(args: readonly string[]): Promise<number> {
 export async function mainAndExit(): Promise<never> {
   const outputs = [process.stdout, process.stderr];
   for (const output of outputs) {
-    // A reader such as `head` may leave early. The work still has to finish and be saved.
+    // A reader such as `head` may leave early, or the terminal close. The work still has to finish and be saved.
     output.on("error", (error: NodeJS.ErrnoException) => {
-      if (error.code !== "EPIPE") throw error;
+      if (error.code !== "EPIPE" && error.code !== "EIO") throw error;
     });
   }
+  // Standard output is for the verb's product, whatever the user's code logs.
+  console.log = console.info = console.debug = console.error;
   const code = await main(process.argv.slice(2));
   await Promise.all(outputs.map((output) => new Promise((flushed) => output.write("", flushed))));
   // A timer or a connection that the user's code left open must not keep the command from ending.
   return process.exit(code);
 }
 
-if (import.meta.main) await mainAndExit();
+// Not awaited: the user's module may import this one, and would wait for it for ever.
+if (import.meta.main) mainAndExit();

@@ -11,6 +11,12 @@ const EXCERPT_WIDTH = 100;
 
 /** The library's fixes name its options. Here the same fix is a flag. */
 const FIXES: readonly (readonly [RegExp, string])[] = [
+  [/Pass an AI SDK language model as model/, "Pass --lm-url and --lm-model"],
+  [/Pass models: a provider, or a function from an id to a model/, "Pass --lm-url"],
+  [/Pass secrets: \{ "(.*)": \.\.\. \}/, "Set that environment variable, and pass --secret $1"],
+  [/Pass attach: (\{ .* \})/, "Pass --module FILE, where FILE has export const attach = $1"],
+  [/\bRaise maxSteps\b/, "Raise --max-steps"],
+  [/(The run took more than its .* s\.) Raise timeout/, "$1 Raise --timeout"],
   [/Pass it in tools/, "Pass --module FILE, where FILE exports it in an object named tools"],
   [/Pass (your own in nodeTypes|it in components)/, "If it is your own, pass --module FILE, where FILE exports it"],
   [

@@ -21,6 +21,8 @@ export interface Host {
   readonly stdout: Output;
   readonly stderr: Output;
   readonly env: Readonly<Record<string, string | undefined>>;
+  on?(event: string, listener: (error: unknown) => void): unknown;
+  off?(event: string, listener: (error: unknown) => void): unknown;
 }
 
 /** Writes control characters as `\u001b`, which JSON and quoted YAML read back as they were. Lines and tabs stay. */

@@ -58,7 +58,7 @@ export async function loadUserCode(
     components: types.filter((type) => "create" in type),
     attach: Object.assign({}, ...exportsNamed(modules, "attach")),
     serializer: onlyExport(modules, "serializer") as FunctionSerializer | undefined ??
-      (flags.trust ? await bundledSource() : undefined),
+      (flags.trust ? (await import("../../serializers/bundled_source.ts")).bundledSource() : undefined),
   };
 }
 
@@ -76,10 +76,6 @@ async function importFile(file: string): Promise<Exports> {
     const fix = needsDeno ? ". This Node does not run TypeScript: use Deno, or give a JavaScript file" : "";
     throw new UsageError(`Importing ${file} failed: ${messageOf(error)}${fix}`);
   }
-}
-
-async function bundledSource(): Promise<FunctionSerializer> {
-  throw new UsageError(await Promise.resolve("Bundled source is not available in this build"));
 }
 
 export function exportsNamed(modules: UserCode["modules"], name: string): unknown[] {

@@ -1,0 +1,122 @@
+/** Turns `--inputs name=value` into state, each value read as its field's type. */
+import { decodeValue } from "../../codec/value.ts";
+import { readTextFile } from "../../formats/file.ts";
+import { parseJson } from "../../formats/json.ts";
+import { mappingIn, reissued } from "../../formats/read.ts";
+import { parseText } from "../../formats/text.ts";
+import type { Parsed } from "../../formats/yaml/parse.ts";
+import type { Graph } from "../../graph/graph.ts";
+import { GraphSerializationError, suggest, throwIfAny } from "../../graph/issues.ts";
+import { mappingOf } from "../../graph/mapping.ts";
+import { type FieldType, holdsType, type StateField } from "../../graph/state.ts";
+import type { State } from "../../graph/types.ts";
+import { Cursor } from "../../graph/walker.ts";
+import { splitPair } from "../arguments.ts";
+import { type FlagValues, UsageError } from "../verb.ts";
+
+export const INPUT_FLAGS = {
+  inputs: {
+    short: "i",
+    value: "NAME=VALUE",
+    many: true,
+    help:
+      "Set a state field. VALUE is read as the field's type, with JSON for a list or a map. NAME:=JSON sets any value",
+  },
+  "inputs-file": { value: "FILE", help: "Set state fields from a YAML or JSON mapping. --inputs wins over it" },
+} as const;
+
+/** What each type is called, and its reading of a text: `undefined` if it has none. */
+const READERS: Readonly<Record<FieldType, readonly [wanted: string, read: (text: string) => unknown]>> = {
+  string: ["text", (text) => text],
+  integer: ["a whole number", readInteger],
+  number: ["a number", readNumber],
+  boolean: ["true or false", readBoolean],
+  list: ["a JSON list", readJson],
+  map: ["a JSON object", readJson],
+  any: ["anything", (text) => (/^\s*[[{]/.test(text) ? readJson(text) : undefined) ?? text],
+};
+
+export async function readInputs(graph: Graph, flags: FlagValues<typeof INPUT_FLAGS>): Promise<State> {
+  const inputs = new Map(Object.entries(flags["inputs-file"] ? await readInputsFile(flags["inputs-file"]) : {}));
+  for (const name of inputs.keys()) fieldNamed(graph, name);
+  for (const pair of flags.inputs) {
+    const [key, text] = splitPair(pair) ?? [];
+    if (key === undefined) throw new UsageError(`Write each input as NAME=VALUE${namesOf(graph)}`);
+    const name = key.replace(/:$/, "").trim();
+    inputs.set(name, readField(name, fieldNamed(graph, name), { text: text!, isJson: key.endsWith(":") }));
+  }
+  return mappingOf([...inputs.keys()], (name) => inputs.get(name));
+}
+
+function namesOf(graph: Graph): string {
+  const names = Object.keys(graph.settings.state);
+  return names.length > 0 ? `. The state has ${names.join(", ")}` : "";
+}
+
+type Typed = Pick<StateField, "type" | "items" | "default">;
+
+/** A graph that declares no state takes any name. */
+function fieldNamed({ settings: { state } }: Graph, name: string): Typed {
+  if (Object.hasOwn(state, name)) return state[name]!;
+  if (name === "messages") return { type: "list", items: "map" };
+  const names = Object.keys(state);
+  if (names.length > 0) throw new UsageError(`The graph's state has no field ${name}${suggest(name, names)}`);
+  return { type: "any", items: "any" };
+}
+
+function readField(name: string, field: Typed, { text, isJson }: { text: string; isJson: boolean }): unknown {
+  // A field with no type is read as its default's.
+  const like = typeof field.default;
+  const type = field.type === "any" && Object.hasOwn(READERS, like) ? like as FieldType : field.type;
+  const [wanted, read] = READERS[type];
+  const value = isJson ? readJson(text) : read(text);
+  if (value !== undefined && holdsType(field, value)) return value;
+  if (isJson && value === undefined) throw new UsageError(`What follows ${name}:= is not valid JSON. Quote it whole`);
+  const items = field.items === "any" ? "" : `, with items of type ${field.items}`;
+  const example = { list: `'${name}=[...]'`, map: `'${name}={"key": ...}'` }[type as string];
+  throw new UsageError(`The input ${name} must be ${wanted}${items}${example ? `. Quote it whole: ${example}` : ""}`);
+}
+
+function readInteger(text: string): number | bigint | undefined {
+  const digits = /^\s*([+-]?\d+)(?:\.0*)?\s*$/.exec(text)?.[1];
+  if (digits === undefined) return undefined;
+  return Number.isSafeInteger(Number(digits)) ? Number(digits) : BigInt(digits);
+}
+
+function readNumber(text: string): number | undefined {
+  const isDecimal = /^\s*[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?\s*$/i.test(text);
+  return isDecimal && Number.isFinite(Number(text)) ? Number(text) : undefined;
+}
+
+function readBoolean(text: string): boolean | undefined {
+  if (/^\s*(true|t|yes|y|on|1)\s*$/i.test(text)) return true;
+  return /^\s*(false|f|no|n|off|0)\s*$/i.test(text) ? false : undefined;
+}
+
+export function readJson(text: string): unknown {
+  try {
+    return dataOf(parseJson(text));
+  } catch (error) {
+    if (!(error instanceof GraphSerializationError)) throw error;
+  }
+}
+
+function dataOf({ value, issues }: Parsed): unknown {
+  const cursor = new Cursor();
+  const data = decodeValue(value, cursor);
+  throwIfAny([...issues, ...cursor.issues]);
+  return data;
+}
+
+async function readInputsFile(file: string): Promise<State> {
+  const text = await readTextFile(file);
+  let source;
+  try {
+    source = parseText(text);
+    mappingIn(source, "the inputs");
+    return dataOf(source) as State;
+  } catch (error) {
+    const locate = source?.locate;
+    throw reissued(error, (issues) => (locate?.(issues) ?? issues).map((issue) => ({ file, ...issue })));
+  }
+}

@@ -1,0 +1,69 @@
+/** Where a run's result is saved. */
+import { accessSync, constants, mkdirSync, mkdtempSync, statSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join, parse } from "node:path";
+import { fileProblem } from "../../files/errors.ts";
+import { GraphSerializationError } from "../../graph/issues.ts";
+import type { RunResult } from "../../runner/options.ts";
+import { loadResult } from "../../runner/results/read.ts";
+import { saveResult } from "../../runner/results/write.ts";
+import { printIssues } from "../report.ts";
+import type { Terminal } from "../terminal.ts";
+import { UsageError } from "../verb.ts";
+
+/** Hidden, so the file tools do not show one run to the model of the next. */
+export const RUNS_FOLDER = ".graphkeep";
+
+/** Refuses before the run, when nothing is lost yet. Only a saved result is ever replaced. */
+export async function checkDestination(path: string): Promise<void> {
+  let stats;
+  try {
+    stats = statSync(path, { throwIfNoEntry: false });
+    accessSync(dirname(path), constants.W_OK);
+    if (stats) accessSync(path, constants.W_OK);
+  } catch (error) {
+    throw new UsageError(`Cannot write ${path}: ${fileProblem(error)}`);
+  }
+  if (/[/\\]$/.test(path) || (stats && !stats.isFile())) {
+    throw new UsageError(`${path} is not a file. Give --out a file`);
+  }
+  if (!stats?.size) return;
+  await loadResult(path).catch(() => {
+    throw new UsageError(`${path} exists and is not a saved run. Delete it, or give --out another name`);
+  });
+}
+
+/** Saves to `out`, or else under a new name, and gives the path. A place that cannot be written loses no work. */
+export async function keep(
+  result: RunResult,
+  { graphFile, out, terminal }: { graphFile: string; out: string | undefined; terminal: Terminal },
+): Promise<string | undefined> {
+  const time = new Date().toISOString().replace(/\D/g, "");
+  const name = `${parse(graphFile).name}-${time.slice(0, 8)}-${time.slice(8, 14)}-${
+    crypto.randomUUID().slice(0, 4)
+  }.json`;
+  for (
+    const place of [() => out ?? join(runsFolder(), name), () => join(mkdtempSync(join(tmpdir(), "graphkeep-")), name)]
+  ) {
+    try {
+      const path = place();
+      await saveResult(result, path);
+      return path;
+    } catch (error) {
+      const issues = error instanceof GraphSerializationError
+        ? error.issues
+        : [{ code: "file" as const, path: [], message: `Cannot make a folder for the run: ${fileProblem(error)}` }];
+      await printIssues(terminal, issues);
+      if (issues[0]!.code !== "file") return undefined;
+    }
+  }
+}
+
+/** Runs hold prompts and tool results, so the folder is private and stays out of git. */
+function runsFolder(): string {
+  if (!statSync(RUNS_FOLDER, { throwIfNoEntry: false })) {
+    mkdirSync(RUNS_FOLDER, { recursive: true, mode: 0o700 });
+    writeFileSync(join(RUNS_FOLDER, ".gitignore"), "*\n");
+  }
+  return RUNS_FOLDER;
+}

@@ -1,0 +1,58 @@
+import type { RunResult } from "../../runner/options.ts";
+import { loadResult } from "../../runner/results/read.ts";
+import { readJson } from "../running/inputs.ts";
+import { checkDestination } from "../running/keeping.ts";
+import { RUN_FLAGS, runSetup } from "../running/options.ts";
+import { type Answer, runSession } from "../running/session.ts";
+import { defineVerb, type FlagValues, UsageError, type Verb } from "../verb.ts";
+
+const ANSWER_FLAGS = {
+  answer: { short: "a", value: "TEXT", help: "The answer to the open question" },
+  "answer-json": { value: "JSON", help: "The answer, as any JSON value" },
+  question: { value: "ID", help: "Which question the answer is for. Default: the first" },
+} as const;
+
+export const verb: Verb = defineVerb({
+  summary: "Continue a paused, interrupted or failed run",
+  details: [
+    "FILE is the graph, which must not have changed. RESULT is the saved run, and is brought up to date. No finished " +
+    "step runs again. A result holds no model, code or permission, so pass those flags again, as the command that " +
+    "run printed does.",
+    "Exit codes: 0 done, 1 failed, 2 misuse (nothing ran), 3 paused, 130 interrupted.",
+  ],
+  operands: ["FILE", "RESULT"],
+  flags: {
+    ...ANSWER_FLAGS,
+    out: { short: "o", value: "FILE", help: "Save the new result here, and leave RESULT as it is" },
+    ...RUN_FLAGS,
+  },
+  examples: [
+    ["Approve what a paused run proposed", "resume release.yaml paused.json --answer yes"],
+    ["Try a failed step again", "resume triage.yaml failed.json --lm-url http://localhost:11434/v1 --lm-model qwen3"],
+  ],
+  async run({ operands, flags, terminal }) {
+    const [graphFile, resultFile] = operands as [string, string];
+    const earlier = await loadResult(resultFile);
+    if (earlier.status === "done") {
+      throw new UsageError(`The run in ${resultFile} is done, so there is nothing to resume`);
+    }
+    const start = { earlier, answer: answerOf(flags, earlier) };
+    const setup = await runSetup(graphFile, flags, terminal);
+    const out = flags.out ?? resultFile;
+    await checkDestination(out);
+    return await runSession({ ...setup, graphFile, flags, terminal, out, start });
+  },
+});
+
+function answerOf(flags: FlagValues<typeof ANSWER_FLAGS>, { questions }: RunResult): Answer {
+  const { answer: text, "answer-json": json, question } = flags;
+  if (text !== undefined && json !== undefined) throw new UsageError("Give --answer or --answer-json, not both");
+  const answer = json === undefined ? text : readJson(json);
+  if (answer === undefined) {
+    if (json !== undefined) throw new UsageError("The value of --answer-json is not valid JSON. Quote it whole");
+    if (question !== undefined) throw new UsageError("--question needs an answer. Add --answer TEXT");
+    return {};
+  }
+  if (questions.length === 0) throw new UsageError("The run has no open question. Resume it without an answer");
+  return question === undefined ? { answer } : { answers: { [question]: answer } };
+}
