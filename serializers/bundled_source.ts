@@ -15,8 +15,11 @@
 import type { BatchSerializer } from "../lib/codec/serializer.ts";
 import { load } from "./bundled/load.ts";
 import type { Reducer } from "./bundled/origins.ts";
+import { isGranted } from "./inspector/permissions.ts";
 
 export type { Reducer, Reduction } from "./bundled/origins.ts";
+
+const NEEDS_INSPECTOR = "Reading what a function captures needs Deno's inspector. Run under Deno with --allow-sys";
 
 /** Options for {@linkcode bundledSource}. Both matter only when saving. */
 export interface BundledSourceOptions {
@@ -34,6 +37,14 @@ export function bundledSource({ reducers = [], notSecret = [] }: BundledSourceOp
   return {
     name: "bundled-source",
     async save(values, context) {
+      if (!isGranted({ name: "sys" })) {
+        return {
+          values: values.map(({ value }) => {
+            const reference = context.referenceTo(value);
+            return reference === undefined ? { refusal: NEEDS_INSPECTOR } : { reference };
+          }),
+        };
+      }
       // Loading must not pay for the inspector, the parser or the bundler.
       const { save } = await import("./bundled/save/save.ts");
       return save(values, context, { reducers, notSecret });

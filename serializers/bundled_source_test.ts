@@ -36,6 +36,13 @@ Deno.test("bundledSource() shows each source at its node, and keeps its text", a
   }
 });
 
+Deno.test("bundledSource() keeps awkward text through YAML", async () => {
+  const strings = ["\ud800", "a\r\n\0 ", "\u2028", "1_0e1", " x\n\n", "\tx\n y"];
+  const transform = new Function("strings", "return () => [strings, `\n\t a \r\n`, 2 ** 70];")(strings);
+  const text = await stringifyGraph(new Graph("g").addNode(transformNode("a", { transform })), options);
+  assert.deepEqual(transformOf(await parseGraph(text, options), "a")(), transform());
+});
+
 Deno.test("bundledSource() files are not opened by the default serializer", async () => {
   assert.match((await issuesOf(parseGraph(VERSION_1)))[0].message, /bundledSource\(\)/);
 });

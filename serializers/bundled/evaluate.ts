@@ -23,6 +23,8 @@ export interface Evaluated {
   /** Assigns each capture, in the entry's order. */
   readonly setters: readonly ((value: unknown) => void)[];
   readonly loader: Loader;
+  /** Compiled on first use, by private name. */
+  readonly privateSetters: Record<string, AnyFunction>;
 }
 
 export interface Surroundings {
@@ -77,7 +79,7 @@ export class Evaluator {
     if (entry.name !== undefined) Object.defineProperty(fn, "name", { value: entry.name });
     const home = method ? made : wrapper;
     origins.functions.set(fn, { this: self, home, inside: inside?.fn });
-    return { fn, home, setters, loader };
+    return { fn, home, setters, loader, privateSetters: {} };
   }
 
   #compile(body: string): AnyFunction {
@@ -117,12 +119,11 @@ export function brand({ fn, loader }: Evaluated, object?: object): object {
   }
 }
 
-const privateSetters = new WeakMap<Loader, Map<string, AnyFunction>>();
-
-export function setPrivate({ loader }: Evaluated, object: object, [name, value]: [string, unknown]): void {
-  const setters = privateSetters.getOrInsertComputed(loader, () => new Map());
-  setters.getOrInsertComputed(name, () => loader.inside!(`(object, value) => { object.${name} = value; }`))(
-    object,
-    value,
-  );
+export function setPrivate(
+  { loader, privateSetters }: Evaluated,
+  object: object,
+  [name, value]: [string, unknown],
+): void {
+  const set = privateSetters[name] ??= loader.inside!(`(object, value) => { object.${name} = value; }`);
+  set(object, value);
 }

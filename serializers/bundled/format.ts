@@ -92,7 +92,7 @@ export type Entry<R = Ref> =
     /** A built-in type, made by `new` or by its static `method`. */
     | { kind: "native"; type: string; method?: string; args: Value<R>[] }
     | { kind: "bound"; target: Value<R>; this: Value<R>; args: Value<R>[] }
-    /** A property of another entry's value, as it was when that was created. */
+    /** An object that another entry's value comes with, such as a function's prototype. */
     | { kind: "part"; of: R; key: string }
     | { kind: "member"; of: R; key: Value<R>; part: "value" | "get" | "set"; static?: true }
     | { kind: "reduced"; rebuild: Value<R>; args: Value<R>[]; late?: Value<R>[] }

@@ -154,9 +154,8 @@ class Rebuild {
         return collection;
       }
       case "promise": {
-        const { promise, resolve, reject } = Promise.withResolvers();
+        const promise = new Promise((resolve, reject) => this.#fill(entry.value, entry.rejected ? reject : resolve));
         promise.catch(() => {});
-        this.#fill(entry.value, entry.rejected ? reject : resolve);
         return promise;
       }
       case "bytes":
@@ -177,8 +176,7 @@ class Rebuild {
           ...this.#decode(entry.args) as unknown[],
         );
       case "part":
-        return this.#functions.get(entry.of.$ref)?.own[0]![entry.key]!.value ??
-          Reflect.get(this.#decode(entry.of) as object, entry.key);
+        return Reflect.get(this.#decode(entry.of) as object, entry.key);
       case "member":
         return this.#functions.get(entry.of.$ref)!.own[entry.static ? 0 : 1]![this.#decode(entry.key) as string]![
           entry.part
@@ -276,7 +274,7 @@ class Rebuild {
       if (typeof id !== "string") return (Array.isArray(part) ? part : Object.values(part)).forEach(scan);
       if (this.#values.has(id)) return;
       missing++;
-      this.#waiting.getOrInsertComputed(id, () => []).push(resume);
+      if (!this.#waiting.get(id)?.push(resume)) this.#waiting.set(id, [resume]);
     };
     scan(parts);
     if (missing === 0) this.#ready.push(step);

@@ -5,6 +5,14 @@ import { BUNDLE_URL } from "../inspector/homes.ts";
 import { bundleKey, isObject, type NamedEntry } from "./format.ts";
 import { origins } from "./origins.ts";
 
+/** Built-in classes that no global holds. They are named as if one did. */
+export const UNNAMED_GLOBALS: Readonly<Record<string, unknown>> = {
+  AsyncFunction: (async () => {}).constructor,
+  GeneratorFunction: function* () {}.constructor,
+  AsyncGeneratorFunction: async function* () {}.constructor,
+  TypedArray: Object.getPrototypeOf(Uint8Array),
+};
+
 /** The exports of a `node:` module. */
 export function builtinModule(specifier: string): object {
   return createRequire("file:///")(specifier.startsWith("node:") ? specifier : `node:${specifier}`);
@@ -22,7 +30,7 @@ export function follow(root: unknown, path: readonly string[], where: string): u
 export class NameResolver {
   readonly #modules: Modules;
   readonly #bundles: readonly string[];
-  readonly #exports = new Map<number, object>();
+  readonly #exports: object[] = [];
 
   constructor(modules: Modules, bundles: readonly string[]) {
     this.#modules = modules;
@@ -32,7 +40,11 @@ export class NameResolver {
   resolve(entry: NamedEntry): unknown {
     switch (entry.kind) {
       case "global":
-        return follow(globalThis, entry.path, "this runtime");
+        return follow(
+          Object.hasOwn(UNNAMED_GLOBALS, entry.path[0]!) ? UNNAMED_GLOBALS : globalThis,
+          entry.path,
+          "this runtime",
+        );
       case "registered":
         return follow(this.registered(entry.module), entry.path, `the module ${entry.module}`);
       case "builtin": {
@@ -42,7 +54,7 @@ export class NameResolver {
       }
       case "package": {
         const bundle = this.#bundles[entry.bundle] ?? "";
-        const exports = this.#exports.getOrInsertComputed(entry.bundle, () => this.#run(bundle));
+        const exports = this.#exports[entry.bundle] ??= this.#run(bundle);
         const value = follow(exports, [bundleKey(entry)], "the bundle of packages");
         origins.names.set(value as WeakKey, { kind: "bundled", bundle, module: entry.module, path: entry.path });
         return value;

@@ -38,6 +38,7 @@ Deno.test("bundledSource() bundles from node_modules, leaves unused code out and
       export * from "./node_modules/money/index.js";
       export * from "./node_modules/money/located.js";
       export const slash = () => old.slash();`,
+    "setup.mjs": `import old from "./node_modules/old/index.cjs";\nold.mode = "loud";`,
   });
   const { Money, times, counter, slash, folder: located } = await import(`file://${folder.path("main.mjs")}`);
   const [price, triple] = [new Money(5), times(3)];
@@ -55,6 +56,8 @@ Deno.test("bundledSource() bundles from node_modules, leaves unused code out and
   assert.match(await refusalOf(spend), /changed since it was loaded/);
   assert.match(await refusalOf(counter()), /Variable serial is a package's own state/);
   assert.match(await refusalOf(() => located()), /cannot be bundled \(it looks for files in its own folder\)/);
+  await import(`file://${folder.path("setup.mjs")}`);
+  assert.match(await refusalOf(slash), /a package that old\.mode in setup\.mjs sets up/);
 });
 
 Deno.test("bundledSource() takes registered modules by name", async () => {
@@ -73,6 +76,12 @@ Deno.test("bundledSource() takes registered modules by name", async () => {
 
   const hidden = new Registered();
   assert.match(await refusalOf(() => hidden, { modules }), /private fields that only its constructor can set/);
+  const tabled = new settings.Tabled();
+  assert.match(await refusalOf(() => tabled, { modules }), /private fields that only its constructor can set/);
+  assert.match(
+    await refusalOf(settings.makeTicker(), { modules }),
+    /Variable ticks is shared with the registered function/,
+  );
 });
 
 Deno.test("bundledSource() leaves out the exports of a namespace that no function uses", async () => {

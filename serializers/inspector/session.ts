@@ -193,3 +193,12 @@ export function scopeOf(internals: Internals, name: string): Scope | undefined {
   const scopes = Array.from((internals.slots.get("[[Scopes]]") ?? []) as ArrayLike<Scope>);
   return scopes.find(({ description, object }) => description !== "Global" && Object.hasOwn(object, name));
 }
+
+/** A variable's value, or `undefined` if it has none yet. */
+export function peek(scope: Scope | undefined, name: string): unknown {
+  try {
+    return scope?.object[name];
+  } catch {
+    return undefined;
+  }
+}

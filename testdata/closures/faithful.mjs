@@ -131,9 +131,19 @@ export const functions = {
     const made = new Child(2);
     return () => [made.twice(), new Child(3).twice(), made instanceof Base, new Failure() instanceof Error];
   },
+  "an arrow with a prototype"() {
+    const arrow = () => 1;
+    arrow.prototype = { constructor: arrow, n: 2 };
+    return () => [arrow.prototype.n, arrow.prototype.constructor === arrow];
+  },
   "odd method names"() {
     const o = { "a b"() { return 1; }, 2() { return 2; }, get() { return 3; }, async *g() {}, class() { return 4; }, set v(x) { this.w = x; } };
     return () => [o["a b"](), o[2](), o.get(), o.class(), (o.v = 5, o.w), Object.values(o).map((f) => f?.name)];
+  },
+  "functions that wrap others"() {
+    const AsyncFunction = (async () => {}).constructor, has = Function.prototype.call.bind(Object.prototype.hasOwnProperty);
+    const made = new Function("a", "return [a, typeof this]");
+    return async () => [await new AsyncFunction("return 1")(), has({ a: 1 }, "a"), made(1)];
   },
   "a frozen function with a missing name"() {
     const f = Object.assign(() => 1, { tag: "t" });
@@ -203,6 +213,29 @@ export const classes = {
       *[Symbol.iterator]() { yield 4; }
     }
     return () => [new Odd().a(), new Odd().b, Odd.c, [...new Odd()], evaluated, shape(Odd.prototype), Odd.prototype.a.name];
+  },
+  "unusual class bodies"() {
+    class Named { static name = "Other"; static length = 4; static get x() { return this._x; } static set x(v) { this._x = v; } static async *all() { yield 1; } get a() { return 1; } set a(v) {} static #m() { return 2; } static m() { return Named.#m(); } }
+    class Bare extends null {}
+    class Abstract { constructor() { if (new.target === Abstract) throw new TypeError(); } static [Symbol.hasInstance](v) { return v === 1; } }
+    class Terse { #a = 1
+      b = this.#a
+      static c = [1]
+      static d }
+    const Anonymous = (() => class { static name() { return "method"; } })();
+    Named.x = 3;
+    return () => [Named.name, Named.length, Named.x++, Named.m(), new Named().a, Object.getPrototypeOf(Bare.prototype), attempt(() => new Abstract()), 1 instanceof Abstract, new Terse().b, shape(Terse), Anonymous.name()];
+  },
+  "a method that was copied from a twin class"() {
+    const make = (n) => class { m() { return n; } };
+    const [A, B] = [make(1), make(2)];
+    A.prototype.m = B.prototype.m;
+    return () => new A().m();
+  },
+  "a class with an iterator base"() {
+    class Count extends Iterator { n = 0; next() { return { value: this.n++, done: false }; } }
+    const count = new Count();
+    return () => count.take(2).toArray();
   },
   mixins() {
     let applied = 0;

@@ -1,5 +1,6 @@
 /** The parts of a function that its source creates: its prototype and, for a class, its members. */
 import { types } from "node:util";
+import { peek, scopeOf } from "../../inspector/session.ts";
 import { type Changes, isObject } from "../format.ts";
 import type { ClassSyntax, Member } from "../syntax/classes.ts";
 import type { FunctionSyntax } from "../syntax/functions.ts";
@@ -38,9 +39,9 @@ export async function describeOwnParts(pass: Pass, node: Node, syntax: FunctionS
   const prototype = ownValue(fn, "prototype");
   if (isObject(prototype) && !types.isProxy(prototype) && ownsPrototype(fn, prototype, syntax)) {
     own.set("prototype", hidden(prototype, { writable: !syntax.class, configurable: false }));
-    describePrototype(pass, node, syntax);
+    await describePrototype(pass, node, syntax);
   }
-  if (syntax.class) addMembers(pass, node, { own, syntax: syntax.class, isStatic: true });
+  if (syntax.class) await addMembers(pass, node, { own, syntax: syntax.class, isStatic: true });
   const parent = syntax.class?.derived ? undefined : defaultPrototype(fn);
   const changes = describeChanges(pass.graph, node, { prototype: parent, own });
   if (!syntax.class?.privateNames.size) return changes;
@@ -54,10 +55,8 @@ export async function describeOwnParts(pass: Pass, node: Node, syntax: FunctionS
 }
 
 function ownsPrototype(fn: object, prototype: object, syntax: FunctionSyntax): boolean {
-  // An arrow or a method has no prototype unless one was assigned, and then it can be deleted.
-  if (Object.getOwnPropertyDescriptor(fn, "prototype")!.configurable) return false;
-  if (syntax.generator) return Object.getPrototypeOf(prototype) === defaultPrototype(fn).prototype;
-  return syntax.class !== undefined || constructorOf(prototype) === fn;
+  if (syntax.class || constructorOf(prototype) === fn) return true;
+  return syntax.generator && Object.getPrototypeOf(prototype) === defaultPrototype(fn).prototype;
 }
 
 async function mayBrandOthers({ program }: Pass, fn: object): Promise<boolean> {
@@ -68,11 +67,11 @@ async function mayBrandOthers({ program }: Pass, fn: object): Promise<boolean> {
   return false;
 }
 
-function describePrototype(pass: Pass, owner: Node, syntax: FunctionSyntax): void {
+async function describePrototype(pass: Pass, owner: Node, syntax: FunctionSyntax): Promise<void> {
   const fn = owner.value as object;
   const node = pass.graph.claim(ownValue(fn, "prototype"));
   const own: Own = new Map(syntax.generator ? [] : [["constructor", hidden(fn)]]);
-  if (syntax.class) addMembers(pass, owner, { own, syntax: syntax.class, isStatic: false });
+  if (syntax.class) await addMembers(pass, owner, { own, syntax: syntax.class, isStatic: false });
   const parent = syntax.class?.derived ? undefined : defaultPrototype(fn).prototype ?? Object.prototype;
   const changes = describeChanges(pass.graph, node, { prototype: parent, own });
   node.entry = { kind: "part", of: pass.graph.linkObject(node, fn, part("its class")), key: "prototype", ...changes };
@@ -80,11 +79,15 @@ function describePrototype(pass: Pass, owner: Node, syntax: FunctionSyntax): voi
 }
 
 /** Adds what a class's source defines on one side, and claims the methods that are still there. */
-function addMembers(pass: Pass, owner: Node, side: { own: Own; syntax: ClassSyntax; isStatic: boolean }): void {
+async function addMembers(
+  pass: Pass,
+  owner: Node,
+  side: { own: Own; syntax: ClassSyntax; isStatic: boolean },
+): Promise<void> {
   const holder = side.isStatic ? owner.value as object : ownValue(owner.value as object, "prototype") as object;
   const functions = descriptorsOf(holder).values().flatMap(({ value, get, set }) => [value, get, set])
     .filter((value) => typeof value === "function" && !types.isProxy(value) && !pass.graph.nodes.get(value)?.claimed);
-  const byText = Map.groupBy(new Set(functions), textOf);
+  const byText = Map.groupBy(await withSameVariables(pass, owner.value as object, [...new Set(functions)]), textOf);
   const members = side.syntax.members.filter((member) => member.static === side.isStatic);
   // Fields are defined after all methods.
   for (const member of members.toSorted((a, b) => Number(!a.method) - Number(!b.method))) {
@@ -101,6 +104,15 @@ function addMembers(pass: Pass, owner: Node, side: { own: Own; syntax: ClassSynt
     side.own.set(key, method.part === "value" ? hidden(fn) : accessor);
     if (live) describeMember(pass, owner, { fn, member });
   }
+}
+
+/** Leaves out a method that was copied from another class with the same source. */
+async function withSameVariables({ program }: Pass, owner: object, functions: object[]): Promise<object[]> {
+  const names = [...program.functionSyntax(owner).uses.keys()];
+  if (names.length === 0) return functions;
+  const [expected, ...actual] = (await program.inspector.inspect([owner, ...functions]))
+    .map((internals) => names.map((name) => peek(scopeOf(internals, name), name)));
+  return functions.filter((_, index) => actual[index]!.every((value, at) => Object.is(value, expected![at])));
 }
 
 function describeMember(pass: Pass, owner: Node, { fn, member }: { fn: object; member: Member }): void {

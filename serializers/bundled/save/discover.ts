@@ -6,11 +6,15 @@ import { captureMembers, isNamespace } from "./captures.ts";
 import { type Pass, REGISTER_IT } from "./context.ts";
 import { describeBound, describeFunction } from "./functions.ts";
 import { type Node, part } from "./graph.ts";
+import { constructorOf } from "./lineage.ts";
 import { describeData, describeObject, fillWeakCollections, finishObjects, lineageOf } from "./objects.ts";
-import { ownValue } from "./program.ts";
-import { describeReduced } from "./reducers.ts";
+import { ownValue, textOf } from "./program.ts";
+import { describeReduced, mayBeReduced } from "./reducers.ts";
 import { shareVariables } from "./sharing.ts";
 import { describeSurroundings, placeInClasses } from "./surroundings.ts";
+
+/** WebAssembly functions have a script, but no source. */
+const NATIVE_CODE = /^function [^(]*\(\) \{ \[native code\] \}$/;
 
 /** Describes each value in the graph's queue, and all that it leads to. */
 export async function discover(pass: Pass): Promise<void> {
@@ -41,7 +45,7 @@ async function visitWave(pass: Pass, wave: readonly Node[]): Promise<void> {
     if (typeof value === "function" || node.claimed) return !node.claimed;
     if (describeNamed(pass, node)) return false;
     if (typeof value === "symbol") return describeSymbol(pass, node);
-    return types.isProxy(value) || !describeData(graph, node);
+    return types.isProxy(value) || mayBeReduced(pass, value as object) || !describeData(graph, node);
   });
   const inspected: object[] = [];
   for (const { value } of rest as { value: object }[]) {
@@ -59,7 +63,13 @@ async function visit(pass: Pass, node: Node): Promise<void> {
   if (describeNamed(pass, node)) return;
   if (types.isProxy(value)) return describeProxy(pass, node);
   if (isNamespace(value)) return captureMembers(pass, node, {});
-  if (!await describeReduced(pass, node)) await describeObject(pass, node, await lineageOf(pass, value));
+  const owner = constructorOf(value);
+  if (owner) {
+    // The function describes its prototype when its own turn comes.
+    node.entry = { kind: "part", of: pass.graph.linkObject(node, owner, part("its class")), key: "prototype" };
+  } else if (!await describeReduced(pass, node) && !describeData(pass.graph, node)) {
+    await describeObject(pass, node, await lineageOf(pass, value));
+  }
 }
 
 async function visitFunction(pass: Pass, node: Node): Promise<void> {
@@ -72,8 +82,9 @@ async function visitFunction(pass: Pass, node: Node): Promise<void> {
   // What the program attached to a built-in or a package is not there in another process.
   const isPatch = home === "project" && names.of(fn)?.kind !== "registered";
   if (!isPatch && describeNamed(pass, node)) return;
+  if (mayBeReduced(pass, fn) && await describeReduced(pass, node)) return;
   if (internals.slots.has("[[TargetFunction]]")) return describeBound(pass, node, internals);
-  if (home !== "runtime") return describeFunction(pass, node, internals);
+  if (home !== "runtime" && !NATIVE_CODE.test(textOf(fn))) return describeFunction(pass, node, internals);
   const name = ownValue(fn, "name");
   const what = typeof name === "string" && name !== "" ? `the built-in function ${name}` : "a built-in function";
   node.refuse(`is ${what}, which no global or module exports. ${REGISTER_IT}`, { unnamed: true });

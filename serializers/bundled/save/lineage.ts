@@ -1,6 +1,7 @@
 /** What an object's chain of prototypes says about it: its built-in type, and whose private fields it has. */
 import { types } from "node:util";
 import { homeOf } from "../../inspector/homes.ts";
+import { peek, scopeOf } from "../../inspector/session.ts";
 import type { Changes } from "../format.ts";
 import type { Names } from "./names.ts";
 import { type Node, part, property, type ValueGraph } from "./graph.ts";
@@ -15,6 +16,8 @@ export interface Lineage {
   readonly fromPackage: boolean;
   /** Whether one of the classes travels by name, so that its private fields cannot be set. */
   readonly registered: boolean;
+  /** Weak collections that those classes use, which may hold an instance's private state. */
+  readonly sideTables: readonly WeakSet<object>[];
   /** The classes that give an instance private members, base class first. */
   readonly brands: readonly object[];
 }
@@ -28,9 +31,10 @@ interface Lookups {
 /** The function whose `prototype` this is. */
 export function constructorOf(prototype: object): object | undefined {
   const owner = ownValue(prototype, "constructor");
-  return typeof owner === "function" && !types.isProxy(owner) && ownValue(owner, "prototype") === prototype
-    ? owner
-    : undefined;
+  if (typeof owner !== "function" || types.isProxy(owner)) return undefined;
+  // An arrow or a method has a prototype only if one was assigned, and that one can be deleted.
+  const { value, configurable } = Object.getOwnPropertyDescriptor(owner, "prototype") ?? {};
+  return value === prototype && !configurable ? owner : undefined;
 }
 
 export async function readLineage({ program, names }: Lookups, first: object | null): Promise<Lineage> {
@@ -39,6 +43,7 @@ export async function readLineage({ program, names }: Lookups, first: object | n
     name: "",
     fromPackage: false,
     registered: false,
+    sideTables: [] as WeakSet<object>[],
     brands: [] as object[],
   };
   for (let prototype = first; prototype && !types.isProxy(prototype); prototype = Object.getPrototypeOf(prototype)) {
@@ -52,10 +57,18 @@ export async function readLineage({ program, names }: Lookups, first: object | n
     if (home === "package") {
       lineage.fromPackage = true;
       await names.addPackageOf(script!);
-    } else if (names.of(owner)) lineage.registered = true;
-    else if (program.functionSyntax(owner).class?.brands) lineage.brands.unshift(owner);
+    } else if (names.of(owner)) {
+      lineage.registered = true;
+      lineage.sideTables.push(...await sideTablesOf(program, owner));
+    } else if (program.functionSyntax(owner).class?.brands) lineage.brands.unshift(owner);
   }
   return lineage;
+}
+
+async function sideTablesOf(program: Program, owner: object): Promise<WeakSet<object>[]> {
+  const internals = await program.internals(owner);
+  const values = program.functionSyntax(owner).uses.keys().map((name) => peek(scopeOf(internals, name), name));
+  return values.filter((value) => types.isWeakMap(value) || types.isWeakSet(value)).toArray() as WeakSet<object>[];
 }
 
 /** The prototypes of iterators and generators have no constructor. */
@@ -71,7 +84,8 @@ export async function describePrivate(
   lineage: Lineage,
 ): Promise<Changes<Node>> {
   const { privateFields, hasPrivateMethods } = await program.internals(node.value as object);
-  if (privateFields.length === 0 && !hasPrivateMethods) return {};
+  const isInSideTable = lineage.sideTables.some((table) => table.has(node.value as object));
+  if (privateFields.length === 0 && !hasPrivateMethods && !isInSideTable) return {};
   const fields = privateFields.values();
   const described = lineage.brands.map((owner) => {
     const values = program.functionSyntax(owner).class!.privateFields.map((name) => {

@@ -7,7 +7,7 @@ import type { Modules } from "../../../lib/codec/serializer.ts";
 import { homeOf, packageFolder } from "../../inspector/homes.ts";
 import type { ScriptInfo } from "../../inspector/session.ts";
 import { isObject } from "../format.ts";
-import { builtinModule } from "../named.ts";
+import { builtinModule, UNNAMED_GLOBALS } from "../named.ts";
 import { type Name, origins } from "../origins.ts";
 import { manifestIn } from "../packages/resolve.ts";
 import type { Program } from "./program.ts";
@@ -62,7 +62,9 @@ function addAll(index: Index, roots: [unknown, Name][], descend: (value: object,
 const toMethods = (_: object, path: string[]) => path.length < 2 || (path.length < 4 && path.at(-1) === "prototype");
 
 function indexGlobals(index: Index, lazyToo: boolean): Index {
-  const roots: [unknown, Name][] = [];
+  const roots = Object.entries(UNNAMED_GLOBALS).map((
+    [key, value],
+  ): [unknown, Name] => [value, { kind: "global", path: [key] }]);
   index.set(globalThis, { kind: "global", path: [] });
   for (const key of Object.getOwnPropertyNames(globalThis)) {
     if (!STANDARD_GLOBALS.has(key) || STORAGE_GLOBALS.has(key)) continue;
@@ -143,7 +145,7 @@ export class Names {
       const all = indexGlobals(new Map(), true);
       for (const [value, name] of all) if (!this.#found.has(value)) this.#found.set(value, name);
     } else if (this.#searches === 2) {
-      const loaded = this.#program.scripts.values().filter(({ url }) => url !== "").toArray();
+      const loaded = (await this.#program.scripts()).filter(({ url }) => url !== "");
       for (const script of loaded.sort((a, b) => a.url < b.url ? -1 : 1)) {
         if (homeOf(script.url) !== "project") continue;
         const source = await this.#program.inspector.source(script.id);

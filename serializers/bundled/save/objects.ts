@@ -4,7 +4,7 @@ import { types } from "node:util";
 import { type Entry, MARKER_KEYS, type Value } from "../format.ts";
 import { type Pass, REGISTER_IT } from "./context.ts";
 import { type Node, part, property, type ValueGraph } from "./graph.ts";
-import { constructorOf, describePrivate, type Lineage, readLineage } from "./lineage.ts";
+import { describePrivate, type Lineage, readLineage } from "./lineage.ts";
 import { isStateKey, nativeType, recipeFor } from "./natives.ts";
 import { type Baseline, describeChanges, descriptorsOf, hidden } from "./properties.ts";
 
@@ -12,6 +12,7 @@ import { type Baseline, describeChanges, descriptorsOf, hidden } from "./propert
 type Shell = { entry: Entry<Node> } & Baseline;
 
 const { isArray } = Array;
+const { isRawJSON } = JSON as unknown as { isRawJSON(value: unknown): boolean };
 /** Beyond this, listing a typed array's keys costs more than asking the inspector for them. */
 const MOST_BYTES_TO_LIST = 4096;
 // These are stored as values, because V8's `JSON.parse` can misread a key that has an escape.
@@ -56,12 +57,6 @@ export async function lineageOf(pass: Pass, object: object): Promise<Lineage> {
 
 export async function describeObject(pass: Pass, node: Node, lineage: Lineage): Promise<void> {
   const { graph } = pass;
-  const owner = constructorOf(node.value as object);
-  if (owner) {
-    // The function describes its prototype when its own turn comes.
-    node.entry = { kind: "part", of: graph.linkObject(node, owner, part("its class")), key: "prototype" };
-    return;
-  }
   if (lineage.fromPackage) {
     return node.refuse(
       `is a ${lineage.name} that a package made. Pass \`bundledSource({ reducers })\` a way to rebuild it, ` +
@@ -115,7 +110,7 @@ async function shellOf(pass: Pass, node: Node, base: object | null): Promise<She
   }
   if (isErrorPrototype(base)) return errorShell(object);
   if (base === null || base === Object.prototype) {
-    const isNative = types.isGeneratorObject(object) || types.isBoxedPrimitive(object) ||
+    const isNative = isRawJSON(object) || types.isGeneratorObject(object) || types.isBoxedPrimitive(object) ||
       types.isDate(object) || types.isRegExp(object) || types.isNativeError(object) || ArrayBuffer.isView(object);
     return isNative ? undefined : { entry: { kind: "object" }, prototype: Object.prototype };
   }

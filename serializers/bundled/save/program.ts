@@ -23,30 +23,49 @@ export function ownValue(object: object, key: PropertyKey): unknown {
   return Object.getOwnPropertyDescriptor(object, key)?.value;
 }
 
+const MOST_SCRIPTS_KEPT = 16;
+
+// A script never changes, so what one save learns spares later ones from starting the debugger.
+let scriptsById: ReadonlyMap<string, ScriptInfo> = new Map();
+let scriptsByUrl: ReadonlyMap<string, ScriptInfo> = new Map();
+const recentSyntax = new Map<string, ScriptSyntax>();
+
 export class Program {
   readonly inspector: Inspector;
-  readonly scripts: ReadonlyMap<string, ScriptInfo>;
-  readonly #byUrl: ReadonlyMap<string, ScriptInfo>;
   readonly #internals = new Map<object, Internals>();
   readonly #functions = new Map<string, FunctionSyntax>();
-  readonly #syntax = new Map<ScriptInfo, Promise<ScriptSyntax>>();
+  readonly #syntax = new Map(recentSyntax);
   readonly #resolved = new Map<string, ScriptInfo | undefined>();
+  #isListed = false;
   #heap: Promise<Heap> | undefined;
 
-  constructor(inspector: Inspector, scripts: ReadonlyMap<string, ScriptInfo>) {
+  constructor(inspector: Inspector) {
     this.inspector = inspector;
-    // CommonJS files are reported by path.
-    const withUrl = (script: ScriptInfo) =>
-      isAbsolute(script.url) ? { ...script, url: pathToFileURL(script.url).href } : script;
-    this.scripts = new Map(scripts.entries().map(([id, script]) => [id, withUrl(script)]));
-    this.#byUrl = new Map(this.scripts.values().map((script) => [script.url, script]));
+  }
+
+  /** Every script that is loaded now. */
+  async scripts(): Promise<ScriptInfo[]> {
+    if (!this.#isListed) {
+      // CommonJS files are reported by path.
+      const all = (await this.inspector.scripts()).values()
+        .map((script) => isAbsolute(script.url) ? { ...script, url: pathToFileURL(script.url).href } : script)
+        .toArray();
+      scriptsById = new Map(all.map((script) => [script.id, script]));
+      scriptsByUrl = new Map(all.map((script) => [script.url, script]));
+      this.#isListed = true;
+    }
+    return [...scriptsById.values()];
   }
 
   /** Inspects many values together, which is far quicker than one by one. */
   async prefetch(values: readonly object[]): Promise<void> {
     const missing = values.filter((value) => !this.#internals.has(value));
     if (missing.length === 0) return;
-    (await this.inspector.inspect(missing)).forEach((found, index) => this.#internals.set(missing[index]!, found));
+    const found = await this.inspector.inspect(missing);
+    found.forEach((internals, index) => this.#internals.set(missing[index]!, internals));
+    if (!this.#isListed && found.some((internals) => locationOf(internals) && !this.scriptOf(internals))) {
+      await this.scripts();
+    }
   }
 
   async internals(value: object): Promise<Internals> {
@@ -56,7 +75,7 @@ export class Program {
 
   /** The script that defines a function. Native and bound functions have none. */
   scriptOf(internals: Internals): ScriptInfo | undefined {
-    return this.scripts.get(locationOf(internals)?.scriptId ?? "");
+    return scriptsById.get(locationOf(internals)?.scriptId ?? "");
   }
 
   async homeOf(fn: object): Promise<Home> {
@@ -68,9 +87,13 @@ export class Program {
     return this.#functions.getOrInsertComputed(textOf(fn), readFunction);
   }
 
-  scriptSyntax(script: ScriptInfo): Promise<ScriptSyntax> {
-    const read = async () => new ScriptSyntax(await this.inspector.source(script.id), script.isModule);
-    return this.#syntax.getOrInsertComputed(script, read);
+  async scriptSyntax({ id, isModule }: ScriptInfo): Promise<ScriptSyntax> {
+    if (!this.#syntax.has(id)) {
+      this.#syntax.set(id, new ScriptSyntax(await this.inspector.source(id), isModule));
+      recentSyntax.set(id, this.#syntax.get(id)!);
+      if (recentSyntax.size > MOST_SCRIPTS_KEPT) recentSyntax.delete(recentSyntax.keys().next().value!);
+    }
+    return this.#syntax.get(id)!;
   }
 
   /** A function's script, and its place there. */
@@ -85,7 +108,7 @@ export class Program {
   resolve(specifier: string, from: Pick<ScriptInfo, "url">): ScriptInfo | undefined {
     return this.#resolved.getOrInsertComputed(
       `${specifier} ${from.url}`,
-      () => resolveImport(specifier, from.url).map((url) => this.#byUrl.get(url)).find(Boolean),
+      () => resolveImport(specifier, from.url).map((url) => scriptsByUrl.get(url)).find(Boolean),
     );
   }
 

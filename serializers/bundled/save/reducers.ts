@@ -6,6 +6,11 @@ import type { Pass } from "./context.ts";
 import { type Node, part } from "./graph.ts";
 import { reduceZod } from "./zod.ts";
 
+/** Whether a plain object or a function is worth showing to {@linkcode describeReduced}. */
+export function mayBeReduced({ reducers }: Pass, value: object): boolean {
+  return reducers.length > 0 || origins.reductions.has(value);
+}
+
 /** False when no reducer knows the object. */
 export async function describeReduced(pass: Pass, node: Node): Promise<boolean> {
   const { graph, reducers } = pass;

@@ -1,6 +1,5 @@
 /** Saves a batch of live values: finds what they reach, refuses what cannot be copied, and writes the rest. */
 import type { Json, LiveValue, SaveContext, SavedBatch } from "../../../lib/codec/serializer.ts";
-import { isGranted } from "../../inspector/permissions.ts";
 import { Inspector } from "../../inspector/session.ts";
 import type { Reducer } from "../origins.ts";
 import { describeNames } from "./bundles.ts";
@@ -19,8 +18,6 @@ export interface SaveOptions {
   readonly notSecret: readonly string[];
 }
 
-const NEEDS_INSPECTOR = "Reading what a function captures needs Deno's inspector. Run under Deno with --allow-sys";
-
 export async function save(
   values: readonly LiveValue[],
   context: SaveContext,
@@ -30,13 +27,11 @@ export async function save(
   const inline = values.filter((_, index) => references[index] === undefined);
   const outcomes = (rest: (value: object) => SavedBatch["values"][number]) =>
     values.map(({ value }, index) => references[index] === undefined ? rest(value) : { reference: references[index] });
-  if (inline.length === 0 || !isGranted({ name: "sys" })) {
-    return { values: outcomes(() => ({ refusal: NEEDS_INSPECTOR })) };
-  }
+  if (inline.length === 0) return { values: references.map((reference) => ({ reference: reference! })) };
 
   const inspector = new Inspector();
   try {
-    const program = new Program(inspector, await inspector.scripts());
+    const program = new Program(inspector);
     const secrets = new SecretScanner(context.secrets, options.notSecret);
     const lookups = { program, names: new Names(program, context.modules), modules: context.modules, ...options };
     const { pass, roots, nodes } = await explore(inline, lookups, secrets);

@@ -2,11 +2,13 @@
  * Finds the variables that saved functions share. A variable that none of them assigns can be copied for each.
  * For the rest, the source and the current values usually tell, and a heap snapshot always does.
  */
-import { type Scope, scopeOf } from "../../inspector/session.ts";
+import { peek, type Scope, scopeOf } from "../../inspector/session.ts";
 import { type FunctionEntry, isObject } from "../format.ts";
 import { origins } from "../origins.ts";
 import { type Binding, capturesOf, type Pass } from "./context.ts";
 import type { Node } from "./graph.ts";
+import { membersOf } from "./names.ts";
+import { textOf } from "./program.ts";
 
 /** The uses of one variable. */
 type Group = readonly Binding[];
@@ -32,6 +34,29 @@ export async function shareVariables(pass: Pass): Promise<void> {
     if (group.length > 1 || constant) share(pass, group, constant);
   }
   for (const node of pass.bindings.keys()) checkInsideClass(node);
+  await checkRegistered(pass, kinds.top ?? []);
+}
+
+/** A registered function goes on using its module's own variable, so a copy of that would drift from it. */
+async function checkRegistered(pass: Pass, bindings: readonly Binding[]): Promise<void> {
+  const { program, modules } = pass;
+  const registered = Object.values(modules).flatMap(membersOf).filter(([, value]) => typeof value === "function");
+  const texts = registered.map(([key, fn]) => ({ key, fn: fn as object, text: textOf(fn as object) }));
+  for (const [name, group] of Map.groupBy(bindings.filter(({ scope }) => scope), ({ name }) => name)) {
+    const suspects = texts.filter(({ text }) => text.includes(name));
+    await program.prefetch(suspects.map(({ fn }) => fn));
+    for (const { key, fn } of suspects) {
+      const internals = await program.internals(fn);
+      if (scopeOf(internals, name)?.description !== "Module" || !program.functionSyntax(fn).uses.has(name)) continue;
+      for (const binding of group) {
+        const { script, declaration } = await declarationOf(pass, binding);
+        if (script.id !== program.scriptOf(internals)?.id || !declaration?.reassigned) continue;
+        binding.holder.refuse(`is shared with the registered function ${key}. Export this function beside it`, {
+          step: { kind: "variable", name },
+        });
+      }
+    }
+  }
 }
 
 async function declarationOf({ program }: Pass, binding: Binding) {
@@ -110,15 +135,6 @@ async function groupLocal(pass: Pass, bindings: readonly Binding[]): Promise<Gro
     for (const { group, sure } of split) (sure ? settled : unsure).push(group as Binding[]);
   }
   return unsure.length === 0 ? settled : [...settled, ...await splitBySnapshot(pass, unsure)];
-}
-
-/** A variable's value, or `undefined` if it has none yet. */
-function peek({ object }: Scope, name: string): unknown {
-  try {
-    return object[name];
-  } catch {
-    return undefined;
-  }
 }
 
 /** Scopes whose variables differ are not the same scope. */

@@ -11,3 +11,10 @@ export class Registered {
 export class Open {
   constructor(n) { this.n = n; }
 }
+const table = new WeakMap();
+export class Tabled {
+  constructor() { table.set(this, 1); }
+}
+let ticks = 0;
+export const readTicks = () => ticks;
+export const makeTicker = () => () => ++ticks;

@@ -1,0 +1,74 @@
+/** Bundled source beside livepack and Pulumi's `serializeFunction`, which run under Node, and then how it scales. */
+import { execFileSync } from "node:child_process";
+import { deno, median, ms, printTable, ratio } from "./measure.ts";
+
+const COLD_ROUNDS = 7;
+const PEERS = ["livepack", "pulumi"];
+
+async function ours(task: string, size = 0): Promise<number[]> {
+  return JSON.parse(
+    await deno(
+      [
+        "run",
+        "-A",
+        "--config",
+        "deno.json",
+        "bench/closures_ours.ts",
+        task,
+        `${size}`,
+      ],
+      new URL("..", import.meta.url),
+    ),
+  );
+}
+
+function peer(name: string, task: string): number {
+  const options = { cwd: import.meta.dirname!, encoding: "utf8" } as const;
+  return JSON.parse(
+    execFileSync("node", ["closures_peer.cjs", name, task], options),
+  )[0];
+}
+
+function compared(job: string, [own, ...others]: number[]): string[] {
+  return [
+    job,
+    ms(own!),
+    ...others.flatMap((time) => [ms(time), ratio(time, own!)]),
+  ];
+}
+
+const cold: number[][] = [];
+for (let round = 0; round < COLD_ROUNDS; round++) {
+  cold.push([
+    (await ours("first"))[0]!,
+    ...PEERS.map((name) => peer(name, "first")),
+  ]);
+}
+printTable(
+  ["Job", "Graphkeep", "livepack", "Our speed", "Pulumi", "Our speed"],
+  [
+    compared(
+      "Import and first save",
+      cold[0]!.map((_, column) => median(cold.map((row) => row[column]!))),
+    ),
+    compared("100 closures, warm", [
+      (await ours("closures", 100))[0]!,
+      ...PEERS.map((name) => peer(name, "closures")),
+    ]),
+  ],
+);
+
+const JOBS: [label: string, task: string, size: number][] = [
+  ["1,000 closures", "closures", 1000],
+  ["10,000 closures", "closures", 10_000],
+  ["5 MB of captured records", "records", 5],
+  ["50 MB of captured records", "records", 50],
+  ["A heap snapshot, small heap", "snapshot", 0],
+  ["A heap snapshot, beside a million objects", "snapshot", 1_000_000],
+  ["A zod schema, first bundle", "zod", 0],
+];
+const rows = [];
+for (const [label, task, size] of JOBS) {
+  rows.push([label, ...(await ours(task, size)).slice(0, 2).map(ms)]);
+}
+printTable(["Job", "Save", "Load"], rows);

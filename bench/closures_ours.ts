@@ -1,0 +1,75 @@
+/** One measurement of bundled source, in a process of its own. Prints milliseconds. */
+import { median } from "./measure.ts";
+
+const [task, sizeText] = Deno.args;
+const size = Number(sizeText);
+const start = performance.now();
+const { Graph, parseGraph, serializeFunction, stringifyGraph, transformNode } = await import("../mod.ts");
+const { bundledSource } = await import("../serializers/bundled_source.ts");
+const options = { serializer: bundledSource() };
+
+type State = Record<string, unknown>;
+type Transform = (state: State) => unknown;
+
+const routeBy = (field: string, table: State): Transform => (state) => table[String(state[field])] ?? "end";
+const routers = (count: number) =>
+  Array.from(
+    { length: count },
+    (_, i) => routeBy(`field${i}`, { yes: `node${i}` }),
+  );
+
+function counter(): Transform[] {
+  let count = 0;
+  return [() => ++count, () => count];
+}
+
+function graphOf(transforms: readonly Transform[]) {
+  const graph = new Graph("bench");
+  transforms.forEach((transform, index) => graph.addNode(transformNode(`node${index}`, { transform })));
+  return graph;
+}
+
+/** The median milliseconds of a save and of a load, after one of each. */
+async function time(
+  transforms: readonly Transform[],
+  rounds: number,
+): Promise<number[]> {
+  const graph = graphOf(transforms);
+  const [saves, loads]: [number[], number[]] = [[], []];
+  await stringifyGraph(graphOf(routers(1)), options);
+  for (let round = 0; round < rounds; round++) {
+    const before = performance.now();
+    const text = await stringifyGraph(graph, options);
+    const between = performance.now();
+    await parseGraph(text, options);
+    saves.push(between - before);
+    loads.push(performance.now() - between);
+  }
+  return [median(saves), median(loads)];
+}
+
+const tasks: Record<string, () => Promise<number[]>> = {
+  async first() {
+    await serializeFunction(routers(1)[0]!, options);
+    return [performance.now() - start];
+  },
+  closures: () => time(routers(size), size > 1000 ? 3 : 31),
+  records() {
+    // About 100 bytes of JSON each.
+    const rows = Array.from(
+      { length: size * 10_000 },
+      (_, id) => ({ id, text: `row ${id} `.padEnd(70, "of text "), ok: true }),
+    );
+    return time([() => rows], 1);
+  },
+  async snapshot() {
+    const unrelated = Array.from({ length: size }, (_, id) => ({ id }));
+    return [...await time(counter(), 1), unrelated.length];
+  },
+  async zod() {
+    const { z } = await import("zod");
+    const schema = z.object({ city: z.string().min(1) });
+    return time([(state) => schema.parse(state)], 1);
+  },
+};
+console.log(JSON.stringify(await tasks[task!]!()));
