@@ -51,6 +51,8 @@ export async function mockModel(script = [], fixture = {}) {
     },
   });
   const url = `${await server.start()}/v1`;
+  const sockets = [];
+  server.serverInstance.server.on("connection", (socket) => sockets.push(socket));
   const provider = createOpenAICompatible({ name: "mock", baseURL: url, apiKey: API_KEY, includeUsage: true });
   return {
     /** For `--lm-url`. */
@@ -68,6 +70,11 @@ export async function mockModel(script = [], fixture = {}) {
       script = next;
       requests = [];
     },
-    [Symbol.asyncDispose]: () => server.stop(),
+    async [Symbol.asyncDispose]() {
+      // `fetch` sometimes opens a spare connection that it never uses, and the server would wait minutes for it.
+      const stopped = server.stop();
+      for (const socket of sockets) socket.destroy();
+      await stopped;
+    },
   };
 }
