@@ -1,10 +1,11 @@
 /** The second phase of loading: meets what a document needs, and builds the live object. */
 import { CODE_FORMS } from "../graph/build.ts";
 import { GraphSerializationError, type Issue, messageOf, nearest, throwIfAny } from "../graph/issues.ts";
-import type { Mapping } from "../graph/mapping.ts";
+import { isMapping, type Mapping } from "../graph/mapping.ts";
 import { GraphNode } from "../graph/node.ts";
 import type { LeafShape } from "../graph/walker.ts";
 import { Cursor } from "../graph/walker.ts";
+import { isNodeCode } from "./declarations.ts";
 import { Linker } from "./linker.ts";
 import type { Need } from "./needs.ts";
 import type { CodecOptions } from "./options.ts";
@@ -82,6 +83,14 @@ async function deserialize(
 }
 
 function wrongKind({ wanted, name }: Need, value: unknown): string | undefined {
+  if (wanted === "state") {
+    return isMapping(value)
+      ? undefined
+      : `${name} is not state fields. Export an object such as { question: "string" }`;
+  }
+  if (wanted === "node_type") {
+    return isNodeCode(value) ? undefined : `${name} cannot run. Export a node type, a function or a class with run()`;
+  }
   const fits = wanted === "node"
     ? value instanceof GraphNode || typeof value === "function"
     : CODE_FORMS.fitsLeaf({ kind: wanted } as LeafShape, value);

@@ -18,7 +18,7 @@ export interface Need {
   /** The setting that needs it. */
   readonly path: Path;
   /** What a reference or code must turn out to be. */
-  readonly wanted?: "function" | "schema" | "node";
+  readonly wanted?: "function" | "schema" | "node" | "node_type" | "state";
   /** For `code`, the `{ $code }` in the document. */
   readonly stored?: { readonly $code: unknown };
 }

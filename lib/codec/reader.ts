@@ -8,19 +8,19 @@ import type { ShapeOf } from "../graph/shape.ts";
 import { type LeafShape, reorder } from "../graph/walker.ts";
 import { checkStateFields, checkWiring } from "../graph/wiring.ts";
 import { Bare, textOf } from "./bare.ts";
-import { type Catalog, REF_TYPE } from "./catalog.ts";
+import { type Catalog, COMPONENT_KEYS, GRAPH_KEYS, NODE_KEYS, REF_TYPE } from "./catalog.ts";
+import { formOf } from "./declarations.ts";
 import { FILE_FORMS } from "./file_forms.ts";
 import { isEscaped, markerOf } from "./markers.ts";
+import type { Need } from "./needs.ts";
+import { splitReference } from "./references.ts";
 import { SettingReader } from "./setting_reader.ts";
+import { typedState } from "./typed_data.ts";
+import { previewSettings } from "./unpacker.ts";
 import { decodeValue } from "./value.ts";
 import { mappingFromEntries } from "./value_decoder.ts";
 import { isPlainNumber } from "./value_encoder.ts";
 import { header, migrate, versionOf } from "./version.ts";
-
-/** Keys beside the settings. `code` is the serializer's section, at the top of any document. */
-export const GRAPH_KEYS: ReadonlySet<string> = new Set(["version", "written_by", "code"]);
-export const NODE_KEYS: ReadonlySet<string> = new Set(["type", "name"]);
-export const COMPONENT_KEYS: ReadonlySet<string> = new Set(["component"]);
 
 const DEFAULT_TYPE = "prompt";
 
@@ -80,10 +80,22 @@ export class Reader extends SettingReader {
     const [nodes, names] = this.#byName(source.nodes);
     const marker = names.size === 1 ? markerOf(nodes as Mapping) : undefined;
     if (marker && isEscaped(marker)) names.add(marker.slice(1));
-    const graph = this.within(names, () => this.settings(GRAPH_FIELDS, { ...source, nodes }, into, GRAPH_KEYS));
+    const isReferred = typeof source.state === "string";
+    const parts = { ...source, nodes, state: isReferred ? {} : this.untyped ? typedState(source.state) : source.state };
+    let graph = this.within(names, () => this.settings(GRAPH_FIELDS, parts, into, GRAPH_KEYS));
+    if (isReferred) {
+      graph = reorder({ ...graph, state: this.#reference("state", source.state, "state") }, GRAPH_FIELDS.byFileKey);
+    }
     if (isMapping(graph.state)) checkStateFields(this.#decodedState(graph.state), this);
     checkWiring(graph, this);
     return graph;
+  }
+
+  #reference(key: string, value: unknown, wanted: NonNullable<Need["wanted"]>): unknown {
+    this.path.push(key);
+    const reference = this.code(value, wanted);
+    this.path.pop();
+    return reference;
   }
 
   #decodedState(state: Mapping): Mapping {
@@ -123,8 +135,15 @@ export class Reader extends SettingReader {
     const into: Mapping = key === undefined ? { name, type: typeName } : { type: typeName };
     if (typeName === REF_TYPE) return this.#referredNode(source, into);
     const type = this.#catalog.nodeTypes.get(typeName);
+    const isReferred = type ? formOf(type) !== undefined : splitReference(typeName) !== undefined;
+    if (isReferred) this.#reference("type", typeName, "node_type");
+    // Where a document was written without the code, a type's own settings stand under `config`.
+    if (isReferred && type && !type.fields.byKey.has("config") && isMapping(source.config)) {
+      const { config, ...rest } = source;
+      return this.#settingsOf(type, { ...rest, ...config }, into);
+    }
     if (type) return this.#settingsOf(type, source, key !== undefined && opensAsSaved(source) ? undefined : into);
-    this.need("node_type", typeName, "type");
+    if (!isReferred) this.need("node_type", typeName, "type");
     this.settings(BASE_FIELDS, source, {}, new Set(Object.keys(source)));
     return this.#verbatim(source, into, NODE_KEYS);
   }
@@ -133,10 +152,8 @@ export class Reader extends SettingReader {
     const known = this.issues.length;
     const node = this.settings(type.fields, source, into, NODE_KEYS);
     if (this.issues.length > known) return node;
-    if (type.check) {
-      const given = type.fields.list.filter((field) => field.fileKey in node);
-      checkRules(type, Object.fromEntries(given.map((field) => [field.key, node[field.fileKey]])), this);
-    }
+    const preview = type.check && previewSettings(type.fields, node);
+    if (preview) checkRules(type, preview, this);
     if (!hasFlagShorthands(node)) return node;
     // Only the flags are read again, so that what the other settings need is not listed twice.
     const { flags, ...rest } = foldFlagShorthands(node, defaultFlags(type.fields));
@@ -150,9 +167,7 @@ export class Reader extends SettingReader {
       if (key === "ref" || NODE_KEYS.has(key)) continue;
       this.fail("unknown_key", `A ref node takes its settings from the code. Set ${key} there`, key);
     }
-    this.path.push("ref");
-    into.ref = this.code(source.ref, "node");
-    this.path.pop();
+    into.ref = this.#reference("ref", source.ref, "node");
     return into;
   }
 

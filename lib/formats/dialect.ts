@@ -1,5 +1,7 @@
 /** Tells which kind of document a file holds, and lowers the other kinds to the native one. */
 import type { Catalog } from "../codec/catalog.ts";
+import type { Reading } from "../codec/link.ts";
+import type { Modules } from "../codec/serializer.ts";
 import type { Issue } from "../graph/issues.ts";
 import { isMapping, type Mapping } from "../graph/mapping.ts";
 
@@ -13,8 +15,17 @@ export interface LoweringContext {
   readonly untyped: boolean;
   /** The file, when there is one. */
   readonly base: URL | undefined;
-  /** The files that are being lowered and led here, outermost first. */
-  readonly including: readonly URL[];
+  /** The caller's tools and registered modules, when the document is going to be linked. */
+  readonly tools: ReadonlyMap<string, unknown> | undefined;
+  readonly modules: Modules | undefined;
+  /** Reads another file as part of this one. Throws if it cannot be read, or leads back here. */
+  include(file: URL): Promise<Included>;
+}
+
+/** A file that another includes. Its warnings are placed already. */
+export interface Included extends Reading {
+  readonly warnings: readonly Issue[];
+  place(issues: readonly Issue[]): readonly Issue[];
 }
 
 /** What a front end gives. */
@@ -26,6 +37,10 @@ export interface Lowered {
   readonly warnings: readonly Issue[];
   /** Restates an issue of the native document in terms of the author's. */
   restate(issue: Issue): Issue;
+  /** Whether every message about the file starts with `authoring:`. */
+  readonly authored?: boolean;
+  /** The rules that the edges came from, one a line. */
+  readonly ruleLines?: () => string[];
 }
 
 export type FrontEnd = (source: Mapping, context: LoweringContext) => Lowered | Promise<Lowered>;

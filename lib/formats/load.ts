@@ -1,4 +1,5 @@
 /** Loading graphs from files, text and plain data. */
+import { withDeclarations } from "../codec/declarations.ts";
 import { link } from "../codec/link.ts";
 import type { CodecOptions } from "../codec/options.ts";
 import type { Graph } from "../graph/graph.ts";
@@ -8,8 +9,10 @@ import { type GraphReading, readGraphFile, readSource, reissued } from "./read.t
 import { parseText, sourceOf } from "./text.ts";
 
 async function load(options: GraphIoOptions, read: (codec: CodecOptions) => Promise<GraphReading>): Promise<Graph> {
-  const codec = codecOptions(options);
-  const reading = await read(codec);
+  const given = codecOptions(options);
+  const first = await read(given);
+  const codec = await withDeclarations(first, given) ?? given;
+  const reading = codec === given ? first : await read(codec);
   warn(reading.warnings, options);
   try {
     return await link(reading, codec, (linker) => linker.graph(reading.document));

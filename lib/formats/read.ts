@@ -2,23 +2,23 @@
 import type { Catalog } from "../codec/catalog.ts";
 import type { Reading } from "../codec/link.ts";
 import { Reader } from "../codec/reader.ts";
-import { FormatNewerError, GraphSerializationError, type Issue, refusal } from "../graph/issues.ts";
+import { authored, FormatNewerError, GraphSerializationError, type Issue, refusal } from "../graph/issues.ts";
 import { isMapping, type Mapping } from "../graph/mapping.ts";
-import { type Dialect, dialectOf, type Lowered } from "./dialect.ts";
+import { type Dialect, dialectOf, type Lowered, type LoweringContext } from "./dialect.ts";
 import { FRONT_ENDS } from "./front_ends.ts";
 import { type FilePath, pathOf, readTextFile, urlOf } from "./file.ts";
+import { type Inclusion, pathTo } from "./include.ts";
 import { parseText, type Source } from "./text.ts";
 
-export interface ReadOptions extends Catalog {
-  readonly base?: URL | undefined;
-  readonly including?: readonly URL[] | undefined;
-}
+export interface ReadOptions extends Catalog, Partial<Inclusion>, Partial<Pick<LoweringContext, "tools" | "modules">> {}
 
 /** A read graph. Its `issues` and `needs` have the native document's paths until `place` restates them. */
 export interface GraphReading extends Reading {
   readonly dialect: Dialect;
   /** Already placed. */
   readonly warnings: readonly Issue[];
+  /** For authoring YAML and IR: the rules that the edges came from, one a line. */
+  readonly ruleLines?: (() => string[]) | undefined;
   /** Gives issues the path and position that they have in the author's text. */
   place(issues: readonly Issue[]): readonly Issue[];
 }
@@ -36,8 +36,10 @@ export async function readSource(source: Source, options: ReadOptions): Promise<
   let lowered: Lowered | undefined;
   // These have the author's paths already.
   const own = new Set<Issue>(source.issues);
-  const place = (issues: readonly Issue[]): readonly Issue[] =>
-    source.locate(issues.map((issue) => lowered && !own.has(issue) ? lowered.restate(issue) : issue));
+  const place = (issues: readonly Issue[]): readonly Issue[] => {
+    const placed = source.locate(issues.map((issue) => lowered && !own.has(issue) ? lowered.restate(issue) : issue));
+    return lowered?.authored ? placed.map(authored) : placed;
+  };
   try {
     const root = mappingIn(source, "a graph");
     const dialect = dialectOf(root);
@@ -45,8 +47,10 @@ export async function readSource(source: Source, options: ReadOptions): Promise<
     if (dialect !== "native") {
       const load = FRONT_ENDS[dialect];
       if (!load) throw refusal("unknown_type", [], `This release does not read ${dialect} files`);
-      const { base, including = [] } = options;
-      lowered = await (await load())(root, { catalog: options, untyped, base, including });
+      const { base, tools, modules, included = { count: 0 } } = options;
+      const include = (file: URL): Promise<FileReading> =>
+        readGraphFile(file, { ...options, included, including: pathTo(file, { ...options, included }) });
+      lowered = await (await load())(root, { catalog: options, untyped, base, tools, modules, include });
       for (const issue of [...lowered.issues, ...lowered.warnings]) own.add(issue);
     }
     const reader = new Reader(options, untyped);
@@ -61,6 +65,7 @@ export async function readSource(source: Source, options: ReadOptions): Promise<
       needs: reader.needs,
       issues,
       warnings,
+      ruleLines: lowered?.ruleLines,
       place,
     };
   } catch (error) {

@@ -10,7 +10,7 @@ export type ConditionFunction<S = State> = (result: NodeResult, state: S) => unk
 export type Condition<S = State> =
   | { readonly kind: "tool_called" | "no_tool_call" | "error" | "guard_failed" }
   | { readonly kind: "output"; readonly key?: string; readonly value?: unknown }
-  | { readonly kind: "state"; readonly key: string; readonly value?: unknown }
+  | { readonly kind: "state"; readonly fields: Readonly<Record<string, string>> }
   | { readonly kind: "confidence"; readonly minConfidence?: number }
   | ConditionFunction<S>;
 
@@ -85,8 +85,7 @@ const CONDITION = z.union([
   }),
   z.object({
     kind: z.literal("state"),
-    key: z.string().describe("The state field to compare"),
-    value: slot({ kind: "expected" }).default(true).describe("The value that it must equal"),
+    fields: z.record(z.string(), z.string()).describe("The word or number that each field must hold, in any case"),
   }),
   z.object({ kind: z.enum(["tool_called", "no_tool_call", "error", "guard_failed"]) }),
   z.object({

@@ -53,7 +53,8 @@ export class GraphSerializationError extends Error {
   constructor(issues: readonly Issue[], options?: ErrorOptions) {
     const lines = issues.slice(0, MOST_ISSUES_IN_MESSAGE).map(formatIssue);
     if (issues.length > lines.length) lines.push(`and ${issues.length - lines.length} more, in error.issues`);
-    super(issues.length === 1 ? lines[0] : [`${issues.length} problems`, ...lines].join("\n  "), options);
+    const heading = `${issues.some(isAuthored) ? AUTHORING : ""}${issues.length} problems`;
+    super(issues.length === 1 ? lines[0] : [heading, ...lines].join("\n  "), options);
     this.name = "GraphSerializationError";
     this.issues = issues;
   }
@@ -94,8 +95,20 @@ export function formatPath(path: Path): string {
   }).join("");
 }
 
+export const AUTHORING = "authoring: ";
+
+/** The issue as one in a file of the authoring format, whose messages all start alike. */
+export function authored(issue: Issue): Issue {
+  return isAuthored(issue) ? issue : { ...issue, message: AUTHORING + issue.message };
+}
+
+export function isAuthored({ message }: Issue): boolean {
+  return message.startsWith(AUTHORING);
+}
+
 /** Gives one line: `file:line:column: path: message`, without the parts that the issue lacks. */
 export function formatIssue(issue: Issue): string {
+  if (isAuthored(issue)) return AUTHORING + formatIssue({ ...issue, message: issue.message.slice(AUTHORING.length) });
   const position = [issue.file, issue.line, issue.column].filter((part) => part !== undefined).join(":");
   return [position, formatPath(issue.path), issue.message].filter(Boolean).join(": ");
 }

@@ -17,6 +17,18 @@ export {
 } from "./reasoning.ts";
 export { loopNode, retryNode } from "./repeat.ts";
 export { routerNode } from "./router.ts";
+export { stdCodeNode, stdRagNode, stdReactNode } from "./std/agents.ts";
+export { stdInterruptNode } from "./std/interrupt.ts";
+export {
+  stdClassifyNode,
+  stdExtractNode,
+  stdJudgeNode,
+  stdPlanNode,
+  stdReasonNode,
+  stdSignatureNode,
+  stdSummarizeNode,
+} from "./std/presets.ts";
+export { stdPassNode, stdSubgraphNode, stdTemplateNode, stdToolNode } from "./std/steps.ts";
 export { subgraphNode } from "./subgraph.ts";
 export { toolNode } from "./tool.ts";
 export { transformNode } from "./transform.ts";

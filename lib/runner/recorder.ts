@@ -76,7 +76,8 @@ export class Recorder {
         if (record.reply?.text) tokens?.write(record.reply.text);
       } else {
         const { value, ...rest } = await this.#attempt(options.signal, (signal) => {
-          return sendToModel(request, host.options, { ...options, signal, onToken: tokens?.write });
+          const graphModel = this.#scope.plan.graph.settings.model;
+          return sendToModel(request, host.options, { ...options, graphModel, signal, onToken: tokens?.write });
         });
         record = { request, ...value && { reply: frozen(value) }, ...rest };
       }

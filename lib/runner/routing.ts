@@ -7,6 +7,7 @@ import { isMapping, type Mapping, setKey } from "../graph/mapping.ts";
 import type { FilteredState, TakenRoute } from "../graph/step.ts";
 import { isThenable } from "../graph/thenable.ts";
 import { END, type State } from "../graph/types.ts";
+import { booleanIn, spells } from "../graph/verdict.ts";
 import { hasFlag, type Place, type Plan } from "./plan.ts";
 import { frozen, NONE } from "./state/frozen.ts";
 import type { Snapshot } from "./state/snapshot.ts";
@@ -35,7 +36,8 @@ export async function routesFrom(plan: Plan, place: Place, finished: Finished): 
     const { error } = result;
     result = Object.defineProperty({ ...result }, "error", { get: () => (heeded = true, error) });
   }
-  const output = node.type.routesByOutput && !failed && isMapping(result.output) ? result.output : undefined;
+  const byOutput = node.type.routesByOutput && plan.graph.settings.routeByOutput;
+  const output = byOutput && !failed && isMapping(result.output) ? result.output : undefined;
   const routes = ownRoutes(plan, chosen ?? (output && namedByOutput(plan, place, output)));
   if (chosen?.length === 0) return failed ? NONE : TO_END;
   let matched = routes.length > 0;
@@ -80,8 +82,7 @@ export async function routesFrom(plan: Plan, place: Place, finished: Finished): 
     routes.push({ to: fallback });
   }
   if (failed) return routes.some(({ to }) => to !== END) ? routes : NONE;
-  // A copy has no spare room, which adds up over a long run.
-  return routes.length > 0 ? routes.slice() : TO_END;
+  return routes.length > 0 ? routes : TO_END;
 }
 
 /** The routes that a node chose for itself. */
@@ -126,7 +127,7 @@ function namedByOutput(plan: Plan, { node }: Place, output: Mapping): string | u
 function firstTransition({ node }: Place, output: Mapping): string | undefined {
   return Object.entries(node.settings.transitions).find(([key]) => {
     const value = own(output, key);
-    return value === true || (typeof value === "string" && value !== "" && booleanOf(value) !== false);
+    return value === true || (typeof value === "string" && value !== "" && booleanIn(value) !== false);
   })?.[1];
 }
 
@@ -146,7 +147,7 @@ function meets(
     case "guard_failed":
       return result.guardFailed;
     case "state":
-      return matches(state.get(condition.key), condition.value);
+      return Object.entries(condition.fields).every(([name, word]) => spells(word, state.get(name)));
     case "output":
       return isMapping(output) && matches(own(output, condition.key ?? ""), condition.value);
     case "confidence":
@@ -156,12 +157,8 @@ function meets(
 
 /** A file's bare `yes` is read as a boolean, so a boolean also matches the words for it. */
 function matches(found: unknown, expected: unknown = true): boolean {
-  if (typeof expected === "boolean" && typeof found === "string") return booleanOf(found) === expected;
+  if (typeof expected === "boolean" && typeof found === "string") return booleanIn(found) === expected;
   return equals(found ?? null, expected);
-}
-
-function booleanOf(word: string): boolean | undefined {
-  return /^(yes|on|true)$/i.test(word) ? true : /^(no|off|false)$/i.test(word) ? false : undefined;
 }
 
 /** Deep equality in which `true` is 1, and the order of keys is of no account. */

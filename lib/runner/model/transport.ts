@@ -33,6 +33,8 @@ export interface SendOptions {
   readonly live?: ModelObject | undefined;
   /** Whether the node has the `lightweight` flag. */
   readonly lightweight?: boolean | undefined;
+  /** The graph's own model id, for a run that has no `model`. */
+  readonly graphModel?: string | null | undefined;
   /** Stops the call, and any wait before a retry. */
   readonly signal?: AbortSignal | undefined;
   /** Receives the text as it is written. Without it, the reply is not streamed. */
@@ -45,7 +47,9 @@ export async function sendToModel(
   models: ModelOptions,
   { signal, onToken, ...choice }: SendOptions = {},
 ): Promise<ModelReply> {
-  const model = languageModel(choice.live ?? await chooseModel(request.model, models, choice.lightweight));
+  const given = (choice.lightweight ? models.lightweightModel : undefined) ?? models.model;
+  const id = request.model ?? (given ? undefined : choice.graphModel ?? undefined);
+  const model = languageModel(choice.live ?? await chooseModel(id, models, choice.lightweight));
   const { options, toolNames } = callOptions(request, model.specificationVersion);
   if (signal) options.abortSignal = signal;
   let raw: RawReply | undefined;

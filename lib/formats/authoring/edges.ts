@@ -1,0 +1,118 @@
+/** Turns rules and the order of declaration into edges. Of a node's edges, the first that holds is taken. */
+import { suggest } from "../../graph/issues.ts";
+import type { Mapping } from "../../graph/mapping.ts";
+import { END } from "../../graph/types.ts";
+import { foldWords } from "../../graph/verdict.ts";
+import { approvalIn } from "../../nodes/std/interrupt.ts";
+import { JUDGE_VERDICTS } from "../../nodes/std/presets.ts";
+import type { Checker, Draft, Rule } from "./draft.ts";
+import { entriesOf } from "./kinds.ts";
+import type { LoweredNode, Surroundings } from "./node.ts";
+
+const MOST_SHARED_EDGES = 100_000;
+const DENIED = { kind: "output", key: "denied" };
+/** How each kind that can meet a denial shows it. */
+const DENIALS: ReadonlyMap<string | undefined, Mapping> = new Map<string, Mapping>([
+  ["interrupt", DENIED],
+  ["subgraph", DENIED],
+  ["human", { kind: "output", key: "approved", value: false }],
+]);
+
+/** Gives each node's rules in the order in which they are tried. */
+export function rulesByNode({ rules, nodes, haltsFirst }: Draft, checker: Checker): (node: string) => readonly Rule[] {
+  const byNode = new Map<string, Rule[]>();
+  for (const { name } of nodes) byNode.set(name, []);
+  let shared = 0;
+  for (const rule of rules) {
+    if (rule.node !== undefined) byNode.get(rule.node)!.push(rule);
+    else if ((shared += nodes.length) <= MOST_SHARED_EDGES) { for (const own of byNode.values()) own.push(rule); }
+    else checker.fail("limit", "Too many rules apply after every node. Name this one's node", ...rule.path);
+  }
+  const rank = (rule: Rule): number => Number(haltsFirst ? rule.target !== undefined : rule.when === undefined);
+  for (const own of byNode.values()) if (own.length > 1) own.sort((a, b) => rank(a) - rank(b));
+  return (node) => byNode.get(node)!;
+}
+
+export function edgesOf(nodes: readonly LoweredNode[], around: Surroundings): Mapping[] {
+  const edges: Mapping[] = [];
+  nodes.forEach((node, index) => {
+    const { name: from, kind } = node.draft;
+    const rules = around.rulesOf(from);
+    const next = nodes[index + 1]?.draft.name ?? END;
+    if (kind === "halt") {
+      for (const { node, path } of rules) {
+        if (node) around.checker.warn("A halt ends the run. Remove its route", ...path);
+      }
+      return edges.push({ from, to: END });
+    }
+    if (node.afterTimeout !== undefined) {
+      edges.push({ from, to: node.afterTimeout, label: "timeout", condition: { kind: "output", key: "timed_out" } });
+    }
+    const last = rules.findIndex(({ when }) => when === undefined);
+    const tested = last < 0 ? rules : rules.slice(0, last);
+    for (const { id, when, target = END } of tested) {
+      edges.push({ from, to: target, label: id, condition: { kind: "state", fields: when } });
+    }
+    const denial = DENIALS.get(kind);
+    // Where a yes has a route of its own, the catch-all is there for a no.
+    const isCaught = last >= 0 && tested.some(({ when }) => approvalIn(when!.verdict ?? "") === true);
+    if (denial && !isCaught) edges.push({ from, to: END, label: "denied", condition: denial });
+    const isTotal = tested.length > 0 && routesEveryVerdict(node, tested, around.checker);
+    if (last >= 0) edges.push({ from, to: rules[last]!.target ?? END, label: rules[last]!.id });
+    else if (!isTotal) edges.push({ from, to: next });
+    for (const { node, path } of last < 0 ? [] : rules.slice(last + 1)) {
+      if (node) around.checker.warn(`This rule never applies, since ${rules[last]!.id} always does`, ...path);
+    }
+  });
+  warnOfSpills(nodes, around);
+  return edges;
+}
+
+function verdictsOf({ draft: { kind }, settings }: LoweredNode): readonly string[] | undefined {
+  if (kind === "judge" || kind === "code") return JUDGE_VERDICTS;
+  const labels = kind === "classify" ? entriesOf(settings.labels).map(([, label]) => label) : [];
+  return labels.length > 0 ? labels : undefined;
+}
+
+/** Also reports a route for a verdict that the node never gives. */
+function routesEveryVerdict(node: LoweredNode, rules: readonly Rule[], checker: Checker): boolean {
+  const verdicts = verdictsOf(node);
+  if (!verdicts) return false;
+  const given = new Set(verdicts.map(foldWords));
+  const routed = new Set<string>();
+  for (const { when, path, node: owner } of rules) {
+    const { verdict, ...others } = when!;
+    if (verdict === undefined) continue;
+    const word = foldWords(verdict);
+    if (given.has(word) && Object.keys(others).length === 0) routed.add(word);
+    else if (!given.has(word) && owner !== undefined) {
+      checker.fail("unknown_key", `${owner} never gives the verdict ${verdict}${suggest(verdict, verdicts)}`, ...path);
+    }
+  }
+  return routed.size === given.size;
+}
+
+/** One branch that runs on into another is legal, and seldom meant. */
+function warnOfSpills(nodes: readonly LoweredNode[], { rulesOf, checker }: Surroundings): void {
+  let places: Map<string | undefined, number> | undefined;
+  nodes.forEach(({ draft: { name } }, index) => {
+    const rules = rulesOf(name);
+    if (rules.length < 2 || index + 2 >= nodes.length) return;
+    places ??= new Map(nodes.map(({ draft }, place) => [draft.name, place]));
+    const starts = rules.map(({ target }) => places!.get(target) ?? -1).filter((place) => place > index);
+    for (const start of [...new Set(starts)].sort((a, b) => a - b).slice(1)) {
+      const { draft: before } = nodes[start - 1]!;
+      if (before.kind === "halt" || rulesOf(before.name).length > 0) continue;
+      const message = `${before.name} runs on into ${nodes[start]!.draft.name}, which is another branch of ${name}. ` +
+        "Give it a route, such as done, or that node if you mean it";
+      checker.warn(message, ...before.path);
+    }
+  });
+}
+
+/** A rule as Stargraph shows it, with its condition in CLIPS. */
+export function ruleLine({ id, node, when = {}, target, reason }: Rule): string {
+  const tests = Object.entries(when).map(([field, word]) => `(${field} (value "${word.replace(/["\\]/g, "\\$&")}"))`);
+  const action = target === undefined ? `halt${reason && ` (${reason})`}` : `goto ${target}`;
+  return `${id}: ${[...node === undefined ? [] : [`(node-id (id ${node}))`], ...tests].join(" ")} => ${action}`;
+}

@@ -1,0 +1,85 @@
+/** Mounts a subgraph: its file, in any format, is read and put inside the document. */
+import { dirname, posix, resolve } from "node:path";
+import { textOf } from "../../codec/bare.ts";
+import type { Need } from "../../codec/needs.ts";
+import { GraphSerializationError, type Issue, suggest } from "../../graph/issues.ts";
+import { isMapping, type Mapping } from "../../graph/mapping.ts";
+import type { FieldType } from "../../graph/state.ts";
+import type { Included } from "../dialect.ts";
+import { pathOf, urlOf } from "../file.ts";
+import { entriesOf, fieldsNamedIn, type Write } from "./kinds.ts";
+import { type LoweredNode, standIn, type Surroundings } from "./node.ts";
+
+export interface MountedNode extends LoweredNode {
+  readonly included?: Included;
+  /** The inner fields that come back under their own names, where the outer graph has them. */
+  readonly offers?: readonly Write[];
+}
+
+export async function mount(node: LoweredNode, around: Surroundings): Promise<MountedNode> {
+  const { draft, settings } = node;
+  const { checker, base } = around;
+  const at = [...draft.path, "spec"];
+  const spec = textOf(draft.spec);
+  if (!spec) {
+    checker.fail("missing_key", "Add spec: the path of the graph's file", ...at);
+    return standIn(draft);
+  }
+  let included: Included;
+  let file: URL;
+  try {
+    file = urlOf(resolve(base ? dirname(pathOf(new URL("graph", base))) : "", pathOf(spec)));
+    included = await around.include(file);
+  } catch (error) {
+    if (!(error instanceof GraphSerializationError)) throw error;
+    // What has no line is about the file as a whole, and belongs to the line that names it.
+    const here = ({ code, message }: Issue): Issue => ({ code, path: at, message: `${spec}: ${message}` });
+    for (const issue of error.issues) checker.issues.push(issue.line === undefined ? here(issue) : issue);
+    return standIn(draft);
+  }
+  for (const warning of included.warnings) checker.warnings.push(warning);
+  for (const issue of included.place(included.issues)) checker.issues.push(issue);
+  if (included.issues.length > 0) return standIn(draft);
+
+  for (const need of included.needs) rebase(need, included.document, { file, around });
+  const { version: _version, written_by: _writer, code: _code, ...subgraph } = included.document;
+  const fields = innerFields(subgraph.state);
+  const outputs = entriesOf(settings.outputs);
+  for (const [field] of fields ? entriesOf(settings.inputs) : []) {
+    if (fields!.has(field)) continue;
+    const message = `${spec} has no field ${field}${suggest(field, fields!)}`;
+    checker.fail("unknown_key", message, ...draft.configPath, "inputs", field);
+  }
+  const writes = outputs.map(([outer, inner]): Write => [outer, fields?.get(inner) ?? "any"]);
+  return {
+    draft,
+    settings: { ...settings, subgraph },
+    usage: { reads: fieldsNamedIn(settings, "inputs"), writes, open: !fields && outputs.length === 0 },
+    included,
+    offers: outputs.length === 0 ? [...fields ?? []] : [],
+  };
+}
+
+/** The types of a native document's fields, if it declares them in place. */
+function innerFields(state: unknown): Map<string, FieldType> | undefined {
+  if (!isMapping(state)) return undefined;
+  return new Map(Object.entries(state).map(([name, field]) => [name, ((field as Mapping).type ?? "any") as FieldType]));
+}
+
+/** Makes a reference that starts at the inner file's folder start at the outer one's. */
+function rebase(
+  { kind, name, path }: Need,
+  document: Mapping,
+  { file, around }: { file: URL; around: Surroundings },
+): void {
+  if (kind !== "reference" || !/^\.\.?\//.test(name)) return;
+  const colon = name.lastIndexOf(":");
+  const specifier = name.slice(0, colon);
+  if (around.modules && Object.hasOwn(around.modules, specifier)) return;
+  const folder = new URL(".", around.base ?? urlOf("graph"));
+  const relative = posix.relative(folder.pathname, new URL(specifier, file).pathname);
+  const inDocument = path[0] === "graph" ? path.slice(1) : path;
+  const holder = inDocument.slice(0, -1).reduce<Mapping | undefined>((part, key) => part?.[key] as Mapping, document);
+  const key = inDocument.at(-1)!;
+  if (holder?.[key] === name) holder[key] = (relative.startsWith("../") ? "" : "./") + relative + name.slice(colon);
+}

@@ -1,0 +1,20 @@
+/** Compares a value in the state with a word that a person typed. */
+
+/** The same text for words that differ only in case, spacing or Unicode composition. */
+export function foldWords(text: string): string {
+  return text.normalize("NFC").trim().replace(/\s+/g, " ").toLowerCase();
+}
+
+/** The boolean that a word spells, if it spells one. */
+export function booleanIn(text: string): boolean | undefined {
+  if (/^\s*(true|yes|on)\s*$/i.test(text)) return true;
+  return /^\s*(false|no|off)\s*$/i.test(text) ? false : undefined;
+}
+
+/** Whether `text` spells the value: `Needs Work` spells "needs work", `yes` spells true and `404` spells 404. */
+export function spells(text: string, value: unknown): boolean {
+  if (typeof value === "string") return text === value || foldWords(text) === foldWords(value);
+  if (typeof value === "boolean") return booleanIn(text) === value;
+  if (typeof value === "number") return text.trim() !== "" && Number(text) === value;
+  return typeof value === "bigint" && text.trim() === String(value);
+}

@@ -1,0 +1,67 @@
+import { z } from "zod";
+import type { NodeContext, NodeOutcome } from "../../graph/context.ts";
+import { isMapping } from "../../graph/mapping.ts";
+import { defineNodeType, type NodeType } from "../../graph/node.ts";
+import { readApproval } from "../../runner/model/approval.ts";
+import { asText } from "../../runner/model/messages.ts";
+import type { StdInterruptSettings } from "../settings.gen.ts";
+import { NO_BUDGET } from "./base.ts";
+import { readField, writing } from "./fields.ts";
+import { labelOf } from "./predict.ts";
+
+const MOST_ASKS = 3;
+
+/**
+ * Asks a person. Writes the answer to the field that `out` names, and `verdict`. Its output has `denied` and
+ * `timed_out` for edges to test.
+ */
+export const stdInterruptNode: NodeType<StdInterruptSettings, "prompt"> = defineNodeType({
+  type: "std.interrupt",
+  summary: "Asks a person",
+  settings: {
+    prompt: z.string().describe("The question"),
+    show: z.array(z.string()).default([]).describe("State fields to show above the question"),
+    expects: z.enum(["approval", "text"]).default("approval").describe("For an approval, all but a yes is a denial"),
+    verdicts: z.array(z.string()).default([]).describe("Answers that become the verdict"),
+    out: z.string().default("response").describe("The state field that receives the answer"),
+    interruptPayload: z.record(z.string(), z.unknown()).default({}).describe("Data for whoever shows the question"),
+    timeout: z.number().positive().nullable().default(null).describe("Seconds to wait for the handler"),
+    onTimeout: z.enum(["fail", "continue"]).default("fail").describe("What happens when no answer comes in time"),
+  },
+  defaults: NO_BUDGET,
+  run: runInterrupt,
+});
+
+/** Whether a verdict means yes or no, if it means either. */
+export function approvalIn(verdict: string): boolean | undefined {
+  return readApproval(verdict.replace(/^pass$/i, "yes").replace(/^fail$/i, "no"));
+}
+
+async function runInterrupt(context: NodeContext<StdInterruptSettings>): Promise<NodeOutcome> {
+  const { prompt, show, expects, verdicts, out, interruptPayload, timeout, onTimeout } = context.settings;
+  const isMenu = verdicts.some((verdict) => approvalIn(verdict) === undefined);
+  const shown = show.map((field) => `${field}:\n${asText(readField(context.state, field))}`);
+  const question = {
+    prompt: [...shown, isMenu ? `${prompt} (${verdicts.join(" / ")})` : prompt].join("\n\n"),
+    ...Object.keys(interruptPayload).length > 0 && { payload: interruptPayload },
+    timeout,
+  };
+  for (let asks = 1;; asks++) {
+    const given = await context.ask(question);
+    if (given === undefined) {
+      if (onTimeout === "fail") throw new Error(`No answer came within ${timeout} seconds`);
+      return { output: { denied: false, timed_out: true } };
+    }
+    const answer = isMapping(given) ? given.answer ?? given.slot_answers ?? given : given;
+    const chosen = labelOf(answer, verdicts);
+    const approval = chosen === undefined ? readApproval(answer) : approvalIn(chosen);
+    const unclear = chosen === undefined && approval === undefined;
+    // A slip in typing a choice should not end the run.
+    if (unclear && isMenu && expects === "approval" && asks < MOST_ASKS) continue;
+    const denied = expects === "approval" && (unclear || approval === false);
+    const meant = denied ? false : approval;
+    const verdict = chosen ?? verdicts.find((word) => meant !== undefined && approvalIn(word) === meant) ??
+      (expects === "text" ? "answered" : denied ? "denied" : "approved");
+    return { ...writing(context, { verdict, [out]: answer }), output: { answer, verdict, denied, timed_out: false } };
+  }
+}
