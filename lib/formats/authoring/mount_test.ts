@@ -1,0 +1,127 @@
+import assert from "node:assert/strict";
+import { loadGraph, parseGraph, stringifyGraph } from "../../../mod.ts";
+import { runAuthored, trail } from "../../../testdata/authored.ts";
+import { assertRefused, issuesOf } from "../../../testdata/refusals.ts";
+import { testFolder } from "../../../testdata/test_folder.ts";
+
+const CHILD = `
+state: {name: str, greeting: {default: Hello}}
+nodes:
+  a: {kind: template, template: "{greeting}, {name}", out: private}
+  b: {kind: template, template: "{private}!", out: said}`;
+
+const load = (folder, options) => loadGraph(folder.path("main.yaml"), options);
+const mounting = (spec) => `nodes: {sub: {kind: subgraph, spec: ${spec}}}`;
+
+Deno.test("a subgraph has its own state, shares fields by name, and is saved inside the graph", async () => {
+  using folder = testFolder({
+    "parts/child.yaml": CHILD,
+    "main.yaml": `
+state: {name: str}
+nodes:
+  sub: {kind: subgraph, spec: parts/child.yaml}
+  after: {kind: template, template: "<{said}>", out: shown}`,
+  });
+  const { state } = await runAuthored(await stringifyGraph(await load(folder)), { inputs: { name: "Ada" } });
+  assert.deepEqual(state, { name: "Ada", said: "Hello, Ada!", shown: "<Hello, Ada!>", messages: [] });
+});
+
+Deno.test("inputs and outputs rename fields, and outputs are then all that comes back", async () => {
+  using folder = testFolder({
+    "child.yaml": CHILD,
+    "main.yaml": `
+state: {who: {default: Bo}, said: str}
+nodes: {sub: {kind: subgraph, spec: child.yaml, inputs: {name: who}, outputs: {result: said}}}`,
+  });
+  assert.deepEqual((await runAuthored(await load(folder))).state, {
+    who: "Bo",
+    said: "",
+    result: "Hello, Bo!",
+    messages: [],
+  });
+});
+
+Deno.test("a subgraph may be native or IR, and one with no state works on its parent's", async () => {
+  using folder = testFolder({
+    "native.json":
+      '{"version": 2, "entry": "a", "nodes": {"a": {"type": "std.template", "template": "{x}n", "out": "y"}}}',
+    "ir.yaml":
+      "ir_version: 1.0.0\nstate_schema: {y: str}\nnodes: [{id: a, kind: template, config: {template: '{y}i', out: y}}]",
+    "main.yaml": `
+state: {x: {default: x}}
+nodes: {a: {kind: subgraph, spec: native.json}, b: {kind: subgraph, spec: ir.yaml}}`,
+  });
+  assert.equal((await runAuthored(await load(folder))).state.y, "xni");
+});
+
+Deno.test("max_steps fails a subgraph that goes on", async () => {
+  using folder = testFolder({
+    "child.yaml": "nodes: {a: {kind: echo}}\nroutes: {a: a}",
+    "main.yaml": "nodes: {sub: {kind: subgraph, spec: child.yaml, max_steps: 3}}",
+  });
+  const result = await runAuthored(await load(folder));
+  assert.deepEqual([result.status, result.steps[0].runs[0].steps.length], ["failed", 3]);
+});
+
+Deno.test("a denial inside a subgraph also ends the outer run", async () => {
+  using folder = testFolder({
+    "child.yaml": "nodes: {ask: {kind: interrupt, prompt: Sure?}}",
+    "middle.yaml": mounting("child.yaml"),
+    "main.yaml": "nodes: {sub: {kind: subgraph, spec: middle.yaml}, act: {kind: echo}}",
+  });
+  assert.equal(trail(await runAuthored(await load(folder), { onQuestion: () => "no" })), "sub");
+  assert.equal(trail(await runAuthored(await load(folder), { onQuestion: () => "yes" })), "sub act");
+});
+
+Deno.test("a relative reference starts at the file that holds it", async () => {
+  using folder = testFolder({
+    "code.js": "export const step = () => ({ from: 'outer' });",
+    "parts/code.js": "export const step = () => ({ from: 'inner' });",
+    "parts/child.yaml": 'nodes: {a: {kind: "./code.js:step"}}',
+    "main.yaml": 'nodes: {a: {kind: "./code.js:step"}, sub: {kind: subgraph, spec: parts/child.yaml}}',
+  });
+  const { steps } = await runAuthored(await load(folder, { allowImports: true }));
+  assert.deepEqual(steps.map(({ deltas }) => deltas[0].from), ["outer", "inner"]);
+});
+
+Deno.test("a mistake in a mounted file is reported in that file", async () => {
+  using folder = testFolder({
+    "shape.yaml": "id: x\nnodes:\n  a: {kind: echo}\nroutes: {a: b}",
+    "tool.yaml": "id: x\nnodes:\n  a: {kind: tool, tool: absent}",
+    "main.yaml": `nodes:
+  a: {kind: subgraph, spec: nowhere.yaml}
+  b: {kind: subgraph, spec: shape.yaml}
+  c: {kind: subgraph, spec: tool.yaml}`,
+  });
+  const issues = await issuesOf(load(folder));
+  assert.deepEqual(issues.map((it) => `${it.file.slice(folder.path().length + 1)}:${it.line} ${it.path.join(".")}`), [
+    "main.yaml:2 nodes.a.spec",
+    "tool.yaml:3 nodes.a.tool",
+    "shape.yaml:4 routes.a",
+  ]);
+  assert.ok(issues.every(({ message }) => /^authoring: (?!authoring)/.test(message)));
+});
+
+Deno.test("a cycle of files is refused", async () => {
+  using folder = testFolder({ "main.yaml": mounting("b.yaml"), "b.yaml": mounting("./main.yaml") });
+  await assertRefused(load(folder), "invalid_value", "nodes.sub.spec", /cycle: .*main.yaml -> .*b.yaml -> .*main.yaml/);
+});
+
+Deno.test("files that double at each level are refused before they grow", async () => {
+  const files = { "18.yaml": "nodes: {a: {kind: echo}}" };
+  for (let level = 0; level < 18; level++) {
+    const sub = `{kind: subgraph, spec: ${level + 1}.yaml}`;
+    files[level === 0 ? "main.yaml" : `${level}.yaml`] = `nodes: {a: ${sub}, b: ${sub}}`;
+  }
+  using folder = testFolder(files);
+  assert.match((await issuesOf(load(folder)))[0].message, /Over 1000 files/);
+});
+
+Deno.test("a spec is never fetched", async () => {
+  await assertRefused(
+    parseGraph(mounting("'https://example.invalid/a.yaml'")),
+    "file",
+    "nodes.sub.spec",
+    /local files/,
+  );
+});
