@@ -19,7 +19,14 @@
 
 // Graphs
 export { Graph } from "./lib/graph/graph.ts";
-export type { EdgeOptions, GraphOptions, GraphSettings, Optional, StateFor } from "./lib/graph/graph.ts";
+export type {
+  EdgeOptions,
+  GraphOptions,
+  GraphSettings,
+  OnlyFieldSettings,
+  Optional,
+  StateFor,
+} from "./lib/graph/graph.ts";
 export { END } from "./lib/graph/types.ts";
 export type * from "./lib/graph/types.ts";
 export type {
@@ -54,11 +61,18 @@ export * from "./lib/nodes/mod.ts";
 export { functionNode, type FunctionNodeOptions, type NodeFunction } from "./lib/graph/function_node.ts";
 export type { Flag, FlagShorthands } from "./lib/graph/flags.ts";
 
+// Reasoning chains
+export { type AddStep, type BranchSettings, Chain, type ChainOptions, type StepOptions } from "./lib/chain/builder.ts";
+export type { ChainSettings, LineSearch, LlmConfig } from "./lib/graph/chain_settings.ts";
+export { chainOutcome } from "./lib/nodes/chain/history.ts";
+export type { ChainMemory, ChainOutcome, ChainOutput, MemoryChange } from "./lib/nodes/chain/history.ts";
+
 // Your own node types and components
 export { defineNodeType } from "./lib/graph/node.ts";
 export type {
   BaseSettings,
   BrokenRule,
+  CheckMoment,
   GraphNode,
   NodeType,
   NodeTypeDefinition,
@@ -118,6 +132,10 @@ export {
   stringifyResult,
   stringifyStep,
 } from "./lib/runner/results/write.ts";
+
+// Checking, comparing, converting and drawing
+export * from "./lib/workbench/mod.ts";
+export * from "./lib/draw/mod.ts";
 
 // Functions
 export type * from "./lib/codec/serializer.ts";

@@ -70,3 +70,12 @@ audited("x", { rows: 2 });
 const untyped = new Graph("untyped").addNode("a", (state) => ({ anything: state.at.all })).addNode(subgraphNode("s", { subgraph: graph }));
 await saveGraph(graph, "a.yaml", { nodeTypes: [audited], components: [limit], tools: [search] });
 await saveGraph(untyped, "b.yaml");
+
+interface Own {
+  total: number;
+}
+const own: Own = { total: 1 };
+untyped.addNode("own", (state: Own) => ({ total: state.total + 1 })).addRouter("own", (_: Own) => END, [END]);
+untyped.addNode(transformNode("sum", { transform: (state: Own) => state.total, metadata: own }));
+// @ts-expect-error: misspelt setting of a state field
+new Graph("g", { state: { n: { type: "integer", defualt: 1 } } });

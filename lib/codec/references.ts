@@ -76,7 +76,9 @@ function exportOf(exports: object, specifier: string, name: string): Resolution 
 }
 
 function locate(specifier: string, base: URL | undefined): URL | string {
-  return /^\.{0,2}\//.test(specifier) ? new URL(specifier, base ?? workingFolder()) : specifier;
+  if (!/^\.{0,2}\//.test(specifier)) return specifier;
+  const from = base ?? workingFolder();
+  return URL.canParse(specifier, from) ? new URL(specifier, from) : specifier;
 }
 
 /** Compares resolved locations, and only at a boundary, so neither `ok/../x` nor `ok-not` passes for `ok`. */

@@ -1,12 +1,13 @@
 /** Live graphs, nodes, components and functions to documents. */
 import type { Graph } from "../graph/graph.ts";
 import { GraphSerializationError, type Issue, messageOf, type Path } from "../graph/issues.ts";
-import { isMapping, type Mapping, setKey } from "../graph/mapping.ts";
+import { type Mapping, setKey } from "../graph/mapping.ts";
 import { Cursor } from "../graph/walker.ts";
 import { subjectAt } from "./compare.ts";
 import type { CodecOptions } from "./options.ts";
 import { referenceFinder, splitReference } from "./references.ts";
 import { type Gap, Saver } from "./saver.ts";
+import { refuseSecrets, withoutSecrets } from "./secrets.ts";
 import type { BatchSerializer, LiveValue, SaveContext, SavedBatch, SavedValue } from "./serializer.ts";
 import { encodeValue } from "./value.ts";
 
@@ -28,7 +29,7 @@ export async function saveDocument(
   }
   refuseSecrets(document, secrets, saver);
   if (saver.issues.length === 0) return document;
-  throw new GraphSerializationError(saver.issues.map((issue) => withSubject(issue, document)));
+  throw new GraphSerializationError(withoutSecrets(saver.issues.map((issue) => withSubject(issue, document)), secrets));
 }
 
 /** Gives the serializer's section, if any value needs one. */
@@ -48,7 +49,7 @@ async function fillGaps(
     if (batch.values.length !== values.length) throw new Error("it must give one outcome for each value");
   } catch (cause) {
     saver.fail("serializer", `The ${serializer.name} serializer failed: ${messageOf(cause)}`, ...values[0]!.path);
-    throw new GraphSerializationError(saver.issues, { cause });
+    throw new GraphSerializationError(withoutSecrets(saver.issues, context.secrets), { cause });
   }
 
   for (const gap of saver.gaps) {
@@ -89,30 +90,6 @@ function fill(document: Mapping, { path, wrapped }: Gap, stored: unknown): void 
   setKey(holder, wrapped ? "ref" : keyAt(last), stored);
 }
 
-// Anything shorter would match ordinary words.
-const SHORTEST_SECRET = 8;
-
-function refuseSecrets(document: Mapping, secrets: Readonly<Record<string, string>>, cursor: Cursor): void {
-  const known = Object.entries(secrets).filter(([name, value]) => value.length >= SHORTEST_SECRET && value !== name);
-  const isClean = (text: string): boolean => {
-    const name = known.find(([, value]) => text.includes(value))?.[0];
-    if (name !== undefined) cursor.fail("unsavable", `This holds the secret ${name} in clear. Use secret("${name}")`);
-    return name === undefined;
-  };
-  const search = (value: unknown): void => {
-    if (typeof value === "string") isClean(value);
-    else if (Array.isArray(value) || isMapping(value)) {
-      for (const [key, item] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
-        if (typeof key === "string" && !isClean(key)) continue;
-        cursor.path.push(key);
-        search(item);
-        cursor.path.pop();
-      }
-    }
-  };
-  if (known.length > 0) search(document);
-}
-
 /** A path gives edges and nested nodes by number, which says little when there is no file to look at. */
 function withSubject(issue: Issue, document: Mapping): Issue {
   const subject = subjectAt(document, issue.path);
@@ -121,12 +98,13 @@ function withSubject(issue: Issue, document: Mapping): Issue {
 
 /**
  * The document of any graph, savable or not, for comparing. `describe` stands in for the serializer,
- * and what could not be saved is left out.
+ * and what could not be saved is left out, with the reason in `issues`.
  */
-export function outlineOf(graph: Graph, describe: (live: object) => unknown = describeLive): Mapping {
+export function outlineOf(graph: Graph, describe: (live: object) => unknown = describeLive, issues?: Issue[]): Mapping {
   const saver = new Saver({ nodeTypes: new Map(), components: new Map() });
   const document = saver.graph(graph);
   for (const gap of saver.gaps) fill(document, gap, { $code: describe(gap.value) });
+  for (const issue of saver.issues) issues?.push(issue);
   return document;
 }
 

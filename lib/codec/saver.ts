@@ -5,7 +5,7 @@ import { FUNCTION_TYPE } from "../graph/function_node.ts";
 import { type Graph, GRAPH_FIELDS, NAMED_BY_KEY, partsOf } from "../graph/graph.ts";
 import { messageOf, type Path } from "../graph/issues.ts";
 import { type Mapping, sameData } from "../graph/mapping.ts";
-import type { GraphNode } from "../graph/node.ts";
+import { BASE_FIELDS, type GraphNode } from "../graph/node.ts";
 import { Placeholder, Secret } from "../graph/placeholder.ts";
 import type { Field, Shape, ShapeOf } from "../graph/shape.ts";
 import type { ToolBinding } from "../graph/tool.ts";
@@ -23,6 +23,8 @@ export interface Gap extends LiveValue {
   readonly wrapped: boolean;
 }
 
+type Known = Catalog & { readonly tools?: ReadonlyMap<string, unknown> };
+
 export class Saver extends Walker {
   protected readonly from: Space = "code";
   protected readonly to: Space = "file";
@@ -30,12 +32,12 @@ export class Saver extends Walker {
   /** The secrets whose values the graph holds. */
   readonly secrets: Map<string, string> = new Map();
   readonly #values = new ValueEncoder(this, { onPlaceholder: (placeholder) => this.#note(placeholder) });
-  readonly #catalog: Catalog;
+  readonly #catalog: Known;
   readonly #referenceTo: (value: unknown) => string | undefined;
   /** What each name stands for. A name that stood for two things would load as one. */
   readonly #meanings: Record<string, Map<string, unknown>> = {};
 
-  constructor(catalog: Catalog, referenceTo: (value: unknown) => string | undefined = () => undefined) {
+  constructor(catalog: Known, referenceTo: (value: unknown) => string | undefined = () => undefined) {
     super();
     this.#catalog = catalog;
     this.#referenceTo = referenceTo;
@@ -56,7 +58,11 @@ export class Saver extends Walker {
     const into: Mapping = named ? { name, type: type.type } : { type: type.type };
     if (type === FUNCTION_TYPE && this.#referenceTo(given.run) === undefined) {
       const ref = this.#referenceTo(node);
-      if (ref !== undefined) return { ...into, type: REF_TYPE, ref };
+      if (ref !== undefined) {
+        // The file will not show the node's targets, but they must exist all the same.
+        this.settings(BASE_FIELDS, { defaultNext: given.defaultNext, transitions: given.transitions }, {});
+        return { ...into, type: REF_TYPE, ref };
+      }
     }
     const known = type.type === REF_TYPE ? FUNCTION_TYPE : this.#catalog.nodeTypes.get(type.type);
     if (known !== type) this.#claim("node type", type.type, type, known);
@@ -120,6 +126,13 @@ export class Saver extends Walker {
 
   #tool({ name, tool }: ToolBinding): string {
     if (tool !== undefined) this.#claim("tool", name, tool);
+    const tools = this.#catalog.tools;
+    const registered = tool && tools && !tools.has(name)
+      ? [...tools].find(([, given]) => given === tool)?.[0]
+      : undefined;
+    if (registered !== undefined) {
+      this.fail("missing_tool", `The node names this tool ${name}, but tools has it as ${registered}. Use one name`);
+    }
     return name;
   }
 
@@ -136,7 +149,10 @@ export class Saver extends Walker {
   #claim(kind: string, name: string, meaning: unknown, registered?: unknown): void {
     const meanings = this.#meanings[kind] ??= new Map();
     if ((registered ?? meanings.get(name) ?? meaning) === meaning) meanings.set(name, meaning);
-    else this.fail("duplicate", `Another ${kind} is also named ${name}, so both would load as one. Rename this one`);
+    else {this.fail(
+        "duplicate",
+        `Another ${kind} is also named ${name}, so both would load as one. Give this one a name of its own`,
+      );}
   }
 
   #note(placeholder: Placeholder): void {
@@ -174,8 +190,9 @@ export class Saver extends Walker {
     return !field.required && field.plainDefault === undefined && sameData(value, defaultOf(field));
   }
 
-  protected isDefault(): boolean {
-    return false;
+  /** Catches a value, such as a date, that equals its default without being it. */
+  protected isDefault(field: Field, stored: unknown): boolean {
+    return field.declaredDefault !== undefined && sameData(stored, storedDefault(field));
   }
 
   protected finish(_shape: Shape, value: unknown): unknown {
@@ -184,3 +201,19 @@ export class Saver extends Walker {
 }
 
 const LIVE_MODEL = "A live model cannot be saved, since it may carry a key. Give its id, or wrap it in runtimeOnly()";
+
+const storedDefaults = new WeakMap<Field, unknown>();
+
+/** A field's default as a file would hold it. One that holds code has no such form. */
+export function storedDefault(field: Field): unknown {
+  const value = defaultOf(field);
+  if (value === null || value === undefined || (typeof value !== "object" && field.shape.kind !== "encoded")) {
+    return typeof value === "function" ? undefined : value;
+  }
+  if (!storedDefaults.has(field)) {
+    const saver = new Saver({ nodeTypes: new Map(), components: new Map() });
+    const stored = saver.visit(field.shape, value);
+    storedDefaults.set(field, saver.gaps.length === 0 ? stored : undefined);
+  }
+  return storedDefaults.get(field);
+}

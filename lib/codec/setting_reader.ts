@@ -1,5 +1,4 @@
 /** Checks settings as a file gives them, and gives their canonical form. It imports and builds nothing. */
-import { defaultOf } from "../graph/build.ts";
 import type { Issue, Path } from "../graph/issues.ts";
 import { isMapping, type Mapping, mappingOf, sameData, snakeCase } from "../graph/mapping.ts";
 import { Secret } from "../graph/placeholder.ts";
@@ -11,23 +10,10 @@ import { FILE_FORMS, isStoredCode } from "./file_forms.ts";
 import { isEscaped, isPlaceholderMarker, markerOf } from "./markers.ts";
 import type { Need } from "./needs.ts";
 import { splitReference } from "./references.ts";
-import { Saver } from "./saver.ts";
+import { storedDefault } from "./saver.ts";
+import { typedSchema } from "./typed_data.ts";
 import { decodeValue, mappingFromEntries } from "./value_decoder.ts";
 import { isPlainNumber, ValueEncoder } from "./value_encoder.ts";
-
-const storedDefaults = new WeakMap<Field, unknown>();
-
-/** A field's default as a file would hold it. */
-export function storedDefault(field: Field): unknown {
-  const value = defaultOf(field);
-  if (value === null || value === undefined || (typeof value !== "object" && field.shape.kind !== "encoded")) {
-    return value;
-  }
-  if (!storedDefaults.has(field)) {
-    storedDefaults.set(field, new Saver({ nodeTypes: new Map(), components: new Map() }).visit(field.shape, value));
-  }
-  return storedDefaults.get(field);
-}
 
 export abstract class SettingReader extends Walker {
   protected readonly from: Space = "file";
@@ -35,7 +21,7 @@ export abstract class SettingReader extends Walker {
   protected override readonly reuses: boolean = true;
   readonly needs: Need[] = [];
   readonly warnings: Issue[] = [];
-  readonly #untyped: boolean;
+  protected readonly untyped: boolean;
   readonly #values = new ValueEncoder(this, {
     onPlaceholder: (placeholder) => this.need(placeholder instanceof Secret ? "secret" : "attach", placeholder.name),
   });
@@ -43,7 +29,7 @@ export abstract class SettingReader extends Walker {
   /** In an `untyped` source, which is YAML, `42` and `true` are also text where text is wanted. */
   constructor(untyped: boolean, path?: Path) {
     super(path);
-    this.#untyped = untyped;
+    this.untyped = untyped;
   }
 
   /** Reads a node, a graph or a component. */
@@ -92,7 +78,7 @@ export abstract class SettingReader extends Walker {
         return shape.wrapped ? this.#wrapped(value as Mapping) : this.code(value, "function");
       case "schema":
         if (isStoredCode(value)) return this.code(value, "schema");
-        return this.mapping(shape, value) && this.data(value);
+        return this.mapping(shape, value) && this.data(this.untyped ? typedSchema(value) : value);
       case "tool":
         return this.#tool(value);
       case "tools":
@@ -106,7 +92,7 @@ export abstract class SettingReader extends Walker {
   }
 
   #text(shape: Shape, value: unknown): unknown {
-    const text = this.#untyped ? textOf(value) : undefined;
+    const text = this.untyped ? textOf(value) : undefined;
     if (text !== undefined) return text;
     const isTemplate = isMapping(value) && Object.values(value).every((item) => item === null);
     return this.mismatch(shape, value, isTemplate ? ". Text that starts with { needs quotes" : "");
@@ -122,7 +108,7 @@ export abstract class SettingReader extends Walker {
 
   #spelling(shape: ShapeOf<"choice">, value: unknown): unknown {
     const readings = value instanceof Bare ? [value.text, value.boolean, value.number] : [textOf(value)];
-    return (this.#untyped ? readings.find((reading) => shape.values.includes(reading)) : undefined) ?? value;
+    return (this.untyped ? readings.find((reading) => shape.values.includes(reading)) : undefined) ?? value;
   }
 
   #tools(written: unknown[]): unknown[] {
@@ -140,8 +126,10 @@ export abstract class SettingReader extends Walker {
   }
 
   #wrapped(value: Mapping): unknown {
-    for (const key of Object.keys(value)) {
-      if (key !== "ref") this.warn(`${key} has no effect beside ref. Remove it`, key);
+    for (const key of Object.keys(value).filter((key) => key !== "ref")) {
+      // In Promptise's files, ref beats a built-in condition that stands beside it.
+      if (/^(kind|key|value|min_confidence)$/.test(key)) this.warn(`${key} has no effect beside ref. Remove it`, key);
+      else this.fail("unknown_key", `Unknown setting ${key}. Only ref can stand here`, key);
     }
     this.path.push("ref");
     const ref = this.code(value.ref, "function");

@@ -78,7 +78,7 @@ function whole(collection: { size: number }, items: unknown[]): unknown {
 function reviveDate(content: unknown): unknown {
   if (content === null) return new Date(NaN);
   const day = /^((?:[+-]\d\d)?\d{4}-\d\d-\d\d)(T[\d:.]+(Z|[+-]\d\d:\d\d))?$/.exec(textOf(content) ?? "")?.[1];
-  const date = new Date(String(content));
+  const date = new Date(textOf(content) ?? "");
   // The engine reads 31 February as a day in March.
   return day && !Number.isNaN(date.getTime()) && new Date(day).toJSON()?.startsWith(day) ? date : INVALID;
 }

@@ -42,38 +42,42 @@ export function migrate(graph: Mapping, from: number, cursor: Cursor): Mapping {
 }
 
 function fromVersion1(graph: Mapping, cursor: Cursor): Mapping {
-  refuseLostConditions(graph.edges, cursor);
-  return { ...graph, nodes: eachOf(graph.nodes, (node) => respell(node, cursor, 0)) };
+  refuseLostConditions(graph.edges, cursor, ["edges"]);
+  return { ...graph, nodes: eachOf(graph.nodes, (node, name) => respell(node, cursor, ["nodes", name])) };
 }
 
-/** Version 1 wrote `fan_out` as `fanout`. */
-function respell(node: unknown, cursor: Cursor, depth: number): unknown {
+/** Version 1 wrote `fan_out` as `fanout`. This also reaches the edges of subgraphs. */
+function respell(node: unknown, cursor: Cursor, at: Path): unknown {
   if (!isMapping(node)) return node;
-  if (depth > MAX_DEPTH) cursor.stop(TOO_DEEP);
-  const nested = (child: unknown): unknown => respell(child, cursor, depth + 1);
+  if (at.length > MAX_DEPTH) cursor.stop(TOO_DEEP);
   return mappingOf(Object.keys(node), (key) => {
     const value = node[key];
     if (key === "type") return value === "fanout" ? "fan_out" : value;
-    if (depth === 0 && "type" in node && !NESTING_TYPES.has(node.type)) return value;
-    if (key === "nodes" || key === "node_pool" || key === "branches") return eachOf(value, nested);
+    if ("type" in node && !NESTING_TYPES.has(node.type)) return value;
+    if (key === "edges") refuseLostConditions(value, cursor, [...at, "edges"]);
+    if (key === "nodes" || key === "node_pool" || key === "branches") {
+      return eachOf(value, (child, place) => respell(child, cursor, [...at, key, place]));
+    }
     return key === "body_node" || key === "wrapped_node" || key === "node" || key === "subgraph"
-      ? nested(value)
+      ? respell(value, cursor, [...at, key])
       : value;
   });
 }
 
 const NESTING_TYPES = new Set<unknown>(["parallel", "fanout", "fan_out", "loop", "retry", "subgraph", "autonomous"]);
 
-function eachOf(collection: unknown, convert: (item: unknown) => unknown): unknown {
+function eachOf(collection: unknown, convert: (item: unknown, place: string | number) => unknown): unknown {
   if (Array.isArray(collection)) return collection.map(convert);
-  return isMapping(collection) ? mappingOf(Object.keys(collection), (key) => convert(collection[key])) : collection;
+  return isMapping(collection)
+    ? mappingOf(Object.keys(collection), (key) => convert(collection[key], key))
+    : collection;
 }
 
 /**
  * Version 1 wrote a conditional edge as its label alone. Read as it stands, such an edge is always taken
  * and hides the node's other edges.
  */
-function refuseLostConditions(edges: unknown, cursor: Cursor): void {
+function refuseLostConditions(edges: unknown, cursor: Cursor, at: Path): void {
   if (!Array.isArray(edges)) return;
   const labelled = new Map<string | undefined, number>();
   const counts = new Map<string | undefined, number>();
@@ -88,6 +92,6 @@ function refuseLostConditions(edges: unknown, cursor: Cursor): void {
     const message =
       `Version 1 kept an edge's label but not its condition, so ${from} would always take the same edge. ` +
       "Add the condition";
-    cursor.fail("missing_key", message, "edges", index);
+    cursor.fail("missing_key", message, ...at, index);
   }
 }

@@ -4,7 +4,7 @@ import { fanOutNode, Graph, graphToConfig, loadGraph, promptNode, thinkNode } fr
 import { graph, options } from "../../testdata/formats/frozen_graph.ts";
 import { inFreshProcess } from "../../testdata/refusals.ts";
 import { BUILT_IN_TYPES } from "../nodes/builtin_types.ts";
-import { storedDefault } from "./setting_reader.ts";
+import { storedDefault } from "./saver.ts";
 
 const frozen = (name) => new URL(`../../testdata/formats/${name}`, import.meta.url);
 

@@ -45,6 +45,12 @@ export async function readIfPresent(file: FilePath): Promise<string | undefined>
   return await modeOf(file) === undefined ? undefined : await readTextFile(file);
 }
 
+/** For a caller that may write a new file, but not replace one. */
+export async function refuseIfPresent(file: FilePath): Promise<void> {
+  if (await modeOf(file) === undefined) return;
+  throw fileError(pathOf(file), "file", "The file exists. Name another, or pass overwrite: true");
+}
+
 /** The permission bits of the file, or `undefined` if there is none. */
 async function modeOf(file: FilePath): Promise<number | undefined> {
   const path = pathOf(file);

@@ -15,10 +15,23 @@ export function looksLikeJson(text: string): boolean {
 
 /** Blanks out comments and trailing commas, as editors allow them, leaving every position as it was. */
 export function withoutJsonExtras(text: string): string {
-  const blank = (match: string): string => match[0] === '"' ? match : match.replace(/[^\r\n]/g, " ");
-  return text
-    .replace(/"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|\/\/[^\r\n]*|\/\*[^]*?(?:\*\/|$)/g, blank)
-    .replace(/"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|,(?=\s*[}\]])/g, blank);
+  const blanks: [start: number, end: number][] = [];
+  const token = /\/\/[^\r\n]*|\/\*[^]*?(?:\*\/|$)|\S/g;
+  let comma: number | undefined;
+  for (let match; (match = token.exec(text));) {
+    const { 0: found, index } = match;
+    if (found.length > 1) blanks.push([index, token.lastIndex]);
+    else {
+      if (comma !== undefined && (found === "}" || found === "]")) blanks.push([comma, comma + 1]);
+      comma = found === "," ? index : undefined;
+      if (found === '"') token.lastIndex = endOfString(text, index);
+    }
+  }
+  let [kept, from] = ["", 0];
+  for (const [start, end] of blanks.sort(([a], [b]) => a - b)) {
+    kept += text.slice(from, start) + text.slice(start, from = end).replace(/[^\r\n]/g, " ");
+  }
+  return kept + text.slice(from);
 }
 
 /**
@@ -55,10 +68,19 @@ function parseOrExplain(text: string): unknown {
 function offsetOfError(text: string, error: unknown): number {
   const stated = /at position (\d+)/.exec(messageOf(error));
   if (stated) return Number(stated[1]);
-  const token = /\s+|"[^"\\\n]*(?:\\.[^"\\\n]*)*"|[{}[\]]|[:,](?!\s*[,:}\]])|-?[\d.eE+-]+|true|false|null/y;
+  const token = /[\s"{}[\]]|[:,](?!\s*[,:}\]])|-?[\d.eE+-]+|true|false|null/y;
   let offset = 0;
-  while (token.test(text)) offset = token.lastIndex;
+  while (token.test(text)) {
+    token.lastIndex = offset = text[offset] === '"' ? endOfString(text, offset) : token.lastIndex;
+  }
   return offset;
+}
+
+/** Just past the string that opens here. A pattern would overflow the stack on a long one. */
+function endOfString(text: string, quote: number): number {
+  let end = quote + 1;
+  while (end < text.length && text[end] !== '"') end += text[end] === "\\" ? 2 : 1;
+  return Math.min(end + 1, text.length);
 }
 
 /** The number of keys, or NaN when the value may not be what the text says. */

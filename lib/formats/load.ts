@@ -2,6 +2,7 @@
 import { withDeclarations } from "../codec/declarations.ts";
 import { link } from "../codec/link.ts";
 import type { CodecOptions } from "../codec/options.ts";
+import { withoutSecrets } from "../codec/secrets.ts";
 import type { Graph } from "../graph/graph.ts";
 import { type FilePath, urlOf } from "./file.ts";
 import { codecOptions, type GraphIoOptions, warn } from "./options.ts";
@@ -13,11 +14,11 @@ async function load(options: GraphIoOptions, read: (codec: CodecOptions) => Prom
   const first = await read(given);
   const codec = await withDeclarations(first, given) ?? given;
   const reading = codec === given ? first : await read(codec);
-  warn(reading.warnings, options);
+  warn(withoutSecrets(reading.warnings, options.secrets), options);
   try {
     return await link(reading, codec, (linker) => linker.graph(reading.document));
   } catch (error) {
-    throw reissued(error, reading.place);
+    throw reissued(error, (issues) => withoutSecrets(reading.place(issues), options.secrets));
   }
 }
 

@@ -81,6 +81,23 @@ Deno.test("a syntax error gives its place, and quotes none of the text", async (
 });
 
 const REFUSED = [
+  ["nodes: {$runtime: s}", "invalid_value", "nodes", /in full/],
+  ["edges: {$runtime: s}", "invalid_value", "edges", /in full/],
+  ["metadata: {a: 9007199254740993.0}", "invalid_value", "metadata.a", /exact/],
+  ["loops: {__end__: {max_iterations: 1}}", "missing_target", "loops.__end__", /no node/],
+  ["nodes: {a: {type: parallel, nodes: [{name: b}, {name: b}]}}", "duplicate", "nodes.a.nodes.1", /Rename/],
+  [
+    "nodes: {a: }\nedges: [{from: a, to: a, condition: {kind: {toString: 1}}}]",
+    "invalid_value",
+    "edges.0.condition.kind",
+    /mapping/,
+  ],
+  [
+    "nodes: {s: {type: subgraph, subgraph: {nodes: {a: }, edges: [{from: a, to: a, label: x}, {from: a, to: a}]}}}",
+    "missing_key",
+    "nodes.s.subgraph.edges.0",
+    /condition/,
+  ],
   ["", "invalid_value", "", /nothing to load/],
   ["- a", "invalid_value", "", /mapping/],
   ["name: a\n---\nname: b", "syntax", "", /one document/],
@@ -169,6 +186,34 @@ Deno.test("a file as people type and save it gives the same graph as a clean one
   for (const text of variants) assert.equal(await stringifyGraph(await parseGraph(text), { format: "json" }), json);
 });
 
+Deno.test("a scalar in free data is read as the type that is declared beside it", async () => {
+  const graph = await parseGraph(`
+state: {ok: {type: boolean, default: yes}, zip: {type: string, default: 01234}}
+nodes: {a: {output_schema: {additionalProperties: no, properties: {v: {type: string, enum: [yes, 1.10]}}}}}`);
+  assert.deepEqual(Object.values(graph.settings.state).map((field) => field.default), [true, "01234"]);
+  const expected = { additionalProperties: false, properties: { v: { type: "string", enum: ["yes", "1.10"] } } };
+  assert.deepEqual(graph.node("a").settings.outputSchema, expected);
+});
+
+Deno.test("a closing bracket may stand under its key", async () => {
+  const text =
+    'nodes:\n  a:\n    instructions: |\n      {\n        "a": 1 # kept\n      }\n    input_keys: [\n      "x #y",\n      z, # note\n    ]\n';
+  for (const typed of [text, text.replaceAll("\n", "\r\n")]) {
+    assert.deepEqual((await parseGraph(typed)).node("a").given, {
+      instructions: '{\n  "a": 1 # kept\n}\n',
+      inputKeys: ["x #y", "z"],
+    });
+  }
+});
+
+Deno.test("a message names a secret instead of quoting it", async () => {
+  const issues = await issuesOf(
+    parseGraph("mode: sk-0123456789\nsk-0123456789: 1", { secrets: { KEY: "sk-0123456789" } }),
+  );
+  assert.deepEqual(summary(issues), ["1:7 invalid_value mode", "2:1 unknown_key <KEY>"]);
+  assert.doesNotMatch(JSON.stringify(issues), /sk-0/);
+});
+
 Deno.test("numbered keys keep the order that the file gave, through plain data too", async () => {
   const graph = await parseGraph("nodes: {r: {type: router, routes: {404: r, 200: r}}}");
   const config = structuredClone(await graphToConfig(graph));
@@ -220,7 +265,7 @@ Deno.test("size, depth and alias growth are limited", async () => {
   const nested = (depth) => `{"metadata": {"a": ${"[".repeat(depth - 2)}${"]".repeat(depth - 2)}}}`;
   const laughs = Array.from({ length: 30 }, (_, n) => `  a${n + 1}: &a${n + 1} [*a${n}, *a${n}, *a${n}]`).join("\n");
   const cyclic = { type: "parallel", name: "p" };
-  cyclic.nodes = [cyclic, cyclic];
+  cyclic.nodes = [cyclic];
   let doubling = [];
   for (let level = 0; level < 40; level++) doubling = [doubling, doubling];
 

@@ -1,6 +1,5 @@
 /** What to write over a file that someone may have typed: their text with only the changes made, or nothing. */
 import type { Catalog } from "../codec/catalog.ts";
-import { FORMAT_VERSION } from "../codec/version.ts";
 import { FormatNewerError, GraphSerializationError } from "../graph/issues.ts";
 import { isMapping, type Mapping, sameData } from "../graph/mapping.ts";
 import { dialectOf } from "./dialect.ts";
@@ -34,26 +33,30 @@ export async function overwrite(old: string, saving: Saving): Promise<Overwrite>
   if (dialect !== "native" && dialect !== saving.format) {
     return { loss: `The file is in the ${dialect} format, which this would replace with another` };
   }
-  if (isOurOwnYaml(text, root)) return saving;
 
   const document = source instanceof Error ? source : await unlessRefused(() => documentIn(source, saving.catalog));
   if (document instanceof FormatNewerError) return { loss: "A newer release wrote the file" };
   const format = dialect === "native" && !(source instanceof Error) ? source.format : dialect;
   if (!(document instanceof Error) && format === saving.format) {
     if (sameData(document, saving.document)) return { text: old };
+    if (format === "yaml" && isOurOwnYaml(text, document)) return saving;
     const edited = format === "yaml" ? await edit(text, document, saving) : undefined;
     if (edited !== undefined) return { text: mark + edited };
     if (format === "yaml") {
       return { loss: "The change cannot be made without rewriting the file's comments or anchors" };
     }
   }
+  if (document instanceof Error && /\b(nodes|steps)"?\s*:/.test(text)) {
+    return { loss: "The file holds a graph that does not load, so it cannot be edited" };
+  }
   const hasComments = looksLikeJson(text) ? /\/[/*]/.test(blankedParts(text)) : /(^|\s)#/.test(text);
   return hasComments ? { loss: "The file has comments that cannot be kept" } : saving;
 }
 
 /** Whether saving wrote this text and nobody has touched it, so that there is nothing in it to keep. */
-function isOurOwnYaml(text: string, root: unknown): boolean {
-  return text.startsWith(`version: ${FORMAT_VERSION}\nwritten_by: `) && root !== undefined && printYaml(root) === text;
+function isOurOwnYaml(text: string, document: Mapping): boolean {
+  const writtenBy = /^version: \d+\nwritten_by: (.*)\n/.exec(text)?.[1];
+  return writtenBy !== undefined && printYaml({ ...document, written_by: writtenBy }) === text;
 }
 
 function blankedParts(json: string): string {
@@ -69,12 +72,19 @@ async function edit(original: string, document: Mapping, saving: Saving): Promis
     const edited = text && await unlessRefused(() => documentIn(parseText(text), saving.catalog));
     if (!edited || edited instanceof Error) return undefined;
     [tree, document] = [new SyntaxTree(text), edited];
-    if (sameData(document, saving.document)) return sameData(commentsOf(tree), comments) ? text : undefined;
+    if (sameData(document, saving.document)) return comments.every(countdown(commentsOf(tree))) ? text : undefined;
   }
 }
 
 function commentsOf(tree: SyntaxTree): string[] {
-  return tree.comments.map((comment) => tree.slice(comment)).sort();
+  return tree.comments.map((comment) => tree.slice(comment));
+}
+
+/** Gives a test that passes each of these texts as often as it is listed. */
+function countdown(texts: readonly string[]): (text: string) => boolean {
+  const left = new Map<string, number>();
+  for (const text of texts) left.set(text, (left.get(text) ?? 0) + 1);
+  return (text) => left.set(text, (left.get(text) ?? 0) - 1).get(text)! >= 0;
 }
 
 async function documentIn(source: Source, catalog: Catalog): Promise<Mapping> {

@@ -55,7 +55,7 @@ const EDITS = [
     "a prompt",
     set("ask", { instructions: "One\n\nTwo" }),
     ">\n            Answer briefly.\n            # Not a comment.",
-    "|-\n          One\n\n          Two",
+    "|-\n            One\n\n            Two",
   ],
   ["a list", set("ask", { inputKeys: ["question", "facts", "notes"] }), "- notes", "- facts\n        - notes"],
   ["a value between brackets", set("check", { maxTokens: 9 }), "max_tokens: 50", "max_tokens: 9"],
@@ -81,7 +81,7 @@ const EDITS = [
     "a removed edge",
     (graph) => graph.removeEdges((edge) => edge.from === "ask"),
     "- from: ask   # main path\n      to: check",
-    "# main path",
+    "# main path\n    # (removed)",
   ],
 ];
 
@@ -102,6 +102,28 @@ Deno.test("a flag's shorthand gives way when the flags change", async () => {
   );
 });
 
+Deno.test("flags stay in the order typed", async () => {
+  const text = "nodes:\n  a:\n    flags:\n      - verbose # v\n      - critical # c\n";
+  assert.equal(
+    await saved(text, set("a", { flags: ["cacheable", "critical", "verbose"] })),
+    `${text}      - cacheable\n`,
+  );
+});
+
+Deno.test("lines added to a saved file stay as typed", async () => {
+  const text = `${await stringifyGraph(
+    new Graph().addNode(promptNode("a")),
+  )}    inject_tools: true\n    max_iterations: 10\n`;
+  assert.equal(await saved(text, () => {}), text);
+  assert.equal(await saved(text, set("a", { maxIterations: 2 })), text.replace("10", "2"));
+});
+
+Deno.test("a secret in a comment is not saved again", async () => {
+  using folder = testFolder({ "g.yaml": "name: a # was sk-0123456789\n" });
+  const saving = saveGraph(new Graph("b"), folder.path("g.yaml"), { secrets: { KEY: "sk-0123456789" } });
+  await assertRefused(saving, "unsavable", "", /comment.*KEY/);
+});
+
 Deno.test("changing an anchored setting leaves its aliases' meaning alone", async () => {
   const text = "nodes:\n  a: &base # shared\n    temperature: 1\n  b:\n    <<: *base\n";
   assert.equal(await saved(text, set("b", { temperature: 0 })), `${text}    temperature: 0\n`);
@@ -118,8 +140,9 @@ Deno.test("saving is refused where it would lose what someone wrote, unless repl
   const graph = new Graph("new").addNode(promptNode("a"));
   const files = {
     "authoring.yaml": ["id: bot\nnodes: {a: {kind: echo}}\n", /authoring format/],
+    "typo.yaml": ["nodes: {a: {temprature: 1}}\n", /does not load/],
     "newer.yaml": ["version: 99\n", /newer release/],
-    "broken.yaml": ["# My notes\nnodes: [\n", /comments/],
+    "broken.yaml": ["# My notes\nname: [\n", /comments/],
     "commented.json": ['{"name": "old" // why\n}', /comments/],
   };
   for (const [name, [text, why]] of Object.entries(files)) {

@@ -1,4 +1,5 @@
 /** The first phase of loading, for every format and dialect. It runs none of the user's code. */
+import { reviewChain } from "../chain/review.ts";
 import type { Catalog } from "../codec/catalog.ts";
 import type { Reading } from "../codec/link.ts";
 import { Reader } from "../codec/reader.ts";
@@ -56,6 +57,7 @@ export async function readSource(source: Source, options: ReadOptions): Promise<
     const reader = new Reader(options, untyped);
     const native = lowered ? lowered.document : root;
     const document = native ? reader.document(native) : {};
+    if (document.chain) reviewChain(document, reader);
     const issues = [...source.issues, ...lowered?.issues ?? [], ...reader.issues];
     const warnings = place([...lowered?.warnings ?? [], ...reader.warnings]);
     return {

@@ -1,9 +1,11 @@
 /** Saving graphs as files, text and plain data. */
 import type { Catalog } from "../codec/catalog.ts";
 import { differences } from "../codec/compare.ts";
+import { MAX_BYTES, tooLarge } from "../codec/limits.ts";
 import { portable } from "../codec/markers.ts";
 import { saveDocument } from "../codec/save.ts";
 import type { Saver } from "../codec/saver.ts";
+import { secretIn } from "../codec/secrets.ts";
 import type { Json } from "../codec/serializer.ts";
 import { header } from "../codec/version.ts";
 import { Graph } from "../graph/graph.ts";
@@ -31,26 +33,26 @@ export interface SaveOptions extends GraphIoOptions {
   readonly replace?: boolean | undefined;
 }
 
-/** The graph's document, and the types that it takes to read it. */
-async function savedGraph(graph: Graph, options: GraphIoOptions): Promise<{ document: Mapping; catalog: Catalog }> {
+/** The graph's document, and the walk that made it, which met its types and secrets. */
+async function savedGraph(graph: Graph, options: GraphIoOptions): Promise<{ document: Mapping; saver: Saver }> {
   if (!(graph instanceof Graph)) throw refusal("invalid_value", [], "Expected a Graph to save");
   let used: Saver | undefined;
   const document = await saveDocument((saver) => (used = saver).graph(graph, header()), codecOptions(options));
-  return {
-    document,
-    get catalog() {
-      return used!.catalog();
-    },
-  };
+  return { document, saver: used! };
 }
 
 export function printDocument(document: Mapping, format: Format = "yaml"): string {
   if (format !== "yaml" && format !== "json") {
     throw refusal("invalid_value", [], `Unknown format ${format}. Use yaml or json`);
   }
-  const text = format === "json" ? printJson(document) : printYaml(document);
-  checkSize(text);
-  return text;
+  try {
+    const text = format === "json" ? printJson(document) : printYaml(document);
+    checkSize(text);
+    return text;
+  } catch (error) {
+    // The engine's own limit on a string's length.
+    throw error instanceof RangeError ? refusal("limit", [], tooLarge(MAX_BYTES)) : error;
+  }
 }
 
 /** Gives a graph as plain, JSON-safe data. */
@@ -81,15 +83,16 @@ export async function stringifyGraph(graph: Graph, options: SaveOptions = {}): P
  * @throws {GraphSerializationError} With every node and setting that cannot be saved exactly.
  */
 export async function saveGraph(graph: Graph, path: FilePath, options: SaveOptions = {}): Promise<void> {
-  const { document, catalog } = await savedGraph(graph, { ...options, base: urlOf(path) });
-  await writeDocument(document, path, { ...options, catalog });
+  const { document, saver } = await savedGraph(graph, { ...options, base: urlOf(path) });
+  const secrets = { ...Object.fromEntries(saver.secrets), ...options.secrets };
+  await writeDocument(document, path, { ...options, secrets, catalog: saver.catalog() });
 }
 
 /** Writes a canonical document as `saveGraph` does. `catalog` has the types that an old file is read with. */
 export async function writeDocument(
   document: Mapping,
   path: FilePath,
-  options: Pick<SaveOptions, "format" | "replace"> & { readonly catalog?: Catalog },
+  options: Pick<SaveOptions, "format" | "replace" | "secrets"> & { readonly catalog?: Catalog },
 ): Promise<void> {
   const { format = /\.json$/i.test(pathOf(path)) ? "json" : "yaml", catalog = BUILT_IN_CATALOG } = options;
   const text = printDocument(document, format);
@@ -99,6 +102,10 @@ export async function writeDocument(
   if ("loss" in outcome) {
     const message = `${outcome.loss}. Save to another path, or pass replace: true`;
     throw new GraphSerializationError([{ code: "file", path: [], message, file: pathOf(path) }]);
+  }
+  const leaked = outcome.text === text ? undefined : secretIn(outcome.text, options.secrets);
+  if (leaked !== undefined) {
+    throw refusal("unsavable", [], `A comment in the file holds the secret ${leaked}. Remove it`);
   }
   if (outcome.text !== old) await writeTextFile(path, outcome.text);
 }

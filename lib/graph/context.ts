@@ -64,6 +64,8 @@ export interface NodeContext<Settings> {
 export interface ModelCallOptions {
   /** A live model to use in place of the run's. */
   readonly live?: ModelObject | undefined;
+  /** How often to repeat this call after a passing failure, in place of the run's `modelRetries`. */
+  readonly retries?: number | undefined;
   /** Stops this call alone, as a time limit does. */
   readonly signal?: AbortSignal | undefined;
 }

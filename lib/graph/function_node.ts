@@ -5,7 +5,7 @@ import { type BaseSettings, defineNodeType, type GraphNode, type NodeType } from
 import type { Options } from "./options.ts";
 import { setting } from "./setting.ts";
 import { isThenable } from "./thenable.ts";
-import type { Awaitable, State } from "./types.ts";
+import type { Awaitable, State, Undeclared } from "./types.ts";
 
 /** A node written as a function: it takes the state and returns the fields to change. */
 export type NodeFunction<S = State> = (state: S, context: NodeContext<BaseSettings>) => Awaitable<Partial<S> | void>;
@@ -31,7 +31,7 @@ function outcomeOf(delta: unknown): NodeOutcome {
 }
 
 /** Makes a node from a function. `graph.addNode(name, run)` does the same in one step. */
-export function functionNode<S = State>(
+export function functionNode<S = Undeclared>(
   name: string,
   run: NodeFunction<NoInfer<S>>,
   options: FunctionNodeOptions = {},

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { build, KIND, withDefaults } from "./build.ts";
+import { CHAIN_SETTINGS, type ChainSettings } from "./chain_settings.ts";
 import { type Condition, EDGE, type Edge, JOIN, type Join, listOf, LOOP, type Loop, type Router } from "./edge.ts";
 import { functionNode, type FunctionNodeOptions, type NodeFunction } from "./function_node.ts";
 import { refusal, suggest } from "./issues.ts";
@@ -9,7 +10,7 @@ import type { RuntimeOnly } from "./placeholder.ts";
 import { oneOrMany, setting } from "./setting.ts";
 import { type Fields, fieldsOf, type Shape, type ShapeOf } from "./shape.ts";
 import { STATE_FIELD, type StateDeclaration, type StateField, type StateOf } from "./state.ts";
-import type { State } from "./types.ts";
+import type { State, Undeclared } from "./types.ts";
 import { checkStateFields } from "./wiring.ts";
 
 /** What a graph is, apart from its nodes and wiring. */
@@ -30,14 +31,27 @@ export interface GraphSettings {
   readonly maxConcurrency: number | null;
   /** The most seconds for one run. */
   readonly timeout: number | null;
+  /** Whether a failure that nothing handles keeps every other step from starting. */
+  readonly failFast: boolean;
+  /** What a reasoning chain has beside its steps. `null` for any other graph. */
+  readonly chain: ChainSettings | null;
   /** Free data for your own use. */
   readonly metadata: Readonly<Record<string, unknown>>;
   /** The declared state fields. */
   readonly state: Readonly<Record<string, StateField>>;
 }
 
+/** Makes a misspelt setting of a state field a compile error. */
+export type OnlyFieldSettings<Declared> = {
+  [K in keyof Declared]: Declared[K] extends string ? unknown
+    : string extends keyof Declared[K] ? unknown
+    : { [Key in Exclude<keyof Declared[K], keyof StateField>]: never };
+};
+
 /** What `new Graph()` takes. */
-export type GraphOptions<Declared> = Partial<Omit<GraphSettings, "name" | "state">> & { readonly state?: Declared };
+export type GraphOptions<Declared> = Partial<Omit<GraphSettings, "name" | "state">> & {
+  readonly state?: Declared & NoInfer<OnlyFieldSettings<Declared>>;
+};
 
 /** Settings that may each be left out or kept out of files. */
 export type Optional<T> = { readonly [K in keyof T]?: T[K] | RuntimeOnly<T[K]> | undefined };
@@ -46,7 +60,7 @@ export type Optional<T> = { readonly [K in keyof T]?: T[K] | RuntimeOnly<T[K]> |
 export type EdgeOptions<S = State> = Optional<Omit<Edge<S>, "from" | "to" | "router">>;
 
 /** The state type that a graph's declaration gives its functions. */
-export type StateFor<Declared> = string extends keyof Declared ? State : StateOf<Declared>;
+export type StateFor<Declared> = string extends keyof Declared ? Undeclared : StateOf<Declared>;
 
 const SETTINGS = {
   name: z.string().default("graph").describe("The graph's name"),
@@ -57,6 +71,8 @@ const SETTINGS = {
   maxSteps: z.int().min(1).nullable().default(null).describe("The most steps in one run"),
   maxConcurrency: z.int().min(1).nullable().default(null).describe("The most nodes that run at once"),
   timeout: z.number().positive().nullable().default(null).describe("The most seconds for one run"),
+  failFast: z.boolean().default(false).describe("Whether an unhandled failure keeps every other step from starting"),
+  chain: CHAIN_SETTINGS.nullable().default(null).describe("What a reasoning chain has beside its steps"),
   metadata: z.record(z.string(), z.unknown()).default({}).describe("Free data for your own use"),
   state: z.record(z.string(), STATE_FIELD).default({}).describe("The state's fields"),
 };
@@ -161,6 +177,7 @@ export class Graph<Declared extends StateDeclaration = any> {
     for (const byNode of [graph.nodes, graph.loops, graph.joins]) byNode.delete(name);
     graph.entries = graph.entries.filter((entry) => entry !== name);
     graph.edges = graph.edges.flatMap((edge, index) => {
+      if (edge.from !== name && !listOf(edge.to).includes(name)) return edge;
       const to = listOf(edge.to).filter((target) => target !== name);
       return edge.from === name || to.length === 0 ? [] : [buildEdge(index, { ...edge, to })];
     });

@@ -119,10 +119,12 @@ export function messageOf(error: unknown): string {
 
 // Bounds the search, so that many mistakes in a large graph are still reported in linear time.
 const MOST_CANDIDATES = 200;
+const LONGEST_NAME = 100;
 const MOST_LISTED = 12;
 
 /** The known name that `typed` most likely misspells. */
 export function nearest(typed: string, known: Iterable<string>): string | undefined {
+  if (typed.length > LONGEST_NAME) return undefined;
   const wanted = typed.toLowerCase();
   let best: string | undefined;
   let bestDistance = Math.min(3, Math.max(1, Math.floor(typed.length / 2.5))) + 1;
@@ -147,7 +149,7 @@ export function suggest(
   const near = nearest(typed, names());
   if (near !== undefined) return `; did you mean ${near}?`;
   const listed: string[] = [];
-  for (const name of names()) if (listed.push(name) > MOST_LISTED) break;
+  for (const name of names()) if (listed.push(name.slice(0, LONGEST_NAME)) > MOST_LISTED) break;
   if (listed.length > MOST_LISTED) listed[MOST_LISTED] = "...";
   return listed.length === 0 ? "" : `; choose from ${listed.join(", ")}`;
 }

@@ -1,13 +1,15 @@
 import { z } from "zod";
 import { build, type Builder, defaultOf, KIND, withDefaults } from "./build.ts";
 import type { NodeContext, NodeOutcome, NodeRun } from "./context.ts";
+import { Filler } from "./fill.ts";
 import { type Flag, FLAGS, type FlagShorthands, foldFlagShorthands, hasFlagShorthands } from "./flags.ts";
 import type { Graph } from "./graph.ts";
+import { messageOf } from "./issues.ts";
 import type { Mapping } from "./mapping.ts";
 import type { Options, OptionsArgument, RequiredIn, SettingsOf } from "./options.ts";
 import { setOf, setting } from "./setting.ts";
 import { type Declaration, type Fields, fieldsOf } from "./shape.ts";
-import { type Awaitable, END, type State } from "./types.ts";
+import { type Awaitable, END, type State, type Undeclared } from "./types.ts";
 import type { Cursor } from "./walker.ts";
 
 /** The settings that every node has. */
@@ -50,6 +52,12 @@ export const BASE_FIELDS: Fields = fieldsOf({ ...LEADING, ...TRAILING });
 /** A rule that spans settings and is broken: the setting to blame, and what to do. */
 export type BrokenRule = readonly [setting: string, message: string];
 
+/** When a node's rules are checked. */
+export interface CheckMoment {
+  /** Whether a run has put the values of `secret()` and `runtimeOnly()` in their places. */
+  readonly filled: boolean;
+}
+
 /** What the codec and the runner know of a node type. */
 export interface NodeTypeInfo {
   /** The name in files. */
@@ -67,7 +75,7 @@ export interface NodeTypeInfo {
   /** Whether a node of this type starts only when every step of an earlier wave is over. */
   readonly waitsForEarlier: ((node: GraphNode, graph: Graph) => boolean) | undefined;
   /** Checks the rules that span settings. */
-  readonly check: ((settings: never) => BrokenRule | undefined) | undefined;
+  readonly check: ((settings: never, when: CheckMoment) => BrokenRule | undefined) | undefined;
   /** The behaviour. */
   readonly run: ((context: NodeContext<never>) => Awaitable<NodeOutcome>) | undefined;
 }
@@ -75,7 +83,7 @@ export interface NodeTypeInfo {
 /** A node type. Call it to make a node, and pass it in `nodeTypes` to load one. */
 export interface NodeType<Settings, Required extends PropertyKey = never> extends NodeTypeInfo {
   /** Makes a node. A wrong setting throws a `GraphSerializationError`. */
-  <S = State>(
+  <S = Undeclared>(
     name: string,
     ...options: OptionsArgument<Options<Settings & BaseSettings & FlagShorthands, Required, NoInfer<S>>, Required>
   ): GraphNode<S>;
@@ -99,8 +107,11 @@ export interface NodeTypeDefinition<Declared extends z.ZodRawShape, Inherited, R
   readonly routesByOutput?: boolean;
   /** For a node that reads `context.steps`: whether it starts only when every step of an earlier wave is over. */
   readonly waitsForEarlier?: (node: GraphNode, graph: Graph) => boolean;
-  /** Checks rules that span settings. While a file is read, its functions and tools are still names. */
-  readonly check?: (settings: NoInfer<SettingsOf<Declared> & Inherited> & BaseSettings) => BrokenRule | undefined;
+  /** Checks rules that span settings. While a file is read, its code and nested nodes are still as written. */
+  readonly check?: (
+    settings: NoInfer<SettingsOf<Declared> & Inherited> & BaseSettings,
+    when: CheckMoment,
+  ) => BrokenRule | undefined;
   /** The behaviour. Default: that of the extended type. */
   readonly run?: NodeRun<NoInfer<SettingsOf<Declared> & Inherited> & BaseSettings>;
 }
@@ -125,7 +136,7 @@ export class GraphNode<S = State> {
   }
 
   /** Every setting, defaults included. */
-  get settings(): Readonly<BaseSettings & Record<string, unknown>> {
+  get settings(): Readonly<BaseSettings & State> {
     this.#settings ??= Object.freeze(withDefaults(this.type.fields, this.given));
     return this.#settings as BaseSettings;
   }
@@ -155,7 +166,12 @@ export function nameProblem(name: unknown): string | undefined {
 
 /** Reports the rule, if any, that a type's settings break. */
 export function checkRules(type: NodeTypeInfo, given: Mapping, cursor: Cursor): void {
-  const broken = type.check?.(withDefaults(type.fields, given) as never);
+  let broken: BrokenRule | undefined;
+  try {
+    broken = type.check?.(withDefaults(type.fields, given) as never);
+  } catch (error) {
+    cursor.fail("invalid_value", `The check of type ${type.type} threw: ${messageOf(error)}`);
+  }
   if (broken) cursor.fail("invalid_value", broken[1], type.fields.byKey.get(broken[0])?.fileKey ?? broken[0]);
 }
 
@@ -219,7 +235,7 @@ export function defineNodeType<
     fields: fieldsOf(declared),
     routesByOutput: definition.routesByOutput ?? parent?.routesByOutput ?? false,
     waitsForEarlier: definition.waitsForEarlier ?? parent?.waitsForEarlier,
-    check: check ? (settings) => parent?.check?.(settings) ?? check(settings) : parent?.check,
+    check: check ? (settings, when) => parent?.check?.(settings, when) ?? check(settings, when) : parent?.check,
     run: run ? (context) => run(context, inherited) : parent?.run,
   };
   const type = Object.assign((name: string, options: unknown = {}): GraphNode => makeNode(name, type, options), info);

@@ -116,6 +116,27 @@ Deno.test("a type that extends another keeps its settings and defaults", async (
   assert.equal(auditedNode("n").settings.temperature, 0);
 });
 
+Deno.test("check() sees the same values in code and on load, and a date equal to its default is left out", async () => {
+  const rangeNode = defineNodeType({
+    type: "range",
+    settings: {
+      size: z.object({ atLeast: z.int(), atMost: z.int().default(10) }),
+      from: z.date().default(new Date(0)),
+    },
+    check: ({ size, from }) => size.atLeast <= size.atMost && from.getTime() < 5 ? undefined : ["size", "Out of range"],
+  });
+  const io = { nodeTypes: [rangeNode] };
+  const node = rangeNode("n", { size: { atLeast: 1 }, from: new Date(1) });
+  assert.deepEqual(await nodeFromConfig(await nodeToConfig(node), io), node);
+  assert.equal((await nodeToConfig(node.with({ from: new Date(0) }))).from, undefined);
+  await assertRefused(
+    parseGraph("nodes: {n: {type: range, size: {at_least: 11}}}", io),
+    "invalid_value",
+    "nodes.n.size",
+    /range/,
+  );
+});
+
 Deno.test("a type that would load as another is refused", async () => {
   const impostor = defineNodeType({ type: "prompt" });
   await assertRefused(stringifyGraph(new Graph().addNode(impostor("n"))), "duplicate", "nodes.n", /also named prompt/);
@@ -124,6 +145,10 @@ Deno.test("a type that would load as another is refused", async () => {
 
 Deno.test("a declaration that cannot round-trip is refused when it is made", () => {
   assert.throws(() => defineNodeType({ type: "t", settings: { n: z.string().transform(Number) } }), /setting.encoded/);
+  assert.throws(
+    () => defineNodeType({ type: "t", settings: { id: z.string().default(() => crypto.randomUUID()) } }),
+    /changes/,
+  );
   assert.throws(() => defineNodeType({ type: "t", settings: { metadata: z.string() } }), /Every node has metadata/);
   assert.throws(
     () => defineNodeType({ type: "t", settings: { aB: z.string(), a_b: z.string() } }),

@@ -3,6 +3,7 @@ import type { z } from "zod";
 import type { GraphNode } from "./node.ts";
 import type { RuntimeOnly, Secret } from "./placeholder.ts";
 import type { NamedTool, Tool, ToolBinding } from "./tool.ts";
+import type { State } from "./types.ts";
 
 /** Puts the graph's state type `S` where a signature says `State`, which is the record of `any`. */
 export type WithState<Args, S> = {
@@ -21,7 +22,8 @@ export type Given<T, S> = unknown extends T ? T
   : T extends readonly ToolBinding[] ? readonly (string | NamedTool | ToolBinding)[] | Readonly<Record<string, Tool>>
   : T extends GraphNode ? GraphNode<S>
   : T extends readonly (infer Item)[] ? readonly Given<Item, S>[]
-  : T extends Record<string, unknown> ? string extends keyof T ? { readonly [K in keyof T]: Given<T[K], S> }
+  : T extends Record<string, unknown>
+    ? string extends keyof T ? (unknown extends T[string] ? State : { readonly [K in keyof T]: Given<T[K], S> })
     : Options<Omit<T, "~shorthand">, never, S> | ("~shorthand" extends keyof T ? NonNullable<T["~shorthand"]> : never)
   : T;
 

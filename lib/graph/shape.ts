@@ -4,6 +4,7 @@
  *
  * @module
  */
+import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import { snakeCase } from "./mapping.ts";
 import type { Encoding, Expand, Slot } from "./setting.ts";
@@ -84,6 +85,9 @@ function fieldOf(key: string, schema: z.ZodType, index: number): Field {
     description ??= layer.description;
     if (definition.type === "default" || definition.type === "prefault") {
       if (declaredDefault === undefined) declaredDefault = definition.defaultValue;
+      if (!isDeepStrictEqual(definition.defaultValue, definition.defaultValue)) {
+        throw new TypeError(`The default of ${key} changes each time, and files leave defaults out. Make it required`);
+      }
       required = false;
     } else if (definition.type === "optional") required = false;
     layer = "innerType" in definition ? definition.innerType as z.ZodType : undefined;

@@ -101,8 +101,8 @@ export interface Step {
   readonly merged?: State;
   /** For a `cacheable` node: the values of its input keys. */
   readonly cacheKey?: readonly unknown[];
-  /** For a `cacheable` node: the route that it chose itself. */
-  readonly chose?: string | readonly string[];
+  /** For a nested or `cacheable` node: what it said of its own route. */
+  readonly chose?: { readonly next?: string | readonly string[]; readonly barred?: string };
   /** When it started, in milliseconds since 1970. */
   readonly startedAt: number;
   /** How long it took. */

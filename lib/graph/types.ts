@@ -5,6 +5,10 @@ import type { StandardSchemaV1 } from "@standard-schema/spec";
 // deno-lint-ignore no-explicit-any
 export type State = Record<string, any>;
 
+/** The state of a graph that declares none. Its functions may give their parameter any type. */
+// deno-lint-ignore no-explicit-any
+export type Undeclared = any;
+
 /** A value, or a promise of one. */
 export type Awaitable<T> = T | Promise<T>;
 

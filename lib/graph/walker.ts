@@ -5,7 +5,7 @@
  * @module
  */
 import type { z } from "zod";
-import { GraphSerializationError, type Issue, type IssueCode, type Path, suggest } from "./issues.ts";
+import { GraphSerializationError, type Issue, type IssueCode, messageOf, type Path, suggest } from "./issues.ts";
 import { isMapping, type Mapping, mappingOf } from "./mapping.ts";
 import { type Field, type Fields, type Shape, type ShapeOf, wantedBy } from "./shape.ts";
 import { END } from "./types.ts";
@@ -121,7 +121,7 @@ export abstract class Walker extends Cursor {
     }
     this.checkDepth();
     const outer = this.#siblings;
-    if (shape.item.kind === "node") this.#siblings = new Set(value.map((node) => node?.name));
+    if (shape.item.kind === "node") this.#siblings = this.#namesOf(value);
     let items: unknown[] = this.reuses ? value : [...value];
     for (let index = 0; index < value.length; index++) {
       const item = this.at(index, shape.item, value[index]);
@@ -132,6 +132,18 @@ export abstract class Walker extends Cursor {
     this.#siblings = outer;
     if (shape.form === "set") return items.length > 1 ? [...new Set(items)].sort() : items;
     return shape.form === "one_or_many" && items.length === 1 ? items[0] : items;
+  }
+
+  #namesOf(nodes: readonly ({ readonly name?: unknown } | null)[]): Set<unknown> {
+    const names = new Set<unknown>();
+    nodes.forEach((node, index) => {
+      const name = typeof node?.name === "number" ? String(node.name) : node?.name;
+      if (typeof name === "string" && names.has(name)) {
+        this.fail("duplicate", `Another node is named ${name}. Rename one`, index);
+      }
+      names.add(name);
+    });
+    return names;
   }
 
   protected record(shape: ShapeOf<"record">, value: unknown): unknown {
@@ -166,7 +178,8 @@ export abstract class Walker extends Cursor {
     const key = this.from === "file" ? tags[0]!.fileKey : tags[0]!.key;
     const values = tags.flatMap((tag) => (tag.shape as ShapeOf<"choice">).values.map(String));
     if (value[key] === undefined) return this.fail("missing_key", `Add ${key}${suggest("", values)}`);
-    return this.fail("invalid_value", `Unknown ${key} ${value[key]}${suggest(String(value[key]), values)}`, key);
+    const given = typeof value[key] === "string" ? value[key] : `(${this.describe(value[key])})`;
+    return this.fail("invalid_value", `Unknown ${key} ${given}${suggest(given, values)}`, key);
   }
 
   protected mapping(shape: Shape, value: unknown): Mapping | undefined {
@@ -242,9 +255,13 @@ export abstract class Walker extends Cursor {
   /** Runs zod's checks, and gives the value as they leave it. */
   protected check(schema: z.ZodType | undefined, value: unknown): unknown {
     if (schema === undefined) return value;
-    const result = schema.safeParse(value);
-    if (result.success) return result.data;
-    for (const issue of result.error.issues) this.fail("invalid_value", issue.message, ...issue.path as Path);
+    try {
+      const result = schema.safeParse(value);
+      if (result.success) return result.data;
+      for (const issue of result.error.issues) this.fail("invalid_value", issue.message, ...issue.path as Path);
+    } catch (error) {
+      this.fail("invalid_value", `The setting's check threw: ${messageOf(error)}`);
+    }
     return value;
   }
 
@@ -298,9 +315,11 @@ export function entriesBefore(key: string, mapping: Mapping): Mapping {
   return mappingOf(keys.slice(0, keys.indexOf(key)), (earlier) => mapping[earlier]);
 }
 
-function isWiring(shape: Shape): boolean {
+export function isWiring(shape: Shape): boolean {
   if (shape.kind === "list") return shape.form === "set" || isWiring(shape.item);
-  return shape.kind === "target" || (shape.kind === "record" && isWiring(shape.value));
+  if (shape.kind === "record") return isWiring(shape.key) || isWiring(shape.value);
+  if (shape.kind === "struct") return shape.fields.required.some((field) => isWiring(field.shape));
+  return shape.kind === "target" || shape.kind === "node";
 }
 
 export function takesText(shape: Shape): boolean {

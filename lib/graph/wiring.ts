@@ -24,6 +24,11 @@ export function checkWiring(parts: Mapping, cursor: Cursor): void {
   for (let index = 0; index < edges.length; index++) {
     if (edges[index]?.from === END) cursor.fail("missing_target", "No edge can leave the end", "edges", index, "from");
   }
+  for (const part of ["loops", "joins"]) {
+    if (isMapping(parts[part]) && END in parts[part]) {
+      cursor.fail("missing_target", "The end is no node. Name one", part, END);
+    }
+  }
   if (isMapping(parts.joins) && Object.keys(parts.joins).length > 0) checkJoins(parts.joins, edges, cursor);
 }
 

@@ -37,6 +37,9 @@ class Editor {
       if (step.action === "change") return gap + this.#blockChange(syntax, step, lineBreak);
       if (step.action === "keep") return gap + this.#tree.slice(step.entry);
       const comments = this.#comments(step.entry);
+      // The comments of a node or an edge that is gone must not seem to be about the next one.
+      const isAnnotated = comments.length > 0 || this.#tree.hasCommentAbove(step.entry.start);
+      if (isAnnotated && step.entry.value.kind === "mapping") comments.push("# (removed)");
       return comments.length > 0 ? gap + comments.join(lineBreak) : gap.trimEnd();
     });
     return pieces.join("").trimStart();
@@ -47,7 +50,7 @@ class Editor {
     const edited = this.collection(value, before, after);
     if (edited !== undefined) return this.#replacing(entry, edited);
 
-    const [first, ...rest] = blockEntry(parent, entry.key, after);
+    const [first, ...rest] = this.#indentedAs(entry, blockEntry(parent, entry.key, after));
     const isScalar = typeof after !== "object" || after === null;
     const inline = isScalar && rest.length === 0 ? printYaml(after).trimEnd() : printInline(after);
     const fitsInPlace = value.flow
@@ -64,6 +67,13 @@ class Editor {
     return this.#lines([...above, beside ? `${anchored} ${beside}` : anchored, ...rest], lineBreak);
   }
 
+  /** A block of text keeps its indentation, so that its unchanged lines stay as they are. */
+  #indentedAs({ start, value }: Entry, lines: string[]): string[] {
+    if (value.kind !== "block_text" || !/\|-?$/.test(lines[0]!)) return lines;
+    const indent = /^( +)\S/m.exec(this.#tree.slice(value))?.[1]?.slice(this.#tree.columnOf(start));
+    return indent ? lines.map((line, index) => index === 0 || line === "" ? line : indent + line.slice(2)) : lines;
+  }
+
   #flow(syntax: Syntax, steps: readonly Step[]): string | undefined {
     const { text } = this.#tree;
     const [first, second] = syntax.entries as [Entry, Entry?];
@@ -75,12 +85,12 @@ class Editor {
       const dropped = step.action === "remove" || pieces.length === 0;
       // Between brackets there is no line of its own to move a comment to.
       if (dropped && gap.includes("#")) return undefined;
+      if (step.action === "remove" && this.#comments(step.entry).length > 0) return undefined;
       if (step.action === "remove") continue;
       pieces.push((dropped ? "" : gap) + this.#flowEntry(syntax, step));
     }
-    const edited = text.slice(syntax.start, first.start) + pieces.join("") +
+    return text.slice(syntax.start, first.start) + pieces.join("") +
       text.slice(syntax.entries.at(-1)!.end, syntax.end);
-    return this.#comments(syntax).every((comment) => edited.includes(comment)) ? edited : undefined;
   }
 
   #flowEntry(parent: Syntax, step: Step): string {

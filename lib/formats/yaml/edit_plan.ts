@@ -60,7 +60,15 @@ function planMapping(entries: readonly Entry[], before: Mapping, after: Mapping)
 }
 
 function changeOf(entry: Entry, before: unknown, after: unknown): Step {
-  return sameData(before, after) ? { action: "keep", entry } : { action: "change", entry, before, after };
+  if (sameData(before, after)) return { action: "keep", entry };
+  return { action: "change", entry, before, after: entry.key === "flags" ? inTypedOrder(entry, after) : after };
+}
+
+function inTypedOrder({ value }: Entry, flags: unknown): unknown {
+  if (!Array.isArray(flags)) return flags;
+  return [
+    ...new Set([...value.entries.map((item) => item.value.text).filter((flag) => flags.includes(flag)), ...flags]),
+  ];
 }
 
 function planList(entries: readonly Entry[], canonical: unknown[], after: unknown[]): Step[] | undefined {

@@ -5,7 +5,7 @@
  * @module
  */
 import { textOf } from "../../codec/bare.ts";
-import { GraphSerializationError, type Issue, type IssueCode } from "../../graph/issues.ts";
+import { GraphSerializationError, type Issue, type IssueCode, messageOf } from "../../graph/issues.ts";
 import { inOrder, isMapping, type Mapping, mayReorder, setKey } from "../../graph/mapping.ts";
 import { MAX_DEPTH, TOO_DEEP } from "../../graph/walker.ts";
 import { type Position, positionFinder } from "../position.ts";
@@ -27,13 +27,35 @@ const SIZE_OF_A_VALUE = 16;
 const KEY_SLOTS = 256;
 const TYPED_TAGS = new Set(["!!int", "!!float", "!!bool", "!!null", "!!map", "!!seq"]);
 
+/** A closing bracket at the start of a line, after a line that holds more than a comment. */
+const OUTDENTED_BRACKET = /^( *[^\s#].*)(\r?\n)(?= *[\]}])/gm;
+const TRAILING_COMMENT = /^((?:"[^"]*"|'[^']*'|[^"'#]|(?<=\S)#)*)((?<=\s)#.*)$/;
+const LONGEST_COMMENTED_LINE = 1000;
+
 export function eventsOf(text: string): Event[] {
+  try {
+    return strictEventsOf(text);
+  } catch (error) {
+    // YAML 1.2 wants a closing bracket indented past its key. People, and YAML 1.1 readers, do not. Joining such
+    // lines moves no offset, so the values can still be taken from the text as it is.
+    if (!messageOf(error).includes("deficient indentation")) throw error;
+    const joined = text.replace(OUTDENTED_BRACKET, (both, line: string) => {
+      const kept = line.length > LONGEST_COMMENTED_LINE ? line : line.replace(TRAILING_COMMENT, "$1");
+      return kept.padEnd(both.length);
+    });
+    return strictEventsOf(joined, text).map((event) =>
+      event.type === EVENT_ID.SCALAR ? { ...event, fast: false } : event
+    );
+  }
+}
+
+function strictEventsOf(text: string, typed = text): Event[] {
   try {
     // The library counts scalars and keys as levels, so the exact limit is checked later.
     return parseEvents(text, { maxDepth: MAX_DEPTH + 5 });
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
-    const position = positionFinder(text)(error.mark?.position ?? 0);
+    const position = positionFinder(typed)(error.mark?.position ?? 0);
     const deep = error.reason.includes("maxDepth");
     const message = deep ? TOO_DEEP : `Not valid YAML: ${error.reason}${hintFor(error.reason)}`;
     // The library's error is left out, because it quotes lines that could hold a secret.
@@ -42,6 +64,7 @@ export function eventsOf(text: string): Event[] {
 }
 
 function hintFor(reason: string): string {
+  if (reason.includes("deficient")) return ". Indent this line further, or close the quote or bracket above it";
   if (reason.includes("tab")) return ". Indent with spaces";
   return /indentation|mapping|key/.test(reason)
     ? '. Check the indentation, and quote text that holds ": " or starts with {'

@@ -27,7 +27,9 @@ function resolveNumber(text: string): unknown {
     return new Bare(text, Number.isSafeInteger(number) ? number : BigInt(text));
   }
   if (/^[-+]?(\.\d+|\d+(\.\d*)?)([eE][-+]?\d+)?$/.test(text)) {
-    return new Bare(text, Number.isFinite(number) ? number : undefined);
+    const digits = /^([-+]?\d{16,})\.0*$/.exec(text)?.[1];
+    const exact = Number.isFinite(number) && (digits === undefined || BigInt(digits) === BigInt(number));
+    return new Bare(text, exact ? number : undefined);
   }
   if (/^[-+]?\.(inf|Inf|INF)$/.test(text)) return new Bare(text, text[0] === "-" ? -Infinity : Infinity);
   if (/^\.(nan|NaN|NAN)$/.test(text)) return new Bare(text, NaN);

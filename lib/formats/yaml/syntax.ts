@@ -53,6 +53,11 @@ export class SyntaxTree {
     return this.comments.slice(low, high);
   }
 
+  hasCommentAbove(offset: number): boolean {
+    const lineBreak = offset - this.columnOf(offset) - 1;
+    return lineBreak > 0 && /^\s*#/.test(this.text.slice(lineBreak - this.columnOf(lineBreak), lineBreak));
+  }
+
   slice({ start, end }: Span): string {
     return this.text.slice(start, end);
   }
