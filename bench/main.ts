@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { cpus } from "node:os";
 
-const TOPICS = ["codec", "closures", "run"];
+const TOPICS = ["codec", "authoring", "closures", "run", "cli"];
 
 const topics = Deno.args.length > 0 ? Deno.args : TOPICS;
 const unknown = topics.find((topic) => !TOPICS.includes(topic));

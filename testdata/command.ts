@@ -1,16 +1,16 @@
 /** Runs the `graphkeep` command for tests. */
-import { Readable } from "node:stream";
+import { PassThrough, Readable } from "node:stream";
 import { fileURLToPath } from "node:url";
 import { runCommand } from "../lib/cli/command.ts";
 
 const pathOf = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 
-/** In this process, so it is quick. Give it absolute paths. `typed` makes it a terminal and holds the lines typed. */
-export async function graphkeep(args: string[], { env = {}, typed }: { env?: Record<string, string>; typed?: string } = {}) {
+/** In this process, so it is quick. Give it absolute paths. `typed` makes it a terminal and holds the lines typed, or null for silence. */
+export async function graphkeep(args: string[], { env = {}, typed }: { env?: Record<string, string>; typed?: string | null } = {}) {
   const printed = { stdout: "", stderr: "" };
   const isTTY = typed !== undefined;
   const code = await runCommand(args, {
-    stdin: Object.assign(Readable.from([typed ?? ""]), { isTTY }),
+    stdin: Object.assign(typed === null ? new PassThrough() : Readable.from([typed ?? ""]), { isTTY }),
     stdout: { write: (text) => printed.stdout += text },
     stderr: { write: (text) => printed.stderr += text, isTTY },
     env: { TERM: "dumb", ...env },

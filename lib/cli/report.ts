@@ -1,7 +1,7 @@
 /** The one way that the command prints issues: the place, what is wrong with the fix, and the source line. */
 import { statSync } from "node:fs";
 import { readTextFile } from "../formats/file.ts";
-import { formatPath, type Issue } from "../graph/issues.ts";
+import { AUTHORING, formatPath, isAuthored, type Issue } from "../graph/issues.ts";
 import { paint, type Part, printable, type Terminal } from "./terminal.ts";
 
 export type Severity = "error" | "warning";
@@ -17,6 +17,7 @@ const FIXES: readonly (readonly [RegExp, string])[] = [
   [/Pass attach: (\{ .* \})/, "Pass --module FILE, where FILE has export const attach = $1"],
   [/\bRaise maxSteps\b/, "Raise --max-steps"],
   [/(The run took more than its .* s\.) Raise timeout/, "$1 Raise --timeout"],
+  [/pass overwrite: true/, "pass --overwrite"],
   [/Pass it in tools/, "Pass --module FILE, where FILE exports it in an object named tools"],
   [/Pass (your own in nodeTypes|it in components)/, "If it is your own, pass --module FILE, where FILE exports it"],
   [
@@ -51,12 +52,15 @@ export async function printIssues(
   if (issues.length > MOST_PRINTED) terminal[to](`... and ${issues.length - MOST_PRINTED} more ${severity}s`);
 }
 
-function headline({ file, line, column, path, message }: Issue, severity: Severity): Part[] {
+function headline(issue: Issue, severity: Severity): Part[] {
+  const { file, line, column, path } = issue;
+  const dialect = isAuthored(issue) ? AUTHORING : "";
   const place = [file, line, column].filter((part) => part !== undefined).join(":");
   return [
+    dialect,
     paint("bold", place && `${place}: `),
     paint(severity === "error" ? "red" : "yellow", `${severity}: `),
-    [formatPath(path), withCommandFix(message)].filter(Boolean).join(": "),
+    [formatPath(path), withCommandFix(issue.message.slice(dialect.length))].filter(Boolean).join(": "),
   ];
 }
 

@@ -4,5 +4,11 @@ import type { Verb } from "./verb.ts";
 export const VERBS: Readonly<Record<string, () => Promise<{ readonly verb: Verb }>>> = {
   run: () => import("./verbs/run.ts"),
   resume: () => import("./verbs/resume.ts"),
+  new: () => import("./verbs/new.ts"),
   compile: () => import("./verbs/compile.ts"),
+  check: () => import("./verbs/check.ts"),
+  diff: () => import("./verbs/diff.ts"),
+  draw: () => import("./verbs/draw.ts"),
+  convert: () => import("./verbs/convert.ts"),
+  schema: () => import("./verbs/schema.ts"),
 };

@@ -47,6 +47,9 @@ export async function ask(
 
   const lines = createInterface({ input: stdin, output: stderr as never, terminal: terminal.isLive(stderr) });
   const close = (): void => lines.close();
+  // Lines that were typed ahead can still be read after the input has ended.
+  let isOpen = true;
+  lines.on("close", () => isOpen = false);
   let timedOut = false;
   const cancelTimer = typeof timeout !== "number" ? undefined : after(timeout * 1000, () => {
     timedOut = true;
@@ -57,7 +60,7 @@ export async function ask(
   stopping.signal.addEventListener("abort", close);
   const typed = lines[Symbol.asyncIterator]();
   const readLine = async (): Promise<string | undefined> => {
-    lines.prompt();
+    if (isOpen) lines.prompt();
     const { done, value } = await typed.next();
     if (done) terminal.say("");
     return done ? undefined : value;

@@ -84,7 +84,7 @@ function keyIn(env: Host["env"], name: string | undefined): string | undefined {
 function fetchWithin(seconds: number): typeof fetch {
   return (input, init) => {
     const limit = new AbortController();
-    const late = new Error(`No whole reply came in ${seconds} s. Raise --lm-timeout to wait longer`);
+    const late = new DOMException(`No whole reply came in ${seconds} s. Raise --lm-timeout`, "TimeoutError");
     setTimeout(() => limit.abort(late), Math.min(seconds * 1000, LONGEST_TIMER_MS)).unref();
     return fetch(input, { ...init, signal: AbortSignal.any([limit.signal, ...init?.signal ? [init.signal] : []]) });
   };

@@ -1,0 +1,91 @@
+import { lstatSync, mkdirSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { fileProblem } from "../../files/errors.ts";
+import { printJson } from "../../formats/json.ts";
+import { suggest } from "../../graph/issues.ts";
+import { TEMPLATES } from "../../templates/mod.ts";
+import { graphSchema } from "../../workbench/mod.ts";
+import { table } from "../help.ts";
+import { commandLine, operand } from "../shell.ts";
+import { defineVerb, EXIT, UsageError, type Verb } from "../verb.ts";
+
+const SCHEMA_FILE = "graphkeep.schema.json";
+const EDITOR_LINE = `# yaml-language-server: $schema=./${SCHEMA_FILE}\n`;
+
+export const verb: Verb = defineVerb({
+  summary: "Start a graph from a template",
+  details: [
+    `It never overwrites. Beside the graph it writes ${SCHEMA_FILE}, which gives completion in editors. NAME is one of:`,
+    table(Object.entries(TEMPLATES).map(([name, { summary }]) => [name, summary])),
+  ],
+  operands: ["NAME"],
+  flags: {
+    dest: {
+      value: "PATH",
+      help: "The file or folder to make. Default: NAME.yaml for research-bot, NAME/ for a bundle",
+    },
+  },
+  examples: [
+    ["Write research-bot.yaml", "new research-bot"],
+    ["Write a bundle into a folder of your choice", "new rag-qa --dest agents/handbook"],
+  ],
+  async run({ operands, flags: { dest }, terminal }) {
+    const name = operands[0]!;
+    if (!Object.hasOwn(TEMPLATES, name)) {
+      throw new UsageError(`There is no template ${name}${suggest(name, Object.keys(TEMPLATES))}`);
+    }
+    const { files, folder, input } = TEMPLATES[name]!;
+    const graphFile = folder ? join(dest ?? name, "graph.yaml") : fileAt(dest, Object.keys(files)[0]!);
+    const planned = new Map(
+      Object.entries(files).map(([path, text]) => [folder ? join(dest ?? name, path) : graphFile, text]),
+    );
+    planned.set(graphFile, EDITOR_LINE + planned.get(graphFile));
+    const taken = [...planned.keys()].find(exists);
+    if (taken) {
+      throw new UsageError(`${taken} exists, and nothing was written. Choose another place with --dest`);
+    }
+    const schemaFile = join(dirname(graphFile), SCHEMA_FILE);
+    if (!exists(schemaFile)) {
+      planned.set(schemaFile, printJson(await graphSchema({ dialect: "authoring" })));
+    }
+
+    for (const [path, text] of planned) {
+      create(path, text);
+      terminal.out(path);
+    }
+    const run = ["run", operand(graphFile), "--lm-url", "URL", "--lm-model", "ID", "--inputs", `${input}=...`];
+    if (planned.get(graphFile)!.includes("std.web_search")) {
+      run.push("--searxng-url", "URL");
+    }
+    terminal.say(`Run it with:\n  ${commandLine(terminal.host, run)}`);
+    return EXIT.done;
+  },
+});
+
+/** A `dest` that is not named like a YAML file is the folder to put one in. */
+function fileAt(dest: string | undefined, usual: string): string {
+  if (dest === undefined) return usual;
+  if (/\.json$/i.test(dest)) {
+    throw new UsageError("Templates are YAML. Give --dest a name that ends in .yaml");
+  }
+  const isFolder = exists(dest) ? statSync(dest, { throwIfNoEntry: false })?.isDirectory() : !/\.ya?ml$/i.test(dest);
+  return isFolder ? join(dest, usual) : dest;
+}
+
+/** A link that leads nowhere exists too. A path that cannot be looked at is left for `create` to explain. */
+function exists(path: string): boolean {
+  try {
+    return Boolean(lstatSync(path));
+  } catch {
+    return false;
+  }
+}
+
+function create(path: string, text: string): void {
+  try {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, text, { flag: "wx" });
+  } catch (error) {
+    throw new UsageError(`Cannot write ${path}: ${fileProblem(error)}`);
+  }
+}
