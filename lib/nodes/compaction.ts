@@ -48,14 +48,14 @@ const MOST_ARGUMENT_CHARS = 200;
 export function viewOf(all: readonly Message[], scope: PromptSettings["contextScope"], compaction: Compaction): View {
   if (scope === "full") return { messages: all };
   if (scope === "scoped") return { messages: [...head(all, compaction), ...all.slice(loopStart(all))] };
-  const exchanges = exchangesIn(all);
-  const long = exchanges.length >= compaction.afterToolResults || excess(all, compaction) > 0;
-  if (scope === "auto" && !(compaction.enabled && long)) return { messages: all };
-  const newest = new Map(exchanges.map((exchange) => [callKey(exchange.call), exchange]));
+  const isLong = (): boolean => exchangesIn(all).length >= compaction.afterToolResults || excess(all, compaction) > 0;
+  if (scope === "auto" && !(compaction.enabled && isLong())) return { messages: all };
   return {
     messages: ledger(all, compaction),
     earlier(call) {
-      const found = mayReuse(call.name, compaction.reuseResults) ? newest.get(callKey(call)) : undefined;
+      if (!mayReuse(call.name, compaction.reuseResults)) return undefined;
+      const key = callKey(call);
+      const found = exchangesIn(all).findLast((exchange) => callKey(exchange.call) === key);
       return found && !found.failed ? { ...found, call } : undefined;
     },
   };
@@ -87,8 +87,9 @@ function ledger(all: readonly Message[], compaction: Compaction): Message[] {
   const latest = current ? [all[start]!, ...all.slice(start + 1).filter(({ role }) => role === "tool")] : [];
   const older = new Map<string, Exchange>();
   for (const exchange of exchangesIn(current ? all.slice(0, start) : all)) {
-    older.delete(callKey(exchange.call));
-    older.set(callKey(exchange.call), exchange);
+    const key = callKey(exchange.call);
+    older.delete(key);
+    older.set(key, exchange);
   }
   for (const { call } of exchangesIn(latest)) older.delete(callKey(call));
 

@@ -142,3 +142,12 @@ Deno.test("an unwired autonomous graph is ordered by the model", async () => {
   const { state } = await runEverywhere(graph, [pick("reply"), "Final"]);
   assert.deepEqual([state.transform_result, state.reply_output], [11, "Final"]);
 });
+
+Deno.test("fan_out branches that share a node each get their own answer after a pause", async () => {
+  const node = humanNode("ask", { promptTemplate: "{item}?" });
+  const graph = graphOf(fanOutNode("f", { branches: ["a", "b"].map((item) => ({ node, overrides: { item } })) }));
+  const { state } = await resumeGraph(graph, await runGraph(graph, {}), {
+    onQuestion: ({ prompt }) => prompt === "b?",
+  });
+  assert.deepEqual([state.f_output.ask.approved, state.f_output.ask_2.approved], [false, true]);
+});

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { NestedOutcome, NodeContext, NodeOutcome } from "../graph/context.ts";
 import { mappingOf } from "../graph/mapping.ts";
-import { type BrokenRule, defineNodeType, type GraphNode, type NodeType } from "../graph/node.ts";
+import { type BrokenRule, defineNodeType, GraphNode, type NodeType } from "../graph/node.ts";
 import { setting } from "../graph/setting.ts";
 import { asText, exchangesIn } from "../runner/model/messages.ts";
 import { observed } from "./conversation.ts";
@@ -67,7 +67,11 @@ async function runBranches(
   context: NodeContext<unknown>,
   branches: FanOutSettings["branches"],
 ): Promise<NestedOutcome[]> {
-  const running = branches.map(({ node, overrides }) => runTurn(context, node, { ...context.state, ...overrides }));
+  // Records are found again by name, so no two branches may run under the same one.
+  const names = distinctNames(branches.map(({ node }) => node));
+  const running = branches.map(({ node: { type, given }, overrides }, index) =>
+    runTurn(context, new GraphNode(names[index]!, type, given), { ...context.state, ...overrides })
+  );
   await Promise.allSettled(running);
   return await Promise.all(running);
 }

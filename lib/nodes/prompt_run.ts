@@ -17,6 +17,8 @@ import { systemParts } from "./system_prompt.ts";
 
 type Context<Settings = PromptSettings> = NodeContext<Settings & BaseSettings>;
 
+type Routing = Pick<NodeOutcome, "next" | "barred">;
+
 /** What sets one prompt type apart from the others. */
 export interface Role {
   /** Used when the node has no instructions of its own. */
@@ -26,9 +28,9 @@ export interface Role {
   /** For a type that is a gate: what the closing object lacks, if anything. */
   readonly lacks?: (output: Mapping) => string | undefined;
   /** What follows from an output that is a mapping. */
-  readonly rule?: (output: Mapping) => { readonly next?: string | null | undefined; readonly delta?: State };
+  readonly rule?: (output: Mapping) => Routing & { readonly delta?: State };
   /** Where a reply that failed a check goes. */
-  readonly onFailedCheck?: string | null;
+  readonly onFailedCheck?: Routing;
 }
 
 const ROUTE_KEYS = ["_next", "route", "next_step", "goto"];
@@ -144,11 +146,12 @@ async function conclude(
     ...((failures.length > 0 || `${name}_failed_checks` in state) && { [`${name}_failed_checks`]: failures }),
     ...ruled?.delta,
   };
-  if (failures.length > 0) return { output, text, delta, guardFailed: true, next: role.onFailedCheck };
+  if (failures.length > 0) return { output, text, delta, guardFailed: true, ...role.onFailedCheck };
   return {
     output,
     text,
     delta,
+    barred: ruled?.barred,
     next: ruled?.next ?? (isMapping(output) ? transitionFor(output, settings) : undefined),
   };
 }

@@ -78,6 +78,8 @@ Deno.test("validate passes only a clear pass", async () => {
     const { status, path } = await runEverywhere(graph, () => reply);
     assert.deepEqual([status, path], ["failed", ["v"]]);
   }
+  const unwired = graphOf(validateNode("v", { onPass: "ship" }), "ship").addEdge("v", "ship");
+  assert.deepEqual((await runEverywhere(unwired, [json({ passes: false })])).path, ["v"]);
   graph.updateNode("v", { outputSchema: { type: "object", required: ["passes", "issues"] } });
   assert.deepEqual((await runEverywhere(graph, () => json({ passes: true }))).path, ["v", "fix"]);
 });

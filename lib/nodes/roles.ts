@@ -112,6 +112,7 @@ export function justify(state: State): Role {
 }
 
 export function validate({ onPass, onFail }: ValidateSettings): Role {
+  const failing = { next: onFail, barred: onPass ?? undefined };
   const verdict = (output: Mapping): boolean | undefined => {
     const said = output.passes ?? output.pass;
     return said === 1 || said === 0 ? said === 1 : readApproval(said);
@@ -121,7 +122,7 @@ export function validate({ onPass, onFail }: ValidateSettings): Role {
       "what was found, and covers everything that was asked.",
     closing: { issues: "a list of what must change, empty if nothing", passes: "true or false" },
     lacks: (output) => verdict(output) === undefined ? '"passes" as true or false' : undefined,
-    rule: (output) => ({ next: verdict(output) ? onPass : onFail }),
-    onFailedCheck: onFail,
+    rule: (output) => verdict(output) ? { next: onPass } : failing,
+    onFailedCheck: failing,
   };
 }

@@ -1,5 +1,6 @@
 /** The signatures of the functions and components that built-in settings hold. */
 import type { Awaitable, State } from "../graph/types.ts";
+import type { ChainMemory, ChainOutput } from "./chain/history.ts";
 import type { SandboxOptions, SandboxResult } from "../sandbox/sandbox.ts";
 
 /** Gives a value from the state. */
@@ -55,3 +56,21 @@ export interface Sandbox {
 }
 
 export type { SandboxOptions, SandboxResult, SandboxTool } from "../sandbox/sandbox.ts";
+
+/** Scores the result of a chain's step. */
+export type Metric = (result: string, output: ChainOutput) => Awaitable<number>;
+
+/** What a chain's step can see. */
+export interface ChainView {
+  /** The run's inputs. */
+  readonly inputs: State;
+  /** The input that the chain works on. */
+  readonly outerContext: unknown;
+  /** The history so far. */
+  readonly history: readonly string[];
+  /** The memory so far. */
+  readonly memory: ChainMemory;
+}
+
+/** Gives the key under which a chain's step caches its result. */
+export type CacheKey = (view: ChainView) => Awaitable<string>;

@@ -1,6 +1,7 @@
 /** Checks values against either kind of schema, and gives the JSON Schema that a model is shown. */
 import type { Validator } from "@cfworker/json-schema";
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
+import { isJsonSchema } from "../../graph/build.ts";
 import { formatPath, messageOf } from "../../graph/issues.ts";
 import type { JsonSchema, Schema } from "../../graph/types.ts";
 
@@ -12,7 +13,7 @@ const validators = new WeakMap<JsonSchema, Validator>();
 const converted = new WeakMap<object, JsonSchema | undefined>();
 
 function isStandard(schema: Schema): schema is StandardSchemaV1 {
-  return "~standard" in schema;
+  return !isJsonSchema(schema);
 }
 
 /** Checks a value. It throws only when the schema itself is broken. */

@@ -35,6 +35,8 @@ export interface SendOptions {
   readonly lightweight?: boolean | undefined;
   /** The graph's own model id, for a run that has no `model`. */
   readonly graphModel?: string | null | undefined;
+  /** Takes the place of `modelRetries`. */
+  readonly retries?: number | undefined;
   /** Stops the call, and any wait before a retry. */
   readonly signal?: AbortSignal | undefined;
   /** Receives the text as it is written. Without it, the reply is not streamed. */
@@ -66,7 +68,9 @@ export async function sendToModel(
     } catch (error) {
       signal?.throwIfAborted();
       // A retry after the first token would send the listener the same text twice.
-      const wait = spoke || retry >= (models.modelRetries ?? 3) ? undefined : waitBeforeRetry(error, retry);
+      const wait = spoke || retry >= (choice.retries ?? models.modelRetries ?? 3)
+        ? undefined
+        : waitBeforeRetry(error, retry);
       if (wait === undefined) {
         // No `cause`: the provider's error holds the address and the whole request.
         const tries = retry > 0 ? ` ${retry + 1} times` : "";
