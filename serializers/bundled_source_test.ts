@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { distance } from "fastest-levenshtein";
 import { testSerializer } from "../lib/testing/serializer_contract.ts";
 import { Graph, parseGraph, stringifyGraph, transformNode } from "../mod.ts";
 import { assertFaithful, loaded, saved } from "../testdata/closures/copy.ts";
@@ -118,4 +119,10 @@ Deno.test("bundledSource() writes a path only for a function that reads import.m
 Deno.test("bundledSource() saves run side by side", async () => {
   const texts = await Promise.all([1, 2, 3].map((n) => saved(() => n)));
   assert.deepEqual(await Promise.all(texts.map(async (text) => (await loaded(text))())), [1, 2, 3]);
+});
+
+Deno.test("bundledSource() leaves nothing running", { sanitizeOps: true, sanitizeResources: true }, async () => {
+  await stringifyGraph(sampleGraph(), options);
+  await stringifyGraph(schemaGraph(), options);
+  await saved(() => distance("a", "b"));
 });

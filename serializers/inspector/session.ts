@@ -1,5 +1,5 @@
 /** The V8 inspector, pointed at this process: what a live value holds that JavaScript cannot read. */
-import { type Debugger, type Runtime, Session } from "node:inspector";
+import { type Debugger, type Profiler, type Runtime, Session } from "node:inspector";
 
 /** A script or module that V8 has compiled. Code from `eval` has no URL. */
 export interface ScriptInfo {
@@ -69,6 +69,12 @@ export class Inspector {
       await Promise.all([this.#post("Debugger.enable"), this.#post("Debugger.setSkipAllPauses", { skip: true })]);
       return scripts;
     })();
+  }
+
+  /** The URLs of most scripts, by id. It tells less than {@linkcode scripts}, in a fifth of the time. */
+  async scriptUrls(): Promise<ReadonlyMap<string, string>> {
+    const { result } = await this.#post<Profiler.GetBestEffortCoverageReturnType>("Profiler.getBestEffortCoverage");
+    return new Map(result.map(({ scriptId, url }) => [scriptId, url]));
   }
 
   /** The text that V8 compiled, so TypeScript comes back as JavaScript. */
@@ -188,10 +194,14 @@ export function locationOf(internals: Internals): Location | undefined {
   return internals.slots.get("[[FunctionLocation]]") as Location | undefined;
 }
 
+/** A function's scopes, innermost first. */
+export function scopesOf(internals: Internals): Scope[] {
+  return Array.from((internals.slots.get("[[Scopes]]") ?? []) as ArrayLike<Scope>);
+}
+
 /** The innermost scope of a function that holds this variable. Globals have none. */
 export function scopeOf(internals: Internals, name: string): Scope | undefined {
-  const scopes = Array.from((internals.slots.get("[[Scopes]]") ?? []) as ArrayLike<Scope>);
-  return scopes.find(({ description, object }) => description !== "Global" && Object.hasOwn(object, name));
+  return scopesOf(internals).find(({ description, object }) => description !== "Global" && Object.hasOwn(object, name));
 }
 
 /** A variable's value, or `undefined` if it has none yet. */

@@ -3,7 +3,7 @@ import { isAbsolute } from "node:path";
 import { pathToFileURL } from "node:url";
 import { Heap } from "../../inspector/heap.ts";
 import { type Home, homeOf } from "../../inspector/homes.ts";
-import { type Inspector, type Internals, locationOf, type ScriptInfo } from "../../inspector/session.ts";
+import { type Inspector, type Internals, locationOf, scopesOf, type ScriptInfo } from "../../inspector/session.ts";
 import { resolveImport } from "../packages/resolve.ts";
 import { type FunctionSyntax, readFunction } from "../syntax/functions.ts";
 import { type Import, type Place, ScriptSyntax } from "../syntax/scripts.ts";
@@ -26,7 +26,7 @@ export function ownValue(object: object, key: PropertyKey): unknown {
 const MOST_SCRIPTS_KEPT = 16;
 
 // A script never changes, so what one save learns spares later ones from starting the debugger.
-let scriptsById: ReadonlyMap<string, ScriptInfo> = new Map();
+let scriptsById = new Map<string, ScriptInfo>();
 let scriptsByUrl: ReadonlyMap<string, ScriptInfo> = new Map();
 const recentSyntax = new Map<string, ScriptSyntax>();
 
@@ -37,6 +37,7 @@ export class Program {
   readonly #syntax = new Map(recentSyntax);
   readonly #resolved = new Map<string, ScriptInfo | undefined>();
   #isListed = false;
+  #urls: Promise<ReadonlyMap<string, string>> | undefined;
   #heap: Promise<Heap> | undefined;
 
   constructor(inspector: Inspector) {
@@ -63,9 +64,21 @@ export class Program {
     if (missing.length === 0) return;
     const found = await this.inspector.inspect(missing);
     found.forEach((internals, index) => this.#internals.set(missing[index]!, internals));
-    if (!this.#isListed && found.some((internals) => locationOf(internals) && !this.scriptOf(internals))) {
-      await this.scripts();
-    }
+    const unknown = found.filter((internals) => locationOf(internals) && !this.scriptOf(internals));
+    if (unknown.length > 0 && !this.#isListed && !await this.#findProjectModules(unknown)) await this.scripts();
+  }
+
+  /** Most functions come from the project's ES modules, and those are recognised without the debugger. */
+  async #findProjectModules(functions: readonly Internals[]): Promise<boolean> {
+    const isInModule = (internals: Internals) =>
+      scopesOf(internals).some(({ description }) => description === "Module");
+    if (!functions.every(isInModule)) return false;
+    const urls = await (this.#urls ??= this.inspector.scriptUrls());
+    return functions.every((internals) => {
+      const id = locationOf(internals)!.scriptId;
+      const url = urls.get(id);
+      return url && homeOf(url) === "project" && scriptsById.set(id, { id, url, isModule: true });
+    });
   }
 
   async internals(value: object): Promise<Internals> {
@@ -89,6 +102,8 @@ export class Program {
 
   async scriptSyntax({ id, isModule }: ScriptInfo): Promise<ScriptSyntax> {
     if (!this.#syntax.has(id)) {
+      // Its imports can be resolved only among listed scripts.
+      await this.scripts();
       this.#syntax.set(id, new ScriptSyntax(await this.inspector.source(id), isModule));
       recentSyntax.set(id, this.#syntax.get(id)!);
       if (recentSyntax.size > MOST_SCRIPTS_KEPT) recentSyntax.delete(recentSyntax.keys().next().value!);
