@@ -104,13 +104,14 @@ async function results(): Promise<void> {
   printTable(["Result", "Graphkeep", "Against bare JSON"], [
     ["Write 10,000 steps", ms(times.write), ratio(times.write, times.bareWrite)],
     ["Read 10,000 steps", ms(times.read), ratio(times.read, times.bareRead)],
-    ["The whole process after 100,000 steps", `${peak.trim()} MB`, ""],
+    ["Memory that 100,000 steps add to the process", `${peak.trim()} MB`, ""],
   ]);
 }
 
 if (Deno.args[0] === "memory") {
+  const before = process.memoryUsage().rss;
   await run(loop(100_000), "count", 100_000);
-  console.log(String(Math.round(process.memoryUsage().rss / 1e6)));
+  console.log(String(Math.round((process.memoryUsage().rss - before) / 1e6)));
 } else {
   await besideLangGraph();
   await growth();

@@ -1,6 +1,6 @@
 /** The embedded loop: executes the scheduler's tasks in this process, as they become due. */
 import type { Graph } from "../graph/graph.ts";
-import type { Run, Step } from "../graph/step.ts";
+import type { Failure, Run, Step } from "../graph/step.ts";
 import { executeTask } from "./execute.ts";
 import type { Host, NestedStart, Scope } from "./host.ts";
 import { type Plan, planOf } from "./plan.ts";
@@ -35,15 +35,15 @@ async function runNested(host: Host, parent: Stop, graph: Graph, start: NestedSt
 }
 
 /** The most tasks of a graph that may run at once. */
-export function concurrencyOf({ host, plan, path }: Scope): number {
-  const [given, own] = [host.options.maxConcurrency, plan.graph.settings.maxConcurrency];
-  return (path.length === 0 ? given ?? own : own ?? given) ?? DEFAULT_CONCURRENCY;
+export function concurrencyOf(plan: Plan, given: number | undefined, isNested = false): number {
+  const own = plan.graph.settings.maxConcurrency;
+  return (isNested ? own ?? given : given ?? own) ?? DEFAULT_CONCURRENCY;
 }
 
 /** Runs until nothing is due or running. */
 export async function drive(scope: Scope, scheduler: Scheduler, earlier?: ReadonlyMap<number, Step>): Promise<Run> {
   const { stop } = scope;
-  const limit = concurrencyOf(scope);
+  const limit = concurrencyOf(scope.plan, scope.host.options.maxConcurrency, scope.path.length > 0);
   let running = 0;
   let breathedAt = Date.now();
   await new Promise<void>((resolve, reject) => {
@@ -66,8 +66,12 @@ export async function drive(scope: Scope, scheduler: Scheduler, earlier?: Readon
     }
     startDue();
   });
-  const run = scheduler.outcome(stop.failure);
-  // A task that a resumed run never came to keeps the work that it had done.
-  const kept = [...earlier?.values() ?? []].filter(({ id }) => scheduler.isDue(id));
+  return outcomeOf(scheduler, stop.failure, earlier);
+}
+
+/** The run as it stands. A task that a resumed run never came to keeps the work that it had done. */
+export function outcomeOf(scheduler: Scheduler, stopped?: Failure, earlier?: ReadonlyMap<number, Step>): Run {
+  const run = scheduler.outcome(stopped);
+  const kept = [...earlier?.values() ?? []].filter(({ id }) => scheduler.due(id));
   return kept.length === 0 ? run : { ...run, unfinished: [...run.unfinished, ...kept] };
 }

@@ -5,14 +5,13 @@ import { isMapping } from "../graph/mapping.ts";
 import type { Step } from "../graph/step.ts";
 import { isThenable } from "../graph/thenable.ts";
 import type { State } from "../graph/types.ts";
-import { type Draft, Execution, markFailed } from "./execution.ts";
+import { type Draft, Execution, keepChoice, markFailed } from "./execution.ts";
 import { cacheKeyOf, callWithFlags } from "./flags.ts";
 import { calledTool } from "./history.ts";
 import type { Scope } from "./host.ts";
 import { hasFlag, type Place } from "./plan.ts";
 import { changedFields, ownRoutes, routesFrom, TO_END } from "./routing.ts";
 import { changed } from "./state/branch.ts";
-import { frozen } from "./state/frozen.ts";
 import type { Snapshot } from "./state/snapshot.ts";
 import type { Task } from "./task.ts";
 
@@ -44,7 +43,10 @@ export async function executeTask(scope: Scope, task: Task, earlier?: Step): Pro
     draft = execution.drafted(task.id, outcome, sees);
     if (merged) draft.merged = merged;
     ({ next: chosen, barred } = outcome);
-    if (hasFlag(node, "cacheable") && !barred) keepForCache(draft, cacheKeyOf(node, task, sees), chosen);
+    if (hasFlag(node, "cacheable")) {
+      keepChoice(draft, outcome);
+      if (!task.turn) draft.cacheKey = cacheKeyOf(node, sees);
+    }
     const after = changed(plan.rules, state, draft);
     if (plan.rules.hasSchemas) await plan.rules.checkSchemas(after, [merged ?? {}, ...draft.deltas]);
     state = after;
@@ -62,21 +64,28 @@ export async function executeTask(scope: Scope, task: Task, earlier?: Step): Pro
       const toolCalled = task.turn?.toolCalled || calledTool(draft);
       const result = { node: task.node, output, error, guardFailed, toolCalled };
       const routing = routesFrom(plan, place, { result, chosen, barred, state });
-      draft.next = await (scope.stop.isArmed ? scope.stop.race(routing) : routing);
+      draft.next = shared(
+        await (scope.stop.isArmed ? scope.stop.raceSoon(routing) : routing),
+        scope.history.of(task.node).at(-1),
+      );
     }
   } catch (error) {
-    markFailed(draft, "routing", messageOf(error));
+    draft = scope.stop.failure
+      ? await execution.failed(task.id, error)
+      : markFailed(draft, "routing", messageOf(error));
   }
   return { step: execution.close(draft), state };
 }
 
-function isRouted({ status }: Step, { node }: Place): boolean {
-  return status === "done" || status === "skipped" || (status === "failed" && !hasFlag(node, "critical"));
+/** A loop takes the same way step after step, so its records share one list. A copy has no spare room. */
+function shared(routes: Step["next"], before: Step | undefined): Step["next"] {
+  const [now, was] = [routes[0], before?.next[0]];
+  const isSame = routes.length === 1 && before?.next.length === 1 && now!.to === was!.to && now!.edge === was!.edge;
+  return isSame && !now!.sees && !was!.sees ? before.next : routes.slice();
 }
 
-function keepForCache(draft: Draft, key: unknown[] | undefined, chosen: NodeOutcome["next"]): void {
-  if (key) draft.cacheKey = key;
-  if (chosen) draft.chose = frozen(chosen);
+function isRouted({ status }: Step, { node }: Place): boolean {
+  return status === "done" || status === "skipped" || (status === "failed" && !hasFlag(node, "critical"));
 }
 
 /** What the merge function gives that the default fold has not. */

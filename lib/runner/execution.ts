@@ -137,7 +137,7 @@ export class Execution {
         if (hasFlag(node, "requires_human") && !isNextRound) await inner.requireApproval();
         const outcome = await inner.call(state, narrowed) ?? {};
         draft = inner.drafted(id, outcome, state);
-        draft.next = [outcome.next ?? []].flat().map((to) => ({ to }));
+        keepChoice(draft, outcome);
         after = scope.plan.rules.applyAll(state, draft.deltas);
       } catch (error) {
         draft = await inner.failed(id, error);
@@ -148,9 +148,8 @@ export class Execution {
     scope.stop.signal.throwIfAborted();
     if (step.status === "paused") recorder.pause();
     const { output, deltas: delta, again, guardFailed, error, skip } = step;
-    const next = step.next.length > 1 ? step.next.map(({ to }) => to) : step.next[0]?.to;
     after ??= scope.plan.rules.applyAll(state, delta);
-    return { output, delta, next, again, guardFailed, error, skip, state: after.view() };
+    return { output, delta, ...step.chose, again, guardFailed, error, skip, state: after.view() };
   }
 
   async #runGraph(graph: Graph, inputs: State, maxSteps: number | undefined): Promise<NestedRun> {
@@ -172,7 +171,7 @@ export class Execution {
 
   /** The step for an outcome, as yet without routes. Throws if the step was interrupted or the delta is malformed. */
   drafted(id: number, outcome: NodeOutcome, state: Snapshot): Draft {
-    if (this.#recorder?.paused) this.#recorder.pause();
+    this.#recorder?.checkWhole();
     const { delta, output, error, skip } = outcome;
     const { rules } = this.scope.plan;
     const draft = this.#draft(id, error !== undefined ? "failed" : skip !== undefined ? "skipped" : "done");
@@ -222,6 +221,10 @@ export class Execution {
     this.scope.host.emit?.({ type: "node_end", ...this.#origin(), step: draft });
     return draft;
   }
+}
+
+export function keepChoice(draft: Draft, { next, barred }: NodeOutcome): void {
+  if (next || barred) draft.chose = frozen({ ...next && { next }, ...barred && { barred } });
 }
 
 export function markFailed(draft: Draft, code: FailureCode, message: string): Draft {

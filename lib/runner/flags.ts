@@ -25,7 +25,7 @@ const NOT_CONTEXT = ["messages", "plan", "completed", "observations", "reflectio
 export async function callWithFlags(execution: Execution, task: Task, given: Snapshot): Promise<NodeOutcome> {
   const { node } = execution;
   if (task.afterFailure && hasFlag(node, "skip_on_error")) return { skip: "The step before it failed" };
-  const cached = cachedOutcome(execution, cacheKeyOf(node, task, given));
+  const cached = hasFlag(node, "cacheable") && !task.turn && cachedOutcome(execution, cacheKeyOf(node, given));
   if (cached) return cached;
   if (hasFlag(node, "requires_human") && !task.turn) await execution.requireApproval();
 
@@ -42,20 +42,19 @@ function inputKeysOf({ settings }: GraphNode): readonly string[] {
 }
 
 /** The values that a cacheable node's turn goes by. */
-export function cacheKeyOf(node: GraphNode, task: Task, state: Snapshot): unknown[] | undefined {
-  return hasFlag(node, "cacheable") && !task.turn ? inputKeysOf(node).map((key) => state.get(key) ?? null) : undefined;
+export function cacheKeyOf(node: GraphNode, state: Snapshot): unknown[] {
+  return inputKeysOf(node).map((key) => state.get(key) ?? null);
 }
 
 /** The last round of an earlier turn that had this key and succeeded. */
-function cachedOutcome({ scope, node }: Execution, key: unknown[] | undefined): NodeOutcome | undefined {
-  if (!key) return undefined;
+function cachedOutcome({ scope, node }: Execution, key: unknown[]): NodeOutcome | undefined {
   const steps = scope.history.of(node.name).slice(-CACHED_STEPS);
   const first = steps.findLastIndex(({ cacheKey }) => isDeepStrictEqual(cacheKey, key));
   const last = first < 0 ? undefined : steps.slice(first).find(({ again }) => !again);
   // Where turns of one node overlap, a later round cannot be told from another turn's.
   const overlaps = steps.some(({ again }, index) => again && steps[index + 1]?.cacheKey);
   if (last?.status !== "done" || (overlaps && last !== steps[first])) return undefined;
-  return { output: last.output, delta: last.deltas, guardFailed: last.guardFailed, next: last.chose };
+  return { output: last.output, delta: last.deltas, guardFailed: last.guardFailed, ...last.chose };
 }
 
 function withoutHistory(state: Snapshot, ownMessages: number): Snapshot {

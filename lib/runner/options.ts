@@ -87,6 +87,8 @@ export interface RunResult<S = State> extends Run<S> {
   readonly outline?: { readonly [key: string]: Json };
   /** The names of the secrets that were replaced by `[secret NAME]`. */
   readonly redacted?: readonly string[];
+  /** For a run that is paused on a Restate server: the id under which it waits there. */
+  readonly pauseId?: string;
   /** Set when the result lacks detail, as a summary does. It can be neither resumed nor replayed. */
   readonly summary?: true;
 }

@@ -23,8 +23,14 @@ const VERBS = { added: "was added", removed: "was removed", changed: "has change
 export function checkUnchanged(before: Outline, graph: Graph): void {
   throwIfAny(
     differences(before, outline(graph)).map(({ kind, path, where }): Issue => {
-      const message = `${where} ${VERBS[kind]} since the run began. Resume on the graph as it was, or start a new run`;
-      return { code: "invalid_value", path, message };
+      const message = `${where.replace(".$code", "")} ${
+        VERBS[kind]
+      } since the run began. Resume on the graph as it was, or start a new run`;
+      return {
+        code: "invalid_value",
+        path: path.slice(0, path.includes("$code") ? path.indexOf("$code") : undefined),
+        message,
+      };
     }),
   );
 }

@@ -27,6 +27,7 @@ export class Recorder {
   readonly runs: Slots<Run> = [];
   /** Whether a question, here or in something nested, waits for its answer. */
   paused = false;
+  #cutShort = false;
   readonly #scope: Scope;
   readonly #modelCalls: Slots<ModelCallRecord> = [];
   readonly #toolCalls: Slots<ToolCallRecord> = [];
@@ -41,15 +42,23 @@ export class Recorder {
 
   /** Starts a piece of work, unless the step is over: code that catches a pause must not go on to act. */
   async track<T>(start: () => Promise<T>): Promise<T> {
-    this.#scope.stop.signal.throwIfAborted();
-    if (this.paused) this.pause();
-    const work = start();
+    const { stop } = this.#scope;
+    const work = stop.failure ? Promise.reject(stop.signal.reason) : this.paused ? this.pause() : start();
     this.#underWay.add(work);
     try {
       return await work;
+    } catch (error) {
+      this.#cutShort ||= stop.failure !== undefined;
+      throw error;
     } finally {
       this.#underWay.delete(work);
     }
+  }
+
+  /** Throws if the node caught a pause or a stop and went on, since what it returns then is not its finished work. */
+  checkWhole(): void {
+    if (this.#cutShort) this.#scope.stop.signal.throwIfAborted();
+    if (this.paused) this.pause();
   }
 
   pause(): never {

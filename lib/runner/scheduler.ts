@@ -5,7 +5,7 @@
  *
  * @module
  */
-import { messageOf } from "../graph/issues.ts";
+import { messageOf, refusal } from "../graph/issues.ts";
 import type { Failure, FilteredState, Run, SkippedNode, Step } from "../graph/step.ts";
 import { END, type State } from "../graph/types.ts";
 import { Agenda } from "./agenda.ts";
@@ -75,10 +75,17 @@ export class Scheduler {
   /** Catches up with an earlier run. Gives what its unfinished and failed tasks had done, by task id. */
   restore(run: Pick<Run, "steps" | "unfinished">): Map<number, Step> {
     const earlier = new Map<number, Step>();
-    for (const step of [...run.steps, ...run.unfinished]) {
-      if (step.next.length > 0) this.finish(frozen(step));
-      else earlier.set(step.id, frozen(step));
-    }
+    [...run.steps, ...run.unfinished].forEach((step, index) => {
+      try {
+        if (step.next.length > 0) this.finish(frozen(step));
+        else earlier.set(step.id, frozen(step));
+      } catch (error) {
+        const message = `This step of ${step.node} does not fit the graph, so the run cannot go on: ${
+          messageOf(error)
+        }`;
+        throw refusal("invalid_value", ["steps", index], message);
+      }
+    });
     return earlier;
   }
 
@@ -94,9 +101,9 @@ export class Scheduler {
     }
   }
 
-  /** Whether a task has become due and has no step yet. */
-  isDue(id: number): boolean {
-    return this.#agenda.get(id) !== undefined;
+  /** The task with this id, if it has become due and has no step yet. */
+  due(id: number): Task | undefined {
+    return this.#agenda.get(id)?.task;
   }
 
   /** Takes a task's step. `state` is the branch's state after it, if the caller has that already. */
@@ -109,7 +116,8 @@ export class Scheduler {
     if (step.next.length === 0) {
       // The task stays counted, so that the joins after it wait for a resumed run.
       this.#failures.push({ code: step.errorCode ?? "node", node: step.node, message: step.error ?? "" });
-      this.#halted ||= hasFlag(this.#plan.places.get(step.node)!.node, "critical");
+      this.#halted ||= this.#plan.graph.settings.failFast ||
+        hasFlag(this.#plan.places.get(step.node)!.node, "critical");
       return;
     }
     const { branch } = due.arrival;

@@ -11,6 +11,10 @@ export function after(milliseconds: number, act: () => void): () => void {
   return () => clearTimeout(timer);
 }
 
+export function outOfTime(seconds: number): string {
+  return `The run took more than its ${seconds} s. Raise timeout`;
+}
+
 export interface StopOptions {
   readonly parent?: Stop | undefined;
   readonly signal?: AbortSignal | undefined;
@@ -41,10 +45,15 @@ export class Stop {
       this.#cleanups.push(() => signal.removeEventListener("abort", onAbort));
     }
     if (typeof timeout === "number") {
-      const message = `The run took more than its ${timeout} s. Raise timeout`;
-      const reason = new DOMException(message, "TimeoutError");
-      this.#cleanups.push(after(timeout * 1000, () => this.stop({ code: "timeout", message }, reason)));
+      this.limit(timeout * 1000, outOfTime(timeout));
     }
+  }
+
+  /** Stops the work when its time is up. */
+  limit(milliseconds: number, message: string): void {
+    const timeUp = (): void => this.stop({ code: "timeout", message }, new DOMException(message, "TimeoutError"));
+    if (milliseconds > 0) this.#cleanups.push(after(milliseconds, timeUp));
+    else timeUp();
   }
 
   get signal(): AbortSignal {
@@ -63,6 +72,16 @@ export class Stop {
     return new Promise((resolve, reject) => {
       const forget = this.#listen(reject);
       Promise.resolve(work).then(resolve, reject).then(forget);
+    });
+  }
+
+  /** As `race`, but work that has nothing to wait for still finishes. */
+  raceSoon<T>(work: Promise<T>): Promise<T> {
+    return this.race(work).catch((error) => {
+      let cancel: (() => void) | undefined;
+      return Promise.race([work, new Promise<never>((_, reject) => cancel = after(0, () => reject(error)))]).finally(
+        cancel,
+      );
     });
   }
 

@@ -86,6 +86,7 @@ export const RESULT: z.ZodType = z.looseObject({
   durationMs: z.number(),
   outline: fields.optional(),
   redacted: z.array(text).optional(),
+  pauseId: text.optional(),
   summary: z.literal(true).optional(),
 });
 

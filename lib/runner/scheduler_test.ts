@@ -1,0 +1,37 @@
+import assert from "node:assert/strict";
+import { END, parseStep, runGraph, stringifyStep } from "../../mod.ts";
+import { logging } from "../../testdata/runs.ts";
+import { scopeOf } from "./drive.ts";
+import { executeTask } from "./execute.ts";
+import { History } from "./history.ts";
+import { Host } from "./host.ts";
+import { programOf, schedulerFor } from "./program.ts";
+import { taskFromData, taskToData } from "./task.ts";
+
+Deno.test("a driver that passes only plain data, newest task first, gets the embedded run's state", async () => {
+  const graph = logging({
+    fork: undefined,
+    a: ({ log }) => ({ log: [`a saw ${log.length}`] }),
+    b: undefined,
+    join: undefined,
+  })
+    .addEdge("fork", "a", { filter: ({ log }) => ({ log: log.slice(-1) }) }).addEdge("fork", "b", { parallel: true })
+    .addEdge("a", "join").addEdge("b", "join").setJoin("join", {
+      merge: (states) => ({ widths: states.map(({ log }) => log.length) }),
+    })
+    .addRouter("join", ({ log }) => log.length < 10 ? "fork" : END, ["fork", END]);
+
+  const scheduler = await schedulerFor(programOf(graph, {}), {});
+  const tasks = [];
+  do {
+    for (let task; (task = scheduler.take());) tasks.push(JSON.stringify(taskToData(task)));
+    if (tasks.length === 0) break;
+    const worker = scopeOf(new Host({}, new Map()), programOf(graph, {}).plan, { inputs: {}, history: new History() });
+    const { step } = await executeTask(worker, taskFromData(JSON.parse(tasks.pop())));
+    scheduler.finish(await parseStep(await stringifyStep(step)));
+  } while (true);
+
+  const { status, state } = scheduler.outcome();
+  assert.deepEqual([status, state], ["done", (await runGraph(graph)).state]);
+  assert.equal(state.log.length, 12);
+});

@@ -1,0 +1,102 @@
+import assert from "node:assert/strict";
+import { z } from "zod";
+import { runGraph } from "../../../mod.ts";
+import { assertRefused } from "../../../testdata/refusals.ts";
+import { custom, logging } from "../../../testdata/runs.ts";
+
+const user = (content, id) => ({ role: "user", content, ...id && { id } });
+
+Deno.test("fields start at their defaults, take inputs as they are, and update by their strategies", async () => {
+  const state = {
+    text: { type: "string", update: "append", default: "a" },
+    sum: { type: "integer", update: (sum, more) => sum + more, default: 100 },
+    kept: { default: 1 },
+    flag: "boolean",
+  };
+  const run = () => ({ text: "b", sum: 2, log: "one item", kept: undefined, free: null });
+  assert.deepEqual((await runGraph(logging({ run }, { state }), { inputs: { sum: 1 } })).state, {
+    log: ["one item"],
+    text: "ab",
+    sum: 3,
+    kept: 1,
+    flag: false,
+    messages: [],
+    free: null,
+  });
+});
+
+Deno.test("messages are appended, less those whose id is known, however the field is declared", async () => {
+  for (const state of [{}, { messages: "list" }]) {
+    const graph = logging({ say: () => ({ messages: [user("again", "1"), user("new")] }) }, { state });
+    const result = await runGraph(graph, { inputs: { messages: [user("first", "1")] } });
+    assert.deepEqual(result.state.messages, [user("first", "1"), user("new")]);
+  }
+});
+
+Deno.test("spreading the state into a delta does not double its lists", async () => {
+  const graph = logging({ a: undefined, b: (state) => ({ ...state, messages: [...state.messages, user("two")] }) });
+  const { state } = await runGraph(graph.addEdge("a", "b"), { inputs: { messages: [user("one")] } });
+  assert.deepEqual(state, { log: ["a"], messages: [user("one"), user("two")] });
+});
+
+Deno.test("a change that does not fit its field fails the step and changes nothing", async () => {
+  const state = {
+    count: "integer",
+    names: { type: "list", items: "string", update: "append" },
+    mail: { schema: z.email() },
+    lost: { update: () => {} },
+  };
+  const cases = [
+    [{ count: 1.5 }, /count is of type integer, and was given 1.5/],
+    [{ names: [1] }, /names is of type list of string/],
+    [{ mail: "nobody" }, /mail breaks its schema/],
+    [{ lost: 1 }, /update function of lost gave nothing/],
+    [{ messages: "hello" }, /takes messages/],
+  ];
+  for (const [delta, message] of cases) {
+    const result = await runGraph(logging({ run: () => ({ log: ["run"], ...delta }) }, { state }));
+    assert.match(result.error.message, message);
+    assert.deepEqual(result.state.log, []);
+  }
+  assert.match((await runGraph(logging({ run: () => "text" }))).error.message, /must return an object/);
+  await assertRefused(runGraph(logging("a", { state }), { inputs: { mail: "x" } }), "invalid_value", "inputs", /mail/);
+});
+
+Deno.test("a node cannot change the state in place, and the caller's objects stay the caller's", async () => {
+  const inputs = { deep: { list: [] }, map: new Map() };
+  for (const run of [({ deep }) => void deep.list.push(1), ({ map }) => void map.set(1, 1)]) {
+    assert.match((await runGraph(logging({ run }), { inputs })).error.message, /state is frozen/);
+  }
+  const own = [1];
+  const { state, steps } = await runGraph(logging({ run: () => ({ own }) }), { inputs });
+  for (const list of [own, inputs.deep.list, state.own]) list.push(2);
+  assert.deepEqual([steps[0].output.own, state.deep.list], [[1], []]);
+});
+
+Deno.test("cyclic data, class instances and a __proto__ field pass through", async () => {
+  const ring = {};
+  ring.self = ring;
+  const url = new URL("file:///a");
+  const { state } = await runGraph(logging({ run: () => ({ ring, url, ["__proto__"]: { x: 1 } }) }));
+  assert.equal(state.ring.self, state.ring);
+  assert.equal(state.url, url);
+  assert.deepEqual([state.x, Object.getOwnPropertyDescriptor(state, "__proto__").value], [undefined, { x: 1 }]);
+});
+
+Deno.test("a wide state and a long list read like any other", async () => {
+  for (const width of [1, 2000]) {
+    const fields = Object.fromEntries(Array.from({ length: width }, (_, index) => [`f${index}`, index]));
+    const log = Array.from({ length: 500 }, (_, index) => index);
+    const read = (state) => ({ seen: [state.f0, "f0" in state, "no" in state, JSON.stringify(state)] });
+    const graph = logging({ add: () => ({ log }), read }).addEdge("add", "read");
+    const { state } = await runGraph(graph, { inputs: fields });
+    assert.deepEqual(state.seen, [0, true, false, JSON.stringify({ log, messages: [], ...fields })]);
+  }
+});
+
+Deno.test("a node may return several deltas, and try them out with apply", async () => {
+  const delta = [{ log: [1] }, { log: [2] }];
+  const node = custom("many", ({ state, apply }) => ({ delta, output: apply(state, delta).log }));
+  const { state, steps } = await runGraph(logging("a").addNode(node).addEdge("a", "many"));
+  assert.deepEqual([state.log, steps[1].output], [["a", 1, 2], ["a", 1, 2]]);
+});
