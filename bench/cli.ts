@@ -8,8 +8,8 @@ const folder = Deno.makeTempDirSync();
 const start = (program: string, args: string[], cwd = folder) => () =>
   execFileSync(program, args, { cwd, stdio: ["ignore", "ignore", "pipe"] });
 const deno = (...args: string[]) => start(Deno.execPath(), ["run", "-A", ...args]);
-const graphkeep = (...args: string[]) =>
-  deno("--config", join(root, "deno.json"), join(root, "lib/cli/mod.ts"), ...args);
+const config = ["--config", join(root, "deno.json")];
+const graphkeep = (...args: string[]) => deno(...config, join(root, "lib/cli/mod.ts"), ...args);
 
 try {
   graphkeep("new", "research-bot")();
@@ -18,6 +18,7 @@ try {
   Deno.writeTextFileSync(join(folder, "large.yaml"), `id: large\nstate: {a: str}\nnodes:\n${nodes.join("")}`);
   Deno.writeTextFileSync(join(folder, "small.yaml"), "id: small\nnodes: {a: {kind: passthrough}}\n");
   Deno.writeTextFileSync(join(folder, "empty.js"), "");
+  Deno.writeTextFileSync(join(folder, "floor.ts"), 'import "zod"; import "js-yaml"; import "node:fs/promises";');
   // The peer gets a project of its own, so that it does not pay for reading ours.
   Deno.symlinkSync(join(root, "bench/node_modules"), join(folder, "node_modules"));
   Deno.copyFileSync(join(root, "bench/package.json"), join(folder, "package.json"));
@@ -27,6 +28,7 @@ try {
     "import LangGraph.js, on Deno": deno("peer.mjs"),
     "import LangGraph.js, on Node": start("node", ["peer.mjs"]),
     "an empty Deno program": deno("empty.js"),
+    "import our dependencies alone": deno(...config, "floor.ts"),
     "graphkeep compile research-bot.yaml": graphkeep("compile", bot),
     "the same through deno task": start(Deno.execPath(), ["task", "--quiet", "graphkeep", "compile", bot], root),
     "graphkeep compile, 1,000 nodes": graphkeep("compile", "large.yaml"),
@@ -34,10 +36,10 @@ try {
     "graphkeep run, 1,000 nodes": graphkeep("run", "large.yaml"),
   }, 20_000);
 
-  const peer = Math.min(times["import LangGraph.js, on Deno"], times["import LangGraph.js, on Node"]);
+  const peers = [times["import LangGraph.js, on Deno"], times["import LangGraph.js, on Node"]];
   printTable(
-    ["Cold process", "Time", "Against the faster import of LangGraph.js"],
-    Object.entries(times).map(([name, time]) => [name, ms(time), ratio(time, peer)]),
+    ["Cold process", "Time", "Against LangGraph.js on Deno", "Against LangGraph.js on Node"],
+    Object.entries(times).map(([name, time]) => [name, ms(time), ...peers.map((peer) => ratio(time, peer))]),
   );
 } finally {
   Deno.removeSync(folder, { recursive: true });

@@ -34,8 +34,6 @@ export const verb: Verb = defineVerb({
 
 /** As comments, so that the output still loads. */
 function printRules(terminal: Terminal, rules: readonly string[] | undefined): void {
-  if (!rules) {
-    return terminal.say("Only authoring files and IR have rules to show");
-  }
+  if (!rules) return terminal.say("Only authoring files and IR have rules to show");
   terminal.out(`# Rules:\n${rules.join("\n").replace(/^/gm, "#   ")}`);
 }

@@ -41,22 +41,16 @@ export const verb: Verb = defineVerb({
     );
     planned.set(graphFile, EDITOR_LINE + planned.get(graphFile));
     const taken = [...planned.keys()].find(exists);
-    if (taken) {
-      throw new UsageError(`${taken} exists, and nothing was written. Choose another place with --dest`);
-    }
+    if (taken) throw new UsageError(`${taken} exists, and nothing was written. Choose another place with --dest`);
     const schemaFile = join(dirname(graphFile), SCHEMA_FILE);
-    if (!exists(schemaFile)) {
-      planned.set(schemaFile, printJson(await graphSchema({ dialect: "authoring" })));
-    }
+    if (!exists(schemaFile)) planned.set(schemaFile, printJson(await graphSchema({ dialect: "authoring" })));
 
     for (const [path, text] of planned) {
       create(path, text);
       terminal.out(path);
     }
     const run = ["run", operand(graphFile), "--lm-url", "URL", "--lm-model", "ID", "--inputs", `${input}=...`];
-    if (planned.get(graphFile)!.includes("std.web_search")) {
-      run.push("--searxng-url", "URL");
-    }
+    if (planned.get(graphFile)!.includes("std.web_search")) run.push("--searxng-url", "URL");
     terminal.say(`Run it with:\n  ${commandLine(terminal.host, run)}`);
     return EXIT.done;
   },
@@ -65,9 +59,7 @@ export const verb: Verb = defineVerb({
 /** A `dest` that is not named like a YAML file is the folder to put one in. */
 function fileAt(dest: string | undefined, usual: string): string {
   if (dest === undefined) return usual;
-  if (/\.json$/i.test(dest)) {
-    throw new UsageError("Templates are YAML. Give --dest a name that ends in .yaml");
-  }
+  if (/\.json$/i.test(dest)) throw new UsageError("Templates are YAML. Give --dest a name that ends in .yaml");
   const isFolder = exists(dest) ? statSync(dest, { throwIfNoEntry: false })?.isDirectory() : !/\.ya?ml$/i.test(dest);
   return isFolder ? join(dest, usual) : dest;
 }

@@ -46,21 +46,13 @@ export const verb: Verb = defineVerb({
 
 function answerOf(flags: FlagValues<typeof ANSWER_FLAGS>, { questions }: RunResult): Answer {
   const { answer: text, "answer-json": json, question } = flags;
-  if (text !== undefined && json !== undefined) {
-    throw new UsageError("Give --answer or --answer-json, not both");
-  }
+  if (text !== undefined && json !== undefined) throw new UsageError("Give --answer or --answer-json, not both");
   const answer = json === undefined ? text : readJson(json);
   if (answer === undefined) {
-    if (json !== undefined) {
-      throw new UsageError("The value of --answer-json is not valid JSON. Quote it whole");
-    }
-    if (question !== undefined) {
-      throw new UsageError("--question needs an answer. Add --answer TEXT");
-    }
+    if (json !== undefined) throw new UsageError("The value of --answer-json is not valid JSON. Quote it whole");
+    if (question !== undefined) throw new UsageError("--question needs an answer. Add --answer TEXT");
     return {};
   }
-  if (questions.length === 0) {
-    throw new UsageError("The run has no open question. Resume it without an answer");
-  }
+  if (questions.length === 0) throw new UsageError("The run has no open question. Resume it without an answer");
   return question === undefined ? { answer } : { answers: { [question]: answer } };
 }

@@ -124,7 +124,6 @@ Deno.test("resume tries a failed step again, and no finished one", async () => {
 
 for (const [signal, exitCode] of [["SIGINT", 130], ["SIGTERM", 143], ["SIGHUP", 129]]) {
   Deno.test(`run saves what has finished on ${signal}`, async () => {
-    let running;
     await using mock = await mockModel(async (_, index) => {
       if (index !== 1) return `reply ${index}`;
       running.child.kill(signal);
@@ -133,7 +132,7 @@ for (const [signal, exitCode] of [["SIGINT", 130], ["SIGTERM", 143], ["SIGHUP", 
     });
     using it = project(TWO_CALLS);
     const lm = ["--lm-url", mock.url, "--lm-model", "small"];
-    running = spawnGraphkeep(["run", "graph.yaml", "--json", ...lm], { cwd: it.path() });
+    const running = spawnGraphkeep(["run", "graph.yaml", "--json", ...lm], { cwd: it.path() });
     const { code, stdout, stderr } = await running;
     assert.equal(code, exitCode, stderr);
     assert.match(stderr, /Interrupted: 1 step/);
