@@ -59,7 +59,7 @@ export type { NamedTool, Tool, ToolBinding, Tools } from "./lib/graph/tool.ts";
 // Nodes
 export * from "./lib/nodes/mod.ts";
 export { functionNode, type FunctionNodeOptions, type NodeFunction } from "./lib/graph/function_node.ts";
-export type { Flag, FlagShorthands } from "./lib/graph/flags.ts";
+export { type Flag, FLAGS, type FlagShorthands } from "./lib/graph/flags.ts";
 
 // Reasoning chains
 export { type AddStep, type BranchSettings, Chain, type ChainOptions, type StepOptions } from "./lib/chain/builder.ts";

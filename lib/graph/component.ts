@@ -1,7 +1,7 @@
-import type { z } from "zod";
 import { build, KIND, withDefaults } from "./build.ts";
 import { fillSettings } from "./fill.ts";
 import { refusal, suggest } from "./issues.ts";
+import type { ZodRawShape } from "./library_types.ts";
 import type { Options, OptionsArgument, RequiredIn, SettingsOf } from "./options.ts";
 import { type Declaration, type Fields, fieldsOf } from "./shape.ts";
 import type { State } from "./types.ts";
@@ -25,7 +25,7 @@ export interface ComponentType<T, Settings, Required extends PropertyKey = never
 }
 
 /** What {@linkcode defineComponent} takes. */
-export interface ComponentDefinition<T, Declared extends z.ZodRawShape> {
+export interface ComponentDefinition<T, Declared extends ZodRawShape> {
   /** The name in files. */
   readonly type: string;
   /** What the component can stand in for. `setting.component(role)` takes only components with that role. */
@@ -89,7 +89,7 @@ function filled({ type, given }: Component): Record<string, unknown> {
  * assert.equal(lengthGuard({ most: 3 }).instance.check("four"), false);
  * ```
  */
-export function defineComponent<T, Declared extends z.ZodRawShape = Record<never, never>>(
+export function defineComponent<T, Declared extends ZodRawShape = Record<never, never>>(
   definition: ComponentDefinition<T, Declared>,
 ): ComponentType<T, NoInfer<SettingsOf<Declared>>, NoInfer<RequiredIn<Declared>>> {
   const fields = fieldsOf((definition.settings ?? {}) as Declaration);

@@ -5,6 +5,7 @@ import { Filler } from "./fill.ts";
 import { type Flag, FLAGS, type FlagShorthands, foldFlagShorthands, hasFlagShorthands } from "./flags.ts";
 import type { Graph } from "./graph.ts";
 import { messageOf } from "./issues.ts";
+import type { ZodRawShape } from "./library_types.ts";
 import type { Mapping } from "./mapping.ts";
 import type { Options, OptionsArgument, RequiredIn, SettingsOf } from "./options.ts";
 import { setOf, setting } from "./setting.ts";
@@ -92,7 +93,7 @@ export interface NodeType<Settings, Required extends PropertyKey = never> extend
 }
 
 /** What {@linkcode defineNodeType} takes. */
-export interface NodeTypeDefinition<Declared extends z.ZodRawShape, Inherited, Required extends PropertyKey> {
+export interface NodeTypeDefinition<Declared extends ZodRawShape, Inherited, Required extends PropertyKey> {
   /** The name in files. */
   readonly type: string;
   /** What nodes of this type do. */
@@ -168,7 +169,7 @@ export function nameProblem(name: unknown): string | undefined {
 export function checkRules(type: NodeTypeInfo, given: Mapping, cursor: Cursor): void {
   let broken: BrokenRule | undefined;
   try {
-    broken = type.check?.(withDefaults(type.fields, given) as never);
+    broken = type.check?.(withDefaults(type.fields, given) as never, { filled: cursor instanceof Filler });
   } catch (error) {
     cursor.fail("invalid_value", `The check of type ${type.type} threw: ${messageOf(error)}`);
   }
@@ -217,14 +218,14 @@ function makeNode<S>(name: string, type: NodeTypeInfo, options: unknown): GraphN
  * ```
  */
 export function defineNodeType<
-  Declared extends z.ZodRawShape = Record<never, never>,
+  Declared extends ZodRawShape = Record<never, never>,
   Inherited = unknown,
   Required extends PropertyKey = never,
 >(
   definition: NodeTypeDefinition<Declared, Inherited, Required>,
 ): NodeType<NoInfer<SettingsOf<Declared> & Inherited>, NoInfer<RequiredIn<Declared> | Required>> {
   const parent: NodeTypeInfo | undefined = definition.extends;
-  const { run, check } = definition as Pick<NodeTypeDefinition<z.ZodRawShape, unknown, never>, "run" | "check">;
+  const { run, check } = definition as Pick<NodeTypeDefinition<ZodRawShape, unknown, never>, "run" | "check">;
   const declared = declare(definition.settings as Declaration | undefined, parent, definition.defaults);
   const inherited = (parent?.run ?? (() => ({}))) as () => Awaitable<NodeOutcome>;
   const info: NodeTypeInfo = {

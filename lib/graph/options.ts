@@ -1,5 +1,5 @@
 /** The TypeScript types that constructors take, derived from the settings that nodes hold. */
-import type { z } from "zod";
+import type { ZodOutput, ZodRawShape } from "./library_types.ts";
 import type { GraphNode } from "./node.ts";
 import type { RuntimeOnly, Secret } from "./placeholder.ts";
 import type { NamedTool, Tool, ToolBinding } from "./tool.ts";
@@ -36,9 +36,9 @@ export type Options<Settings, Required extends PropertyKey, S> =
 export type OptionsArgument<Given, Required> = [Required] extends [never] ? [options?: Given] : [options: Given];
 
 /** The settings that a zod declaration gives. */
-export type SettingsOf<Declared extends z.ZodRawShape> = { [K in keyof Declared]: z.output<Declared[K]> };
+export type SettingsOf<Declared extends ZodRawShape> = { [K in keyof Declared]: ZodOutput<Declared[K]> };
 
 /** The names in a zod declaration that have no default. */
-export type RequiredIn<Declared extends z.ZodRawShape> = {
+export type RequiredIn<Declared extends ZodRawShape> = {
   [K in keyof Declared]: Declared[K] extends { _zod: { optin: "optional" | "defaulted" } } ? never : K;
 }[keyof Declared];

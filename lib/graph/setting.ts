@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Component } from "./component.ts";
 import type { Graph } from "./graph.ts";
+import type { ZodType } from "./library_types.ts";
 import type { GraphNode } from "./node.ts";
 import type { ToolBinding } from "./tool.ts";
 import type { ModelChoice, Schema } from "./types.ts";
@@ -8,7 +9,7 @@ import type { ModelChoice, Schema } from "./types.ts";
 /** How a setting that is not plain data is stored. */
 export interface Encoding<Value, Stored> {
   /** The form in files. */
-  readonly stored: z.ZodType<Stored>;
+  readonly stored: ZodType<Stored>;
   /** Gives the stored form, or throws to refuse the value. */
   encode(value: Value): Stored;
   /** Rebuilds the value. */
@@ -24,39 +25,39 @@ export type Slot =
   | { readonly kind: "function"; readonly typeName: string }
   | { readonly kind: "component"; readonly role: string | undefined }
   | { readonly kind: "encoded"; readonly encoding: Encoding<unknown, unknown> }
-  | { readonly kind: "shorthand"; readonly full: z.ZodType; readonly expand: Expand }
-  | { readonly kind: "one_or_many" | "set"; readonly list: z.ZodType };
+  | { readonly kind: "shorthand"; readonly full: ZodType; readonly expand: Expand }
+  | { readonly kind: "one_or_many" | "set"; readonly list: ZodType };
 
 /** Gives the settings that a short form stands for, or `undefined` when it is none. */
 export type Expand = (short: boolean | number | string) => Record<string, unknown> | undefined;
 
-export function slot<T>(slot: Slot): z.ZodType<T, T> {
+export function slot<T>(slot: Slot): ZodType<T, T> {
   const definition = { type: "custom", check: "custom", fn: () => true, slot } as const;
-  return new z.ZodCustom(definition) as z.ZodType<T, T>;
+  return new z.ZodCustom(definition) as ZodType<T, T>;
 }
 
 /** The kinds of setting that plain zod schemas cannot declare. */
 export interface SettingKinds {
   /** A function or class, stored by the serializer. `typeName` names its signature in generated references. */
-  fn<F extends (...args: never[]) => unknown>(typeName?: string): z.ZodType<F, F>;
+  fn<F extends (...args: never[]) => unknown>(typeName?: string): ZodType<F, F>;
   /** A Standard Schema, stored by the serializer, or a plain JSON Schema, stored inline. */
-  schema(): z.ZodType<Schema, Schema>;
+  schema(): ZodType<Schema, Schema>;
   /** One tool, stored by name. */
-  tool(): z.ZodType<ToolBinding, ToolBinding>;
+  tool(): ZodType<ToolBinding, ToolBinding>;
   /** A list of tools, stored by name. */
-  tools(): z.ZodType<readonly ToolBinding[], readonly ToolBinding[]>;
+  tools(): ZodType<readonly ToolBinding[], readonly ToolBinding[]>;
   /** The name of a node in the same graph, or `END`. A missing one fails the save and the load. */
-  target(): z.ZodType<string, string>;
+  target(): ZodType<string, string>;
   /** A model id. A live model runs, but is refused on save because it may carry a key. */
-  model(): z.ZodType<ModelChoice, ModelChoice>;
+  model(): ZodType<ModelChoice, ModelChoice>;
   /** A nested node. */
-  node(): z.ZodType<GraphNode, GraphNode>;
+  node(): ZodType<GraphNode, GraphNode>;
   /** A nested graph. */
-  graph(): z.ZodType<Graph, Graph>;
+  graph(): ZodType<Graph, Graph>;
   /** A component. With a `role`, only components defined with that role fit. */
-  component<T>(role?: string): z.ZodType<Component<T>, Component<T>>;
+  component<T>(role?: string): ZodType<Component<T>, Component<T>>;
   /** Any other value, with its own way to be stored. */
-  encoded<Value, Stored>(encoding: Encoding<Value, Stored>): z.ZodType<Value, Value>;
+  encoded<Value, Stored>(encoding: Encoding<Value, Stored>): ZodType<Value, Value>;
 }
 
 /**
@@ -91,18 +92,18 @@ export const setting: SettingKinds = {
 
 /** A group of settings with a short form. Files and nodes hold the full form. */
 export function withShorthand<Full, Short>(
-  full: z.ZodType<Full>,
+  full: ZodType<Full>,
   expand: Expand,
-): z.ZodType<WithShorthand<Full, Short>> {
+): ZodType<WithShorthand<Full, Short>> {
   return slot<WithShorthand<Full, Short>>({ kind: "shorthand", full, expand });
 }
 
 /** A list whose only item is held, and written, without the list. */
-export function oneOrMany<T>(list: z.ZodType<T[]>): z.ZodType<T | readonly T[]> {
+export function oneOrMany<T>(list: ZodType<T[]>): ZodType<T | readonly T[]> {
   return slot<T | readonly T[]>({ kind: "one_or_many", list });
 }
 
 /** A list of words whose order means nothing. It is kept sorted, without repeats. */
-export function setOf<T extends string>(item: z.ZodType<T>): z.ZodType<readonly T[], readonly T[]> {
+export function setOf<T extends string>(item: ZodType<T>): ZodType<readonly T[], readonly T[]> {
   return slot({ kind: "set", list: z.array(item) });
 }

@@ -1,5 +1,5 @@
-import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { z } from "zod";
+import type { StandardSchema } from "./library_types.ts";
 import { isMapping } from "./mapping.ts";
 import { Placeholder } from "./placeholder.ts";
 import { setting, withShorthand } from "./setting.ts";
@@ -70,7 +70,7 @@ export type Widen<T> = T extends string ? string : T extends number ? number : T
 
 /** The TypeScript type of one declared field. */
 export type ValueOf<Field> = Field extends FieldType ? FieldValues[Field]
-  : Field extends { schema: StandardSchemaV1<unknown, infer Output> } ? Output
+  : Field extends { schema: StandardSchema<unknown, infer Output> } ? Output
   : Field extends { update: "append_messages" } ? Message[]
   : Field extends { type: "list"; items: infer Item extends FieldType } ? FieldValues[Item][]
   : Field extends { type: "map"; items: infer Item extends FieldType } ? Record<string, FieldValues[Item]>

@@ -1,5 +1,5 @@
 /** The types that settings, nodes and edges share. */
-import type { StandardSchemaV1 } from "@standard-schema/spec";
+import type { StandardSchema } from "./library_types.ts";
 
 /** A run's state: one plain object. In a function setting's signature, it stands for the state that the graph declares. */
 // deno-lint-ignore no-explicit-any
@@ -16,7 +16,7 @@ export type Awaitable<T> = T | Promise<T>;
 export type JsonSchema = { readonly [keyword: string]: unknown };
 
 /** Any Standard Schema (zod, Valibot, ArkType) or a plain JSON Schema. */
-export type Schema = StandardSchemaV1 | JsonSchema;
+export type Schema = StandardSchema | JsonSchema;
 
 /** An AI SDK language model. It can run, but it cannot be saved. */
 export interface ModelObject {

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { ZodType } from "../graph/library_types.ts";
 
 /** What a caller may pass to a tool beside its arguments. */
 export interface ToolCallOptions {
@@ -11,7 +12,7 @@ export interface StandardTool<Input, Output> {
   /** What the model is told about the tool. */
   readonly description: string;
   /** Its arguments. */
-  readonly inputSchema: z.ZodType<Input>;
+  readonly inputSchema: ZodType<Input>;
   /** Checks the arguments and runs the tool. */
   readonly execute: (args: Input, options?: ToolCallOptions) => Promise<Output>;
 }
