@@ -8,8 +8,12 @@ import type { StateRules } from "./updates.ts";
 /** What one step changed. Like a commit, it points to what came before. */
 interface Change {
   readonly parents: readonly Change[];
-  /** More than that of any parent. */
+  /** One more than that of its deepest parent. */
   readonly depth: number;
+  /** That parent. */
+  readonly up: Change | undefined;
+  /** A skew-binary jump further up, to reach any depth in logarithmic time. */
+  readonly jump: Change | undefined;
   readonly merged: State | undefined;
   readonly deltas: readonly State[];
 }
@@ -21,8 +25,24 @@ export interface Branch {
 
 type Changes = { readonly merged?: State | undefined; readonly deltas: readonly State[] };
 
+const NO_CHANGES: Changes = { deltas: NONE };
+
+function changeAfter(parents: readonly Change[], { merged, deltas }: Changes): Change {
+  let up = parents[0];
+  for (const parent of parents) if (parent.depth > up!.depth) up = parent;
+  const [near, far] = [up?.jump, up?.jump?.jump];
+  const jump = far && up!.depth - near!.depth === near!.depth - far.depth ? far : up;
+  return { parents, depth: up ? up.depth + 1 : 0, up, jump, merged, deltas };
+}
+
+/** Whether `earlier` is on the longest line of changes behind `later`. It may come before it on another. */
+function leadsTo(earlier: Change, later: Change): boolean {
+  while (later.depth > earlier.depth) later = later.jump!.depth >= earlier.depth ? later.jump! : later.up!;
+  return later === earlier;
+}
+
 export function firstBranch(state: Snapshot): Branch {
-  return { state, last: { parents: NONE, depth: 0, merged: undefined, deltas: NONE } };
+  return { state, last: changeAfter(NONE, NO_CHANGES) };
 }
 
 export function changed(rules: StateRules, state: Snapshot, { merged, deltas }: Changes): Snapshot {
@@ -30,17 +50,24 @@ export function changed(rules: StateRules, state: Snapshot, { merged, deltas }: 
 }
 
 /** The branch after a step, which left it with `state`. */
-export function extended(branch: Branch, { merged, deltas }: Changes, state: Snapshot): Branch {
-  if (merged === undefined && deltas.length === 0) return branch;
-  return { state, last: { parents: [branch.last], depth: branch.last.depth + 1, merged, deltas } };
+export function extended(branch: Branch, changes: Changes, state: Snapshot): Branch {
+  if (changes.merged === undefined && changes.deltas.length === 0) return branch;
+  return { state, last: changeAfter([branch.last], changes) };
 }
 
 /** The first branch, followed by each change of the others that it lacks, in their order. */
 export function fold(rules: StateRules, branches: readonly Branch[]): Branch {
-  const first = branches[0]!;
-  const tips = [...new Set(branches.map(({ last }) => last))];
-  const depth = tips.reduce((deepest, tip) => Math.max(deepest, tip.depth), 0);
-  const missing = missingFromFirst(tips, depth);
+  let first = branches[0]!;
+  const others = new Set<Change>();
+  // A branch that only continues another needs no folding, however far back they parted.
+  for (const branch of branches) {
+    if (others.size === 0 && leadsTo(first.last, branch.last)) first = branch;
+    else if (!leadsTo(branch.last, first.last)) others.add(branch.last);
+  }
+  if (others.size === 0) return first;
+  const tips = [first.last, ...others];
+  const last = changeAfter(tips, NO_CHANGES);
+  const missing = missingFromFirst(tips, last.depth - 1);
   if (missing.size === 0) return first;
 
   let { state } = first;
@@ -53,7 +80,7 @@ export function fold(rules: StateRules, branches: readonly Branch[]): Branch {
       for (const parent of change.parents.toReversed()) stack.push({ change: parent, ready: false });
     }
   }
-  return { state, last: { parents: tips, depth: depth + 1, merged: undefined, deltas: NONE } };
+  return { state, last };
 }
 
 /** Walks back level by level, and only as far as the branches differ. */
