@@ -1,0 +1,62 @@
+/** What the workbench's calls take and give. */
+import type { Difference } from "../codec/compare.ts";
+import type { Dialect } from "../formats/dialect.ts";
+import type { GraphIoOptions } from "../formats/options.ts";
+import type { SaveOptions } from "../formats/save.ts";
+import type { Issue } from "../graph/issues.ts";
+
+/** What a caller must supply to load and run a graph. Each list is named after the option that supplies it. */
+export interface GraphNeeds {
+  /** The modules, each with the exports that the graph refers to. */
+  readonly modules: readonly {
+    readonly specifier: string;
+    readonly exports: readonly string[];
+  }[];
+  /** The tools, by name. */
+  readonly tools: readonly string[];
+  /** Node types that were not registered. Their own settings were not checked. */
+  readonly nodeTypes: readonly string[];
+  /** Component types that were not registered. Their settings were not checked. */
+  readonly components: readonly string[];
+  /** The names of its `secret()` settings. */
+  readonly secrets: readonly string[];
+  /** The names of its `runtimeOnly()` settings. */
+  readonly attach: readonly string[];
+  /** The serializer whose code the file holds, if it holds any. Loading it means trusting it. */
+  readonly trust: string | null;
+}
+
+/** What `checkGraph` found. It is plain data. */
+export interface CheckReport {
+  /** Whether there are no errors. */
+  readonly ok: boolean;
+  /** The kind of document, or `null` if it could not be read at all. */
+  readonly dialect: Dialect | null;
+  /** What stops the graph from loading, in the order of the text. */
+  readonly errors: readonly Issue[];
+  /** What loads, but most likely not as it was meant. Wiring is judged once there are no errors. */
+  readonly warnings: readonly Issue[];
+  /** What it takes to load and run the graph. */
+  readonly needs: GraphNeeds;
+}
+
+/** One change in meaning between two graphs. */
+export interface Change extends Difference {
+  /** The change for people to read: a headline, and then indented lines that start with `+`, `-` or a space. */
+  readonly text: string;
+}
+
+/** The options of `convertGraph`. */
+export interface ConvertOptions extends SaveOptions {
+  /** A file to write. Its extension gives the default format. */
+  readonly to?: string | URL | undefined;
+  /** Whether `to` may replace a file that exists. Default: false. */
+  readonly overwrite?: boolean | undefined;
+}
+
+/** The options of `graphSchema`. */
+export interface SchemaOptions
+  extends Pick<GraphIoOptions, "nodeTypes" | "components"> {
+  /** The format to describe. Default: `"native"`. */
+  readonly dialect?: "native" | "authoring" | undefined;
+}

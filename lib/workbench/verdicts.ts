@@ -1,0 +1,58 @@
+/** What the built-in types that decide something can decide. */
+import type { Mapping } from "../graph/mapping.ts";
+import { foldWords } from "../graph/verdict.ts";
+import { JUDGE_VERDICTS } from "../nodes/std/presets.ts";
+import type { FlowEdge, FlowNode } from "./flow.ts";
+
+/** A node that says yes or no, with the setting that routes each. */
+export interface Gate {
+  readonly yes: string;
+  readonly no: string;
+  /** Its no, in words. */
+  readonly refusal: string;
+}
+
+const GATES: Readonly<Record<string, Gate>> = {
+  validate: { yes: "on_pass", no: "on_fail", refusal: "a failing answer" },
+  guard: { yes: "on_pass", no: "on_fail", refusal: "a failed check" },
+  human: { yes: "on_approve", no: "on_deny", refusal: "a denial" },
+};
+
+export function gateOf(node: FlowNode): Gate | undefined {
+  for (const type in GATES) if (node.is(type)) return GATES[type];
+}
+
+/** All that the node can write to `verdict`, where its type fixes that. */
+export function verdictsOf(node: FlowNode): readonly string[] | undefined {
+  if (node.is("std.judge") || node.is("std.code")) return JUDGE_VERDICTS;
+  const labels = node.is("std.classify") ? node.setting("labels") : undefined;
+  return Array.isArray(labels) &&
+      labels.every((label) => typeof label === "string")
+    ? labels
+    : undefined;
+}
+
+/** The verdict that an edge asks for, if it asks for one. */
+export function verdictAt({ condition }: FlowEdge): string | undefined {
+  const verdict = condition?.kind === "state"
+    ? (condition.fields as Mapping).verdict
+    : undefined;
+  return typeof verdict === "string" ? verdict : undefined;
+}
+
+/** The node's verdicts that no edge asks for. Unknown where the type does not fix them, or code may route them. */
+export function unroutedVerdicts(node: FlowNode): string[] | undefined {
+  const verdicts = verdictsOf(node);
+  if (
+    !verdicts ||
+    node.edges.some(({ condition, router }) => router || condition?.ref)
+  ) return undefined;
+  const routed = new Set(node.edges.flatMap((edge) => {
+    const verdict =
+      edge.condition?.kind === "output" && edge.condition.key === "verdict"
+        ? edge.condition.value
+        : verdictAt(edge);
+    return typeof verdict === "string" ? foldWords(verdict) : [];
+  }));
+  return verdicts.filter((verdict) => !routed.has(foldWords(verdict)));
+}
