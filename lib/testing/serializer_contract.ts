@@ -1,5 +1,6 @@
 /** What every `FunctionSerializer` must do, as tests. */
 import assert from "node:assert/strict";
+import { test as nodeTest } from "node:test";
 import type { AnyFunction, FunctionSerializer, Modules } from "../codec/serializer.ts";
 import { graphFromConfig, parseGraph } from "../formats/load.ts";
 import type { GraphIoOptions } from "../formats/options.ts";
@@ -14,8 +15,8 @@ import { transformNode } from "../nodes/mod.ts";
 export interface SerializerContractOptions {
   /** Makes the serializer under test. It is given the functions that the tests expect it to save, by name. */
   readonly create: (functions: Readonly<Record<string, AnyFunction>>) => FunctionSerializer;
-  /** Registers one test, such as `Deno.test` or `test` from `node:test`. */
-  readonly test: (name: string, run: () => Promise<void>) => unknown;
+  /** Registers one test. Default: `test` from `node:test`, which `deno test` runs too. */
+  readonly test?: (name: string, run: () => Promise<void>) => unknown;
 }
 
 function double(state: { n?: number }): number {
@@ -103,10 +104,10 @@ const CONTRACT: Readonly<Record<string, (options: GraphIoOptions) => Promise<voi
  * Registers the tests that every serializer must pass.
  *
  * ```ts ignore
- * testSerializer("my serializer", { create: () => mySerializer(), test: Deno.test });
+ * testSerializer("my serializer", { create: () => mySerializer() });
  * ```
  */
-export function testSerializer(name: string, { create, test }: SerializerContractOptions): void {
+export function testSerializer(name: string, { create, test = nodeTest }: SerializerContractOptions): void {
   for (const [promise, check] of Object.entries(CONTRACT)) {
     test(`${name} ${promise}`, () => check({ serializer: create(FUNCTIONS), modules: MODULES }));
   }

@@ -1,0 +1,107 @@
+/** Asserts that a graph comes back from each format as it went in. */
+import { AssertionError } from "node:assert";
+import { codecOptions, type GraphIoOptions } from "../formats/options.ts";
+import { type Format, stringifyGraph } from "../formats/save.ts";
+import { parseText } from "../formats/text.ts";
+import type { Graph } from "../graph/graph.ts";
+import { formatPath, messageOf } from "../graph/issues.ts";
+import type { Mapping } from "../graph/mapping.ts";
+import type { RunOptions, RunResult } from "../runner/options.ts";
+import { stringifyResult } from "../runner/results/write.ts";
+import { runGraph } from "../runner/run.ts";
+import { changesBetween } from "../workbench/diff.ts";
+import { catalogOf } from "../workbench/source.ts";
+import { copyInFreshProcess } from "./fresh_process.ts";
+import { liveDifferences } from "./live_values.ts";
+import { type Copy, courseOf, makeCopy, type Original } from "./copy.ts";
+
+/** The options of {@linkcode assertRoundTrip}: those of saving and loading, and what else to try. */
+export interface RoundTripOptions extends GraphIoOptions {
+  /** Default: YAML and JSON. */
+  readonly formats?: readonly Format[] | undefined;
+  /**
+   * Also runs the graph with these options, and then each copy, which must take the same steps to the same state.
+   * A copy replays the first run, so the model and the tools are called only once.
+   */
+  readonly run?: RunOptions | undefined;
+  /**
+   * Also loads each text in a new process. There, `true` imports what the text refers to and trusts bundled source.
+   * For tools, types or registered modules, give the URL of a module whose default export is the options to load with.
+   */
+  readonly freshProcess?: boolean | URL | undefined;
+}
+
+const MOST_SHOWN = 20;
+
+/**
+ * Saves a graph in each format, loads it, and fails with each node and setting that came back different.
+ *
+ * @throws {AssertionError} Also when saving or loading is refused. The refusal is then its `cause`.
+ */
+export async function assertRoundTrip(graph: Graph, options: RoundTripOptions = {}): Promise<void> {
+  const { formats = ["yaml", "json"], run, freshProcess = false, ...io } = options;
+  if (formats.length === 0) throw new TypeError("Name at least one format, or leave formats out");
+  const save = (format: Format): Promise<string> =>
+    orFail(`The graph cannot be saved as ${format}`, () => stringifyGraph(graph, { ...io, format }));
+  // Everything is saved before the run, which may change what functions have captured.
+  const texts: string[] = [];
+  for (const format of formats) texts.push(await save(format));
+  const document = parseText(await save("json")).value as Mapping;
+  const catalog = catalogOf(graph, codecOptions(io));
+  const result = run && await firstRun(graph, { tools: io.tools, secrets: io.secrets, attach: io.attach, ...run });
+  const replay = result && await stringifyResult(result);
+
+  const compare = (where: string, original: Original, copy: Copy): void => {
+    const changes = (before: Mapping, after: string): string[] =>
+      changesBetween(before, parseText(after).value as Mapping, catalog, catalog).map(({ text }) => text);
+    failIfAny(`The graph came back different from ${where}`, changes(document, copy.document));
+    if (copy.text !== original.text) {
+      failIfAny(`The copy from ${where} saves as other bytes`, [firstChange(original.text, copy.text)]);
+    }
+    if (result) {
+      failIfAny(
+        `The copy from ${where} ran differently`,
+        changes(parseText(courseOf(result)).value as Mapping, copy.course!),
+      );
+    }
+  };
+  for (const [index, format] of formats.entries()) {
+    const original: Original = { text: texts[index]!, format, replay, maxSteps: run?.maxSteps };
+    const copy = await orFail(`The graph cannot be loaded from ${format}`, () => makeCopy(original, io, run));
+    compare(format, original, copy);
+    const lost = liveDifferences(graph, copy.graph).map((path) => `~ ${formatPath(path)}: decode does not undo encode`);
+    failIfAny(`The graph came back different from ${format}`, lost);
+    if (freshProcess === false) continue;
+    const where = `${format} in a fresh process`;
+    const load = (): Promise<Copy> => copyInFreshProcess(original, io, freshProcess);
+    compare(where, original, await orFail(`The graph cannot be loaded from ${where}`, load));
+  }
+}
+
+/** Two runs that fail alike, say for want of a model, would show nothing. */
+async function firstRun(graph: Graph, options: RunOptions): Promise<RunResult> {
+  const result = await orFail("The graph itself cannot run", () => runGraph(graph, options));
+  const { node, message } = result.error ?? {};
+  if (result.status === "failed") failIfAny("The graph itself fails to run", [node ? `${node}: ${message}` : message!]);
+  return result;
+}
+
+async function orFail<T>(headline: string, act: () => Promise<T>): Promise<T> {
+  try {
+    return await act();
+  } catch (cause) {
+    throw Object.assign(new AssertionError({ message: `${headline}:\n  ${messageOf(cause)}` }), { cause });
+  }
+}
+
+function failIfAny(headline: string, details: readonly string[]): void {
+  if (details.length === 0) return;
+  const more = details.length > MOST_SHOWN ? [`and ${details.length - MOST_SHOWN} more`] : [];
+  throw new AssertionError({ message: [`${headline}:`, ...details.slice(0, MOST_SHOWN), ...more].join("\n  ") });
+}
+
+function firstChange(before: string, after: string): string {
+  const [was, now] = [before.split("\n"), after.split("\n")];
+  const index = was.findIndex((line, index) => line !== now[index]);
+  return `line ${index + 1}: ${JSON.stringify(was[index])} -> ${JSON.stringify(now[index] ?? "")}`;
+}
