@@ -1,9 +1,11 @@
 /** Writes the files that come from the node declarations. With `--check`, fails if one is out of date. */
 import { execFileSync } from "node:child_process";
+import { nodeReference } from "./node_reference.ts";
 import { settingsTypes } from "./settings_types.ts";
 
 const GENERATED: Readonly<Record<string, () => string>> = {
   "lib/nodes/settings.gen.ts": settingsTypes,
+  "docs/node-reference.md": nodeReference,
 };
 
 for (const [path, print] of Object.entries(GENERATED)) {

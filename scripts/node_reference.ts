@@ -1,0 +1,167 @@
+/** Prints the reference page of settings from their declarations. */
+import { storedDefault } from "../lib/codec/saver.ts";
+import { GRAPH_FIELDS } from "../lib/graph/graph.ts";
+import { BASE_FIELDS, type NodeTypeInfo } from "../lib/graph/node.ts";
+import { FUNCTION_TYPE } from "../lib/graph/function_node.ts";
+import { sameData } from "../lib/graph/mapping.ts";
+import type { Field, Fields, Shape } from "../lib/graph/shape.ts";
+import { tagOf } from "../lib/graph/walker.ts";
+import { BUILT_IN_TYPES } from "../lib/nodes/builtin_types.ts";
+import { checksOf } from "../lib/workbench/shape_schema.ts";
+import * as library from "../mod.ts";
+
+const INTRODUCTION = `<!-- Generated from the declarations by \`deno task generate\`. Do not edit. -->
+
+# Node reference
+
+Every setting of graphs, edges and the built-in node types. Keys are spelt as in files. In TypeScript they are
+camelCase, so \`max_tokens\` is \`maxTokens\`. A file leaves out whatever has its default.`;
+
+const KINDS = `## Kinds of value
+
+| Kind | In files | In TypeScript |
+| --- | --- | --- |
+| target | The name of a node in the same graph, or \`__end__\` | The name, or \`END\` |
+| function | \`./module.ts:name\`, or \`{ ref: ./module.ts:name }\` where text or a mapping could stand too | The function |
+| schema | A JSON Schema, or a reference to a Standard Schema | The schema |
+| tool | The tool's name | The tool, or its name |
+| model | A model id | The id, or a model in \`runtimeOnly()\` |
+| component | A mapping with \`component\` and the component's settings | A call of its type |
+| node | A mapping with \`name\`, \`type\` and the node's settings | A call of its type |
+| graph | A mapping with the [graph's settings](#graph) | A \`Graph\` |
+
+Any text may be \`{ $secret: NAME }\`. Any setting but targets and flags may be \`{ $runtime: NAME }\`.`;
+
+/** The parts of a graph that have a section of their own. */
+const PARTS: Readonly<Record<string, string>> = { state: "State field", edges: "Edge", loops: "Loop", joins: "Join" };
+
+const BOUNDS = { minimum: "≥", exclusiveMinimum: ">", maximum: "≤", exclusiveMaximum: "<" };
+
+export function nodeReference(): string {
+  const types = [...new Set(BUILT_IN_TYPES)];
+  const parts = Object.entries(PARTS).flatMap(([key, title]) => [
+    `## ${title}`,
+    table(rowsOfGroup(itemOf(GRAPH_FIELDS.byKey.get(key)!.shape), "")),
+  ]);
+  return [
+    INTRODUCTION,
+    table([
+      ["Type", "Constructor", "What it does"],
+      ...types.map((type) => [link(type), constructorOf(type), type.summary]),
+    ], false),
+    KINDS,
+    "## Graph",
+    table(GRAPH_FIELDS.list.flatMap((field) => field.key in PARTS ? [partRow(field)] : rowsOf(field, ""))),
+    ...parts,
+    "## Every node",
+    "`type` names the node's type, and is `prompt` if left out.",
+    table(BASE_FIELDS.list.flatMap((field) => rowsOf(field, ""))),
+    "## Node types",
+    ...types.flatMap((type) => sectionOf(type, types)),
+  ].join("\n\n");
+}
+
+function sectionOf(type: NodeTypeInfo, listed: readonly NodeTypeInfo[]): string[] {
+  const parent = listed.find((other) => other === type.parent);
+  const inherited: Fields = parent?.fields ?? BASE_FIELDS;
+  const own = type.fields.list.filter(({ key }) => !inherited.byKey.has(key));
+  const changed = type.fields.list.filter((field) =>
+    !own.includes(field) && !sameData(storedDefault(field), storedDefault(inherited.byKey.get(field.key)!))
+  );
+  const notes = [
+    `${type.summary}.`,
+    parent && `It has the settings of ${link(parent)}.`,
+    changed.length > 0 &&
+    `Its own defaults: ${changed.map((field) => code(`${field.fileKey}: ${shown(storedDefault(field))}`)).join(", ")}.`,
+  ];
+  const rows = own.flatMap((field) => rowsOf(field, ""));
+  return [`### ${code(type.type)}`, notes.filter(Boolean).join(" "), ...rows.length > 0 ? [table(rows)] : []];
+}
+
+function constructorOf(type: NodeTypeInfo): string {
+  const name = type === FUNCTION_TYPE
+    ? "functionNode"
+    : Object.entries(library).find(([, value]) => value === type)?.[0];
+  return name ? code(name) : "";
+}
+
+function link({ type }: NodeTypeInfo): string {
+  return `[${code(type)}](#${type.replaceAll(".", "")})`;
+}
+
+function partRow(field: Field): string[] {
+  const title = PARTS[field.key]!;
+  const part = `[${title.toLowerCase()}](#${title.toLowerCase().replace(" ", "-")})`;
+  const [key, , ...rest] = rowsOf(field, "")[0]!;
+  return [key!, `${field.shape.kind === "list" ? "list" : "mapping"} of ${part}`, ...rest];
+}
+
+/** A setting, and then the settings inside it. */
+function rowsOf(field: Field, prefix: string, note = ""): string[][] {
+  const { fileKey, shape, required, description = "" } = field;
+  const byDefault = storedDefault(field);
+  const defaultText = required ? "required" : byDefault === undefined ? "" : code(shown(byDefault));
+  const step = shape.kind === "list" ? "[]." : shape.kind === "record" ? ".NAME." : ".";
+  return [
+    [code(prefix + fileKey), kindOf(shape), defaultText, note + description],
+    ...rowsOfGroup(itemOf(shape), prefix + fileKey + step),
+  ];
+}
+
+function itemOf(shape: Shape): Shape {
+  return shape.kind === "list" ? shape.item : shape.kind === "record" ? shape.value : shape;
+}
+
+function rowsOfGroup(shape: Shape, prefix: string): string[][] {
+  if (shape.kind === "struct") return shape.fields.list.flatMap((field) => rowsOf(field, prefix));
+  if (shape.kind !== "union") return [];
+  const tags = shape.options.flatMap((option) => tagOf(option) ?? []);
+  const kinds = tags.map((tag) => kindOf(tag.shape)).join(", ");
+  return [
+    ...tags.length > 0 ? [[code(prefix + tags[0]!.fileKey), kinds, "required", "Picks the settings below"]] : [],
+    ...shape.options.flatMap((option) => {
+      const tag = tagOf(option);
+      const fields = option.kind === "struct" ? option.fields.list.filter((field) => field !== tag) : [];
+      return fields.flatMap((field) => rowsOf(field, prefix, tag ? `For ${kindOf(tag.shape)}: ` : ""));
+    }),
+  ];
+}
+
+function kindOf(shape: Shape): string {
+  switch (shape.kind) {
+    case "number": {
+      const checks = checksOf(shape);
+      const bounds = Object.entries(BOUNDS).flatMap(([key, sign]) => key in checks ? `${sign} ${checks[key]}` : []);
+      return `${checks.type ?? "number"} ${bounds.join(", ")}`.trim();
+    }
+    case "choice":
+      return shape.values.map((value) => code(String(value))).join(", ");
+    case "list":
+      return `${shape.form === "one_or_many" ? `${kindOf(shape.item)}, or ` : ""}list of ${kindOf(shape.item)}`;
+    case "record":
+      return `mapping of ${kindOf(shape.value)}`;
+    case "union":
+      return [...new Set(shape.options.map(kindOf))].join(" or ");
+    case "encoded":
+      return kindOf(shape.stored);
+    default:
+      return ({ struct: "mapping", tools: "list of tool", data: "any" } as Record<string, string>)[shape.kind] ??
+        shape.kind;
+  }
+}
+
+function shown(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(shown).join(", ")}]`;
+  return typeof value === "string" && /^[\w.]+$/.test(value) ? value : JSON.stringify(value);
+}
+
+function code(text: string): string {
+  return `\`${text}\``;
+}
+
+function table(rows: readonly (readonly string[])[], isSettings = true): string {
+  const [header, ...body] = isSettings ? [["Setting", "Value", "Default", "Meaning"], ...rows] : rows;
+  const cell = (text: string): string =>
+    text.replace(/`[^`]*`|[*<]|(?<=\s)\$/g, (match) => match[0] === "`" ? match : `\\${match}`).replaceAll("|", "\\|");
+  return [header!, header!.map(() => "---"), ...body].map((row) => `| ${row.map(cell).join(" | ")} |`).join("\n");
+}
