@@ -5,7 +5,7 @@ import type { Reading } from "../codec/link.ts";
 import { Reader } from "../codec/reader.ts";
 import { authored, FormatNewerError, GraphSerializationError, type Issue, refusal } from "../graph/issues.ts";
 import { isMapping, type Mapping } from "../graph/mapping.ts";
-import { type Dialect, dialectOf, type Lowered, type LoweringContext } from "./dialect.ts";
+import { type Dialect, dialectOf, type FrontEnd, type Lowered, type LoweringContext } from "./dialect.ts";
 import { FRONT_ENDS } from "./front_ends.ts";
 import { type FilePath, pathOf, readTextFile, urlOf } from "./file.ts";
 import { type Inclusion, pathTo } from "./include.ts";
@@ -32,6 +32,9 @@ export function mappingIn(source: Source, wanted: string): Mapping {
   throw refusal("invalid_value", [], message);
 }
 
+/** Importing a module again takes as long as lowering a small file. */
+const frontEnds = new Map<Dialect, FrontEnd>();
+
 /** Problems are returned, so that linking can add its own. Only one that ends the reading is thrown. */
 export async function readSource(source: Source, options: ReadOptions): Promise<GraphReading> {
   let lowered: Lowered | undefined;
@@ -51,12 +54,13 @@ export async function readSource(source: Source, options: ReadOptions): Promise<
       const { base, tools, modules, included = { count: 0 } } = options;
       const include = (file: URL): Promise<FileReading> =>
         readGraphFile(file, { ...options, included, including: pathTo(file, { ...options, included }) });
-      lowered = await (await load())(root, { catalog: options, untyped, base, tools, modules, include });
+      if (!frontEnds.has(dialect)) frontEnds.set(dialect, await load());
+      lowered = await frontEnds.get(dialect)!(root, { catalog: options, untyped, base, tools, modules, include });
       for (const issue of [...lowered.issues, ...lowered.warnings]) own.add(issue);
     }
     const reader = new Reader(options, untyped);
     const native = lowered ? lowered.document : root;
-    const document = native ? reader.document(native) : {};
+    const document = !native ? {} : lowered?.canonical ? reader.lowered(native) : reader.document(native);
     if (document.chain) reviewChain(document, reader);
     const issues = [...source.issues, ...lowered?.issues ?? [], ...reader.issues];
     const warnings = place([...lowered?.warnings ?? [], ...reader.warnings]);

@@ -6,21 +6,21 @@ import { portable } from "../codec/markers.ts";
 import { saveDocument } from "../codec/save.ts";
 import type { Saver } from "../codec/saver.ts";
 import { secretIn } from "../codec/secrets.ts";
-import type { Json } from "../codec/serializer.ts";
+import type { FunctionSerializer, Json } from "../codec/serializer.ts";
 import { header } from "../codec/version.ts";
 import { Graph } from "../graph/graph.ts";
 import { GraphSerializationError, refusal, throwIfAny } from "../graph/issues.ts";
 import { type Mapping, sameData } from "../graph/mapping.ts";
 import { type FilePath, pathOf, readIfPresent, urlOf, writeTextFile } from "./file.ts";
 import { printJson } from "./json.ts";
-import { BUILT_IN_CATALOG, codecOptions, type GraphIoOptions } from "./options.ts";
+import { BUILT_IN_CATALOG, codecOptions, type GraphIoOptions, warn } from "./options.ts";
 import { overwrite } from "./overwrite.ts";
 import { readSource } from "./read.ts";
 import { checkSize, parseText } from "./text.ts";
 import { printYaml } from "./yaml/print.ts";
 
-/** The formats that a graph can be written in. */
-export type Format = "yaml" | "json";
+/** The formats that a graph can be written in. `chain` is CARL's JSON, which holds reasoning chains only. */
+export type Format = "yaml" | "json" | "chain";
 
 /** A document as plain, JSON-safe data. */
 export type Config = { [key: string]: Json };
@@ -33,17 +33,24 @@ export interface SaveOptions extends GraphIoOptions {
   readonly replace?: boolean | undefined;
 }
 
+/** Chain JSON holds no code, so none is looked at, and none is refused. */
+const LEAVES_CODE_OUT: FunctionSerializer = {
+  name: "none",
+  save: (values) => ({ values: values.map(() => ({ reference: "runtime:only" })) }),
+};
+
 /** The graph's document, and the walk that made it, which met its types and secrets. */
-async function savedGraph(graph: Graph, options: GraphIoOptions): Promise<{ document: Mapping; saver: Saver }> {
+async function savedGraph(graph: Graph, options: SaveOptions): Promise<{ document: Mapping; saver: Saver }> {
   if (!(graph instanceof Graph)) throw refusal("invalid_value", [], "Expected a Graph to save");
   let used: Saver | undefined;
-  const document = await saveDocument((saver) => (used = saver).graph(graph, header()), codecOptions(options));
+  const codec = codecOptions(options.format === "chain" ? { ...options, serializer: LEAVES_CODE_OUT } : options);
+  const document = await saveDocument((saver) => (used = saver).graph(graph, header()), codec);
   return { document, saver: used! };
 }
 
 export function printDocument(document: Mapping, format: Format = "yaml"): string {
   if (format !== "yaml" && format !== "json") {
-    throw refusal("invalid_value", [], `Unknown format ${format}. Use yaml or json`);
+    throw refusal("invalid_value", [], `Unknown format ${format}. Use yaml, json or chain`);
   }
   try {
     const text = format === "json" ? printJson(document) : printYaml(document);
@@ -55,13 +62,25 @@ export function printDocument(document: Mapping, format: Format = "yaml"): strin
   }
 }
 
+/** A canonical document as text in any format. Only chain JSON has warnings. */
+export async function documentText(
+  document: Mapping,
+  options: Pick<SaveOptions, "format" | "onWarning">,
+): Promise<string> {
+  if (options.format !== "chain") return printDocument(document, options.format);
+  const { text, warnings } = (await import("./chain/write.ts")).writeChain(document);
+  checkSize(text);
+  warn(warnings, options);
+  return text;
+}
+
 /** Gives a graph as plain, JSON-safe data. */
 export async function graphToConfig(graph: Graph, options: GraphIoOptions = {}): Promise<Config> {
-  return portable((await savedGraph(graph, options)).document) as Config;
+  return portable((await savedGraph(graph, { ...options, format: "json" })).document) as Config;
 }
 
 /**
- * Gives a graph as YAML or JSON text.
+ * Gives a graph as YAML, JSON or chain JSON text.
  *
  * ```ts
  * import { Graph, promptNode, stringifyGraph } from "@graphkeep/graphkeep";
@@ -72,7 +91,7 @@ export async function graphToConfig(graph: Graph, options: GraphIoOptions = {}):
  * ```
  */
 export async function stringifyGraph(graph: Graph, options: SaveOptions = {}): Promise<string> {
-  return printDocument((await savedGraph(graph, options)).document, options.format);
+  return await documentText((await savedGraph(graph, options)).document, options);
 }
 
 /**
@@ -92,11 +111,11 @@ export async function saveGraph(graph: Graph, path: FilePath, options: SaveOptio
 export async function writeDocument(
   document: Mapping,
   path: FilePath,
-  options: Pick<SaveOptions, "format" | "replace" | "secrets"> & { readonly catalog?: Catalog },
+  options: Pick<SaveOptions, "format" | "replace" | "secrets" | "onWarning"> & { readonly catalog?: Catalog },
 ): Promise<void> {
   const { format = /\.json$/i.test(pathOf(path)) ? "json" : "yaml", catalog = BUILT_IN_CATALOG } = options;
-  const text = printDocument(document, format);
-  await checkReadsBack(text, document);
+  const text = await documentText(document, { ...options, format });
+  await checkReadsBack(text, format === "chain" ? undefined : document);
   const old = options.replace ? undefined : await readIfPresent(path);
   const outcome = old === undefined ? { text } : await overwrite(old, { document, text, format, catalog });
   if ("loss" in outcome) {
@@ -110,11 +129,17 @@ export async function writeDocument(
   if (outcome.text !== old) await writeTextFile(path, outcome.text);
 }
 
-/** Only the built-in types are known here, so none of the user's checks run. */
-async function checkReadsBack(text: string, document: Mapping): Promise<void> {
+/**
+ * Only the built-in types are known here, so none of the user's checks run. Chain JSON loads as a document with
+ * other names and no code, so it has only to be written again as the same text.
+ */
+async function checkReadsBack(text: string, document: Mapping | undefined): Promise<void> {
   const reading = await readSource(parseText(text), BUILT_IN_CATALOG);
   throwIfAny(reading.issues);
-  if (sameData(reading.document, document)) return;
-  const path = differences(document, reading.document)[0]?.path ?? [];
+  const isSame = document
+    ? sameData(reading.document, document)
+    : text === await documentText(reading.document, { format: "chain", onWarning() {} });
+  if (isSame) return;
+  const path = document && differences(document, reading.document)[0]?.path || [];
   throw refusal("unsavable", path, "The text would not load back as this value, so nothing was written");
 }

@@ -1,5 +1,6 @@
 /** The constructors of the built-in node types, and nothing else: each value exported here loads unregistered. */
 export { autonomousNode } from "./autonomous.ts";
+export * from "./chain/types.ts";
 export { codeActionNode } from "./code_action.ts";
 export { guardNode } from "./guard.ts";
 export { humanNode } from "./human.ts";

@@ -1,13 +1,17 @@
 /** Loading results and steps. It runs no code and needs no graph. */
 import type { FilePath } from "../../formats/file.ts";
+import { isMapping } from "../../graph/mapping.ts";
 import type { Step } from "../../graph/step.ts";
 import type { RunResult } from "../options.ts";
 import { checked, decodePart, fromFile, fromText } from "./document.ts";
 import { RESULT, STEP } from "./layout.ts";
 
-/** Rebuilds a result from plain data: a saved result, or the one in a run record. */
-// deno-lint-ignore require-await
+/** Rebuilds a result from plain data: a saved result, or the one in a run record, ours or CARL's. */
 export async function resultFromData(data: unknown): Promise<RunResult> {
+  const isCarls = (part: unknown): boolean => isMapping(part) && "step_results" in part;
+  if (isMapping(data) && (isCarls(data) || isCarls(data.result))) {
+    return (await import("../../formats/chain/result.ts")).readChainResult(data);
+  }
   return decodePart(checked(data, "result", "run_record"), "result", RESULT) as RunResult;
 }
 

@@ -1,0 +1,100 @@
+import assert from "node:assert/strict";
+import { parseCondition } from "./condition.ts";
+import { compilePattern, findAll, matching } from "./pattern.ts";
+import { compileTemplate } from "./python.ts";
+
+const REFERENCES = { "$memory.limit": 3, "$steps.1.result": "Yes", "$history[-1]": "Step 1" };
+const holds = (source, value) => parseCondition(source).holds({ value, read: (text) => REFERENCES[text] ?? null });
+
+Deno.test("conditions mean what they do in Python", async () => {
+  const cases = [
+    ["contains:a: b", "a: b c", "a:b"],
+    ["contains:$5", "only $5", "only 5"],
+    ["equals:True", true, "true"],
+    ["equals:$steps.1.result", "Yes", "No"],
+    ["equals:['a', None]", ["a", null], ["a"]],
+    ["startswith:ab", "abc", "cab"],
+    ["endswith:ab", "cab", "abc"],
+    ["matches:(?i)^да\\b.*\\d$", "Да, 7\n", "Даже 7"],
+    ["empty", " \n", "x"],
+    ["nonempty", [], ""],
+    ["value", [0], []],
+    ["not v", {}, { a: 1 }],
+    ["len(value) > 1", "ab", "😀"],
+    ["1 < int(v) <= 5", " 5\n", "6"],
+    ["float(v) >= 0.5 and v != '1' or v == '0'", "0", "1"],
+    ["-v ** 2 == -4 and v % 3 == 1 and v // 3 == -1", -2, 2],
+    ["(v + 1) * 2 == 6", 2, 3],
+    ["v in ('a', 'b',) and v not in ['b']", "a", "b"],
+    ["v in ('ab',)", "ab", "a"],
+    ["'k' in v and v['k'][-1].n == True", { k: [0, { n: 1 }] }, {}],
+    ["v.get('constructor') is None", {}, { constructor: 1 }],
+    ['v.strip().lower().startswith("it\'s\\n")', " IT'S\nso", "its"],
+    ["sum(v) == max(v) + min(1, abs(-4))", [1, 5], [2, 5]],
+    ["v if v > 1 else False", 2, 1],
+    ["v < $memory.limit and $steps.1.result.lower() == 'yes' and '1' in $history[-1]", 2, 3],
+    ["str(v) == '[1]' and bool(v)", [1], [2]],
+  ];
+  for (const [source, yes, no] of cases) {
+    assert.deepEqual([source, await holds(source, yes), await holds(source, no)], [source, true, false]);
+  }
+});
+
+Deno.test("a condition that could never be tested is refused when it is parsed", () => {
+  const cases = [
+    ["contain:a", /did you mean contains/],
+    ["approved", /no name approved/],
+    ["v == true", /did you mean True/],
+    ["v = 1", /stray =/],
+    ["len(v", /ends too soon/],
+    ["", /ends too soon/],
+    ["eval('1')", /cannot call eval/],
+    ["v.constructor('1')", /cannot call constructor/],
+    ["matches:(", /pattern cannot be used/],
+    ["(".repeat(100_000), /more than 500 parts/],
+  ];
+  for (const [source, message] of cases) assert.throws(() => parseCondition(source), message);
+});
+
+Deno.test("a condition throws where Python would, and reaches no prototype", () => {
+  for (
+    const [source, value] of [
+      ["int(v)", "1.5"],
+      ["v > 1", "2"],
+      ["1 / v", 0],
+      ["v.constructor", {}],
+      ["v['__proto__']", {}],
+      ["v.length", []],
+      ["v * 9", "a"],
+    ]
+  ) {
+    assert.throws(() => holds(source, value), Error, source);
+  }
+});
+
+Deno.test("patterns take Python's syntax, and findall gives groups as Python does", () => {
+  const cases = [
+    ["\\w+", "привет, w_1", ["привет", "w_1"]],
+    ["(?P<n>\\d)(?P=n)", "1223", ["2"]],
+    ["(a)|(b)", "ab", [["a", ""], ["", "b"]]],
+    ['\\"[\\w\\-]{,3}\\"', '"a-b" "abcd"', ['"a-b"']],
+    ["{x}|[]$]", "{x}]$", ["{x}", "]", "$"]],
+    ["(?s)\\Aa.b\\Z", "a\nb", ["a\nb"]],
+    ["(?m)^\\d$", "1\nx\n2", ["1", "2"]],
+  ];
+  for (const [pattern, text, found] of cases) assert.deepEqual(findAll(compilePattern(pattern), text), found, pattern);
+});
+
+Deno.test("a pattern that backtracks without end is stopped", async () => {
+  await assert.rejects(matching(() => compilePattern("(a+)+$").test(`${"a".repeat(60)}b`)), /still matching/);
+});
+
+Deno.test("templates fill one name, and leave filled text alone", () => {
+  assert.equal(
+    compileTemplate("{{{input[a][0]:.1f}}} {input[b]}", "input")({ a: [2], b: "{input} $&" }),
+    "{2.0} {input} $&",
+  );
+  for (const template of ["{item}", "{", '{"a": {input}}', "{input.__class__}"]) {
+    assert.throws(() => compileTemplate(template, "input"), /cannot fill/);
+  }
+});

@@ -1,0 +1,110 @@
+/** A chain's wiring, indexed for its steps. Worked out once for each prepared graph, in linear time. */
+import { listOf } from "../../graph/edge.ts";
+import type { Graph } from "../../graph/graph.ts";
+import type { GraphNode } from "../../graph/node.ts";
+import { END } from "../../graph/types.ts";
+import { numbersOf, parseReference } from "./reference.ts";
+import { referencesOf, slotChangedBy, slotOf } from "./uses.ts";
+
+/** The steps that run again when `end` loops back. */
+export interface StepLoop {
+  readonly end: string;
+  readonly body: ReadonlySet<string>;
+  /** The body's steps that depend on no other in it. */
+  readonly starts: readonly string[];
+}
+
+export interface Spot {
+  readonly number: number;
+  readonly dependencies: string[];
+  readonly dependents: string[];
+  /** The conditionals that have a branch to it. */
+  readonly choosers: string[];
+  /** The loops that it is in, smallest first. */
+  readonly loops: StepLoop[];
+}
+
+/** The steps that a conditional's settings name. */
+export function branchTargets({ branches, defaultStep }: Readonly<Record<string, unknown>>): string[] {
+  const named = Array.isArray(branches) ? [...branches.map(({ nextStep }) => nextStep), defaultStep] : [];
+  return [...new Set(named.filter((name) => typeof name === "string"))];
+}
+
+// Past this, waiting for the earlier waves is as right as searching on, and cheaper.
+const MOST_ANCESTORS_SEARCHED = 64;
+
+const layouts = new WeakMap<Graph, Layout>();
+
+export function layoutOf(graph: Graph): Layout {
+  if (!layouts.has(graph)) layouts.set(graph, new Layout(graph));
+  return layouts.get(graph)!;
+}
+
+export class Layout {
+  readonly spots: Map<string, Spot> = new Map();
+  readonly names: Map<number, string> = new Map();
+  /** The places in memory that some step changes. */
+  readonly changedSlots: Set<string> = new Set();
+
+  constructor({ nodes, edges }: Graph) {
+    for (const [name, number] of numbersOf(nodes.keys())) {
+      this.spots.set(name, { number, dependencies: [], dependents: [], choosers: [], loops: [] });
+      this.names.set(number, name);
+    }
+    for (const { from, to } of edges) {
+      for (const target of listOf(to).filter((target) => target !== END)) {
+        this.at(from).dependents.push(target);
+        this.at(target).dependencies.push(from);
+      }
+    }
+    const loops: StepLoop[] = [];
+    for (const { name, settings } of nodes.values()) {
+      const slot = slotChangedBy((key) => settings[key]);
+      if (slot) this.changedSlots.add(slot);
+      for (const target of branchTargets(settings)) this.spots.get(target)?.choosers.push(name);
+      if (this.spots.has(settings.loopBackTo as string)) loops.push(this.#loop(settings.loopBackTo as string, name));
+    }
+    for (const loop of loops.sort((a, b) => a.body.size - b.body.size)) {
+      for (const name of loop.body) this.at(name).loops.push(loop);
+    }
+  }
+
+  at(name: string): Spot {
+    const spot = this.spots.get(name);
+    if (!spot) throw new Error("A chain's step cannot run inside another node. Put it in a graph of its own");
+    return spot;
+  }
+
+  #loop(start: string, end: string): StepLoop {
+    const [low, high] = [this.at(start).number, this.at(end).number];
+    const numbers = high - low < this.names.size
+      ? Array.from({ length: high - low + 1 }, (_, index) => low + index)
+      : [...this.names.keys()].filter((number) => number >= low && number <= high);
+    const body = new Set(numbers.flatMap((number) => this.names.get(number) ?? []));
+    const starts = [...body].filter((name) => !this.at(name).dependencies.some((other) => body.has(other)));
+    return { end, body, starts };
+  }
+
+  /** Whether a step depends on another, however far back. Gives false once `most` steps have been looked at. */
+  dependsOn(name: string, ancestor: string, most: number = Infinity): boolean {
+    const seen = new Set(this.at(name).dependencies);
+    for (const other of seen) {
+      if (seen.has(ancestor) || seen.size > most) break;
+      for (const earlier of this.at(other).dependencies) seen.add(earlier);
+    }
+    return seen.has(ancestor);
+  }
+
+  /** Whether what a step reads could still change once its dependencies are done. */
+  readsBeyondDependencies({ name, settings }: GraphNode): boolean {
+    if (settings.loopBackTo || (settings.cache as { keyFn?: unknown } | null)?.keyFn) return true;
+    return referencesOf((key) => settings[key], "conditionKey").some(([text]) => {
+      const reference = parseReference(text);
+      if (reference.kind === "memory") return this.changedSlots.has(slotOf(reference.namespace, reference.key));
+      if (reference.kind !== "step") return reference.kind === "history";
+      const source = this.names.get(reference.number);
+      return source !== undefined &&
+        (this.at(source).loops.length > 0 || !this.dependsOn(name, source, MOST_ANCESTORS_SEARCHED));
+    });
+  }
+}

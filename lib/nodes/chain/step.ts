@@ -1,0 +1,119 @@
+/** What every step of a chain does around its own work: skipping, caching, metrics and looping. */
+import type { NodeOutcome } from "../../graph/context.ts";
+import { messageOf } from "../../graph/issues.ts";
+import type { Awaitable } from "../../graph/types.ts";
+import type { ChainView } from "../signatures.ts";
+import { type ChainOutput, outputOf } from "./history.ts";
+import type { Spot } from "./layout.ts";
+import { truthy } from "./python.ts";
+import { Scope, type StepContext } from "./scope.ts";
+import { TYPE_PREFIX } from "./uses.ts";
+
+/** What a step's own work gives. */
+export type Work = Pick<ChainOutput, "result" | "tag" | "data" | "tool" | "memory" | "asked" | "warning">;
+
+export type Worker<Own> = (context: StepContext<Own>, scope: Scope) => Awaitable<Work>;
+
+export async function runStep<Own>(context: StepContext<Own>, work: Worker<Own>): Promise<NodeOutcome> {
+  const { name, settings, graph } = context;
+  const scope = new Scope(context);
+  const spot = scope.layout.at(name);
+  const type = graph.node(name).type.type.replace(TYPE_PREFIX, "");
+  const about = { number: spot.number, title: settings.description || name, type };
+
+  // A skipped step still reaches its dependents, so that each can tell whether another branch needs it.
+  const skippedBy = conditionalsAgainst(context, scope, spot);
+  if (skippedBy.length > 0) {
+    const skip = `It is on a branch that ${skippedBy.join(" and ")} did not take`;
+    const next = withinRepeat(context, spot) ?? spot.dependents;
+    return { skip, output: { ...about, result: "", skippedBy }, next };
+  }
+
+  const key = settings.cache && String(settings.cache.keyFn ? await settings.cache.keyFn(viewOf(context, scope)) : "");
+  let output = key === null ? undefined : cachedOutput(context, key);
+  if (!output) {
+    output = { ...about, ...await work(context, scope), ...key !== null && { cached: { key, at: Date.now() } } };
+    if (Object.keys(settings.metrics).length > 0) output = await measured(context, output);
+  }
+  const delta = { [name]: output.data ?? output.result };
+  const repeat = nextRepeat(context, scope, output);
+  if (repeat === undefined) return { output, delta, next: withinRepeat(context, spot) };
+  const loop = spot.loops.find(({ end }) => end === name);
+  if (!loop) throw new Error("A loop goes back. Set loop_back_to to this step or an earlier one");
+  return { output: { ...output, repeat }, delta, next: loop.starts };
+}
+
+/** A step is skipped when it is, or follows, an untaken branch, unless it also follows the taken one. */
+function conditionalsAgainst({ name, stepsOf }: StepContext, { layout }: Scope, spot: Spot): string[] {
+  const suspects = new Set<string>();
+  let followsLiveStep = false;
+  for (const dependency of spot.dependencies) {
+    const skippedBy: string[] | undefined = stepsOf(dependency).at(-1)?.output?.skippedBy;
+    if (!skippedBy) followsLiveStep = true;
+    for (const conditional of skippedBy ?? []) suspects.add(conditional);
+  }
+  if (!followsLiveStep) return [...suspects];
+  return [...new Set([...suspects, ...spot.choosers])].filter((conditional) => {
+    const output = outputOf(stepsOf(conditional).at(-1));
+    const taken = layout.names.get(output?.data.next_step);
+    return output !== undefined && taken !== name && (taken === undefined || !layout.dependsOn(name, taken));
+  });
+}
+
+/** While a loop repeats, a step leads only to the loop's other steps: the rest have heard from it already. */
+function withinRepeat({ name, stepsOf }: StepContext, spot: Spot): string[] | undefined {
+  const loop = spot.loops.find(({ end }) => end !== name && stepsOf(end).at(-1)?.output?.repeat !== undefined);
+  return loop && spot.dependents.filter((dependent) => loop.body.has(dependent));
+}
+
+/** Which repeat the step's loop is to start, if any. Its condition sees the step's own result. */
+function nextRepeat(context: StepContext, scope: Scope, output: ChainOutput): number | undefined {
+  const { loopBackTo, loopConfig } = context.settings;
+  if (loopBackTo === null || loopConfig === null) return undefined;
+  const repeat = (context.stepsOf(context.name).at(-1)?.output?.repeat ?? 0) + 1;
+  if (repeat > loopConfig.maxIterations) return undefined;
+  const holds = loopConfig.conditionKey === "" || truthy(scope.readAfter(output, loopConfig.conditionKey));
+  return holds !== loopConfig.negateCondition ? repeat : undefined;
+}
+
+function viewOf({ inputs }: StepContext, { input, ledger }: Scope): ChainView {
+  return { inputs, outerContext: input, history: ledger.history, memory: ledger.memory };
+}
+
+function cachedOutput({ name, settings, stepsOf }: StepContext, key: string): ChainOutput | undefined {
+  const found = outputOf(stepsOf(name).findLast((step) => outputOf(step)?.cached?.key === key));
+  if (!found || Date.now() - found.cached!.at > (settings.cache!.ttl ?? Infinity) * 1000) return undefined;
+  const { repeat: _, ...output } = found;
+  return output;
+}
+
+/** A metric that fails costs its score, not the step's result. */
+async function measured({ settings }: StepContext, output: ChainOutput): Promise<ChainOutput> {
+  const scores: [string, number][] = [];
+  const warnings = output.warning ? [output.warning] : [];
+  for (const [name, metric] of Object.entries(settings.metrics)) {
+    try {
+      scores.push([name, await metric(output.result, output)]);
+    } catch (error) {
+      warnings.push(`The metric ${name} failed: ${messageOf(error)}`);
+    }
+  }
+  return { ...output, metrics: Object.fromEntries(scores), ...warnings.length > 0 && { warning: warnings.join(". ") } };
+}
+
+export const TIMED_OUT = "Timed out after";
+// A longer timer would fire at once.
+export const LONGEST_TIMER: number = 2 ** 31 - 1;
+
+/** Gives work a signal that aborts when its time is up. */
+export async function within<T>(seconds: number | null, work: (signal?: AbortSignal) => Promise<T>): Promise<T> {
+  if (seconds === null) return await work();
+  const controller = new AbortController();
+  const stop = (): void => controller.abort(new Error(`${TIMED_OUT} ${seconds} s`));
+  const timer = setTimeout(stop, Math.min(seconds * 1000, LONGEST_TIMER));
+  try {
+    return await work(controller.signal);
+  } finally {
+    clearTimeout(timer);
+  }
+}
