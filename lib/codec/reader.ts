@@ -52,6 +52,16 @@ export class Reader extends SettingReader {
     return code ? Object.assign(document, { code }) : document;
   }
 
+  /** Reads a document that a front end has checked and put in canonical form, all but its nodes. */
+  lowered(document: Mapping): Mapping {
+    const nodes = document.nodes as Mapping;
+    const { shape } = GRAPH_FIELDS.byKey.get("nodes")!;
+    document.nodes = this.within(new Set(Object.keys(nodes)), () => this.at("nodes", shape, nodes));
+    if (typeof document.state === "string") this.#reference("state", document.state, "state");
+    this.section(document.code, "code");
+    return document;
+  }
+
   /** Reads the serializer's section, after the rest of the document. */
   section(section: unknown, key: string): Mapping | undefined {
     if (section === undefined) {

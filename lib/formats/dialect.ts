@@ -32,6 +32,8 @@ export interface Included extends Reading {
 export interface Lowered {
   /** A native document, which is then read like any other. Absent when the issues leave none to make. */
   readonly document?: Mapping | undefined;
+  /** Whether all of the document but its nodes is checked already, and as saving would write it. */
+  readonly canonical?: boolean;
   /** With paths in the author's document. */
   readonly issues: readonly Issue[];
   readonly warnings: readonly Issue[];

@@ -2,6 +2,7 @@
 
 /** The same text for words that differ only in case, spacing or Unicode composition. */
 export function foldWords(text: string): string {
+  if (/^[a-z0-9_-]*$/.test(text)) return text;
   return text.normalize("NFC").trim().replace(/\s+/g, " ").toLowerCase();
 }
 

@@ -11,10 +11,10 @@ import type { LoweredNode, Surroundings } from "./node.ts";
 
 const MOST_SHARED_EDGES = 100_000;
 const DENIED = { kind: "output", key: "denied" };
-/** How each kind that can meet a denial shows it. */
-const DENIALS: ReadonlyMap<string | undefined, Mapping> = new Map<string, Mapping>([
-  ["interrupt", DENIED],
-  ["subgraph", DENIED],
+/** How each type that can meet a denial shows it. */
+const DENIALS: ReadonlyMap<unknown, Mapping> = new Map<string, Mapping>([
+  ["std.interrupt", DENIED],
+  ["std.subgraph", DENIED],
   ["human", { kind: "output", key: "approved", value: false }],
 ]);
 
@@ -50,13 +50,13 @@ export function edgesOf(nodes: readonly LoweredNode[], around: Surroundings): Ma
     }
     const last = rules.findIndex(({ when }) => when === undefined);
     const tested = last < 0 ? rules : rules.slice(0, last);
+    const first = edges.length;
     for (const { id, when, target = END } of tested) {
       edges.push({ from, to: target, label: id, condition: { kind: "state", fields: when } });
     }
-    const denial = DENIALS.get(kind);
-    // Where a yes has a route of its own, the catch-all is there for a no.
-    const isCaught = last >= 0 && tested.some(({ when }) => approvalIn(when!.verdict ?? "") === true);
-    if (denial && !isCaught) edges.push({ from, to: END, label: "denied", condition: denial });
+    const denial = DENIALS.get(node.settings.type);
+    const place = denial && placeOfDenial(tested, { writesVerdict: denial === DENIED, hasCatchAll: last >= 0 });
+    if (place !== undefined) edges.splice(first + place, 0, { from, to: END, label: "denied", condition: denial });
     const isTotal = tested.length > 0 && routesEveryVerdict(node, tested, around.checker);
     if (last >= 0) edges.push({ from, to: rules[last]!.target ?? END, label: rules[last]!.id });
     else if (!isTotal) edges.push({ from, to: next });
@@ -66,6 +66,17 @@ export function edgesOf(nodes: readonly LoweredNode[], around: Surroundings): Ma
   });
   warnOfSpills(nodes, around);
   return edges;
+}
+
+/** How many of a node's rules are tried before a denial ends the run, or `undefined` if they handle every denial. */
+function placeOfDenial(
+  tested: readonly Rule[],
+  { writesVerdict, hasCatchAll }: { writesVerdict: boolean; hasCatchAll: boolean },
+): number | undefined {
+  const verdicts = tested.map(({ when }) => writesVerdict ? when!.verdict : undefined);
+  if (verdicts.includes(undefined)) return verdicts.indexOf(undefined);
+  // Where a yes has a route of its own, the catch-all is there for a no.
+  return hasCatchAll && verdicts.some((verdict) => approvalIn(verdict!)) ? undefined : tested.length;
 }
 
 function verdictsOf({ draft: { kind }, settings }: LoweredNode): readonly string[] | undefined {
@@ -100,6 +111,7 @@ function warnOfSpills(nodes: readonly LoweredNode[], { rulesOf, checker }: Surro
     if (rules.length < 2 || index + 2 >= nodes.length) return;
     places ??= new Map(nodes.map(({ draft }, place) => [draft.name, place]));
     const starts = rules.map(({ target }) => places!.get(target) ?? -1).filter((place) => place > index);
+    if (starts.length < 2) return;
     for (const start of [...new Set(starts)].sort((a, b) => a - b).slice(1)) {
       const { draft: before } = nodes[start - 1]!;
       if (before.kind === "halt" || rulesOf(before.name).length > 0) continue;

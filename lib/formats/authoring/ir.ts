@@ -73,7 +73,7 @@ function identified(items: readonly [Mapping, Path][], checker: Checker): [strin
   const ids = new Set<string>();
   return items.flatMap(([item, path]): [string, Mapping, Path][] => {
     const id = textOf(item.id);
-    if (id === undefined) return checker.fail("missing_key", "Add id: a name", ...path) ?? [];
+    if (!id) return checker.fail("missing_key", "Add id: a name", ...path) ?? [];
     if (ids.has(id)) return checker.fail("duplicate", `The id ${id} is taken. Rename one`, ...path, "id") ?? [];
     ids.add(id);
     return [[id, item, path]];
@@ -105,6 +105,7 @@ function rulesIn(rules: unknown, checker: Checker, names: ReadonlySet<string>): 
     const { node: after, ...tests } = conditionIn(rule.when, checker, [...path, "when"]);
     const owner = isBlank(rule.node_id) ? undefined : nodeAt(rule.node_id, ...path, "node_id");
     const node = after === undefined ? owner : nodeAt(after, ...path, "when", "node");
+    for (const field in tests) checkFieldName(checker, field, [...path, "when", field]);
     const word = (field: string): unknown =>
       textOf(tests[field]) ?? checker.expected("a word or a number", tests[field], [...path, "when", field]);
     const when = isBlank(tests) ? undefined : mappingOf(Object.keys(tests), word) as Record<string, string>;

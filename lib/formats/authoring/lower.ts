@@ -1,8 +1,10 @@
 /** The front ends of authoring YAML and Stargraph IR, which share one lowering. */
-import { FORMAT_VERSION } from "../../codec/version.ts";
+import { header } from "../../codec/version.ts";
+import { GRAPH_FIELDS } from "../../graph/graph.ts";
 import { type Issue, type Path, suggest } from "../../graph/issues.ts";
 import { isMapping, type Mapping, mappingOf, sameData } from "../../graph/mapping.ts";
 import type { FrontEnd, Lowered, LoweringContext } from "../dialect.ts";
+import { isBlank } from "./common.ts";
 import { Checker, type Draft } from "./draft.ts";
 import { edgesOf, ruleLine, rulesByNode } from "./edges.ts";
 import { readIr } from "./ir.ts";
@@ -11,6 +13,8 @@ import { mount, type MountedNode } from "./mount.ts";
 import { lowerNode, type Surroundings } from "./node.ts";
 import { readShortForm } from "./short_form.ts";
 import { checkAgainstClass, stateOf } from "./state.ts";
+
+const DEFAULT_NAME = GRAPH_FIELDS.byKey.get("name")!.plainDefault;
 
 export const lowerAuthoring: FrontEnd = (source, context) => {
   const checker = new Checker(context.catalog, context.untyped);
@@ -24,7 +28,7 @@ export const lowerIr: FrontEnd = (source, context) => {
 
 async function lower(draft: Draft, checker: Checker, context: LoweringContext): Promise<Lowered> {
   const names = draft.nodes.map(({ name }) => name);
-  const around: Surroundings = { ...context, checker, names: new Set(names), rulesOf: rulesByNode(draft, checker) };
+  const around: Surroundings = { context, checker, names: new Set(names), rulesOf: rulesByNode(draft, checker) };
   const nodes: MountedNode[] = [];
   for (const node of draft.nodes) {
     const lowered = lowerNode(node, around);
@@ -34,31 +38,37 @@ async function lower(draft: Draft, checker: Checker, context: LoweringContext): 
   if (stateClass !== undefined) {
     checkAgainstClass(context.catalog.states?.get(stateClass), draft, nodes, checker);
   }
-  const document: Mapping = { version: FORMAT_VERSION, name: draft.name, mode: "static" };
+  const state = stateClass ?? stateOf(draft, nodes, checker);
+  const document = header();
+  if (draft.name !== DEFAULT_NAME) document.name = draft.name;
+  document.mode = "static";
+  if (draft.model !== undefined) document.model = draft.model;
   if (nodes.some(({ settings }) => routesByOutput(settings, context))) document.route_by_output = false;
-  document.state = stateClass ?? stateOf(draft, nodes, checker);
+  if (!isBlank(state)) document.state = state;
   document.entry = names[0] ?? [];
   document.nodes = mappingOf(names, (_, index) => nodes[index]!.settings);
   document.edges = edgesOf(nodes, around);
-  if (draft.model !== undefined) giveModel(document, draft.model);
+  for (const { included, settings } of nodes) if (included && draft.model) giveModel(settings.subgraph, draft.model);
   const code = codeSectionOf(nodes, checker);
   if (code) document.code = code;
   return {
     document,
+    // A placeholder among the defaults is a need, which only a full reading lists.
+    canonical: checker.needs.length === 0,
     issues: checker.issues,
     warnings: checker.warnings,
     authored: true,
-    restate: restater(draft, nodes, context),
+    restate: restater(draft, nodes, document.edges as Mapping[], context),
     ruleLines: () => draft.rules.map(ruleLine),
   };
 }
 
-/** Gives the model to a graph, and to those mounted in it that name none. */
-function giveModel(graph: Mapping, model: unknown): void {
-  if (graph.model !== undefined) return;
+/** Gives the outer graph's model to a mounted one that names none, and to those in it. */
+function giveModel(graph: unknown, model: unknown): void {
+  if (!isMapping(graph) || graph.model !== undefined) return;
   graph.model = model;
   for (const { type, subgraph } of Object.values(graph.nodes ?? {}) as Mapping[]) {
-    if (type === "std.subgraph" && isMapping(subgraph)) giveModel(subgraph, model);
+    if (type === "std.subgraph") giveModel(subgraph, model);
   }
 }
 
@@ -78,7 +88,13 @@ function codeSectionOf(nodes: readonly MountedNode[], checker: Checker): Mapping
   return section;
 }
 
-function restater(draft: Draft, nodes: readonly MountedNode[], { catalog }: LoweringContext): Lowered["restate"] {
+function restater(
+  draft: Draft,
+  nodes: readonly MountedNode[],
+  edges: readonly Mapping[],
+  { catalog }: LoweringContext,
+): Lowered["restate"] {
+  let rules: Map<unknown, Path> | undefined;
   let byName: Map<unknown, MountedNode> | undefined;
   return (issue): Issue => {
     const [section, name, key, ...rest] = issue.path;
@@ -91,6 +107,10 @@ function restater(draft: Draft, nodes: readonly MountedNode[], { catalog }: Lowe
     if (section === "model") return at("lm", "model");
     if (section === "code") return at(...nodes.find(({ included }) => included?.code)!.draft.path, "spec");
     byName ??= new Map(nodes.map((node) => [node.draft.name, node]));
+    if (section === "edges" && typeof name === "number") {
+      rules ??= new Map(draft.rules.map(({ id, path }) => [id, path]));
+      return at(...rules.get(edges[name]!.label) ?? byName.get(edges[name]!.from)!.draft.path);
+    }
     const node = section === "nodes" ? byName.get(name) : undefined;
     if (!node) return issue;
     const { kind, path, configPath, config } = node.draft;

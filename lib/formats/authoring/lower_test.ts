@@ -1,11 +1,21 @@
 import assert from "node:assert/strict";
 import { z } from "zod";
-import { defineNodeType, graphFromConfig, graphToConfig, parseGraph, runGraph, stringifyGraph } from "../../../mod.ts";
+import {
+  defineNodeType,
+  graphFromConfig,
+  graphToConfig,
+  loadGraph,
+  parseGraph,
+  runGraph,
+  stringifyGraph,
+} from "../../../mod.ts";
 import { quiet, runAuthored, trail, warningsOf } from "../../../testdata/authored.ts";
 import { mockModel } from "../../../testdata/mock_model.ts";
 import { issuesOf } from "../../../testdata/refusals.ts";
+import { TEMPLATES } from "../../templates/mod.ts";
 import { BUILT_IN_CATALOG } from "../options.ts";
 import { readSource, validDocument } from "../read.ts";
+import { printDocument } from "../save.ts";
 import { parseText } from "../text.ts";
 
 const ROUTED = "verdict: {type: str, route: true}";
@@ -321,4 +331,44 @@ nodes:
     "5 nodes.c.kind",
   ]);
   assert.match(issues[2].message, /^authoring: .*not registered/);
+});
+
+Deno.test("the parts of a lowered document that are not read again are canonical", async () => {
+  const texts = [
+    LOOP,
+    CUSTOM,
+    "id: graph\nlm: {model: m}\nnodes: {a: {kind: human}, 1: {kind: interrupt, prompt: p, on_timeout: 'goto:a'}}",
+    "nodes: {a: {kind: template, template: x, out: $date}}",
+    `state:
+  a: {description: Text, default: 1.10}
+  b: {type: dict, default: {2: x, 1: {$date: 2024-01-01}, n: .inf}, description: ""}
+  c: {type: int, default: 0x10}
+  d: {default: {$secret: KEY}}
+nodes: {a: {kind: extract, input: a, fields: {c: int, e: str}}}`,
+    ...Object.values(TEMPLATES).map(({ files }) => Object.values(files)[0]),
+  ];
+  for (const text of [...texts, texts[4].replace(/ {2}d:.*\n/, "")]) {
+    const lowered = await read(text);
+    const native = await read(printDocument(validDocument(lowered)));
+    assert.equal(printDocument(validDocument(native)), printDocument(lowered.document));
+    assert.deepEqual(native.needs, lowered.needs);
+  }
+});
+
+Deno.test("text that YAML misreads gets a hint that names the cause", async () => {
+  const cases = [
+    ["nodes: {a: {kind: template, template: Hi {name}, out: x}}", /quote text that holds \{/],
+    ["nodes:\n  a:\n    template: {name} hi", /quote text that .* starts with \{/],
+    [`\`\`\`yaml${LOOP}\n\`\`\``, /Markdown fence/],
+    [LOOP.replace("id: ", "id:\u00a0"), /no-break spaces/],
+  ];
+  for (const [text, hint] of cases) await assert.rejects(parseGraph(text), hint);
+});
+
+Deno.test("every kind still lowers to its frozen document, which still loads", async () => {
+  const fixture = (name) => new URL(`../../../testdata/authoring/${name}`, import.meta.url);
+  const tools = { search() {} };
+  // As text, so that the store's path stays relative.
+  const text = Deno.readTextFileSync(fixture("every_kind.yaml")).replace("inner.yaml", `"${fixture("inner.yaml")}"`);
+  assert.deepEqual(await parseGraph(text, { tools }), await loadGraph(fixture("every_kind.native.yaml"), { tools }));
 });

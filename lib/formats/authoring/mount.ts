@@ -5,7 +5,7 @@ import type { Need } from "../../codec/needs.ts";
 import { GraphSerializationError, type Issue, suggest } from "../../graph/issues.ts";
 import { isMapping, type Mapping } from "../../graph/mapping.ts";
 import type { FieldType } from "../../graph/state.ts";
-import type { Included } from "../dialect.ts";
+import type { Included, LoweringContext } from "../dialect.ts";
 import { pathOf, urlOf } from "../file.ts";
 import { entriesOf, fieldsNamedIn, type Write } from "./kinds.ts";
 import { type LoweredNode, standIn, type Surroundings } from "./node.ts";
@@ -18,7 +18,8 @@ export interface MountedNode extends LoweredNode {
 
 export async function mount(node: LoweredNode, around: Surroundings): Promise<MountedNode> {
   const { draft, settings } = node;
-  const { checker, base } = around;
+  const { checker, context } = around;
+  const { base } = context;
   const at = [...draft.path, "spec"];
   const spec = textOf(draft.spec);
   if (!spec) {
@@ -29,7 +30,7 @@ export async function mount(node: LoweredNode, around: Surroundings): Promise<Mo
   let file: URL;
   try {
     file = urlOf(resolve(base ? dirname(pathOf(new URL("graph", base))) : "", pathOf(spec)));
-    included = await around.include(file);
+    included = await context.include(file);
   } catch (error) {
     if (!(error instanceof GraphSerializationError)) throw error;
     // What has no line is about the file as a whole, and belongs to the line that names it.
@@ -41,7 +42,7 @@ export async function mount(node: LoweredNode, around: Surroundings): Promise<Mo
   for (const issue of included.place(included.issues)) checker.issues.push(issue);
   if (included.issues.length > 0) return standIn(draft);
 
-  for (const need of included.needs) rebase(need, included.document, { file, around });
+  for (const need of included.needs) rebase(need, included.document, { file, context });
   const { version: _version, written_by: _writer, code: _code, ...subgraph } = included.document;
   const fields = innerFields(subgraph.state);
   const outputs = entriesOf(settings.outputs);
@@ -70,13 +71,13 @@ function innerFields(state: unknown): Map<string, FieldType> | undefined {
 function rebase(
   { kind, name, path }: Need,
   document: Mapping,
-  { file, around }: { file: URL; around: Surroundings },
+  { file, context }: { file: URL; context: LoweringContext },
 ): void {
   if (kind !== "reference" || !/^\.\.?\//.test(name)) return;
   const colon = name.lastIndexOf(":");
   const specifier = name.slice(0, colon);
-  if (around.modules && Object.hasOwn(around.modules, specifier)) return;
-  const folder = new URL(".", around.base ?? urlOf("graph"));
+  if (context.modules && Object.hasOwn(context.modules, specifier)) return;
+  const folder = new URL(".", context.base ?? urlOf("graph"));
   const relative = posix.relative(folder.pathname, new URL(specifier, file).pathname);
   const inDocument = path[0] === "graph" ? path.slice(1) : path;
   const holder = inDocument.slice(0, -1).reduce<Mapping | undefined>((part, key) => part?.[key] as Mapping, document);

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { loadGraph, parseGraph, stringifyGraph } from "../../../mod.ts";
+import { Graph, loadGraph, parseGraph, stringifyGraph } from "../../../mod.ts";
 import { runAuthored, trail } from "../../../testdata/authored.ts";
 import { assertRefused, issuesOf } from "../../../testdata/refusals.ts";
 import { testFolder } from "../../../testdata/test_folder.ts";
@@ -124,4 +124,38 @@ Deno.test("a spec is never fetched", async () => {
     "nodes.sub.spec",
     /local files/,
   );
+});
+
+Deno.test("an earlier verdict does not carry a denial past a subgraph", async () => {
+  using folder = testFolder({
+    "child.yaml": "nodes: {ask: {kind: interrupt, prompt: Sure?}}",
+    "main.yaml": `
+state: {verdict: {route: true, default: pass}}
+nodes: {sub: {kind: subgraph, spec: child.yaml, outputs: {said: response}}, act: {kind: echo}}
+routes: {sub: {pass: act}}`,
+  });
+  assert.equal(trail(await runAuthored(await load(folder), { onQuestion: () => "no" })), "sub");
+});
+
+Deno.test("a mounted file brings its serialized code, and takes the outer graph's model", async () => {
+  const options = { serializer: { serialize: () => "data", deserialize: () => ({ n }) => ({ n: n + 1 }) } };
+  using folder = testFolder({
+    "child.yaml": await stringifyGraph(new Graph().addNode("add", () => {}).setEntry("add"), options),
+    "main.yaml": `lm: {model: m}\nstate: {n: int}\n${mounting("child.yaml")}`,
+  });
+  const graph = await load(folder, options);
+  assert.deepEqual([(await runAuthored(graph)).state.n, graph.node("sub").settings.subgraph.settings.model], [1, "m"]);
+  await assertRefused(load(folder), "serializer", "nodes.sub.spec", /none of it was run/);
+});
+
+Deno.test("a subgraph may be a chain", async () => {
+  using folder = testFolder({
+    "chain.json": JSON.stringify({ steps: [{ number: 1, title: "Read", aim: "Sum it up" }] }),
+    "main.yaml": `state: {text: {default: A long tale}}
+nodes: {sub: {kind: subgraph, spec: chain.json, inputs: {outer_context: text}}}`,
+  });
+  const { status, requests, state } = await runAuthored(await load(folder), { replies: ["Short"] });
+  assert.equal(status, "done");
+  assert.match(JSON.stringify(requests), /A long tale/);
+  assert.match(JSON.stringify(state), /Short/);
 });

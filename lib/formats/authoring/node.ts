@@ -25,7 +25,8 @@ export interface LoweredNode {
   readonly afterTimeout?: string | undefined;
 }
 
-export interface Surroundings extends LoweringContext {
+export interface Surroundings {
+  readonly context: LoweringContext;
   readonly checker: Checker;
   readonly names: ReadonlySet<string>;
   /** The rules that apply after a node. */
@@ -53,7 +54,7 @@ export function standIn(draft: DraftNode): LoweredNode {
 
 export function lowerNode(draft: DraftNode, around: Surroundings): LoweredNode {
   const { kind, config, configPath, path } = draft;
-  const { checker, catalog } = around;
+  const { checker, context: { catalog, base } } = around;
   if (kind === undefined) return standIn(draft);
   if (draft.spec !== undefined && kind !== "subgraph") {
     checker.fail("unknown_key", "Only a subgraph has a spec. Remove it, or set kind: subgraph", ...path, "spec");
@@ -65,7 +66,8 @@ export function lowerNode(draft: DraftNode, around: Surroundings): LoweredNode {
   }
   const type = own?.type ?? registered;
   const settings: Mapping = { type: type?.type ?? kind, ...config };
-  for (const key of ["tool", "tools"]) if (key in config) settings[key] = withoutVersions(config[key], around);
+  if (config.tool !== undefined) settings.tool = withoutVersions(config.tool, around.context);
+  if (config.tools !== undefined) settings.tools = withoutVersions(config.tools, around.context);
   if (!own && (type ? formOf(type) === "code" : splitReference(kind))) {
     // The code takes any keys, even those that mean something to a native node.
     const given = mappingOf(Object.keys(config), (key) => settings[key]);
@@ -82,7 +84,7 @@ export function lowerNode(draft: DraftNode, around: Surroundings): LoweredNode {
   let afterTimeout: string | undefined;
   if (own.type.parent === MODEL_STEP) chooseModel(draft, settings, checker);
   if (own.type.type === "std.pass") ignoreConfig(draft, settings, checker);
-  else if (kind === "rag") anchorStores(settings, around.base);
+  else if (kind === "rag") anchorStores(settings, base);
   else if (kind === "interrupt") afterTimeout = lowerInterrupt(draft, settings, around);
   else if (kind === "dspy" && takeStub(draft, settings, checker)) {
     const stub = { type: "std.template", template: "stub-answer", out: "answer" };
@@ -92,7 +94,7 @@ export function lowerNode(draft: DraftNode, around: Surroundings): LoweredNode {
 }
 
 /** A native type, built in or the user's, set to go on along its edges as often as they lead to it. */
-function otherType(draft: DraftNode, settings: Mapping, { catalog, checker }: Surroundings): LoweredNode {
+function otherType(draft: DraftNode, settings: Mapping, { context: { catalog }, checker }: Surroundings): LoweredNode {
   const type = catalog.nodeTypes.get(draft.kind!);
   const near = type ? undefined : nearest(draft.kind!, KINDS.keys());
   if (near) checker.warn(`${draft.kind} is not a built-in kind; did you mean ${near}?`, ...draft.path, "kind");
@@ -106,11 +108,11 @@ function otherType(draft: DraftNode, settings: Mapping, { catalog, checker }: Su
 }
 
 /** Version 1 is the tool of that name, unless the caller gave a tool under the full id. */
-function withoutVersions(ids: unknown, around: Surroundings): unknown {
-  if (Array.isArray(ids)) return ids.map((id) => withoutVersions(id, around));
-  if (typeof ids !== "string" || around.tools?.has(ids)) return ids;
+function withoutVersions(ids: unknown, context: LoweringContext): unknown {
+  if (Array.isArray(ids)) return ids.map((id) => withoutVersions(id, context));
+  if (typeof ids !== "string" || context.tools?.has(ids)) return ids;
   const name = ids.endsWith("@1") ? ids.slice(0, -2) : ids;
-  return !around.tools?.has(name) && around.tools?.has(`${name}@1`) ? `${name}@1` : name;
+  return !context.tools?.has(name) && context.tools?.has(`${name}@1`) ? `${name}@1` : name;
 }
 
 function take(settings: Mapping, key: string): unknown {
@@ -121,6 +123,7 @@ function take(settings: Mapping, key: string): unknown {
 
 function chooseModel({ configPath }: DraftNode, settings: Mapping, checker: Checker): void {
   if ("model" in settings) settings.model_override = take(settings, "model");
+  if (settings.api_base === undefined && settings.api_key_env === undefined) return;
   for (const key of ["api_base", "api_key_env"]) {
     if (!isBlank(take(settings, key))) {
       checker.warn(`${key} has no effect, since ${HOST_IS_NOT_THE_FILES}`, ...configPath, key);

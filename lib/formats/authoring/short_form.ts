@@ -75,7 +75,7 @@ function fieldOf(field: unknown, checker: Checker, path: Path): DraftField {
     checker.expected("a type such as str, or a mapping of type, route and default", field, path);
     return { type: "any", routed: true, path };
   }
-  const given = checker.group(FIELD, { ...field, default: undefined }, path);
+  const given = checker.group(FIELD, field.default === undefined ? field : { ...field, default: undefined }, path);
   const type = typeOf(given.type as string | undefined ?? "str", checker, [...path, "type"]);
   const shape = field.default === undefined || field.default === null ? undefined : DEFAULTS[type];
   return {
@@ -92,12 +92,12 @@ function typeOf(name: string, checker: Checker, path: Path): FieldType {
 }
 
 function nodesIn(nodes: unknown, checker: Checker): DraftNode[] {
-  if (isBlank(nodes)) {
-    checker.fail("missing_key", "A graph needs nodes. Add one, such as answer: {kind: reason}", "nodes");
-    return [];
+  const names = isMapping(nodes) ? Object.keys(nodes) : [];
+  if (names.length === 0 && isBlank(nodes)) {
+    return checker.fail("missing_key", "A graph needs nodes. Add one, such as answer: {kind: reason}", "nodes") ?? [];
   }
   if (!isMapping(nodes)) return checker.expected("a mapping from each node's name to it", nodes, ["nodes"]) ?? [];
-  return Object.keys(nodes).map((name) => {
+  return names.map((name) => {
     const node = nodes[name];
     const path = ["nodes", name];
     checkName(checker, name, path);
@@ -116,7 +116,7 @@ interface Declared {
 }
 
 function rulesIn(routes: unknown, checker: Checker, { fields, names }: Declared): Rule[] {
-  if (isBlank(routes)) return [];
+  if (!isMapping(routes) && isBlank(routes)) return [];
   if (!isMapping(routes)) return checker.expected("a mapping from a node to its route", routes, ["routes"]) ?? [];
   const rules: Rule[] = [];
   const add = (node: string, verdict: string | undefined, given: unknown, path: Path): void => {

@@ -1,4 +1,5 @@
 /** Gives the lowered graph its state: the declared fields, and those that its nodes write. */
+import { escaped } from "../../codec/markers.ts";
 import { nearest, type Path, suggest } from "../../graph/issues.ts";
 import { isMapping, type Mapping, setKey } from "../../graph/mapping.ts";
 import { emptyValue, type FieldType } from "../../graph/state.ts";
@@ -32,7 +33,7 @@ export function stateOf({ fields, rules }: Draft, nodes: readonly MountedNode[],
   checkReads(rules, nodes, { known: types, checker });
   const state: Mapping = {};
   for (const [name, type] of types) setKey(state, name, nativeField(type, fields.get(name)));
-  return state;
+  return escaped(state);
 }
 
 /** Text holds anything, as JSON if need be. */
@@ -44,10 +45,10 @@ function suits(declared: FieldType, written: Written): boolean {
 }
 
 function nativeField(type: FieldType, declared: DraftField | undefined): Mapping {
-  const field: Mapping = { type };
+  const field: Mapping = type === "any" ? {} : { type };
   const start = declared?.default ?? (declared && declared.type !== type ? emptyValue(declared.type) : undefined);
   if (start !== undefined) field.default = start;
-  if (declared?.description !== undefined) field.description = declared.description;
+  if (declared?.description) field.description = declared.description;
   return field;
 }
 

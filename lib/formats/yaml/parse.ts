@@ -57,13 +57,16 @@ function strictEventsOf(text: string, typed = text): Event[] {
     if (!(error instanceof YAMLException)) throw error;
     const position = positionFinder(typed)(error.mark?.position ?? 0);
     const deep = error.reason.includes("maxDepth");
-    const message = deep ? TOO_DEEP : `Not valid YAML: ${error.reason}${hintFor(error.reason)}`;
+    const message = deep ? TOO_DEEP : `Not valid YAML: ${error.reason}${hintFor(error.reason, typed)}`;
     // The library's error is left out, because it quotes lines that could hold a secret.
     throw new GraphSerializationError([{ code: deep ? "limit" : "syntax", path: [], message, ...position }]);
   }
 }
 
-function hintFor(reason: string): string {
+function hintFor(reason: string, text: string): string {
+  if (/^\s*```/.test(text)) return ". Remove the Markdown fence around it";
+  if (/^\u00a0|:\u00a0/m.test(text)) return ". Replace its no-break spaces with plain ones";
+  if (reason.includes("missed comma")) return ". Add the comma, or quote text that holds { or [";
   if (reason.includes("deficient")) return ". Indent this line further, or close the quote or bracket above it";
   if (reason.includes("tab")) return ". Indent with spaces";
   return /indentation|mapping|key/.test(reason)

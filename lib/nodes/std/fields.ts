@@ -5,7 +5,7 @@ import { type Mapping, mappingOf } from "../../graph/mapping.ts";
 import { emptyValue, type FieldType, type StateField } from "../../graph/state.ts";
 import type { State } from "../../graph/types.ts";
 import { booleanIn } from "../../graph/verdict.ts";
-import { asText } from "../../runner/model/messages.ts";
+import { asText } from "../../model/messages.ts";
 
 /** A field's value. Throws if the state has no such field. */
 export function readField(state: State, name: string): unknown {

@@ -1,5 +1,5 @@
 /** Python's format specs: `[[fill]align][sign][0][width][,][.precision][type]`. */
-import { asText } from "../../runner/model/messages.ts";
+import { asText } from "../../model/messages.ts";
 import { numberIn } from "./fields.ts";
 
 const SPEC =

@@ -1,9 +1,10 @@
 import { z } from "zod";
 import type { NodeContext, NodeOutcome } from "../../graph/context.ts";
 import { isMapping } from "../../graph/mapping.ts";
-import { defineNodeType, type NodeType } from "../../graph/node.ts";
-import { readApproval } from "../../runner/model/approval.ts";
-import { asText } from "../../runner/model/messages.ts";
+import { type BaseSettings, defineNodeType, type NodeType } from "../../graph/node.ts";
+import { readApproval } from "../../model/approval.ts";
+import { asText } from "../../model/messages.ts";
+import { afterRefusal } from "../refusal.ts";
 import type { StdInterruptSettings } from "../settings.gen.ts";
 import { NO_BUDGET } from "./base.ts";
 import { readField, writing } from "./fields.ts";
@@ -37,7 +38,7 @@ export function approvalIn(verdict: string): boolean | undefined {
   return readApproval(verdict.replace(/^pass$/i, "yes").replace(/^fail$/i, "no"));
 }
 
-async function runInterrupt(context: NodeContext<StdInterruptSettings>): Promise<NodeOutcome> {
+async function runInterrupt(context: NodeContext<StdInterruptSettings & BaseSettings>): Promise<NodeOutcome> {
   const { prompt, show, expects, verdicts, out, interruptPayload, timeout, onTimeout } = context.settings;
   const isMenu = verdicts.some((verdict) => approvalIn(verdict) === undefined);
   const shown = show.map((field) => `${field}:\n${asText(readField(context.state, field))}`);
@@ -62,6 +63,7 @@ async function runInterrupt(context: NodeContext<StdInterruptSettings>): Promise
     const meant = denied ? false : approval;
     const verdict = chosen ?? verdicts.find((word) => meant !== undefined && approvalIn(word) === meant) ??
       (expects === "text" ? "answered" : denied ? "denied" : "approved");
-    return { ...writing(context, { verdict, [out]: answer }), output: { answer, verdict, denied, timed_out: false } };
+    const output = { answer, verdict, denied, timed_out: false };
+    return { ...writing(context, { verdict, [out]: answer }), output, ...denied && afterRefusal(context, null, null) };
   }
 }

@@ -66,3 +66,17 @@ Deno.test("a timeout fails the run, or goes where on_timeout says", async () => 
   const routed = await runAuthored(asking("act", "timeout: PT0.01S, on_timeout: 'goto:other'"), { onQuestion });
   assert.equal(trail(routed), "ask other");
 });
+
+Deno.test("no edge that ignores the answer is taken after a denial", async () => {
+  const native =
+    `{version: 2, entry: ask, nodes: {ask: {type: std.interrupt, prompt: p, default_next: act}, act: {type: std.pass}}}`;
+  const ir = `
+ir_version: 1.0.0
+state_schema: {level: int}
+nodes: [{id: ask, kind: interrupt, config: {prompt: p}}, {id: act, kind: echo}]
+rules: [{id: r, when: {node: ask, level: 0}, then: [{kind: goto, target: act}]}]`;
+  for (const text of [native, ir]) {
+    assert.equal(trail(await runAuthored(text, { onQuestion: () => "no" })), "ask");
+    assert.equal(trail(await runAuthored(text, { onQuestion: () => "yes" })), "ask act");
+  }
+});

@@ -76,10 +76,9 @@ Deno.test("a value takes the type that its field declares, and an absent one is 
   assert.equal(extracted.state.age, null);
 });
 
-Deno.test("an empty input costs no model call", async () => {
-  const inputs = { text: "" };
-  assert.match((await runKind("{kind: summarize}", [], { inputs })).error.message, /text is empty/);
-  assert.equal((await runKind(JUDGE, [], { inputs })).state.verdict, "fail");
+Deno.test("an empty input is shown as such, and a stub needs no model", async () => {
+  const { requests } = await runKind(JUDGE, ["fail"], { inputs: { text: "" } });
+  assert.equal(requests[0].messages.at(-1).content, "(empty)");
   assert.equal((await runKind("{kind: dspy, signature: a -> b, stub: yes}", [])).state.answer, "stub-answer");
 });
 

@@ -4,10 +4,10 @@ import { isMapping, type Mapping, mappingOf, setKey } from "../../graph/mapping.
 import { emptyValue, type FieldType, holdsType, type Message } from "../../graph/state.ts";
 import type { JsonSchema, ModelChoice } from "../../graph/types.ts";
 import { foldWords, spells } from "../../graph/verdict.ts";
-import { askUntil, valueOf } from "../../runner/model/ask.ts";
-import { jsonIn } from "../../runner/model/json.ts";
-import { asText, shorten } from "../../runner/model/messages.ts";
-import type { Checked } from "../../runner/model/schema.ts";
+import { askUntil, valueOf } from "../../model/ask.ts";
+import { jsonIn } from "../../model/json.ts";
+import { asText, shorten } from "../../model/messages.ts";
+import type { Checked } from "../../model/schema.ts";
 import { asType } from "./fields.ts";
 
 /** One value that the model is asked for. */
@@ -48,12 +48,8 @@ export async function predict(context: ModelContext, { task, inputs, outputs }: 
 
 /** A lone input is the user's turn as it stands. Several are each put under their name. */
 export function messagesFor(task: readonly string[], inputs: Mapping): Message[] {
-  const entries = Object.entries(inputs).map(([name, value]) => [name, asText(value)] as const);
-  if (entries.length > 0 && entries.every(([, text]) => text.trim() === "")) {
-    throw new Error(
-      `The model would be sent nothing, since ${Object.keys(inputs).join(", ")} is empty. Give it a value`,
-    );
-  }
+  // Some providers refuse a turn with no text.
+  const entries = Object.entries(inputs).map(([name, value]) => [name, value === "" ? "(empty)" : asText(value)]);
   const content = entries.length === 1
     ? entries[0]![1]
     : entries.map(([name, text]) => `# ${name}\n${text}`).join("\n\n");

@@ -1,6 +1,6 @@
 /** Reads a DSPy signature such as `question, context -> answer, sure: bool`. */
 import type { FieldType } from "../../graph/state.ts";
-import type { Checked } from "../../runner/model/schema.ts";
+import type { Checked } from "../../model/schema.ts";
 import type { Output } from "./predict.ts";
 
 export interface Signature {

@@ -2,11 +2,12 @@
 import { z } from "zod";
 import type { NodeContext, NodeOutcome } from "../../graph/context.ts";
 import { type Mapping, mappingOf } from "../../graph/mapping.ts";
-import { defineNodeType, type NodeType } from "../../graph/node.ts";
+import { type BaseSettings, defineNodeType, type NodeType } from "../../graph/node.ts";
 import { setting } from "../../graph/setting.ts";
 import type { State } from "../../graph/types.ts";
-import { runCalls, toolboxOf } from "../../runner/model/tool_loop.ts";
+import { runCalls, toolboxOf } from "../../model/tool_loop.ts";
 import { messagesIn } from "../nested.ts";
+import { afterRefusal } from "../refusal.ts";
 import type { StdSubgraphSettings, StdTemplateSettings, StdToolSettings } from "../settings.gen.ts";
 import { NO_BUDGET } from "./base.ts";
 import { fitted, readField, writing } from "./fields.ts";
@@ -90,7 +91,7 @@ export const stdSubgraphNode: NodeType<StdSubgraphSettings, "subgraph"> = define
   run: runSubgraph,
 });
 
-async function runSubgraph(context: NodeContext<StdSubgraphSettings>): Promise<NodeOutcome> {
+async function runSubgraph(context: NodeContext<StdSubgraphSettings & BaseSettings>): Promise<NodeOutcome> {
   const { settings: { subgraph, inputs, outputs, maxSteps }, state } = context;
   const inner = subgraph.settings.state;
   // A graph that declares no state works on all of this one's.
@@ -105,5 +106,8 @@ async function runSubgraph(context: NodeContext<StdSubgraphSettings>): Promise<N
     ? gather(outputs, run.state)
     : mappingOf(changed, (name) => name === "messages" ? messagesIn(deltas) : run.state[name]);
   const denied = run.steps.at(-1)?.output?.denied === true;
-  return { ...writing(context, values), output: { fields: values, denied } };
+  // An earlier verdict must not route a denial.
+  if (denied && Object.hasOwn(state, "verdict")) values.verdict = run.state.verdict;
+  const routing = denied && afterRefusal(context, null, null);
+  return { ...writing(context, values), output: { fields: values, denied }, ...routing };
 }

@@ -1,6 +1,6 @@
 /** Templates: `{field}`, `{field!r}` and `{field:>8.2f}` are filled, and any other brace stays as typed. */
 import type { State } from "../../graph/types.ts";
-import { asText } from "../../runner/model/messages.ts";
+import { asText } from "../../model/messages.ts";
 import { readField } from "./fields.ts";
 import { formatValue, isFormatSpec } from "./format_spec.ts";
 
@@ -18,6 +18,7 @@ export interface Template {
   readonly problem: string | undefined;
 }
 
+const BRACES = /[{}]/g;
 // A spec has no quotes and does not start with a space, which tells `{a:>8}` from the data `{a: 8}`.
 const SLOT = /\{([\p{L}_][\p{L}\p{N}\p{M}_]*)(?:!(\w))?(?::(?! )([^{}"'\n]*))?\}/uy;
 const PATH = /\{(?:\d+|[\p{L}_][\p{L}\p{N}\p{M}_]*[.[-][^{}\s:,]*)\}/uy;
@@ -33,25 +34,24 @@ export function parseTemplate(text: string): Template {
   const parts: (string | Slot)[] = [];
   /** Where each open brace is, or -1 for a doubled one. Only the latter is closed by `}}`. */
   const open: number[] = [];
-  const braces = /[{}]/g;
   let problem: string | undefined;
   let from = 0;
-  while (braces.test(text)) {
-    const at = braces.lastIndex - 1;
+  while (BRACES.test(text)) {
+    const at = BRACES.lastIndex - 1;
     const opens = text[at] === "{";
     const doubled = text[at + 1] === text[at];
     const slot = opens && !doubled ? matchAt(SLOT, text, at) : null;
     if (slot) {
       const [whole, field, conversion, spec] = slot;
       parts.push(text.slice(from, at), { field: field!, conversion, spec });
-      from = braces.lastIndex = at + whole.length;
+      from = BRACES.lastIndex = at + whole.length;
       if (conversion && !"rsa".includes(conversion)) problem ??= `${whole} has no conversion !${conversion}. Use !r`;
       if (spec && !isFormatSpec(spec)) problem ??= `${whole} has an unknown format. Use one like >8 or .2f. ${AS_TEXT}`;
     } else if (doubled && (opens || open.at(-1) === -1)) {
       if (opens) open.push(-1);
       else open.pop();
       parts.push(text.slice(from, at + 1));
-      from = braces.lastIndex = at + 2;
+      from = BRACES.lastIndex = at + 2;
     } else if (opens) {
       open.push(at);
       const path = matchAt(PATH, text, at)?.[0];

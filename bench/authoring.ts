@@ -1,0 +1,76 @@
+/** Lowering the authoring format, beside a bare YAML parse of the same text. */
+import { load } from "js-yaml";
+import { BUILT_IN_CATALOG } from "../lib/formats/options.ts";
+import { readSource, validDocument } from "../lib/formats/read.ts";
+import { parseText } from "../lib/formats/text.ts";
+import { TEMPLATES } from "../lib/templates/mod.ts";
+import { parseGraph } from "../mod.ts";
+import { ms, printTable, race, ratio } from "./measure.ts";
+
+const options = {
+  tools: { "std.web_search": () => "", "std.fetch_page": () => "" },
+};
+
+/** Rounds of brief, research and judge, one after another. */
+function longGraph(rounds: number): string {
+  const each = (line: (round: number) => string): string =>
+    Array.from({ length: rounds }, (_, n) => line(n)).join("\n");
+  return `id: long
+state:
+  question: str
+  verdict: {type: str, route: true}
+nodes:
+${
+    each((n) =>
+      `  brief-${n}:
+    kind: template
+    template: "Part ${n} of {question}\\n\\nStill missing:\\n{rationale}"
+    out: brief
+  research-${n}: {kind: react, input: brief, tools: [std.web_search, std.fetch_page]}
+  judge-${n}: {kind: judge, input: answer, rubric: "Part ${n} is answered, with sources."}`
+    )
+  }
+routes:
+${
+    each((n) =>
+      `  judge-${n}: {fail: brief-${n}, pass: ${
+        n + 1 < rounds ? `brief-${n + 1}` : "done"
+      }}`
+    )
+  }
+`;
+}
+
+const FILES = {
+  "research-bot": TEMPLATES["research-bot"]!.files["research-bot.yaml"]!,
+  "coding-agent": TEMPLATES["coding-agent"]!.files["graph.yaml"]!,
+  "999 nodes": longGraph(333),
+  "30,000 nodes": longGraph(10_000),
+};
+
+const rows: string[][] = [];
+for (const [name, text] of Object.entries(FILES)) {
+  const { bare, lowered, loaded } = await race({
+    bare: () => load(text),
+    // Parsing, lowering and checking the native document: all that `compile` does before it prints.
+    lowered: async () =>
+      validDocument(await readSource(parseText(text), BUILT_IN_CATALOG)),
+    loaded: () => parseGraph(text, options),
+  });
+  rows.push([
+    name,
+    ms(bare),
+    ms(lowered),
+    ratio(lowered, bare),
+    ms(loaded),
+    ratio(loaded, bare),
+  ]);
+}
+printTable([
+  "File",
+  "Bare YAML parse",
+  "Parse and lower",
+  "Time",
+  "Load as a graph",
+  "Time",
+], rows);

@@ -1,0 +1,3 @@
+state: {name: str}
+nodes:
+  greet: {kind: template, template: "Hello, {name}", out: said}
