@@ -117,13 +117,13 @@ export { resumeGraph, runGraph } from "./lib/runner/run.ts";
 export type * from "./lib/runner/options.ts";
 export type * from "./lib/graph/step.ts";
 export type * from "./lib/graph/calls.ts";
-export type { ModelOptions, ModelSource } from "./lib/runner/model/transport.ts";
+export type { ModelOptions, ModelSource } from "./lib/model/transport.ts";
 export { defineService, type ProvidedService, type Service } from "./lib/graph/service.ts";
 
 // Results
-export { loadResult, parseResult, parseStep, resultFromData, stepFromData } from "./lib/runner/results/read.ts";
-export { loadRunRecord, type RunRecord, saveRunRecord } from "./lib/runner/results/record.ts";
-export { summarizeResult } from "./lib/runner/results/summary.ts";
+export { loadResult, parseResult, parseStep, resultFromData, stepFromData } from "./lib/results/read.ts";
+export { loadRunRecord, type RunRecord, saveRunRecord } from "./lib/results/record.ts";
+export { summarizeResult } from "./lib/results/summary.ts";
 export {
   type ResultOptions,
   resultToData,
@@ -131,7 +131,7 @@ export {
   stepToData,
   stringifyResult,
   stringifyStep,
-} from "./lib/runner/results/write.ts";
+} from "./lib/results/write.ts";
 
 // Checking, comparing, converting and drawing
 export * from "./lib/workbench/mod.ts";

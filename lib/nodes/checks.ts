@@ -2,8 +2,8 @@
 import { Component } from "../graph/component.ts";
 import type { NodeContext } from "../graph/context.ts";
 import type { ModelChoice } from "../graph/types.ts";
-import { askStructured } from "../runner/model/ask.ts";
-import { asText } from "../runner/model/messages.ts";
+import { askStructured } from "../model/ask.ts";
+import { asText } from "../model/messages.ts";
 import type { GuardSettings } from "./settings.gen.ts";
 
 const VERDICT = {

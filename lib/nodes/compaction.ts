@@ -3,7 +3,7 @@ import { z } from "zod";
 import type { ToolCall } from "../graph/calls.ts";
 import { setting, withShorthand } from "../graph/setting.ts";
 import type { Message } from "../graph/state.ts";
-import { asText, callKey, callsIn, type Exchange, exchangesIn, shorten, textOf } from "../runner/model/messages.ts";
+import { asText, callKey, callsIn, type Exchange, exchangesIn, shorten, textOf } from "../model/messages.ts";
 import type { PromptSettings } from "./settings.gen.ts";
 import type { CountTokens } from "./signatures.ts";
 

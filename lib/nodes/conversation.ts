@@ -4,7 +4,7 @@ import type { NodeContext } from "../graph/context.ts";
 import type { BaseSettings } from "../graph/node.ts";
 import type { Message } from "../graph/state.ts";
 import type { State } from "../graph/types.ts";
-import { asText, type Exchange, shorten, textOf } from "../runner/model/messages.ts";
+import { asText, type Exchange, shorten, textOf } from "../model/messages.ts";
 import type { PromptPart, RenderPart } from "./signatures.ts";
 
 /** One tool result, as the `observations` field holds it. */

@@ -3,7 +3,7 @@ import type { NestedOutcome, NodeContext, NodeOutcome } from "../graph/context.t
 import { mappingOf } from "../graph/mapping.ts";
 import { type BrokenRule, defineNodeType, GraphNode, type NodeType } from "../graph/node.ts";
 import { setting } from "../graph/setting.ts";
-import { asText, exchangesIn } from "../runner/model/messages.ts";
+import { asText, exchangesIn } from "../model/messages.ts";
 import { observed } from "./conversation.ts";
 import { failureOf, messagesIn, runTurn } from "./nested.ts";
 import type { FanOutSettings, ParallelSettings } from "./settings.gen.ts";

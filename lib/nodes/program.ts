@@ -2,11 +2,11 @@
 import type { NodeContext, NodeOutcome } from "../graph/context.ts";
 import type { BaseSettings } from "../graph/node.ts";
 import { ToolBinding } from "../graph/tool.ts";
-import { askUntil } from "../runner/model/ask.ts";
-import { fencedBlocks } from "../runner/model/json.ts";
-import { shorten } from "../runner/model/messages.ts";
-import type { Checked } from "../runner/model/schema.ts";
-import { describeTools, toolboxOf } from "../runner/model/tool_loop.ts";
+import { askUntil } from "../model/ask.ts";
+import { fencedBlocks } from "../model/json.ts";
+import { shorten } from "../model/messages.ts";
+import type { Checked } from "../model/schema.ts";
+import { describeTools, toolboxOf } from "../model/tool_loop.ts";
 import { conversationOf, said, section, withSystem } from "./conversation.ts";
 import type { CodeActionSettings } from "./settings.gen.ts";
 import type { Sandbox, SandboxResult, SandboxTool } from "./signatures.ts";

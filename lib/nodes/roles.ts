@@ -2,7 +2,7 @@
 import type { Mapping } from "../graph/mapping.ts";
 import type { BaseSettings } from "../graph/node.ts";
 import type { State } from "../graph/types.ts";
-import { readApproval } from "../runner/model/approval.ts";
+import { readApproval } from "../model/approval.ts";
 import { listIn } from "./conversation.ts";
 import type { Role } from "./prompt_run.ts";
 import type { CritiqueSettings, PlanSettings, ValidateSettings } from "./settings.gen.ts";

@@ -7,7 +7,7 @@ import type { FailureCode, Step, StepStatus } from "../graph/step.ts";
 import { isThenable } from "../graph/thenable.ts";
 import type { Tool } from "../graph/tool.ts";
 import type { Awaitable, State } from "../graph/types.ts";
-import { readApproval } from "./model/approval.ts";
+import { readApproval } from "../model/approval.ts";
 import { isUnfinished, NO_TOKENS } from "./history.ts";
 import type { Scope } from "./host.ts";
 import type { Origin } from "./options.ts";

@@ -6,7 +6,7 @@ import type { ProvidedService } from "../graph/service.ts";
 import type { Question, Run, Step, ToolCallRecord } from "../graph/step.ts";
 import type { Tools } from "../graph/tool.ts";
 import type { State } from "../graph/types.ts";
-import type { ModelOptions } from "./model/transport.ts";
+import type { ModelOptions } from "../model/transport.ts";
 
 /** Which node something comes from. */
 export interface Origin {

@@ -30,7 +30,7 @@ export function programOf(source: Graph, options: ExecutionOptions): Program {
   return { source, plan: planOf(graph), secrets };
 }
 
-function checkLimits(options: ExecutionOptions): void {
+export function checkLimits(options: ExecutionOptions): void {
   for (const key of ["maxSteps", "maxConcurrency", "timeout"] as const) {
     const value = options[key];
     if (value === undefined || (typeof value === "number" && (key === "timeout" ? value > 0 : value >= 1))) continue;
@@ -75,13 +75,17 @@ export function runOf(program: Program, result: RunResult<unknown>, purpose: "re
       `A summary lacks what it takes to ${purpose} a run. Use the full result`,
     );
   }
-  const { redacted } = result;
-  if (!redacted) return result as RunResult;
+  return withSecrets(program, result as RunResult, result.redacted);
+}
+
+/** Undoes a redaction that took these secrets out. */
+export function withSecrets<T>(program: Program, value: T, redacted: readonly string[] | undefined): T {
+  if (!redacted) return value;
   throwIfAny(
     redacted.filter((name) => !program.secrets.has(name)).map((name) => {
       const message = `The run used the secret ${name}. Pass secrets: { ${JSON.stringify(name)}: ... }`;
       return { code: "missing_value", path: ["secrets"], message };
     }),
   );
-  return restoreSecrets(result, program.secrets) as RunResult;
+  return restoreSecrets(value, program.secrets);
 }

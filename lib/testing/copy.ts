@@ -7,7 +7,7 @@ import type { Graph } from "../graph/graph.ts";
 import { type Mapping, setKey } from "../graph/mapping.ts";
 import { Cursor } from "../graph/walker.ts";
 import type { RunOptions, RunResult } from "../runner/options.ts";
-import { parseResult } from "../runner/results/read.ts";
+import { parseResult } from "../results/read.ts";
 import { runGraph } from "../runner/run.ts";
 
 export interface Original {

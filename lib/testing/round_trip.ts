@@ -7,7 +7,7 @@ import type { Graph } from "../graph/graph.ts";
 import { formatPath, messageOf } from "../graph/issues.ts";
 import type { Mapping } from "../graph/mapping.ts";
 import type { RunOptions, RunResult } from "../runner/options.ts";
-import { stringifyResult } from "../runner/results/write.ts";
+import { stringifyResult } from "../results/write.ts";
 import { runGraph } from "../runner/run.ts";
 import { changesBetween } from "../workbench/diff.ts";
 import { catalogOf } from "../workbench/source.ts";

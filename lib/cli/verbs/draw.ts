@@ -1,6 +1,6 @@
 import { drawGraph } from "../../draw/mod.ts";
 import type { Issue } from "../../graph/issues.ts";
-import { loadResult } from "../../runner/results/read.ts";
+import { loadResult } from "../../results/read.ts";
 import { deliver, OUT_FLAGS } from "../product.ts";
 import { printIssues } from "../report.ts";
 import { loadUserCode, MODULE_FLAG } from "../user_code.ts";

@@ -1,5 +1,5 @@
 import type { RunResult } from "../../runner/options.ts";
-import { loadResult } from "../../runner/results/read.ts";
+import { loadResult } from "../../results/read.ts";
 import { readJson } from "../running/inputs.ts";
 import { checkDestination } from "../running/keeping.ts";
 import { RUN_FLAGS, runSetup } from "../running/options.ts";

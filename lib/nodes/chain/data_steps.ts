@@ -4,7 +4,7 @@ import { orNull } from "../../graph/chain_settings.ts";
 import { messageOf } from "../../graph/issues.ts";
 import { defineNodeType, type NodeType } from "../../graph/node.ts";
 import { setting } from "../../graph/setting.ts";
-import { asText } from "../../runner/model/messages.ts";
+import { asText } from "../../model/messages.ts";
 import type * as declared from "../settings.gen.ts";
 import { CHAIN_STEP, referenceTo, unlessCompiles } from "./base.ts";
 import { parseCondition } from "./condition.ts";

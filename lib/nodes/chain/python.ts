@@ -1,6 +1,6 @@
 /** Chains are written for Python, so their conditions, patterns and templates keep Python's meaning. */
 import { isMapping } from "../../graph/mapping.ts";
-import { asText } from "../../runner/model/messages.ts";
+import { asText } from "../../model/messages.ts";
 
 export function truthy(value: unknown): boolean {
   return Array.isArray(value) || isMapping(value) ? Object.keys(value).length > 0 : Boolean(value);

@@ -3,7 +3,7 @@ import { INERT, orNull } from "../../graph/chain_settings.ts";
 import { defineNodeType, type NodeType } from "../../graph/node.ts";
 import { setting } from "../../graph/setting.ts";
 import type { ToolBinding } from "../../graph/tool.ts";
-import { type Answered, runCalls, toolboxOf } from "../../runner/model/tool_loop.ts";
+import { type Answered, runCalls, toolboxOf } from "../../model/tool_loop.ts";
 import type { ChainToolSettings } from "../settings.gen.ts";
 import { CHAIN_STEP, referenceMap } from "./base.ts";
 import { numberIn, parsedOrSame, resultText, truthy } from "./python.ts";

@@ -3,7 +3,7 @@ import { messageOf } from "../../graph/issues.ts";
 import { isMapping, setKey } from "../../graph/mapping.ts";
 import { emptyValue, holdsType, type Message, type StateField } from "../../graph/state.ts";
 import type { State } from "../../graph/types.ts";
-import { checkSchema } from "../model/schema.ts";
+import { checkSchema } from "../../model/schema.ts";
 import { frozen, NONE } from "./frozen.ts";
 import { Sequence, Snapshot } from "./snapshot.ts";
 

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { defineNodeType, runGraph } from "../../../mod.ts";
-import { calls, json, mockModel } from "../../../testdata/mock_model.ts";
-import { graphOf } from "../../../testdata/same_after_loading.ts";
+import { defineNodeType, runGraph } from "../../mod.ts";
+import { calls, json, mockModel } from "../../testdata/mock_model.ts";
+import { graphOf } from "../../testdata/same_after_loading.ts";
 import { toolboxOf, toolLoop } from "./tool_loop.ts";
 
 const agent = defineNodeType({

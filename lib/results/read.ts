@@ -1,8 +1,8 @@
 /** Loading results and steps. It runs no code and needs no graph. */
-import type { FilePath } from "../../formats/file.ts";
-import { isMapping } from "../../graph/mapping.ts";
-import type { Step } from "../../graph/step.ts";
-import type { RunResult } from "../options.ts";
+import type { FilePath } from "../formats/file.ts";
+import { isMapping } from "../graph/mapping.ts";
+import type { Step } from "../graph/step.ts";
+import type { RunResult } from "../runner/options.ts";
 import { checked, decodePart, fromFile, fromText } from "./document.ts";
 import { RESULT, STEP } from "./layout.ts";
 
@@ -10,7 +10,7 @@ import { RESULT, STEP } from "./layout.ts";
 export async function resultFromData(data: unknown): Promise<RunResult> {
   const isCarls = (part: unknown): boolean => isMapping(part) && "step_results" in part;
   if (isMapping(data) && (isCarls(data) || isCarls(data.result))) {
-    return (await import("../../formats/chain/result.ts")).readChainResult(data);
+    return (await import("../formats/chain/result.ts")).readChainResult(data);
   }
   return decodePart(checked(data, "result", "run_record"), "result", RESULT) as RunResult;
 }

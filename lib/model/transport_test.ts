@@ -1,6 +1,6 @@
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import assert from "node:assert/strict";
-import { API_KEY, calls, httpError, mockModel } from "../../../testdata/mock_model.ts";
+import { API_KEY, calls, httpError, mockModel } from "../../testdata/mock_model.ts";
 import { sendToModel } from "./transport.ts";
 
 const hello = { messages: [{ role: "user", content: "Hello" }] };

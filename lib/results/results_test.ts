@@ -1,14 +1,14 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import * as graphkeep from "../../../mod.ts";
-import { assertRefused, issuesOf } from "../../../testdata/refusals.ts";
-import { logging } from "../../../testdata/runs.ts";
-import { testFolder } from "../../../testdata/test_folder.ts";
+import * as graphkeep from "../../mod.ts";
+import { assertRefused, issuesOf } from "../../testdata/refusals.ts";
+import { logging } from "../../testdata/runs.ts";
+import { testFolder } from "../../testdata/test_folder.ts";
 
 const { loadResult, loadRunRecord, parseResult, resultFromData, resultToData, runGraph, saveResult, stringifyResult } =
   graphkeep;
 const giving = (value) => runGraph(logging({ a: () => ({ value }) }));
-const frozenSample = (name) => new URL(`../../../testdata/results/${name}`, import.meta.url);
+const frozenSample = (name) => new URL(`../../testdata/results/${name}`, import.meta.url);
 
 Deno.test("a result and a step come back exactly from data, JSON and YAML", async () => {
   const anything = fc.anything({

@@ -1,6 +1,6 @@
 /** Reads what a language model returns, whole or streamed, into a reply. */
 import type { LanguageModelV4Content, LanguageModelV4StreamPart } from "@ai-sdk/provider";
-import type { FinishReason, ModelReply, ProviderData, ToolCall } from "../../graph/calls.ts";
+import type { FinishReason, ModelReply, ProviderData, ToolCall } from "../graph/calls.ts";
 
 /** A result in any version of the interface: v2 has plain values where later ones have groups. */
 export interface RawReply {

@@ -1,6 +1,6 @@
 /** The layout of stored results: which parts are our records, with snake_case keys, and which are users' data. */
 import { z } from "zod";
-import { isMapping, type Mapping, setKey, snakeCase } from "../../graph/mapping.ts";
+import { isMapping, type Mapping, setKey, snakeCase } from "../graph/mapping.ts";
 
 const data = z.unknown().optional();
 const fields = z.custom(isMapping, "Expected a mapping");

@@ -1,12 +1,12 @@
 /** Saving results and steps. Like the calls for graphs, all of these are async, so a refusal is a rejection. */
 // deno-lint-ignore-file require-await
-import { portable } from "../../codec/markers.ts";
-import { type FilePath, writeTextFile } from "../../formats/file.ts";
-import type { Config } from "../../formats/save.ts";
-import { refusal } from "../../graph/issues.ts";
-import type { Mapping } from "../../graph/mapping.ts";
-import type { Step } from "../../graph/step.ts";
-import type { RunResult } from "../options.ts";
+import { portable } from "../codec/markers.ts";
+import { type FilePath, writeTextFile } from "../formats/file.ts";
+import type { Config } from "../formats/save.ts";
+import { refusal } from "../graph/issues.ts";
+import type { Mapping } from "../graph/mapping.ts";
+import type { Step } from "../graph/step.ts";
+import type { RunResult } from "../runner/options.ts";
 import { documentOf, encodePart, formatOf, print } from "./document.ts";
 import { RESULT, STEP } from "./layout.ts";
 import { summarizeResult, summarizeStep } from "./summary.ts";

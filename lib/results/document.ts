@@ -1,15 +1,15 @@
 /** Results, steps and run records as versioned documents. */
 import type { z } from "zod";
-import { Bare, textOf } from "../../codec/bare.ts";
-import { decodeValue, encodeValue } from "../../codec/value.ts";
-import { header } from "../../codec/version.ts";
-import { type FilePath, pathOf, readTextFile } from "../../formats/file.ts";
-import { printJson } from "../../formats/json.ts";
-import { checkSize, parseText, type Source } from "../../formats/text.ts";
-import { printYaml } from "../../formats/yaml/print.ts";
-import { FormatNewerError, GraphSerializationError, refusal, throwIfAny } from "../../graph/issues.ts";
-import { isMapping, type Mapping, snakeCase } from "../../graph/mapping.ts";
-import { Cursor } from "../../graph/walker.ts";
+import { Bare, textOf } from "../codec/bare.ts";
+import { decodeValue, encodeValue } from "../codec/value.ts";
+import { header } from "../codec/version.ts";
+import { type FilePath, pathOf, readTextFile } from "../formats/file.ts";
+import { printJson } from "../formats/json.ts";
+import { checkSize, parseText, type Source } from "../formats/text.ts";
+import { printYaml } from "../formats/yaml/print.ts";
+import { FormatNewerError, GraphSerializationError, refusal, throwIfAny } from "../graph/issues.ts";
+import { isMapping, type Mapping, snakeCase } from "../graph/mapping.ts";
+import { Cursor } from "../graph/walker.ts";
 import { respell } from "./layout.ts";
 
 export const RESULT_VERSION = 1;

@@ -1,4 +1,4 @@
-import { isMapping } from "../../graph/mapping.ts";
+import { isMapping } from "../graph/mapping.ts";
 
 const YES = /^(y|yes|yeah|yep|ok|okay|true|approved?|accept(ed)?|confirm(ed)?|allow|proceed|go ahead)$/;
 const NO = /^(n|no|nope|false|deny|denied|reject(ed)?|declined?|cancel|stop|abort)$/;

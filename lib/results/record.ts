@@ -1,15 +1,15 @@
 /** A run record: the graph, its inputs, the result and the runtime's versions, in one file. */
 import process from "node:process";
 import { z } from "zod";
-import { RELEASE } from "../../codec/version.ts";
-import { type FilePath, urlOf, writeTextFile } from "../../formats/file.ts";
-import { graphFromConfig } from "../../formats/load.ts";
-import type { GraphIoOptions } from "../../formats/options.ts";
-import { graphToConfig } from "../../formats/save.ts";
-import type { Graph } from "../../graph/graph.ts";
-import { GraphSerializationError } from "../../graph/issues.ts";
-import type { State } from "../../graph/types.ts";
-import type { RunResult } from "../options.ts";
+import { RELEASE } from "../codec/version.ts";
+import { type FilePath, urlOf, writeTextFile } from "../formats/file.ts";
+import { graphFromConfig } from "../formats/load.ts";
+import type { GraphIoOptions } from "../formats/options.ts";
+import { graphToConfig } from "../formats/save.ts";
+import type { Graph } from "../graph/graph.ts";
+import { GraphSerializationError } from "../graph/issues.ts";
+import type { State } from "../graph/types.ts";
+import type { RunResult } from "../runner/options.ts";
 import { checked, decodePart, documentOf, formatOf, fromFile, print } from "./document.ts";
 import { resultFromData } from "./read.ts";
 import { encodeResult, type ResultOptions } from "./write.ts";
