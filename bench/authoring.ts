@@ -31,13 +31,7 @@ ${
     )
   }
 routes:
-${
-    each((n) =>
-      `  judge-${n}: {fail: brief-${n}, pass: ${
-        n + 1 < rounds ? `brief-${n + 1}` : "done"
-      }}`
-    )
-  }
+${each((n) => `  judge-${n}: {fail: brief-${n}, pass: ${n + 1 < rounds ? `brief-${n + 1}` : "done"}}`)}
 `;
 }
 
@@ -53,8 +47,7 @@ for (const [name, text] of Object.entries(FILES)) {
   const { bare, lowered, loaded } = await race({
     bare: () => load(text),
     // Parsing, lowering and checking the native document: all that `compile` does before it prints.
-    lowered: async () =>
-      validDocument(await readSource(parseText(text), BUILT_IN_CATALOG)),
+    lowered: async () => validDocument(await readSource(parseText(text), BUILT_IN_CATALOG)),
     loaded: () => parseGraph(text, options),
   });
   rows.push([
