@@ -2,8 +2,14 @@
 export const MAX_BYTES: number = 64 * 1024 * 1024;
 
 /** The most values in one document. It stops data that repeats one object from growing without end. */
-export const MAX_VALUES = 8_000_000;
+export const MAX_VALUES = 5_000_000;
 
 export function tooLarge(maxBytes: number): string {
   return `Larger than ${maxBytes / 1024 / 1024} MiB. Move bulky data out of the file`;
+}
+
+export function tooManyValues(maxValues: number): string {
+  return `More than ${
+    maxValues.toLocaleString("en")
+  } values, counting each use of a shared one. Move bulky data elsewhere`;
 }

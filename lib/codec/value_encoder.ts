@@ -2,7 +2,7 @@ import { type Mapping, mappingOf } from "../graph/mapping.ts";
 import { Placeholder, Secret } from "../graph/placeholder.ts";
 import type { Cursor } from "../graph/walker.ts";
 import { toBinary } from "./binary.ts";
-import { MAX_VALUES } from "./limits.ts";
+import { MAX_VALUES, tooManyValues } from "./limits.ts";
 import { escaped } from "./markers.ts";
 import type { Json } from "./serializer.ts";
 
@@ -16,10 +16,13 @@ export function encodeValue(value: unknown, cursor: Cursor, options?: EncodeOpti
   return new ValueEncoder(cursor, options).encode(value) as Json;
 }
 
+const LARGE = 10_000;
+
 export class ValueEncoder {
   readonly #cursor: Cursor;
   readonly #options: EncodeOptions;
   readonly #ancestors: object[] = [];
+  readonly #large = new Map<object, { encoded: unknown; depth: number; values: number }>();
   #left: number;
 
   constructor(cursor: Cursor, options: EncodeOptions = {}) {
@@ -41,17 +44,15 @@ export class ValueEncoder {
       case "undefined":
         return this.#marker("$undefined", true);
       case "object":
-        return value === null ? null : this.inside(value, this.#object);
+        return value === null ? null : this.#once(value);
       default:
         return this.#refuse(`A ${typeof value} in data cannot be saved`);
     }
   }
 
-  /** Counts one value against the document's limit. */
-  count(): void {
-    if (--this.#left >= 0) return;
-    const limit = (this.#options.maxValues ?? MAX_VALUES).toLocaleString("en");
-    this.#cursor.stop(`More than ${limit} values, counting each use of a shared object. Move bulky data elsewhere`);
+  /** Counts values against the document's limit. */
+  count(values = 1): void {
+    if ((this.#left -= values) < 0) this.#cursor.stop(tooManyValues(this.#options.maxValues ?? MAX_VALUES));
   }
 
   /** Converts an object unless it contains itself. */
@@ -62,6 +63,20 @@ export class ValueEncoder {
     const converted = convert.call(this, value);
     this.#ancestors.pop();
     return converted;
+  }
+
+  /** A large object is encoded once however often it is used, so that data which doubles at each level is refused at once. */
+  #once(value: object): unknown {
+    const depth = this.#cursor.path.length;
+    const known = this.#large.size === 0 ? undefined : this.#large.get(value);
+    if (known && known.depth >= depth) {
+      this.count(known.values);
+      return known.encoded;
+    }
+    const before = this.#left;
+    const encoded = this.inside(value, this.#object);
+    if (before - this.#left > LARGE) this.#large.set(value, { encoded, depth, values: before - this.#left });
+    return encoded;
   }
 
   #object(value: object): unknown {

@@ -77,7 +77,7 @@ function offsetOfError(text: string, error: unknown): number {
 }
 
 /** Just past the string that opens here. A pattern would overflow the stack on a long one. */
-function endOfString(text: string, quote: number): number {
+export function endOfString(text: string, quote: number): number {
   let end = quote + 1;
   while (end < text.length && text[end] !== '"') end += text[end] === "\\" ? 2 : 1;
   return Math.min(end + 1, text.length);

@@ -280,6 +280,7 @@ Deno.test("size, depth and alias growth are limited", async () => {
   ]);
   assert.deepEqual(await codes(parseGraph(`metadata:\n  a0: &a0 [x]\n${laughs}`)), ["limit"]);
   assert.deepEqual(await codes(parseGraph("#".repeat(64 * 1024 * 1024 + 1))), ["limit"]);
+  assert.deepEqual(await codes(parseGraph(`metadata: {a: [${"1,".repeat(6_000_000)}]}`)), ["limit"]);
   assert.deepEqual(await codes(graphFromConfig({ version: 2, nodes: { p: cyclic } })), ["limit"]);
   assert.deepEqual(await codes(graphFromConfig({ nodes: { p: cyclic } })), ["limit"]);
   assert.deepEqual(await codes(graphToConfig(new Graph("g", { metadata: { doubling } }))), ["limit"]);

@@ -16,7 +16,8 @@ import { printJson } from "./json.ts";
 import { BUILT_IN_CATALOG, codecOptions, type GraphIoOptions, warn } from "./options.ts";
 import { overwrite } from "./overwrite.ts";
 import { readSource } from "./read.ts";
-import { checkSize, parseText } from "./text.ts";
+import { checkSize } from "./size.ts";
+import { parseText } from "./text.ts";
 import { printYaml } from "./yaml/print.ts";
 
 /** The formats that a graph can be written in. `chain` is CARL's JSON, which holds reasoning chains only. */

@@ -1,8 +1,8 @@
 /** YAML or JSON text to plain values. */
-import { Buffer } from "node:buffer";
-import { MAX_BYTES, tooLarge } from "../codec/limits.ts";
+import { MAX_BYTES } from "../codec/limits.ts";
 import { type Issue, refusal } from "../graph/issues.ts";
 import { looksLikeJson, parseJson } from "./json.ts";
+import { checkSize } from "./size.ts";
 import { locateIssues } from "./yaml/locate.ts";
 import { type Parsed, parseYaml } from "./yaml/parse.ts";
 
@@ -11,11 +11,6 @@ export interface Source extends Parsed {
   readonly format: "yaml" | "json";
   /** Gives issues their lines and columns. */
   locate(issues: readonly Issue[]): readonly Issue[];
-}
-
-export function checkSize(text: string, maxBytes: number = MAX_BYTES): void {
-  // A character takes at most three bytes for each of its code units.
-  if (text.length * 3 > maxBytes && Buffer.byteLength(text) > maxBytes) throw refusal("limit", [], tooLarge(maxBytes));
 }
 
 export function parseText(input: string, maxBytes: number = MAX_BYTES): Source {
