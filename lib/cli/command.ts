@@ -3,7 +3,7 @@ import { GraphSerializationError, suggest } from "../graph/issues.ts";
 import { parseArguments } from "./arguments.ts";
 import { overview, usage, verbHelp } from "./help.ts";
 import { type Host, paint, Terminal } from "./terminal.ts";
-import { EXIT, UsageError, type Verb } from "./verb.ts";
+import { EXIT, RunLost, UsageError, type Verb } from "./verb.ts";
 import { VERBS } from "./verbs.ts";
 
 export const VERSION = "0.1.0";
@@ -15,14 +15,14 @@ export async function runCommand(args: readonly string[], host: Host): Promise<n
   } catch (error) {
     if (error instanceof GraphSerializationError) {
       await (await import("./report.ts")).printIssues(terminal, error.issues);
-    } else if (error instanceof UsageError) {
+    } else if (error instanceof UsageError || error instanceof RunLost) {
       terminal.say(paint("red", "error: "), error.message);
     } else {
       terminal.say(paint("red", "error: "), "Graphkeep did not expect this. Please report it, with these lines:");
       terminal.say(error instanceof Error && error.stack || String(error));
       return EXIT.fault;
     }
-    return EXIT.misuse;
+    return error instanceof RunLost ? EXIT.failed : EXIT.misuse;
   }
 }
 

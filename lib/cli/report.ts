@@ -2,6 +2,7 @@
 import { statSync } from "node:fs";
 import { readTextFile } from "../formats/file.ts";
 import { AUTHORING, formatPath, isAuthored, type Issue } from "../graph/issues.ts";
+import { quote } from "./shell.ts";
 import { paint, type Part, printable, type Terminal } from "./terminal.ts";
 
 export type Severity = "error" | "warning";
@@ -17,6 +18,8 @@ const FIXES: readonly (readonly [RegExp, string])[] = [
   [/Pass attach: (\{ .* \})/, "Pass --module FILE, where FILE has export const attach = $1"],
   [/\bRaise maxSteps\b/, "Raise --max-steps"],
   [/(The run took more than its .* s\.) Raise timeout/, "$1 Raise --timeout"],
+  [/pass its public key in signingKeys/, "pass its public key with --signing-key"],
+  [/Raise the workers' stepTimeout/, "Raise the workers' --step-timeout"],
   [/pass overwrite: true/, "pass --overwrite"],
   [/Pass it in tools/, "Pass --module FILE, where FILE exports it in an object named tools"],
   [/Pass (your own in nodeTypes|it in components)/, "If it is your own, pass --module FILE, where FILE exports it"],
@@ -30,8 +33,11 @@ const FIXES: readonly (readonly [RegExp, string])[] = [
   [/pass serializer: the serializer named .*/, "pass --module FILE, where FILE exports it as serializer"],
 ];
 
+const MCP_FIX = /pass services: \[mcp\(\{ allow: \[("(?:[^"\\\p{Cc}]|\\["\\nrt])*")\] \}\)\]$/u;
+
 export function withCommandFix(message: string): string {
-  return FIXES.reduce((text, [option, flag]) => text.replace(option, flag), message);
+  return FIXES.reduce((text, [option, flag]) => text.replace(option, flag), message)
+    .replace(MCP_FIX, (_, server) => `pass --allow-mcp ${quote(JSON.parse(server))}`);
 }
 
 /** Prints on standard error, or on standard output when the issues are the verb's product. */

@@ -16,6 +16,9 @@ export const EXIT = {
 /** A mistake of the user's. Its message is printed with no stack trace. */
 export class UsageError extends Error {}
 
+/** The command has lost sight of a run that may still go on. */
+export class RunLost extends Error {}
+
 export interface Flag {
   readonly help: string;
   /** What the value is called in the help, such as `FILE`. A flag without it is a switch. */

@@ -4,6 +4,7 @@ import type { Verb } from "./verb.ts";
 export const VERBS: Readonly<Record<string, () => Promise<{ readonly verb: Verb }>>> = {
   run: () => import("./verbs/run.ts"),
   resume: () => import("./verbs/resume.ts"),
+  worker: () => import("./verbs/worker.ts"),
   new: () => import("./verbs/new.ts"),
   compile: () => import("./verbs/compile.ts"),
   check: () => import("./verbs/check.ts"),

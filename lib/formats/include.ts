@@ -12,10 +12,13 @@ export interface Inclusion {
   readonly including?: readonly URL[] | undefined;
   /** How many files the whole load has included. A few that include each other twice over would take for ever. */
   readonly included: { count: number };
+  /** Set for text from another machine, which must not reach this one's files. */
+  readonly isRemote?: boolean | undefined;
 }
 
 /** The files that lead to an included one. Throws on a cycle, and past the limits. */
-export function pathTo(file: URL, { base, including = [], included }: Inclusion): URL[] {
+export function pathTo(file: URL, { base, including = [], included, isRemote }: Inclusion): URL[] {
+  if (isRemote) throw refusal("file", [], "A worker opens no graph file. Submit the file by its URL, not as text");
   const chain = base ? [...including, base] : [...including];
   const start = chain.findIndex(({ href }) => href === file.href);
   if (start >= 0) {

@@ -47,6 +47,11 @@ export async function parseGraph(text: string, options: GraphIoOptions = {}): Pr
   return await load(options, (codec) => readSource(parseText(text), codec));
 }
 
+/** As `parseGraph`, for text from another machine: it cannot include this one's files. */
+export async function parseRemoteGraph(text: string, options: GraphIoOptions): Promise<Graph> {
+  return await load(options, (codec) => readSource(parseText(text), { ...codec, isRemote: true }));
+}
+
 /** Loads a graph from plain data, such as `graphToConfig` gives. The data is not changed or kept. */
 export async function graphFromConfig(config: unknown, options: GraphIoOptions = {}): Promise<Graph> {
   return await load(options, (codec) => readSource(sourceOf(config), codec));

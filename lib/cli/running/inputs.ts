@@ -5,7 +5,6 @@ import { parseJson } from "../../formats/json.ts";
 import { mappingIn, reissued } from "../../formats/read.ts";
 import { parseText } from "../../formats/text.ts";
 import type { Parsed } from "../../formats/yaml/parse.ts";
-import type { Graph } from "../../graph/graph.ts";
 import { GraphSerializationError, suggest, throwIfAny } from "../../graph/issues.ts";
 import { mappingOf } from "../../graph/mapping.ts";
 import { type FieldType, holdsType, type StateField } from "../../graph/state.ts";
@@ -23,6 +22,7 @@ export const INPUT_FLAGS = {
       "Set a state field. VALUE is read as the field's type, with JSON for a list or a map. NAME:=JSON sets any value",
   },
   "inputs-file": { value: "FILE", help: "Set state fields from a YAML or JSON mapping. --inputs wins over it" },
+  "context-file": { value: "FILE", help: "For a chain: the text to work on, as --inputs outer_context=TEXT gives it" },
 } as const;
 
 /** What each type is called, and its reading of a text: `undefined` if it has none. */
@@ -36,8 +36,9 @@ const READERS: Readonly<Record<FieldType, readonly [wanted: string, read: (text:
   any: ["anything", (text) => (/^\s*[[{]/.test(text) ? readJson(text) : undefined) ?? text],
 };
 
-export async function readInputs(graph: Graph, flags: FlagValues<typeof INPUT_FLAGS>): Promise<State> {
+export async function readInputs(graph: Declared, flags: FlagValues<typeof INPUT_FLAGS>): Promise<State> {
   const inputs = new Map(Object.entries(flags["inputs-file"] ? await readInputsFile(flags["inputs-file"]) : {}));
+  if (flags["context-file"]) inputs.set("outer_context", await readTextFile(flags["context-file"]));
   for (const name of inputs.keys()) fieldNamed(graph, name);
   for (const pair of flags.inputs) {
     const [key, text] = splitPair(pair) ?? [];
@@ -48,16 +49,24 @@ export async function readInputs(graph: Graph, flags: FlagValues<typeof INPUT_FL
   return mappingOf([...inputs.keys()], (name) => inputs.get(name));
 }
 
-function namesOf(graph: Graph): string {
-  const names = Object.keys(graph.settings.state);
+function namesOf(graph: Declared): string {
+  const names = Object.keys(graph.state);
   return names.length > 0 ? `. The state has ${names.join(", ")}` : "";
 }
 
 type Typed = Pick<StateField, "type" | "items" | "default">;
 
+/** What a graph says of its inputs. */
+export interface Declared {
+  readonly state: Readonly<Record<string, Typed>>;
+  /** Set for a chain. */
+  readonly chain: unknown;
+}
+
 /** A graph that declares no state takes any name. */
-function fieldNamed({ settings: { state } }: Graph, name: string): Typed {
+function fieldNamed({ state, chain }: Declared, name: string): Typed {
   if (Object.hasOwn(state, name)) return state[name]!;
+  if (chain && name === "outer_context") return { type: "string", items: "any" };
   if (name === "messages") return { type: "list", items: "map" };
   const names = Object.keys(state);
   if (names.length > 0) throw new UsageError(`The graph's state has no field ${name}${suggest(name, names)}`);

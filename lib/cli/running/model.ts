@@ -72,6 +72,11 @@ function serverUrl(text: string): URL {
   return url;
 }
 
+/** The key, by the name of its variable. */
+export function modelKey(flags: FlagValues<typeof MODEL_FLAGS>, env: Host["env"]): Record<string, string | undefined> {
+  return { [flags["lm-key-env"] ?? KEY_VARIABLE]: keyIn(env, flags["lm-key-env"]) };
+}
+
 function keyIn(env: Host["env"], name: string | undefined): string | undefined {
   const key = (name === undefined ? env[KEY_VARIABLE] : variableOf("lm-key-env", name, env))?.trim();
   if (key && /[^ -~]/.test(key)) {

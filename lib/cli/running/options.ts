@@ -1,15 +1,18 @@
 /** The flags that `run` and `resume` share, and the graph and run options that they give. */
 import { loadGraph } from "../../formats/load.ts";
+import type { GraphIoOptions } from "../../formats/options.ts";
 import type { Graph } from "../../graph/graph.ts";
 import { type Issue, suggest } from "../../graph/issues.ts";
 import type { Tool } from "../../graph/tool.ts";
-import type { ExecutionOptions } from "../../runner/options.ts";
+import type { ExecutionOptions, ResumeOptions, RunOptions, RunResult } from "../../runner/options.ts";
+import { resumeGraph, runGraph } from "../../runner/run.ts";
 import { standardTools } from "../../tools/mod.ts";
 import { countOf, variableOf } from "../arguments.ts";
 import { printIssues } from "../report.ts";
 import type { Host, Terminal } from "../terminal.ts";
 import { asUsage, loadUserCode, MODULE_FLAG, TRUST_FLAG } from "../user_code.ts";
 import { type Flags, type FlagValues, UsageError } from "../verb.ts";
+import type { Declared } from "./inputs.ts";
 import { MODEL_FLAGS, modelOptions } from "./model.ts";
 
 const TOOL_FLAGS = {
@@ -21,6 +24,7 @@ const TOOL_FLAGS = {
   "allow-write": { help: "Turn on std.file_write" },
   "allow-post": { help: "Let std.http_request use methods other than GET" },
   "allow-exec": { help: "Turn on std.js_exec" },
+  "allow-mcp": { value: "SERVER", many: true, help: "Let mcp steps use this server: its whole command line or URL" },
 } as const;
 
 /** What a process needs in order to execute nodes. */
@@ -35,6 +39,7 @@ export const HOST_FLAGS = {
 /** The printed `resume` command repeats each of these that was given. */
 export const RUN_FLAGS = {
   ...HOST_FLAGS,
+  engine: { value: "URL", help: "Run on the workers of this Restate server, as http://localhost:8080" },
   "max-steps": { value: "N", help: "The most steps in the whole run" },
   timeout: { value: "SECONDS", help: "The most time for the run, pauses aside" },
   json: { help: "Print the status, state, steps and questions as one JSON object" },
@@ -44,30 +49,72 @@ export const RUN_FLAGS = {
 
 export type RunFlags = FlagValues<typeof RUN_FLAGS>;
 
-export interface Setup {
-  readonly graph: Graph;
-  readonly options: ExecutionOptions;
+export const RUN_ID_FLAG = {
+  "run-id": { value: "ID", help: "With --engine: names the run. If it has begun already, this follows it" },
+} as const;
+
+export const TOKEN_VARIABLE = "GRAPHKEEP_ENGINE_TOKEN";
+
+export type SetupFlags = RunFlags & FlagValues<typeof RUN_ID_FLAG>;
+
+/** What executes a run of the graph. */
+export interface Engine {
+  run(options: RunOptions): Promise<RunResult>;
+  resume(result: RunResult, options: ResumeOptions): Promise<RunResult>;
 }
 
-export async function runSetup(file: string, flags: RunFlags, terminal: Terminal): Promise<Setup> {
-  const { env } = terminal.host;
-  const maxSteps = countOf("max-steps", flags["max-steps"]);
-  const timeout = countOf("timeout", flags.timeout);
+export interface Setup {
+  readonly engine: Engine;
+  readonly declared: Declared;
+  readonly limits: Pick<ExecutionOptions, "maxSteps" | "timeout">;
+}
+
+export async function runSetup(file: string, flags: SetupFlags, terminal: Terminal): Promise<Setup> {
+  const limits = { maxSteps: countOf("max-steps", flags["max-steps"]), timeout: countOf("timeout", flags.timeout) };
+  if (flags.engine !== undefined) {
+    const { engineSetup } = await import("./engine.ts");
+    return { ...await engineSetup(file, flags, terminal), limits };
+  }
+  if (flags["run-id"] !== undefined) throw new UsageError("--run-id names a run on a server. Pass --engine too");
+  const { loading, optionsFor } = await hostSetup(flags, terminal.host.env, file);
+  const warnings: Issue[] = [];
+  const graph = await loadGraph(file, { ...loading, onWarning: (warning) => warnings.push(warning) })
+    .finally(() => printIssues(terminal, warnings, { severity: "warning" }));
+  const hosting = await optionsFor(graph);
+  const engine: Engine = {
+    run: (options) => runGraph(graph, { ...hosting, ...options }),
+    resume: (result, options) => resumeGraph(graph, result, { ...hosting, ...options }),
+  };
+  return { engine, declared: graph.settings, limits };
+}
+
+/** The options of loading a graph, and of executing its nodes. */
+export interface HostSetup {
+  readonly loading: GraphIoOptions;
+  optionsFor(graph?: Graph): Promise<ExecutionOptions>;
+}
+
+export async function hostSetup(
+  flags: FlagValues<typeof HOST_FLAGS>,
+  env: Host["env"],
+  graphFile?: string,
+): Promise<HostSetup> {
   // A graph cannot read a variable by naming it: the user has to.
   const secrets = Object.fromEntries(flags.secret.map((name) => [name, variableOf("secret", name, env)]));
   const standard = standardToolsOf(flags, env);
-  const code = await loadUserCode(flags, file);
-  const warnings: Issue[] = [];
-  const graph = await loadGraph(file, {
-    ...code,
-    tools: { ...standard, ...code.tools },
-    onWarning: (warning) => warnings.push(warning),
-  }).finally(() => printIssues(terminal, warnings, { severity: "warning" }));
+  const code = await loadUserCode(flags, graphFile);
   const { modules, attach } = code;
-  const models = await modelOptions(flags, { env, modules, graphModel: graph.settings.model });
   // A run's tools are offered to every node that injects them, so a standard one is there only when asked for.
   const tools = { ...pick(standard, flags.tool), ...code.tools };
-  return { graph, options: { ...models, tools, secrets, attach, maxSteps, timeout } };
+  const allow = flags["allow-mcp"];
+  const services = allow.length > 0 ? [(await import("../../mcp/mod.ts")).mcp({ allow })] : [];
+  return {
+    loading: { ...code, tools: { ...standard, ...code.tools } },
+    async optionsFor(graph) {
+      const models = await modelOptions(flags, { env, modules, graphModel: graph?.settings.model });
+      return { ...models, tools, services, secrets, attach };
+    },
+  };
 }
 
 function standardToolsOf(flags: FlagValues<typeof TOOL_FLAGS>, env: Host["env"]): Readonly<Record<string, Tool>> {

@@ -3,6 +3,7 @@ import { encodeValue } from "../../codec/value.ts";
 import { printJson } from "../../formats/json.ts";
 import { printYaml } from "../../formats/yaml/print.ts";
 import { Cursor } from "../../graph/walker.ts";
+import { chainOutcome, outputOf } from "../../nodes/chain/history.ts";
 import type { RunResult } from "../../runner/options.ts";
 import { printIssues, withCommandFix } from "../report.ts";
 import { quote } from "../shell.ts";
@@ -24,12 +25,17 @@ export interface Outcome {
 export async function printProduct(terminal: Terminal, outcome: Outcome, asJson: boolean): Promise<void> {
   const { result: { status, error, state, steps, skipped, questions, usage, durationMs }, saved, resume } = outcome;
   if (!asJson && status !== "done") return;
+  // A chain's product is its final output.
+  const isChain = steps.some(outputOf) && steps.every((step) => step.status !== "done" || outputOf(step));
+  const chain = isChain ? chainOutcome(outcome.result) : undefined;
+  if (chain && !asJson) return terminal.out(chain.output);
   const cursor = new Cursor();
   const encode = (value: unknown): unknown => encodeValue(value, cursor, { maxValues: Infinity });
   terminal.out(
     !asJson ? printYaml(encode(state)) : printJson({
       status,
       error: error && { ...error, message: withCommandFix(error.message) },
+      ...chain && { output: chain.output, memory: encode(chain.memory) },
       state: encode(state),
       steps: steps.map(({ node, status, durationMs }) => ({ node, status, duration_ms: durationMs })),
       skipped,

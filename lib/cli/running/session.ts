@@ -3,7 +3,6 @@ import { GraphSerializationError } from "../../graph/issues.ts";
 import type { FailureCode } from "../../graph/step.ts";
 import type { State } from "../../graph/types.ts";
 import type { ResumeOptions, RunResult } from "../../runner/options.ts";
-import { resumeGraph, runGraph } from "../../runner/run.ts";
 import { printIssues } from "../report.ts";
 import { commandLine, flagArguments, operand } from "../shell.ts";
 import type { Terminal } from "../terminal.ts";
@@ -15,21 +14,12 @@ import { printEnding, printProduct } from "./outcome.ts";
 import { Progress } from "./progress.ts";
 import { Stopping } from "./stopping.ts";
 
-/** What executes a run. */
-export interface Engine {
-  readonly run: typeof runGraph;
-  readonly resume: typeof resumeGraph;
-}
-
-const EMBEDDED: Engine = { run: runGraph, resume: resumeGraph };
-
 /** Resuming would only meet these again. */
 const FINAL_FAILURES: readonly FailureCode[] = ["denied", "budget"];
 
 export type Answer = Pick<ResumeOptions, "answer" | "answers" | "timedOut">;
 
 export interface Session extends Setup {
-  readonly engine?: Engine | undefined;
   readonly graphFile: string;
   readonly flags: RunFlags;
   readonly terminal: Terminal;
@@ -80,22 +70,22 @@ function hasWork({ steps, unfinished }: RunResult): boolean {
 }
 
 async function advance(session: Session, stopping: Stopping): Promise<RunResult> {
-  const { graph, flags, terminal, start, engine = EMBEDDED } = session;
+  const { engine, flags, terminal, start } = session;
   const progress = flags.quiet ? undefined : new Progress(terminal);
-  const options = { ...session.options, signal: stopping.signal, onEvent: progress?.onEvent, stream: progress?.isLive };
+  const options = { ...session.limits, signal: stopping.signal, onEvent: progress?.onEvent, stream: progress?.isLive };
   const shown = (running: Promise<RunResult>): Promise<RunResult> => running.finally(() => progress?.clear());
 
   let result = await shown(
     "inputs" in start
-      ? engine.run(graph, { ...options, inputs: start.inputs })
-      : engine.resume(graph, start.earlier, { ...options, ...start.answer }),
+      ? engine.run({ ...options, inputs: start.inputs })
+      : engine.resume(start.earlier, { ...options, ...start.answer }),
   );
   // Asking between two calls, and not from inside one, leaves a whole paused run to save if the person walks away.
   while (result.status === "paused" && asks(session) && !stopping.signal.aborted) {
     const answer = await ask(terminal, result.questions[0]!, stopping);
     if (answer === undefined) break;
     try {
-      result = await shown(engine.resume(graph, result, { ...options, ...answer }));
+      result = await shown(engine.resume(result, { ...options, ...answer }));
     } catch (error) {
       if (!(error instanceof GraphSerializationError)) throw error;
       await printIssues(terminal, error.issues);

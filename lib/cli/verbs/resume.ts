@@ -2,7 +2,7 @@ import type { RunResult } from "../../runner/options.ts";
 import { loadResult } from "../../results/read.ts";
 import { readJson } from "../running/inputs.ts";
 import { checkDestination } from "../running/keeping.ts";
-import { RUN_FLAGS, runSetup } from "../running/options.ts";
+import { RUN_FLAGS, RUN_ID_FLAG, runSetup } from "../running/options.ts";
 import { type Answer, runSession } from "../running/session.ts";
 import { defineVerb, type FlagValues, UsageError, type Verb } from "../verb.ts";
 
@@ -25,6 +25,7 @@ export const verb: Verb = defineVerb({
     ...ANSWER_FLAGS,
     out: { short: "o", value: "FILE", help: "Save the new result here, and leave RESULT as it is" },
     ...RUN_FLAGS,
+    ...RUN_ID_FLAG,
   },
   examples: [
     ["Approve what a paused run proposed", "resume release.yaml paused.json --answer yes"],

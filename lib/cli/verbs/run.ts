@@ -1,6 +1,6 @@
 import { INPUT_FLAGS, readInputs } from "../running/inputs.ts";
 import { checkDestination, RUNS_FOLDER } from "../running/keeping.ts";
-import { RUN_FLAGS, runSetup } from "../running/options.ts";
+import { RUN_FLAGS, RUN_ID_FLAG, runSetup } from "../running/options.ts";
 import { runSession } from "../running/session.ts";
 import { defineVerb, type Verb } from "../verb.ts";
 
@@ -17,6 +17,7 @@ export const verb: Verb = defineVerb({
     ...INPUT_FLAGS,
     out: { short: "o", value: "FILE", help: "Save the whole result here, however the run ends" },
     ...RUN_FLAGS,
+    ...RUN_ID_FLAG,
   },
   examples: [
     ["Ask a local model", 'run triage.yaml --lm-url http://localhost:11434/v1 --lm-model qwen3 -i item="Disk full"'],
@@ -26,7 +27,7 @@ export const verb: Verb = defineVerb({
   async run({ operands, flags, terminal }) {
     const graphFile = operands[0]!;
     const setup = await runSetup(graphFile, flags, terminal);
-    const inputs = await readInputs(setup.graph, flags);
+    const inputs = await readInputs(setup.declared, flags);
     if (flags.out !== undefined) await checkDestination(flags.out);
     return await runSession({ ...setup, graphFile, flags, terminal, out: flags.out, start: { inputs } });
   },

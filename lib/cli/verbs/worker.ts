@@ -1,0 +1,108 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { GraphSerializationError, messageOf } from "../../graph/issues.ts";
+import type { RestateWorker, WorkerOptions } from "../../restate/types.ts";
+import { countOf } from "../arguments.ts";
+import { printIssues } from "../report.ts";
+import { modelKey } from "../running/model.ts";
+import { HOST_FLAGS, hostSetup, TOKEN_VARIABLE } from "../running/options.ts";
+import { paint, type Terminal } from "../terminal.ts";
+import { defineVerb, EXIT, UsageError, type Verb } from "../verb.ts";
+
+const ADMIN_URL = "http://127.0.0.1:9070";
+const DRAIN_SECONDS = 25;
+
+export const verb: Verb = defineVerb({
+  summary: "Run graphs for a Restate server, as one of a pool",
+  details: [
+    "The worker has the code, the models and the keys. graphkeep run --engine sends it graphs. Every worker of a " +
+    "pool takes the same flags and is reached at one URL: share a port with --reuse-port, or give --advertise the " +
+    "URL of a load balancer.",
+    `On Ctrl-C or SIGTERM it gives its running steps ${DRAIN_SECONDS} s to finish, and the other workers go on.`,
+  ],
+  operands: [],
+  flags: {
+    admin: { value: "URL", help: `The server's admin port, to register with. Default: ${ADMIN_URL}` },
+    "no-register": { help: "Only serve, as when the pool's URL is registered already" },
+    host: { value: "ADDRESS", help: "Where to listen. Any but loopback needs --signing-key. Default: 127.0.0.1" },
+    port: { value: "N", help: "Default: 9080" },
+    "reuse-port": { help: "Share the port with other workers. It needs Linux, and Deno's --unstable-net" },
+    advertise: { value: "URL", help: "The URL at which the server reaches the pool. Default: the worker's own" },
+    http2: { help: "Have the server speak HTTP/2, for a load balancer that spreads requests" },
+    "signing-key": { value: "KEY", many: true, help: "Take only requests signed for this publickeyv1_ key" },
+    "step-timeout": { value: "SECONDS", help: "The most time for one step. Default: 900" },
+    ...HOST_FLAGS,
+  },
+  examples: [
+    ["Serve your functions and a model", "worker -m steps.ts --lm-url http://localhost:11434/v1 --lm-model qwen3"],
+    [
+      "Join a pool behind a load balancer",
+      "worker -m steps.ts --admin http://restate:9070 --host 0.0.0.0 --advertise http://pool:9080 --signing-key KEY",
+    ],
+  ],
+  async run({ flags, terminal }) {
+    const { env } = terminal.host;
+    if (flags["no-register"] && flags.admin) throw new UsageError("Give --admin or --no-register, not both");
+    const stepTimeout = countOf("step-timeout", flags["step-timeout"]);
+    const port = countOf("port", flags.port);
+    const { loading, optionsFor } = await hostSetup(flags, env);
+    // A mistake in the model's flags is to show now, and not at the first run.
+    const { secrets } = await optionsFor();
+    const worker = await serve({
+      ...loading,
+      secrets,
+      optionsFor,
+      keys: modelKey(flags, env),
+      onWarning: (warning) => void printIssues(terminal, [warning], { severity: "warning" }),
+      hostname: flags.host,
+      port,
+      reusePort: flags["reuse-port"],
+      advertise: flags.advertise,
+      signingKeys: flags["signing-key"],
+      stepTimeout,
+    });
+    if (!flags["no-register"]) {
+      const options = { http2: flags.http2, token: env[TOKEN_VARIABLE] };
+      const before = await worker.register(flags.admin ?? ADMIN_URL, options).catch(async (error) => {
+        await worker.close();
+        throw new UsageError(messageOf(error));
+      });
+      if (before !== undefined) {
+        const fix = "To share runs, workers need one URL: see --reuse-port and --advertise";
+        terminal.say(paint("yellow", "warning: "), `New runs now come here, and no longer to ${before}. ${fix}`);
+      }
+    }
+    const signalled = untilSignalled(terminal);
+    terminal.say(paint("green", "Ready"), ` at ${worker.url}`);
+    await signalled;
+    terminal.say("Finishing the running steps");
+    await Promise.race([worker.close(), sleep(DRAIN_SECONDS * 1000, undefined, { ref: false })]);
+    return EXIT.done;
+  },
+});
+
+async function serve(options: WorkerOptions): Promise<RestateWorker> {
+  if (!("Deno" in globalThis)) throw new UsageError("A worker needs Deno. Run this command with it");
+  // Deno downloads all that a literal specifier leads to, even if it never runs. No other verb needs the SDK.
+  const specifier = "../../restate/worker.ts";
+  const { serveWorker }: { serveWorker(options: WorkerOptions): RestateWorker } = await import(specifier);
+  try {
+    return serveWorker(options);
+  } catch (error) {
+    if (error instanceof GraphSerializationError) throw error;
+    const isTaken = (error as { code?: unknown }).code === "EADDRINUSE";
+    const fix = isTaken ? ". Give another --port, or start every worker with --reuse-port" : "";
+    throw new UsageError(`The worker cannot listen: ${messageOf(error)}${fix}`);
+  }
+}
+
+/** A stray error in one graph's code must not end the runs of all the others. */
+function untilSignalled(terminal: Terminal): Promise<unknown> {
+  const { host } = terminal;
+  for (const event of ["uncaughtException", "unhandledRejection"]) {
+    host.on?.(
+      event,
+      (error) => terminal.say(paint("red", "error: "), `Code outside any step threw: ${messageOf(error)}`),
+    );
+  }
+  return new Promise((resolve) => ["SIGINT", "SIGTERM"].forEach((signal) => host.on?.(signal, resolve)));
+}

@@ -1,0 +1,82 @@
+/** The durable loop: executes the scheduler's tasks as entries of a Restate workflow's journal. */
+import type { RestatePromise, TerminalError, WorkflowContext } from "@restatedev/restate-sdk/fetch";
+import { Buffer } from "node:buffer";
+import type { Failure } from "../graph/step.ts";
+import type { RunResult } from "../runner/options.ts";
+import type { Executor } from "./executor.ts";
+import { AS_TEXT, Cancellation, CANCELLED, handOverIfDraining } from "./journaling.ts";
+import { Leg } from "./leg.ts";
+import { PageWriter } from "./pages.ts";
+import { type Assignment, PAUSES, RUNS, seal, type Submission, unseal } from "./protocol.ts";
+import { packRun } from "./repeats.ts";
+
+const STOPPED: Failure = { code: "aborted", message: `The run was stopped: ${CANCELLED}` };
+
+/** How a task that was sent to the pool came back. */
+interface Returned {
+  readonly id: number;
+  readonly entry: string | undefined;
+  readonly error: TerminalError | undefined;
+}
+
+/** Runs a leg, and gives its sealed `Ending`. */
+export async function driveLeg(executor: Executor, context: WorkflowContext, text: string): Promise<string> {
+  const submission = unseal<Submission>(text);
+  const leg = await Leg.open(executor, submission, Buffer.byteLength(text));
+  const cancellation = new Cancellation(context);
+  const pages = new PageWriter(context, text);
+  const away = new Map<number, RestatePromise<Returned>>();
+  const name = `${context.key} ${submission.sentAt}`;
+
+  for (;;) {
+    const tasks = leg.take(away.size);
+    if (tasks.length + away.size === 0) break;
+    handOverIfDraining(executor);
+    // A task with none beside it gains nothing from another worker, and costs one entry here.
+    const alone = away.size === 0 && tasks.length === 1 ? tasks[0] : undefined;
+    const sendsAway = !alone && tasks.length > 0;
+    if (sendsAway) pages.share();
+    if (sendsAway || submission.follow) pages.publish(tasks.map(({ node }) => node));
+
+    let entry: string | undefined;
+    let error: TerminalError | undefined;
+    if (alone) entry = await cancellation.journaled(alone.node, (signal) => leg.execute(alone.id, signal));
+    else {
+      for (const { id, node } of tasks) {
+        away.set(id, sendAway(context, node, { leg: name, task: id, pages: pages.count }));
+      }
+      const returned = await cancellation.first([...away.values()]);
+      away.delete(returned.id);
+      ({ entry, error } = returned);
+    }
+    if (cancellation.isCancelled) leg.stopped ??= STOPPED;
+    if (entry === undefined) leg.stopped ??= { code: "aborted", message: `A worker gave up: ${error?.message}` };
+    else {
+      leg.record(entry);
+      pages.add(entry);
+    }
+  }
+
+  if (submission.follow) pages.close();
+  let result = packRun(leg.result());
+  if (result.status === "paused") {
+    result = { ...result, pauseId: nextId(context.key, result) };
+    const parameter = seal({ ...submission, inputs: undefined, earlier: result, answer: undefined });
+    const kept = context.genericCall({ service: PAUSES, key: result.pauseId!, method: "keep", parameter, ...AS_TEXT });
+    // Only a cancellation fails it, and the client's own copy can still be resumed.
+    await cancellation.first([kept.map(() => undefined)]);
+  }
+  return seal({ result, restored: leg.restored });
+}
+
+function sendAway(context: WorkflowContext, name: string, assignment: Assignment): RestatePromise<Returned> {
+  const parameter = JSON.stringify(assignment);
+  return context.genericCall({ service: RUNS, key: context.key, method: "task", name, parameter, ...AS_TEXT })
+    .map((entry, error) => ({ id: assignment.task, entry, error }));
+}
+
+/** `ID.COUNT.TIME`. The time tells a run from an older one of the same id, whose pause may still be waiting. */
+function nextId(key: string, { startedAt }: RunResult): string {
+  const [id, count = 0] = key.split(".");
+  return `${id}.${Number(count) + 1}.${startedAt.toString(36)}`;
+}

@@ -1,0 +1,255 @@
+/** The client: submits runs to a Restate server, follows them and answers them. */
+import { setTimeout as sleep } from "node:timers/promises";
+import { reissued } from "../formats/read.ts";
+import { refusal } from "../graph/issues.ts";
+import type { ResumeOptions, RunOptions, RunResult } from "../runner/options.ts";
+import type { CheckedGraph, EngineOptions, FollowOptions, SubmitOptions } from "./types.ts";
+import { Progress } from "./progress.ts";
+import {
+  type Answer,
+  type Answering,
+  decode,
+  type Ending,
+  type Limits,
+  NO_MORE_PAGES,
+  NO_PAGE_YET,
+  PAUSES,
+  RUNS,
+  seal,
+  type Submission,
+  unseal,
+} from "./protocol.ts";
+import { packRun, unpackRun } from "./repeats.ts";
+import { readSavedGraph } from "./saved_graph.ts";
+import { EngineError, Server } from "./server.ts";
+
+const PATIENCE_SECONDS = 120;
+const STOP_SECONDS = 10;
+const RETRY_MS = 250;
+/** A request that lasted this long had reached the server, so its failure starts a new outage. */
+const CONNECTED_MS = 15_000;
+
+/**
+ * Runs saved graphs on the workers of a Restate server. It needs none of the graph's code, and no key.
+ *
+ * ```ts ignore
+ * import { RestateEngine } from "@graphkeep/graphkeep/restate";
+ *
+ * const engine = new RestateEngine("http://localhost:8080");
+ * const paused = await engine.run(new URL("release.yaml", import.meta.url), { inputs: { version: "2.0" } });
+ * const result = await engine.answer(paused.pauseId!, { answer: "yes" });
+ * ```
+ *
+ * A `graph` is a saved graph's text, in any format, or the URL of its file. Every call throws a
+ * `GraphSerializationError` for what a worker refuses, and an `EngineError` if the server fails it.
+ */
+export class RestateEngine {
+  readonly #server: Server;
+  readonly #patienceMs: number;
+  #isReached = false;
+
+  /** `url` is the server's ingress port, as `http://localhost:8080`. */
+  constructor(url: string | URL, options: EngineOptions = {}) {
+    this.#server = new Server(url, options);
+    this.#patienceMs = (options.patience ?? PATIENCE_SECONDS) * 1000;
+  }
+
+  /** Runs a graph until it is done, fails or pauses, as `runGraph` does. */
+  run(graph: string | URL, options: SubmitOptions & Pick<RunOptions, "inputs"> = {}): Promise<RunResult> {
+    return withText(graph, (graph) => {
+      return this.#submit(newId(options), { graph, inputs: options.inputs, ...termsOf(options) }, options);
+    });
+  }
+
+  /** Continues a paused or failed run, as `resumeGraph` does. It may have begun here or in any process. */
+  resume(
+    graph: string | URL,
+    result: RunResult<unknown>,
+    options: SubmitOptions & Pick<ResumeOptions, "answer" | "answers" | "timedOut"> = {},
+  ): Promise<RunResult> {
+    return withText(graph, async (graph) => {
+      if (!Array.isArray(result?.steps)) throw refusal("invalid_value", [], "Expected the result of a run to resume");
+      const { pauseId, ...earlier } = result as RunResult;
+      const answering = { graph, answer: answerOf(options), ...termsOf(options) };
+      // Where the server does not have the pause, the result holds all that it would.
+      const isWaiting = pauseId !== undefined && await found(this.#answer(pauseId, answering));
+      if (isWaiting) return await this.attach(pauseId, options);
+      return await this.#submit(pauseId ?? newId(options), { ...answering, earlier: packRun(earlier) }, options);
+    });
+  }
+
+  /**
+   * Answers a paused run by its `pauseId` alone, and waits for its next result. The first answer counts: a repeat
+   * of it gives the same result, and a different one is refused.
+   */
+  async answer(
+    pauseId: string,
+    options: Omit<SubmitOptions, "id"> & Pick<ResumeOptions, "answer" | "answers" | "timedOut">,
+  ): Promise<RunResult> {
+    await this.#answer(pauseId, { answer: answerOf(options), ...termsOf(options) });
+    return await this.attach(pauseId, options);
+  }
+
+  /** Waits for a run that was started with this `id`, or that went on from the pause with this id. */
+  attach(id: string, options: FollowOptions = {}): Promise<RunResult> {
+    return this.#await(id, options, (over) => this.#attach(id, over));
+  }
+
+  /** Stops the run with this `id`, which then ends as `failed`. Given a `pauseId`, it discards the waiting run. */
+  async stop(id: string): Promise<void> {
+    if (id.includes(".")) await this.#request(`${PAUSES}/${keyOf(id)}/discard`, "null");
+    const target = JSON.stringify({ target: "workflow", workflowName: RUNS, workflowKey: id });
+    const { invocationId } = JSON.parse(await this.#request("restate/lookup", target));
+    await this.#request(`${RUNS}/${keyOf(id)}/stop`, JSON.stringify(invocationId));
+  }
+
+  /** Has a worker load the graph, which throws what a run would be refused for. It runs no node. */
+  check(graph: string | URL): Promise<CheckedGraph> {
+    return withText(graph, async (graph) => {
+      return decode(await this.#request(`${RUNS}/any/check`, seal({ graph, ...termsOf({}) })));
+    });
+  }
+
+  async #answer(pauseId: string, answering: Answering): Promise<void> {
+    await this.#request(`${PAUSES}/${keyOf(pauseId)}/answer`, seal(answering));
+  }
+
+  /** A workflow's key starts it only once, which makes a retry safe. */
+  #submit(id: string, submission: Submission, options: FollowOptions): Promise<RunResult> {
+    const body = seal(submission);
+    return this.#await(id, options, (over) =>
+      this.#request(`${RUNS}/${keyOf(id)}/run`, body, over).catch((error) => {
+        if (error instanceof EngineError && error.status === 409) return this.#attach(id, over);
+        throw error;
+      }));
+  }
+
+  #attach(id: string, over: AbortSignal): Promise<string> {
+    return this.#request(`restate/workflow/${RUNS}/${keyOf(id)}/attach`, undefined, over).catch((error) => {
+      if (!(error instanceof EngineError && error.status === 404)) throw error;
+      throw new EngineError(`The server has no run with the id ${id}, or keeps it no longer`, { status: 404 });
+    });
+  }
+
+  async #await(
+    id: string,
+    { signal, onEvent }: FollowOptions,
+    wait: (over: AbortSignal) => Promise<string>,
+  ): Promise<RunResult> {
+    const over = new AbortController();
+    const progress = onEvent && new Progress(onEvent);
+    const waiting = wait(over.signal);
+    const outcomes = [waiting];
+    if (progress) outcomes.push(this.#follow(id, progress, over.signal).then(() => waiting));
+    if (signal) outcomes.push(this.#stopOn(signal, id, over.signal));
+    try {
+      const text = await Promise.race(outcomes);
+      over.abort();
+      const ending = unseal<Ending>(text);
+      const result = unpackRun(ending.result);
+      progress?.finish(result, ending.restored);
+      return result;
+    } finally {
+      over.abort();
+    }
+  }
+
+  /** Throws if the run does not end soon after the signal, as when no worker is up. */
+  async #stopOn(signal: AbortSignal, id: string, over: AbortSignal): Promise<never> {
+    if (!signal.aborted) await new Promise((stop) => signal.addEventListener("abort", stop, { signal: over }));
+    // A cancellation that overtakes the submission finds nothing to cancel, so it is repeated.
+    for (let seconds = 0; seconds < STOP_SECONDS; seconds++) {
+      this.stop(id).catch(() => {});
+      await sleep(1000, undefined, { signal: over });
+    }
+    throw new EngineError(
+      `The run ${id} has not stopped in ${STOP_SECONDS} s. Check that the server and a worker are up`,
+    );
+  }
+
+  /** Only `onEvent` can make it throw: if the pages fail, the result still has every step. */
+  async #follow(id: string, progress: Progress, over: AbortSignal): Promise<void> {
+    for (let index = 0;;) {
+      const page = await this.#request(`${RUNS}/${keyOf(id)}/page`, String(index), over).catch(() => NO_MORE_PAGES);
+      if (page === NO_MORE_PAGES || over.aborted) return;
+      if (page === NO_PAGE_YET) continue;
+      progress.show(JSON.parse(page));
+      index++;
+    }
+  }
+
+  /** A server that was never there fails at once. One that is lost is waited for, as it may be restarting. */
+  async #request(path: string, body?: string, signal?: AbortSignal): Promise<string> {
+    if (!this.#isReached) await this.#reach();
+    for (let lostAt: number | undefined;;) {
+      const sentAt = Date.now();
+      try {
+        return await this.#server.text(path, body, signal);
+      } catch (error) {
+        if (!(error instanceof EngineError)) throw error;
+        if (!error.isPassing) throw explained(error);
+        if (lostAt === undefined || Date.now() - sentAt > CONNECTED_MS) lostAt = Date.now();
+        if (Date.now() - lostAt >= this.#patienceMs) throw error;
+        await sleep(RETRY_MS, undefined, signal && { signal });
+      }
+    }
+  }
+
+  async #reach(): Promise<void> {
+    if (!await found(this.#server.text("restate/health"))) {
+      throw new EngineError(`${this.#server.url} is not Restate's ingress. Give that port, which is 8080 by default`);
+    }
+    this.#isReached = true;
+  }
+}
+
+async function withText<T>(graph: string | URL, use: (text: string) => Promise<T>): Promise<T> {
+  if (typeof graph === "string") return await use(graph);
+  if (!(graph instanceof URL)) {
+    throw refusal("invalid_value", [], "Expected a saved graph's text or its file's URL. Save it with stringifyGraph");
+  }
+  const { text, place } = await readSavedGraph(graph);
+  return await use(text).catch((error) => Promise.reject(reissued(error, place)));
+}
+
+function newId({ id = crypto.randomUUID() }: SubmitOptions): string {
+  if (/^[\w-]{1,128}$/.test(id)) return id;
+  throw refusal("invalid_value", ["id"], "A run's id takes up to 128 letters, digits, - and _");
+}
+
+function keyOf(id: string): string {
+  if (/^[\w-][\w.-]*$/.test(id)) return id;
+  throw refusal("invalid_value", ["id"], "This is not the id of a run or of a pause");
+}
+
+function termsOf(options: SubmitOptions): Pick<Submission, "limits" | "follow" | "sentAt"> {
+  const { maxSteps, maxConcurrency, timeout, onEvent } = options;
+  return {
+    limits: given<Limits>({ maxSteps, maxConcurrency, timeout }),
+    follow: onEvent !== undefined,
+    sentAt: Date.now(),
+  };
+}
+
+function answerOf({ answer, answers, timedOut }: Answer): Answer {
+  return given({ answer, answers, timedOut });
+}
+
+function given<T extends object>(options: T): T {
+  return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)) as T;
+}
+
+async function found(request: Promise<unknown>): Promise<boolean> {
+  try {
+    await request;
+    return true;
+  } catch (error) {
+    if (error instanceof EngineError && error.status === 404) return false;
+    throw error;
+  }
+}
+
+function explained(error: EngineError): EngineError {
+  if (error.status !== 404 || !/^service '/.test(error.message)) return error;
+  return new EngineError("No worker has registered with the server. Start one with graphkeep worker", { cause: error });
+}

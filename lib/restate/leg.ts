@@ -1,0 +1,152 @@
+/**
+ * A run from its start or an answer to its end or next pause: the scheduler, fed from the journal. It takes in only
+ * what has been encoded, so it is the same on the worker that executed a step and on one that reads it later.
+ *
+ * @module
+ */
+import { Buffer } from "node:buffer";
+import { messageOf, refusal } from "../graph/issues.ts";
+import type { Failure, Step } from "../graph/step.ts";
+import { concurrencyOf, outcomeOf, scopeOf } from "../runner/drive.ts";
+import { executeTask } from "../runner/execute.ts";
+import { Host } from "../runner/host.ts";
+import type { RunResult } from "../runner/options.ts";
+import { checkLimits, resultOf, schedulerFor, withSecrets } from "../runner/program.ts";
+import { resumable } from "../runner/run.ts";
+import type { Scheduler } from "../runner/scheduler.ts";
+import { Redactor } from "../runner/secrets.ts";
+import { frozen, thawed } from "../runner/state/frozen.ts";
+import { outOfTime } from "../runner/stop.ts";
+import type { Task } from "../runner/task.ts";
+import type { Executor, Loaded } from "./executor.ts";
+import { decode, encode, type Entry, MAX_LEG_BYTES, MAX_STEP_BYTES, oversize, type Submission } from "./protocol.ts";
+import { Repeats, unpackRun } from "./repeats.ts";
+
+export class Leg {
+  /** How many steps come from earlier legs. */
+  readonly restored: number;
+  /** Why no further task starts. */
+  stopped: Failure | undefined;
+  readonly #executor: Executor;
+  readonly #loaded: Loaded;
+  readonly #submission: Submission;
+  readonly #scheduler: Scheduler;
+  readonly #earlier: ReadonlyMap<number, Step> | undefined;
+  readonly #repeats = new Repeats();
+  /** From the entries' own times, so that no reading of the clock needs a journal entry. */
+  #span: Pick<Entry, "began" | "ended"> | undefined;
+  #bytes: number;
+
+  /** Throws what `runGraph` or `resumeGraph` would, before any step. */
+  static async open(executor: Executor, submission: Submission, size: number): Promise<Leg> {
+    const { graph, inputs = {}, earlier, answer = {}, limits } = submission;
+    if (size > MAX_LEG_BYTES) throw refusal("limit", [], TOO_LARGE);
+    checkLimits(limits);
+    const loaded = await executor.load(graph);
+    const run = earlier && resumable(loaded.program, unpackRun(earlier), answer);
+    const scheduler = await schedulerFor(loaded.program, run?.inputs ?? inputs, limits.maxSteps);
+    return new Leg({ executor, loaded, submission, scheduler, earlier: run && scheduler.restore(run), size });
+  }
+
+  private constructor(parts: Parts) {
+    this.#executor = parts.executor;
+    this.#loaded = parts.loaded;
+    this.#submission = parts.submission;
+    this.#scheduler = parts.scheduler;
+    this.#earlier = parts.earlier;
+    this.#bytes = parts.size;
+    this.restored = parts.scheduler.history.steps.length;
+  }
+
+  /** The tasks that may start while this many are running. */
+  take(running: number): Task[] {
+    const room = concurrencyOf(this.#loaded.program.plan, this.#submission.limits.maxConcurrency) - running;
+    const tasks: Task[] = [];
+    for (let task; !this.stopped && tasks.length < room && (task = this.#scheduler.take());) tasks.push(task);
+    if (tasks.length === 0 || this.#bytes <= MAX_LEG_BYTES) return tasks;
+    this.stopped = { code: "step_limit", message: TOO_LARGE };
+    return [];
+  }
+
+  /** Executes a due task, and gives its entry for the journal. */
+  async execute(id: number, signal: AbortSignal): Promise<string> {
+    const began = Date.now();
+    const task = this.#scheduler.due(id);
+    const { program: { plan, secrets }, options } = this.#loaded;
+    const host = new Host({ ...options, signal }, secrets);
+    const timeout = this.#submission.limits.timeout ?? plan.graph.settings.timeout;
+    if (timeout != null) host.stop.limit((this.#span?.began ?? began) + timeout * 1000 - began, outOfTime(timeout));
+    const { stepTimeout } = this.#executor;
+    host.stop.limit(stepTimeout * 1000, `The step took more than ${stepTimeout} s. Raise the workers' stepTimeout`);
+    const executed = task && !host.stop.failure
+      ? await executeTask(scopeOf(host, plan, this.#scheduler), task, this.#earlier?.get(id))
+      : undefined;
+    host.stop.release();
+    const entry = { began, ended: Date.now(), ...host.stop.failure && { stopped: host.stop.failure } };
+    if (!executed) return encode(entry);
+    try {
+      return this.#encode(entry, executed.step);
+    } catch (error) {
+      return this.#encode(entry, unkept(executed.step, error));
+    }
+  }
+
+  #encode(entry: Entry, step: Step): string {
+    const { hideKeys = (text: string) => text } = this.#executor;
+    const redactor = Redactor.of(this.#loaded.program.secrets);
+    const clean = redactor || this.#executor.hideKeys
+      ? thawed(step, (text) => hideKeys(redactor ? redactor.text(text) : text))
+      : step;
+    const text = encode({
+      ...entry,
+      step: this.#repeats.pack([clean])[0],
+      ...this.#repeats.size > 0 && { known: this.#repeats.size },
+      ...redactor && { redacted: [...redactor.used] },
+    });
+    const problem = oversize(text, MAX_STEP_BYTES);
+    if (problem) throw new Error(`It takes ${problem}. Keep bulky data in a store, and pass its key`);
+    return text;
+  }
+
+  /** Takes in an entry of the journal. */
+  record(text: string): void {
+    const { began, ended, step, known = 0, redacted, stopped } = decode<Entry>(text);
+    this.#span = {
+      began: Math.min(began, this.#span?.began ?? began),
+      ended: Math.max(ended, this.#span?.ended ?? ended),
+    };
+    this.#bytes += Buffer.byteLength(text);
+    this.stopped ??= stopped;
+    if (!step) return;
+    const [whole] = this.#repeats.unpack([step], known);
+    this.#scheduler.finish(frozen(withSecrets(this.#loaded.program, whole!, redacted)));
+  }
+
+  /** The run as it stands. */
+  result(): RunResult {
+    const { sentAt } = this.#submission;
+    const { began = sentAt, ended = sentAt } = this.#span ?? {};
+    const { startedAt = began, durationMs = 0 } = this.#submission.earlier ?? {};
+    const run = outcomeOf(this.#scheduler, this.stopped, this.#earlier);
+    return resultOf(this.#loaded.program, run, { startedAt, durationMs: durationMs + ended - began });
+  }
+}
+
+interface Parts {
+  readonly executor: Executor;
+  readonly loaded: Loaded;
+  readonly submission: Submission;
+  readonly scheduler: Scheduler;
+  readonly earlier: ReadonlyMap<number, Step> | undefined;
+  readonly size: number;
+}
+
+const TOO_LARGE = `The run holds over ${MAX_LEG_BYTES >> 20} MiB, which is the limit on Restate. ` +
+  "Run or resume it without an engine, or keep bulky data in a store";
+
+/** The failed step that stands for one that the journal cannot hold. */
+function unkept({ id, node, wave, startedAt, durationMs, usage }: Step, cause: unknown): Step {
+  const error = `The step cannot be journaled. ${messageOf(cause)}`;
+  const nothing = { deltas: [], next: [], modelCalls: [], toolCalls: [] };
+  return { id, node, wave, status: "failed", ...nothing, startedAt, durationMs, usage, error, errorCode: "node" };
+}

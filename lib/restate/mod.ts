@@ -1,0 +1,22 @@
+/**
+ * Runs saved graphs durably on a pool of workers, with a [Restate](https://restate.dev) server as the engine. Each
+ * node is a journaled step, and a result is the one that `runGraph` gives.
+ *
+ * ```ts ignore
+ * import { RestateEngine, serveWorker } from "@graphkeep/graphkeep/restate";
+ * import * as steps from "./steps.ts";
+ *
+ * // On each worker
+ * await serveWorker({ modules: { "./steps.ts": steps } }).register("http://localhost:9070");
+ *
+ * // Anywhere
+ * const engine = new RestateEngine("http://localhost:8080");
+ * const result = await engine.run(new URL("agent.yaml", import.meta.url), { inputs: { question: "Why?" } });
+ * ```
+ *
+ * @module
+ */
+export { RestateEngine } from "./engine.ts";
+export type * from "./types.ts";
+export { EngineError } from "./server.ts";
+export { serveWorker } from "./worker.ts";

@@ -1,0 +1,131 @@
+/**
+ * What clients, workers and the journal exchange. A run is one Restate workflow until it ends or pauses. That
+ * stretch is a leg, and each answer starts the next.
+ *
+ * @module
+ */
+import { Buffer } from "node:buffer";
+import { decodeValue, encodeValue } from "../codec/value.ts";
+import { parseJson } from "../formats/json.ts";
+import { FormatNewerError, refusal, throwIfAny } from "../graph/issues.ts";
+import { isMapping } from "../graph/mapping.ts";
+import type { Failure, Step } from "../graph/step.ts";
+import type { State } from "../graph/types.ts";
+import { Cursor } from "../graph/walker.ts";
+import type { ResumeOptions, RunResult } from "../runner/options.ts";
+
+export const RUNS = "Graphkeep";
+export const PAUSES = "GraphkeepPause";
+
+/** The server keeps paused runs without limit, so every later release has to read this version. */
+export const VERSION = 1;
+
+const MIB = 1024 * 1024;
+/** By default the server takes no message over 32 MiB, and retries the handler that sends one. */
+export const MAX_MESSAGE_BYTES = 30 * MIB;
+/** A result holds the steps and the state that they made, and has to fit in one message. */
+export const MAX_LEG_BYTES = 12 * MIB;
+export const MAX_STEP_BYTES = 8 * MIB;
+
+export type Limits = Pick<ResumeOptions, "maxSteps" | "maxConcurrency" | "timeout">;
+export type Answer = Pick<ResumeOptions, "answer" | "answers" | "timedOut">;
+
+/** Starts a leg. */
+export interface Submission {
+  /** The saved graph's text. */
+  readonly graph: string;
+  readonly inputs?: State | undefined;
+  /** The result to go on from, packed, in place of `inputs`. */
+  readonly earlier?: RunResult | undefined;
+  readonly answer?: Answer | undefined;
+  readonly limits: Limits;
+  /** Whether to publish each step as it ends, for a client that shows progress. */
+  readonly follow: boolean;
+  /** By the client's clock. */
+  readonly sentAt: number;
+}
+
+/** Continues a paused run. Without a graph, it goes on with the one that it paused on. */
+export type Answering = Omit<Submission, "graph" | "inputs" | "earlier"> & { readonly graph?: string | undefined };
+
+/** What a leg gives. */
+export interface Ending {
+  /** Packed. */
+  readonly result: RunResult;
+  /** How many of its steps come from earlier legs. */
+  readonly restored: number;
+}
+
+/** What the journal holds of one task. */
+export interface Entry {
+  readonly began: number;
+  readonly ended: number;
+  /** Absent when the run was stopped before the task began. */
+  readonly step?: Step;
+  /** How many repeated parts the step's writer knew. */
+  readonly known?: number;
+  /** The secrets that were taken out of the step. */
+  readonly redacted?: readonly string[];
+  readonly stopped?: Failure;
+}
+
+/** A piece of a leg's progress. Pages count from 0. */
+export interface Page {
+  /** Encoded entries, in the order of the journal. */
+  readonly entries: readonly string[];
+  /** The nodes that start after them. */
+  readonly starting: readonly string[];
+}
+
+/** What a request for a page gives in its place. */
+export const NO_MORE_PAGES = "false";
+export const NO_PAGE_YET = "null";
+
+/** Asks another worker to execute a task, once it has read this many pages. */
+export interface Assignment {
+  /** Tells the leg from an older one whose key was used again. */
+  readonly leg: string;
+  readonly task: number;
+  readonly pages: number;
+}
+
+/** Throws with the path of each value that cannot be kept exactly. */
+export function encode(value: unknown): string {
+  const cursor = new Cursor();
+  const encoded = encodeValue(value, cursor, { maxValues: MAX_MESSAGE_BYTES });
+  throwIfAny(cursor.issues.map((issue) => ({
+    ...issue,
+    message: issue.message.replace(/Use plain data, or keep .*/, "Only plain data can travel between machines"),
+  })));
+  return JSON.stringify(encoded);
+}
+
+export function decode<T>(text: string): T {
+  const cursor = new Cursor();
+  const value = decodeValue(parseJson(text).value, cursor);
+  throwIfAny(cursor.issues);
+  return value as T;
+}
+
+/** Encodes what passes between a client and a worker, which may be of different releases. */
+export function seal(message: Submission | Answering | Ending): string {
+  const text = encode({ version: VERSION, ...message });
+  const problem = oversize(text, MAX_MESSAGE_BYTES);
+  if (problem) throw refusal("limit", [], `The run takes ${problem}. Keep bulky data in a store, and pass its key`);
+  return text;
+}
+
+export function unseal<T extends Submission | Answering | Ending>(text: string): T {
+  const message = decode<unknown>(text);
+  if (!isMapping(message) || typeof message.version !== "number") {
+    throw refusal("invalid_value", [], "This is not a Graphkeep message. Use RestateEngine, or graphkeep run --engine");
+  }
+  if (message.version > VERSION) throw new FormatNewerError(message.version, VERSION, { path: ["version"] });
+  return message as unknown as T;
+}
+
+/** Says how large a text is, if it is too large. */
+export function oversize(text: string, limit: number): string | undefined {
+  const bytes = text.length * 3 > limit ? Buffer.byteLength(text) : 0;
+  return bytes > limit ? `${(bytes / MIB).toFixed(1)} MiB, and the limit on Restate is ${limit / MIB} MiB` : undefined;
+}

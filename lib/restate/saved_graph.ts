@@ -1,0 +1,29 @@
+/** A graph file as the text that workers are sent. */
+import { type FilePath, pathOf } from "../formats/file.ts";
+import { BUILT_IN_CATALOG } from "../formats/options.ts";
+import { readGraphFile, validDocument } from "../formats/read.ts";
+import { printDocument } from "../formats/save.ts";
+import type { Issue } from "../graph/issues.ts";
+
+export interface SavedGraph {
+  readonly text: string;
+  readonly warnings: readonly Issue[];
+  /** Gives a worker's issues their place in the file. */
+  place(issues: readonly Issue[]): readonly Issue[];
+}
+
+/** Needs none of the user's code. The file goes as it is, unless it includes others, which workers do not have. */
+export async function readSavedGraph(path: FilePath): Promise<SavedGraph> {
+  const included = { count: 0 };
+  const reading = await readGraphFile(path, { ...BUILT_IN_CATALOG, included });
+  const { text, warnings, place } = reading;
+  if (included.count === 0) {
+    const file = pathOf(path);
+    return { text, warnings, place: (issues) => issues.map((issue) => issue.line ? { file, ...issue } : issue) };
+  }
+  return {
+    text: printDocument(validDocument(reading), "json"),
+    warnings,
+    place: (issues) => issues.flatMap(({ line, column: _, ...issue }) => line ? place([issue]) : [issue]),
+  };
+}

@@ -1,0 +1,97 @@
+/** Serves the services over HTTP, and makes them known to the server. */
+import { createEndpointHandler, type LoggerTransport } from "@restatedev/restate-sdk/fetch";
+import ipaddr from "ipaddr.js";
+import { messageOf, refusal } from "../graph/issues.ts";
+import { Executor } from "./executor.ts";
+import type { RegisterOptions, RestateWorker, WorkerOptions } from "./types.ts";
+import { RUNS } from "./protocol.ts";
+import { EngineError, httpUrl, Server } from "./server.ts";
+import { servicesOf } from "./services.ts";
+
+const DEFAULT_PORT = 9080;
+
+/**
+ * Starts a worker. It runs saved graphs for a Restate server, with the modules, models and secrets given here.
+ *
+ * ```ts ignore
+ * import { serveWorker } from "@graphkeep/graphkeep/restate";
+ * import * as steps from "./steps.ts";
+ *
+ * const worker = serveWorker({ modules: { "./steps.ts": steps }, model });
+ * await worker.register("http://localhost:9070");
+ * ```
+ *
+ * @throws {GraphSerializationError} Before it listens, if other machines could reach it and it has no `signingKeys`.
+ */
+export function serveWorker(options: WorkerOptions = {}): RestateWorker {
+  const { hostname = "127.0.0.1", port = DEFAULT_PORT, reusePort = false, signingKeys = [] } = options;
+  const advertised = options.advertise === undefined ? undefined : httpUrl(options.advertise, "The advertised URL");
+  const exposed = [hostname, advertised?.hostname].find((host) => host !== undefined && !isLoopback(host));
+  if (exposed !== undefined && signingKeys.length === 0) {
+    const message = `Whoever reaches ${exposed} could run graphs with this worker's keys. ` +
+      "Turn on the server's request signing, and pass its public key in signingKeys";
+    throw refusal("missing_value", [], message);
+  }
+  const executor = new Executor(options);
+  const handle = endpointOf(executor, signingKeys);
+  const listening = { hostname, port, ...reusePort && { reusePort }, onListen() {} };
+  const server = Deno.serve(listening, ({ url, headers, body }, { completed }) => {
+    // What a request's own signal means depends on Deno's flags, and using it prints a warning.
+    const connection = new AbortController();
+    const close = (): void => connection.abort();
+    completed.then(close, close);
+    return handle({ url, headers, body, signal: connection.signal } as Request);
+  });
+  const url = advertised?.href ?? `http://${hostname.includes(":") ? `[${hostname}]` : hostname}:${server.addr.port}/`;
+  return {
+    url,
+    register: (adminUrl, how = {}) => register(url, adminUrl, how),
+    async close() {
+      executor.isDraining = true;
+      await server.shutdown();
+    },
+  };
+}
+
+/** A name other than `localhost` may resolve to anything. */
+function isLoopback(host: string): boolean {
+  const address = host.replace(/^\[|\]$/g, "");
+  return host === "localhost" || (ipaddr.isValid(address) && ipaddr.process(address).range() === "loopback");
+}
+
+function endpointOf(executor: Executor, signingKeys: readonly string[]): (request: Request) => Promise<Response> {
+  const services = servicesOf(executor);
+  try {
+    // In the SDK's other mode each step ends the request, and the next one replays the whole journal.
+    return createEndpointHandler({ services, bidirectional: true, identityKeys: [...signingKeys], logger });
+  } catch (error) {
+    if (signingKeys.length === 0) throw error;
+    const message = "A signing key is malformed. Give the publickeyv1_... that the server logs as it starts";
+    throw refusal("invalid_value", [], message);
+  }
+}
+
+/** The SDK reports each invocation, and each refused graph with its stack. Clients and the server have those. */
+const logger: LoggerTransport = ({ level, replaying }, ...parts) => {
+  if (level === "error" && !replaying) console.error(parts.map(messageOf).join(" "));
+};
+
+async function register(url: string, adminUrl: string | URL, options: RegisterOptions): Promise<string | undefined> {
+  if (["0.0.0.0", "[::]"].includes(new URL(url).hostname)) {
+    throw new EngineError("The worker listens on every address. Advertise the URL at which the server reaches it");
+  }
+  const admin = new Server(adminUrl, options);
+  const { deployments = [] } = await admin.json<{ deployments?: Deployment[] }>("deployments");
+  const revisionOf = ({ services }: Deployment): number => services.find(({ name }) => name === RUNS)?.revision ?? 0;
+  const [latest] = deployments.filter(revisionOf).sort((a, b) => revisionOf(b) - revisionOf(a));
+  // HTTP/2 puts every run on one connection, and so on one worker, unless a balancer splits it.
+  await admin.json("deployments", { uri: url, use_http_11: !options.http2, force: true }).catch((error) => {
+    throw new EngineError(`The server could not register ${url}. ${messageOf(error)}`);
+  });
+  return latest?.uri === url ? undefined : latest?.uri;
+}
+
+interface Deployment {
+  readonly uri?: string;
+  readonly services: readonly { readonly name: string; readonly revision: number }[];
+}
