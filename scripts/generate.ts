@@ -1,16 +1,20 @@
-/** Writes the files that come from the node declarations. With `--check`, fails if one is out of date. */
+/** Writes the files that come from the node declarations or from a graph. With `--check`, fails if one is out of date. */
 import { execFileSync } from "node:child_process";
+import { drawGraph } from "../mod.ts";
 import { nodeReference } from "./node_reference.ts";
+import { packageJson } from "./packaging/manifest.ts";
 import { settingsTypes } from "./settings_types.ts";
 
-const GENERATED: Readonly<Record<string, () => string>> = {
+const GENERATED: Readonly<Record<string, () => string | Promise<string>>> = {
   "lib/nodes/settings.gen.ts": settingsTypes,
   "docs/node-reference.md": nodeReference,
+  "package.json": packageJson,
+  "docs/support-desk.svg": () => drawGraph("docs/support-desk.yaml", { format: "svg", direction: "right" }),
 };
 
 for (const [path, print] of Object.entries(GENERATED)) {
   const args = ["fmt", "--ext", path.split(".").at(-1)!, "-"];
-  const text = execFileSync(Deno.execPath(), args, { input: print(), encoding: "utf8" });
+  const text = execFileSync(Deno.execPath(), args, { input: await print(), encoding: "utf8" });
   if (!Deno.args.includes("--check")) Deno.writeTextFileSync(path, text);
   else if (Deno.readTextFileSync(path) !== text) throw new Error(`${path} is out of date. Run deno task generate`);
 }

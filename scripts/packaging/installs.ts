@@ -1,0 +1,117 @@
+/**
+ * Installs a copy of this work tree in each documented way, outside the checkout, and uses it as a user would.
+ * It needs git, npm, Node and the npm registry, so it runs under `deno task test:packaging` and not with the other tests.
+ */
+import assert from "node:assert/strict";
+import { cpSync, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import config from "../../deno.json" with { type: "json" };
+import { downloadOf } from "./download.ts";
+import { EXPORTS } from "./manifest.ts";
+import { useCommand } from "./use_command.ts";
+import { type Program, programIn } from "./program.ts";
+
+const ROOT = fileURLToPath(new URL("../..", import.meta.url));
+const SCRATCH = Deno.makeTempDirSync({ prefix: "graphkeep-installs-" });
+const CLONE = join(SCRATCH, "graphkeep");
+const DENO = Deno.execPath();
+const IMPORT_ALL = Object.keys(config.exports).map((path) => `await import("${config.name}${path.slice(1)}");`);
+
+/** A new folder that holds the user's programs. */
+function project(name: string, files: Readonly<Record<string, unknown>>): { folder: string; run: Program } {
+  const folder = join(SCRATCH, name);
+  cpSync(join(ROOT, "testdata/packaging"), folder, { recursive: true });
+  for (const [file, value] of Object.entries(files)) writeFileSync(join(folder, file), JSON.stringify(value));
+  writeFileSync(join(folder, "all.mjs"), IMPORT_ALL.join("\n"));
+  return { folder, run: programIn(folder) };
+}
+
+async function npmInstall(run: Program, source: string): Promise<void> {
+  await run(["npm", "install", "--no-audit", "--no-fund", source, "typescript@5", "@types/node@20"]);
+  await run(["node", "all.mjs"]);
+  assert.equal(await run(["node", "library.mjs"]), "ok\n");
+  await run([
+    "npx",
+    "--no",
+    "--",
+    "tsc",
+    "--noEmit",
+    "--strict",
+    "--module",
+    "nodenext",
+    "--target",
+    "es2022",
+    "typed.mts",
+  ]);
+}
+
+// Changes that are not committed yet are tested too.
+Deno.test.beforeAll(async () => {
+  const listed = await programIn(ROOT)(["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]);
+  mkdirSync(CLONE);
+  for (const file of listed.split("\0").filter((file) => file && existsSync(join(ROOT, file)))) {
+    cpSync(join(ROOT, file), join(CLONE, file));
+  }
+  const git = (...args: string[]): Promise<string> => programIn(CLONE)(["git", ...args]);
+  await git("init");
+  await git("add", ".");
+  await git("-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "--no-gpg-sign", "-nm", "Copy");
+});
+
+Deno.test.afterAll(() => rmSync(SCRATCH, { recursive: true }));
+
+Deno.test("the package would publish with no slow types, and with no test or stray file", async () => {
+  const run = programIn(CLONE);
+  const files = (await run([DENO, "publish", "--dry-run"], { read: "stderr" })).match(
+    /(?<=^ +file:\S*\/graphkeep\/)\S+/gm,
+  );
+  assert.ok(files?.includes("mod.ts"));
+  assert.deepEqual(files!.filter((file) => /_test\.ts$|^(testdata|bench|scripts|bin)\/|package\.json$/.test(file)), []);
+});
+
+Deno.test("every public symbol is documented", async () => {
+  await programIn(CLONE)([DENO, "doc", "--lint", ...EXPORTS]);
+});
+
+Deno.test("importing the main export downloads no bundler, model client, MCP SDK or Restate", async () => {
+  const { packages } = await downloadOf(".", CLONE);
+  assert.ok(packages.includes("js-yaml"));
+  assert.deepEqual(packages.filter((name) => /esbuild|^ai$|ai-sdk|modelcontextprotocol|restate/.test(name)), []);
+});
+
+Deno.test("a Deno project that links a clone", async () => {
+  const { run } = project("linked", { "deno.json": { links: ["../graphkeep"] } });
+  await run([DENO, "run", "-A", "all.mjs"]);
+  await run([DENO, "check", "typed.mts"]);
+  assert.equal(await run([DENO, "run", "--allow-read=.", "--allow-write=.", "library.mjs"]), "ok\n");
+  await run([DENO, "run", "-A", "closure.mjs"]);
+  await useCommand(run, [DENO, "run", "-A", `${config.name}/cli`]);
+});
+
+Deno.test("the tarball of deno pack, on Node and on Deno", async () => {
+  const tarball = join(SCRATCH, "graphkeep.tgz");
+  await programIn(CLONE)([DENO, "pack", "--output", tarball]);
+  const { run } = project("tarball", { "package.json": { private: true } });
+  await npmInstall(run, tarball);
+  assert.equal(await run([DENO, "run", "-A", "library.mjs"]), "ok\n");
+  assert.equal(await run([DENO, "run", "-A", "closure.mjs"]), "ok\n");
+});
+
+Deno.test("npm install from git, with the command on Node", async () => {
+  const { folder, run } = project("git", { "package.json": { private: true } });
+  await npmInstall(run, `git+${pathToFileURL(CLONE)}`);
+  await run([DENO, "run", "-A", "closure.mjs"]);
+  await useCommand(run, [join(folder, "node_modules/.bin/graphkeep")]);
+});
+
+Deno.test("deno install -g", async () => {
+  const root = join(SCRATCH, "home");
+  const install = ["install", "-g", "-A", "--config", "deno.json", "--name", "graphkeep", "lib/cli/mod.ts"];
+  await programIn(CLONE)([DENO, ...install.toSpliced(2, 0, "--root", root)]);
+  const { run } = project("global", {});
+  for (const script of ["library.mjs", "closure.mjs"]) {
+    await run([DENO, "run", "-A", "--config", join(CLONE, "deno.json"), script]);
+  }
+  await useCommand(run, [join(root, "bin/graphkeep")]);
+});

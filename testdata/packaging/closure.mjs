@@ -1,0 +1,7 @@
+// Saving a closure takes Deno. `graphkeep run closure.yaml --trust` then runs it anywhere.
+import { Graph, saveGraph } from "@graphkeep/graphkeep";
+import { bundledSource } from "@graphkeep/graphkeep/bundled-source";
+
+const adder = (step) => (state) => ({ sum: state.start + step });
+await saveGraph(new Graph().addNode("add", adder(2)).setEntry("add"), "closure.yaml", { serializer: bundledSource() });
+console.log("ok");
