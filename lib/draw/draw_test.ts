@@ -16,7 +16,7 @@ import * as arbitrary from "../../testdata/arbitrary_graph.ts";
 import { templateFiles } from "../../testdata/bundles.ts";
 import { assertRefused } from "../../testdata/refusals.ts";
 
-const decoded = (text) => text.replace(/#(\d+);/g, (_, code) => String.fromCodePoint(code));
+const decoded = (text) => text.replace(/#(\d+);/g, (_, code) => String.fromCodePoint(code)).replaceAll("\u2060", "");
 
 /** A Mermaid picture's arrows, by name, with `=` on those that a run took. */
 async function arrowsOf(source, options = {}) {

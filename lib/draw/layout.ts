@@ -92,7 +92,9 @@ function ranked(
   onward: readonly Arrow[],
   labelSize: (arrow: Arrow) => Size | undefined,
 ): Pick<Layout, "boxes" | "arrows"> {
-  const graph = new Graph().setGraph({ ranksep: GAP.rank, nodesep: GAP.box, edgesep: GAP.arrow });
+  // The best ranking takes seconds on a large, dense graph.
+  const ranker = onward.length > 300 ? "tight-tree" : "network-simplex";
+  const graph = new Graph().setGraph({ ranker, ranksep: GAP.rank, nodesep: GAP.box, edgesep: GAP.arrow });
   const ids = new Map(sized.map(({ box }, index) => [box, `n${index}`]));
   for (const { box, width, height } of sized) graph.setNode(ids.get(box)!, { width, height });
   for (const arrow of onward) {

@@ -76,8 +76,9 @@ function styleOf({ taken, back }: Arrow, { showsRun }: Look): string | undefined
 
 /** Mermaid reads labels as HTML, Markdown, icons and formulas, so all that could start one becomes a character code. */
 function text(plain: string): string {
-  return plain.replace(
-    /[!-'*+\/:-<>@[-^`{-~ﬂ¶°]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])|^[ =-]|(?<=^\d+)[.)]|(?<=www)\.|(?<=direction) | $/gu,
+  // Some versions look for these after decoding, so an invisible joiner breaks them up.
+  return plain.replace(/\$(?=\$)|\\(?=n)|:(?=fa-)|ﬂ(?=°)|¶(?=ß)/g, "$&\u2060").replace(
+    /[!-'*+\/:-<>@[-^`{-~]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])|^[ =-]|(?<=^\d+)[.)]|(?<=www)\.|(?<=direction) | $/gu,
     (character) => `#${character.codePointAt(0)};`,
   );
 }

@@ -15,7 +15,7 @@ import { captionOf, linesOf, nameOf, oneLine, widthOf } from "./text.ts";
 import type { Look } from "./types.ts";
 
 /** Layout takes more than linear time. An arrow counts once for each rank that it spans. */
-const MOST = { boxes: 1000, spans: 5000 };
+const MOST = { boxes: 500, spans: 2000 };
 const MARGIN = 24;
 const TITLE_HEIGHT = 30;
 const HEAD = { length: 8, width: 4 };
@@ -55,7 +55,9 @@ function checkSize(scene: Scene): void {
 /** Every rule is scoped, so that a picture can stand inline in a page, beside one of another theme. */
 function styleSheet(theme: NonNullable<Look["theme"]>): string {
   const scoped = (rules: readonly string[]): string => rules.map((rule) => `.graphkeep-${theme} ${rule}`).join("\n");
-  const surface = ({ page, ink, faint, frame, tint }: (typeof SURFACES)[keyof typeof SURFACES]): string[] => [
+  const surface = (
+    { page, ink, faint, frame, tint }: (typeof SURFACES)[keyof typeof SURFACES],
+  ): string[] => [
     `.page{fill:${page};stroke:${frame}}`,
     `.under{fill:${page}}`,
     `.name{fill:${ink}}`,
@@ -66,7 +68,7 @@ function styleSheet(theme: NonNullable<Look["theme"]>): string {
   ];
   const { model, decision, person, tool, data, loop, taken, failed, waiting } = HUES;
   const shapes = scoped([
-    "text{font-family:Helvetica,Arial,'Liberation Sans',sans-serif;text-anchor:middle;white-space:pre}",
+    "text{font-family:Helvetica,Arial,'Liberation Sans',sans-serif;text-anchor:middle}",
     `.name{font-size:${METRICS.name}px;font-weight:600}`,
     `.caption{font-size:${METRICS.caption}px}`,
     `.label text{font-size:${METRICS.label}px}`,

@@ -93,8 +93,8 @@ function routesEveryAnswer(node: FlowNode): boolean {
   if (!node.is("std.interrupt") || node.setting("expects") !== "approval") return false;
   const routed = node.edges.flatMap((edge) => verdictAt(edge) ?? []);
   const tests = (key: string): boolean => node.edges.some(({ condition }) => condition?.key === key);
-  return tests("denied") && (node.setting("on_timeout") === "fail" || tests("timed_out")) &&
-    routed.some(approvalIn) && [node.setting("verdicts")].flat().every((verdict) => routed.includes(verdict as string));
+  return tests("denied") && (node.setting("on_timeout") === "fail" || tests("timed_out")) && routed.some(approvalIn) &&
+    [node.setting("verdicts")].flat().every((verdict) => routed.includes(verdict as string));
 }
 
 /** Where a run goes when the node's budget is spent. */
@@ -150,7 +150,7 @@ function conditionOf(condition: Mapping): string {
       return callOf(condition.ref, "condition");
     case "output": {
       const { key = '""', value = true } = condition;
-      return typeof value === "boolean" ? `${value ? "" : "not "}${key}` : `${key} = ${shown(value)}`;
+      return typeof value === "boolean" ? `${value ? "" : "not "}${shown(key)}` : `${shown(key)} = ${shown(value)}`;
     }
     case "state":
       return Object.entries(condition.fields ?? {})
@@ -158,7 +158,7 @@ function conditionOf(condition: Mapping): string {
     case "confidence":
       return `confidence ≥ ${shown(condition.min_confidence ?? 0)}`;
     default:
-      return String(condition.kind).replaceAll("_", " ");
+      return shown(condition.kind).replaceAll("_", " ");
   }
 }
 
