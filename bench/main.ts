@@ -2,41 +2,18 @@
 import { execFileSync } from "node:child_process";
 import { cpus } from "node:os";
 
-const TOPICS = [
-  "codec",
-  "authoring",
-  "chain",
-  "closures",
-  "run",
-  "workbench",
-  "cli",
-];
+const TOPICS = ["codec", "authoring", "chain", "closures", "run", "workbench", "cli"];
 
 const topics = Deno.args.length > 0 ? Deno.args : TOPICS;
 const unknown = topics.find((topic) => !TOPICS.includes(topic));
-if (unknown) {
-  throw new Error(
-    `There is no benchmark named ${unknown}. Choose from ${TOPICS.join(", ")}`,
-  );
-}
+if (unknown) throw new Error(`There is no benchmark named ${unknown}. Choose from ${TOPICS.join(", ")}`);
 
 const folder = import.meta.dirname!;
-execFileSync("npm", ["install", "--ignore-scripts", "--silent"], {
-  cwd: folder,
-  stdio: "inherit",
-});
-console.log(
-  `Deno ${Deno.version.deno}, ${cpus().length} cores of ${cpus()[0]?.model}\n`,
-);
+execFileSync("npm", ["install", "--ignore-scripts", "--silent"], { cwd: folder, stdio: "inherit" });
+console.log(`Deno ${Deno.version.deno}, ${cpus().length} cores of ${cpus()[0]?.model}\n`);
 for (const topic of topics) {
   console.log(`## ${topic}\n`);
-  execFileSync(Deno.execPath(), [
-    "run",
-    "-A",
-    "--config",
-    "deno.json",
-    `bench/${topic}.ts`,
-  ], {
+  execFileSync(Deno.execPath(), ["run", "-A", "--config", "deno.json", `bench/${topic}.ts`], {
     cwd: `${folder}/..`,
     stdio: "inherit",
   });

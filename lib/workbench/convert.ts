@@ -12,45 +12,23 @@ import { isMapping, type Mapping } from "../graph/mapping.ts";
 import { type GraphSource, inspect, type Inspected, isFile } from "./source.ts";
 import type { ConvertOptions } from "./types.ts";
 
-export async function convert(
-  source: GraphSource,
-  options: ConvertOptions,
-): Promise<string> {
+export async function convert(source: GraphSource, options: ConvertOptions): Promise<string> {
   const { to, overwrite = false } = options;
-  const format = options.format ??
-    (to !== undefined && /\.json$/i.test(pathOf(to)) ? "json" : "yaml");
+  const format = options.format ?? (to !== undefined && /\.json$/i.test(pathOf(to)) ? "json" : "yaml");
   if (to !== undefined && !overwrite) await refuseIfPresent(to);
-  const reading = await inspect(
-    source,
-    to === undefined ? options : { ...options, base: urlOf(to) },
-  );
+  const reading = await inspect(source, to === undefined ? options : { ...options, base: urlOf(to) });
   const document = validDocument(reading);
   throwIfAny(reading.place(unclearScalars(reading)));
   const unkept: Issue[] = [];
-  const text = await documentText(document, {
-    format,
-    onWarning: (warning) => unkept.push(warning),
-  })
+  const text = await documentText(document, { format, onWarning: (warning) => unkept.push(warning) })
     .catch((error) => Promise.reject(reissued(error, reading.place)));
-  const moved = to !== undefined && isFile(source) &&
-    folderOf(source) !== folderOf(to);
-  warn(
-    [
-      ...reading.warnings,
-      ...reading.place([
-        ...unkept,
-        ...lostComments(reading),
-        ...moved ? relativePaths(reading) : [],
-      ]),
-    ],
-    options,
-  );
+  const moved = to !== undefined && isFile(source) && folderOf(source) !== folderOf(to);
+  warn([
+    ...reading.warnings,
+    ...reading.place([...unkept, ...lostComments(reading), ...moved ? relativePaths(reading) : []]),
+  ], options);
   if (to !== undefined) {
-    await writeDocument(document, to, {
-      format,
-      replace: true,
-      onWarning() {},
-    });
+    await writeDocument(document, to, { format, replace: true, onWarning() {} });
   }
   return text;
 }
@@ -61,24 +39,18 @@ function folderOf(file: string | URL): string {
 
 /** Without a type's declaration, nothing says whether its `no` or `1.10` is text. */
 function unclearScalars({ needs, text, dialect }: Inspected): Issue[] {
-  const unknown = needs.filter(({ kind }) =>
-    kind === "node_type" || kind === "component"
-  );
+  const unknown = needs.filter(({ kind }) => kind === "node_type" || kind === "component");
   if (unknown.length === 0 || text === undefined || dialect !== "native") {
     return [];
   }
   const root = parseText(text).value;
   return unknown.flatMap(({ name, path }) => {
     const holder = path.slice(0, -1);
-    const settings = holder.reduce(
-      (value, key) => (value as Mapping | undefined)?.[key],
-      root,
-    );
+    const settings = holder.reduce((value, key) => (value as Mapping | undefined)?.[key], root);
     return bareIn(settings, holder).map(([path, { text }]) => ({
       code: "unknown_type",
       path,
-      message:
-        `What ${text} means here depends on the type ${name}. Pass your own in nodeTypes, ` +
+      message: `What ${text} means here depends on the type ${name}. Pass your own in nodeTypes, ` +
         "or write it as quoted text, true, false or a plain number",
     }));
   });
@@ -89,9 +61,7 @@ function bareIn(value: unknown, path: Path): (readonly [Path, Bare])[] {
   if (Array.isArray(value)) {
     return value.flatMap((item, index) => bareIn(item, [...path, index]));
   }
-  return isMapping(value)
-    ? Object.keys(value).flatMap((key) => bareIn(value[key], [...path, key]))
-    : [];
+  return isMapping(value) ? Object.keys(value).flatMap((key) => bareIn(value[key], [...path, key])) : [];
 }
 
 function lostComments({ text }: Inspected): Issue[] {
@@ -100,22 +70,15 @@ function lostComments({ text }: Inspected): Issue[] {
     ? withoutJsonExtras(source).split("/").length < source.split("/").length
     : source.includes("#") && new SyntaxTree(source).comments.length > 0;
   return hasComments
-    ? [{
-      code: "ignored",
-      path: [],
-      message: "Comments are not carried into the converted text",
-    }]
+    ? [{ code: "ignored", path: [], message: "Comments are not carried into the converted text" }]
     : [];
 }
 
 /** References are also the keys of `modules`, so rewriting them would break as much as it mends. */
 function relativePaths({ needs }: Inspected): Issue[] {
-  const first = needs.find(({ kind, name }) =>
-    kind === "reference" && /^\.\.?\//.test(name)
-  );
+  const first = needs.find(({ kind, name }) => kind === "reference" && /^\.\.?\//.test(name));
   if (!first) return [];
-  const message =
-    `References such as ${first.name} are kept as written, and now start from another folder. ` +
+  const message = `References such as ${first.name} are kept as written, and now start from another folder. ` +
     "Move the modules too, or correct the references";
   return [{ code: "missing_reference", path: first.path, message }];
 }

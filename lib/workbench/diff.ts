@@ -20,40 +20,16 @@ const CONTEXT_LINES = 2;
 /** Finding the shortest edit takes time by the square of its length. Longer ones are shown as a replacement. */
 const MOST_EDITED_LINES = 1000;
 
-export async function diff(
-  before: GraphSource,
-  after: GraphSource,
-  options: GraphIoOptions,
-): Promise<Change[]> {
-  const [first, second] = [
-    await inspect(before, options),
-    await inspect(after, options),
-  ];
-  return changesBetween(
-    unlabelled(first),
-    unlabelled(second),
-    first.catalog,
-    second.catalog,
-  );
+export async function diff(before: GraphSource, after: GraphSource, options: GraphIoOptions): Promise<Change[]> {
+  const [first, second] = [await inspect(before, options), await inspect(after, options)];
+  return changesBetween(unlabelled(first), unlabelled(second), first.catalog, second.catalog);
 }
 
-export function changesBetween(
-  first: Mapping,
-  second: Mapping,
-  firstTypes: Catalog,
-  secondTypes: Catalog,
-): Change[] {
+export function changesBetween(first: Mapping, second: Mapping, firstTypes: Catalog, secondTypes: Catalog): Change[] {
   return differences(first, second).map((difference) => {
-    const [document, catalog] = difference.kind === "removed"
-      ? [first, firstTypes]
-      : [second, secondTypes];
-    const field = difference.kind === "changed"
-      ? undefined
-      : fieldAt(document, difference.path, catalog);
-    return {
-      ...difference,
-      text: describe(difference, field && storedDefault(field)).join("\n    "),
-    };
+    const [document, catalog] = difference.kind === "removed" ? [first, firstTypes] : [second, secondTypes];
+    const field = difference.kind === "changed" ? undefined : fieldAt(document, difference.path, catalog);
+    return { ...difference, text: describe(difference, field && storedDefault(field)).join("\n    ") };
   });
 }
 
@@ -67,10 +43,7 @@ function unlabelled(reading: Inspected): Mapping {
   return validDocument(reading);
 }
 
-function describe(
-  { kind, where, before, after }: Difference,
-  byDefault: unknown,
-): string[] {
+function describe({ kind, where, before, after }: Difference, byDefault: unknown): string[] {
   if (kind === "reordered") {
     if (typeof before === "number") {
       return [`~ ${where}: now comes after an edge that it came before`];
@@ -80,17 +53,11 @@ function describe(
   if (kind !== "changed" && isEmpty(byDefault)) {
     const [sign, value] = kind === "added" ? ["+", after] : ["-", before];
     if (isShort(value)) return [`${sign} ${where}: ${inline(value)}`];
-    return [
-      `${sign} ${where}`,
-      ...linesOf(value).map((line) => `${sign} ${line}`),
-    ];
+    return [`${sign} ${where}`, ...linesOf(value).map((line) => `${sign} ${line}`)];
   }
-  const [was, now] = [before, after].map((value) =>
-    value === undefined ? byDefault : value
-  );
+  const [was, now] = [before, after].map((value) => value === undefined ? byDefault : value);
   if (isShort(was) && isShort(now)) {
-    const shown = (value: unknown): string =>
-      value === undefined ? `${inline(byDefault)} (default)` : inline(value);
+    const shown = (value: unknown): string => value === undefined ? `${inline(byDefault)} (default)` : inline(value);
     return [`~ ${where}: ${shown(before)} -> ${shown(after)}`];
   }
   const alike = typeof was === typeof now;
@@ -103,8 +70,7 @@ function isEmpty(value: unknown): boolean {
 }
 
 function isShort(value: unknown): boolean {
-  return !(typeof value === "string" && value.includes("\n")) &&
-    inline(value).length <= LONGEST_INLINE;
+  return !(typeof value === "string" && value.includes("\n")) && inline(value).length <= LONGEST_INLINE;
 }
 
 /** A value on one line. Text is quoted wherever it could pass for another type, or hides something. */
@@ -117,46 +83,28 @@ function inline(value: unknown): string {
     }}`;
   }
   const isWord = typeof value === "string" &&
-    /^(?!(true|false|null)$)(\.{1,2}\/|[\p{L}_$])[\p{L}\p{N}_./:@-]*$/u.test(
-      value,
-    );
+    /^(?!(true|false|null)$)(\.{1,2}\/|[\p{L}_$])[\p{L}\p{N}_./:@-]*$/u.test(value);
   return isWord ? value : JSON.stringify(value);
 }
 
 function linesOf(value: unknown, bareText = true): string[] {
   if (typeof value === "string" && bareText) return value.split("\n");
   if (
-    Array.isArray(value) &&
-    value.every((item) => typeof item === "string" && !item.includes("\n"))
+    Array.isArray(value) && value.every((item) => typeof item === "string" && !item.includes("\n"))
   ) return value;
   return printYaml(value).trimEnd().split("\n");
 }
 
-function lineDiff(
-  before: readonly string[],
-  after: readonly string[],
-): string[] {
-  const [was, now] = [before, after].map((lines) =>
-    lines.map((line) => `${line}\n`).join("")
-  );
+function lineDiff(before: readonly string[], after: readonly string[]): string[] {
+  const [was, now] = [before, after].map((lines) => lines.map((line) => `${line}\n`).join(""));
   const options = { context: CONTEXT_LINES, maxEditLength: MOST_EDITED_LINES };
-  const hunks =
-    structuredPatch("", "", was!, now!, undefined, undefined, options)?.hunks ??
-      [{
-        oldStart: 1,
-        newStart: 1,
-        lines: [
-          ...before.map((line) => `-${line}`),
-          ...after.map((line) => `+${line}`),
-        ],
-      }];
-  return hunks.flatMap(({ newStart, lines }) => [
+  const hunks = structuredPatch("", "", was!, now!, undefined, undefined, options)?.hunks ??
+    [{ oldStart: 1, newStart: 1, lines: [...before.map((line) => `-${line}`), ...after.map((line) => `+${line}`)] }];
+  return hunks.flatMap((
+    { newStart, lines },
+  ) => [
     ...newStart > 1 ? [`@ line ${newStart}`] : [],
-    ...lines.map((line) =>
-      `${line[0]} ${
-        line[0] === " " ? line.slice(1) : withVisibleEnd(line.slice(1))
-      }`
-    ),
+    ...lines.map((line) => `${line[0]} ${line[0] === " " ? line.slice(1) : withVisibleEnd(line.slice(1))}`),
   ]);
 }
 
@@ -166,35 +114,21 @@ function withVisibleEnd(line: string): string {
 }
 
 /** The declared setting at a path, if the path ends at one. */
-function fieldAt(
-  document: Mapping,
-  path: Path,
-  catalog: Catalog,
-): Field | undefined {
+function fieldAt(document: Mapping, path: Path, catalog: Catalog): Field | undefined {
   let shape = { kind: "graph" } as Shape | undefined;
   let field: Field | undefined;
   let value: unknown = document;
   for (const key of path) {
     if (shape?.kind === "union") shape = pickOption(shape, value, FILE_FORMS);
     if (shape === undefined) return undefined;
-    field = fieldsOf(shape, value as Mapping, catalog)?.byFileKey.get(
-      key as string,
-    );
-    shape = shape.kind === "list"
-      ? shape.item
-      : shape.kind === "record"
-      ? shape.value
-      : field?.shape;
+    field = fieldsOf(shape, value as Mapping, catalog)?.byFileKey.get(key as string);
+    shape = shape.kind === "list" ? shape.item : shape.kind === "record" ? shape.value : field?.shape;
     value = (value as Mapping | undefined)?.[key];
   }
   return field;
 }
 
-function fieldsOf(
-  shape: Shape,
-  value: Mapping | undefined,
-  catalog: Catalog,
-): Fields | undefined {
+function fieldsOf(shape: Shape, value: Mapping | undefined, catalog: Catalog): Fields | undefined {
   switch (shape.kind) {
     case "graph":
       return GRAPH_FIELDS;

@@ -60,9 +60,7 @@ export class FlowNode {
     this.name = name;
     this.given = given;
     this.path = path;
-    this.type = given.type === REF_TYPE
-      ? FUNCTION_TYPE
-      : catalog.nodeTypes.get(given.type as string);
+    this.type = given.type === REF_TYPE ? FUNCTION_TYPE : catalog.nodeTypes.get(given.type as string);
     this.#settings(this.fields, given, [], catalog);
   }
 
@@ -84,75 +82,39 @@ export class FlowNode {
     return false;
   }
 
-  #settings(
-    fields: Fields,
-    given: Mapping,
-    below: Path,
-    catalog: Catalog,
-  ): void {
+  #settings(fields: Fields, given: Mapping, below: Path, catalog: Catalog): void {
     for (const field of flowFields(fields)) {
-      this.#visit(
-        field.shape,
-        valueOf(field, given),
-        [...below, field.fileKey],
-        catalog,
-      );
+      this.#visit(field.shape, valueOf(field, given), [...below, field.fileKey], catalog);
     }
   }
 
-  #visit(
-    shape: Shape | undefined,
-    value: unknown,
-    below: Path,
-    catalog: Catalog,
-  ): void {
+  #visit(shape: Shape | undefined, value: unknown, below: Path, catalog: Catalog): void {
     if (
-      !shape || value === null || value === undefined ||
-      FILE_FORMS.isPlaceholder(value)
+      !shape || value === null || value === undefined || FILE_FORMS.isPlaceholder(value)
     ) return;
     switch (shape.kind) {
       case "target":
         return void this.targets.push({ to: value as string, setting: below });
       case "node": {
         const node = value as Mapping;
-        return void this.nested.push(
-          new FlowNode(
-            String(node.name),
-            node,
-            [...this.path, ...below],
-            catalog,
-          ),
-        );
+        return void this.nested.push(new FlowNode(String(node.name), node, [...this.path, ...below], catalog));
       }
       case "graph":
-        return void this.graphs.push(
-          flowOf(value as Mapping, catalog, [...this.path, ...below]),
-        );
+        return void this.graphs.push(flowOf(value as Mapping, catalog, [...this.path, ...below]));
       case "list":
-        return [value].flat().forEach((item, index) =>
-          this.#visit(shape.item, item, [...below, index], catalog)
-        );
+        return [value].flat().forEach((item, index) => this.#visit(shape.item, item, [...below, index], catalog));
       case "record":
-        return entriesOf(value).forEach(([key, item]) =>
-          this.#visit(shape.value, item, [...below, key], catalog)
-        );
+        return entriesOf(value).forEach(([key, item]) => this.#visit(shape.value, item, [...below, key], catalog));
       case "struct":
         return this.#settings(shape.fields, value as Mapping, below, catalog);
       case "union":
-        return this.#visit(
-          pickOption(shape, value, FILE_FORMS),
-          value,
-          below,
-          catalog,
-        );
+        return this.#visit(pickOption(shape, value, FILE_FORMS), value, below, catalog);
     }
   }
 }
 
 function valueOf(field: Field, given: Mapping): unknown {
-  return Object.hasOwn(given, field.fileKey)
-    ? given[field.fileKey]
-    : storedDefault(field);
+  return Object.hasOwn(given, field.fileKey) ? given[field.fileKey] : storedDefault(field);
 }
 
 const knownFlowFields = new WeakMap<Fields, readonly Field[]>();
@@ -160,10 +122,7 @@ const knownFlowFields = new WeakMap<Fields, readonly Field[]>();
 /** The few settings of a type that can hold a target, a node or a graph. */
 function flowFields(fields: Fields): readonly Field[] {
   if (!knownFlowFields.has(fields)) {
-    knownFlowFields.set(
-      fields,
-      fields.list.filter(({ shape }) => bearsOnFlow(shape)),
-    );
+    knownFlowFields.set(fields, fields.list.filter(({ shape }) => bearsOnFlow(shape)));
   }
   return knownFlowFields.get(fields)!;
 }
@@ -173,34 +132,22 @@ function bearsOnFlow(shape: Shape): boolean {
   if (shape.kind === "record") return bearsOnFlow(shape.value);
   if (shape.kind === "struct") return flowFields(shape.fields).length > 0;
   if (shape.kind === "union") return shape.options.some(bearsOnFlow);
-  return shape.kind === "target" || shape.kind === "node" ||
-    shape.kind === "graph";
+  return shape.kind === "target" || shape.kind === "node" || shape.kind === "graph";
 }
 
 /** The entries of a stored mapping. A placeholder has none. */
 export function entriesOf(stored: unknown): [string, unknown][] {
-  return isMapping(stored) && !FILE_FORMS.isPlaceholder(stored)
-    ? Object.entries(unescaped(stored))
-    : [];
+  return isMapping(stored) && !FILE_FORMS.isPlaceholder(stored) ? Object.entries(unescaped(stored)) : [];
 }
 
-export function flowOf(
-  document: Mapping,
-  catalog: Catalog,
-  path: Path = [],
-): Flow {
+export function flowOf(document: Mapping, catalog: Catalog, path: Path = []): Flow {
   const nodes = new Map<string, FlowNode>();
   for (const [name, given] of entriesOf(document.nodes)) {
-    nodes.set(
-      name,
-      new FlowNode(name, given as Mapping, [...path, "nodes", name], catalog),
-    );
+    nodes.set(name, new FlowNode(name, given as Mapping, [...path, "nodes", name], catalog));
   }
-  (Array.isArray(document.edges) ? document.edges : []).forEach(
-    (edge, index) => {
-      nodes.get(edge?.from)?.edges.push({ ...edge, index });
-    },
-  );
+  (Array.isArray(document.edges) ? document.edges : []).forEach((edge, index) => {
+    nodes.get(edge?.from)?.edges.push({ ...edge, index });
+  });
   for (const { edges } of nodes.values()) {
     edges.sort((a, b) => (b.priority ?? 0) - (a.priority ?? 0));
   }
@@ -210,12 +157,7 @@ export function flowOf(
   for (const [name, join] of entriesOf(document.joins)) {
     if (nodes.has(name)) nodes.get(name)!.join = join as Mapping;
   }
-  return {
-    document,
-    path,
-    entries: listOf(document.entry as string[] ?? []),
-    nodes,
-  };
+  return { document, path, entries: listOf(document.entry as string[] ?? []), nodes };
 }
 
 /** The nodes that a node's settings name. It may pass on the route that a nested node chose. */
@@ -226,11 +168,7 @@ export function namedTargets({ targets, nested }: FlowNode): string[] {
 /** Whether the model orders the nodes, because nothing wires them. */
 export function isPool({ document, nodes, entries }: Flow): boolean {
   if (
-    document.mode === "static" || document.edges || document.loops ||
-    entries.length > 1
+    document.mode === "static" || document.edges || document.loops || entries.length > 1
   ) return false;
-  return nodes.size > 1 &&
-    [...nodes.values()].every((node) =>
-      namedTargets(node).every((to) => to === END)
-    );
+  return nodes.size > 1 && [...nodes.values()].every((node) => namedTargets(node).every((to) => to === END));
 }

@@ -7,12 +7,7 @@
 import type { GraphIoOptions } from "../formats/options.ts";
 import type { JsonSchema } from "../graph/types.ts";
 import type { GraphSource } from "./source.ts";
-import type {
-  Change,
-  CheckReport,
-  ConvertOptions,
-  SchemaOptions,
-} from "./types.ts";
+import type { Change, CheckReport, ConvertOptions, SchemaOptions } from "./types.ts";
 
 export type { Difference } from "../codec/compare.ts";
 export type { Dialect } from "../formats/dialect.ts";
@@ -32,10 +27,7 @@ export type * from "./types.ts";
  * assert.deepEqual(report.warnings.map(({ code, path }) => [code, path]), [["unreachable", ["nodes", "b"]]]);
  * ```
  */
-export async function checkGraph(
-  source: GraphSource,
-  options: GraphIoOptions = {},
-): Promise<CheckReport> {
+export async function checkGraph(source: GraphSource, options: GraphIoOptions = {}): Promise<CheckReport> {
   return await (await import("./check.ts")).check(source, options);
 }
 
@@ -74,10 +66,7 @@ export async function diffGraphs(
  *
  * @throws {GraphSerializationError} If the graph has errors, the format cannot hold it, or the file exists.
  */
-export async function convertGraph(
-  source: GraphSource,
-  options: ConvertOptions = {},
-): Promise<string> {
+export async function convertGraph(source: GraphSource, options: ConvertOptions = {}): Promise<string> {
   return await (await import("./convert.ts")).convert(source, options);
 }
 
@@ -85,8 +74,6 @@ export async function convertGraph(
  * Gives the JSON Schema (draft 7) of graph files, for completion and checks in editors. It is generated from the
  * declarations, those of your own `nodeTypes` and `components` included.
  */
-export async function graphSchema(
-  options: SchemaOptions = {},
-): Promise<JsonSchema> {
+export async function graphSchema(options: SchemaOptions = {}): Promise<JsonSchema> {
   return await (await import("./schema.ts")).schemaOf(options);
 }

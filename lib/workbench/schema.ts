@@ -7,57 +7,30 @@ import { refusal } from "../graph/issues.ts";
 import type { Mapping } from "../graph/mapping.ts";
 import type { JsonSchema } from "../graph/types.ts";
 import { authoringSchema } from "./authoring_schema.ts";
-import {
-  byTag,
-  componentDefinition,
-  LEAF_DEFINITIONS,
-  object,
-  ref,
-  SchemaWriter,
-  TEXT,
-} from "./shape_schema.ts";
+import { byTag, componentDefinition, LEAF_DEFINITIONS, object, ref, SchemaWriter, TEXT } from "./shape_schema.ts";
 import type { SchemaOptions } from "./types.ts";
 
 const HEADER: Mapping = {
   version: { description: "The format's version", enum: [FORMAT_VERSION, 1] },
-  written_by: {
-    description: "The release that saved the file. It has no effect",
-  },
+  written_by: { description: "The release that saved the file. It has no effect" },
 };
 
 const CODE_SECTION: Mapping = {
   description: "What the serializer saved for the whole file",
-  ...object({
-    serializer: { type: "string" },
-    modules: { type: "array", items: TEXT },
-    shared: {},
-  }, ["serializer"]),
+  ...object({ serializer: { type: "string" }, modules: { type: "array", items: TEXT }, shared: {} }, ["serializer"]),
 };
 
-export function schemaOf(
-  { dialect = "native", ...types }: SchemaOptions,
-): JsonSchema {
+export function schemaOf({ dialect = "native", ...types }: SchemaOptions): JsonSchema {
   if (dialect !== "native" && dialect !== "authoring") {
-    throw refusal(
-      "invalid_value",
-      [],
-      `There is no schema for ${dialect}. Use native or authoring`,
-    );
+    throw refusal("invalid_value", [], `There is no schema for ${dialect}. Use native or authoring`);
   }
   const catalog = codecOptions(types);
   const writer = new SchemaWriter();
   const definitions = nativeDefinitions(writer, catalog);
   const top = { ...HEADER, code: CODE_SECTION };
   const graph = graphDefinition(writer, top);
-  const native = {
-    type: "object",
-    if: { required: ["graph"] },
-    then: object({ ...top, graph }),
-    else: graph,
-  };
-  const authoring = dialect === "authoring"
-    ? authoringSchema(writer, catalog)
-    : undefined;
+  const native = { type: "object", if: { required: ["graph"] }, then: object({ ...top, graph }), else: graph };
+  const authoring = dialect === "authoring" ? authoringSchema(writer, catalog) : undefined;
   return structuredClone({
     $schema: "http://json-schema.org/draft-07/schema#",
     title: `Graphkeep graph, ${dialect} format`,
@@ -76,11 +49,7 @@ export function schemaOf(
 function graphDefinition(writer: SchemaWriter, header: Mapping): Mapping {
   const graph = writer.settings(GRAPH_FIELDS, header);
   const { description } = GRAPH_FIELDS.byKey.get("nodes")!;
-  const nodes = {
-    description,
-    type: ["object", "null"],
-    additionalProperties: ref("node"),
-  };
+  const nodes = { description, type: ["object", "null"], additionalProperties: ref("node") };
   const properties = graph.properties as Mapping;
   const state = {
     description: GRAPH_FIELDS.byKey.get("state")!.description,
@@ -89,14 +58,8 @@ function graphDefinition(writer: SchemaWriter, header: Mapping): Mapping {
   return { ...graph, properties: { ...properties, state, nodes } };
 }
 
-function nativeDefinitions(
-  writer: SchemaWriter,
-  { nodeTypes }: Catalog,
-): Mapping {
-  const own = {
-    type: {},
-    name: { ...TEXT, description: "The node's name. A nested node needs one" },
-  };
+function nativeDefinitions(writer: SchemaWriter, { nodeTypes }: Catalog): Mapping {
+  const own = { type: {}, name: { ...TEXT, description: "The node's name. A nested node needs one" } };
   const types = [
     ...[...nodeTypes.values()].map(({ type, summary, fields }) => ({
       type,
@@ -110,11 +73,7 @@ function nativeDefinitions(
     },
   ];
   const cases = types.map(({ type }) => [type, ref(`node.${type}`)] as const);
-  const oldName = {
-    type: "string",
-    pattern: "^fanout$",
-    deprecationMessage: "Version 2 spells it fan_out",
-  };
+  const oldName = { type: "string", pattern: "^fanout$", deprecationMessage: "Version 2 spells it fan_out" };
   const type = {
     description: "The node's type",
     default: "prompt",
@@ -133,52 +92,28 @@ function nativeDefinitions(
       type: ["object", "null"],
       properties: { type },
       if: { type: "object" },
-      then: {
-        allOf: byTag(
-          "type",
-          [...cases, ["fanout", ref("node.fan_out")]],
-          "prompt",
-        ),
-      },
+      then: { allOf: byTag("type", [...cases, ["fanout", ref("node.fan_out")]], "prompt") },
     },
-    ...Object.fromEntries(
-      types.map(({ type, schema }) => [`node.${type}`, schema]),
-    ),
+    ...Object.fromEntries(types.map(({ type, schema }) => [`node.${type}`, schema])),
   };
 }
 
-function componentDefinitions(
-  writer: SchemaWriter,
-  { components }: Catalog,
-): Mapping {
+function componentDefinitions(writer: SchemaWriter, { components }: Catalog): Mapping {
   const types = [...components.values()];
   const definitions: Mapping = {};
   for (const { type, fields } of types) {
-    definitions[`component.${type}`] = writer.settings(fields, {
-      component: {},
-    });
+    definitions[`component.${type}`] = writer.settings(fields, { component: {} });
   }
   for (const role of writer.roles) {
-    const names = types.filter((type) =>
-      role === undefined || type.role === role
-    ).map(({ type }) => type);
+    const names = types.filter((type) => role === undefined || type.role === role).map(({ type }) => type);
     // With none registered there is nothing to check against, so any component passes.
     definitions[componentDefinition(role)] = {
       type: "object",
       required: ["component"],
-      properties: {
-        component: {
-          description: "The component's type",
-          ...names.length > 0 ? { enum: names } : TEXT,
-        },
+      properties: { component: { description: "The component's type", ...names.length > 0 ? { enum: names } : TEXT } },
+      ...names.length > 0 && {
+        allOf: byTag("component", names.map((name) => [name, ref(`component.${name}`)])),
       },
-      ...names.length > 0 &&
-        {
-          allOf: byTag(
-            "component",
-            names.map((name) => [name, ref(`component.${name}`)]),
-          ),
-        },
     };
   }
   return definitions;

@@ -19,26 +19,16 @@ import { BUILT_IN_TYPES } from "../nodes/builtin_types.ts";
 /** Reads YAML as an editor does, with no help from the declarations. */
 async function validatorFor(options = {}) {
   const validator = new Validator(await graphSchema(options), "7");
-  return (text) =>
-    validator.validate(
-      text[0] === "{" && text[1] === "\n" ? JSON.parse(text) : load(text),
-    ).valid;
+  return (text) => validator.validate(text[0] === "{" && text[1] === "\n" ? JSON.parse(text) : load(text)).valid;
 }
 
-const [isNative, isAuthored] = [
-  await validatorFor(),
-  await validatorFor({ dialect: "authoring" }),
-];
+const [isNative, isAuthored] = [await validatorFor(), await validatorFor({ dialect: "authoring" })];
 
 Deno.test("graphSchema() accepts every graph file in testdata, and every template", async () => {
   const root = new URL("../../testdata/", import.meta.url);
   const filesIn = (folder) =>
     [...Deno.readDirSync(folder)].flatMap(({ name, isDirectory }) =>
-      isDirectory
-        ? filesIn(new URL(`${name}/`, folder))
-        : /\.(yaml|json)$/.test(name)
-        ? new URL(name, folder)
-        : []
+      isDirectory ? filesIn(new URL(`${name}/`, folder)) : /\.(yaml|json)$/.test(name) ? new URL(name, folder) : []
     );
   using templates = templateFiles();
   const seen = new Set();
@@ -48,52 +38,31 @@ Deno.test("graphSchema() accepts every graph file in testdata, and every templat
     seen.add(dialect);
     const accepts = { native: isNative, authoring: isAuthored }[dialect];
     if (accepts) assert.ok(accepts(Deno.readTextFileSync(file)), String(file));
-    assert.ok(
-      isNative(await convertGraph(file, { onWarning() {} })),
-      `${file}, converted`,
-    );
+    assert.ok(isNative(await convertGraph(file, { onWarning() {} })), `${file}, converted`);
   }
   assert.ok(seen.has("native") && seen.has("authoring"));
 });
 
 Deno.test("graphSchema() accepts whatever saving writes", async () => {
-  const accepts = await validatorFor({
-    components: arbitrary.options.components,
-  });
+  const accepts = await validatorFor({ components: arbitrary.options.components });
   const check = async (graph) => {
-    const text = await stringifyGraph(graph, {
-      ...arbitrary.options,
-      format: "json",
-    });
+    const text = await stringifyGraph(graph, { ...arbitrary.options, format: "json" });
     // The validator cannot put half a character into the path of a key.
     assert.ok(accepts(text.replaceAll("\\ud800", "?")), text);
   };
-  await fc.assert(fc.asyncProperty(arbitrary.graphs(), check), {
-    seed: 7,
-    numRuns: 15,
-  });
+  await fc.assert(fc.asyncProperty(arbitrary.graphs(), check), { seed: 7, numRuns: 15 });
   for (const type of BUILT_IN_TYPES) {
-    await fc.assert(
-      fc.asyncProperty(
-        arbitrary.nodesOfType(type).map(arbitrary.graphAround),
-        check,
-      ),
-      {
-        seed: 7,
-        numRuns: 4,
-      },
-    );
+    await fc.assert(fc.asyncProperty(arbitrary.nodesOfType(type).map(arbitrary.graphAround), check), {
+      seed: 7,
+      numRuns: 4,
+    });
   }
 });
 
 async function assertAgree(accepts, valid, mistakes, options = {}) {
   for (const text of [...valid, ...mistakes]) {
     assert.equal(accepts(text), valid.includes(text), `The schema, on ${text}`);
-    assert.equal(
-      (await checkGraph({ text }, options)).ok,
-      valid.includes(text),
-      `The reader, on ${text}`,
-    );
+    assert.equal((await checkGraph({ text }, options)).ok, valid.includes(text), `The reader, on ${text}`);
   }
 }
 
@@ -102,9 +71,7 @@ Deno.test("graphSchema() agrees with the reader on typical native files and mist
   await assertAgree(isNative, [
     "graph: {version: 2, nodes: {a: , 2: {default_next: 2}}, edges: }",
     "{version: 2, state: {n: integer, m: {type: list, update: {ref: 'm:f'}}}}",
-    node(
-      "compaction: 3, tools: , inject_tools: yes, instructions: {$secret: KEY}",
-    ),
+    node("compaction: 3, tools: , inject_tools: yes, instructions: {$secret: KEY}"),
     node("type: ref, ref: 'm:f'"),
   ], [
     "{version: 2, edge: []}",
@@ -131,8 +98,7 @@ Deno.test("graphSchema() agrees with the reader on typical native files and mist
 });
 
 Deno.test("graphSchema() agrees with the reader on typical authoring files and mistakes", async () => {
-  const node = (settings, more = "") =>
-    `{state: {question: str}, nodes: {a: {${settings}}}${more}}`;
+  const node = (settings, more = "") => `{state: {question: str}, nodes: {a: {${settings}}}${more}}`;
   await assertAgree(isAuthored, [
     node("kind: reason, model: small", ", lm: {model: big}, routes: {a: done}"),
     node("kind: interrupt, prompt: Go on, timeout: PT5M, on_timeout: 'goto:a'"),
@@ -156,32 +122,22 @@ Deno.test("graphSchema() agrees with the reader on typical authoring files and m
 
 Deno.test("graphSchema() describes your own types and components", async () => {
   const options = {
-    nodeTypes: [defineNodeType({
-      type: "acme/notify ~1",
-      settings: {
-        retries: z.int().max(3).default(1).describe("How often to try"),
-        via: setting.component("channel"),
-      },
-    })],
-    components: [
-      defineComponent({
-        type: "mail",
-        role: "channel",
-        settings: { to: z.string() },
-        create: () => ({}),
+    nodeTypes: [
+      defineNodeType({
+        type: "acme/notify ~1",
+        settings: {
+          retries: z.int().max(3).default(1).describe("How often to try"),
+          via: setting.component("channel"),
+        },
       }),
     ],
+    components: [defineComponent({ type: "mail", role: "channel", settings: { to: z.string() }, create: () => ({}) })],
   };
   const node = (settings) => `nodes: {a: {type: acme/notify ~1, ${settings}}}`;
-  await assertAgree(await validatorFor(options), [
-    node("via: {component: mail, to: me}"),
-  ], [
+  await assertAgree(await validatorFor(options), [node("via: {component: mail, to: me}")], [
     node("retries: 1"),
     node("retries: 4, via: {component: mail, to: me}"),
     node("via: {component: mail, too: me}"),
   ], options);
-  assert.match(
-    JSON.stringify(await graphSchema({ ...options, dialect: "authoring" })),
-    /kind\.acme.*How often to try/,
-  );
+  assert.match(JSON.stringify(await graphSchema({ ...options, dialect: "authoring" })), /kind\.acme.*How often to try/);
 });

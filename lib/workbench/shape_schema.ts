@@ -6,36 +6,17 @@ import type { Field, Fields, Shape, ShapeOf } from "../graph/shape.ts";
 import { isWiring, takesText } from "../graph/walker.ts";
 
 export function ref(name: string): Mapping {
-  return {
-    $ref: `#/definitions/${
-      encodeURIComponent(name.replaceAll("~", "~0").replaceAll("/", "~1"))
-    }`,
-  };
+  return { $ref: `#/definitions/${encodeURIComponent(name.replaceAll("~", "~0").replaceAll("/", "~1"))}` };
 }
 
-export function object(
-  properties: Mapping,
-  required: readonly string[] = [],
-): Mapping {
-  return {
-    type: "object",
-    properties,
-    ...required.length > 0 && { required },
-    additionalProperties: false,
-  };
+export function object(properties: Mapping, required: readonly string[] = []): Mapping {
+  return { type: "object", properties, ...required.length > 0 && { required }, additionalProperties: false };
 }
 
 /** Applies the schema that belongs to the value of one key. Editors then offer that schema's keys alone. */
-export function byTag(
-  key: string,
-  cases: Iterable<readonly [string, Mapping]>,
-  byDefault?: string,
-): Mapping[] {
+export function byTag(key: string, cases: Iterable<readonly [string, Mapping]>, byDefault?: string): Mapping[] {
   return [...cases].map(([tag, then]) => ({
-    if: {
-      properties: { [key]: { const: tag } },
-      ...tag !== byDefault && { required: [key] },
-    },
+    if: { properties: { [key]: { const: tag } }, ...tag !== byDefault && { required: [key] } },
     then,
   }));
 }
@@ -50,29 +31,12 @@ const YES_OR_NO = "^([Yy]es|YES|[Nn]o|NO|[Oo]n|ON|[Oo]ff|OFF)$";
 
 /** The definitions that `schemaOfShape` refers to, apart from `graph`, `node` and the components. */
 export const LEAF_DEFINITIONS: Mapping = {
-  boolean: {
-    anyOf: [{ type: "boolean" }, { type: "string", pattern: YES_OR_NO }],
-  },
+  boolean: { anyOf: [{ type: "boolean" }, { type: "string", pattern: YES_OR_NO }] },
   number: marker("$number", "A number that JSON cannot hold, such as -0"),
-  secret: marker(
-    "$secret",
-    "The name of a secret. The secrets option gives its value",
-  ),
-  runtime: marker(
-    "$runtime",
-    "The name of a value that the attach option gives",
-  ),
-  reference: {
-    type: "string",
-    pattern: "^.+:[^:]+$",
-    description: "An export of a module, as in ./code.ts:name",
-  },
-  function: {
-    anyOf: [
-      ref("reference"),
-      object({ $code: { description: "What a serializer saved" } }, ["$code"]),
-    ],
-  },
+  secret: marker("$secret", "The name of a secret. The secrets option gives its value"),
+  runtime: marker("$runtime", "The name of a value that the attach option gives"),
+  reference: { type: "string", pattern: "^.+:[^:]+$", description: "An export of a module, as in ./code.ts:name" },
+  function: { anyOf: [ref("reference"), object({ $code: { description: "What a serializer saved" } }, ["$code"])] },
 };
 
 export function componentDefinition(role: string | undefined): string {
@@ -88,25 +52,18 @@ export class SchemaWriter {
 
   /** `more` holds the keys that stand beside the settings. */
   settings(fields: Fields, more: Mapping = {}): Mapping {
-    const properties = Object.fromEntries(
-      fields.list.map((field) => [field.fileKey, this.field(field)]),
-    );
-    return object(
-      { ...more, ...properties },
-      fields.required.map((field) => field.fileKey),
-    );
+    const properties = Object.fromEntries(fields.list.map((field) => [field.fileKey, this.field(field)]));
+    return object({ ...more, ...properties }, fields.required.map((field) => field.fileKey));
   }
 
   field(field: Field): Mapping {
     const byDefault = storedDefault(field);
     // A key with nothing after it stands for an empty default.
     const mayBeBlank = !field.required &&
-      (byDefault === undefined || byDefault === "" ||
-        (typeof byDefault === "object" && isEmpty(byDefault)));
+      (byDefault === undefined || byDefault === "" || (typeof byDefault === "object" && isEmpty(byDefault)));
     return this.#once(field.fileKey, {
       ...field.description && { description: field.description },
-      ...byDefault !== undefined && byDefault !== null &&
-        { default: byDefault },
+      ...byDefault !== undefined && byDefault !== null && { default: byDefault },
       ...this.shape(field.shape, mayBeBlank),
     });
   }
@@ -131,14 +88,10 @@ export class SchemaWriter {
     const options = [
       ...this.#options(shape),
       ...shape.nullable || mayBeBlank ? [{ type: "null" }] : [],
-      ...isWiring(shape)
-        ? []
-        : [...takesText(shape) ? [ref("secret")] : [], ref("runtime")],
+      ...isWiring(shape) ? [] : [...takesText(shape) ? [ref("secret")] : [], ref("runtime")],
     ];
     // Draft 7 ignores whatever stands beside $ref.
-    return options.length === 1 && !("$ref" in options[0]!)
-      ? options[0]!
-      : { anyOf: options };
+    return options.length === 1 && !("$ref" in options[0]!) ? options[0]! : { anyOf: options };
   }
 
   #options(shape: Shape): Mapping[] {
@@ -160,11 +113,7 @@ export class SchemaWriter {
       case "tools":
         return [{ type: "array", items: TEXT }];
       case "function":
-        return [
-          shape.wrapped
-            ? object({ ref: ref("function") }, ["ref"])
-            : ref("function"),
-        ];
+        return [shape.wrapped ? object({ ref: ref("function") }, ["ref"]) : ref("function")];
       case "schema":
         return [ref("reference"), { type: "object" }];
       case "node":
@@ -179,21 +128,12 @@ export class SchemaWriter {
       case "union":
         return shape.options.flatMap((option) => this.#options(option));
       case "record":
-        return [{
-          type: "object",
-          additionalProperties: this.shape(shape.value),
-        }];
+        return [{ type: "object", additionalProperties: this.shape(shape.value) }];
       case "struct":
         return [this.settings(shape.fields), ...this.#shortForms(shape)];
       case "list": {
-        const list = {
-          type: "array",
-          items: this.shape(shape.item),
-          ...lengthsOf(shape),
-        };
-        return shape.form === "one_or_many"
-          ? [...this.#options(shape.item), list]
-          : [list];
+        const list = { type: "array", items: this.shape(shape.item), ...lengthsOf(shape) };
+        return shape.form === "one_or_many" ? [...this.#options(shape.item), list] : [list];
       }
     }
   }
@@ -201,9 +141,7 @@ export class SchemaWriter {
   /** A short form stands for one setting, so it takes what that setting takes. */
   #shortForms({ expand, fields }: ShapeOf<"struct">): Mapping[] {
     return [true, 1, "text"].flatMap((sample) => {
-      const key = Object.entries(expand?.(sample) ?? {}).find(([, value]) =>
-        value === sample
-      )?.[0];
+      const key = Object.entries(expand?.(sample) ?? {}).find(([, value]) => value === sample)?.[0];
       if (key !== undefined) return this.#options(fields.byKey.get(key)!.shape);
       return expand?.(sample) ? [{ type: typeof sample }] : [];
     });
@@ -217,11 +155,7 @@ function isEmpty(value: object | null): boolean {
 /** Patterns are left out, since JSON Schema has no place for their flags. */
 export function checksOf({ checks }: Shape): Mapping {
   if (!checks) return {};
-  const all = z.toJSONSchema(checks, {
-    target: "draft-7",
-    io: "input",
-    unrepresentable: "any",
-  });
+  const all = z.toJSONSchema(checks, { target: "draft-7", io: "input", unrepresentable: "any" });
   const kept = Object.entries(all).filter(([key, value]) =>
     /^(type|(exclusiveM|m)(in|ax)imum|multipleOf|(min|max)Length)$/.test(key) &&
     Math.abs(value as number) !== Number.MAX_SAFE_INTEGER
@@ -230,17 +164,11 @@ export function checksOf({ checks }: Shape): Mapping {
 }
 
 function lengthsOf({ checks }: Shape): Mapping {
-  const definitions = (checks?._zod.def.checks ?? []).map((check) =>
-    check._zod.def as unknown as Mapping
-  );
+  const definitions = (checks?._zod.def.checks ?? []).map((check) => check._zod.def as unknown as Mapping);
   return Object.assign(
     {},
     ...definitions.map(({ check, minimum, maximum }) =>
-      check === "min_length"
-        ? { minItems: minimum }
-        : check === "max_length"
-        ? { maxItems: maximum }
-        : {}
+      check === "min_length" ? { minItems: minimum } : check === "max_length" ? { maxItems: maximum } : {}
     ),
   );
 }

@@ -9,12 +9,7 @@ import { isMapping, type Mapping } from "../graph/mapping.ts";
 import { GraphNode, type NodeTypeInfo } from "../graph/node.ts";
 import type { FilePath } from "../formats/file.ts";
 import { codecOptions, type GraphIoOptions } from "../formats/options.ts";
-import {
-  type GraphReading,
-  readGraphFile,
-  readSource,
-  validDocument,
-} from "../formats/read.ts";
+import { type GraphReading, readGraphFile, readSource, validDocument } from "../formats/read.ts";
 import { parseText, sourceOf } from "../formats/text.ts";
 
 /** A live graph, the path of a graph file, or a graph's YAML or JSON as `{ text }`. */
@@ -32,41 +27,26 @@ export function isFile(source: GraphSource): source is FilePath {
 }
 
 /** A live graph is saved first, so what cannot be saved is refused. */
-export async function inspect(
-  source: GraphSource,
-  options: GraphIoOptions,
-): Promise<Inspected> {
+export async function inspect(source: GraphSource, options: GraphIoOptions): Promise<Inspected> {
   const codec = codecOptions(options);
   if (source instanceof Graph) {
-    const document = await saveDocument(
-      (saver) => saver.graph(source, header()),
-      codec,
-    );
+    const document = await saveDocument((saver) => saver.graph(source, header()), codec);
     const catalog = catalogOf(source, codec);
     return { ...await readSource(sourceOf(document), catalog), catalog };
   }
   if (typeof source === "string" && source.includes("\n")) {
-    throw refusal(
-      "invalid_value",
-      [],
-      "A string is taken as a path. Pass a graph's text as { text }",
-    );
+    throw refusal("invalid_value", [], "A string is taken as a path. Pass a graph's text as { text }");
   }
   if (!isFile(source) && typeof source?.text !== "string") {
     throw refusal("invalid_value", [], "Expected a Graph, a path or { text }");
   }
   const read = async (catalog: typeof codec): Promise<Inspected> =>
-    isFile(source) ? { ...await readGraphFile(source, catalog), catalog } : {
-      ...await readSource(parseText(source.text), catalog),
-      catalog,
-      text: source.text,
-    };
+    isFile(source)
+      ? { ...await readGraphFile(source, catalog), catalog }
+      : { ...await readSource(parseText(source.text), catalog), catalog, text: source.text };
   const reading = await read(codec);
   // Declarations come from registered modules alone, whatever the caller would allow a load to import.
-  const declared = await withDeclarations(reading, {
-    ...codec,
-    allowImports: false,
-  });
+  const declared = await withDeclarations(reading, { ...codec, allowImports: false });
   return declared ? await read(declared) : reading;
 }
 
@@ -76,10 +56,7 @@ export async function outline(
   options: GraphIoOptions,
 ): Promise<{ document: Mapping; catalog: Catalog }> {
   if (source instanceof Graph) {
-    const document = outlineOf(
-      source,
-      (live) => ({ name: typeof live === "function" ? live.name : "" }),
-    );
+    const document = outlineOf(source, (live) => ({ name: typeof live === "function" ? live.name : "" }));
     return { document, catalog: catalogOf(source, codecOptions(options)) };
   }
   const reading = await inspect(source, options);

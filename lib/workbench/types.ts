@@ -55,8 +55,7 @@ export interface ConvertOptions extends SaveOptions {
 }
 
 /** The options of `graphSchema`. */
-export interface SchemaOptions
-  extends Pick<GraphIoOptions, "nodeTypes" | "components"> {
+export interface SchemaOptions extends Pick<GraphIoOptions, "nodeTypes" | "components"> {
   /** The format to describe. Default: `"native"`. */
   readonly dialect?: "native" | "authoring" | undefined;
 }

@@ -26,17 +26,12 @@ export function gateOf(node: FlowNode): Gate | undefined {
 export function verdictsOf(node: FlowNode): readonly string[] | undefined {
   if (node.is("std.judge") || node.is("std.code")) return JUDGE_VERDICTS;
   const labels = node.is("std.classify") ? node.setting("labels") : undefined;
-  return Array.isArray(labels) &&
-      labels.every((label) => typeof label === "string")
-    ? labels
-    : undefined;
+  return Array.isArray(labels) && labels.every((label) => typeof label === "string") ? labels : undefined;
 }
 
 /** The verdict that an edge asks for, if it asks for one. */
 export function verdictAt({ condition }: FlowEdge): string | undefined {
-  const verdict = condition?.kind === "state"
-    ? (condition.fields as Mapping).verdict
-    : undefined;
+  const verdict = condition?.kind === "state" ? (condition.fields as Mapping).verdict : undefined;
   return typeof verdict === "string" ? verdict : undefined;
 }
 
@@ -44,14 +39,12 @@ export function verdictAt({ condition }: FlowEdge): string | undefined {
 export function unroutedVerdicts(node: FlowNode): string[] | undefined {
   const verdicts = verdictsOf(node);
   if (
-    !verdicts ||
-    node.edges.some(({ condition, router }) => router || condition?.ref)
+    !verdicts || node.edges.some(({ condition, router }) => router || condition?.ref)
   ) return undefined;
   const routed = new Set(node.edges.flatMap((edge) => {
-    const verdict =
-      edge.condition?.kind === "output" && edge.condition.key === "verdict"
-        ? edge.condition.value
-        : verdictAt(edge);
+    const verdict = edge.condition?.kind === "output" && edge.condition.key === "verdict"
+      ? edge.condition.value
+      : verdictAt(edge);
     return typeof verdict === "string" ? foldWords(verdict) : [];
   }));
   return verdicts.filter((verdict) => !routed.has(foldWords(verdict)));

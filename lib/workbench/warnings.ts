@@ -1,22 +1,9 @@
 /** Wiring that loads and runs, but most likely not as its author meant. */
-import {
-  formatPath,
-  type Issue,
-  type IssueCode,
-  type Path,
-  suggest,
-} from "../graph/issues.ts";
+import { formatPath, type Issue, type IssueCode, type Path, suggest } from "../graph/issues.ts";
 import type { Mapping } from "../graph/mapping.ts";
 import { END } from "../graph/types.ts";
 import { foldWords } from "../graph/verdict.ts";
-import {
-  entriesOf,
-  type Flow,
-  type FlowEdge,
-  type FlowNode,
-  isPool,
-  namedTargets,
-} from "./flow.ts";
+import { entriesOf, type Flow, type FlowEdge, type FlowNode, isPool, namedTargets } from "./flow.ts";
 import { gateOf, unroutedVerdicts, verdictAt, verdictsOf } from "./verdicts.ts";
 
 /** The node that a spent budget leads to when nothing else is declared. */
@@ -24,32 +11,33 @@ const ERROR_NODE = "__error__";
 
 type Warn = (code: IssueCode, path: Path, message: string) => void;
 
-/** With `fallsThrough`, an edge with no condition and no label comes from the order of the nodes, and not from a choice. */
+interface Habits {
+  /** Whether an edge with no condition and no label comes from the order of the nodes, and not from a choice. */
+  readonly fallsThrough: boolean;
+  /** Whether any edge of the graph asks for a verdict. */
+  readonly routesVerdicts: boolean;
+}
+
 export function wiringWarnings(flow: Flow, fallsThrough: boolean): Issue[] {
   const warnings: Issue[] = [];
-  checkFlow(
-    flow,
-    fallsThrough,
-    (code, path, message) => warnings.push({ code, path, message }),
-  );
+  checkFlow(flow, fallsThrough, (code, path, message) => warnings.push({ code, path, message }));
   return warnings;
 }
 
 function checkFlow(flow: Flow, fallsThrough: boolean, warn: Warn): void {
   checkReach(flow, warn);
   const fields = knownFields(flow);
+  const routesVerdicts = [...flow.nodes.values()].some(({ edges }) => edges.some(verdictAt));
   const checkInside = (node: FlowNode): void => {
     checkGuards(node, fields, warn);
     node.nested.forEach(checkInside);
     for (const inner of node.graphs) checkFlow(inner, false, warn);
   };
   for (const node of flow.nodes.values()) {
-    const edgePath = (
-      edge: FlowEdge,
-    ): Path => [...flow.path, "edges", edge.index];
+    const edgePath = (edge: FlowEdge): Path => [...flow.path, "edges", edge.index];
     checkShadows(node, edgePath, warn);
     checkGate(node, edgePath, warn);
-    checkVerdicts(node, edgePath, fallsThrough, warn);
+    checkVerdicts(node, edgePath, { fallsThrough, routesVerdicts }, warn);
     checkInside(node);
   }
 }
@@ -59,72 +47,42 @@ function checkReach(flow: Flow, warn: Warn): void {
   if (isPool(flow)) return;
   if (entries.length === 0) {
     const first = nodes.keys().next().value;
-    if (first === undefined) {
-      warn(
-        "unreachable",
-        path,
-        "The graph has no nodes, so it cannot run. Add one",
-      );
-    } else {warn(
-        "unreachable",
-        [...path, "nodes"],
-        `The graph has no entry, so it cannot run. Add entry: ${first}`,
-      );}
+    if (first === undefined) warn("unreachable", path, "The graph has no nodes, so it cannot run. Add one");
+    else warn("unreachable", [...path, "nodes"], `The graph has no entry, so it cannot run. Add entry: ${first}`);
     return;
   }
   const reached = new Set([...entries, ERROR_NODE]);
   for (const name of reached) {
     const node = nodes.get(name);
     if (!node) continue;
-    const wired = [
-      ...node.edges.flatMap(({ to }) => to),
-      node.loop?.exit_to ?? END,
-    ];
-    for (
-      const next of [...wired, ...namedTargets(node), ...possibleTargets(node)]
-    ) reached.add(next);
+    const wired = [...node.edges.flatMap(({ to }) => to), node.loop?.exit_to ?? END];
+    for (const next of [...wired, ...namedTargets(node), ...possibleTargets(node)]) reached.add(next);
   }
   for (const node of nodes.values()) {
     if (reached.has(node.name)) continue;
-    warn(
-      "unreachable",
-      node.path,
-      `No route leads from the entry to ${node.name}. Add one, or remove the node`,
-    );
+    warn("unreachable", node.path, `No route leads from the entry to ${node.name}. Add one, or remove the node`);
   }
 }
 
 /** Any text in the settings of a type that was not registered may name a node. */
 function possibleTargets(node: FlowNode): string[] {
   const textsIn = (value: unknown): string[] =>
-    typeof value === "string"
-      ? [value]
-      : Object.values(value ?? {}).flatMap(textsIn);
-  return [
-    ...node.type ? [] : textsIn(node.given),
-    ...node.nested.flatMap(possibleTargets),
-  ];
+    typeof value === "string" ? [value] : Object.values(value ?? {}).flatMap(textsIn);
+  return [...node.type ? [] : textsIn(node.given), ...node.nested.flatMap(possibleTargets)];
 }
 
-function checkShadows(
-  node: FlowNode,
-  edgePath: (edge: FlowEdge) => Path,
-  warn: Warn,
-): void {
+function checkShadows(node: FlowNode, edgePath: (edge: FlowEdge) => Path, warn: Warn): void {
   const byCondition = new Map<string, FlowEdge>();
   let always: FlowEdge | undefined;
   let leastConfident: FlowEdge | undefined;
-  const confidenceOf = (edge: FlowEdge): number =>
-    Number(edge.condition?.min_confidence ?? 0);
+  const confidenceOf = (edge: FlowEdge): number => Number(edge.condition?.min_confidence ?? 0);
   for (const edge of node.edges) {
     if (edge.parallel) continue;
     const kind = edge.condition?.kind;
     const key = JSON.stringify(edge.condition ?? null);
     // A node that failed passes over the edges that do not ask about failure.
-    const earlier = byCondition.get(key) ??
-      (kind === "error" ? undefined : always) ??
-      (kind === "confidence" && leastConfident &&
-          confidenceOf(leastConfident) <= confidenceOf(edge)
+    const earlier = byCondition.get(key) ?? (kind === "error" ? undefined : always) ??
+      (kind === "confidence" && leastConfident && confidenceOf(leastConfident) <= confidenceOf(edge)
         ? leastConfident
         : undefined);
     if (earlier) {
@@ -133,14 +91,9 @@ function checkShadows(
         : edge.condition
         ? "Put this one before it"
         : "Give the first a condition, or list both targets in one edge to run both";
-      const fate = edge.condition?.ref && !earlier.condition
-        ? "is tried only if the node fails"
-        : "is never taken";
-      const message =
-        `${named(edge)} ${fate}, because ${named(earlier)} comes first and ` +
-        `${
-          earlier.condition ? "holds whenever it does" : "always holds"
-        }. ${fix}`;
+      const fate = edge.condition?.ref && !earlier.condition ? "is tried only if the node fails" : "is never taken";
+      const message = `${named(edge)} ${fate}, because ${named(earlier)} comes first and ` +
+        `${earlier.condition ? "holds whenever it does" : "always holds"}. ${fix}`;
       warn("shadowed", edgePath(edge), `The edge ${message}`);
       continue;
     }
@@ -151,12 +104,9 @@ function checkShadows(
   // A gate's no goes to default_next before any edge, as does a router's unclear reply.
   const next = node.given.default_next;
   if (
-    always && typeof next === "string" && next !== always.to && !gateOf(node) &&
-    !node.is("router")
+    always && typeof next === "string" && next !== always.to && !gateOf(node) && !node.is("router")
   ) {
-    const message = `This is never used, because the edge ${
-      named(always)
-    } always holds. Remove one of them`;
+    const message = `This is never used, because the edge ${named(always)} always holds. Remove one of them`;
     warn("shadowed", [...node.path, "default_next"], message);
   }
 }
@@ -167,16 +117,10 @@ function named({ from, to }: FlowEdge): string {
 
 /** One edge with very many targets may be named in very many warnings. */
 function listed(names: string | readonly string[]): string {
-  return typeof names === "string"
-    ? names
-    : names.slice(0, 3).join(", ") + (names.length > 3 ? ", ..." : "");
+  return typeof names === "string" ? names : names.slice(0, 3).join(", ") + (names.length > 3 ? ", ..." : "");
 }
 
-function checkGate(
-  node: FlowNode,
-  edgePath: (edge: FlowEdge) => Path,
-  warn: Warn,
-): void {
+function checkGate(node: FlowNode, edgePath: (edge: FlowEdge) => Path, warn: Warn): void {
   const gate = gateOf(node);
   if (!gate) return;
   const [onYes, onNo] = [node.setting(gate.yes), node.setting(gate.no)];
@@ -184,54 +128,32 @@ function checkGate(
     for (const edge of node.edges) {
       // One that only repeats a setting does no harm.
       if (
-        edge.parallel || edge.condition?.kind === "error" ||
-        edge.to === onYes || edge.to === onNo
+        edge.parallel || edge.condition?.kind === "error" || edge.to === onYes || edge.to === onNo
       ) continue;
-      const message =
-        `The edge ${
-          named(edge)
-        } is never taken, because ${gate.yes} and ${gate.no} decide first. ` +
+      const message = `The edge ${named(edge)} is never taken, because ${gate.yes} and ${gate.no} decide first. ` +
         "Name its target in one of them";
       warn("shadowed", edgePath(edge), message);
     }
   }
   if (onNo !== null) return;
-  const plain = node.edges.find(({ condition, router }) =>
-    !condition && !router
-  );
-  const fallback = node.setting("default_next") ?? plain?.to;
-  const decides = node.edges.some(({ condition, router }) =>
-    (condition && condition.kind !== "error") || router
-  );
+  const plain = node.edges.find(({ condition, router }) => !condition && !router);
+  const fallback = node.setting("default_next") as string | null ?? plain?.to;
+  const decides = node.edges.some(({ condition, router }) => (condition && condition.kind !== "error") || router);
   if (
-    onYes === END && !(gate.yes in node.given) && fallback !== undefined &&
-    fallback !== END && !decides
+    onYes === END && !(gate.yes in node.given) && fallback !== undefined && fallback !== END && !decides
   ) {
-    const message =
-      `Only ${gate.refusal} goes on to ${fallback}, because ${gate.yes} is ${END} by default. ` +
+    const message = `Only ${gate.refusal} goes on to ${listed(fallback)}, because ${gate.yes} is ${END} by default. ` +
       `Set ${gate.yes} and ${gate.no}`;
     warn("unrouted", node.path, message);
-  } else if (
-    !decides && (fallback === undefined || onYes === null || fallback === onYes)
-  ) {
-    const message =
-      `Nothing routes ${gate.refusal}. Set ${gate.no}, to ${END} if the branch should end there`;
+  } else if (!decides && (fallback === undefined || onYes === null || fallback === onYes)) {
+    const message = `Nothing routes ${gate.refusal}. Set ${gate.no}, to ${END} if the branch should end there`;
     warn("unrouted", node.path, message);
   }
 }
 
-function checkVerdicts(
-  node: FlowNode,
-  edgePath: (edge: FlowEdge) => Path,
-  fallsThrough: boolean,
-  warn: Warn,
-): void {
+function checkVerdicts(node: FlowNode, edgePath: (edge: FlowEdge) => Path, habits: Habits, warn: Warn): void {
   if (node.is("router") && entriesOf(node.setting("routes")).length === 0) {
-    warn(
-      "unrouted",
-      node.path,
-      "The router has nothing to choose from. Add routes",
-    );
+    warn("unrouted", node.path, "The router has nothing to choose from. Add routes");
   }
   const verdicts = verdictsOf(node);
   if (!verdicts) return;
@@ -239,46 +161,27 @@ function checkVerdicts(
   for (const edge of node.edges) {
     const verdict = verdictAt(edge);
     if (verdict === undefined || known.has(foldWords(verdict))) continue;
-    warn(
-      "shadowed",
-      edgePath(edge),
-      `${node.name} never gives the verdict ${verdict}${
-        suggest(verdict, verdicts)
-      }`,
-    );
+    warn("shadowed", edgePath(edge), `${node.name} never gives the verdict ${verdict}${suggest(verdict, verdicts)}`);
   }
   const unrouted = unroutedVerdicts(node) ?? [];
   const last = node.edges.find(({ condition }) => !condition);
-  const fallback = last?.to ?? node.setting("default_next");
-  const isChosen = fallback !== null &&
-    !(fallsThrough && last?.label === undefined);
+  const fallback = last?.to ?? node.setting("default_next") as string | null;
+  const isChosen = fallback !== null && !(habits.fallsThrough && last?.label === undefined);
+  const ends = fallback === null || fallback === END;
   const first = node.edges.find((edge) => verdictAt(edge) !== undefined);
-  if (unrouted.length === 0 || !first || isChosen) return;
-  const fate = fallback === null || fallback === END
-    ? "the branch ends there"
-    : `the run falls through to ${fallback}`;
-  warn(
-    "unrouted",
-    edgePath(first),
-    `Nothing routes the verdict ${
-      unrouted.join(" or ")
-    } of ${node.name}, so ${fate}. Add a route`,
-  );
+  // With no route of its own, a verdict may be the graph's product, or be routed after a later node.
+  const isIgnored = node.is("std.judge") && !ends && !habits.routesVerdicts;
+  if (unrouted.length === 0 || isChosen || !(first || isIgnored)) return;
+  const fate = ends ? "the branch ends there" : `the run falls through to ${listed(fallback)}`;
+  const message = `Nothing routes the verdict ${unrouted.join(" or ")} of ${node.name}, so ${fate}. Add a route`;
+  warn("unrouted", first ? edgePath(first) : node.path, message);
 }
 
 /** The fields that a graph can have, if its document names them all. */
-function knownFields(
-  { document, nodes }: Flow,
-): ReadonlySet<string> | undefined {
+function knownFields({ document, nodes }: Flow): ReadonlySet<string> | undefined {
   const declared = entriesOf(document.state).map(([name]) => name);
   if (declared.length === 0) return undefined;
-  const fields = new Set([
-    ...declared,
-    "messages",
-    "plan",
-    "observations",
-    "reflections",
-  ]);
+  const fields = new Set([...declared, "messages", "plan", "observations", "reflections"]);
   const add = (node: FlowNode): void => {
     for (const field of [node.setting("output_key"), `${node.name}_output`]) {
       if (typeof field === "string") fields.add(field);
@@ -289,58 +192,30 @@ function knownFields(
   return fields;
 }
 
-function checkGuards(
-  node: FlowNode,
-  fields: ReadonlySet<string> | undefined,
-  warn: Warn,
-): void {
+function checkGuards(node: FlowNode, fields: ReadonlySet<string> | undefined, warn: Warn): void {
   const guards = node.setting("guards");
   const hasGuards = !Array.isArray(guards) || guards.length > 0;
   if (node.is("guard")) {
     if (!hasGuards) {
-      warn(
-        "idle_guard",
-        node.path,
-        "The node has no guards, so everything passes. Add guards",
-      );
+      warn("idle_guard", node.path, "The node has no guards, so everything passes. Add guards");
     }
     const key = node.setting("target_key");
     if (typeof key === "string" && fields?.has(key) === false) {
-      const message =
-        `No state field or output_key is named ${key}. Declare it, or correct the name`;
-      warn(
-        "idle_guard",
-        [...node.path, "target_key"],
-        message + suggest(key, fields),
-      );
+      const message = `No state field or output_key is named ${key}. Declare it, or correct the name`;
+      warn("idle_guard", [...node.path, "target_key"], message + suggest(key, fields));
     }
   }
   if (!node.is("prompt")) return;
-  const asksToValidate = (given: Mapping): boolean =>
-    [given.flags].flat().includes("validate_output");
+  const asksToValidate = (given: Mapping): boolean => [given.flags].flat().includes("validate_output");
   const hasSchema = node.setting("output_schema") !== null;
   if (asksToValidate(node.given) && !hasSchema && !node.is("validate")) {
-    const message =
-      "validate_output has no schema to check against. Add output_schema, or remove the flag";
+    const message = "validate_output has no schema to check against. Add output_schema, or remove the flag";
     warn("idle_guard", [...node.path, "flags"], message);
   }
-  if (
-    hasGuards || (hasSchema && asksToValidate({ flags: node.setting("flags") }))
-  ) return;
-  for (
-    const edge of node.edges.filter(({ condition }) =>
-      condition?.kind === "guard_failed"
-    )
-  ) {
-    const message =
-      `The edge ${named(edge)} waits for a failed check, but ${
-        formatPath([node.name])
-      } has none. ` +
+  if (hasGuards || (hasSchema && asksToValidate({ flags: node.setting("flags") }))) return;
+  for (const edge of node.edges.filter(({ condition }) => condition?.kind === "guard_failed")) {
+    const message = `The edge ${named(edge)} waits for a failed check, but ${formatPath([node.name])} has none. ` +
       "Add guards, or output_schema with the validate_output flag";
-    warn(
-      "idle_guard",
-      [...node.path.slice(0, -2), "edges", edge.index],
-      message,
-    );
+    warn("idle_guard", [...node.path.slice(0, -2), "edges", edge.index], message);
   }
 }

@@ -18,10 +18,7 @@ export const verb: Verb = defineVerb({
     json: { help: "Print a list with one report for each file" },
     ...MODULE_FLAG,
   },
-  examples: [
-    ["Check one file", "check agent.yaml"],
-    ["Check them all in CI", "check --strict --json graphs/*.yaml"],
-  ],
+  examples: [["Check one file", "check agent.yaml"], ["Check them all in CI", "check --strict --json graphs/*.yaml"]],
   async run({ operands, flags, terminal }) {
     const reports: (CheckReport & { file: string })[] = [];
     for (const file of operands) {

@@ -18,11 +18,10 @@ export const verb: Verb = defineVerb({
     ...OUT_FLAGS,
     ...MODULE_FLAG,
   },
-  examples: [
-    ["YAML to JSON", "convert agent.yaml --out agent.json"],
-    ["Back to CARL's chain JSON", "convert chain.yaml --format chain --out chain.json"],
-    ["Upgrade an old file in place", "convert old.yaml --out old.yaml --overwrite"],
-  ],
+  examples: [["YAML to JSON", "convert agent.yaml --out agent.json"], [
+    "Back to CARL's chain JSON",
+    "convert chain.yaml --format chain --out chain.json",
+  ], ["Upgrade an old file in place", "convert old.yaml --out old.yaml --overwrite"]],
   async run({ operands: [file], flags, terminal }) {
     const warnings: Issue[] = [];
     const text = await convertGraph(file!, {

@@ -22,10 +22,10 @@ export const verb: Verb = defineVerb({
     ...OUT_FLAGS,
     ...MODULE_FLAG,
   },
-  examples: [
-    ["Print Mermaid, to paste into Markdown", "draw agent.yaml"],
-    ["Show the path of a run", "draw agent.yaml --result run.json --out run.svg"],
-  ],
+  examples: [["Print Mermaid, to paste into Markdown", "draw agent.yaml"], [
+    "Show the path of a run",
+    "draw agent.yaml --result run.json --out run.svg",
+  ]],
   async run({ operands: [file], flags, terminal }) {
     if (/\.(png|jpe?g|gif|webp|pdf)$/i.test(flags.out ?? "")) {
       throw new UsageError("Pictures are SVG or Mermaid. Give --out a name that ends in .svg or .mmd");

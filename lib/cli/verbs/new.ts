@@ -1,12 +1,12 @@
 import { lstatSync, mkdirSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileProblem } from "../../files/errors.ts";
-import { printJson } from "../../formats/json.ts";
 import { suggest } from "../../graph/issues.ts";
 import { TEMPLATES } from "../../templates/mod.ts";
 import { graphSchema } from "../../workbench/mod.ts";
 import { table } from "../help.ts";
 import { commandLine, operand } from "../shell.ts";
+import { printSchema } from "../product.ts";
 import { defineVerb, EXIT, UsageError, type Verb } from "../verb.ts";
 
 const SCHEMA_FILE = "graphkeep.schema.json";
@@ -43,7 +43,7 @@ export const verb: Verb = defineVerb({
     const taken = [...planned.keys()].find(exists);
     if (taken) throw new UsageError(`${taken} exists, and nothing was written. Choose another place with --dest`);
     const schemaFile = join(dirname(graphFile), SCHEMA_FILE);
-    if (!exists(schemaFile)) planned.set(schemaFile, printJson(await graphSchema({ dialect: "authoring" })));
+    if (!exists(schemaFile)) planned.set(schemaFile, printSchema(await graphSchema({ dialect: "authoring" })));
 
     for (const [path, text] of planned) {
       create(path, text);

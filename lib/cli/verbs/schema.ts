@@ -1,6 +1,5 @@
-import { printJson } from "../../formats/json.ts";
 import { graphSchema } from "../../workbench/mod.ts";
-import { deliver, OUT_FLAGS } from "../product.ts";
+import { deliver, OUT_FLAGS, printSchema } from "../product.ts";
 import { loadUserCode, MODULE_FLAG } from "../user_code.ts";
 import { defineVerb, EXIT, type Verb } from "../verb.ts";
 
@@ -20,7 +19,7 @@ export const verb: Verb = defineVerb({
   async run({ flags, terminal }) {
     await deliver(
       terminal,
-      printJson(await graphSchema({ ...await loadUserCode(flags), dialect: flags.dialect })),
+      printSchema(await graphSchema({ ...await loadUserCode(flags), dialect: flags.dialect })),
       flags,
     );
     return EXIT.done;

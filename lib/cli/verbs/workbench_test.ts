@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { loadGraph, runGraph, saveResult } from "../../../mod.ts";
+import { graphSchema, loadGraph, runGraph, saveResult } from "../../../mod.ts";
 import { graphkeep } from "../../../testdata/command.ts";
 import { testFolder } from "../../../testdata/test_folder.ts";
 
@@ -53,11 +53,12 @@ Deno.test("graphkeep draw, convert and schema print, or write a file that is not
   using folder = testFolder(FILES);
   const run = inFolder(folder);
   await saveResult(await runGraph(await loadGraph(folder.path("good.yaml"))), folder.path("run.json"));
-  const verbs = [
-    ["draw good.yaml --result run.json", /^flowchart TD[^]*paused/, "out.svg", /^<svg [^]*paused/],
-    ["convert good.yaml", /^version: 2/, "out.json", /^\{\n {2}"version": 2/],
-    ["schema --module types.ts", /"node.my_own"/, "schema.json", /draft-07/],
-  ];
+  const verbs = [["draw good.yaml --result run.json", /^flowchart TD[^]*paused/, "out.svg", /^<svg [^]*paused/], [
+    "convert good.yaml",
+    /^version: 2/,
+    "out.json",
+    /^\{\n {2}"version": 2/,
+  ], ["schema --module types.ts", /"node.my_own"/, "schema.json", /draft-07/]];
   for (const [line, printed, file, written] of verbs) {
     assert.match((await run(line)).stdout, printed);
     assert.deepEqual(await run(`${line} --out ${file}`), { code: 0, stdout: "", stderr: "" });
@@ -72,5 +73,6 @@ Deno.test("graphkeep draw, convert and schema print, or write a file that is not
     await run(`${line} --out ${file} --overwrite`);
     assert.match(Deno.readTextFileSync(folder.path(file)), written);
   }
+  assert.deepEqual(JSON.parse((await run("schema")).stdout), await graphSchema());
   assert.match((await run("draw good.yaml --out a.png")).stderr, /ends in .svg/);
 });
