@@ -37,18 +37,25 @@ const PARTS: Readonly<Record<string, string>> = { state: "State field", edges: "
 
 const BOUNDS = { minimum: "≥", exclusiveMinimum: ">", maximum: "≤", exclusiveMaximum: "<" };
 
+/** Node types by the prefix of their names. */
+const FAMILIES: Readonly<Record<string, string>> = {
+  "": "Core types",
+  "std.": "Types behind the authoring kinds",
+  "chain.": "Chain steps",
+};
+
+/** Where each group of settings was first listed, by its keys and descriptions. */
+const listedAt = new Map<string, string>();
+
 export function nodeReference(): string {
-  const types = [...new Set(BUILT_IN_TYPES)];
-  const parts = Object.entries(PARTS).flatMap(([key, title]) => [
-    `## ${title}`,
-    table(rowsOfGroup(itemOf(GRAPH_FIELDS.byKey.get(key)!.shape), "")),
-  ]);
+  listedAt.clear();
+  const parts = Object.entries(PARTS).flatMap((
+    [key, title],
+  ) => [`## ${title}`, table(rowsOfGroup(itemOf(GRAPH_FIELDS.byKey.get(key)!.shape), ""))]);
+  const titles = ["Kinds of value", "Graph", ...Object.values(PARTS), "Every node", ...Object.values(FAMILIES)];
   return [
     INTRODUCTION,
-    table([
-      ["Type", "Constructor", "What it does"],
-      ...types.map((type) => [link(type), constructorOf(type), type.summary]),
-    ], false),
+    titles.map((title) => `[${title}](${anchorOf(title)})`).join(" · "),
     KINDS,
     "## Graph",
     table(GRAPH_FIELDS.list.flatMap((field) => field.key in PARTS ? [partRow(field)] : rowsOf(field, ""))),
@@ -56,9 +63,27 @@ export function nodeReference(): string {
     "## Every node",
     "`type` names the node's type, and is `prompt` if left out.",
     table(BASE_FIELDS.list.flatMap((field) => rowsOf(field, ""))),
-    "## Node types",
-    ...types.flatMap((type) => sectionOf(type, types)),
+    ...Object.entries(FAMILIES).flatMap(([prefix, title]) => familyOf(prefix, title)),
   ].join("\n\n");
+}
+
+function familyOf(prefix: string, title: string): string[] {
+  const types = [...new Set(BUILT_IN_TYPES)].filter(({ type }) => type.slice(0, type.indexOf(".") + 1) === prefix)
+    .sort((a, b) => a.type < b.type ? -1 : 1);
+  // A parent that makes no nodes itself has a section if it would otherwise be repeated at length.
+  const bases = [...new Set(types.flatMap(({ parent }) => parent ?? []))]
+    .filter((parent) => !types.includes(parent) && parent.fields.list.length > BASE_FIELDS.list.length + 1);
+  const index = types.map((type) => [link(type), constructorOf(type), type.summary]);
+  const listed = [...bases, ...types];
+  return [
+    `## ${title}`,
+    table([["Type", "Constructor", "What it does"], ...index], false),
+    ...listed.flatMap((type) => sectionOf(type, listed)),
+  ];
+}
+
+function anchorOf(title: string): string {
+  return `#${title.toLowerCase().replaceAll(".", "").replaceAll(" ", "-")}`;
 }
 
 function sectionOf(type: NodeTypeInfo, listed: readonly NodeTypeInfo[]): string[] {
@@ -69,7 +94,7 @@ function sectionOf(type: NodeTypeInfo, listed: readonly NodeTypeInfo[]): string[
     !own.includes(field) && !sameData(storedDefault(field), storedDefault(inherited.byKey.get(field.key)!))
   );
   const notes = [
-    `${type.summary}.`,
+    BUILT_IN_TYPES.includes(type) ? `${type.summary}.` : "What the types below have in common.",
     parent && `It has the settings of ${link(parent)}.`,
     changed.length > 0 &&
     `Its own defaults: ${changed.map((field) => code(`${field.fileKey}: ${shown(storedDefault(field))}`)).join(", ")}.`,
@@ -86,12 +111,12 @@ function constructorOf(type: NodeTypeInfo): string {
 }
 
 function link({ type }: NodeTypeInfo): string {
-  return `[${code(type)}](#${type.replaceAll(".", "")})`;
+  return `[${code(type)}](${anchorOf(type)})`;
 }
 
 function partRow(field: Field): string[] {
   const title = PARTS[field.key]!;
-  const part = `[${title.toLowerCase()}](#${title.toLowerCase().replace(" ", "-")})`;
+  const part = `[${title.toLowerCase()}](${anchorOf(title)})`;
   const [key, , ...rest] = rowsOf(field, "")[0]!;
   return [key!, `${field.shape.kind === "list" ? "list" : "mapping"} of ${part}`, ...rest];
 }
@@ -102,10 +127,16 @@ function rowsOf(field: Field, prefix: string, note = ""): string[][] {
   const byDefault = storedDefault(field);
   const defaultText = required ? "required" : byDefault === undefined ? "" : code(shown(byDefault));
   const step = shape.kind === "list" ? "[]." : shape.kind === "record" ? ".NAME." : ".";
-  return [
-    [code(prefix + fileKey), kindOf(shape), defaultText, note + description],
-    ...rowsOfGroup(itemOf(shape), prefix + fileKey + step),
-  ];
+  const row = (
+    more: string,
+  ): string[] => [code(prefix + fileKey), kindOf(shape), defaultText, note + description + more];
+  const group = itemOf(shape);
+  if (group.kind === "struct" && group.fields.list.length > 5) {
+    const content = JSON.stringify(group.fields.list.map(({ key, description }) => [key, description]));
+    if (listedAt.has(content)) return [row(`. It has the settings of ${code(listedAt.get(content)!)}`)];
+    listedAt.set(content, prefix + fileKey);
+  }
+  return [row(""), ...rowsOfGroup(group, prefix + fileKey + step)];
 }
 
 function itemOf(shape: Shape): Shape {
