@@ -15,7 +15,7 @@ export async function runCommand(args: readonly string[], host: Host): Promise<n
   } catch (error) {
     if (error instanceof GraphSerializationError) {
       await (await import("./report.ts")).printIssues(terminal, error.issues);
-    } else if (error instanceof UsageError || error instanceof RunLost) {
+    } else if (error instanceof UsageError || error instanceof RunLost || isMissingPermission(error)) {
       terminal.say(paint("red", "error: "), error.message);
     } else {
       terminal.say(paint("red", "error: "), "Graphkeep did not expect this. Please report it, with these lines:");
@@ -24,6 +24,11 @@ export async function runCommand(args: readonly string[], host: Host): Promise<n
     }
     return error instanceof RunLost ? EXIT.failed : EXIT.misuse;
   }
+}
+
+/** Deno's own message names the flag. */
+function isMissingPermission(error: unknown): error is Error {
+  return error instanceof Error && error.name === "NotCapable";
 }
 
 async function dispatch([name, ...args]: readonly string[], terminal: Terminal): Promise<number> {

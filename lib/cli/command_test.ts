@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { graphkeep, spawnGraphkeep } from "../../testdata/command.ts";
+import { DENO_ARGS, graphkeep, spawnGraphkeep } from "../../testdata/command.ts";
 import { testFolder } from "../../testdata/test_folder.ts";
 import { parseArguments } from "./arguments.ts";
 import { VERBS } from "./verbs.ts";
@@ -105,4 +105,11 @@ Deno.test("graphkeep writes all of a large output before it exits", async () => 
   const { code, stdout } = await spawnGraphkeep(["compile", folder.path("a.json")]);
   assert.equal(code, 0);
   assert.ok(stdout.includes(description));
+});
+
+Deno.test("graphkeep names a missing Deno permission, with no stack trace", async () => {
+  const args = [...DENO_ARGS.with(1, "--allow-env"), "run", "a.yaml", "--module", "code.ts"];
+  const { code, stderr } = await spawnGraphkeep([], { args });
+  assert.equal(code, 2);
+  assert.match(stderr, /--allow-read flag\n$/);
 });

@@ -49,15 +49,24 @@ export class Terminal {
 
   /** Whether the cursor may be moved there. */
   isLive(output: Output): boolean {
-    return output.isTTY === true && this.host.env.TERM !== "dumb";
+    return output.isTTY === true && this.#setting("TERM") !== "dumb";
   }
 
   render(output: Output, parts: readonly Part[]): string {
-    const coloured = this.isLive(output) && !this.host.env.NO_COLOR;
+    const coloured = this.isLive(output) && !this.#setting("NO_COLOR");
     return parts.map((part) => {
       if (typeof part === "string") return printable(part);
       return coloured ? `\x1b[${STYLES[part.style]}m${printable(part.text)}\x1b[0m` : printable(part.text);
     }).join("");
+  }
+
+  /** Printing has to work without the permission to read the environment, if only to say that it is missing. */
+  #setting(name: string): string | undefined {
+    try {
+      return this.host.env[name];
+    } catch {
+      return undefined;
+    }
   }
 
   #print(output: Output, parts: readonly Part[]): void {
