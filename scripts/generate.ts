@@ -1,4 +1,4 @@
-/** Writes the files that come from the node declarations or from a graph. With `--check`, fails if one is out of date. */
+/** Writes the files that come from declarations, a graph or deno.json. With `--check`, fails if one is stale. */
 import { execFileSync } from "node:child_process";
 import { drawGraph } from "../mod.ts";
 import { nodeReference } from "./node_reference.ts";

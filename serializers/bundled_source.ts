@@ -2,12 +2,17 @@
  * Saves closures, classes, instances and schemas with all that they capture, so that a graph loads in a process
  * that has none of its source. The file then holds code: load only files that you trust.
  *
- * ```ts ignore
- * import { loadGraph, saveGraph } from "@graphkeep/graphkeep";
+ * ```ts
+ * import { Graph, parseGraph, runGraph, stringifyGraph } from "@graphkeep/graphkeep";
  * import { bundledSource } from "@graphkeep/graphkeep/bundled-source";
+ * import assert from "node:assert/strict";
  *
- * await saveGraph(graph, "agent.yaml", { serializer: bundledSource() });
- * const again = await loadGraph("agent.yaml", { serializer: bundledSource() });
+ * const step = 2;
+ * const graph = new Graph().addNode("add", (state) => ({ sum: state.start + step })).setEntry("add");
+ *
+ * const text = await stringifyGraph(graph, { serializer: bundledSource() });
+ * const again = await parseGraph(text, { serializer: bundledSource() });
+ * assert.equal((await runGraph(again, { inputs: { start: 1 } })).state.sum, 3);
  * ```
  *
  * @module
@@ -25,7 +30,7 @@ const NEEDS_INSPECTOR = "Reading what a function captures needs Deno's inspector
 export interface BundledSourceOptions {
   /** Ways to rebuild objects that packages made, tried in order. One for zod is built in. */
   readonly reducers?: readonly Reducer[];
-  /** Variables, properties, functions or environment variables that were wrongly taken to hold a secret. */
+  /** Variables, properties, functions or environment variables that were wrongly taken to hold a secret or a path. */
   readonly notSecret?: readonly string[];
 }
 

@@ -1,12 +1,15 @@
 /**
  * Lets a chain's `mcp` steps reach the servers that you name, through the official MCP SDK.
  *
- * ```ts no-eval
+ * ```ts
  * import { loadGraph, runGraph } from "@graphkeep/graphkeep";
  * import { mcp } from "@graphkeep/graphkeep/mcp";
  *
- * const graph = await loadGraph("chain.json");
- * await runGraph(graph, { services: [mcp({ allow: ["node ./server.js", "https://tools.example.com/mcp"] })] });
+ * const servers = mcp({ allow: ["node ./server.js", "https://tools.example.com/mcp"] });
+ *
+ * async function runChain(file: string) {
+ *   return await runGraph(await loadGraph(file), { services: [servers] });
+ * }
  * ```
  *
  * @module
@@ -44,27 +47,37 @@ export function mcp({ allow, env }: McpOptions): ProvidedService {
     const transport = transportTo(server, env);
     let said = "";
     if (transport instanceof StdioClientTransport) {
-      transport.stderr?.on("data", (chunk) => said = (said + chunk).slice(-MOST_STDERR));
+      transport.stderr?.on(
+        "data",
+        (chunk) => said = (said + chunk).slice(-MOST_STDERR),
+      );
     }
     // The default validator would compile a server's schemas to code.
     const jsonSchemaValidator = new CfWorkerJsonSchemaValidator();
-    const client = new Client({ name: "graphkeep", version: RELEASE }, { jsonSchemaValidator });
+    const client = new Client({ name: "graphkeep", version: RELEASE }, {
+      jsonSchemaValidator,
+    });
     // The step's signal is the only time limit. A transport that is still starting does not heed it.
     const limits = { signal, timeout: LONGEST_TIMER };
     const hangUp = (): Promise<void> => transport.close().catch(() => {});
     signal.addEventListener("abort", hangUp);
     try {
-      const { content, structuredContent: data, isError } = await client.connect(transport, limits)
+      const { content, structuredContent: data, isError } = await client
+        .connect(transport, limits)
         .then(() => client.callTool({ name, arguments: args }, limits))
         .catch((error) => {
-          throw new Error(`The MCP server ${server.serverName} failed: ${messageOf(error)}\n${said}`.trim());
+          throw new Error(
+            `The MCP server ${server.serverName} failed: ${messageOf(error)}\n${said}`.trim(),
+          );
         });
       const text = content.map((block) => block.type === "text" ? block.text : JSON.stringify(block)).join("\n");
       if (isError) throw new Error(`The MCP tool ${name} failed: ${text}`);
       return data === undefined ? { text } : { text: text || JSON.stringify(data), data };
     } finally {
       // A server may keep a session until it is told. One that will not end it has still answered.
-      if (transport instanceof StreamableHTTPClientTransport) await transport.terminateSession().catch(() => {});
+      if (transport instanceof StreamableHTTPClientTransport) {
+        await transport.terminateSession().catch(() => {});
+      }
       signal.removeEventListener("abort", hangUp);
       await hangUp();
     }
@@ -73,9 +86,17 @@ export function mcp({ allow, env }: McpOptions): ProvidedService {
 }
 
 /** The SDK follows a redirect only within the server's origin, so headers go nowhere else. */
-function transportTo({ transport, command, args, url, headers }: McpServer, env: McpOptions["env"]): Transport {
+function transportTo(
+  { transport, command, args, url, headers }: McpServer,
+  env: McpOptions["env"],
+): Transport {
   if (transport === "stdio") {
-    return new StdioClientTransport({ command: command!, args: [...args], env: { ...env }, stderr: "pipe" });
+    return new StdioClientTransport({
+      command: command!,
+      args: [...args],
+      env: { ...env },
+      stderr: "pipe",
+    });
   }
   const Http = transport === "sse" ? SSEClientTransport : StreamableHTTPClientTransport;
   return new Http(new URL(url!), { requestInit: { headers } }) as Transport;

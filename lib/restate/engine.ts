@@ -19,7 +19,7 @@ import {
   type Submission,
   unseal,
 } from "./protocol.ts";
-import { packRun, unpackRun } from "./repeats.ts";
+import { packRun, unpackRun } from "../results/repeats.ts";
 import { readSavedGraph } from "./saved_graph.ts";
 import { EngineError, Server } from "./server.ts";
 
@@ -32,12 +32,14 @@ const CONNECTED_MS = 15_000;
 /**
  * Runs saved graphs on the workers of a Restate server. It needs none of the graph's code, and no key.
  *
- * ```ts ignore
+ * ```ts
  * import { RestateEngine } from "@graphkeep/graphkeep/restate";
  *
- * const engine = new RestateEngine("http://localhost:8080");
- * const paused = await engine.run(new URL("release.yaml", import.meta.url), { inputs: { version: "2.0" } });
- * const result = await engine.answer(paused.pauseId!, { answer: "yes" });
+ * async function release(version: string) {
+ *   const engine = new RestateEngine("http://localhost:8080");
+ *   const paused = await engine.run(new URL("release.yaml", import.meta.url), { inputs: { version } });
+ *   return await engine.answer(paused.pauseId!, { answer: "yes" });
+ * }
  * ```
  *
  * A `graph` is a saved graph's text, in any format, or the URL of its file. Every call throws a

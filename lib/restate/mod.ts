@@ -2,16 +2,19 @@
  * Runs saved graphs durably on a pool of workers, with a [Restate](https://restate.dev) server as the engine. Each
  * node is a journaled step, and a result is the one that `runGraph` gives.
  *
- * ```ts ignore
+ * ```ts
  * import { RestateEngine, serveWorker } from "@graphkeep/graphkeep/restate";
- * import * as steps from "./steps.ts";
  *
  * // On each worker
- * await serveWorker({ modules: { "./steps.ts": steps } }).register("http://localhost:9070");
+ * async function startWorker(steps: Record<string, unknown>) {
+ *   await serveWorker({ modules: { "./steps.ts": steps } }).register("http://localhost:9070");
+ * }
  *
  * // Anywhere
- * const engine = new RestateEngine("http://localhost:8080");
- * const result = await engine.run(new URL("agent.yaml", import.meta.url), { inputs: { question: "Why?" } });
+ * async function ask(question: string) {
+ *   const engine = new RestateEngine("http://localhost:8080");
+ *   return await engine.run(new URL("agent.yaml", import.meta.url), { inputs: { question } });
+ * }
  * ```
  *
  * @module

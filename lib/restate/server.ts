@@ -4,6 +4,7 @@ import type { ServerOptions } from "./types.ts";
 
 /** The server could not be reached, or would not do what was asked. */
 export class EngineError extends Error {
+  /** The name of the class. */
   override name = "EngineError";
   /** The HTTP status, if there was a reply. */
   readonly status: number | undefined;

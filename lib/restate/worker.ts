@@ -13,12 +13,14 @@ const DEFAULT_PORT = 9080;
 /**
  * Starts a worker. It runs saved graphs for a Restate server, with the modules, models and secrets given here.
  *
- * ```ts ignore
+ * ```ts
+ * import type { ModelObject } from "@graphkeep/graphkeep";
  * import { serveWorker } from "@graphkeep/graphkeep/restate";
- * import * as steps from "./steps.ts";
  *
- * const worker = serveWorker({ modules: { "./steps.ts": steps }, model });
- * await worker.register("http://localhost:9070");
+ * async function startWorker(steps: Record<string, unknown>, model: ModelObject) {
+ *   const worker = serveWorker({ modules: { "./steps.ts": steps }, model });
+ *   await worker.register("http://localhost:9070");
+ * }
  * ```
  *
  * @throws {GraphSerializationError} Before it listens, if other machines could reach it and it has no `signingKeys`.
@@ -36,6 +38,7 @@ export function serveWorker(options: WorkerOptions = {}): RestateWorker {
   const handle = endpointOf(executor, signingKeys);
   const listening = { hostname, port, ...reusePort && { reusePort }, onListen() {} };
   const server = Deno.serve(listening, ({ url, headers, body }, { completed }) => {
+    if (executor.isDraining) return new Response(null, { status: 503, headers: { connection: "close" } });
     // What a request's own signal means depends on Deno's flags, and using it prints a warning.
     const connection = new AbortController();
     const close = (): void => connection.abort();
@@ -47,7 +50,8 @@ export function serveWorker(options: WorkerOptions = {}): RestateWorker {
     url,
     register: (adminUrl, how = {}) => register(url, adminUrl, how),
     async close() {
-      executor.isDraining = true;
+      // Deno's own graceful shutdown cuts the request bodies, on which the server confirms each step.
+      await executor.drain();
       await server.shutdown();
     },
   };

@@ -103,8 +103,11 @@ const CONTRACT: Readonly<Record<string, (options: GraphIoOptions) => Promise<voi
 /**
  * Registers the tests that every serializer must pass.
  *
- * ```ts ignore
- * testSerializer("my serializer", { create: () => mySerializer() });
+ * ```ts
+ * import { bundledSource } from "@graphkeep/graphkeep/bundled-source";
+ * import { testSerializer } from "@graphkeep/graphkeep/testing";
+ *
+ * testSerializer("bundledSource()", { create: () => bundledSource(), test: Deno.test });
  * ```
  */
 export function testSerializer(name: string, { create, test = nodeTest }: SerializerContractOptions): void {

@@ -67,7 +67,10 @@ Deno.test("the package would publish with no slow types, and with no test or str
     /(?<=^ +file:\S*\/graphkeep\/)\S+/gm,
   );
   assert.ok(files?.includes("mod.ts"));
-  assert.deepEqual(files!.filter((file) => /_test\.ts$|^(testdata|bench|scripts|bin)\/|package\.json$/.test(file)), []);
+  assert.deepEqual(
+    files!.filter((file) => /_test\.ts$|^(testdata|bench|scripts|bin)\/|\/cluster\/|package\.json$/.test(file)),
+    [],
+  );
 });
 
 Deno.test("every public symbol is documented", async () => {
@@ -96,6 +99,7 @@ Deno.test("the tarball of deno pack, on Node and on Deno", async () => {
   await npmInstall(run, tarball);
   assert.equal(await run([DENO, "run", "-A", "library.mjs"]), "ok\n");
   assert.equal(await run([DENO, "run", "-A", "closure.mjs"]), "ok\n");
+  await useCommand(run, [DENO, "run", "-A", `node_modules/${config.name}/lib/cli/mod.js`]);
 });
 
 Deno.test("npm install from git, with the command on Node", async () => {

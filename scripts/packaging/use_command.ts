@@ -28,6 +28,10 @@ export async function useCommand(run: Program, command: readonly string[]): Prom
   const research = await stateOf(`run research-bot.yaml ${model} --allow-host ${host} --inputs question=Why?`);
   assert.match(String(research.answer), /Air scatters blue light/);
   assert.equal((await stateOf(`run rag-qa/graph.yaml ${model} --inputs question=borrow`)).verdict, "pass");
+
+  // On a port that is taken, a worker loads all of its code and then stops.
+  const worker = [...command, "worker", "--no-register", "--port", `${server.addr.port}`];
+  assert.match(await run(worker, { exitCode: 2, read: "stderr" }), /Give another --port|A worker needs Deno/);
 }
 
 /** A page, and a model that reads it when it has tools, repeats it, and passes whatever it judges. */

@@ -83,7 +83,7 @@ export const verb: Verb = defineVerb({
 async function serve(options: WorkerOptions): Promise<RestateWorker> {
   if (!("Deno" in globalThis)) throw new UsageError("A worker needs Deno. Run this command with it");
   // Deno downloads all that a literal specifier leads to, even if it never runs. No other verb needs the SDK.
-  const specifier = "../../restate/worker.ts";
+  const specifier = `../../restate/worker.${import.meta.url.endsWith(".js") ? "js" : "ts"}`;
   const { serveWorker }: { serveWorker(options: WorkerOptions): RestateWorker } = await import(specifier);
   try {
     return serveWorker(options);
