@@ -104,10 +104,13 @@ const CONTRACT: Readonly<Record<string, (options: GraphIoOptions) => Promise<voi
  * Registers the tests that every serializer must pass.
  *
  * ```ts
- * import { bundledSource } from "@graphkeep/graphkeep/bundled-source";
+ * import type { FunctionSerializer } from "@graphkeep/graphkeep";
  * import { testSerializer } from "@graphkeep/graphkeep/testing";
  *
- * testSerializer("bundledSource()", { create: () => bundledSource(), test: Deno.test });
+ * // Call this at the top level of a test file.
+ * function testMine(create: () => FunctionSerializer) {
+ *   testSerializer("my serializer", { create });
+ * }
  * ```
  */
 export function testSerializer(name: string, { create, test = nodeTest }: SerializerContractOptions): void {
