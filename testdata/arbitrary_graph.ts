@@ -139,7 +139,8 @@ export function graphAround(node) {
 
 export function graphs(depth = 0) {
   const part = (name) => GRAPH_FIELDS.byKey.get(name).shape;
-  const wiring = ["entry", "nodes", "edges", "loops", "joins"];
+  // A chain has rules that span its nodes, and tests of its own.
+  const wiring = ["entry", "nodes", "edges", "loops", "joins", "chain"];
   const source = fc.constantFrom(...NAMES.slice(0, 3));
   return fc.record({
     settings: settingsOf(GRAPH_FIELDS.list.filter((field) => !wiring.includes(field.key)), depth),

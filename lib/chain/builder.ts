@@ -1,7 +1,7 @@
 /** Builds reasoning chains in code. */
 import { outlineOf } from "../codec/save.ts";
 import type { ChainSettings, LlmConfig } from "../graph/chain_settings.ts";
-import { Graph, type GraphSettings } from "../graph/graph.ts";
+import { Graph, graphOf, type GraphSettings } from "../graph/graph.ts";
 import { formatIssue, type Issue, refusal, throwIfAny } from "../graph/issues.ts";
 import type { Mapping } from "../graph/mapping.ts";
 import type { GraphNode } from "../graph/node.ts";
@@ -145,21 +145,22 @@ export class Chain<Earlier extends number = never> {
     const stepGroups = rest.stepGroups?.map((group) => ({ ...group, steps: group.steps.map(stepName) }));
     const chain = { ...rest, stepGroups } as ChainSettings;
     const maxConcurrency = maxWorkers === "auto" ? null : maxWorkers;
-    const graph = new Graph(this.#name, { mode: "static", maxConcurrency, timeout, failFast, metadata, chain });
+    const { settings } = new Graph(this.#name, { mode: "static", maxConcurrency, timeout, failFast, metadata, chain });
 
     const cursor = new Cursor();
     const { entry, edges, joins, listed } = wire(this.#steps, cursor);
     throwIfAny(cursor.issues);
+    const graph = graphOf({ ...settings, entry });
     for (const { number, node } of this.#steps) {
       graph.addNode(listed.has(number) ? node.with({ listedDependencies: listed.get(number) }) : node);
     }
     for (const { from, to } of edges) graph.addEdge(from, to);
     for (const name of joins) graph.setJoin(name);
-    graph.setEntry(...entry);
 
-    const findings: Findings = { issues: [], warnings: [] };
-    const document = outlineOf(graph, () => null, findings.issues);
-    findings.issues.splice(0, Infinity, ...findings.issues.filter(({ code }) => code === "missing_target"));
+    // What could not be saved can still run.
+    const unsavable: Issue[] = [];
+    const document = outlineOf(graph, () => null, unsavable);
+    const findings: Findings = { issues: unsavable.filter(({ code }) => code === "missing_target"), warnings: [] };
     reviewChain(document, findings);
     throwIfAny(findings.issues);
     for (const warning of findings.warnings) (options.onWarning ?? ((it) => console.warn(formatIssue(it))))(warning);

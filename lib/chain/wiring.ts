@@ -1,5 +1,4 @@
 /** A chain's dependencies as a graph's wiring, and back. */
-import { listOf } from "../graph/edge.ts";
 import { isMapping, type Mapping, sameData } from "../graph/mapping.ts";
 import { END } from "../graph/types.ts";
 import type { Cursor } from "../graph/walker.ts";
@@ -79,9 +78,9 @@ export function dependenciesIn(document: Mapping, onFlaw: OnFlaw): Map<string, s
     else if (sources.has(from)) onFlaw(from, "It has two edges, and only the first is taken. List all targets in one");
     if (setting !== undefined || edge.to === undefined) continue;
     sources.add(from);
-    for (const to of listOf(edge.to as string[])) if (to !== END) dependencies.get(to)?.push(from);
+    for (const to of [edge.to as string[]].flat()) if (to !== END) dependencies.get(to)?.push(from);
   }
-  const entries = new Set(listOf(document.entry as string[] ?? []));
+  const entries = new Set([document.entry].flat());
   const joins = (document.joins ?? {}) as Mapping;
   for (const [name, { length }] of dependencies) {
     if (entries.has(name) !== (length === 0)) {

@@ -20,6 +20,7 @@ const FIXES: readonly (readonly [RegExp, string])[] = [
   [/(The run took more than its .* s\.) Raise timeout/, "$1 Raise --timeout"],
   [/pass its public key in signingKeys/, "pass its public key with --signing-key"],
   [/Raise the workers' stepTimeout/, "Raise the workers' --step-timeout"],
+  [/pass services: \[allowStores\(.*\)\]/, "pass --root with a folder that holds it"],
   [/pass overwrite: true/, "pass --overwrite"],
   [/Pass it in tools/, "Pass --module FILE, where FILE exports it in an object named tools"],
   [/Pass (your own in nodeTypes|it in components)/, "If it is your own, pass --module FILE, where FILE exports it"],

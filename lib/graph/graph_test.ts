@@ -83,8 +83,10 @@ Deno.test("updateNode() and removeNode() change a graph in place", () => {
   );
 });
 
-Deno.test("the compiler checks state fields, settings and router targets", async () => {
-  const { success, stderr } = await new Deno.Command(Deno.execPath(), { args: ["check", "testdata/typed_builder.ts"] })
+Deno.test("the compiler checks state fields, settings, router targets and step numbers", async () => {
+  const { success, stderr } = await new Deno.Command(Deno.execPath(), {
+    args: ["check", "testdata/typed_builder.ts", "testdata/typed_chain.ts"],
+  })
     .output();
   assert.ok(success, new TextDecoder().decode(stderr));
 });

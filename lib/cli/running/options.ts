@@ -4,6 +4,7 @@ import type { GraphIoOptions } from "../../formats/options.ts";
 import type { Graph } from "../../graph/graph.ts";
 import { type Issue, suggest } from "../../graph/issues.ts";
 import type { Tool } from "../../graph/tool.ts";
+import { allowStores } from "../../nodes/std/agents.ts";
 import type { ExecutionOptions, ResumeOptions, RunOptions, RunResult } from "../../runner/options.ts";
 import { resumeGraph, runGraph } from "../../runner/run.ts";
 import { standardTools } from "../../tools/mod.ts";
@@ -17,7 +18,7 @@ import { MODEL_FLAGS, modelOptions } from "./model.ts";
 
 const TOOL_FLAGS = {
   tool: { value: "NAME", many: true, help: "Offer a standard tool to nodes with inject_tools, as in std.calculator" },
-  root: { value: "FOLDER", help: "The folder of the file tools. Default: the working folder, without hidden files" },
+  root: { value: "FOLDER", help: "The folder of the file tools and of rag stores. Default: the working folder" },
   "searxng-url": { value: "URL", help: "The SearXNG server of std.web_search. Default: $GRAPHKEEP_SEARXNG_URL" },
   "allow-private-network": { help: "Let the web tools reach every loopback and private address" },
   "allow-host": { value: "HOST[:PORT]", many: true, help: "Let the web tools reach this loopback or private host" },
@@ -107,7 +108,8 @@ export async function hostSetup(
   // A run's tools are offered to every node that injects them, so a standard one is there only when asked for.
   const tools = { ...pick(standard, flags.tool), ...code.tools };
   const allow = flags["allow-mcp"];
-  const services = allow.length > 0 ? [(await import("../../mcp/mod.ts")).mcp({ allow })] : [];
+  const services = [allowStores([flags.root ?? "."])];
+  if (allow.length > 0) services.push((await import("../../mcp/mod.ts")).mcp({ allow }));
   return {
     loading: { ...code, tools: { ...standard, ...code.tools } },
     async optionsFor(graph) {

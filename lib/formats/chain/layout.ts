@@ -1,5 +1,6 @@
 /** Where each native setting stands in chain JSON. Reading, writing and restating issues all go by this. */
 import { STEP_TYPES } from "../../chain/review.ts";
+import { textOf } from "../../codec/bare.ts";
 import { GRAPH_FIELDS } from "../../graph/graph.ts";
 import type { Mapping } from "../../graph/mapping.ts";
 import type { NodeTypeInfo } from "../../graph/node.ts";
@@ -57,7 +58,7 @@ export const LAYOUTS: ReadonlyMap<string, StepLayout> = new Map(
 
 /** A step's type as a file spells it. Python may write an enum's name, such as `StepType.LLM`. */
 export function stepTypeOf(spelt: unknown): string {
-  return String(spelt ?? "llm").replace(/^StepType\.(\w+)$/, (_, name: string) => name.toLowerCase());
+  return (textOf(spelt ?? "llm") ?? "").replace(/^StepType\.(\w+)$/, (_, name: string) => name.toLowerCase());
 }
 
 /** The typed loader also takes `config`. */

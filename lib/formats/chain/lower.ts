@@ -1,7 +1,7 @@
 /** Chain JSON to a native document. It moves keys and names steps; the native reader checks the values. */
 import { DEFAULT_WORKERS } from "../../chain/builder.ts";
 import { type Numbered, wire } from "../../chain/wiring.ts";
-import { Bare } from "../../codec/bare.ts";
+import { textOf } from "../../codec/bare.ts";
 import { isPlaceholderMarker } from "../../codec/markers.ts";
 import { FORMAT_VERSION } from "../../codec/version.ts";
 import { type Issue, nearest, type Path, suggest } from "../../graph/issues.ts";
@@ -108,12 +108,8 @@ class Lowering extends Cursor {
   }
 
   #number(value: unknown, ...below: Path): number | undefined {
-    const number = value instanceof Bare
-      ? value.number
-      : typeof value === "string"
-      ? numberInName(stepName(value))
-      : value;
-    if (Number.isInteger(number) && numberInName(stepName(number)) !== undefined) return number as number;
+    const number = numberInName(stepName(textOf(value) ?? ""));
+    if (number !== undefined) return number;
     return this.fail("invalid_value", "Expected a step's number", ...below);
   }
 

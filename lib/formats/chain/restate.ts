@@ -1,5 +1,6 @@
 /** Restates an issue of the native document in the chain's own keys and step numbers. */
 import { noStep } from "../../chain/wiring.ts";
+import { textOf } from "../../codec/bare.ts";
 import type { Issue, Path } from "../../graph/issues.ts";
 import { isMapping, type Mapping } from "../../graph/mapping.ts";
 import { stepName } from "../../nodes/chain/reference.ts";
@@ -17,7 +18,9 @@ const indexes = new WeakMap<unknown[], Map<unknown, number>>();
 
 function indexOf(steps: unknown[], name: unknown): number | undefined {
   if (!indexes.has(steps)) {
-    const entries = steps.map((step, index) => [stepName(isMapping(step) && step.number), index] as const);
+    const entries = steps.map((step, index) =>
+      [stepName(Number(textOf((step as Mapping | null)?.number))), index] as const
+    );
     indexes.set(steps, new Map(entries.reverse()));
   }
   return indexes.get(steps)!.get(name);

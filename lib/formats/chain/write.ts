@@ -201,7 +201,7 @@ function layoutOf({ type }: Mapping): layout.StepLayout | undefined {
 function choosersIn(nodes: Record<string, Mapping>): Map<string, string[]> {
   const choosers = new Map<string, string[]>();
   for (const [name, node] of Object.entries(nodes)) {
-    for (const target of layout.targetsIn(node)) choosers.set(target, [...choosers.get(target) ?? [], name]);
+    for (const target of layout.targetsIn(node)) choosers.get(target)?.push(name) ?? choosers.set(target, [name]);
   }
   return choosers;
 }

@@ -16,7 +16,7 @@ export interface StepLoop {
 
 export interface Spot {
   readonly number: number;
-  readonly dependencies: string[];
+  readonly dependencies: Set<string>;
   readonly dependents: string[];
   /** The conditionals that have a branch to it. */
   readonly choosers: string[];
@@ -25,7 +25,7 @@ export interface Spot {
 }
 
 /** The steps that a conditional's settings name. */
-export function branchTargets({ branches, defaultStep }: Readonly<Record<string, unknown>>): string[] {
+function branchTargets({ branches, defaultStep }: Readonly<Record<string, unknown>>): string[] {
   const named = Array.isArray(branches) ? [...branches.map(({ nextStep }) => nextStep), defaultStep] : [];
   return [...new Set(named.filter((name) => typeof name === "string"))];
 }
@@ -48,13 +48,13 @@ export class Layout {
 
   constructor({ nodes, edges }: Graph) {
     for (const [name, number] of numbersOf(nodes.keys())) {
-      this.spots.set(name, { number, dependencies: [], dependents: [], choosers: [], loops: [] });
+      this.spots.set(name, { number, dependencies: new Set(), dependents: [], choosers: [], loops: [] });
       this.names.set(number, name);
     }
     for (const { from, to } of edges) {
       for (const target of listOf(to).filter((target) => target !== END)) {
         this.at(from).dependents.push(target);
-        this.at(target).dependencies.push(from);
+        this.at(target).dependencies.add(from);
       }
     }
     const loops: StepLoop[] = [];
@@ -81,18 +81,19 @@ export class Layout {
       ? Array.from({ length: high - low + 1 }, (_, index) => low + index)
       : [...this.names.keys()].filter((number) => number >= low && number <= high);
     const body = new Set(numbers.flatMap((number) => this.names.get(number) ?? []));
-    const starts = [...body].filter((name) => !this.at(name).dependencies.some((other) => body.has(other)));
+    const starts = [...body].filter((name) => ![...this.at(name).dependencies].some((other) => body.has(other)));
     return { end, body, starts };
   }
 
-  /** Whether a step depends on another, however far back. Gives false once `most` steps have been looked at. */
-  dependsOn(name: string, ancestor: string, most: number = Infinity): boolean {
-    const seen = new Set(this.at(name).dependencies);
-    for (const other of seen) {
-      if (seen.has(ancestor) || seen.size > most) break;
-      for (const earlier of this.at(other).dependencies) seen.add(earlier);
+  /** Whether a step depends on another, however far back. The search goes only through steps that `passes` allows. */
+  dependsOn(name: string, ancestor: string, passes: (step: string) => boolean): boolean {
+    const reached = new Set([name]);
+    for (const step of reached) {
+      const { dependencies } = this.at(step);
+      if (dependencies.has(ancestor)) return true;
+      for (const earlier of dependencies) if (passes(earlier)) reached.add(earlier);
     }
-    return seen.has(ancestor);
+    return false;
   }
 
   /** Whether what a step reads could still change once its dependencies are done. */
@@ -103,8 +104,9 @@ export class Layout {
       if (reference.kind === "memory") return this.changedSlots.has(slotOf(reference.namespace, reference.key));
       if (reference.kind !== "step") return reference.kind === "history";
       const source = this.names.get(reference.number);
+      let searched = 0;
       return source !== undefined &&
-        (this.at(source).loops.length > 0 || !this.dependsOn(name, source, MOST_ANCESTORS_SEARCHED));
+        (this.at(source).loops.length > 0 || !this.dependsOn(name, source, () => ++searched < MOST_ANCESTORS_SEARCHED));
     });
   }
 }

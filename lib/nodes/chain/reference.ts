@@ -72,7 +72,7 @@ function inMetadata([first = "", ...path]: string[]): Reference {
 }
 
 /** The name of a step's node. */
-export function stepName(number: unknown): string {
+export function stepName(number: number | string): string {
   return `step_${number}`;
 }
 

@@ -54,9 +54,11 @@ function conditionalsAgainst({ name, stepsOf }: StepContext, { layout }: Scope, 
   }
   if (!followsLiveStep) return [...suspects];
   return [...new Set([...suspects, ...spot.choosers])].filter((conditional) => {
-    const output = outputOf(stepsOf(conditional).at(-1));
+    const choice = stepsOf(conditional).at(-1);
+    const output = outputOf(choice);
+    const cameAfter = (step: string): boolean => (stepsOf(step).at(-1)?.wave ?? 0) > choice!.wave;
     const taken = layout.names.get(output?.data.next_step);
-    return output !== undefined && taken !== name && (taken === undefined || !layout.dependsOn(name, taken));
+    return output !== undefined && taken !== name && (taken === undefined || !layout.dependsOn(name, taken, cameAfter));
   });
 }
 
