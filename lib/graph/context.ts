@@ -86,7 +86,10 @@ export interface NodeOutcome {
   readonly delta?: State | readonly State[] | undefined;
   /** The node's own choice of where to go: a node, `END`, or a list to run side by side. */
   readonly next?: string | readonly string[] | null | undefined;
-  /** A node that no edge without a condition, and no `default_next`, may lead to this time. It is where a yes goes. */
+  /**
+   * After a no: where a yes goes. No edge without a condition, and no `default_next`, leads there this time, and a
+   * join on that way does not open without this branch.
+   */
   readonly barred?: string | undefined;
   /** Runs the node again before any routing, as after a round of tool calls. Each round is a step. */
   readonly again?: boolean | undefined;
@@ -94,6 +97,8 @@ export interface NodeOutcome {
   readonly guardFailed?: boolean | undefined;
   /** Fails the step as throwing does, but keeps the rest of the outcome. With `next`, the failure is handled. */
   readonly error?: string | undefined;
+  /** With `error`: a person refused, so nothing tries again, and the failure has the code `denied`. */
+  readonly denied?: boolean | undefined;
   /** Why the node had nothing to do. The step is recorded as skipped, and its branch ends unless `next` is set. */
   readonly skip?: string | undefined;
 }

@@ -118,3 +118,6 @@ export const JOIN: z.ZodType = z.object({
   merge: setting.fn<Merge>("Merge").nullable().default(null).describe("Merges the branches' states"),
   groupMerges: z.record(z.string(), setting.fn<Merge>("Merge")).default({}).describe("A merge for each edge group"),
 });
+
+/** The keys under which the output of a type that routes by output may name the next node. */
+export const ROUTE_KEYS: readonly string[] = ["_next", "route", "next_step", "goto"];

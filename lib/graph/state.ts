@@ -95,6 +95,18 @@ const FIELD_TYPES: Readonly<Record<FieldType, { holds(value: unknown): boolean; 
   any: { holds: () => true, empty: () => null },
 };
 
+/**
+ * The lists that built-in types keep, with how many items each holds. A delta adds to one under its name with a `+`
+ * in front, so that parallel branches lose none of each other's items.
+ */
+export const NOTES: ReadonlyMap<string, number> = new Map([
+  ["+observations", 50],
+  ["+reflections", 5],
+  ["+justifications", 5],
+  ["+extracted_entities", Infinity],
+  ["+extracted_facts", Infinity],
+]);
+
 /** Whether a value has the field's `type` and `items`. */
 export function holdsType({ type, items }: Pick<StateField, "type" | "items">, value: unknown): boolean {
   if (!FIELD_TYPES[type].holds(value)) return false;

@@ -101,7 +101,7 @@ export interface Step {
   readonly merged?: State;
   /** For a `cacheable` node: the values of its input keys. */
   readonly cacheKey?: readonly unknown[];
-  /** For a nested or `cacheable` node: what it said of its own route. */
+  /** For a nested or `cacheable` node, or one that said no: what it said of its own route. */
   readonly chose?: { readonly next?: string | readonly string[]; readonly barred?: string };
   /** When it started, in milliseconds since 1970. */
   readonly startedAt: number;

@@ -33,11 +33,21 @@ export type Reader<T> = (text: string) => Awaitable<Checked<T>>;
 /** The last reply's text, with what was read from it. */
 export type Reading<T> = Checked<T> & { readonly text: string };
 
+const sentForms = new WeakMap<Message, Message>();
+
+/** A message without our own notes. Each of the state's has one such form, which all the requests' records share. */
+function asSent(message: Message): Message {
+  const { role, content } = message;
+  if (!Object.isFrozen(message)) return { role, content };
+  if (!sentForms.has(message)) sentForms.set(message, Object.freeze({ role, content }));
+  return sentForms.get(message)!;
+}
+
 /** Makes one call. */
 export function askModel(context: ModelCaller, prompt: Prompt): Promise<ModelReply> {
   const { model, tools = [], toolChoice, maxTokens, temperature, signal } = prompt;
   const schema = prompt.schema ? jsonSchemaOf(prompt.schema) : undefined;
-  const messages = prompt.messages.map(({ role, content }): Message => ({ role, content }));
+  const messages = prompt.messages.map(asSent);
   if (prompt.schema) {
     // Many servers take no schema beside the prompt, or ignore it.
     const form = schema

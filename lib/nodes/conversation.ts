@@ -16,7 +16,6 @@ export interface Observation {
 }
 
 const REQUEST_FIELDS = ["input", "query", "task", "request", "prompt", "message"];
-const MOST_OBSERVATIONS = 50;
 const MOST_REMINDER_CHARS = 300;
 
 /** A field's value. Names such as `constructor` are fields like any other. */
@@ -101,13 +100,17 @@ export function said(node: string, opening: readonly Message[], messages: readon
 }
 
 /** The change that records tool results. */
-export function observed(state: State, exchanges: readonly Exchange[]): State {
+export function observed(exchanges: readonly Exchange[]): State {
   const added = exchanges.map(({ call, text, failed }): Observation => ({
     tool: call.name,
     args: call.args,
     result: text,
     success: !failed,
   }));
-  if (added.length === 0) return {};
-  return { observations: [...listIn(state, "observations"), ...added].slice(-MOST_OBSERVATIONS) };
+  return noted("observations", added);
+}
+
+/** The change that adds to one of the built-in lists. */
+export function noted(list: string, items: readonly unknown[]): State {
+  return items.length === 0 ? {} : { [`+${list}`]: items };
 }

@@ -11,7 +11,8 @@ export async function runTurn(context: NodeContext<unknown>, node: GraphNode, fr
   let state = from;
   for (let round = 0; round < most; round++) {
     const outcome = await context.runNode(node, state);
-    if (outcome.error !== undefined) return { output: outcome.output, error: outcome.error, delta, state };
+    const { output, error, denied } = outcome;
+    if (error !== undefined) return { output, error, denied, delta, state };
     delta.push(...outcome.delta);
     state = outcome.state;
     if (!outcome.again) return { ...outcome, delta };
@@ -20,7 +21,7 @@ export async function runTurn(context: NodeContext<unknown>, node: GraphNode, fr
 }
 
 /** The outer node's error for a nested node's. */
-export function failureOf(node: GraphNode, { error }: NestedOutcome): string {
+export function failureOf(node: GraphNode, { error }: Pick<NestedOutcome, "error">): string {
   return `The nested node ${node.name} failed. ${error}`;
 }
 

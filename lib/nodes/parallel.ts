@@ -33,10 +33,10 @@ export const parallelNode: NodeType<ParallelSettings> = defineNodeType({
     const { nodes } = context.settings;
     const outcomes = await runBranches(context, nodes.map((node) => ({ node, overrides: {} })));
     const failed = outcomes.findIndex(({ error }) => error !== undefined);
-    if (failed >= 0) throw new Error(failureOf(nodes[failed]!, outcomes[failed]!));
+    if (failed >= 0) return { error: failureOf(nodes[failed]!, outcomes[failed]!), denied: outcomes[failed]!.denied };
     const { output, delta } = await merge(context, nodes, outcomes.map(({ output }) => output));
     const results = outcomes.flatMap(({ delta }) => exchangesIn(messagesIn(delta))).filter(({ failed }) => !failed);
-    return { output, delta: { ...delta, ...observed(context.state, results) } };
+    return { output, delta: { ...delta, ...observed(results) } };
   },
 });
 

@@ -1,5 +1,6 @@
 /** What every prompt type does in one step: one model call, then its tool calls or its answer. */
 import type { NodeContext, NodeOutcome } from "../graph/context.ts";
+import { type Edge, ROUTE_KEYS } from "../graph/edge.ts";
 import { suggest } from "../graph/issues.ts";
 import { isMapping, type Mapping } from "../graph/mapping.ts";
 import type { BaseSettings } from "../graph/node.ts";
@@ -33,8 +34,6 @@ export interface Role {
   readonly onFailedCheck?: Routing;
 }
 
-const ROUTE_KEYS = ["_next", "route", "next_step", "goto"];
-
 export async function runPrompt(given: Context, role: Role): Promise<NodeOutcome> {
   const { name, settings } = given;
   const changes = await settings.preprocessor?.(given.state, settings);
@@ -60,10 +59,10 @@ export async function runPrompt(given: Context, role: Role): Promise<NodeOutcome
 
   const round = await toolRound(context, prompt, { toolbox, earlier: view.earlier });
   if (round.exchanges.length > 0) {
-    const delta = { ...said(name, opening, round.messages), ...observed(context.state, round.exchanges) };
+    const delta = { ...said(name, opening, round.messages), ...observed(round.exchanges) };
     return { output: round.reply.text, delta: [...prepared, delta], again: true };
   }
-  const read = settings.outputSchema ? schemaReader(settings.outputSchema) : closingReader(settings, role, routes);
+  const read = settings.outputSchema ? schemaReader(settings.outputSchema) : closingReader(context, role, routes);
   const { delta, text, ...outcome } = await conclude(
     context,
     role,
@@ -96,18 +95,24 @@ function replyForm(settings: PromptSettings, role: Role, routes: readonly string
 }
 
 /** Reads a reply that has no schema. It is asked for again only when the run could not go on without more. */
-function closingReader(settings: BaseSettings, role: Role, routes: readonly string[]): Reader<unknown> {
+function closingReader({ settings, edges, graph }: Context, role: Role, routes: readonly string[]): Reader<unknown> {
+  const hasWayOn = settings.defaultNext !== null || edges.some(({ condition }) => !isForFailure(condition));
   return (text) => {
     if (!role.closing && routes.length === 0) return { value: text };
     const found = routes.includes(text.trim()) ? { route: text.trim() } : jsonIn(text);
     const output = isMapping(found) ? found : {};
-    const unrouted = routes.length > 0 && settings.defaultNext === null &&
+    const unrouted = routes.length > 0 && !hasWayOn &&
+      !ROUTE_KEYS.some((key) => graph.nodes.has(output[key] as string)) &&
       (role.rule?.(output).next ?? transitionFor(output, settings)) === undefined;
     const lack = role.lacks?.(output) ?? (unrouted ? `"route" as one of ${routes.join(", ")}` : undefined);
     return lack
       ? { problem: `It must end with a JSON object that has ${lack}` }
       : { value: output === found ? found : text };
   };
+}
+
+function isForFailure(condition: Edge["condition"]): boolean {
+  return typeof condition === "object" && (condition?.kind === "error" || condition?.kind === "guard_failed");
 }
 
 function transitionFor(output: Mapping, { transitions }: BaseSettings): string | undefined {

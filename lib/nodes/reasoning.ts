@@ -31,7 +31,7 @@ export const observeNode: NodeType<PromptSettings> = defineNodeType({
   summary: "Draws entities and facts out of the tool results",
   extends: promptNode,
   defaults: { outputKey: "observation", ...OBSERVATIONS_ONLY, flags: ["stateful"] },
-  run: (context) => runPrompt(context, roles.observe(context.state)),
+  run: (context) => runPrompt(context, roles.OBSERVE),
 });
 
 /** Splits the task into subgoals, and plans again when the plan is weak. */
@@ -59,7 +59,7 @@ export const reflectNode: NodeType<ReflectSettings> = defineNodeType({
   extends: promptNode,
   settings: { reviewDepth: z.int().min(0).default(3).describe("Kept for Promptise's files. It has no effect") },
   defaults: { outputKey: "reflection", flags: ["observable", "stateful"] },
-  run: (context) => runPrompt(context, roles.reflect(context.state)),
+  run: (context) => runPrompt(context, roles.REFLECT),
 });
 
 /** Argues against the current answer, and sends it back when the faults are severe. */
@@ -80,7 +80,7 @@ export const justifyNode: NodeType<PromptSettings> = defineNodeType({
   summary: "Explains the last action, for the record",
   extends: promptNode,
   defaults: { outputKey: "justification", ...OBSERVATIONS_ONLY, flags: ["observable", "readonly", "verbose"] },
-  run: (context) => runPrompt(context, roles.justify(context.state)),
+  run: (context) => runPrompt(context, roles.JUSTIFY),
 });
 
 /** Judges the answer, and routes on the verdict. */

@@ -11,7 +11,7 @@ export function afterRefusal(
   onNo: string | null,
   onYes: string | null,
 ): Pick<NodeOutcome, "next" | "barred"> {
-  if (onNo !== null) return { next: onNo };
+  if (onNo !== null) return onYes === null || onYes === onNo ? { next: onNo } : { next: onNo, barred: onYes };
   if (onYes === null) return edges.some(({ condition, router }) => condition || router) ? {} : { next: END };
-  return defaultNext !== null && defaultNext !== onYes ? { next: defaultNext } : { barred: onYes };
+  return { next: defaultNext === onYes ? null : defaultNext, barred: onYes };
 }

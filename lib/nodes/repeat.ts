@@ -42,7 +42,7 @@ async function runLoop(context: NodeContext<LoopSettings>): Promise<NodeOutcome>
   for (let pass = 0; pass < maxLoopIterations && !await condition?.(state); pass++) {
     const turn = await runTurn(context, bodyNode, state);
     delta.push(...turn.delta);
-    if (turn.error !== undefined) return { delta, error: failureOf(bodyNode, turn) };
+    if (turn.error !== undefined) return { delta, error: failureOf(bodyNode, turn), denied: turn.denied };
     state = turn.state;
   }
   return { output: state.loop_result ?? null, delta };
@@ -59,6 +59,7 @@ async function runRetry(context: NodeContext<RetrySettings>): Promise<NodeOutcom
     const { state: reached, ...turn } = await runTurn(context, wrappedNode, state);
     delta.push(...turn.delta);
     if (turn.error === undefined) return { ...turn, delta };
+    if (turn.denied) return { delta, error: failureOf(wrappedNode, turn), denied: true };
     if (retries === maxRetries) {
       return {
         delta,

@@ -1,13 +1,10 @@
 /** The instructions and rules of the reasoning types. */
 import type { Mapping } from "../graph/mapping.ts";
 import type { BaseSettings } from "../graph/node.ts";
-import type { State } from "../graph/types.ts";
 import { readApproval } from "../model/approval.ts";
-import { listIn } from "./conversation.ts";
+import { listIn, noted } from "./conversation.ts";
 import type { Role } from "./prompt_run.ts";
 import type { CritiqueSettings, PlanSettings, ValidateSettings } from "./settings.gen.ts";
-
-const KEPT_NOTES = 5;
 
 /** Models write numbers as text too. */
 function numberIn(value: unknown): number | undefined {
@@ -25,21 +22,20 @@ export const SYNTHESIZE: Role = {
     "claim only what the findings support, and say what remains uncertain. Leave out how the work was organised.",
 };
 
-export function observe(state: State): Role {
-  const extended = (field: string, output: Mapping, key: string): State =>
-    listIn(output, key).length === 0 ? {} : { [field]: [...listIn(state, field), ...listIn(output, key)] };
-  return {
-    instructions: "Read the tool results and draw out what bears on the request. Report only what they state.",
-    closing: {
-      summary: "what the results show, in a sentence or two",
-      entities: "a list of the people, things and places that they name",
-      facts: "a list of the facts that they establish",
+export const OBSERVE: Role = {
+  instructions: "Read the tool results and draw out what bears on the request. Report only what they state.",
+  closing: {
+    summary: "what the results show, in a sentence or two",
+    entities: "a list of the people, things and places that they name",
+    facts: "a list of the facts that they establish",
+  },
+  rule: (output) => ({
+    delta: {
+      ...noted("extracted_entities", listIn(output, "entities")),
+      ...noted("extracted_facts", listIn(output, "facts")),
     },
-    rule: (output) => ({
-      delta: { ...extended("extracted_entities", output, "entities"), ...extended("extracted_facts", output, "facts") },
-    }),
-  };
-}
+  }),
+};
 
 export function plan(name: string, settings: PlanSettings & BaseSettings): Role {
   return {
@@ -60,24 +56,21 @@ export function plan(name: string, settings: PlanSettings & BaseSettings): Role 
   };
 }
 
-export function reflect(state: State): Role {
-  return {
-    instructions: "Review the work so far against the request. Say how far it has come. If something went wrong, " +
-      "name the mistake that matters most and what to do instead.",
-    closing: {
-      progress: "how far the work has come",
-      mistake: 'the mistake, or "" if there was none',
-      correction: "what to do instead",
-      confidence: "from 0 to 1, that the work is on course",
-      route: '"continue" to carry on, "replan" to make a new plan, or "answer" if enough is known',
-    },
-    rule({ mistake, correction = "", confidence = null }) {
-      if (typeof mistake !== "string" || mistake.trim() === "") return {};
-      const reflections = [...listIn(state, "reflections"), { mistake, correction, confidence }];
-      return { delta: { reflections: reflections.slice(-KEPT_NOTES) } };
-    },
-  };
-}
+export const REFLECT: Role = {
+  instructions: "Review the work so far against the request. Say how far it has come. If something went wrong, " +
+    "name the mistake that matters most and what to do instead.",
+  closing: {
+    progress: "how far the work has come",
+    mistake: 'the mistake, or "" if there was none',
+    correction: "what to do instead",
+    confidence: "from 0 to 1, that the work is on course",
+    route: '"continue" to carry on, "replan" to make a new plan, or "answer" if enough is known',
+  },
+  rule({ mistake, correction = "", confidence = null }) {
+    if (typeof mistake !== "string" || mistake.trim() === "") return {};
+    return { delta: noted("reflections", [{ mistake, correction, confidence }]) };
+  },
+};
 
 export function critique({ severityThreshold, transitions }: CritiqueSettings & BaseSettings): Role {
   return {
@@ -96,23 +89,20 @@ export function critique({ severityThreshold, transitions }: CritiqueSettings & 
   };
 }
 
-export function justify(state: State): Role {
-  return {
-    instructions: "Explain the last action for someone who will audit it: what was known, and how that led to it.",
-    closing: {
-      reasoning_chain: "a list of the steps of the reasoning",
-      conclusion: "what they led to",
-      confidence: "from 0 to 1, that the action was right",
-    },
-    rule({ reasoning_chain = [], conclusion = "", confidence = null }) {
-      const justifications = [...listIn(state, "justifications"), { reasoning_chain, conclusion, confidence }];
-      return { delta: { justifications: justifications.slice(-KEPT_NOTES) } };
-    },
-  };
-}
+export const JUSTIFY: Role = {
+  instructions: "Explain the last action for someone who will audit it: what was known, and how that led to it.",
+  closing: {
+    reasoning_chain: "a list of the steps of the reasoning",
+    conclusion: "what they led to",
+    confidence: "from 0 to 1, that the action was right",
+  },
+  rule({ reasoning_chain = [], conclusion = "", confidence = null }) {
+    return { delta: noted("justifications", [{ reasoning_chain, conclusion, confidence }]) };
+  },
+};
 
 export function validate({ onPass, onFail }: ValidateSettings): Role {
-  const failing = { next: onFail, barred: onPass ?? undefined };
+  const failing = { next: onFail, barred: onPass === onFail ? undefined : onPass ?? undefined };
   const verdict = (output: Mapping): boolean | undefined => {
     const said = output.passes ?? output.pass;
     return said === 1 || said === 0 ? said === 1 : readApproval(said);

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { defineNodeType, type NodeType } from "../graph/node.ts";
 import { setting } from "../graph/setting.ts";
-import { conversationOf } from "./conversation.ts";
+import { conversationOf, listIn } from "./conversation.ts";
 import { messagesIn } from "./nested.ts";
 import type { SubgraphSettings } from "./settings.gen.ts";
 
@@ -17,8 +17,13 @@ export const subgraphNode: NodeType<SubgraphSettings, "subgraph"> = defineNodeTy
   run: async (context) => {
     const { subgraph, inheritState } = context.settings;
     const { messages, opening } = inheritState ? conversationOf(context) : { messages: [], opening: [] };
-    const { steps } = await context.runGraph(subgraph, messages.length > 0 ? { messages } : {});
-    const added = messagesIn(steps.flatMap(({ deltas }) => deltas));
+    const { state, steps } = await context.runGraph(subgraph, messages.length > 0 ? { messages } : {});
+    const field = subgraph.settings.state.messages;
+    const started = messages.length || listIn(field ?? {}, "default").length;
+    // The folded state has parallel branches in edge order, but only a list that was just added to can be cut.
+    const added = typeof field?.update === "function" || steps.some(({ merged }) => merged?.messages)
+      ? messagesIn(steps.flatMap(({ deltas }) => deltas))
+      : listIn(state, "messages").slice(started);
     return { output: { messages: added }, delta: { messages: [...opening, ...added] } };
   },
 });

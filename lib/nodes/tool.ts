@@ -52,7 +52,7 @@ async function runTools(context: NodeContext<ToolSettings & BaseSettings>): Prom
   const asking = atEnd ? [] : [replyMessage({ text: "", toolCalls: calls })];
   const delta = {
     ...said(name, atEnd ? [] : conversationOf(context).opening, [...asking, resultsMessage(exchanges)]),
-    ...observed(state, exchanges),
+    ...observed(exchanges),
     [`${name}_output`]: exchanges.map(({ text }) => text).join("\n"),
   };
   // A model reads the error of a call that it made. Nothing would read that of a selected call.

@@ -6,7 +6,7 @@
  */
 import type { WorkflowSharedContext } from "@restatedev/restate-sdk/fetch";
 import type { Executor } from "./executor.ts";
-import { Cancellation } from "./journaling.ts";
+import { Attempt } from "./journaling.ts";
 import { Leg } from "./leg.ts";
 import { pageAt, submissionOf } from "./pages.ts";
 import { type Assignment, type Page, unseal } from "./protocol.ts";
@@ -42,14 +42,14 @@ export class Branches {
   async execute(context: WorkflowSharedContext, text: string): Promise<string> {
     const { task, pages, leg: key } = JSON.parse(text) as Assignment;
     const copy = this.#copy(key);
-    const cancellation = new Cancellation(context);
+    const attempt = new Attempt(this.#executor, context);
     let caughtUp = (): void => {};
     const { attemptCompletedSignal } = context.request();
     attemptCompletedSignal.addEventListener("abort", () => caughtUp());
 
     // What a worker lacks differs from worker to worker, so it is journaled: a retry elsewhere reads the same.
     for (;;) {
-      const reply = await cancellation.journaled("task", async (signal) => {
+      const reply = await attempt.journaled("task", async (signal) => {
         while (copy.reading) await copy.reading;
         if (copy.leg && copy.pages >= pages) return await (await copy.leg).execute(task, signal);
         attemptCompletedSignal.throwIfAborted();

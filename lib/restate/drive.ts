@@ -4,11 +4,11 @@ import { Buffer } from "node:buffer";
 import type { Failure } from "../graph/step.ts";
 import type { RunResult } from "../runner/options.ts";
 import type { Executor } from "./executor.ts";
-import { AS_TEXT, Cancellation, CANCELLED, handOverIfDraining } from "./journaling.ts";
+import { AS_TEXT, Attempt, CANCELLED } from "./journaling.ts";
 import { Leg } from "./leg.ts";
 import { PageWriter } from "./pages.ts";
 import { type Assignment, PAUSES, RUNS, seal, type Submission, unseal } from "./protocol.ts";
-import { packRun } from "./repeats.ts";
+import { packRun } from "../results/repeats.ts";
 
 const STOPPED: Failure = { code: "aborted", message: `The run was stopped: ${CANCELLED}` };
 
@@ -23,7 +23,7 @@ interface Returned {
 export async function driveLeg(executor: Executor, context: WorkflowContext, text: string): Promise<string> {
   const submission = unseal<Submission>(text);
   const leg = await Leg.open(executor, submission, Buffer.byteLength(text));
-  const cancellation = new Cancellation(context);
+  const attempt = new Attempt(executor, context);
   const pages = new PageWriter(context, text);
   const away = new Map<number, RestatePromise<Returned>>();
   const name = `${context.key} ${submission.sentAt}`;
@@ -31,7 +31,6 @@ export async function driveLeg(executor: Executor, context: WorkflowContext, tex
   for (;;) {
     const tasks = leg.take(away.size);
     if (tasks.length + away.size === 0) break;
-    handOverIfDraining(executor);
     // A task with none beside it gains nothing from another worker, and costs one entry here.
     const alone = away.size === 0 && tasks.length === 1 ? tasks[0] : undefined;
     const sendsAway = !alone && tasks.length > 0;
@@ -40,16 +39,16 @@ export async function driveLeg(executor: Executor, context: WorkflowContext, tex
 
     let entry: string | undefined;
     let error: TerminalError | undefined;
-    if (alone) entry = await cancellation.journaled(alone.node, (signal) => leg.execute(alone.id, signal));
+    if (alone) entry = await attempt.journaled(alone.node, (signal) => leg.execute(alone.id, signal));
     else {
       for (const { id, node } of tasks) {
         away.set(id, sendAway(context, node, { leg: name, task: id, pages: pages.count }));
       }
-      const returned = await cancellation.first([...away.values()]);
+      const returned = await attempt.first([...away.values()]);
       away.delete(returned.id);
       ({ entry, error } = returned);
     }
-    if (cancellation.isCancelled) leg.stopped ??= STOPPED;
+    if (attempt.isCancelled) leg.stopped ??= STOPPED;
     if (entry === undefined) leg.stopped ??= { code: "aborted", message: `A worker gave up: ${error?.message}` };
     else {
       leg.record(entry);
@@ -64,7 +63,7 @@ export async function driveLeg(executor: Executor, context: WorkflowContext, tex
     const parameter = seal({ ...submission, inputs: undefined, earlier: result, answer: undefined });
     const kept = context.genericCall({ service: PAUSES, key: result.pauseId!, method: "keep", parameter, ...AS_TEXT });
     // Only a cancellation fails it, and the client's own copy can still be resumed.
-    await cancellation.first([kept.map(() => undefined)]);
+    await attempt.first([kept.map(() => undefined)]);
   }
   return seal({ result, restored: leg.restored });
 }

@@ -18,10 +18,11 @@ export class Executor {
   readonly stepTimeout: number;
   /** Takes the keys out of a text for good. */
   readonly hideKeys: ((text: string) => string) | undefined;
-  /** Set once the worker is closing: it finishes its steps, and starts no more. */
-  isDraining = false;
   readonly #options: ServiceOptions;
   readonly #graphs = new Recent<Promise<Loaded>>(KEPT_GRAPHS);
+  /** The attempts with a step that is running, or not yet in the journal. */
+  readonly #busy = new Set<object>();
+  #drained: PromiseWithResolvers<void> | undefined;
 
   constructor(options: ServiceOptions) {
     this.#options = options;
@@ -30,6 +31,28 @@ export class Executor {
       throw refusal("invalid_value", ["stepTimeout"], "Give seconds above 0");
     }
     this.hideKeys = Redactor.of(new Map(textsOf(options.keys)))?.hide;
+  }
+
+  get isDraining(): boolean {
+    return this.#drained !== undefined;
+  }
+
+  /** Whether the attempt may start a step. If so, draining waits for its `release`. */
+  hold(attempt: object): boolean {
+    if (!this.isDraining) this.#busy.add(attempt);
+    return !this.isDraining;
+  }
+
+  release(attempt: object): void {
+    this.#busy.delete(attempt);
+    if (this.#busy.size === 0) this.#drained?.resolve();
+  }
+
+  /** Starts no more steps, and waits until those that are running are in the journal. */
+  drain(): Promise<void> {
+    this.#drained ??= Promise.withResolvers();
+    if (this.#busy.size === 0) this.#drained.resolve();
+    return this.#drained.promise;
   }
 
   /** Parses a text only the first time. A refusal is not kept, since its cause may pass. */

@@ -42,21 +42,23 @@ export function final<C extends Context>(
     });
 }
 
-/** Has Restate try the invocation again, which lands it on a worker that is not closing. */
-export function handOverIfDraining(executor: Executor): void {
-  if (executor.isDraining) throw new RetryableError("The worker is closing", { retryAfter: 10 });
-}
+export const CANCELLED = "it was cancelled";
 
-/** Stops an invocation's work when the invocation is cancelled, or its connection to the server is lost. */
-export class Cancellation {
-  readonly #controller = new AbortController();
-  readonly #context: Context;
+/** One attempt at an invocation. Its work stops when it is cancelled, or its connection to the server is lost. */
+export class Attempt {
   /** Whether the journal has a cancellation. A lost connection is not one. */
   isCancelled = false;
+  readonly #controller = new AbortController();
+  readonly #executor: Executor;
+  readonly #context: Context;
 
-  constructor(context: Context) {
+  constructor(executor: Executor, context: Context) {
+    this.#executor = executor;
     this.#context = context;
-    context.request().attemptCompletedSignal.addEventListener("abort", () => this.#controller.abort());
+    context.request().attemptCompletedSignal.addEventListener("abort", () => {
+      this.#controller.abort();
+      executor.release(this);
+    });
   }
 
   /**
@@ -76,17 +78,19 @@ export class Cancellation {
   }
 
   /** Does work as one journal entry, so that once it has finished it is never done again. */
-  journaled(name: string, work: (signal: AbortSignal) => Promise<string>): Promise<string> {
-    const { attemptCompletedSignal } = this.#context.request();
-    return this.first([this.#context.run(name, async () => {
-      const entry = await work(this.#controller.signal).catch((error) => {
-        throw attemptCompletedSignal.aborted ? error : new TerminalError(messageOf(error));
+  async journaled(name: string, work: (signal: AbortSignal) => Promise<string>): Promise<string> {
+    const { attemptCompletedSignal: lost } = this.#context.request();
+    if (lost.aborted || !this.#executor.hold(this)) {
+      throw new RetryableError("The worker is closing", { retryAfter: 50 });
+    }
+    const entry = this.#context.run(name, async () => {
+      const text = await work(this.#controller.signal).catch((error) => {
+        throw lost.aborted ? error : new TerminalError(messageOf(error));
       });
       // Work that a lost connection cut short is to be done again, not recorded as stopped.
-      attemptCompletedSignal.throwIfAborted();
-      return entry;
-    })]);
+      lost.throwIfAborted();
+      return text;
+    });
+    return await this.first([entry]).finally(() => this.#executor.release(this));
   }
 }
-
-export const CANCELLED = "it was cancelled";

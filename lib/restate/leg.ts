@@ -20,7 +20,7 @@ import { outOfTime } from "../runner/stop.ts";
 import type { Task } from "../runner/task.ts";
 import type { Executor, Loaded } from "./executor.ts";
 import { decode, encode, type Entry, MAX_LEG_BYTES, MAX_STEP_BYTES, oversize, type Submission } from "./protocol.ts";
-import { Repeats, unpackRun } from "./repeats.ts";
+import { Repeats, unpackRun } from "../results/repeats.ts";
 
 export class Leg {
   /** How many steps come from earlier legs. */

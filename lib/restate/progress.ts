@@ -3,7 +3,7 @@ import type { Step } from "../graph/step.ts";
 import { stepsWithin } from "../runner/history.ts";
 import type { RunEvent, RunResult } from "../runner/options.ts";
 import { decode, type Entry, type Page } from "./protocol.ts";
-import { Repeats } from "./repeats.ts";
+import { Repeats } from "../results/repeats.ts";
 
 export class Progress {
   readonly #emit: (event: RunEvent) => void;

@@ -11,7 +11,7 @@ import { mappingOf } from "../graph/mapping.ts";
 import { Branches } from "./branches.ts";
 import { driveLeg } from "./drive.ts";
 import type { Executor } from "./executor.ts";
-import { final, handOverIfDraining, TEXT, UNRETAINED } from "./journaling.ts";
+import { final, TEXT, UNRETAINED } from "./journaling.ts";
 import type { CheckedGraph } from "./types.ts";
 import { pageAt } from "./pages.ts";
 import { pauseService } from "./pauses.ts";
@@ -38,10 +38,7 @@ export function servicesOf(executor: Executor): [ReturnType<typeof workflow>, Re
     },
     handlers: {
       run: final(executor, (context: WorkflowContext, text) => driveLeg(executor, context, text)),
-      task: shared((context, text) => {
-        handOverIfDraining(executor);
-        return branches.execute(context, text);
-      }, { ingressPrivate: true }),
+      task: shared((context, text) => branches.execute(context, text), { ingressPrivate: true }),
       page: shared((context, index) =>
         pageAt(context, Number(index)).orTimeout(LONGEST_POLL).catch((error) => {
           if (error instanceof TimeoutError) return NO_PAGE_YET;

@@ -42,7 +42,7 @@ export interface RestateWorker {
    * @returns The URL that they went to until now, if that was another.
    */
   register(adminUrl: string | URL, options?: RegisterOptions): Promise<string | undefined>;
-  /** Stops listening, lets the running steps finish, and leaves their runs to the other workers. */
+  /** Lets the running steps finish, leaves their runs to the other workers, and stops listening. */
   close(): Promise<void>;
 }
 

@@ -1,7 +1,6 @@
 /** Results, steps and run records as versioned documents. */
-import type { z } from "zod";
 import { Bare, textOf } from "../codec/bare.ts";
-import { decodeValue, encodeValue } from "../codec/value.ts";
+import { ValueEncoder } from "../codec/value_encoder.ts";
 import { header } from "../codec/version.ts";
 import { type FilePath, pathOf, readTextFile } from "../formats/file.ts";
 import { printJson } from "../formats/json.ts";
@@ -9,9 +8,9 @@ import { checkSize } from "../formats/size.ts";
 import { parseText, type Source } from "../formats/text.ts";
 import { printYaml } from "../formats/yaml/print.ts";
 import { FormatNewerError, GraphSerializationError, refusal, throwIfAny } from "../graph/issues.ts";
-import { isMapping, type Mapping, snakeCase } from "../graph/mapping.ts";
+import { isMapping, type Mapping } from "../graph/mapping.ts";
 import { Cursor } from "../graph/walker.ts";
-import { respell } from "./layout.ts";
+import type { Layout } from "./layout_kinds.ts";
 
 export const RESULT_VERSION = 1;
 
@@ -27,9 +26,9 @@ export function documentOf(kind: Kind, parts: Mapping): Mapping {
 }
 
 /** Throws with the path of each value that cannot be kept exactly. */
-export function encodePart(key: string, layout: z.ZodType, value: unknown): unknown {
+export function encodePart(key: string, layout: Layout, value: unknown): unknown {
   const cursor = new Cursor([key]);
-  const encoded = encodeValue(respell(layout, value, "inFile"), cursor, { maxValues: MAX_VALUES });
+  const encoded = layout.write(value, cursor, new ValueEncoder(cursor, { maxValues: MAX_VALUES }));
   throwIfAny(cursor.issues.map((issue) => ({
     ...issue,
     message: issue.message.replace(/Use plain data, or keep .*/, "Have the node or tool give plain data"),
@@ -37,17 +36,12 @@ export function encodePart(key: string, layout: z.ZodType, value: unknown): unkn
   return encoded;
 }
 
-export function decodePart(document: Mapping, key: string, layout: z.ZodType): unknown {
+export function decodePart(document: Mapping, key: string, layout: Layout): unknown {
   const cursor = new Cursor([key]);
-  const decoded = decodeValue(document[key], cursor);
+  const decoded = layout.read(document[key] ?? null, cursor);
+  if (decoded === undefined) cursor.fail("missing_key", "This part is missing. The file is damaged or was edited");
   throwIfAny(cursor.issues);
-  const { data, error } = layout.safeParse(respell(layout, decoded, "inCode"));
-  if (!error) return data;
-  throw new GraphSerializationError(error.issues.map(({ path, message }) => ({
-    code: "invalid_value",
-    path: [key, ...path.map((step) => typeof step === "number" ? step : snakeCase(String(step)))],
-    message: `${message}. The file is damaged or was edited`,
-  })));
+  return decoded;
 }
 
 /** The document, once it is known to be of one of these kinds and of a version that this release reads. */

@@ -5,6 +5,7 @@ import type { Step } from "../graph/step.ts";
 import type { RunResult } from "../runner/options.ts";
 import { checked, decodePart, fromFile, fromText } from "./document.ts";
 import { RESULT, STEP } from "./layout.ts";
+import { Repeats, unpackRun } from "./repeats.ts";
 
 /** Rebuilds a result from plain data: a saved result, or the one in a run record, ours or CARL's. */
 export async function resultFromData(data: unknown): Promise<RunResult> {
@@ -12,7 +13,7 @@ export async function resultFromData(data: unknown): Promise<RunResult> {
   if (isMapping(data) && (isCarls(data) || isCarls(data.result))) {
     return (await import("../formats/chain/result.ts")).readChainResult(data);
   }
-  return decodePart(checked(data, "result", "run_record"), "result", RESULT) as RunResult;
+  return unpackRun(decodePart(checked(data, "result", "run_record"), "result", RESULT) as RunResult);
 }
 
 /** Rebuilds a result from JSON or YAML text. */
@@ -32,7 +33,7 @@ export function loadResult(path: FilePath): Promise<RunResult> {
 /** Rebuilds one step from plain data. */
 // deno-lint-ignore require-await
 export async function stepFromData(data: unknown): Promise<Step> {
-  return decodePart(checked(data, "step"), "step", STEP) as Step;
+  return new Repeats().unpack([decodePart(checked(data, "step"), "step", STEP) as Step], 0)[0]!;
 }
 
 /** Rebuilds one step from JSON or YAML text. */

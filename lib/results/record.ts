@@ -1,6 +1,5 @@
 /** A run record: the graph, its inputs, the result and the runtime's versions, in one file. */
 import process from "node:process";
-import { z } from "zod";
 import { RELEASE } from "../codec/version.ts";
 import { type FilePath, urlOf, writeTextFile } from "../formats/file.ts";
 import { graphFromConfig } from "../formats/load.ts";
@@ -11,6 +10,7 @@ import { GraphSerializationError } from "../graph/issues.ts";
 import type { State } from "../graph/types.ts";
 import type { RunResult } from "../runner/options.ts";
 import { checked, decodePart, documentOf, formatOf, fromFile, print } from "./document.ts";
+import { RUNTIME } from "./layout.ts";
 import { resultFromData } from "./read.ts";
 import { encodeResult, type ResultOptions } from "./write.ts";
 
@@ -50,7 +50,7 @@ export function loadRunRecord(path: FilePath, options: GraphIoOptions = {}): Pro
   return fromFile(path, async (data) => {
     const document = checked(data, "run_record");
     const result = await resultFromData(document);
-    const runtime = decodePart(document, "runtime", z.record(z.string(), z.string())) as RunRecord["runtime"];
+    const runtime = decodePart(document, "runtime", RUNTIME) as RunRecord["runtime"];
     const graph = await graphFromConfig(document.graph, { ...options, base: urlOf(path) }).catch((error) => {
       if (error?.constructor !== GraphSerializationError) throw error;
       const { issues } = error as GraphSerializationError;

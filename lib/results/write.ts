@@ -9,6 +9,7 @@ import type { Step } from "../graph/step.ts";
 import type { RunResult } from "../runner/options.ts";
 import { documentOf, encodePart, formatOf, print } from "./document.ts";
 import { RESULT, STEP } from "./layout.ts";
+import { packRun, Repeats } from "./repeats.ts";
 import { summarizeResult, summarizeStep } from "./summary.ts";
 
 /** How to write a result or a step. */
@@ -25,7 +26,7 @@ function clipLength({ summary }: ResultOptions): number | undefined {
 
 export function encodeResult(result: RunResult<unknown>, options: ResultOptions): unknown {
   if (!Array.isArray(result?.steps)) throw refusal("invalid_value", [], "Expected the result of a run to save");
-  return encodePart("result", RESULT, options.summary ? summarizeResult(result, clipLength(options)) : result);
+  return encodePart("result", RESULT, packRun(options.summary ? summarizeResult(result, clipLength(options)) : result));
 }
 
 function resultDocument(result: RunResult<unknown>, options: ResultOptions): Mapping {
@@ -35,7 +36,7 @@ function resultDocument(result: RunResult<unknown>, options: ResultOptions): Map
 function stepDocument(step: Step, options: ResultOptions): Mapping {
   if (typeof step?.node !== "string") throw refusal("invalid_value", [], "Expected one of a result's steps to save");
   const kept = options.summary ? summarizeStep(step, clipLength(options)) : step;
-  return documentOf("step", { step: encodePart("step", STEP, kept) });
+  return documentOf("step", { step: encodePart("step", STEP, new Repeats().pack([kept])[0]) });
 }
 
 /** Gives a result as plain, JSON-safe data. */

@@ -4,7 +4,7 @@ import { messageOf } from "../graph/issues.ts";
 import { isMapping } from "../graph/mapping.ts";
 import type { Step } from "../graph/step.ts";
 import { isThenable } from "../graph/thenable.ts";
-import type { State } from "../graph/types.ts";
+import { END, type State } from "../graph/types.ts";
 import { type Draft, Execution, keepChoice, markFailed } from "./execution.ts";
 import { cacheKeyOf, callWithFlags } from "./flags.ts";
 import { calledTool } from "./history.ts";
@@ -43,6 +43,7 @@ export async function executeTask(scope: Scope, task: Task, earlier?: Step): Pro
     draft = execution.drafted(task.id, outcome, sees);
     if (merged) draft.merged = merged;
     ({ next: chosen, barred } = outcome);
+    if (barred && barred !== END) keepChoice(draft, outcome);
     if (hasFlag(node, "cacheable")) {
       keepChoice(draft, outcome);
       if (!task.turn) draft.cacheKey = cacheKeyOf(node, sees);

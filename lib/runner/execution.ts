@@ -30,7 +30,7 @@ interface Circumstances {
   readonly outer?: Origin;
 }
 
-class Denied extends Error {}
+export class Denied extends Error {}
 
 export class Execution {
   readonly scope: Scope;
@@ -149,7 +149,8 @@ export class Execution {
     if (step.status === "paused") recorder.pause();
     const { output, deltas: delta, again, guardFailed, error, skip } = step;
     after ??= scope.plan.rules.applyAll(state, delta);
-    return { output, delta, ...step.chose, again, guardFailed, error, skip, state: after.view() };
+    const denied = step.errorCode === "denied";
+    return { output, delta, ...step.chose, again, guardFailed, error, denied, skip, state: after.view() };
   }
 
   async #runGraph(graph: Graph, inputs: State, maxSteps: number | undefined): Promise<NestedRun> {
@@ -164,7 +165,7 @@ export class Execution {
     scope.stop.signal.throwIfAborted();
     if (run.status === "paused") recorder.pause();
     if (!run.error) return { state: { ...run.state }, steps: run.steps };
-    throw new Error(
+    throw new (run.error.code === "denied" ? Denied : Error)(
       `The graph ${graph.name} failed${run.error.node ? ` at ${run.error.node}` : ""}: ${run.error.message}`,
     );
   }
@@ -175,12 +176,14 @@ export class Execution {
     const { delta, output, error, skip } = outcome;
     const { rules } = this.scope.plan;
     const draft = this.#draft(id, error !== undefined ? "failed" : skip !== undefined ? "skipped" : "done");
+    let recorded: State | undefined;
     if (Array.isArray(delta)) draft.deltas = delta.map((part) => rules.recorded(state, part));
-    else if (delta !== undefined) draft.deltas = [rules.recorded(state, delta)];
-    if (output !== undefined) {
-      draft.output = output === delta && draft.deltas.length === 1 ? draft.deltas[0] : frozen(output);
+    else if (delta !== undefined) {
+      recorded = rules.recorded(state, delta);
+      draft.deltas = [rules.changesIn(state, delta, recorded)];
     }
-    if (error !== undefined) markFailed(draft, "node", messageOf(error));
+    if (output !== undefined) draft.output = output === delta && recorded ? recorded : frozen(output);
+    if (error !== undefined) markFailed(draft, outcome.denied ? "denied" : "node", messageOf(error));
     else if (skip !== undefined) draft.skip = skip;
     else if (outcome.again) draft.again = true;
     if (outcome.guardFailed) draft.guardFailed = true;

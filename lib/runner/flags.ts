@@ -3,9 +3,9 @@ import { isDeepStrictEqual } from "node:util";
 import type { NodeOutcome } from "../graph/context.ts";
 import { messageOf } from "../graph/issues.ts";
 import type { GraphNode } from "../graph/node.ts";
-import type { Message } from "../graph/state.ts";
+import { type Message, NOTES } from "../graph/state.ts";
 import type { State } from "../graph/types.ts";
-import type { Execution } from "./execution.ts";
+import { Denied, type Execution } from "./execution.ts";
 import { hasFlag } from "./plan.ts";
 import { frozen, NONE } from "./state/frozen.ts";
 import type { Snapshot } from "./state/snapshot.ts";
@@ -54,6 +54,9 @@ function cachedOutcome({ scope, node }: Execution, key: unknown[]): NodeOutcome 
   // Where turns of one node overlap, a later round cannot be told from another turn's.
   const overlaps = steps.some(({ again }, index) => again && steps[index + 1]?.cacheKey);
   if (last?.status !== "done" || (overlaps && last !== steps[first])) return undefined;
+  // An answer holds for the one question. The approval of `requires_human` is for work that is not done again.
+  const asked = (last.questions?.length ?? 0) > (hasFlag(node, "requires_human") && last === steps[first] ? 1 : 0);
+  if (asked) return undefined;
   return { output: last.output, delta: last.deltas, guardFailed: last.guardFailed, ...last.chose };
 }
 
@@ -67,7 +70,8 @@ function withoutHistory(state: Snapshot, ownMessages: number): Snapshot {
 
 function onlyOutputs({ name, settings }: GraphNode, { delta = NONE }: NodeOutcome): State[] {
   const returned = new Set([...NOT_CONTEXT, `${name}_output`, `${name}_failed_checks`, settings.outputKey]);
-  return [delta].flat().map((part) => Object.fromEntries(Object.entries(part).filter(([key]) => returned.has(key))));
+  const isReturned = ([key]: [string, unknown]): boolean => returned.has(NOTES.has(key) ? key.slice(1) : key);
+  return [delta].flat().map((part) => Object.fromEntries(Object.entries(part).filter(isReturned)));
 }
 
 async function attempts(execution: Execution, first: Snapshot, narrowed: boolean): Promise<NodeOutcome> {
@@ -80,10 +84,10 @@ async function attempts(execution: Execution, first: Snapshot, narrowed: boolean
     let error: string | undefined;
     try {
       const outcome = await execution.call(state, narrowed) ?? {};
-      if (outcome.error === undefined || attempt >= most) return outcome;
+      if (outcome.error === undefined || outcome.denied || attempt >= most) return outcome;
       error = outcome.error;
     } catch (thrown) {
-      if (attempt >= most || execution.isInterrupted) throw thrown;
+      if (attempt >= most || thrown instanceof Denied || execution.isInterrupted) throw thrown;
       error = messageOf(thrown);
     }
     await execution.sleep(Math.min(FIRST_WAIT_MS * 2 ** (attempt - 1), LONGEST_WAIT_MS));

@@ -3,6 +3,7 @@ import type { Graph } from "../graph/graph.ts";
 import { messageOf } from "../graph/issues.ts";
 import type { Service } from "../graph/service.ts";
 import type { Run } from "../graph/step.ts";
+import { isThenable } from "../graph/thenable.ts";
 import { type Tool, ToolBinding, toolsByName } from "../graph/tool.ts";
 import type { State } from "../graph/types.ts";
 import type { History } from "./history.ts";
@@ -31,12 +32,18 @@ export class Host {
     this.replay = replay;
     this.stop = new Stop(options);
     const { onEvent } = options;
+    const onThrow = (error: unknown): void =>
+      this.stop.stop({ code: "aborted", message: `onEvent threw: ${messageOf(error)}` });
     this.emit = onEvent && ((event) => {
       try {
         // Tokens are redacted as a stream, since a secret may span several.
-        onEvent(this.redactor && event.type !== "token" ? thawed(event, this.redactor.hide) : event);
+        const done: unknown = onEvent(
+          this.redactor && event.type !== "token" ? thawed(event, this.redactor.hide) : event,
+        );
+        // Left unhandled, the rejection of an async listener would end the process.
+        if (isThenable(done)) done.then(undefined, onThrow);
       } catch (error) {
-        this.stop.stop({ code: "aborted", message: `onEvent threw: ${messageOf(error)}` });
+        onThrow(error);
       }
     });
   }

@@ -76,3 +76,20 @@ Deno.test("resuming puts secrets back, but never in place of text that only look
   await resumeGraph(graph, paused, { answer: 1, secrets: { KEY } });
   assert.deepEqual(seen, [`Bearer ${KEY}`, "[secret KEY]", 1]);
 });
+
+Deno.test("an async listener that rejects stops the run", async () => {
+  const graph = logging({ a: (_, { sleep }) => sleep(1000) });
+  const { error } = await runGraph(graph, { onEvent: () => Promise.reject(new Error("Disk full")) });
+  assert.deepEqual([error.code, error.message], ["aborted", "onEvent threw: Disk full"]);
+});
+
+Deno.test("a secret that JSON escapes is hidden in what the model was shown, and restored", async () => {
+  const secrets = { PEM: 'first-line-1\nsecond"line\\2' };
+  await using mock = await mockModel([calls(["read"]), "Done"]);
+  const graph = alone(promptNode("ask", { injectTools: true }));
+  const options = { secrets, tools: { read: () => ({ key: secrets.PEM }) } };
+  const replay = await runGraph(graph, { ...options, model: mock.model });
+  assert.doesNotMatch(JSON.stringify(replay), /first-line/);
+  assert.deepEqual(replay.redacted, ["PEM"]);
+  assert.equal((await runGraph(graph, { ...options, replay: await stored(replay) })).status, "done");
+});

@@ -4,7 +4,9 @@
  *
  * @module
  */
-import { groupOf, type Region, type Topology } from "./topology.ts";
+import type { Step } from "../graph/step.ts";
+import type { Plan } from "./plan.ts";
+import { finishOrder, groupOf, type Region, type Topology, topologyOf } from "./topology.ts";
 
 /** What the joins need to know of a branch that arrives. */
 export interface Arriving {
@@ -123,6 +125,22 @@ export class Joins<Arrival extends Arriving> {
       }
     }
   }
+}
+
+/**
+ * Whether a join lacks a branch because of this step's no, although a yes would have led here. Opening it would do
+ * what was refused. It is otherwise if the way that the no took has come here too.
+ */
+export function isRefused(plan: Plan, { node, group, arrivals }: Opening<Arriving>, no: Step): boolean {
+  const { targets, sources } = topologyOf(plan);
+  const reachedFrom = (starts: readonly string[]) => new Set(finishOrder(starts, targets, new Set([no.node])));
+  if (!reachedFrom([no.chose!.barred!]).has(node)) return false;
+  const elsewhere = reachedFrom(plan.entries);
+  const ways = no.next.filter(({ edge }) => edge === undefined || !plan.graph.edges[edge]!.parallel);
+  const afterNo = reachedFrom(ways.map(({ to }) => to));
+  const came = new Set(arrivals.map(({ from }) => from!));
+  if ([...came].some((from) => afterNo.has(from) && !elsewhere.has(from))) return false;
+  return [...sources.get(node)!.get(group)!.keys()].some((from) => !came.has(from) && !elsewhere.has(from));
 }
 
 function isStalled({ steps, upstream, gates }: Activity<unknown>): boolean {

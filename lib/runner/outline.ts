@@ -1,31 +1,64 @@
 /** Tells whether a graph is still the one that a run was paused on. */
+import { createHash } from "node:crypto";
 import { differences } from "../codec/compare.ts";
 import { describeLive, outlineOf } from "../codec/save.ts";
 import type { Graph } from "../graph/graph.ts";
-import { type Issue, throwIfAny } from "../graph/issues.ts";
+import { formatPath, type Issue, throwIfAny } from "../graph/issues.ts";
 import type { RunResult } from "./options.ts";
+import { thawed } from "./state/frozen.ts";
 
 type Outline = NonNullable<RunResult["outline"]>;
 
-/**
- * A function counts by its name alone. Bundling rewrites its source, so the same graph would differ from its own
- * reloaded copy, and mending a function's body is the usual step before resuming a failed run.
- */
+/** The graph's settings, with each function as its name and a digest of its code. */
 export function outline(graph: Graph): Outline {
   return outlineOf(graph, (live) => {
-    return typeof live === "function" && !("~standard" in live) ? `function ${live.name}` : describeLive(live);
+    if (typeof live !== "function" || "~standard" in live) return describeLive(live);
+    return `function ${live.name} #${digestOf(Function.prototype.toString.call(live))}`;
   }) as Outline;
+}
+
+const FUNCTION = /^(function .*) #([\w-]{12}|unknown)$/s;
+const TOKEN = /\/\/.*|\/\*[^]*?\*\/|(["'`])(?:\\[^]|(?!\1)[^\\])*\1|[\p{ID_Continue}$]+|[^\s;]/gu;
+// Bundled source rewrites a few kinds of function. The usual one is undone, and the others keep only their names.
+const WRAPPED_CALL = /\$graphkeep\.plain\(([^()]*)\)/g;
+const OWN_NAME = /^((?:async\s+)?function\b\s*\*?)[^(]*/;
+const REWRITTEN = /\$(?:graphkeep|arguments|importMeta)|^class\b|^(?:async\s*)?\*?\s*\[?""/;
+
+/** The same for texts that differ only in comments, spacing, quotes, semicolons and trailing commas. */
+function digestOf(source: string): string {
+  const text = source.replace(WRAPPED_CALL, "$1").replace(OWN_NAME, "$1");
+  if (REWRITTEN.test(text)) return "unknown";
+  const tokens = (text.match(TOKEN) ?? []).filter((token) => !/^\/[/*]/.test(token));
+  const code = tokens.map((token, index) => {
+    if (token === "," && /^[)\]}]$/.test(tokens[index + 1]!)) return "";
+    return `${token.length > 1 && token[0] === "'" ? `"${token.slice(1, -1)}"` : token} `;
+  });
+  return createHash("sha256").update(code.join("").replace(/\( (\S+) \) = > /g, "$1 = > ")).digest("base64url").slice(
+    0,
+    12,
+  );
+}
+
+/** Both outlines, less the digests that are not to be compared. */
+function comparable(outlines: [Outline, Outline], mayMend: boolean): [Outline, Outline] {
+  const unknown = new Set<string>();
+  thawed(outlines, (text) => {
+    const [, name, digest] = FUNCTION.exec(text) ?? [];
+    if (digest === "unknown") unknown.add(name!);
+    return text;
+  });
+  return thawed(outlines, (text) => text.replace(FUNCTION, (all, name) => mayMend || unknown.has(name) ? name : all));
 }
 
 const VERBS = { added: "was added", removed: "was removed", changed: "has changed", reordered: "has moved" };
 
-/** Throws with each setting that differs. */
-export function checkUnchanged(before: Outline, graph: Graph): void {
+/** Throws with each setting that differs. With `mayMend`, a function's code may differ if its name does not. */
+export function checkUnchanged(before: Outline, graph: Graph, mayMend: boolean): void {
   throwIfAny(
-    differences(before, outline(graph)).map(({ kind, path, where }): Issue => {
-      const message = `${where.replace(".$code", "")} ${
-        VERBS[kind]
-      } since the run began. Resume on the graph as it was, or start a new run`;
+    differences(...comparable([before, outline(graph)], mayMend)).map(({ kind, path, where }): Issue => {
+      const subject = where.slice(formatPath(path).length);
+      const message = `This setting${subject} ${VERBS[kind]} since the run began. ` +
+        "Resume on the graph as it was, or start a new run";
       return {
         code: "invalid_value",
         path: path.slice(0, path.includes("$code") ? path.indexOf("$code") : undefined),

@@ -1,7 +1,7 @@
 /** Chooses where a branch goes after a step. */
 import { isDeepStrictEqual } from "node:util";
 import type { NodeOutcome, NodeResult } from "../graph/context.ts";
-import { type Condition, type Edge, listOf, type Route, type StateFilter } from "../graph/edge.ts";
+import { type Condition, type Edge, listOf, type Route, ROUTE_KEYS, type StateFilter } from "../graph/edge.ts";
 import { messageOf, suggest } from "../graph/issues.ts";
 import { isMapping, type Mapping, setKey } from "../graph/mapping.ts";
 import type { FilteredState, TakenRoute } from "../graph/step.ts";
@@ -12,7 +12,6 @@ import { hasFlag, type Place, type Plan } from "./plan.ts";
 import { frozen, NONE } from "./state/frozen.ts";
 import type { Snapshot } from "./state/snapshot.ts";
 
-const ROUTE_KEYS = ["_next", "route", "next_step", "goto"];
 export const TO_END: readonly TakenRoute[] = frozen([{ to: END }]);
 
 /** What routing goes by. */
@@ -38,6 +37,9 @@ export async function routesFrom(plan: Plan, place: Place, finished: Finished): 
   }
   const byOutput = node.type.routesByOutput && plan.graph.settings.routeByOutput;
   const output = byOutput && !failed && isMapping(result.output) ? result.output : undefined;
+  if (output?._graph_action != null) {
+    throw new Error("The output has a _graph_action, and a run never changes its graph. Name the next node in route");
+  }
   const routes = ownRoutes(plan, chosen ?? (output && namedByOutput(plan, place, output)));
   if (chosen?.length === 0) return failed ? NONE : TO_END;
   let matched = routes.length > 0;

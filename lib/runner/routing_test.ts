@@ -155,3 +155,18 @@ Deno.test("runGraph refuses what cannot start, before any step", async () => {
   await assertRefused(runGraph(logging("a"), { inputs: "hello" }), "invalid_value", "inputs", /object/);
   await assertRefused(runGraph(logging("a"), { inputs: { log: 3 } }), "invalid_value", "inputs", /log is of type list/);
 });
+
+Deno.test("an output that would change the graph fails the run", async () => {
+  const acting = (_graph_action) => runGraph(startingAt(transformNode("t", { transform: () => ({ _graph_action }) })));
+  const { error, steps } = await acting({ type: "skip_to", target: "b" });
+  assert.deepEqual([error.code, steps.length], ["routing", 1]);
+  assert.match(error.message, /_graph_action/);
+  assert.equal((await acting(null)).status, "done");
+});
+
+Deno.test("a reply that names no transition follows the node's edges, and one that names a node goes there", async () => {
+  await using mock = await mockModel(["Nothing about a route", json({ route: "d" })]);
+  const graph = () => startingAt(promptNode("p", { transitions: { left: "a", right: "b" } }));
+  assert.equal(pathOf(await runGraph(graph().addEdge("p", "c"), { model: mock.model })), "p c");
+  assert.equal(pathOf(await runGraph(graph(), { model: mock.model })), "p d");
+});

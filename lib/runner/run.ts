@@ -74,7 +74,7 @@ export async function resumeGraph<Declared extends StateDeclaration>(
 export function resumable(program: Program, result: RunResult<unknown>, options: ResumeOptions): Run {
   const { outline, ...run } = runOf(program, result, "resume");
   if (!outline) throw refusal("invalid_value", ["status"], "The run is done, so there is nothing to resume");
-  checkUnchanged(outline, program.source);
+  checkUnchanged(outline, program.source, run.status === "failed");
   return answered(run, options);
 }
 

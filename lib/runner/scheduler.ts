@@ -10,7 +10,7 @@ import type { Failure, FilteredState, Run, SkippedNode, Step } from "../graph/st
 import { END, type State } from "../graph/types.ts";
 import { Agenda } from "./agenda.ts";
 import { calledTool, History, isUnfinished, totalUsage } from "./history.ts";
-import { type Arriving, Joins, type Opening } from "./joins.ts";
+import { type Arriving, isRefused, Joins, type Opening } from "./joins.ts";
 import { hasFlag, type Place, type Plan } from "./plan.ts";
 import { type Branch, changed, extended, filtered, firstBranch, fold, foldFiltered } from "./state/branch.ts";
 import { frozen, NONE } from "./state/frozen.ts";
@@ -57,6 +57,10 @@ export class Scheduler {
   readonly #visits = new Map<Place, number>();
   readonly #unfinished: Step[] = [];
   readonly #failures: Failure[] = [];
+  /** The last steps of the nodes whose last word was a no. */
+  readonly #refusals = new Map<string, Step>();
+  /** How many lanes have a branch. */
+  #branches: number;
   #repeats = 0;
   #halted = false;
 
@@ -68,6 +72,7 @@ export class Scheduler {
     this.#joins = plan.graph.joins.size > 0 ? new Joins(topologyOf(plan)) : undefined;
     const branch = firstBranch(plan.rules.start(this.inputs));
     const start = { from: undefined, group: undefined, copy: NONE, branch, sees: undefined, afterFailure: false };
+    this.#branches = plan.entries.length;
     this.#root.forks = plan.entries.map(() => ({ branch, forks: NONE }));
     plan.entries.forEach((entry, index) => this.#arrive(entry, { ...start, lane: this.#root.forks[index]!, depth: 0 }));
   }
@@ -75,10 +80,11 @@ export class Scheduler {
   /** Catches up with an earlier run. Gives what its unfinished and failed tasks had done, by task id. */
   restore(run: Pick<Run, "steps" | "unfinished">): Map<number, Step> {
     const earlier = new Map<number, Step>();
-    [...run.steps, ...run.unfinished].forEach((step, index) => {
+    // Frozen together, they go on sharing what they share.
+    frozen([...run.steps, ...run.unfinished]).forEach((step, index) => {
       try {
-        if (step.next.length > 0) this.finish(frozen(step));
-        else earlier.set(step.id, frozen(step));
+        if (step.next.length > 0) this.finish(step);
+        else earlier.set(step.id, step);
       } catch (error) {
         const message = `This step of ${step.node} does not fit the graph, so the run cannot go on: ${
           messageOf(error)
@@ -121,9 +127,16 @@ export class Scheduler {
       return;
     }
     const { branch } = due.arrival;
-    this.#goOn(due, step, extended(branch, step, state ?? changed(this.#plan.rules, branch.state, step)));
-    this.#joins?.count(step.node, -1);
-    this.#joins?.release((opening) => this.#open(opening));
+    state ??= changed(this.#plan.rules, branch.state, step);
+    // The only branch has none to be folded with, so what led to its state need not be kept.
+    this.#goOn(due, step, this.#branches === 1 ? { state, last: branch.last } : extended(branch, step, state));
+    if (!this.#joins) return;
+    if (step.chose?.barred) this.#refusals.set(step.node, step);
+    else this.#refusals.delete(step.node);
+    this.#joins.count(step.node, -1);
+    this.#joins.release((opening) => {
+      if (![...this.#refusals.values()].some((no) => isRefused(this.#plan, opening, no))) this.#open(opening);
+    });
   }
 
   #goOn({ task, arrival }: Due, step: Step, branch: Branch): void {
@@ -131,6 +144,7 @@ export class Scheduler {
     const forks = next.length > 1 ? next.map((): Lane => ({ branch, forks: NONE })) : undefined;
     arrival.lane.branch = forks ? undefined : branch;
     if (forks) arrival.lane.forks = forks;
+    this.#branches += next.length - 1;
     const inCopies = forks !== undefined && new Set(next.map(({ to }) => to)).size < next.length;
     for (let index = 0; index < next.length; index++) {
       const { to, edge, sees } = next[index]!;
@@ -177,6 +191,7 @@ export class Scheduler {
     for (const { lane } of arrivals) lane.branch = undefined;
     const { lane, from } = arrivals[0]!;
     lane.branch = branch;
+    this.#branches -= arrivals.length - 1;
     const afterFailure = arrivals.some(({ afterFailure }) => afterFailure);
     const depth = arrivals.reduce((deepest, { depth }) => Math.max(deepest, depth), 0);
     this.#admit(node, { from, group, copy: NONE, lane, branch, sees: undefined, afterFailure, depth }, {

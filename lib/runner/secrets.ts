@@ -4,10 +4,16 @@ import { thawed } from "./state/frozen.ts";
 // A stand-in such as "test" or "x" would match all through ordinary text.
 const ORDINARY = /^(?:[A-Za-z]{0,7}|.{0,3})$/;
 const MARK = "[secret ";
+const AS_JSON = ", as JSON";
 
 function anyOf(texts: Iterable<string>): RegExp {
   const longestFirst = [...texts].sort((a, b) => b.length - a.length);
   return new RegExp(longestFirst.map((text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|"), "g");
+}
+
+/** A secret's text with its label, as it is and as it stands in the JSON that a model is shown. */
+function formsOf(name: string, value: string): Map<string, string> {
+  return new Map([[JSON.stringify(value).slice(1, -1), name + AS_JSON], [value, name]]);
 }
 
 export class Redactor {
@@ -23,7 +29,7 @@ export class Redactor {
   }
 
   private constructor(secrets: readonly (readonly [string, string])[]) {
-    for (const [name, value] of secrets) this.#names.set(value, name);
+    for (const [name, value] of secrets) for (const [text, label] of formsOf(name, value)) this.#names.set(text, label);
     this.#pattern = anyOf([...this.#names.keys(), MARK]);
   }
 
@@ -32,7 +38,7 @@ export class Redactor {
     text.replace(this.#pattern, (found) => {
       const name = this.#names.get(found);
       if (name === undefined) return `${MARK}\\`;
-      this.used.add(name);
+      this.used.add(name.replace(AS_JSON, ""));
       return `${MARK}${name}]`;
     });
 
@@ -63,7 +69,10 @@ export class Redactor {
 
 /** Undoes a redaction, given the values of the secrets that it replaced. */
 export function restoreSecrets<T>(value: T, secrets: ReadonlyMap<string, string>): T {
-  const originals = new Map([...secrets].map(([name, secret]) => [`${MARK}${name}]`, secret])).set(`${MARK}\\`, MARK);
+  const originals = new Map([[`${MARK}\\`, MARK]]);
+  for (const [name, secret] of secrets) {
+    for (const [text, label] of formsOf(name, secret)) originals.set(`${MARK}${label}]`, text);
+  }
   const pattern = anyOf(originals.keys());
   return thawed(value, (text) => text.replace(pattern, (found) => originals.get(found)!));
 }

@@ -43,7 +43,7 @@ export function finishOrder(
 ): string[] {
   const order: string[] = [];
   const stack = [{ name: "", links: starts, next: 0 }];
-  for (let top = stack[0]; top; top = stack.at(-1)) {
+  for (let top = stack.at(0); top; top = stack.at(-1)) {
     const name = top.links[top.next++];
     if (name === undefined) order.push(stack.pop()!.name);
     else if (!seen.has(name)) {

@@ -50,16 +50,44 @@ function shallowCopy(value: object, { text }: Copying): object {
 
 const REFUSING: PropertyDescriptor = {
   value() {
-    throw new TypeError("Cannot change a read only Map or Set");
+    throw new TypeError("Cannot change a read only Date, Map or Set");
   },
 };
 
+function refusing(methods: readonly string[]): PropertyDescriptorMap {
+  return Object.fromEntries(methods.map((name) => [name, REFUSING]));
+}
+
+/** By prototype, the methods that would change an object although it is frozen. */
+const MUTATORS = new Map<unknown, PropertyDescriptorMap>([
+  [Map.prototype, refusing(["set", "delete", "clear"])],
+  [Set.prototype, refusing(["add", "delete", "clear"])],
+  [Date.prototype, refusing(Object.getOwnPropertyNames(Date.prototype).filter((name) => name.startsWith("set")))],
+]);
+
+/** Filled when an object is met a second time, which most never are. */
+const frozenThroughout = new WeakSet<object>();
+
+/** A caller's `Object.freeze` is only skin deep, and what is under it must still be copied. */
+function isFrozenThroughout(value: unknown): boolean {
+  if (typeof value !== "object" || value === null) return true;
+  const prototype = Object.getPrototypeOf(value);
+  const isPlain = prototype === Object.prototype || prototype === Array.prototype || prototype === null;
+  // Only our own copy of a Date, Map or Set has properties.
+  if (!isPlain) return !MUTATORS.has(prototype) || Object.hasOwn(value, value instanceof Date ? "setTime" : "clear");
+  if (!Object.isFrozen(value)) return false;
+  if (frozenThroughout.has(value)) return true;
+  // Added first, so that a cycle ends.
+  frozenThroughout.add(value);
+  return (Array.isArray(value) ? value : Object.values(value)).every(isFrozenThroughout) ||
+    !frozenThroughout.delete(value);
+}
+
 const FREEZING: Copying = {
-  shares: Object.isFrozen,
+  shares: isFrozenThroughout,
   finish(copy) {
-    if (copy instanceof Map) Object.defineProperties(copy, { set: REFUSING, delete: REFUSING, clear: REFUSING });
-    else if (copy instanceof Set) Object.defineProperties(copy, { add: REFUSING, delete: REFUSING, clear: REFUSING });
-    Object.freeze(copy);
+    const mutators = MUTATORS.get(Object.getPrototypeOf(copy));
+    Object.freeze(mutators ? Object.defineProperties(copy, mutators) : copy);
   },
 };
 

@@ -50,6 +50,10 @@ export class Snapshot {
     this.#tree = tree;
   }
 
+  get size(): number {
+    return this.#keys.length;
+  }
+
   get keys(): readonly string[] {
     return this.#keys.toArray();
   }

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { z } from "zod";
-import { runGraph } from "../../../mod.ts";
+import { runGraph, subgraphNode, toolNode } from "../../../mod.ts";
 import { assertRefused } from "../../../testdata/refusals.ts";
-import { custom, logging } from "../../../testdata/runs.ts";
+import { custom, logging, wait } from "../../../testdata/runs.ts";
 
 const user = (content, id) => ({ role: "user", content, ...id && { id } });
 
@@ -99,4 +99,51 @@ Deno.test("a node may return several deltas, and try them out with apply", async
   const node = custom("many", ({ state, apply }) => ({ delta, output: apply(state, delta).log }));
   const { state, steps } = await runGraph(logging("a").addNode(node).addEdge("a", "many"));
   assert.deepEqual([state.log, steps[1].output], [["a", 1, 2], ["a", 1, 2]]);
+});
+
+Deno.test("what is under a caller's Object.freeze is copied too, and a date cannot be set", async () => {
+  const [list, date, map] = [[], new Date(0), Object.freeze(new Map())];
+  const inputs = Object.freeze({ config: Object.freeze({ list }), date, map });
+  for (const run of [({ config }) => config.list.push(1), ({ date }) => date.setHours(5), ({ map }) => map.set(1, 1)]) {
+    assert.match((await runGraph(logging({ run }), { inputs })).error.message, /state is frozen/);
+  }
+  const state = { seen: { default: { list } } };
+  const result = await runGraph(logging({ run: ({ date }) => ({ next: new Date(+date + 1) }) }, { state }), { inputs });
+  assert.deepEqual([list, +date, map.size, Object.isFrozen(list), Object.isFrozen(date)], [[], 0, 0, false, false]);
+  assert.equal(result.state.next.setTime(2), 2);
+});
+
+Deno.test("a node that spreads its state does not undo a parallel branch", async () => {
+  const graph = logging({ fork() {}, a: (state) => ({ ...state, x: 1 }), b: (state) => ({ ...state, y: 1 }) });
+  const { state, steps } = await runGraph(graph.addEdge("fork", ["a", "b"]), { inputs: { x: 0, y: 0 } });
+  assert.deepEqual([state.x, state.y, steps[1].output], [1, 1, { x: 1, y: 0 }]);
+});
+
+Deno.test("a spread state is not added to itself by an update strategy", async () => {
+  const spreading = (total) => runGraph(logging({ run: (state) => ({ ...state, x: 1 }) }, { state: { total } }));
+  for (const total of [{ default: 5, update: (a, b) => a + b }, { type: "string", default: "a", update: "append" }]) {
+    assert.match((await spreading(total)).error.message, /whole state, so total .* only the fields to change/);
+  }
+  assert.equal((await spreading({ default: 5, update: Math.max })).state.total, 5);
+});
+
+Deno.test("parallel branches keep each other's observations, up to the last 50", async () => {
+  for (const [state, width, kept] of [[{}, 2, 2], [{}, 60, 50], [{ observations: { update: "append" } }, 60, 61]]) {
+    const names = Array.from({ length: width }, (_, index) => `n${index}`);
+    const graph = logging("fork", { state }).addEdge("fork", names);
+    for (const name of names) {
+      graph.addNode(toolNode(name, { tools: ["echo"], toolSelector: () => ({ name: "echo", args: { name } }) }));
+    }
+    const inputs = width > 2 ? { observations: [{ result: "before" }] } : {};
+    const { observations } = (await runGraph(graph, { inputs, tools: { echo: ({ name }) => name } })).state;
+    assert.deepEqual(observations.map(({ result }) => result), ["before", ...names].slice(-kept));
+  }
+});
+
+Deno.test("a subgraph gives back its branches' messages in edge order", async () => {
+  const saying = (text, delay) => () => wait(delay).then(() => ({ messages: [user(text)] }));
+  const subgraph = logging({ fork() {}, a: saying("a", 10), b: saying("b", 0) }).addEdge("fork", ["a", "b"]);
+  const graph = logging("start").addNode(subgraphNode("sub", { subgraph })).addEdge("start", "sub");
+  const { state } = await runGraph(graph, { inputs: { messages: [user("first")] } });
+  assert.deepEqual(state.messages, [user("first"), user("a"), user("b")]);
 });

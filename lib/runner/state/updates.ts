@@ -1,7 +1,7 @@
 /** How changes are applied to a graph's state, and what its fields may hold. */
 import { messageOf } from "../../graph/issues.ts";
 import { isMapping, setKey } from "../../graph/mapping.ts";
-import { emptyValue, holdsType, type Message, type StateField } from "../../graph/state.ts";
+import { emptyValue, holdsType, type Message, NOTES, type StateField } from "../../graph/state.ts";
 import type { State } from "../../graph/types.ts";
 import { checkSchema } from "../../model/schema.ts";
 import { frozen, NONE } from "./frozen.ts";
@@ -44,6 +44,10 @@ export class StateRules {
   apply(state: Snapshot, delta: State): Snapshot {
     for (const key in delta) {
       if (delta[key] === undefined) continue;
+      if (key[0] === "+" && NOTES.has(key)) {
+        state = this.#noted(state, key, delta[key]);
+        continue;
+      }
       const value = this.#updated(state, key, delta[key]);
       if (value === undefined) throw new TypeError(`The update function of ${key} gave nothing. Return the new value`);
       state = state.with(key, value);
@@ -54,6 +58,18 @@ export class StateRules {
   applyAll(state: Snapshot, deltas: readonly State[]): Snapshot {
     for (let index = 0; index < deltas.length; index++) state = this.apply(state, deltas[index]!);
     return state;
+  }
+
+  #noted(state: Snapshot, key: string, items: unknown[]): Snapshot {
+    const name = key.slice(1);
+    if (!this.#overwrites(name)) return this.apply(state, { [name]: items });
+    const before = state.get(name);
+    const all = [...Array.isArray(before) ? before : NONE, ...items];
+    return this.apply(state, { [name]: Object.freeze(all.slice(-NOTES.get(key)!)) });
+  }
+
+  #overwrites(key: string): boolean {
+    return (this.#fields.get(key)?.update ?? "overwrite") === "overwrite";
   }
 
   #updated(state: Snapshot, key: string, change: unknown): unknown {
@@ -98,6 +114,25 @@ export class StateRules {
     return frozen(changes);
   }
 
+  /**
+   * What a node changed, if it spread its whole state into `delta`. The fields that it only passed on would
+   * otherwise undo what a parallel branch did to them, or be added to themselves.
+   */
+  changesIn(state: Snapshot, delta: State, recorded: State): State {
+    if (!isSpread(state, delta)) return recorded;
+    const changes: State = {};
+    for (const [key, value] of Object.entries(recorded)) {
+      if (!Object.is(delta[key], state.get(key))) setKey(changes, key, value);
+      else if (!this.#overwrites(key) && !Object.is(this.#updated(state, key, value), value)) {
+        throw new TypeError(
+          `The node returned its whole state, so ${key} may or may not be meant for its update strategy. ` +
+            "Return only the fields to change",
+        );
+      }
+    }
+    return Object.freeze(changes);
+  }
+
   /** Throws if an input breaks its field's schema. */
   async checkInputs(inputs: State): Promise<void> {
     if (this.hasSchemas) await this.checkSchemas(this.start(frozen(inputs)), [inputs]);
@@ -106,11 +141,19 @@ export class StateRules {
   /** Throws if a field that these changes name breaks its schema. */
   async checkSchemas(state: Snapshot, changes: readonly State[]): Promise<void> {
     for (const [key, { schema }] of this.#fields) {
-      if (schema === null || !changes.some((delta) => Object.hasOwn(delta, key))) continue;
+      if (schema === null || !changes.some((delta) => Object.hasOwn(delta, key) || `+${key}` in delta)) continue;
       const { problem } = await checkSchema(schema, state.get(key));
       if (problem !== undefined) throw new TypeError(`The state field ${key} breaks its schema: ${problem}`);
     }
   }
+}
+
+/** Whether the delta has every field, and one of the state's very own objects among them. */
+function isSpread(state: Snapshot, delta: State): boolean {
+  if (Object.keys(delta).length < state.size) return false;
+  const { keys } = state;
+  return keys.every((key) => Object.hasOwn(delta, key)) &&
+    keys.some((key) => typeof delta[key] === "object" && delta[key] !== null && delta[key] === state.get(key));
 }
 
 function addedBy(change: object, state: Snapshot, key: string, isConversation: boolean): object | undefined {
