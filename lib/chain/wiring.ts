@@ -104,7 +104,7 @@ export function wavesOf(dependencies: ReadonlyMap<string, readonly string[]>): M
     if (waves.has(start)) continue;
     waves.set(start, OPEN);
     const stack = [{ name: start, next: 0, wave: 0 }];
-    for (let top = stack[0]; top; top = stack.at(-1)) {
+    for (let top = stack.at(0); top; top = stack.at(-1)) {
       const name = dependencies.get(top.name)![top.next];
       const wave = name === undefined ? undefined : waves.get(name);
       if (name === undefined) waves.set(top.name, stack.pop()!.wave);

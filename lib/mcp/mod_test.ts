@@ -8,41 +8,23 @@ import { testFolder } from "../../testdata/test_folder.ts";
 import { addressOf } from "../nodes/chain/mcp_step.ts";
 import { mcp } from "./mod.ts";
 
-const ADDING = {
-  toolName: "add",
-  arguments: { a: 1, b: 0 },
-  argumentMapping: { b: "$inputs.b" },
-};
+const ADDING = { toolName: "add", arguments: { a: 1, b: 0 }, argumentMapping: { b: "$inputs.b" } };
 const calling = (server, options = ADDING) => new Chain().mcp(1, "Call", { server, ...options }).toGraph();
 const address = (server) => addressOf({ transport: "stdio", ...server });
-const services = [
-  mcp({ allow: [address(STDIO_SERVER)], env: { GIVEN: "yes" } }),
-];
+const services = [mcp({ allow: [address(STDIO_SERVER)], env: { GIVEN: "yes" } })];
 
 /** A server on loopback that notes each request. */
 function serve(handle) {
   const requests = [];
-  const server = Deno.serve(
-    { hostname: "127.0.0.1", port: 0, onListen() {} },
-    (request) => {
-      requests.push({
-        method: request.method,
-        authorization: request.headers.get("authorization"),
-      });
-      return handle(request);
-    },
-  );
-  return {
-    url: `http://127.0.0.1:${server.addr.port}/mcp`,
-    requests,
-    [Symbol.asyncDispose]: () => server.shutdown(),
-  };
+  const server = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, (request) => {
+    requests.push({ method: request.method, authorization: request.headers.get("authorization") });
+    return handle(request);
+  });
+  return { url: `http://127.0.0.1:${server.addr.port}/mcp`, requests, [Symbol.asyncDispose]: () => server.shutdown() };
 }
 
 async function streamableServer() {
-  const transport = new WebStandardStreamableHTTPServerTransport({
-    sessionIdGenerator: () => crypto.randomUUID(),
-  });
+  const transport = new WebStandardStreamableHTTPServerTransport({ sessionIdGenerator: () => crypto.randomUUID() });
   await testServer().connect(transport);
   return serve((request) => transport.handleRequest(request));
 }
@@ -50,107 +32,53 @@ async function streamableServer() {
 Deno.test("an mcp step calls an allowed stdio server, and its replay needs none", async () => {
   const graph = calling(STDIO_SERVER);
   const result = await runGraph(graph, { inputs: { b: 2 }, services });
-  assert.deepEqual(chainOutcome(result).history, [
-    "Step 1. Call [MCP: local/add]\nResult: The sum is 3\n",
-  ]);
+  assert.deepEqual(chainOutcome(result).history, ["Step 1. Call [MCP: local/add]\nResult: The sum is 3\n"]);
   assert.deepEqual(result.state.step_1, { sum: 3 });
-  assert.deepEqual(
-    (await runGraph(graph, { replay: result })).state,
-    result.state,
-  );
+  assert.deepEqual((await runGraph(graph, { replay: result })).state, result.state);
 });
 
 Deno.test("a started server gets the caller's env option, and no other variable of ours", async () => {
   Deno.env.set("MCP_TEST_PRIVATE", "private");
   const graph = new Chain()
-    .mcp(1, "Given", {
-      server: STDIO_SERVER,
-      toolName: "env",
-      arguments: { name: "GIVEN" },
-    })
-    .mcp(2, "Private", {
-      server: STDIO_SERVER,
-      toolName: "env",
-      arguments: { name: "MCP_TEST_PRIVATE" },
-    })
+    .mcp(1, "Given", { server: STDIO_SERVER, toolName: "env", arguments: { name: "GIVEN" } })
+    .mcp(2, "Private", { server: STDIO_SERVER, toolName: "env", arguments: { name: "MCP_TEST_PRIVATE" } })
     .toGraph();
-  assert.deepEqual((await runGraph(graph, { services })).state, {
-    messages: [],
-    step_1: "yes",
-    step_2: "unset",
-  });
+  assert.deepEqual((await runGraph(graph, { services })).state, { messages: [], step_1: "yes", step_2: "unset" });
 });
 
 Deno.test("a server is started or reached only if its whole address is allowed", async () => {
   using folder = testFolder({});
   await using web = await streamableServer();
   const mark = `${folder.path()}/started`;
-  const other = {
-    ...STDIO_SERVER,
-    args: ["eval", `Deno.writeTextFileSync(${JSON.stringify(mark)}, "")`],
-  };
-  const servers = [other, {
-    serverName: "local",
-    transport: "http",
-    url: web.url,
-  }];
-  for (
-    const given of [[], [
-      mcp({
-        allow: [
-          "local",
-          Deno.execPath(),
-          address(STDIO_SERVER),
-          `${web.url}/more`,
-        ],
-      }),
-    ]]
-  ) {
+  const other = { ...STDIO_SERVER, args: ["eval", `Deno.writeTextFileSync(${JSON.stringify(mark)}, "")`] };
+  const servers = [other, { serverName: "local", transport: "http", url: web.url }];
+  for (const given of [[], [mcp({ allow: ["local", Deno.execPath(), address(STDIO_SERVER), `${web.url}/more`] })]]) {
     for (const server of servers) {
-      assert.match(
-        (await runGraph(calling(server), { services: given })).error.message,
-        /local is not allowed/,
-      );
+      assert.match((await runGraph(calling(server), { services: given })).error.message, /local is not allowed/);
     }
   }
-  assert.deepEqual([[...Deno.readDirSync(folder.path())], web.requests], [
-    [],
-    [],
-  ]);
-  assert.notEqual(
-    address({ command: "a", args: ["b c"] }),
-    address({ command: "a", args: ["b", "c"] }),
-  );
+  assert.deepEqual([[...Deno.readDirSync(folder.path())], web.requests], [[], []]);
+  assert.notEqual(address({ command: "a", args: ["b c"] }), address({ command: "a", args: ["b", "c"] }));
 });
 
 Deno.test("a tool's error, a timeout and a server that exits each fail the step with the cause", async () => {
-  const broken = {
-    serverName: "broken",
-    command: Deno.execPath(),
-    args: ["eval", "console.error('No licence')"],
-  };
+  const broken = { serverName: "broken", command: Deno.execPath(), args: ["eval", "console.error('No licence')"] };
   const results = await Promise.all([
     runGraph(calling(STDIO_SERVER, { toolName: "fail" }), { services }),
-    runGraph(calling(STDIO_SERVER, { toolName: "hang", timeout: 0.5 }), {
-      services,
-    }),
-    runGraph(calling(broken), {
-      services: [mcp({ allow: [address(broken)] })],
-    }),
+    runGraph(calling(STDIO_SERVER, { toolName: "hang", timeout: 0.5 }), { services }),
+    runGraph(calling(broken), { services: [mcp({ allow: [address(broken)] })] }),
   ]);
-  [/Out of stock/, /Timed out after 0.5 s/, /broken failed[^]*No licence/]
-    .forEach((cause, index) => assert.match(results[index].error.message, cause));
+  [/Out of stock/, /Timed out after 0.5 s/, /broken failed[^]*No licence/].forEach((cause, index) =>
+    assert.match(results[index].error.message, cause)
+  );
 });
 
 Deno.test("over HTTP, a secret header is sent, stays out of files and results, and the session is ended", async () => {
   await using web = await streamableServer();
   const headers = { Authorization: secret("TOKEN") };
-  const text = await stringifyGraph(
-    calling({ serverName: "web", transport: "http", url: web.url, headers }),
-    {
-      format: "chain",
-    },
-  );
+  const text = await stringifyGraph(calling({ serverName: "web", transport: "http", url: web.url, headers }), {
+    format: "chain",
+  });
   const secrets = { TOKEN: "Bearer 0123456789" };
   const result = await runGraph(await parseGraph(text), {
     inputs: { b: 4 },
@@ -158,9 +86,7 @@ Deno.test("over HTTP, a secret header is sent, stays out of files and results, a
     services: [mcp({ allow: [web.url] })],
   });
   assert.deepEqual(result.state.step_1, { sum: 5 });
-  assert.ok(
-    web.requests.every(({ authorization }) => authorization === secrets.TOKEN),
-  );
+  assert.ok(web.requests.every(({ authorization }) => authorization === secrets.TOKEN));
   assert.ok(web.requests.some(({ method }) => method === "DELETE"));
   assert.doesNotMatch(text + await stringifyResult(result), /0123456789/);
 });
@@ -170,10 +96,7 @@ Deno.test("a redirect to a server that was not allowed is not followed", async (
   await using web = serve(() => Response.redirect(other.url, 307));
   for (const transport of ["http", "sse"]) {
     const graph = calling({ serverName: "web", transport, url: web.url });
-    assert.equal(
-      (await runGraph(graph, { services: [mcp({ allow: [web.url] })] })).status,
-      "failed",
-    );
+    assert.equal((await runGraph(graph, { services: [mcp({ allow: [web.url] })] })).status, "failed");
   }
   assert.deepEqual(other.requests, []);
 });
@@ -182,9 +105,7 @@ Deno.test("the older SSE transport works", async () => {
   const [near, far] = InMemoryTransport.createLinkedPair();
   await testServer().connect(far);
   await using web = serve(async (request) => {
-    if (request.method === "POST") {
-      return (await near.send(await request.json()), new Response(null, { status: 202 }));
-    }
+    if (request.method === "POST") return (await near.send(await request.json()), new Response(null, { status: 202 }));
     const events = new ReadableStream({
       start(stream) {
         stream.enqueue("event: endpoint\ndata: /messages\n\n");
@@ -201,28 +122,16 @@ Deno.test("the older SSE transport works", async () => {
     url: web.url,
     headers: { Authorization: secret("T", "t") },
   });
-  assert.deepEqual(
-    (await runGraph(graph, {
-      inputs: { b: 6 },
-      services: [mcp({ allow: [web.url] })],
-    })).state.step_1,
-    {
-      sum: 7,
-    },
-  );
+  assert.deepEqual((await runGraph(graph, { inputs: { b: 6 }, services: [mcp({ allow: [web.url] })] })).state.step_1, {
+    sum: 7,
+  });
   assert.ok(web.requests.every(({ authorization }) => authorization === "t"));
 });
 
 Deno.test("a credential in clear is refused, in code and in a file, without being shown", async () => {
-  const server = {
-    serverName: "web",
-    transport: "http",
-    url: "https://example.com/mcp",
-  };
+  const server = { serverName: "web", transport: "http", url: "https://example.com/mcp" };
   for (
-    const more of [{ headers: { "X-Api-Key": "abc" } }, {
-      headers: { X: "Bearer abc" },
-    }, { url: "https://u:abc@a.b" }]
+    const more of [{ headers: { "X-Api-Key": "abc" } }, { headers: { X: "Bearer abc" } }, { url: "https://u:abc@a.b" }]
   ) {
     await assertRefused(
       () => calling({ ...server, ...more }),
@@ -231,57 +140,23 @@ Deno.test("a credential in clear is refused, in code and in a file, without bein
       /^(?!.*abc).*secret\(/,
     );
   }
-  const step_config = {
-    server: { server_name: "web", headers: { Authorization: "abc" } },
-    tool_name: "add",
-  };
-  const text = JSON.stringify({
-    steps: [{ number: 1, title: "Call", step_type: "mcp", step_config }],
-  });
-  await assertRefused(
-    parseGraph(text),
-    "invalid_value",
-    "steps.0.step_config.server",
-    /Authorization is a credential/,
-  );
+  const step_config = { server: { server_name: "web", headers: { Authorization: "abc" } }, tool_name: "add" };
+  const text = JSON.stringify({ steps: [{ number: 1, title: "Call", step_type: "mcp", step_config }] });
+  await assertRefused(parseGraph(text), "invalid_value", "steps.0.step_config.server", /Authorization is a credential/);
 });
 
 Deno.test("the command names the flag that allows a server, and honours it", async () => {
-  using folder = testFolder({
-    "chain.json": await stringifyGraph(calling(STDIO_SERVER), {
-      format: "chain",
-    }),
-  });
-  const args = [
-    "run",
-    `${folder.path()}/chain.json`,
-    "-i",
-    "b:=2",
-    "--out",
-    `${folder.path()}/result.json`,
-  ];
-  assert.ok(
-    (await graphkeep(args)).stderr.includes(
-      `pass --allow-mcp '${address(STDIO_SERVER)}'`,
-    ),
-  );
-  assert.equal(
-    (await graphkeep([
-      ...args.slice(0, 4),
-      "--allow-mcp",
-      address(STDIO_SERVER),
-    ])).stdout,
-    "The sum is 3\n",
-  );
+  using folder = testFolder({ "chain.json": await stringifyGraph(calling(STDIO_SERVER), { format: "chain" }) });
+  const args = ["run", `${folder.path()}/chain.json`, "-i", "b:=2", "--out", `${folder.path()}/result.json`];
+  assert.ok((await graphkeep(args)).stderr.includes(`pass --allow-mcp '${address(STDIO_SERVER)}'`));
+  assert.equal((await graphkeep([...args.slice(0, 4), "--allow-mcp", address(STDIO_SERVER)])).stdout, "The sum is 3\n");
 });
 
 Deno.test("the main export never reaches the SDK", async () => {
   const { stdout } = await new Deno.Command(Deno.execPath(), {
     args: ["info", "--json", `${import.meta.dirname}/../../mod.ts`],
   }).output();
-  const specifiers = JSON.parse(new TextDecoder().decode(stdout)).modules.map((
-    { specifier },
-  ) => specifier).join();
+  const specifiers = JSON.parse(new TextDecoder().decode(stdout)).modules.map(({ specifier }) => specifier).join();
   assert.match(specifiers, /mcp_step\.ts/);
   assert.doesNotMatch(specifiers, /modelcontextprotocol/);
 });

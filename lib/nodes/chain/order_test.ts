@@ -190,3 +190,18 @@ Deno.test("a cache spares a repeat with the same key, and metrics score each res
   ]);
   assert.match(steps[0].output.warning, /metric broken failed/);
 });
+
+Deno.test("a step beside a loop's end leads out of the loop once, whichever of the two is quicker", async () => {
+  const graph = new Chain()
+    .transform(1, "Start", say("x"))
+    .tool(2, "Beside", { dependencies: [1], toolName: "beside" })
+    .tool(3, "End", { dependencies: [1], toolName: "end", loopBackTo: 1, loopConfig: { maxIterations: 1 } })
+    .transform(4, "Outside", say("x", 2))
+    .toGraph();
+  for (const [beside, end] of [[[10, 0], [0, 10]], [[0, 10], [10, 0]]]) {
+    const result = await runGraph(graph, {
+      tools: { beside: () => sleep(beside.shift()), end: () => sleep(end.shift()) },
+    });
+    assert.deepEqual(ran(result), [1, 1, 2, 2, 3, 3, 4]);
+  }
+});

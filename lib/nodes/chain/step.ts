@@ -4,7 +4,7 @@ import { messageOf } from "../../graph/issues.ts";
 import type { Awaitable } from "../../graph/types.ts";
 import type { ChainView } from "../signatures.ts";
 import { type ChainOutput, outputOf } from "./history.ts";
-import type { Spot } from "./layout.ts";
+import type { Spot, StepLoop } from "./layout.ts";
 import { truthy } from "./python.ts";
 import { Scope, type StepContext } from "./scope.ts";
 import { TYPE_PREFIX } from "./uses.ts";
@@ -63,8 +63,12 @@ function conditionalsAgainst({ name, stepsOf }: StepContext, { layout }: Scope, 
 }
 
 /** While a loop repeats, a step leads only to the loop's other steps: the rest have heard from it already. */
-function withinRepeat({ name, stepsOf }: StepContext, spot: Spot): string[] | undefined {
-  const loop = spot.loops.find(({ end }) => end !== name && stepsOf(end).at(-1)?.output?.repeat !== undefined);
+function withinRepeat({ name, stepsOf, wave }: StepContext, spot: Spot): string[] | undefined {
+  if (stepsOf(name).length === 0) return undefined;
+  const others = spot.loops.filter(({ end }) => end !== name);
+  const isRepeating = ({ end }: StepLoop): boolean => stepsOf(end).findLast((step) => step.wave < wave)?.output?.repeat;
+  // A step that the loop's end does not depend on may still be repeating when the loop is over.
+  const loop = others.find(isRepeating) ?? (others.length === spot.loops.length ? others[0] : undefined);
   return loop && spot.dependents.filter((dependent) => loop.body.has(dependent));
 }
 
