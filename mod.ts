@@ -58,6 +58,7 @@ export type { NamedTool, Tool, ToolBinding, Tools } from "./lib/graph/tool.ts";
 
 // Nodes
 export * from "./lib/nodes/mod.ts";
+export { allowStores } from "./lib/nodes/std/agents.ts";
 export { functionNode, type FunctionNodeOptions, type NodeFunction } from "./lib/graph/function_node.ts";
 export { type Flag, FLAGS, type FlagShorthands } from "./lib/graph/flags.ts";
 

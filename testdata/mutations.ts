@@ -11,7 +11,7 @@ const templates = Object.values(TEMPLATES).flatMap(({ files }) => Object.entries
 
 export const seedTexts = {
   native: ["formats/version-1.yaml", "formats/version-2.yaml", "formats/version-2.json", "chains/every_field.yaml"].map(read),
-  authoring: templates.filter(([name]) => name.endsWith(".yaml")).map(([, text]) => text),
+  authoring: [...templates.filter(([name]) => name.endsWith(".yaml")).map(([, text]) => text), ...Array(3).fill(read("authoring/gate.ir.yaml"))],
   chain: chains.filter((name) => /(format_\d+|every_field)\.json$/.test(name)).map(read),
   result: [...inFolder("results/").filter((name) => name.includes("result")), "chains/run_record.json"].map(read),
 

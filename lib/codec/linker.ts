@@ -5,6 +5,7 @@ import { Graph, GRAPH_FIELDS, graphOf, NAMED_BY_KEY } from "../graph/graph.ts";
 import { messageOf, type Path } from "../graph/issues.ts";
 import type { Mapping } from "../graph/mapping.ts";
 import { GraphNode } from "../graph/node.ts";
+import { withOrigin } from "../graph/origin.ts";
 import type { ShapeOf } from "../graph/shape.ts";
 import type { StateDeclaration } from "../graph/state.ts";
 import { ToolBinding } from "../graph/tool.ts";
@@ -32,7 +33,7 @@ export class Linker extends Unpacker {
     this.#nodes = document.nodes as Mapping | undefined;
     const graph = this.#graph(document);
     this.#nodes = outer;
-    return graph;
+    return withOrigin(graph, this.#options.base);
   }
 
   #graph(document: Mapping): Graph {

@@ -24,6 +24,7 @@ export interface LoweringContext {
 
 /** A file that another includes. Its warnings are placed already. */
 export interface Included extends Reading {
+  readonly dialect: Dialect;
   readonly warnings: readonly Issue[];
   place(issues: readonly Issue[]): readonly Issue[];
 }

@@ -19,7 +19,9 @@ export interface Inclusion {
 /** The files that lead to an included one. Throws on a cycle, and past the limits. */
 export function pathTo(file: URL, { base, including = [], included, isRemote }: Inclusion): URL[] {
   if (isRemote) throw refusal("file", [], "A worker opens no graph file. Submit the file by its URL, not as text");
-  const chain = base ? [...including, base] : [...including];
+  // Text may come from anyone, and the problems of an included file quote its keys.
+  if (!base) throw refusal("file", [], "Text opens no file unless it has a folder. Use loadGraph, or pass base");
+  const chain = [...including, base];
   const start = chain.findIndex(({ href }) => href === file.href);
   if (start >= 0) {
     const cycle = [...chain.slice(start), file].map(pathOf).join(" -> ");

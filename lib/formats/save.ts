@@ -11,12 +11,14 @@ import { header } from "../codec/version.ts";
 import { Graph } from "../graph/graph.ts";
 import { GraphSerializationError, refusal, throwIfAny } from "../graph/issues.ts";
 import { type Mapping, sameData } from "../graph/mapping.ts";
+import { origins } from "../graph/origin.ts";
 import { type FilePath, pathOf, readIfPresent, urlOf, writeTextFile } from "./file.ts";
 import { printJson } from "./json.ts";
 import { BUILT_IN_CATALOG, codecOptions, type GraphIoOptions, warn } from "./options.ts";
 import { overwrite } from "./overwrite.ts";
 import { readSource } from "./read.ts";
 import { checkSize } from "./size.ts";
+import { moveStores } from "./store_paths.ts";
 import { parseText } from "./text.ts";
 import { printYaml } from "./yaml/print.ts";
 
@@ -46,6 +48,7 @@ async function savedGraph(graph: Graph, options: SaveOptions): Promise<{ documen
   let used: Saver | undefined;
   const codec = codecOptions(options.format === "chain" ? { ...options, serializer: LEAVES_CODE_OUT } : options);
   const document = await saveDocument((saver) => (used = saver).graph(graph, header()), codec);
+  if (origins.has(graph) && options.base?.protocol === "file:") moveStores(document, origins.get(graph)!, options.base);
   return { document, saver: used! };
 }
 

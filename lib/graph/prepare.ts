@@ -1,10 +1,12 @@
 /** Makes a graph ready to run. */
 import { Component } from "./component.ts";
+import type { Edge } from "./edge.ts";
 import { Filler } from "./fill.ts";
 import { type Graph, GRAPH_FIELDS, graphOf, partsOf } from "./graph.ts";
 import { throwIfAny } from "./issues.ts";
 import { sameData } from "./mapping.ts";
 import { buildNodeSettings, GraphNode } from "./node.ts";
+import { origins, withOrigin } from "./origin.ts";
 import type { PlaceholderOptions } from "./placeholder.ts";
 import type { LeafShape } from "./walker.ts";
 import { checkWiring } from "./wiring.ts";
@@ -14,7 +16,19 @@ class GraphFiller extends Filler {
     const known = this.issues.length;
     const parts = this.within(graph.nodes, () => this.given(GRAPH_FIELDS, partsOf(graph)));
     checkWiring(parts, this);
-    return this.issues.length === known ? graphOf(parts) : graph;
+    this.#checkRoutes(graph);
+    return this.issues.length === known ? withOrigin(graphOf(parts), origins.get(graph)) : graph;
+  }
+
+  #checkRoutes({ nodes, edges }: Graph): void {
+    const leaving = new Map<string, Edge[]>();
+    for (const { name, type } of nodes.values()) if (type.checkRoutes) leaving.set(name, []);
+    if (leaving.size > 0) edges.forEach((edge) => leaving.get(edge.from)?.push(edge));
+    for (const [name, own] of leaving) {
+      const node = nodes.get(name)!;
+      const problem = node.type.checkRoutes!(node, own);
+      if (problem) this.fail("unrouted", problem, "nodes", name);
+    }
   }
 
   protected override leaf(shape: LeafShape, given: unknown): unknown {

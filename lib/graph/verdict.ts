@@ -14,7 +14,11 @@ export function booleanIn(text: string): boolean | undefined {
 
 /** Whether `text` spells the value: `Needs Work` spells "needs work", `yes` spells true and `404` spells 404. */
 export function spells(text: string, value: unknown): boolean {
-  if (typeof value === "string") return text === value || foldWords(text) === foldWords(value);
+  if (typeof value === "string") {
+    if (text === value || foldWords(text) === foldWords(value)) return true;
+    // This is how a text field holds a boolean.
+    return (value === "true" || value === "false") && booleanIn(text) === (value === "true");
+  }
   if (typeof value === "boolean") return booleanIn(text) === value;
   if (typeof value === "number") return text.trim() !== "" && Number(text) === value;
   return typeof value === "bigint" && text.trim() === String(value);

@@ -538,8 +538,8 @@ export type StdInterruptSettings = {
   prompt: string;
   /** State fields to show above the question. Default: `[]`. */
   show: (string)[];
-  /** For an approval, all but a yes is a denial. Default: `"approval"`. */
-  expects: "approval" | "text";
+  /** What is no denial: a yes or one of the verdicts, only one of the verdicts, or any text. Default: `"approval"`. */
+  expects: "approval" | "choice" | "text";
   /** Answers that become the verdict. Default: `[]`. */
   verdicts: (string)[];
   /** The state field that receives the answer. Default: `"response"`. */
@@ -574,7 +574,7 @@ export type StdRagSettings = StdModelSettings & {
   stores: ({
     /** A folder of text files, or a SQLite file. Default: `"folder"`. */
     provider: "folder" | "sqlite_doc";
-    /** The folder or file. */
+    /** The folder or file, from the graph's file. */
     path: string;
     /** The table of a SQLite store, if it is not documents. */
     tableName?: string | undefined;

@@ -1,5 +1,6 @@
 import { explainingFileErrors } from "../files/errors.ts";
 import { suggest } from "../graph/issues.ts";
+import { locateStore, type Reach } from "./locate.ts";
 import type { Document, Source, Store } from "./store.ts";
 
 export type { Store };
@@ -16,6 +17,8 @@ export interface Hit {
 
 /** How much a search gives. */
 export interface SearchOptions {
+  /** Where the stores may be. Default: anywhere, from the working folder. */
+  readonly reach?: Reach | undefined;
   /** The most passages to give. */
   readonly k: number;
   /** How many of each store's best passages are merged. Every document is searched regardless. Default 256. */
@@ -30,13 +33,13 @@ const RANK_OFFSET = 60;
 
 /** The passages that best match `query`, the best first. Stores are only read, and indexed in memory. */
 export async function searchStores(stores: readonly Store[], query: string, options: SearchOptions): Promise<Hit[]> {
-  const { k, scanLimit = 256, signal, onWarning } = options;
+  const { k, scanLimit = 256, signal, onWarning, reach } = options;
   const { indexOf } = await import("./passage_index.ts");
   const rankings = new Map<string, Document[]>();
   for (const store of stores) {
     signal?.throwIfAborted();
     const ranking = await explainingFileErrors(`read the store ${store.path}`, async () => {
-      const source = await open(store, signal);
+      const source = await open(reach ? { ...store, path: locateStore(store.path, reach) } : store, signal);
       source.warnings.forEach((message) => onWarning?.(message));
       return (await indexOf(source, signal))(query, scanLimit);
     });

@@ -2,7 +2,7 @@
 export interface Store {
   /** A folder of text files, or a SQLite file with the columns `doc_id` and `content`. */
   readonly provider: "folder" | "sqlite_doc";
-  /** The folder or file. A relative path starts at the working folder. */
+  /** The folder or file. */
   readonly path: string;
   /** The table of a SQLite store. Default `documents`. */
   readonly tableName?: string | undefined;

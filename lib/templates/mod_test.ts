@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { loadGraph, parseGraph, stringifyGraph } from "../../mod.ts";
 import { runAuthored, trail } from "../../testdata/authored.ts";
 import { calls, promptOf } from "../../testdata/mock_model.ts";
@@ -46,8 +47,8 @@ for (const [name, { files, folder: isBundle, input }] of Object.entries(TEMPLATE
       ...Object.fromEntries(Object.entries(files).map(([path, text]) => [join(name, path), text])),
       "outer.yaml": /```yaml\n([^]*?)```/.exec(files["SKILL.md"] ?? "")?.[1] ?? "",
     });
-    const loaded = await loadGraph(join(folder.path(), name, isBundle ? "graph.yaml" : `${name}.yaml`), options);
-    const graph = await parseGraph(await stringifyGraph(loaded), options);
+    const base = pathToFileURL(join(folder.path(), name, isBundle ? "graph.yaml" : `${name}.yaml`));
+    const graph = await parseGraph(await stringifyGraph(await loadGraph(base, options)), { ...options, base });
     const taken = new Set();
     for (const [replies, visited, outcome, answer] of RUNS[name]) {
       const run = { replies, inputs: { [input]: "borrow a tool" }, onQuestion: () => answer };

@@ -5,6 +5,7 @@ import { warn } from "../formats/options.ts";
 import { reissued, validDocument } from "../formats/read.ts";
 import { documentText, writeDocument } from "../formats/save.ts";
 import { looksLikeJson, withoutJsonExtras } from "../formats/json.ts";
+import { moveStores } from "../formats/store_paths.ts";
 import { parseText } from "../formats/text.ts";
 import { SyntaxTree } from "../formats/yaml/syntax.ts";
 import { type Issue, type Path, throwIfAny } from "../graph/issues.ts";
@@ -19,6 +20,7 @@ export async function convert(source: GraphSource, options: ConvertOptions): Pro
   const reading = await inspect(source, to === undefined ? options : { ...options, base: urlOf(to) });
   const document = validDocument(reading);
   throwIfAny(reading.place(unclearScalars(reading)));
+  if (to !== undefined && isFile(source)) moveStores(document, urlOf(source), urlOf(to));
   const unkept: Issue[] = [];
   const text = await documentText(document, { format, onWarning: (warning) => unkept.push(warning) })
     .catch((error) => Promise.reject(reissued(error, reading.place)));

@@ -1,5 +1,6 @@
 import { BUILT_IN_CATALOG } from "../../formats/options.ts";
 import { readGraphFile, validDocument } from "../../formats/read.ts";
+import { relativeStores } from "../../formats/store_paths.ts";
 import { printYaml } from "../../formats/yaml/print.ts";
 import { GraphSerializationError } from "../../graph/issues.ts";
 import { printIssues } from "../report.ts";
@@ -22,6 +23,8 @@ export const verb: Verb = defineVerb({
       const reading = await readGraphFile(file!, BUILT_IN_CATALOG);
       await printIssues(terminal, reading.warnings, { severity: "warning" });
       terminal.out(printYaml(validDocument(reading)));
+      const [store] = relativeStores(reading.document);
+      if (store) terminal.say(`The store ${store.path} is found from the graph's folder. Keep this output there`);
       if (flags["show-clips"]) printRules(terminal, reading.ruleLines?.());
       return EXIT.done;
     } catch (error) {

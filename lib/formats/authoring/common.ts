@@ -7,6 +7,8 @@ import { fieldsOf } from "../../graph/shape.ts";
 import type { Checker } from "./draft.ts";
 
 export const NAME = /^[a-z0-9][a-z0-9_.-]*$/;
+/** What people write for the end of a run. */
+export const MEANS_DONE = /^_*(done|end|stop|halt|exit|finish)_*$/i;
 const IDENTIFIER = /^[\p{L}_][\p{L}\p{N}\p{M}_]*$/u;
 
 export const LM = fieldsOf({

@@ -43,10 +43,18 @@ export interface Draft {
   /** A reference to state fields in code, which stands in for `fields`. */
   readonly stateClass?: string | undefined;
   readonly nodes: readonly DraftNode[];
+  /** The index of each node, by its name. */
+  readonly places: ReadonlyMap<string, number>;
   /** In the order written. */
   readonly rules: readonly Rule[];
   /** Whether a halt is tried before every goto, as in IR. Otherwise a rule with a condition is tried first. */
   readonly haltsFirst: boolean;
+}
+
+export function placesOf(nodes: readonly DraftNode[]): Map<string, number> {
+  const places = new Map<string, number>();
+  nodes.forEach(({ name }, index) => places.set(name, index));
+  return places;
 }
 
 /** Checks the author's own keys with the native reader, so that both formats' messages are alike. */

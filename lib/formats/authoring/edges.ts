@@ -6,10 +6,11 @@ import { foldWords } from "../../graph/verdict.ts";
 import { approvalIn } from "../../nodes/std/interrupt.ts";
 import { JUDGE_VERDICTS } from "../../nodes/std/presets.ts";
 import type { Checker, Draft, Rule } from "./draft.ts";
-import { entriesOf } from "./kinds.ts";
+import { entriesOf, signatureOf } from "./kinds.ts";
 import type { LoweredNode, Surroundings } from "./node.ts";
 
 const MOST_SHARED_EDGES = 100_000;
+const JUDGE_WORDS: ReadonlySet<string> = new Set(JUDGE_VERDICTS);
 const DENIED = { kind: "output", key: "denied" };
 /** How each type that can meet a denial shows it. */
 const DENIALS: ReadonlyMap<unknown, Mapping> = new Map<string, Mapping>([
@@ -19,25 +20,24 @@ const DENIALS: ReadonlyMap<unknown, Mapping> = new Map<string, Mapping>([
 ]);
 
 /** Gives each node's rules in the order in which they are tried. */
-export function rulesByNode({ rules, nodes, haltsFirst }: Draft, checker: Checker): (node: string) => readonly Rule[] {
-  const byNode = new Map<string, Rule[]>();
-  for (const { name } of nodes) byNode.set(name, []);
+export function rulesByNode({ rules, nodes, places, haltsFirst }: Draft, checker: Checker): (readonly Rule[])[] {
+  const byNode = nodes.map((): Rule[] => []);
   let shared = 0;
   for (const rule of rules) {
-    if (rule.node !== undefined) byNode.get(rule.node)!.push(rule);
-    else if ((shared += nodes.length) <= MOST_SHARED_EDGES) { for (const own of byNode.values()) own.push(rule); }
+    if (rule.node !== undefined) byNode[places.get(rule.node)!]!.push(rule);
+    else if ((shared += nodes.length) <= MOST_SHARED_EDGES) { for (const own of byNode) own.push(rule); }
     else checker.fail("limit", "Too many rules apply after every node. Name this one's node", ...rule.path);
   }
   const rank = (rule: Rule): number => Number(haltsFirst ? rule.target !== undefined : rule.when === undefined);
-  for (const own of byNode.values()) if (own.length > 1) own.sort((a, b) => rank(a) - rank(b));
-  return (node) => byNode.get(node)!;
+  for (const own of byNode) if (own.length > 1) own.sort((a, b) => rank(a) - rank(b));
+  return byNode;
 }
 
 export function edgesOf(nodes: readonly LoweredNode[], around: Surroundings): Mapping[] {
   const edges: Mapping[] = [];
   nodes.forEach((node, index) => {
     const { name: from, kind } = node.draft;
-    const rules = around.rulesOf(from);
+    const rules = around.rules[index]!;
     const next = nodes[index + 1]?.draft.name ?? END;
     if (kind === "halt") {
       for (const { node, path } of rules) {
@@ -55,7 +55,7 @@ export function edgesOf(nodes: readonly LoweredNode[], around: Surroundings): Ma
       edges.push({ from, to: target, label: id, condition: { kind: "state", fields: when } });
     }
     const denial = DENIALS.get(node.settings.type);
-    const place = denial && placeOfDenial(tested, { writesVerdict: denial === DENIED, hasCatchAll: last >= 0 });
+    const place = denial && placeOfDenial(tested, { writesVerdict: denial === DENIED, catchAll: rules[last] });
     if (place !== undefined) edges.splice(first + place, 0, { from, to: END, label: "denied", condition: denial });
     const isTotal = tested.length > 0 && routesEveryVerdict(node, tested, around.checker);
     if (last >= 0) edges.push({ from, to: rules[last]!.target ?? END, label: rules[last]!.id });
@@ -64,23 +64,26 @@ export function edgesOf(nodes: readonly LoweredNode[], around: Surroundings): Ma
       if (node) around.checker.warn(`This rule never applies, since ${rules[last]!.id} always does`, ...path);
     }
   });
-  warnOfSpills(nodes, around);
   return edges;
 }
 
 /** How many of a node's rules are tried before a denial ends the run, or `undefined` if they handle every denial. */
 function placeOfDenial(
   tested: readonly Rule[],
-  { writesVerdict, hasCatchAll }: { writesVerdict: boolean; hasCatchAll: boolean },
+  { writesVerdict, catchAll }: { writesVerdict: boolean; catchAll: Rule | undefined },
 ): number | undefined {
   const verdicts = tested.map(({ when }) => writesVerdict ? when!.verdict : undefined);
   if (verdicts.includes(undefined)) return verdicts.indexOf(undefined);
-  // Where a yes has a route of its own, the catch-all is there for a no.
-  return hasCatchAll && verdicts.some((verdict) => approvalIn(verdict!)) ? undefined : tested.length;
+  // Where a yes has a route of its own, a catch-all that leads elsewhere is there for a no.
+  const yeses = tested.filter(({ when }) => approvalIn(when!.verdict!));
+  return catchAll && yeses.length > 0 && yeses.every(({ target }) => target !== catchAll.target)
+    ? undefined
+    : tested.length;
 }
 
 function verdictsOf({ draft: { kind }, settings }: LoweredNode): readonly string[] | undefined {
   if (kind === "judge" || kind === "code") return JUDGE_VERDICTS;
+  if (kind === "dspy") return signatureOf(settings)?.outputs.get("verdict")?.labels;
   const labels = kind === "classify" ? entriesOf(settings.labels).map(([, label]) => label) : [];
   return labels.length > 0 ? labels : undefined;
 }
@@ -89,37 +92,18 @@ function verdictsOf({ draft: { kind }, settings }: LoweredNode): readonly string
 function routesEveryVerdict(node: LoweredNode, rules: readonly Rule[], checker: Checker): boolean {
   const verdicts = verdictsOf(node);
   if (!verdicts) return false;
-  const given = new Set(verdicts.map(foldWords));
+  const given = verdicts === JUDGE_VERDICTS ? JUDGE_WORDS : new Set(verdicts.map(foldWords));
   const routed = new Set<string>();
   for (const { when, path, node: owner } of rules) {
-    const { verdict, ...others } = when!;
+    const { verdict } = when!;
     if (verdict === undefined) continue;
     const word = foldWords(verdict);
-    if (given.has(word) && Object.keys(others).length === 0) routed.add(word);
+    if (given.has(word) && Object.keys(when!).length === 1) routed.add(word);
     else if (!given.has(word) && owner !== undefined) {
       checker.fail("unknown_key", `${owner} never gives the verdict ${verdict}${suggest(verdict, verdicts)}`, ...path);
     }
   }
   return routed.size === given.size;
-}
-
-/** One branch that runs on into another is legal, and seldom meant. */
-function warnOfSpills(nodes: readonly LoweredNode[], { rulesOf, checker }: Surroundings): void {
-  let places: Map<string | undefined, number> | undefined;
-  nodes.forEach(({ draft: { name } }, index) => {
-    const rules = rulesOf(name);
-    if (rules.length < 2 || index + 2 >= nodes.length) return;
-    places ??= new Map(nodes.map(({ draft }, place) => [draft.name, place]));
-    const starts = rules.map(({ target }) => places!.get(target) ?? -1).filter((place) => place > index);
-    if (starts.length < 2) return;
-    for (const start of [...new Set(starts)].sort((a, b) => a - b).slice(1)) {
-      const { draft: before } = nodes[start - 1]!;
-      if (before.kind === "halt" || rulesOf(before.name).length > 0) continue;
-      const message = `${before.name} runs on into ${nodes[start]!.draft.name}, which is another branch of ${name}. ` +
-        "Give it a route, such as done, or that node if you mean it";
-      checker.warn(message, ...before.path);
-    }
-  });
 }
 
 /** A rule as Stargraph shows it, with its condition in CLIPS. */

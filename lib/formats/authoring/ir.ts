@@ -1,17 +1,18 @@
 /** Reads hand-written Stargraph IR whose rules go to a node or halt. */
 import { textOf } from "../../codec/bare.ts";
-import { type Path, suggest } from "../../graph/issues.ts";
+import { nearest, type Path, suggest } from "../../graph/issues.ts";
 import { isMapping, type Mapping, mappingOf } from "../../graph/mapping.ts";
 import type { FieldType } from "../../graph/state.ts";
 import { PYTHON_TYPES } from "../../nodes/std/signature.ts";
-import { checkFieldName, checkKeys, checkName, isBlank, kindOf, modelOf } from "./common.ts";
-import type { Checker, Draft, DraftField, DraftNode, Rule } from "./draft.ts";
+import { checkFieldName, checkKeys, checkName, isBlank, kindOf, MEANS_DONE, modelOf } from "./common.ts";
+import { type Checker, type Draft, type DraftField, type DraftNode, placesOf, type Rule } from "./draft.ts";
 
 /** Sections that only list things, so a graph runs the same without them. */
 const IGNORED = ["tools", "skills", "stores", "checkpoints", "migrate"];
 /** Sections that would change what a run does. */
 const REFUSED = ["parallel", "governance"];
 const KEYS = ["ir_version", "id", "state_class", "state_schema", "nodes", "rules", "lm", ...IGNORED, ...REFUSED];
+const NODE_KEYS = ["id", "kind", "spec", "config"];
 const TYPES: ReadonlyMap<string, FieldType> = new Map([...PYTHON_TYPES, ["bytes", "any"]]);
 
 export function readIr(source: Mapping, checker: Checker): Draft {
@@ -33,13 +34,15 @@ export function readIr(source: Mapping, checker: Checker): Draft {
   }
   const id = textOf(source.id ?? "authored") ?? checker.expected("a name", source.id, ["id"]);
   const nodes = nodesIn(source.nodes, checker);
+  const places = placesOf(nodes);
   return {
     name: id?.replace(/^graph:/, "") ?? "",
     model: modelOf(checker, source.lm),
     fields: fieldsIn(source.state_schema, checker),
     stateClass,
     nodes,
-    rules: rulesIn(source.rules, checker, new Set(nodes.map(({ name }) => name))),
+    places,
+    rules: rulesIn(source.rules, checker, places),
     haltsFirst: true,
   };
 }
@@ -50,10 +53,12 @@ function fieldsIn(schema: unknown, checker: Checker): Map<string, DraftField> {
   if (!isMapping(schema)) return checker.expected("a mapping of fields", schema, ["state_schema"]) ?? fields;
   for (const [name, given] of Object.entries(schema)) {
     const path = ["state_schema", name];
-    const typeName = textOf(given) ?? "";
-    const type = TYPES.get(typeName);
+    const typeName = textOf(given) ?? checker.expected("a type such as str", given, path);
+    const type = TYPES.get(typeName!);
     checkFieldName(checker, name, path);
-    if (!type) checker.fail("invalid_value", `Unknown type ${typeName}${suggest(typeName, TYPES)}`, ...path);
+    if (!type && typeName !== undefined) {
+      checker.fail("invalid_value", `Unknown type ${typeName}${suggest(typeName, TYPES)}`, ...path);
+    }
     fields.set(name, { type: type ?? "any", routed: true, path });
   }
   return fields;
@@ -84,20 +89,35 @@ function nodesIn(nodes: unknown, checker: Checker): DraftNode[] {
   if (isBlank(nodes)) checker.fail("missing_key", "A graph needs nodes. Add one, with its id and kind", "nodes");
   return identified(itemsIn(nodes, checker, ["nodes"]), checker).map(([name, node, path]) => {
     const configPath = [...path, "config"];
-    checkKeys(checker, node, ["id", "kind", "spec", "config"], ...path);
+    const stray = Object.keys(node).filter((key) => !NODE_KEYS.includes(key));
+    for (const key of stray) {
+      const near = nearest(key, NODE_KEYS);
+      const fix = near ? `; did you mean ${near}?` : ". A node's settings go under config";
+      checker.fail("unknown_key", `Unknown key ${key}${fix}`, ...path, key);
+    }
     checkName(checker, name, [...path, "id"]);
     const given = node.config ?? {};
     const config = isMapping(given) ? given : checker.expected("a mapping", given, configPath);
     const kind = kindOf(checker, node, path);
-    return { name, kind: config && kind, config: config ?? {}, spec: node.spec ?? undefined, path, configPath };
+    // Settings in the wrong place are not also reported as missing.
+    return {
+      name,
+      kind: config && stray.length === 0 ? kind : undefined,
+      config: config ?? {},
+      spec: node.spec ?? undefined,
+      path,
+      configPath,
+    };
   });
 }
 
-function rulesIn(rules: unknown, checker: Checker, names: ReadonlySet<string>): Rule[] {
+function rulesIn(rules: unknown, checker: Checker, names: ReadonlyMap<string, number>): Rule[] {
   const nodeAt = (given: unknown, ...path: Path): string | undefined => {
     const name = textOf(given) ?? checker.expected("a node's id", given, path);
     if (name === undefined || names.has(name)) return name;
-    return checker.fail("missing_target", `No node is named ${name}${suggest(name, names)}`, ...path);
+    const isEnd = path.at(-1) === "target" && MEANS_DONE.test(name);
+    const fix = isEnd ? ". To end the run, write {kind: halt}" : suggest(name, names);
+    return checker.fail("missing_target", `No node is named ${name}${fix}`, ...path);
   };
   return identified(itemsIn(rules, checker, ["rules"]), checker).flatMap(([id, rule, path]): Rule[] => {
     const known = checker.issues.length;
@@ -105,6 +125,9 @@ function rulesIn(rules: unknown, checker: Checker, names: ReadonlySet<string>): 
     const { node: after, ...tests } = conditionIn(rule.when, checker, [...path, "when"]);
     const owner = isBlank(rule.node_id) ? undefined : nodeAt(rule.node_id, ...path, "node_id");
     const node = after === undefined ? owner : nodeAt(after, ...path, "when", "node");
+    if (owner !== undefined && node !== undefined && owner !== node) {
+      checker.fail("invalid_value", `The condition names another node, ${node}. Keep one`, ...path, "node_id");
+    }
     for (const field in tests) checkFieldName(checker, field, [...path, "when", field]);
     const word = (field: string): unknown =>
       textOf(tests[field]) ?? checker.expected("a word or a number", tests[field], [...path, "when", field]);

@@ -55,21 +55,32 @@ governance: [{pack: audit}]
 nodes:
   - {id: a, kind: code, config: {input: messages, timeout_s: 0}}
   - {id: a, kind: echo}
+  - {id: z, kind: echo}
 rules:
   - {id: r1, when: {node: a}, then: [{kind: retry, target: a}]}
   - {id: r2, when: "(node-id (id a))", then: [{kind: halt}]}
   - {id: r3, when: {node: a}, then: [{kind: goto, target: b}]}
-  - {id: r4, when: {node: a, mood: good}, then: [{kind: halt}]}`));
+  - {id: r4, when: {node: a, mood: good}, then: [{kind: halt}]}
+  - {id: r5, node_id: z, when: {node: a}, then: [{kind: goto, target: done}]}`));
   const expected = [
     /^1 ir_version .*version 1/,
     /^2 governance .*not supported/,
     /^4 nodes.0.config.timeout_s /,
     /^5 nodes.1.id .*taken/,
-    /^7 rules.0.then.0.kind authoring: The action retry is not supported/,
-    /^8 rules.1.when .*CLIPS/,
-    /^9 rules.2.then.0.target .*No node is named b/,
-    /^10 rules.3.when.mood .*field mood/,
+    /^8 rules.0.then.0.kind authoring: The action retry is not supported/,
+    /^9 rules.1.when .*CLIPS/,
+    /^10 rules.2.then.0.target .*No node is named b/,
+    /^11 rules.3.when.mood .*field mood/,
+    /^12 rules.4.node_id .*another node/,
+    /^12 rules.4.then.0.target .*kind: halt/,
   ];
   assert.equal(issues.length, expected.length);
   issues.forEach(({ line, path, message }, at) => assert.match(`${line} ${path.join(".")} ${message}`, expected[at]));
+});
+
+Deno.test("a setting beside config, not in it, is reported once", async () => {
+  const issues = await issuesOf(parseGraph("ir_version: 1.0.0\nnodes: [{id: a, kind: judge, rubric: r}]"));
+  assert.deepEqual(issues.map(({ message }) => message), [
+    "authoring: Unknown key rubric. A node's settings go under config",
+  ]);
 });

@@ -5,6 +5,7 @@ import { isMapping, type Mapping } from "../../graph/mapping.ts";
 import type { NodeTypeInfo } from "../../graph/node.ts";
 import type { FieldType } from "../../graph/state.ts";
 import * as types from "../../nodes/mod.ts";
+import type { Output } from "../../nodes/std/predict.ts";
 import { signatureFields } from "../../nodes/std/presets.ts";
 import { outputOf, parseSignature } from "../../nodes/std/signature.ts";
 import { parseTemplate } from "../../nodes/std/template_text.ts";
@@ -75,14 +76,26 @@ function templateUsage(settings: Mapping): Usage {
   return { reads, writes: output(types.stdTemplateNode, settings, "string") };
 }
 
-function signatureUsage({ signature, signature_map: map, module }: Mapping): Usage {
+/** The state field behind each input and output of a `dspy` node, if its signature can be read. */
+export function signatureOf(
+  { signature, signature_map: map, module }: Mapping,
+): { inputs: string[]; outputs: Map<string, Output> } | undefined {
   const parsed = parseSignature(textOf(signature) ?? "");
-  if (parsed.problem !== undefined) return { ...NO_USAGE, open: true };
+  if (parsed.problem !== undefined) return undefined;
   const fieldOf = signatureFields(isMapping(map) ? map : {});
   const outputs = [...parsed.value.outputs, ...module === "cot" ? [["reasoning", outputOf("str")!] as const] : []];
   return {
-    reads: parsed.value.inputs.map((name) => [fieldOf(name), ["signature"]]),
-    writes: outputs.map(([name, { type, labels }]) => [fieldOf(name), labels ? "verdict" : type]),
+    inputs: parsed.value.inputs.map(fieldOf),
+    outputs: new Map(outputs.map(([name, output]) => [fieldOf(name), output])),
+  };
+}
+
+function signatureUsage(settings: Mapping): Usage {
+  const signature = signatureOf(settings);
+  if (!signature) return { ...NO_USAGE, open: true };
+  return {
+    reads: signature.inputs.map((field) => [field, ["signature"]]),
+    writes: [...signature.outputs].map(([field, { type, labels }]) => [field, labels ? "verdict" : type]),
   };
 }
 

@@ -4,13 +4,14 @@ import { GRAPH_FIELDS } from "../../graph/graph.ts";
 import { type Issue, type Path, suggest } from "../../graph/issues.ts";
 import { isMapping, type Mapping, mappingOf, sameData } from "../../graph/mapping.ts";
 import type { FrontEnd, Lowered, LoweringContext } from "../dialect.ts";
+import { advise } from "./advice.ts";
 import { isBlank } from "./common.ts";
 import { Checker, type Draft } from "./draft.ts";
 import { edgesOf, ruleLine, rulesByNode } from "./edges.ts";
 import { readIr } from "./ir.ts";
 import { KINDS } from "./kinds.ts";
 import { mount, type MountedNode } from "./mount.ts";
-import { lowerNode, type Surroundings } from "./node.ts";
+import { lowerNode, type Surroundings, unknownSetting } from "./node.ts";
 import { readShortForm } from "./short_form.ts";
 import { checkAgainstClass, stateOf } from "./state.ts";
 
@@ -27,8 +28,8 @@ export const lowerIr: FrontEnd = (source, context) => {
 };
 
 async function lower(draft: Draft, checker: Checker, context: LoweringContext): Promise<Lowered> {
-  const names = draft.nodes.map(({ name }) => name);
-  const around: Surroundings = { context, checker, names: new Set(names), rulesOf: rulesByNode(draft, checker) };
+  const names = [...draft.places.keys()];
+  const around: Surroundings = { context, checker, places: draft.places, rules: rulesByNode(draft, checker) };
   const nodes: MountedNode[] = [];
   for (const node of draft.nodes) {
     const lowered = lowerNode(node, around);
@@ -48,6 +49,7 @@ async function lower(draft: Draft, checker: Checker, context: LoweringContext): 
   document.entry = names[0] ?? [];
   document.nodes = mappingOf(names, (_, index) => nodes[index]!.settings);
   document.edges = edgesOf(nodes, around);
+  advise(nodes, state, around);
   for (const { included, settings } of nodes) if (included && draft.model) giveModel(settings.subgraph, draft.model);
   const code = codeSectionOf(nodes, checker);
   if (code) document.code = code;
@@ -95,7 +97,7 @@ function restater(
   { catalog }: LoweringContext,
 ): Lowered["restate"] {
   let rules: Map<unknown, Path> | undefined;
-  let byName: Map<unknown, MountedNode> | undefined;
+  const nodeNamed = (name: unknown): MountedNode | undefined => nodes[draft.places.get(name as string)!];
   return (issue): Issue => {
     const [section, name, key, ...rest] = issue.path;
     const at = (...path: Path): Issue => ({ ...issue, path });
@@ -106,12 +108,11 @@ function restater(
     }
     if (section === "model") return at("lm", "model");
     if (section === "code") return at(...nodes.find(({ included }) => included?.code)!.draft.path, "spec");
-    byName ??= new Map(nodes.map((node) => [node.draft.name, node]));
     if (section === "edges" && typeof name === "number") {
       rules ??= new Map(draft.rules.map(({ id, path }) => [id, path]));
-      return at(...rules.get(edges[name]!.label) ?? byName.get(edges[name]!.from)!.draft.path);
+      return at(...rules.get(edges[name]!.label) ?? nodeNamed(edges[name]!.from)!.draft.path);
     }
-    const node = section === "nodes" ? byName.get(name) : undefined;
+    const node = section === "nodes" ? nodeNamed(name) : undefined;
     if (!node) return issue;
     const { kind, path, configPath, config } = node.draft;
     if (key === undefined) return at(...path);
@@ -119,6 +120,9 @@ function restater(
     if (key === "type" && issue.code === "unknown_type") {
       const near = suggest(kind!, [...KINDS.keys(), ...catalog.nodeTypes.keys()]);
       return { ...at(...path, "kind"), message: `Unknown kind ${kind}. Pass your own in nodeTypes${near}` };
+    }
+    if (issue.code === "unknown_key" && rest.length === 0 && KINDS.has(kind!)) {
+      return { ...at(...configPath, key), message: unknownSetting(String(key), KINDS.get(kind!)!) };
     }
     if (key === "type") return at(...path, "kind");
     if (key === "config" && node.settings.config !== config.config) return at(...configPath, ...rest);

@@ -118,6 +118,7 @@ Deno.test("verdicts route as people spell them", async () => {
     ["str", "caf\u00e9", "cafe\u0301"],
     ["int", "404", 404],
     ["bool", "no", false],
+    ["str", "yes", "true"],
   ];
   for (const [type, key, verdict] of cases) {
     const text = `
@@ -159,7 +160,7 @@ routes:
   a: e
   c: {pass: done}
 lm: {model: m, port: http}`;
-  const error = await parseGraph(text, { tools: { search() {} } }).catch((error) => error);
+  const error = await parseGraph(text, { ...quiet, tools: { search() {} } }).catch((error) => error);
   const expected = [
     [1, 5, "id", /"My Bot".* my-bot$/],
     [2, 1, "colour", /choose from id, state/],
@@ -219,6 +220,22 @@ Deno.test("a single mistake gives a single issue", async () => {
     [one("{kind: interrupt, prompt: p, on_timeout: 'goto:b'}"), "nodes.a.on_timeout", /No node is named b/],
     [one(judge, "routes: {a: {passed: done}}"), "routes.a.passed", /never gives the verdict passed/],
     [one(judge, "routes: {a: {pass: done, Pass: a}}"), "routes.a.Pass", /routed twice/],
+    [one(judge, "routes: {a: {pass: END}}"), "routes.a.pass", /write done/],
+    [one("{kind: reason, input: text, next: a}"), "nodes.a.next", /under routes/],
+    [
+      one("{kind: reason, input: text, temperature: 1}"),
+      "nodes.a.temperature",
+      /from description, model, input, instructions$/,
+    ],
+    [one("{kind: reason, input: '{text}'}"), "nodes.a.input", /without braces/],
+    [one("{kind: template, template: x, out: my field}"), "nodes.a.out", /cannot name a field/],
+    [one("{kind: template, template: x, out: messages}"), "nodes.a", /the conversation/],
+    [one("{kind: rag, query: text, stores: [{path: kb.db, table_name: t}]}"), "nodes.a.stores", /sqlite_doc/],
+    [
+      one(`{kind: dspy, signature: 'text -> verdict: Literal["up", "down"]'}`, "routes: {a: {dwon: done}}"),
+      "routes.a.dwon",
+      /did you mean down/,
+    ],
     [one(judge, "routes: {a: [done]}"), "routes.a", /found a list/],
     [one(judge, "routes: {b: done}"), "routes.b", /No node is named b/],
     [one(judge, "lm: {provider: sglang}"), "lm", /Add model/],
@@ -230,15 +247,6 @@ Deno.test("a single mistake gives a single issue", async () => {
     assert.match(issues[0].message, message);
     assert.ok(issues[0].line > 0 && issues[0].column > 0, text);
   }
-});
-
-Deno.test("a branch that runs on into another gets a warning", async () => {
-  const text = `
-state: {${ROUTED}}
-nodes: {a: {kind: echo}, b: {kind: echo}, c: {kind: echo}}
-routes: {a: {x: b, y: c}`;
-  assert.match((await warningsOf(`${text}}`)).join(), /b runs on into c/);
-  assert.deepEqual(await warningsOf(`${text}, b: c}`), []);
 });
 
 Deno.test("an lm block gives the model's name alone, which the run's own model beats", async () => {
@@ -338,7 +346,7 @@ Deno.test("the parts of a lowered document that are not read again are canonical
     LOOP,
     CUSTOM,
     "id: graph\nlm: {model: m}\nnodes: {a: {kind: human}, 1: {kind: interrupt, prompt: p, on_timeout: 'goto:a'}}",
-    "nodes: {a: {kind: template, template: x, out: $date}}",
+    "nodes: {a: {kind: prompt, output_key: said}}",
     `state:
   a: {description: Text, default: 1.10}
   b: {type: dict, default: {2: x, 1: {$date: 2024-01-01}, n: .inf}, description: ""}
@@ -368,7 +376,6 @@ Deno.test("text that YAML misreads gets a hint that names the cause", async () =
 Deno.test("every kind still lowers to its frozen document, which still loads", async () => {
   const fixture = (name) => new URL(`../../../testdata/authoring/${name}`, import.meta.url);
   const tools = { search() {} };
-  // As text, so that the store's path stays relative.
-  const text = Deno.readTextFileSync(fixture("every_kind.yaml")).replace("inner.yaml", `"${fixture("inner.yaml")}"`);
-  assert.deepEqual(await parseGraph(text, { tools }), await loadGraph(fixture("every_kind.native.yaml"), { tools }));
+  const frozen = await loadGraph(fixture("every_kind.native.yaml"), { tools });
+  assert.deepEqual(await loadGraph(fixture("every_kind.yaml"), { tools }), frozen);
 });

@@ -1,12 +1,13 @@
 /** Mounts a subgraph: its file, in any format, is read and put inside the document. */
-import { dirname, posix, resolve } from "node:path";
+import { posix, resolve } from "node:path";
 import { textOf } from "../../codec/bare.ts";
 import type { Need } from "../../codec/needs.ts";
-import { GraphSerializationError, type Issue, suggest } from "../../graph/issues.ts";
+import { GraphSerializationError, type Issue, type IssueCode, type Path, suggest } from "../../graph/issues.ts";
 import { isMapping, type Mapping } from "../../graph/mapping.ts";
 import type { FieldType } from "../../graph/state.ts";
 import type { Included, LoweringContext } from "../dialect.ts";
 import { pathOf, urlOf } from "../file.ts";
+import { moveStores } from "../store_paths.ts";
 import { entriesOf, fieldsNamedIn, type Write } from "./kinds.ts";
 import { type LoweredNode, standIn, type Surroundings } from "./node.ts";
 
@@ -19,17 +20,21 @@ export interface MountedNode extends LoweredNode {
 export async function mount(node: LoweredNode, around: Surroundings): Promise<MountedNode> {
   const { draft, settings } = node;
   const { checker, context } = around;
-  const { base } = context;
   const at = [...draft.path, "spec"];
   const spec = textOf(draft.spec);
   if (!spec) {
     checker.fail("missing_key", "Add spec: the path of the graph's file", ...at);
     return standIn(draft);
   }
+  if (!/\.(ya?ml|json)$/i.test(spec)) {
+    checker.fail("invalid_value", "A spec is a graph's file. Name one that ends in .yaml, .yml or .json", ...at);
+    return standIn(draft);
+  }
+  const { base } = context;
   let included: Included;
   let file: URL;
   try {
-    file = urlOf(resolve(base ? dirname(pathOf(new URL("graph", base))) : "", pathOf(spec)));
+    file = urlOf(resolve(base ? pathOf(new URL(".", base)) : "", pathOf(spec)));
     included = await context.include(file);
   } catch (error) {
     if (!(error instanceof GraphSerializationError)) throw error;
@@ -43,13 +48,18 @@ export async function mount(node: LoweredNode, around: Surroundings): Promise<Mo
   if (included.issues.length > 0) return standIn(draft);
 
   for (const need of included.needs) rebase(need, included.document, { file, context });
+  moveStores(included.document, file, base!);
   const { version: _version, written_by: _writer, code: _code, ...subgraph } = included.document;
   const fields = innerFields(subgraph.state);
   const outputs = entriesOf(settings.outputs);
-  for (const [field] of fields ? entriesOf(settings.inputs) : []) {
-    if (fields!.has(field)) continue;
-    const message = `${spec} has no field ${field}${suggest(field, fields!)}`;
-    checker.fail("unknown_key", message, ...draft.configPath, "inputs", field);
+  const checkInner = (field: string, code: IssueCode, ...path: Path): void => {
+    if (!fields || fields.has(field) || field === "messages") return;
+    checker.fail(code, `${spec} has no field ${field}${suggest(field, fields)}`, ...draft.configPath, ...path);
+  };
+  for (const [field] of entriesOf(settings.inputs)) checkInner(field, "unknown_key", "inputs", field);
+  // Lowering declares all that the format's own kinds write. Other nodes may write any field.
+  if (included.dialect !== "native" && Object.values(subgraph.nodes as Mapping[]).every(isOwnKind)) {
+    for (const [outer, field] of outputs) checkInner(field, "invalid_value", "outputs", outer);
   }
   const writes = outputs.map(([outer, inner]): Write => [outer, fields?.get(inner) ?? "any"]);
   return {
@@ -59,6 +69,10 @@ export async function mount(node: LoweredNode, around: Surroundings): Promise<Mo
     included,
     offers: outputs.length === 0 ? [...fields ?? []] : [],
   };
+}
+
+function isOwnKind({ type }: Mapping): boolean {
+  return String(type).startsWith("std.") && type !== "std.subgraph";
 }
 
 /** The types of a native document's fields, if it declares them in place. */
@@ -77,7 +91,7 @@ function rebase(
   const colon = name.lastIndexOf(":");
   const specifier = name.slice(0, colon);
   if (context.modules && Object.hasOwn(context.modules, specifier)) return;
-  const folder = new URL(".", context.base ?? urlOf("graph"));
+  const folder = new URL(".", context.base);
   const relative = posix.relative(folder.pathname, new URL(specifier, file).pathname);
   const inDocument = path[0] === "graph" ? path.slice(1) : path;
   const holder = inDocument.slice(0, -1).reduce<Mapping | undefined>((part, key) => part?.[key] as Mapping, document);

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
-import { Graph, loadGraph, parseGraph, stringifyGraph } from "../../../mod.ts";
-import { runAuthored, trail } from "../../../testdata/authored.ts";
+import { pathToFileURL } from "node:url";
+import { Graph, loadGraph, parseGraph, stdSubgraphNode, stringifyGraph } from "../../../mod.ts";
+import { quiet, runAuthored, trail } from "../../../testdata/authored.ts";
 import { assertRefused, issuesOf } from "../../../testdata/refusals.ts";
 import { testFolder } from "../../../testdata/test_folder.ts";
 
@@ -73,6 +74,51 @@ Deno.test("a denial inside a subgraph also ends the outer run", async () => {
   assert.equal(trail(await runAuthored(await load(folder), { onQuestion: () => "yes" })), "sub act");
 });
 
+Deno.test("so does one that only a halt follows, or that a human node got, but not one that is dealt with", async () => {
+  const asking = (kind) =>
+    `state: {verdict: {route: true}}
+nodes: {ask: {kind: interrupt, prompt: Sure?}, ok: {kind: halt}, refused: ${kind}}
+routes: {ask: {no: refused}}`;
+  const cases = [
+    [asking("{kind: halt}"), "sub"],
+    ["nodes: {ask: {kind: human}}", "sub"],
+    [asking("{kind: template, template: Plan B, out: plan}"), "sub act"],
+  ];
+  for (const [child, expected] of cases) {
+    using folder = testFolder({
+      "child.yaml": child,
+      "main.yaml": "nodes: {sub: {kind: subgraph, spec: child.yaml}, act: {kind: echo}}",
+    });
+    assert.equal(trail(await runAuthored(await load(folder), { onQuestion: () => "no" })), expected, child);
+    assert.equal(trail(await runAuthored(await load(folder), { onQuestion: () => "yes" })), "sub act", child);
+  }
+});
+
+Deno.test("a shared field that is appended to gains only what the subgraph added", async () => {
+  const log = { type: "list", update: "append", default: ["before"] };
+  const inner = new Graph("inner", { state: { log } }).addNode("a", () => ({ log: ["inside"] })).setEntry("a");
+  const outer = new Graph("outer", { state: { log } }).addNode(stdSubgraphNode("sub", { subgraph: inner }));
+  assert.deepEqual((await runAuthored(outer.setEntry("sub"))).state.log, ["before", "inside"]);
+});
+
+Deno.test("an input or output that the subgraph lacks fails the load", async () => {
+  using folder = testFolder({
+    "child.yaml": CHILD,
+    "main.yaml":
+      "state: {x: str}\nnodes: {sub: {kind: subgraph, spec: child.yaml, inputs: {nme: x}, outputs: {x: siad}}}",
+  });
+  const issues = await issuesOf(load(folder));
+  assert.deepEqual(issues.map(({ message }) => message.split(" ").at(-1)), ["name?", "said?"]);
+});
+
+Deno.test("a spec opens only graph files, and none for text that has no folder", async () => {
+  using folder = testFolder({ "child.yaml": CHILD, "keys": "token: 1", "main.yaml": mounting("keys") });
+  await assertRefused(load(folder), "invalid_value", "nodes.sub.spec", /ends in .yaml/);
+  await assertRefused(parseGraph(mounting(folder.path("child.yaml"))), "file", "nodes.sub.spec", /pass base/);
+  const graph = await parseGraph(mounting("child.yaml"), { base: pathToFileURL(folder.path("main.yaml")) });
+  assert.equal(graph.node("sub").settings.subgraph.name, "child");
+});
+
 Deno.test("a relative reference starts at the file that holds it", async () => {
   using folder = testFolder({
     "code.js": "export const step = () => ({ from: 'outer' });",
@@ -134,7 +180,7 @@ state: {verdict: {route: true, default: pass}}
 nodes: {sub: {kind: subgraph, spec: child.yaml, outputs: {said: response}}, act: {kind: echo}}
 routes: {sub: {pass: act}}`,
   });
-  assert.equal(trail(await runAuthored(await load(folder), { onQuestion: () => "no" })), "sub");
+  assert.equal(trail(await runAuthored(await load(folder, quiet), { onQuestion: () => "no" })), "sub");
 });
 
 Deno.test("a mounted file brings its serialized code, and takes the outer graph's model", async () => {

@@ -1,20 +1,19 @@
 /** Lowers one node. Its config is passed on for the native reader to check, changed only where the formats differ. */
-import { dirname, resolve } from "node:path";
 import { textOf } from "../../codec/bare.ts";
 import { formOf } from "../../codec/declarations.ts";
 import { splitReference } from "../../codec/references.ts";
-import { nearest } from "../../graph/issues.ts";
+import { nearest, suggest } from "../../graph/issues.ts";
 import { isMapping, type Mapping, mappingOf } from "../../graph/mapping.ts";
-import type { NodeTypeInfo } from "../../graph/node.ts";
+import { BASE_FIELDS, type NodeTypeInfo } from "../../graph/node.ts";
 import { END } from "../../graph/types.ts";
 import { booleanIn } from "../../graph/verdict.ts";
 import { BUILT_IN_TYPES } from "../../nodes/builtin_types.ts";
 import { MODEL_STEP } from "../../nodes/std/base.ts";
+import { approvalIn } from "../../nodes/std/interrupt.ts";
 import type { LoweringContext } from "../dialect.ts";
-import { pathOf } from "../file.ts";
 import { HOST_IS_NOT_THE_FILES, isBlank } from "./common.ts";
-import type { Checker, DraftNode, Rule } from "./draft.ts";
-import { KINDS, NO_USAGE, type Usage } from "./kinds.ts";
+import type { Checker, Draft, DraftNode, Rule } from "./draft.ts";
+import { type Kind, KINDS, NO_USAGE, type Usage } from "./kinds.ts";
 
 export interface LoweredNode {
   readonly draft: DraftNode;
@@ -28,9 +27,9 @@ export interface LoweredNode {
 export interface Surroundings {
   readonly context: LoweringContext;
   readonly checker: Checker;
-  readonly names: ReadonlySet<string>;
-  /** The rules that apply after a node. */
-  rulesOf(node: string): readonly Rule[];
+  readonly places: Draft["places"];
+  /** For the node at each place, the rules that apply after it, in the order in which they are tried. */
+  readonly rules: readonly (readonly Rule[])[];
 }
 
 const USE_ROUTES = "Say where the node leads under routes";
@@ -42,6 +41,7 @@ export const REFUSED: Readonly<Record<string, string>> = {
   default_next: USE_ROUTES,
   is_entry: "A run starts at the first node",
 };
+const NATIVE_KEYS: ReadonlyMap<string, string> = new Map([["model_override", "model"], ["subgraph", "spec"]]);
 const BUILT_IN: ReadonlySet<NodeTypeInfo> = new Set(BUILT_IN_TYPES);
 const OPEN: Usage = { ...NO_USAGE, open: true };
 const ISO_DURATION = /^P(?=.)(?:(\d+)W)?(?:(\d+)D)?(?:T(?=.)(?:(\d+)H)?(?:(\d+)M)?(?:(\d+(?:\.\d+)?)S)?)?$/i;
@@ -54,7 +54,7 @@ export function standIn(draft: DraftNode): LoweredNode {
 
 export function lowerNode(draft: DraftNode, around: Surroundings): LoweredNode {
   const { kind, config, configPath, path } = draft;
-  const { checker, context: { catalog, base } } = around;
+  const { checker, context: { catalog } } = around;
   if (kind === undefined) return standIn(draft);
   if (draft.spec !== undefined && kind !== "subgraph") {
     checker.fail("unknown_key", "Only a subgraph has a spec. Remove it, or set kind: subgraph", ...path, "spec");
@@ -84,13 +84,20 @@ export function lowerNode(draft: DraftNode, around: Surroundings): LoweredNode {
   let afterTimeout: string | undefined;
   if (own.type.parent === MODEL_STEP) chooseModel(draft, settings, checker);
   if (own.type.type === "std.pass") ignoreConfig(draft, settings, checker);
-  else if (kind === "rag") anchorStores(settings, base);
   else if (kind === "interrupt") afterTimeout = lowerInterrupt(draft, settings, around);
   else if (kind === "dspy" && takeStub(draft, settings, checker)) {
     const stub = { type: "std.template", template: "stub-answer", out: "answer" };
     return { draft, settings: stub, usage: KINDS.get("template")!.usage(stub) };
   }
   return { draft, settings, usage: own.usage(settings), afterTimeout };
+}
+
+/** The message for a key that one of the format's own kinds lacks, with the keys as an author writes them. */
+export function unknownSetting(key: string, { type }: Kind): string {
+  if (/^(next|then|goto|routes?|on_(pass|fail))$/.test(key)) return `Remove ${key}. ${USE_ROUTES}`;
+  const keys = type.fields.list.map(({ fileKey }) => NATIVE_KEYS.get(fileKey) ?? fileKey)
+    .filter((name) => name === "description" || !BASE_FIELDS.byFileKey.has(name));
+  return `Unknown setting ${key}${suggest(key, type.parent === MODEL_STEP ? [...keys, "instructions"] : keys)}`;
 }
 
 /** A native type, built in or the user's, set to go on along its edges as often as they lead to it. */
@@ -139,16 +146,6 @@ function ignoreConfig({ kind, config, configPath }: DraftNode, settings: Mapping
   }
 }
 
-/** A store is beside the author's file, wherever the lowered document is run from. */
-function anchorStores(settings: Mapping, file: URL | undefined): void {
-  if (file?.protocol !== "file:" || !Array.isArray(settings.stores)) return;
-  const folder = dirname(pathOf(new URL("graph", file)));
-  settings.stores = settings.stores.map((store) => {
-    const path = isMapping(store) ? textOf(store.path) : undefined;
-    return path === undefined ? store : { ...store, path: resolve(folder, path) };
-  });
-}
-
 function takeStub({ configPath }: DraftNode, settings: Mapping, checker: Checker): boolean {
   const stub = take(settings, "stub") ?? false;
   return booleanIn(textOf(stub) ?? "") ?? checker.expected("true or false", stub, [...configPath, "stub"]) ?? false;
@@ -156,23 +153,35 @@ function takeStub({ configPath }: DraftNode, settings: Mapping, checker: Checker
 
 /** Gives the node that a timeout leads to, if any. */
 function lowerInterrupt({ name, configPath }: DraftNode, settings: Mapping, around: Surroundings): string | undefined {
-  const { checker, names } = around;
+  const { checker, places } = around;
   if (!isBlank(take(settings, "requested_capability"))) {
     const message = "requested_capability has no effect: whoever can resume the run may answer";
     checker.warn(message, ...configPath, "requested_capability");
   }
-  settings.verdicts ??= [...new Set(around.rulesOf(name).flatMap(({ when }) => when?.verdict ?? []))];
+  const place = places.get(name)!;
+  const rules = around.rules[place]!;
+  settings.verdicts ??= [...new Set(rules.flatMap(({ when }) => when?.verdict ?? []))];
   const { interrupt_payload: payload, timeout } = settings;
   if (isMapping(payload) && !isBlank(payload.open_questions)) settings.expects ??= "text";
+  // A plain yes goes on to the next node. Where that starts one of the choices, it would pick it by chance.
+  const isNextAChoice = rules.some(({ when, target }) =>
+    places.get(target!) === place + 1 && when?.verdict !== undefined && approvalIn(when.verdict) === undefined
+  );
+  if (isNextAChoice && rules.every(({ when }) => when)) settings.expects ??= "choice";
   if (typeof timeout === "string") {
     const parts = ISO_DURATION.exec(timeout)?.slice(1);
     settings.timeout = parts?.reduce((sum, part = "0", index) => sum + Number(part) * SECONDS[index]!, 0) ??
-      checker.expected("seconds, or a duration such as PT5M", timeout, [...configPath, "timeout"]);
+      checker.fail(
+        "invalid_value",
+        "Write seconds as a bare number, or a duration such as PT5M",
+        ...configPath,
+        "timeout",
+      );
   }
   const action = take(settings, "on_timeout") ?? "halt";
   if (action === "halt") return undefined;
   const target = /^goto:\s*(.*)$/.exec(textOf(action) ?? "")?.[1];
-  if (target === undefined || !names.has(target)) {
+  if (target === undefined || !places.has(target)) {
     const problem = target === undefined ? "Unknown action" : `No node is named ${target}`;
     return checker.fail("invalid_value", `${problem}. Write halt, or "goto:NODE"`, ...configPath, "on_timeout");
   }

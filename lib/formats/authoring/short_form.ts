@@ -3,14 +3,14 @@ import { basename, extname } from "node:path";
 import { z } from "zod";
 import { textOf } from "../../codec/bare.ts";
 import { type Path, suggest } from "../../graph/issues.ts";
-import { isMapping, type Mapping } from "../../graph/mapping.ts";
+import { isMapping, type Mapping, setKey } from "../../graph/mapping.ts";
 import { fieldsOf, type Shape, shapeOf } from "../../graph/shape.ts";
 import type { FieldType } from "../../graph/state.ts";
 import { foldWords } from "../../graph/verdict.ts";
 import { PYTHON_TYPES } from "../../nodes/std/signature.ts";
 import { pathOf } from "../file.ts";
-import { checkFieldName, checkKeys, checkName, isBlank, kindOf, modelOf } from "./common.ts";
-import type { Checker, Draft, DraftField, DraftNode, Rule } from "./draft.ts";
+import { checkFieldName, checkKeys, checkName, isBlank, kindOf, MEANS_DONE, modelOf } from "./common.ts";
+import { type Checker, type Draft, type DraftField, type DraftNode, placesOf, type Rule } from "./draft.ts";
 
 const KEYS = ["id", "state", "nodes", "routes", "lm"];
 const DONE = "done";
@@ -36,12 +36,14 @@ export function readShortForm(source: Mapping, checker: Checker, file: URL | und
   checkKeys(checker, source, KEYS);
   const fields = fieldsIn(source.state, checker);
   const nodes = nodesIn(source.nodes, checker);
+  const places = placesOf(nodes);
   return {
     name: nameOf(source.id, checker, file),
     model: modelOf(checker, source.lm),
     fields,
     nodes,
-    rules: rulesIn(source.routes, checker, { fields, names: new Set(nodes.map(({ name }) => name)) }),
+    places,
+    rules: rulesIn(source.routes, checker, { fields, names: places }),
     haltsFirst: false,
   };
 }
@@ -105,14 +107,15 @@ function nodesIn(nodes: unknown, checker: Checker): DraftNode[] {
       checker.expected(`a mapping such as {kind: ${typeof node === "string" ? node : "reason"}}`, node, path);
       return { name, kind: undefined, config: {}, spec: undefined, path, configPath: path };
     }
-    const { kind: _, spec, ...config } = node;
-    return { name, kind: kindOf(checker, node, path), config, spec, path, configPath: path };
+    const config: Mapping = {};
+    for (const key in node) if (key !== "kind" && key !== "spec") setKey(config, key, node[key]);
+    return { name, kind: kindOf(checker, node, path), config, spec: node.spec, path, configPath: path };
   });
 }
 
 interface Declared {
   readonly fields: ReadonlyMap<string, DraftField>;
-  readonly names: ReadonlySet<string>;
+  readonly names: ReadonlyMap<string, number>;
 }
 
 function rulesIn(routes: unknown, checker: Checker, { fields, names }: Declared): Rule[] {
@@ -125,11 +128,8 @@ function rulesIn(routes: unknown, checker: Checker, { fields, names }: Declared)
     if (target === DONE && names.has(DONE)) {
       checker.fail("invalid_value", "done ends the run, but a node also has that name. Rename the node", ...path);
     } else if (target !== DONE && !names.has(target)) {
-      checker.fail(
-        "missing_target",
-        `No node is named ${target}${suggest(target, new Set([DONE, ...names]))}`,
-        ...path,
-      );
+      const fix = MEANS_DONE.test(target) ? ". To end the run, write done" : suggest(target, names);
+      checker.fail("missing_target", `No node is named ${target}${fix}`, ...path);
     } else if (names.has(node)) {
       const [id, when] = verdict === undefined ? [`r-${node}`] : [`r-${node}-${verdict}`, { verdict }];
       rules.push({ id, node, when, target: target === DONE ? undefined : target, reason: `${node} complete`, path });

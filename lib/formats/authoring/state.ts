@@ -4,6 +4,7 @@ import { nearest, type Path, suggest } from "../../graph/issues.ts";
 import { isMapping, type Mapping, setKey } from "../../graph/mapping.ts";
 import { emptyValue, type FieldType } from "../../graph/state.ts";
 import { PYTHON_TYPES } from "../../nodes/std/signature.ts";
+import { checkFieldName } from "./common.ts";
 import type { Checker, Draft, DraftField } from "./draft.ts";
 import type { Written } from "./kinds.ts";
 import type { MountedNode } from "./mount.ts";
@@ -22,7 +23,19 @@ export function stateOf({ fields, rules }: Draft, nodes: readonly MountedNode[],
       checker.fail("invalid_value", `The node ${by} writes ${name} as ${wanted}. Give it that type`, ...declared.path);
     }
   };
-  for (const { draft, usage } of nodes) for (const [name, written] of usage.writes) write(name, written, draft.name);
+  for (const { draft, usage } of nodes) {
+    for (const [name, written] of usage.writes) {
+      if (!types.has(name)) {
+        checkFieldName(checker, name, draft.config.out === name ? [...draft.configPath, "out"] : draft.path);
+      }
+      write(name, written, draft.name);
+    }
+  }
+  if (types.has("messages") && !/^(list|any)$/.test(types.get("messages")!)) {
+    const writer = nodes.find(({ usage }) => usage.writes.some(([name]) => name === "messages"));
+    const path = fields.get("messages")?.path ?? writer!.draft.path;
+    checker.fail("invalid_value", "The field messages is the conversation, which is a list. Use another name", ...path);
+  }
   if (nodes.some(({ offers }) => offers)) {
     const read = new Set(nodes.flatMap(({ usage }) => usage.reads.map(([name]) => name)));
     for (const { when } of rules) for (const name in when) read.add(name);
@@ -73,6 +86,7 @@ function checkReads(
   const isKnown = (field: string): boolean => known.has(field) || field === "messages";
   const report = (field: string, path: Path): void => {
     const problem = `Nothing declares or writes the field ${field}. Add it to the state`;
+    if (/^\{.+\}$/.test(field)) return checker.fail("invalid_value", "Name the field without braces", ...path);
     if (!open) return checker.fail("missing_value", problem + suggest(field, known), ...path);
     // The user's code may write it, so only a likely slip is worth a word.
     const near = nearest(field, known.keys());

@@ -3,6 +3,8 @@ import { z } from "zod";
 import type { NodeContext } from "../../graph/context.ts";
 import { isMapping, type Mapping } from "../../graph/mapping.ts";
 import { defineNodeType, type NodeType } from "../../graph/node.ts";
+import { origins } from "../../graph/origin.ts";
+import { defineService, type Service } from "../../graph/service.ts";
 import { setting } from "../../graph/setting.ts";
 import { askModel } from "../../model/ask.ts";
 import { jsonIn } from "../../model/json.ts";
@@ -86,9 +88,15 @@ function codeIn(reply: string): string {
   return programIn(isMapping(wrapped) && typeof wrapped.code === "string" ? wrapped.code : reply);
 }
 
+/**
+ * The folders in which `rag` nodes may search, beside the one that holds the graph's file:
+ * `runGraph(graph, { services: [allowStores(["./docs"])] })`.
+ */
+export const allowStores: Service<readonly (string | URL)[]> = defineService();
+
 const STORE = z.object({
   provider: z.enum(["folder", "sqlite_doc"]).default("folder").describe("A folder of text files, or a SQLite file"),
-  path: z.string().describe("The folder or file"),
+  path: z.string().describe("The folder or file, from the graph's file"),
   tableName: z.string().optional().describe("The table of a SQLite store, if it is not documents"),
 });
 
@@ -103,13 +111,19 @@ export const stdRagNode: NodeType<StdRagSettings, "stores"> = defineNodeType({
     k: z.int().min(1).max(50).default(5).describe("The most passages that the model is shown"),
     scanLimit: z.int().min(1).max(10_000).default(256).describe("How many of each store's best passages are merged"),
   },
+  check({ stores }) {
+    const stray = [stores].flat().some((store) => store.tableName !== undefined && store.provider !== "sqlite_doc");
+    return stray ? ["stores", "A folder has no table. Add provider: sqlite_doc, or remove table_name"] : undefined;
+  },
   run: async (context) => {
     const { settings: { instructions, stores, k, scanLimit }, signal } = context;
     const query = asText(readField(context.state, context.settings.query));
     const { hits } = await recorded(context, { name: "search", args: { query, k } }, async () => {
       const { searchStores } = await import("../../retrieval/search.ts");
       const warnings: string[] = [];
-      const hits = await searchStores(stores, query, { k, scanLimit, signal, onWarning: (it) => warnings.push(it) });
+      const onWarning = (message: string): number => warnings.push(message);
+      const reach = { file: origins.get(context.graph), folders: context.service(allowStores) };
+      const hits = await searchStores(stores, query, { k, scanLimit, signal, onWarning, reach });
       return { hits, warnings };
     });
     if (hits.length === 0) return writing(context, { answer: "", citations: [], passages: "" });

@@ -22,7 +22,8 @@ export const stdInterruptNode: NodeType<StdInterruptSettings, "prompt"> = define
   settings: {
     prompt: z.string().describe("The question"),
     show: z.array(z.string()).default([]).describe("State fields to show above the question"),
-    expects: z.enum(["approval", "text"]).default("approval").describe("For an approval, all but a yes is a denial"),
+    expects: z.enum(["approval", "choice", "text"]).default("approval")
+      .describe("What is no denial: a yes or one of the verdicts, only one of the verdicts, or any text"),
     verdicts: z.array(z.string()).default([]).describe("Answers that become the verdict"),
     out: z.string().default("response").describe("The state field that receives the answer"),
     interruptPayload: z.record(z.string(), z.unknown()).default({}).describe("Data for whoever shows the question"),
@@ -53,17 +54,32 @@ async function runInterrupt(context: NodeContext<StdInterruptSettings & BaseSett
       if (onTimeout === "fail") throw new Error(`No answer came within ${timeout} seconds`);
       return { output: { denied: false, timed_out: true } };
     }
-    const answer = isMapping(given) ? given.answer ?? given.slot_answers ?? given : given;
-    const chosen = labelOf(answer, verdicts);
-    const approval = chosen === undefined ? readApproval(answer) : approvalIn(chosen);
-    const unclear = chosen === undefined && approval === undefined;
+    const { answer, verdict, denied, unclear } = decide(given, { expects, verdicts });
     // A slip in typing a choice should not end the run.
-    if (unclear && isMenu && expects === "approval" && asks < MOST_ASKS) continue;
-    const denied = expects === "approval" && (unclear || approval === false);
-    const meant = denied ? false : approval;
-    const verdict = chosen ?? verdicts.find((word) => meant !== undefined && approvalIn(word) === meant) ??
-      (expects === "text" ? "answered" : denied ? "denied" : "approved");
+    if (unclear && isMenu && asks < MOST_ASKS) continue;
     const output = { answer, verdict, denied, timed_out: false };
-    return { ...writing(context, { verdict, [out]: answer }), output, ...denied && afterRefusal(context, null, null) };
+    return { ...writing(context, { [out]: answer, verdict }), output, ...denied && afterRefusal(context, null, null) };
   }
+}
+
+/** What an answer means. One that is `unclear` is a denial. */
+function decide(
+  given: unknown,
+  { expects, verdicts }: Pick<StdInterruptSettings, "expects" | "verdicts">,
+): { answer: unknown; verdict: string; denied: boolean; unclear: boolean } {
+  const answer = isMapping(given) ? given.answer ?? given.slot_answers ?? given : given;
+  const wordFor = (meant: boolean | undefined): string | undefined =>
+    meant === undefined ? undefined : verdicts.find((word) => approvalIn(word) === meant);
+  const denial = { answer, verdict: wordFor(false) ?? "denied", denied: true, unclear: false };
+  // An outright refusal holds, whatever stands beside it.
+  if (isMapping(given) && readApproval(given) === false) return denial;
+  const chosen = labelOf(answer, verdicts);
+  const approval = chosen === undefined ? readApproval(answer) : approvalIn(chosen);
+  // To an open question, "no" is just an answer, unless a yes has a route.
+  if (approval === false && (expects !== "text" || wordFor(true))) {
+    return { ...denial, verdict: chosen ?? denial.verdict };
+  }
+  const verdict = chosen ?? wordFor(approval) ??
+    (expects === "text" ? "answered" : expects === "approval" && approval ? "approved" : undefined);
+  return verdict === undefined ? { ...denial, unclear: true } : { answer, verdict, denied: false, unclear: false };
 }

@@ -36,9 +36,18 @@ Deno.test("an answer takes its route, and a denial that has none ends the run", 
     ["{ship: act, Needs Work: other}", "shp", "ask"],
     ['{yes: act, "*": other}', "no", "ask other"],
     ['{edit: other, "*": act}', "no", "ask"],
+    ['{yes: act, edit: other, "*": act}', "no", "ask"],
+    ["", { answer: "yes", approved: false }, "ask"],
+    ["{discard: act, publish: other}", "yes", "ask"],
+    ["{discard: act, approve: other}", "yes", "ask other"],
+    ["{edit: other}", "yes", "ask act"],
+    ["{approve: other}", "yes", "ask other", "out: verdict"],
+    ["", "no", "ask act", "expects: text"],
+    ["", { approved: false }, "ask", "expects: text"],
+    ["{yes: act}", "no", "ask", "expects: text"],
   ];
-  for (const [route, answer, expected] of cases) {
-    const result = await runAuthored(asking(route), { onQuestion: () => answer });
+  for (const [route, answer, expected, config] of cases) {
+    const result = await runAuthored(asking(route, config), { onQuestion: () => answer });
     assert.deepEqual([result.status, trail(result)], ["done", expected], `${route} ${JSON.stringify(answer)}`);
   }
 });

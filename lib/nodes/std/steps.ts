@@ -1,12 +1,13 @@
 /** The `std.*` types that call no model. */
 import { z } from "zod";
 import type { NodeContext, NodeOutcome } from "../../graph/context.ts";
+import type { Graph } from "../../graph/graph.ts";
 import { type Mapping, mappingOf } from "../../graph/mapping.ts";
 import { type BaseSettings, defineNodeType, type NodeType } from "../../graph/node.ts";
 import { setting } from "../../graph/setting.ts";
+import type { Step } from "../../graph/step.ts";
 import type { State } from "../../graph/types.ts";
 import { runCalls, toolboxOf } from "../../model/tool_loop.ts";
-import { messagesIn } from "../nested.ts";
 import { afterRefusal } from "../refusal.ts";
 import type { StdSubgraphSettings, StdTemplateSettings, StdToolSettings } from "../settings.gen.ts";
 import { NO_BUDGET } from "./base.ts";
@@ -101,13 +102,34 @@ async function runSubgraph(context: NodeContext<StdSubgraphSettings & BaseSettin
   const run = await context.runGraph(subgraph, fitted(given, inner), maxSteps === null ? {} : { maxSteps });
 
   const deltas = run.steps.flatMap((step) => step.deltas);
-  const changed = [...new Set(deltas.flatMap(Object.keys))].filter((name) => shares || Object.hasOwn(state, name));
-  const values = Object.keys(outputs).length > 0
+  const named = Object.keys(outputs).length > 0;
+  const changed = named
+    ? []
+    : [...new Set(deltas.flatMap(Object.keys))].filter((name) => shares || Object.hasOwn(state, name));
+  // A field that gathers its changes takes each of them. Its whole value would repeat what went in.
+  const gathers = (name: string): boolean =>
+    name === "messages" || (context.graph.settings.state[name]?.update ?? "overwrite") !== "overwrite";
+  const additions = changed.filter(gathers)
+    .flatMap((name) => deltas.filter((delta) => Object.hasOwn(delta, name)).map((delta) => ({ [name]: delta[name] })));
+  const values = named
     ? gather(outputs, run.state)
-    : mappingOf(changed, (name) => name === "messages" ? messagesIn(deltas) : run.state[name]);
-  const denied = run.steps.at(-1)?.output?.denied === true;
+    : mappingOf(changed.filter((name) => !gathers(name)), (name) => run.state[name]);
+  const verdict = closingDenial(subgraph, run.steps);
+  const denied = verdict !== undefined;
   // An earlier verdict must not route a denial.
-  if (denied && Object.hasOwn(state, "verdict")) values.verdict = run.state.verdict;
-  const routing = denied && afterRefusal(context, null, null);
-  return { ...writing(context, values), output: { fields: values, denied }, ...routing };
+  if (denied && Object.hasOwn(state, "verdict")) values.verdict = verdict;
+  return {
+    output: { fields: values, denied, ...denied && { verdict } },
+    delta: [fitted(values, context.graph.settings.state), ...additions],
+    ...denied && afterRefusal(context, null, null),
+  };
+}
+
+/** The verdict of the denial that a run ended on, if it did. A halt after the denial does nothing about it. */
+function closingDenial(graph: Graph, steps: readonly Step[]): string | undefined {
+  const last = steps.findLast(({ node }) => graph.node(node).type.type !== stdPassNode.type);
+  const type = last && graph.node(last.node).type.type;
+  if (type === "human") return last!.output?.approved === false ? "denied" : undefined;
+  const asks = type === "std.interrupt" || type === "std.subgraph";
+  return asks && last!.output?.denied ? last!.output.verdict : undefined;
 }
