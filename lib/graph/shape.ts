@@ -111,8 +111,12 @@ function laidOut(shape: Shape): Shape {
   return Object.assign({ ...LAYOUT }, shape, { asIs: checks || refinements ? undefined : asIs });
 }
 
+// Every node type repeats the base settings, and all are declared while the package is imported.
+const shapes = new WeakMap<z.core.$ZodType, Shape>();
+
 export function shapeOf(schema: z.core.$ZodType): Shape {
-  return laidOut(describe(schema));
+  if (!shapes.has(schema)) shapes.set(schema, laidOut(describe(schema)));
+  return shapes.get(schema)!;
 }
 
 function describe(schema: z.core.$ZodType): Shape {
