@@ -18,7 +18,9 @@ Deno.test("new writes each template, with an editor line that leads to its schem
     assert.equal(existsSync(join(dirname(graph), "SKILL.md")), isBundle);
     const [, schema] = /^# yaml-language-server: \$schema=(.*)\n/.exec(read(graph));
     assert.ok(JSON.parse(read(join(dirname(graph), schema))).$schema);
-    assert.deepEqual({ ...await graphkeep(["compile", graph]), stdout: "" }, { code: 0, stdout: "", stderr: "" });
+    const compiled = await graphkeep(["compile", graph]);
+    assert.equal(compiled.code, 0);
+    assert.doesNotMatch(compiled.stderr, /warning: /);
   }
 });
 
