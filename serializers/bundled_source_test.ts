@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { distance } from "fastest-levenshtein";
 import { testSerializer } from "../lib/testing/serializer_contract.ts";
-import { Graph, parseGraph, stringifyGraph, transformNode } from "../mod.ts";
+import { functionNode, Graph, parseGraph, resumeGraph, runGraph, stringifyGraph, transformNode } from "../mod.ts";
 import { assertFaithful, loaded, saved } from "../testdata/closures/copy.ts";
 import { sampleGraph, schemaGraph } from "../testdata/closures/sample.ts";
 import { inFreshProcess, issuesOf } from "../testdata/refusals.ts";
@@ -114,6 +114,52 @@ Deno.test("bundledSource() writes a path only for a function that reads import.m
       .includes(import.meta.dirname),
   );
   await assertFaithful(() => import.meta.dirname);
+});
+
+Deno.test("bundledSource() carries what the program added to built-ins, and refuses what it replaced", async () => {
+  const script = `${IMPORTS}
+    const KEY = Symbol.for("app.registry");
+    globalThis[KEY] = ["a", "b"];
+    Array.prototype.second = function () { return this[1]; };
+    BigInt.prototype.toJSON = function () { return this + "n"; };
+    Math.random = () => 4;
+    console.log(await graphkeep.serializeFunction(() => Math.random(), options).catch((error) => error.message));
+    const text = await graphkeep.serializeFunction(() => globalThis[KEY].second() + JSON.stringify(1n), options);
+    delete globalThis[KEY], delete Array.prototype.second, delete BigInt.prototype.toJSON;
+    console.log((await graphkeep.deserializeFunction(text, options))());`;
+  assert.match(
+    await inFreshProcess(script, ["-A"]),
+    /Math.random is a built-in that this program has changed.*\nb"1n"$/,
+  );
+});
+
+Deno.test("bundledSource() copies resume a run that was paused on the original", async () => {
+  const counter = new class {
+    #count = 0;
+    next = () => ++this.#count;
+  }();
+  let total = 10;
+  const add = (n) => total += n;
+  const graph = new Graph("g")
+    .addNode(functionNode("a", async (_, { ask }) => ({ answer: await ask({ prompt: "Go?" }) })))
+    .addNode(transformNode("b", { transform: () => ({ sum: add(counter.next()), url: import.meta.url }) }))
+    .addEdge("a", "b").setEntry("a");
+  const paused = await runGraph(graph, {});
+  assert.equal(paused.status, "paused");
+  const copy = await parseGraph(await stringifyGraph(graph, options), options);
+  assert.notEqual(String(transformOf(copy, "b")), String(transformOf(graph, "b")));
+  assert.deepEqual(
+    (await resumeGraph(copy, paused, { answer: "yes" })).state,
+    (await resumeGraph(graph, paused, { answer: "yes" })).state,
+  );
+});
+
+Deno.test("bundledSource() copies thousands of functions from one module", async () => {
+  const lines = Array.from({ length: 1000 }, (_, i) => `let n${i} = ${i}; export const f${i} = () => n${i}++ + n0;`);
+  const all = Object.values(await import(`data:text/javascript,${encodeURIComponent(lines.join("\n"))}`));
+  const original = () => all.map((fn) => fn());
+  const copy = await loaded(await saved(original));
+  assert.deepEqual([copy(), copy()], [original(), original()]);
 });
 
 Deno.test("bundledSource() saves run side by side", async () => {

@@ -27,7 +27,9 @@ Deno.test("importReference() finds the module that exports a value, relative to 
     Deno.readTextFileSync(path).match(/\.\.\/.*/g),
     ["renamed", "addTwo", "Verdict"].map((name) => `../src/steps.mjs:${name}`),
   );
-  assert.equal((await loadGraph(path, { allowImports: true })).node("b").settings.transform, steps.addTwo);
+  const copy = await loadGraph(path, { allowImports: true });
+  assert.equal(copy.node("b").settings.transform, steps.addTwo);
+  assert.equal(copy.node("c").settings.outputSchema, steps.Verdict);
   await assertRefused(saveGraph(graphOf(steps.adding(1)), path), "unsavable", "nodes.a.transform", /bundledSource/);
 });
 

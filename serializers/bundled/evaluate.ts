@@ -14,6 +14,8 @@ interface Loader {
   open(inside: (code: string) => AnyFunction): void;
   /** Hides a shared variable's holder, which a direct call would receive as `this`. */
   plain<T>(value: T): T;
+  /** Takes the place of `import()`. */
+  imported(module: object): Promise<object>;
 }
 
 export interface Evaluated {
@@ -64,6 +66,7 @@ export class Evaluator {
       blank: false,
       open: (evaluate) => void (loader.inside = evaluate),
       plain: (value) => value,
+      imported: (module) => Promise.resolve(module),
     };
     origins.scopes.set(loader.shared, variables);
 

@@ -8,6 +8,9 @@ export const FORMAT_VERSION = 1;
 /** The one name that saved source may use to reach the loader. */
 export const LOADER = "$graphkeep";
 
+/** Starts the name of a global whose key is `Symbol.for` the rest. */
+export const SYMBOL_PREFIX = "@@";
+
 /** How an entry refers to another. While saving, the same shapes hold live nodes instead. */
 export type Ref = { readonly $ref: string };
 
@@ -67,7 +70,7 @@ export interface FunctionEntry<R = Ref> extends Captures<R> {
   inside?: R;
   /** Captures that are computed field names, and so must exist before the class does. */
   early?: string[];
-  /** Globals that the saving program added. They are defined where they are missing. */
+  /** Globals and methods of built-ins that the saving program added, by path. They are defined where missing. */
   globals?: Record<string, Value<R>>;
 }
 

@@ -17,7 +17,7 @@ import {
   type Shared,
   type Value,
 } from "./format.ts";
-import { follow, NameResolver } from "./named.ts";
+import { defineIfMissing, globalAt, NameResolver } from "./named.ts";
 import { origins, type Variable } from "./origins.ts";
 
 const COLLECTIONS = { Map, WeakMap, Set, WeakSet };
@@ -163,7 +163,7 @@ class Rebuild {
       case "symbol":
         return entry.registered ? Symbol.for(entry.description!) : Symbol(entry.description);
       case "native": {
-        const type = follow(globalThis, entry.type.split("."), "this runtime") as AnyFunction;
+        const type = globalAt(entry.type.split(".")) as AnyFunction;
         const args = this.#decode(entry.args) as unknown[];
         return entry.method
           ? Reflect.apply(Reflect.get(type, entry.method), type, args)
@@ -221,7 +221,7 @@ class Rebuild {
     Object.values(entry.captures ?? {}).forEach((value, index) => this.#fill(value, setters[index]!));
     if (entry.super !== undefined) this.#fill(entry.super, (parent) => Object.setPrototypeOf(home, parent as object));
     for (const [name, value] of Object.entries(entry.globals ?? {})) {
-      this.#fill(value, (global) => name in globalThis || Reflect.set(globalThis, name, global));
+      this.#fill(value, (global) => defineIfMissing(name, global));
     }
     return fn;
   }

@@ -1,8 +1,9 @@
 /** Finds the values that travel by name. */
+import { EventEmitter } from "node:events";
 import { createRequire } from "node:module";
 import type { Modules } from "../../lib/codec/serializer.ts";
 import { BUNDLE_URL } from "../inspector/homes.ts";
-import { bundleKey, isObject, type NamedEntry } from "./format.ts";
+import { bundleKey, isObject, type NamedEntry, SYMBOL_PREFIX } from "./format.ts";
 import { origins } from "./origins.ts";
 
 /** Built-in classes that no global holds. They are named as if one did. */
@@ -11,6 +12,7 @@ export const UNNAMED_GLOBALS: Readonly<Record<string, unknown>> = {
   GeneratorFunction: function* () {}.constructor,
   AsyncGeneratorFunction: async function* () {}.constructor,
   TypedArray: Object.getPrototypeOf(Uint8Array),
+  EventEmitter,
 };
 
 /** The exports of a `node:` module. */
@@ -19,11 +21,25 @@ export function builtinModule(specifier: string): object {
 }
 
 /** Follows property names from `root`, and names the first that is missing. */
-export function follow(root: unknown, path: readonly string[], where: string): unknown {
+function follow(root: unknown, path: readonly string[], where: string): unknown {
   return path.reduce((holder, key, index) => {
     if (isObject(holder) && key in holder) return Reflect.get(holder, key);
     throw new Error(`The saved code needs ${path.slice(0, index + 1).join(".")}, which ${where} does not have`);
   }, root);
+}
+
+export function globalAt(path: readonly string[]): unknown {
+  return follow(Object.hasOwn(UNNAMED_GLOBALS, path[0]!) ? UNNAMED_GLOBALS : globalThis, path, "this runtime");
+}
+
+/** Defines a global, or with a dotted name a member of one. */
+export function defineIfMissing(name: string, value: unknown): void {
+  const isSymbol = name.startsWith(SYMBOL_PREFIX);
+  const path = isSymbol ? [] : name.split(".");
+  const key = isSymbol ? Symbol.for(name.slice(SYMBOL_PREFIX.length)) : path.pop()!;
+  const holder = globalAt(path) as object;
+  if (Object.hasOwn(holder, key)) return;
+  Object.defineProperty(holder, key, { value, writable: true, configurable: true, enumerable: holder === globalThis });
 }
 
 /** Looks names up for one load. Each bundle runs once, when it is first needed. */
@@ -40,11 +56,7 @@ export class NameResolver {
   resolve(entry: NamedEntry): unknown {
     switch (entry.kind) {
       case "global":
-        return follow(
-          Object.hasOwn(UNNAMED_GLOBALS, entry.path[0]!) ? UNNAMED_GLOBALS : globalThis,
-          entry.path,
-          "this runtime",
-        );
+        return globalAt(entry.path);
       case "registered":
         return follow(this.registered(entry.module), entry.path, `the module ${entry.module}`);
       case "builtin": {

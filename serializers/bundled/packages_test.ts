@@ -38,6 +38,7 @@ Deno.test("bundledSource() bundles from node_modules, leaves unused code out and
       export * from "./node_modules/money/index.js";
       export * from "./node_modules/money/located.js";
       export const slash = () => old.slash();`,
+    "call.mjs": `import { unused as reset } from "./node_modules/money/index.js";\nreset();`,
     "setup.mjs": `import old from "./node_modules/old/index.cjs";\nold.mode = "loud";`,
   });
   const { Money, times, counter, slash, folder: located } = await import(`file://${folder.path("main.mjs")}`);
@@ -58,6 +59,8 @@ Deno.test("bundledSource() bundles from node_modules, leaves unused code out and
   assert.match(await refusalOf(() => located()), /cannot be bundled \(it looks for files in its own folder\)/);
   await import(`file://${folder.path("setup.mjs")}`);
   assert.match(await refusalOf(slash), /a package that old\.mode in setup\.mjs sets up/);
+  await import(`file://${folder.path("call.mjs")}`);
+  assert.match(await refusalOf(() => times(2)), /a package that reset in call\.mjs sets up/);
 });
 
 Deno.test("bundledSource() takes registered modules by name", async () => {
@@ -82,6 +85,15 @@ Deno.test("bundledSource() takes registered modules by name", async () => {
     await refusalOf(settings.makeTicker(), { modules }),
     /Variable ticks is shared with the registered function/,
   );
+  assert.match(await refusalOf(settings.makeReader(), { modules }), /Variable seen is shared with the registered/);
+  assert.equal((await loaded(await saved(settings.makePricer(), { modules })))("search"), 2);
+});
+
+Deno.test("bundledSource() follows import() to a package or a registered module", async () => {
+  await assertFaithful(async () => (await import("stemmer")).stemmer("running"));
+  const modules = { settings };
+  const text = await saved(() => import("../../testdata/closures/support/settings.mjs"), { modules });
+  assert.equal(await (await loaded(text, { modules }))(), settings);
 });
 
 Deno.test("bundledSource() leaves out the exports of a namespace that no function uses", async () => {

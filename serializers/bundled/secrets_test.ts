@@ -77,4 +77,8 @@ Deno.test("bundledSource() knows the environment's secrets, and does without the
     /environment variable MY_TOKEN\nsaved\n.*API key$/,
   );
   assert.match(await inFreshProcess(script(""), ["--allow-sys", "--allow-env=HOME"]), /^saved\nsaved\n.*API key$/);
+  assert.match(
+    await inFreshProcess(script(setUp), ["--allow-sys", "--allow-env=MY_TOKEN,MAX_TOKENS"]),
+    /environment variable MY_TOKEN\nsaved\n.*API key$/,
+  );
 });

@@ -2,10 +2,11 @@
 import { dirname, relative, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { homeOf } from "./homes.ts";
+import { importWithin } from "./importing.ts";
 import { isGranted } from "./permissions.ts";
 import { Inspector, locationOf } from "./session.ts";
 
-/** Importing a module that is itself waiting for this save, at a top-level `await`, would never return. */
+/** These modules are loaded already, so only one that waits at a top-level `await` takes any time. */
 const IMPORT_PATIENCE_MS = 2000;
 
 /** The `specifier:export` of each value that a module of the project exports. Files are relative to `base`. */
@@ -14,9 +15,9 @@ export async function findExporters(values: readonly object[], base: URL): Promi
   const wanted = new Set(values);
   for (const urls of await candidateModules(values)) {
     if (references.size === wanted.size) break;
-    const namespaces = await Promise.all(urls.map(importIfFinished));
+    const namespaces = await Promise.all(urls.map((url) => importWithin(IMPORT_PATIENCE_MS, url).catch(() => ({}))));
     namespaces.forEach((namespace, index) => {
-      for (const [name, value] of Object.entries(namespace)) {
+      for (const [name, value] of Object.entries<object>({ ...namespace })) {
         if (!wanted.has(value) || references.has(value) || name.includes(":")) continue;
         references.set(value, `${specifierOf(urls[index]!, base)}:${name}`);
       }
@@ -49,16 +50,6 @@ function isImportable(url: string): boolean {
   const { protocol, host, search } = new URL(url);
   if (protocol === "file:") return search === "" && isGranted({ name: "read", path: fileURLToPath(url) });
   return /^https?:$/.test(protocol) && isGranted({ name: "import", host });
-}
-
-async function importIfFinished(url: string): Promise<object> {
-  const patience = Promise.withResolvers<object>();
-  const timer = setTimeout(() => patience.resolve({}), IMPORT_PATIENCE_MS);
-  try {
-    return await Promise.race([import(url).catch(() => ({})), patience.promise]);
-  } finally {
-    clearTimeout(timer);
-  }
 }
 
 function specifierOf(url: string, base: URL): string {

@@ -1,10 +1,13 @@
 /** Answers what only a heap snapshot knows: which scope holds a variable, and what `this` and `super` are. */
-import type { Inspector } from "./session.ts";
+import type { Inspector, Location } from "./session.ts";
 
 interface Snapshot {
-  snapshot: { meta: { node_fields: string[]; node_types: [string[]]; edge_types: [string[]] } };
+  snapshot: {
+    meta: { node_fields: string[]; node_types: [string[]]; edge_types: [string[]]; location_fields: string[] };
+  };
   nodes: number[];
   edges: number[];
+  locations: number[];
   strings: string[];
 }
 
@@ -25,6 +28,7 @@ export class Heap {
   readonly #firstEdge: Uint32Array;
   readonly #closures = new Map<number, HeapNode>();
   readonly #localNames = new Map<HeapNode, readonly string[]>();
+  #locations: Map<HeapNode, Location> | undefined;
 
   static async take(inspector: Inspector): Promise<Heap> {
     return new Heap(inspector, JSON.parse((await inspector.snapshot()).join("")));
@@ -52,6 +56,16 @@ export class Heap {
     });
   }
 
+  /** Where each function was written, and the scope in which it was made. Other values have neither. */
+  async births(values: readonly object[]): Promise<({ location: Location; scope: HeapNode } | undefined)[]> {
+    const locations = this.#locations ??= this.#readLocations();
+    return (await this.#inspector.heapIdsOf(values)).map((id) => {
+      const closure = this.#closures.get(id);
+      const [location, scope] = [locations.get(closure!), this.#follow(closure, "context")];
+      return location && scope !== undefined ? { location, scope } : undefined;
+    });
+  }
+
   /** The innermost scope that declares one of these names. */
   declaring(chain: readonly HeapNode[], ...names: string[]): HeapNode | undefined {
     return chain.find((scope) => this.#namesIn(scope).some((name) => names.includes(name)));
@@ -69,6 +83,11 @@ export class Heap {
     return slots.length === names.length ? slots[names.indexOf(name)]?.to : undefined;
   }
 
+  /** The function expression around a function that has this name. Its scope holds it apart from its variables. */
+  functionNamed(chain: readonly HeapNode[], name: string): HeapNode | undefined {
+    return chain.map((scope) => this.slot(scope, name)).find((node) => node !== undefined);
+  }
+
   /** The live value of each node, or nothing where the snapshot does not hold it exactly. */
   async values(nodes: readonly (HeapNode | undefined)[]): Promise<({ value: unknown } | undefined)[]> {
     const isObject = (node?: HeapNode) => node !== undefined && /^(object|closure|regexp)$/.test(this.#type(node));
@@ -80,6 +99,17 @@ export class Heap {
       const name = this.#name(node);
       return ODDBALLS.has(name) ? { value: ODDBALLS.get(name) } : undefined;
     });
+  }
+
+  #readLocations(): Map<HeapNode, Location> {
+    const { locations, snapshot: { meta: { location_fields: fields } } } = this.#data;
+    const found = new Map<HeapNode, Location>();
+    for (let at = 0; at < locations.length; at += fields.length) {
+      const field = (name: string) => locations[at + fields.indexOf(name)]!;
+      const location = { scriptId: `${field("script_id")}`, lineNumber: field("line"), columnNumber: field("column") };
+      found.set(field("object_index"), location);
+    }
+    return found;
   }
 
   #namesIn(scope: HeapNode): readonly string[] {

@@ -37,6 +37,7 @@ interface Properties extends Runtime.GetPropertiesReturnType {
 }
 
 const VALUES_PER_CALL = 2000;
+const GROUP = "inspected";
 let sessions = 0;
 
 /** One connection. Close it, or the process stays alive. */
@@ -102,6 +103,7 @@ export class Inspector {
         for (const { name, value } of reply.internalProperties ?? []) {
           if (name === "[[PrivateMethods]]") internals.hasPrivateMethods = true;
           else if (name === "[[FunctionLocation]]") internals.slots.set(name, value?.value);
+          else if (name === "[[Scopes]]") fetch(value!, (live) => internals.slots.set(name, listOf(live)));
           else if (value && name !== "[[Prototype]]") fetch(value, (live) => internals.slots.set(name, live));
         }
         for (const { name, value } of reply.privateProperties ?? []) {
@@ -111,6 +113,8 @@ export class Inspector {
         all.push(internals);
       }
       (await this.#liveValues(remotes)).forEach((live, index) => receivers[index]!(live));
+      // Until then the inspector keeps its copies of the scopes. Nothing waits for the reply.
+      this.#session.post("Runtime.releaseObjectGroup", { objectGroup: GROUP });
     }
     return all;
   }
@@ -151,7 +155,7 @@ export class Inspector {
 
   async #callOnTray(functionDeclaration: string, args: Runtime.CallArgument[] = []): Promise<Runtime.RemoteObject> {
     const objectId = await (this.#trayId ??= this.#findTray());
-    const params = { objectId, functionDeclaration, arguments: args };
+    const params = { objectId, functionDeclaration, arguments: args, objectGroup: GROUP };
     return (await this.#post<Runtime.CallFunctionOnReturnType>("Runtime.callFunctionOn", params)).result;
   }
 
@@ -179,9 +183,15 @@ export class Inspector {
       const args = remotes.slice(start, start + VALUES_PER_CALL).map(toArgument);
       await this.#callOnTray("function (...items) { this.items = items; }", args);
       live.push(...this.#tray.items);
+      this.#tray.items = [];
     }
     return live;
   }
+}
+
+/** The inspector's lists are arrays without a prototype. */
+function listOf(live: unknown): unknown[] {
+  return Object.setPrototypeOf(live, Array.prototype);
 }
 
 function toArgument({ objectId, unserializableValue, value }: Runtime.RemoteObject): Runtime.CallArgument {
@@ -195,8 +205,8 @@ export function locationOf(internals: Internals): Location | undefined {
 }
 
 /** A function's scopes, innermost first. */
-export function scopesOf(internals: Internals): Scope[] {
-  return Array.from((internals.slots.get("[[Scopes]]") ?? []) as ArrayLike<Scope>);
+export function scopesOf(internals: Internals): readonly Scope[] {
+  return internals.slots.get("[[Scopes]]") as Scope[] | undefined ?? [];
 }
 
 /** The innermost scope of a function that holds this variable. Globals have none. */

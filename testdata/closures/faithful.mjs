@@ -3,6 +3,8 @@ import { Buffer } from "node:buffer";
 import { EventEmitter } from "node:events";
 import * as os from "node:os";
 import path, { join } from "node:path";
+import { promisify } from "node:util";
+import * as barrel from "./support/barrel.mjs";
 import { current } from "./support/barrel.mjs";
 import limits from "./support/limits.json" with { type: "json" };
 import { model, useModel } from "./support/settings.mjs";
@@ -21,6 +23,14 @@ const FIELD = Symbol("field");
 export const topArrow = () => this;
 
 export const scopes = {
+  "the name of a function expression around it"() {
+    const curry = (f) => function next(...a) { return a.length >= f.length ? f(...a) : (...b) => next(...a, ...b); };
+    const add = curry((a, b, c) => a + b + c)(1);
+    // Here the inner name hides a variable, and there a global.
+    const walk = ((f) => (n) => ["wrapped", f(n)])(function walk(n) { return n ? () => walk(0) : "raw"; });
+    const step = walk(1)[1], get = (function fetch(n) { return n ? () => fetch(0) : "own"; })(1);
+    return () => [add(2)(3), step(), walk(0), get()];
+  },
   "a variable shared by two closures"() {
     const pair = () => { let n = 0; return { add: () => ++n, read: () => n }; };
     const [a, b] = [pair(), pair()];
@@ -92,6 +102,27 @@ export const scopes = {
 };
 
 export const modules = {
+  "import() of a module that is not loaded yet": () => async () => {
+    const lazy = await import("./support/lazy.mjs");
+    lazy.call();
+    const { calls } = await import(`./support/lazy.mjs`);
+    return [calls, lazy.calls];
+  },
+  "import() of a module that is imported statically too": () => () => {
+    useModel(`${model}!`);
+    return import("./support/barrel.mjs").then((all) => all.current);
+  },
+  "a passed namespace that renames a variable": () => holding(barrel, (all) => [useModel(`${model}?`), all.current]),
+  "import() of JSON": () => async () => (await import("./support/limits.json", { with: { type: "json" } })).default,
+  "an emitter and its listeners"() {
+    const heard = [], bus = new (class extends EventEmitter { #n = 0; ping() { this.emit("ping", ++this.#n); } })();
+    bus.on("ping", (n) => heard.push(n));
+    return () => [bus.ping(), [...heard], bus.listenerCount("ping")];
+  },
+  "a promisified function"() {
+    const add = promisify((a, done) => done(null, a + 1)), { subtle } = crypto;
+    return async () => [await add(1), subtle === crypto.subtle];
+  },
   "a live import": () => () => { useModel("a"); const seen = [model, current]; useModel("b"); return [seen, model, current]; },
   "a live namespace member": () => () => { settings.useModel("c"); const seen = settings.model; useModel("d"); return [seen, settings.model]; },
   "a namespace that is passed on": () => holding(settings, (ns) => { ns.useModel("e"); return [Object.keys(ns), ns.model]; }),

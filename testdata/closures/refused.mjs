@@ -1,6 +1,9 @@
 // Each case is what the refusal must say, and a maker of the function.
 import { createHash } from "node:crypto";
-import { EventEmitter } from "node:events";
+import { readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { Readable } from "node:stream";
+import { fileURLToPath } from "node:url";
 
 const holding = (value) => () => value;
 
@@ -10,7 +13,7 @@ export const refused = {
   "an iterator": [/is a Set Iterator/, () => holding(new Set([1]).values())],
   "an iterator helper": [/is an? Iterator Helper/, () => holding([1].values().map(String))],
   "a hash": [/is a Hash/, () => holding(createHash("sha256"))],
-  "an emitter": [/is an? EventEmitter/, () => holding(new EventEmitter())],
+  "a stream that is an emitter": [/is a Readable/, () => holding(new Readable())],
   "a stream": [/is a ReadableStream/, () => holding(new ReadableStream())],
   "a response": [/is a Response/, () => holding(new Response(""))],
   "a signal": [/is an? AbortSignal/, () => holding(new AbortController().signal)],
@@ -30,8 +33,22 @@ export const refused = {
     revoke();
     return holding(proxy);
   }],
+  "the strings of a template that is saved too": [/^Variable first is the strings of a tagged template/, () => {
+    const get = () => ((strings) => strings)`a${1}b`, first = get();
+    return () => get() === first;
+  }],
   "direct eval": [/calls eval/, () => (code) => eval(code)],
-  "import() of a file": [/Use a static import/, () => () => import("./support/settings.mjs")],
+  "a computed import()": [/Write each specifier out/, () => (name) => import(`./support/${name}.mjs`)],
+  "an import() for its effect": [/only to run a module/, () => async () => { await import("./support/settings.mjs"); }],
+  "an import() that fails": [/^The module .\/support\/throws.mjs cannot be loaded \(Broken/, () => () => import("./support/throws.mjs")],
+  "a URL beside the module": [/looks for a file beside/, () => () => readFileSync(new URL("./a.txt", import.meta.url))],
+  "a path from the module's folder": [/looks for a file beside/, () => () => `${import.meta.dirname}/a.txt`],
+  "a path through variables": [/looks for a file beside/, () => () => {
+    const { url } = import.meta, here = dirname(fileURLToPath(url));
+    return join(here, "a.txt");
+  }],
+  "a captured path": [/^Variable value holds a path into the project/, () => holding(join(import.meta.dirname, "a.txt"))],
+  "a captured file URL": [/holds a path into the project.*\["value"\]/, () => holding(new URL("./a.txt", import.meta.url))],
   "import.meta.resolve": [/import\.meta/, () => () => import.meta.resolve("./a")],
   "new.target": [/new\.target/, () => (function () { return () => new.target; })()],
   "a variable that is not initialised": [/Variable later is not initialised/, () => { return () => later; let later; }],

@@ -3,8 +3,8 @@ import { types } from "node:util";
 import type { ScriptInfo } from "../../inspector/session.ts";
 import { isObject } from "../format.ts";
 import { origins } from "../origins.ts";
-import type { Use } from "../syntax/functions.ts";
 import type { Import } from "../syntax/scripts.ts";
+import type { Use } from "../syntax/uses.ts";
 import { type Binding, capturesOf, type Pass, REGISTER_IT } from "./context.ts";
 import type { Node, Step } from "./graph.ts";
 import { membersOf } from "./names.ts";
@@ -14,23 +14,26 @@ interface Site {
   readonly script: ScriptInfo;
   /** Whether the function is a closure that a package made. */
   readonly isForeign: boolean;
+  /** For a variable that stands for an `import()`: what that imports, and what messages call it. */
+  readonly imported?: Import;
+  readonly step?: Step;
 }
 
 export function isNamespace(value: unknown): value is object {
   return isObject(value) && (origins.namespaces.has(value) || types.isModuleNamespaceObject(value));
 }
 
-export async function capture(pass: Pass, binding: Binding, { use, script, isForeign }: Site): Promise<void> {
+export async function capture(pass: Pass, binding: Binding, site: Site): Promise<void> {
   const { graph, names, program } = pass;
   const { holder, name, value } = binding;
-  const step: Step = { kind: "variable", name, deferred: true };
+  const { use, script, isForeign, step = { kind: "variable", name, deferred: true } } = site;
   const isTopLevel = binding.scope === "Module" && script.isModule;
   const hasIdentity = isObject(value) || typeof value === "symbol";
   // Reading the module takes time, so it is skipped where the answer cannot matter.
   const matters = isTopLevel &&
     (isForeign || (hasIdentity && typeof value !== "function") || isRegisteredValue(pass, value));
   const syntax = matters ? await program.scriptSyntax(script) : undefined;
-  const source = syntax?.imports.get(name);
+  const source = site.imported ?? syntax?.imports.get(name);
   if (source) await names.addImport(source.specifier, script);
 
   const exported = binding.loaded?.export ?? (syntax && await registeredVariable(pass, binding, script));
@@ -43,14 +46,15 @@ export async function capture(pass: Pass, binding: Binding, { use, script, isFor
 
   pass.bindings.get(holder)!.push(binding);
   const captures = capturesOf(holder).captures ??= {};
-  if (!isNamespace(value) || use.whole || names.of(value)?.kind === "registered") {
+  if (!isNamespace(value) || (use.whole && (!source || names.of(value))) || names.of(value)?.kind === "registered") {
     captures[name] = graph.link(holder, value, step);
     return;
   }
   const namespace = graph.nodeOf(value);
   holder.edges.push({ step, to: captures[name] = namespace });
   if (!pass.named.has(namespace)) {
-    await captureMembers(pass, namespace, { members: use.members, through: source && { source, from: script } });
+    const members = use.whole ? undefined : use.members;
+    await captureMembers(pass, namespace, { members, through: source && { source, from: script } });
   }
 }
 
@@ -58,7 +62,10 @@ export async function capture(pass: Pass, binding: Binding, { use, script, isFor
 export async function captureMembers(
   pass: Pass,
   node: Node,
-  { members, through }: { members?: Iterable<string>; through?: { source: Import; from: ScriptInfo } | undefined },
+  { members, through }: {
+    members?: Iterable<string> | undefined;
+    through?: { source: Import; from: ScriptInfo } | undefined;
+  },
 ): Promise<void> {
   const namespace = node.value as Record<string, unknown>;
   const loaded = origins.namespaces.get(namespace);

@@ -3,7 +3,9 @@ import type { Modules } from "../../../lib/codec/serializer.ts";
 import type { ScriptInfo } from "../../inspector/session.ts";
 import type { Captures } from "../format.ts";
 import type { Name, Reducer, Variable } from "../origins.ts";
+import type { FunctionSyntax } from "../syntax/functions.ts";
 import type { Import } from "../syntax/scripts.ts";
+import type { Patch } from "./globals.ts";
 import type { Node, ValueGraph } from "./graph.ts";
 import type { Names } from "./names.ts";
 import type { Lineage } from "./lineage.ts";
@@ -37,6 +39,7 @@ export interface Pass {
   readonly surrounded: Node[];
   /** The entries of weak collections that are not saved yet, because nothing has reached their keys. */
   readonly weak: Map<Node, Map<unknown, unknown>>;
+  readonly patches: Map<FunctionSyntax, readonly Patch[]>;
   readonly lineages: Map<object, Lineage>;
   /** Declarations whose own name is a variable that something reassigns. */
   readonly anonymous: Set<Node>;

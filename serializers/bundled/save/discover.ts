@@ -4,17 +4,15 @@ import { homeOf } from "../../inspector/homes.ts";
 import type { FunctionEntry } from "../format.ts";
 import { captureMembers, isNamespace } from "./captures.ts";
 import { type Pass, REGISTER_IT } from "./context.ts";
-import { describeBound, describeFunction } from "./functions.ts";
+import { checkTemplates, describeBound, describeFunction } from "./functions.ts";
 import { type Node, part } from "./graph.ts";
 import { constructorOf } from "./lineage.ts";
 import { describeData, describeObject, fillWeakCollections, finishObjects, lineageOf } from "./objects.ts";
-import { ownValue, textOf } from "./program.ts";
+import { isNativeCode, ownValue } from "./program.ts";
 import { describeReduced, mayBeReduced } from "./reducers.ts";
+import { checkRegisteredState } from "./registered_state.ts";
 import { shareVariables } from "./sharing.ts";
 import { describeSurroundings, placeInClasses } from "./surroundings.ts";
-
-/** WebAssembly functions have a script, but no source. */
-const NATIVE_CODE = /^function [^(]*\(\) \{ \[native code\] \}$/;
 
 /** Describes each value in the graph's queue, and all that it leads to. */
 export async function discover(pass: Pass): Promise<void> {
@@ -34,7 +32,9 @@ export async function discover(pass: Pass): Promise<void> {
   const unclaimed = needClass.filter((node) => !node.claimed);
   if (unclaimed.length > 0) await placeInClasses(pass, unclaimed);
   finishObjects(pass);
+  checkTemplates(pass);
   await shareVariables(pass);
+  await checkRegisteredState(pass);
   for (const node of pass.bindings.keys()) finishCaptures(pass, node);
 }
 
@@ -82,9 +82,9 @@ async function visitFunction(pass: Pass, node: Node): Promise<void> {
   // What the program attached to a built-in or a package is not there in another process.
   const isPatch = home === "project" && names.of(fn)?.kind !== "registered";
   if (!isPatch && describeNamed(pass, node)) return;
-  if (mayBeReduced(pass, fn) && await describeReduced(pass, node)) return;
+  if ((home === "runtime" || mayBeReduced(pass, fn)) && await describeReduced(pass, node)) return;
   if (internals.slots.has("[[TargetFunction]]")) return describeBound(pass, node, internals);
-  if (home !== "runtime" && !NATIVE_CODE.test(textOf(fn))) return describeFunction(pass, node, internals);
+  if (home !== "runtime" && !isNativeCode(fn)) return describeFunction(pass, node, internals);
   const name = ownValue(fn, "name");
   const what = typeof name === "string" && name !== "" ? `the built-in function ${name}` : "a built-in function";
   node.refuse(`is ${what}, which no global or module exports. ${REGISTER_IT}`, { unnamed: true });
@@ -126,7 +126,8 @@ async function describeProxy({ graph, program }: Pass, node: Node): Promise<void
 function finishCaptures({ graph, program, anonymous }: Pass, node: Node): void {
   const entry = node.entry as FunctionEntry<Node>;
   for (const key of ["captures", "variables"] as const) {
-    const sorted = Object.entries(entry[key] ?? {}).sort(([a], [b]) => a < b ? -1 : 1);
+    if (entry[key] === undefined) continue;
+    const sorted = Object.entries(entry[key]).sort(([a], [b]) => a < b ? -1 : 1);
     delete entry[key];
     if (sorted.length > 0) Object.assign(entry, { [key]: Object.fromEntries(sorted) });
   }

@@ -1,5 +1,6 @@
 /** Writes described nodes as a flat table, with plain data in place wherever only one thing holds it. */
 import { type Entry, FORMAT_VERSION, isObject, type RootEntry, type Shared } from "../format.ts";
+import { IMPORTED } from "../syntax/functions.ts";
 import { Node } from "./graph.ts";
 import { ownValue } from "./program.ts";
 
@@ -20,7 +21,9 @@ export function emit(
   for (const node of nodes) {
     for (const { to, step } of node.edges) {
       holders.set(to, (holders.get(to) ?? 0) + 1);
-      if (step.kind === "variable" && !hints.has(to)) hints.set(to, String(step.name));
+      // A name that saving made up is a variable only in a loaded copy, which must get the same ids.
+      const isNamed = step.kind === "variable" && !String(step.name).startsWith(IMPORTED);
+      if (isNamed && !hints.has(to)) hints.set(to, String(step.name));
     }
   }
   const isInline = (node: Node) => node.entry!.kind === "data" && !node.entry!.frozen && holders.get(node) === 1;

@@ -1,16 +1,16 @@
 /** Describes a function or class by its source and the variables that the source uses. */
-import { basename, dirname } from "node:path";
-import { fileURLToPath } from "node:url";
 import { homeOf } from "../../inspector/homes.ts";
 import { type Internals, scopeOf, type ScriptInfo } from "../../inspector/session.ts";
 import type { FunctionEntry } from "../format.ts";
 import { origins } from "../origins.ts";
-import { ARGUMENTS, type FunctionSyntax, IMPORT_META, type Use } from "../syntax/functions.ts";
+import { ARGUMENTS, type FunctionSyntax } from "../syntax/functions.ts";
+import type { Use } from "../syntax/uses.ts";
 import { capture } from "./captures.ts";
 import { describeOwnParts, functionBaseline, storedName } from "./classes.ts";
 import { type Pass, REGISTER_IT } from "./context.ts";
+import { captureGlobal, capturePatch, globalKeys, patchesUsed } from "./globals.ts";
 import { type Node, part } from "./graph.ts";
-import { isAddedGlobal } from "./names.ts";
+import { captureImportMeta, captureImports } from "./module_access.ts";
 import { ownValue } from "./program.ts";
 import { describeChanges } from "./properties.ts";
 import { rebuildZod } from "./zod.ts";
@@ -53,6 +53,7 @@ export async function describeFunction(pass: Pass, node: Node, internals: Intern
   const name = storedName(fn, syntax);
   const entry: FunctionEntry<Node> = { kind: syntax.kind, source: "", ...name === undefined ? {} : { name } };
   if (name) graph.checkKey(node, name);
+  if (!isForeign) graph.secrets.keepOutFolderOf(script.url);
   if (!script.isModule && !syntax.class) {
     const { syntax: around, place } = await program.locate(fn);
     if (!around.isStrict(place)) entry.sloppy = true;
@@ -69,6 +70,8 @@ export async function describeFunction(pass: Pass, node: Node, internals: Intern
   }
   for (const [name, use] of uses) await captureVariable(pass, subject, { name, use, isForeign });
   if (syntax.importMeta) captureImportMeta(pass, subject, syntax.importMeta);
+  if (syntax.imports.size > 0) await captureImports(pass, subject, syntax);
+  for (const patch of patchesUsed(pass, syntax)) await capturePatch(pass, node, patch);
   if (syntax.class) await captureForDefinition(pass, subject);
   if (syntax.usesThis || syntax.usesSuper || syntax.privateNames.size > 0) pass.surrounded.push(node);
   Object.assign(entry, await describeOwnParts(pass, node, syntax));
@@ -82,21 +85,36 @@ async function isOwnNameReassigned({ program }: Pass, { fn, internals, syntax }:
   return declaration !== undefined && declaration.reassigned && around.declares(declaration, place);
 }
 
+/** In `function again() { return () => again }` as an expression, the inspector does not list the arrow's `again`. */
+async function namesOuterExpression({ program }: Pass, { fn }: Subject, name: string): Promise<boolean> {
+  const { syntax, place } = await program.locate(fn);
+  return syntax.declaration(name, place)?.variable.scope.functionExpressionScope === true;
+}
+
 async function captureVariable(
   pass: Pass,
   subject: Subject,
   { name, use, isForeign }: { name: string; use: Use; isForeign: boolean },
 ): Promise<void> {
   const { node, internals, script } = subject;
+  const step = { kind: "variable", name } as const;
   const scope = scopeOf(internals, name);
+  const mayBeHidden = (!scope && !(name in globalThis)) || (await pass.program.innerFunctionNames(script)).has(name);
+  if (mayBeHidden && await namesOuterExpression(pass, subject, name)) {
+    const heap = await pass.program.heap();
+    const [chain] = await heap.scopeChains([subject.fn]);
+    const [found] = await heap.values([heap.functionNamed(chain!, name)]);
+    if (!found || use.written) return node.refuse("is the name of a function expression. Make it a const", { step });
+    const binding = { holder: node, name, value: found.value, written: false, scope: "Function name" };
+    return capture(pass, binding, { use, script, isForeign });
+  }
   if (!scope) {
     // A package that keeps state in a global sets it up again when it is loaded.
     if (!isForeign) {
-      for (const global of name === "globalThis" ? use.members : [name]) captureGlobal(pass, subject, global);
+      for (const key of globalKeys(subject, name, use)) captureGlobal(pass, node, key);
     }
     return;
   }
-  const step = { kind: "variable", name } as const;
   const loaded = origins.scopes.get(scope.object)?.get(name);
   if (scope.description.startsWith("With") && !loaded) {
     return node.refuse("comes from a with statement. Remove the statement", { step });
@@ -109,36 +127,6 @@ async function captureVariable(
   }
   const binding = { holder: node, name: name === "arguments" ? ARGUMENTS : name, value, written: use.written, loaded };
   await capture(pass, { ...binding, scope: scope.description }, { use, script, isForeign });
-}
-
-function captureGlobal({ graph }: Pass, { node, entry }: Subject, name: string): void {
-  if (!isAddedGlobal(name)) return;
-  const step = { kind: "variable", name: `globalThis.${name}` } as const;
-  const descriptor = Object.getOwnPropertyDescriptor(globalThis, name)!;
-  if (!("value" in descriptor)) {
-    return node.refuse("is a global getter that this program added. Import it instead", { step });
-  }
-  (entry.globals ??= {})[name] = graph.link(node, descriptor.value, step);
-}
-
-function captureImportMeta({ graph }: Pass, { node, script, entry }: Subject, use: Use): void {
-  const filename = script.url.startsWith("file:") ? fileURLToPath(script.url) : undefined;
-  const meta = {
-    url: script.url,
-    filename,
-    dirname: filename && dirname(filename),
-    main: script.url === Deno.mainModule,
-  };
-  if (use.whole || use.members.has("resolve")) {
-    const file = basename(script.url);
-    return node.refuse(`uses import.meta of ${file} for more than its url, filename, dirname or main. Read only those`);
-  }
-  const used = Object.fromEntries(Object.entries(meta).filter(([key]) => use.members.has(key)));
-  (entry.captures ??= {})[IMPORT_META] = graph.link(node, used, {
-    kind: "variable",
-    name: IMPORT_META,
-    deferred: true,
-  });
 }
 
 /** Captures what evaluating a class reads: the name after `extends`, and the names of computed fields. */
@@ -158,5 +146,20 @@ async function captureForDefinition({ graph, program }: Pass, subject: Subject):
       });
     }
     (entry.early ??= []).push(name);
+  }
+}
+
+/** A tagged template passes the same array each time, but a loaded one cannot pass the array that was saved. */
+export function checkTemplates({ graph, program, bindings }: Pass): void {
+  const functions = bindings.keys().filter(({ value }) => typeof value === "function");
+  const templates = new Set(functions.flatMap(({ value }) => program.functionSyntax(value as object).templates));
+  if (templates.size === 0) return;
+  for (const node of graph.nodes.values()) {
+    const raw = node.entry?.kind === "array" ? ownValue(node.value as object, "raw") : undefined;
+    const strings = graph.nodes.get(raw)?.entry;
+    if (strings?.kind !== "data" || !Array.isArray(strings.value)) continue;
+    if (strings.value.every((text) => typeof text === "string") && templates.has(JSON.stringify(strings.value))) {
+      node.refuse("is the strings of a tagged template that is saved too. Keep a copy, as in `[...strings]`");
+    }
   }
 }

@@ -1,5 +1,6 @@
 /** The values that a save has reached, and how each leads to the next. */
 import { type Entry, isObject, type Value } from "../format.ts";
+import { IMPORT_META } from "../syntax/functions.ts";
 import { isSecretName, type SecretScanner } from "./secrets.ts";
 
 /** One link in the chain from a setting to a value. A `part` is anything that has no name in the code. */
@@ -127,7 +128,10 @@ export class ValueGraph {
     const reason = name === undefined
       ? this.secrets.refusal(text, from.label)
       : this.secrets.refusal(text, name, step.kind === "property" ? from.label : undefined);
-    if (reason) from.refuse(reason, { step });
+    // A function that reads `import.meta` asks for its paths.
+    const refusal = reason ??
+      (from.label === IMPORT_META ? undefined : this.secrets.pathRefusal(text, name ?? from.label));
+    if (refusal) from.refuse(refusal, { step });
   }
 
   /** The same for a key, which is not judged by the name of what holds it. */

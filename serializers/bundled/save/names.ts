@@ -71,6 +71,7 @@ function indexGlobals(index: Index, lazyToo: boolean): Index {
     if (!lazyToo && !EAGER_GLOBALS.has(key) && Object.getOwnPropertyDescriptor(globalThis, key)!.get) continue;
     roots.push([Reflect.get(globalThis, key), { kind: "global", path: [key] }]);
   }
+  if (lazyToo) roots.push([crypto.subtle, { kind: "global", path: ["crypto", "subtle"] }]);
   addAll(
     index,
     roots,

@@ -1,7 +1,7 @@
 /** The built-in types whose whole state can be read and given to a constructor. Any other is refused. */
 import { isDeepStrictEqual, types } from "node:util";
 import type { Internals } from "../../inspector/session.ts";
-import { follow } from "../named.ts";
+import { globalAt, UNNAMED_GLOBALS } from "../named.ts";
 
 /** How to make a copy: `new type(...args)`, or `type[method](...args)`. */
 export interface Recipe {
@@ -14,7 +14,7 @@ export interface Recipe {
 type Read = (key: string, ...args: unknown[]) => unknown;
 
 /** Gives the arguments, or nothing when this object holds more than they can say. */
-type Arguments = (read: Read, internals: Internals | undefined) => readonly unknown[] | undefined;
+type Arguments = (read: Read, internals: Internals | undefined, object: object) => readonly unknown[] | undefined;
 
 const boxed: Arguments = (read) => [read("valueOf")];
 const pairs: Arguments = (read) => [[...read("entries") as Iterable<unknown>]];
@@ -23,8 +23,8 @@ const formatter: Arguments = (read) => {
   const { locale, ...options } = read("resolvedOptions") as { locale: string };
   return [locale, options];
 };
-const dateFormatter: Arguments = (read) => {
-  const [locale, { hour12: _, ...options }] = formatter(read, undefined) as [string, Record<string, unknown>];
+const dateFormatter: Arguments = (read, ...rest) => {
+  const [locale, { hour12: _, ...options }] = formatter(read, ...rest) as [string, Record<string, unknown>];
   // Resolved options do not always lead back to the same pattern.
   const copy = new Intl.DateTimeFormat(locale, options);
   const same = [0, 1_699_999_999_123].every((time) =>
@@ -36,6 +36,11 @@ const decoder: Arguments = (read, internals) => {
   const isMidStream = internals!.privateFields.some(([name, value]) => name === "#handle" && value !== null);
   return isMidStream ? undefined : [read("encoding"), { fatal: read("fatal"), ignoreBOM: read("ignoreBOM") }];
 };
+// Its listeners are in ordinary properties.
+const emitter: Arguments = (_read, _internals, object) => {
+  const flag = Object.getOwnPropertySymbols(object).find(({ description }) => description === "kCapture");
+  return flag && [{ captureRejections: Reflect.get(object, flag) }];
+};
 
 const each = (names: string, how: Arguments, prefix = "") =>
   names.split(" ").map((name) => [prefix + name, how] as const);
@@ -46,6 +51,7 @@ const ARGUMENTS: ReadonlyMap<string, Arguments> = new Map([
   ["URL", (read) => [read("href")]],
   ...each("URLSearchParams Headers", pairs),
   ["TextEncoder", () => []],
+  ["EventEmitter", emitter],
   ["TextDecoder", decoder],
   ["DataView", view("byteLength")],
   ...each("Int8Array Uint8Array Uint8ClampedArray Int16Array Uint16Array Int32Array Uint32Array", view("length")),
@@ -64,13 +70,13 @@ const ARGUMENTS: ReadonlyMap<string, Arguments> = new Map([
 let typeNames: Map<unknown, string> | undefined;
 
 function constructorNamed(type: string): { prototype: object } {
-  return follow(globalThis, type.split("."), "this runtime") as { prototype: object };
+  return globalAt(type.split(".")) as { prototype: object };
 }
 
 /** The name of the supported type that has this prototype. */
 export function nativeType(prototype: object | null): string | undefined {
   typeNames ??= new Map(
-    ARGUMENTS.keys().filter((type) => type.split(".")[0]! in globalThis)
+    ARGUMENTS.keys().filter((type) => type in UNNAMED_GLOBALS || type.split(".")[0]! in globalThis)
       .map((type) => [constructorNamed(type).prototype, type]),
   );
   return typeNames.get(prototype);
@@ -83,7 +89,7 @@ export function recipeFor(object: object, type: string, internals: Internals | u
     return typeof member === "function" ? member.apply(object, args) : member;
   };
   try {
-    const args = ARGUMENTS.get(type)!(read, internals);
+    const args = ARGUMENTS.get(type)!(read, internals, object);
     return args && { type, ...type === "Buffer" || type.startsWith("Temporal.") ? { method: "from" } : {}, args };
   } catch {
     // It only inherits from the type.
@@ -93,7 +99,9 @@ export function recipeFor(object: object, type: string, internals: Internals | u
 
 /** The own keys that hold a built-in object's state, which the recipe already covers. */
 export function isStateKey(object: object, type: string, key: string | symbol): boolean {
-  if (typeof key === "symbol") return /^(URL|Headers|Text)/.test(type);
+  if (typeof key === "symbol") {
+    return type === "EventEmitter" ? /^(kCapture|shapeMode)$/.test(key.description!) : /^(URL|Headers|Text)/.test(type);
+  }
   const isIndexed = ArrayBuffer.isView(object) || types.isStringObject(object);
   return isIndexed && (/^\d+$/.test(key) || (key === "length" && type === "String"));
 }

@@ -3,10 +3,13 @@ import { basename } from "node:path";
 import { homeOf, packageFolder } from "../../inspector/homes.ts";
 import type { Program } from "./program.ts";
 
+const IMPORT_CLAUSE = /^import[^"']+/gm;
 const BARE_IMPORT = /^import\s*["']([^"']+)["']/gm;
-// A top-level statement such as `dayjs.extend(utc)` or `axios.defaults.timeout = 1`.
-const SETTING_UP =
-  /^([\w$]+)(?:\.[\w$]+)*\.(?:(?:extend|use|config|configure|locale|mixin|(?:set|register)(?:[A-Z]\w*)?)(?=\()|[\w$]+(?= = ))/gm;
+// A top-level assignment, or a call whose result is dropped: `axios.defaults.timeout = 1`, `dayjs.extend(utc)`.
+const STATEMENT = /^(?:await )?([\w$]+)(?:\.[\w$]+)*(?=\(|(?:\[.*\])? (?:\?\?|\|\|)?= )/gm;
+// These check a value. What zod's registry holds is saved with each schema.
+const HARMLESS =
+  /(?:^|[ .])(?:globalRegistry\.add|assert|expect|test|describe|it|parse|validate|string|number|object|array)(?:[A-Z]\w*)?$/;
 
 export interface Setup {
   /** Files that are imported only for their effect. */
@@ -29,7 +32,9 @@ export async function findSetup(program: Program, folders: ReadonlySet<string | 
       const url = bundledFile(specifier!);
       if (url) imports.add(url);
     }
-    for (const [statement, name] of sources[index]!.matchAll(SETTING_UP)) {
+    const head = sources[index]!.match(IMPORT_CLAUSE)?.join() ?? "";
+    for (const [statement, name] of sources[index]!.matchAll(STATEMENT)) {
+      if (!head.includes(name!) || HARMLESS.test(statement)) continue;
       const source = (await program.scriptSyntax(script)).imports.get(name!);
       if (source && bundledFile(source.specifier)) {
         return { imports: [], change: `${statement} in ${basename(script.url)}` };

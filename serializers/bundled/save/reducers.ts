@@ -1,9 +1,11 @@
 /** Describes an object by a call that rebuilds it. */
-import { isDeepStrictEqual } from "node:util";
+import { isDeepStrictEqual, promisify } from "node:util";
 import { messageOf } from "../../../lib/graph/issues.ts";
+import { scopesOf } from "../../inspector/session.ts";
 import { origins, type Reduction } from "../origins.ts";
 import type { Pass } from "./context.ts";
 import { type Node, part } from "./graph.ts";
+import { ownValue, textOf } from "./program.ts";
 import { reduceZod } from "./zod.ts";
 
 /** Whether a plain object or a function is worth showing to {@linkcode describeReduced}. */
@@ -18,7 +20,7 @@ export async function describeReduced(pass: Pass, node: Node): Promise<boolean> 
   let reduction: Reduction | undefined;
   try {
     for (const reduce of reducers) reduction ??= reduce(value);
-    reduction ??= await earlierReduction(pass, value) ?? reduceZod(value);
+    reduction ??= await earlierReduction(pass, value) ?? reduceZod(value) ?? await reducePromisified(pass, value);
     if (reduction && typeof reduction.rebuild !== "function") throw new Error("A reducer must give { rebuild, args }");
   } catch (error) {
     node.refuse(`could not be reduced: ${messageOf(error)}`);
@@ -35,11 +37,19 @@ export async function describeReduced(pass: Pass, node: Node): Promise<boolean> 
   return true;
 }
 
+async function reducePromisified({ program }: Pass, value: object): Promise<Reduction | undefined> {
+  if (typeof value !== "function" || ownValue(value, promisify.custom) !== value) return undefined;
+  if (textOf(value) !== textOf(promisify(() => {}))) return undefined;
+  const original = Object.values(scopesOf(await program.internals(value))[0]!.object)
+    .find((variable) => typeof variable === "function");
+  return { rebuild: promisify, args: [original] };
+}
+
 /** The call that made a loaded object, if it would still make the same one. */
 async function earlierReduction({ program }: Pass, value: object): Promise<Reduction | undefined> {
   const reduction = origins.reductions.get(value);
-  // Schemas never change.
-  if (!reduction || reduceZod(value)) return reduction;
+  // Schemas and the wrappers of `promisify` never change.
+  if (!reduction || reduction.rebuild === promisify || reduceZod(value)) return reduction;
   const fresh = reduction.rebuild(...reduction.args ?? []);
   const [now, then] = await program.inspector.inspect([value, fresh]);
   if (isDeepStrictEqual([value, now!.privateFields], [fresh, then!.privateFields])) return reduction;

@@ -6,6 +6,7 @@ import { describeNames } from "./bundles.ts";
 import type { Pass } from "./context.ts";
 import { discover } from "./discover.ts";
 import { emit } from "./emit.ts";
+import { readableEnvironment } from "./environment.ts";
 import { type Node, ValueGraph } from "./graph.ts";
 import { Names } from "./names.ts";
 import { rebuildOrder } from "./order.ts";
@@ -32,7 +33,7 @@ export async function save(
   const inspector = new Inspector();
   try {
     const program = new Program(inspector);
-    const secrets = new SecretScanner(context.secrets, options.notSecret);
+    const secrets = new SecretScanner(context.secrets, await readableEnvironment(program, inline), options.notSecret);
     const lookups = { program, names: new Names(program, context.modules), modules: context.modules, ...options };
     const { pass, roots, nodes } = await explore(inline, lookups, secrets);
     const rebuild = rebuildOrder(nodes);
@@ -65,7 +66,7 @@ async function explore(
   const { names } = lookups;
   while (true) {
     const graph = new ValueGraph(secrets);
-    const found = { bindings: new Map(), named: new Map(), weak: new Map(), lineages: new Map() };
+    const found = { bindings: new Map(), named: new Map(), weak: new Map(), lineages: new Map(), patches: new Map() };
     const pass: Pass = { ...lookups, ...found, graph, surrounded: [], anonymous: new Set() };
     const roots = values.map(({ value }) => graph.reach(value));
     const known = names.size;

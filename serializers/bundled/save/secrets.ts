@@ -1,7 +1,7 @@
-/** Recognises secrets, so that saving refuses them. */
+/** Recognises secrets and this machine's paths, so that saving refuses them. */
 import type { Buffer } from "node:buffer";
-import process from "node:process";
-import { isGranted } from "../../inspector/permissions.ts";
+import { fileURLToPath } from "node:url";
+import { CAPTURE_CONTENT } from "../syntax/functions.ts";
 
 const KEY_SHAPE = new RegExp(
   [
@@ -28,7 +28,8 @@ const NAMES_A_PLACE = /_(?:path|file|dir|url|name|prefix|header|sock|type|mode|m
 const SHORTEST_SECRET = 8;
 const SHORTEST_OPAQUE = 16;
 
-function words(name: string): string {
+/** A name in snake case. */
+export function words(name: string): string {
   return name.replace(/([a-z\d])([A-Z])/g, "$1_$2").replace(/[^A-Za-z\d]+/g, "_").toLowerCase();
 }
 
@@ -53,23 +54,39 @@ function isOpaque(value: string, name: string): boolean {
   return CREDENTIAL_WORD.test(words(name)) && (/\d/.test(text) || /[A-Za-z]{24}/.test(text));
 }
 
-/** The environment variables that can be read without a prompt and are named as secrets. */
-function secretEnvironment(): [string, string][] {
-  const isSecret = ([name, value = ""]: [string, string | undefined]) =>
-    isSecretName(name) && !NAMES_A_PLACE.test(words(name)) && name !== "PWD" &&
+function isSecretVariable([name, value]: [string, string]): boolean {
+  return isSecretName(name) && !NAMES_A_PLACE.test(words(name)) && name !== "PWD" &&
     value.length >= (/^\d+$/.test(value) ? SHORTEST_OPAQUE : SHORTEST_SECRET);
-  return isGranted({ name: "env" }) ? Object.entries(process.env).filter(isSecret) as [string, string][] : [];
 }
 
 export class SecretScanner {
   readonly #allowed: ReadonlySet<string>;
   readonly #passed: readonly [string, string][];
   readonly #environment: readonly [string, string][];
+  /** The folders of the saved code, by a script in each, as URLs and as paths. */
+  readonly #folders = new Map<string, string[]>();
 
-  constructor(secrets: Readonly<Record<string, string>>, allowed: readonly string[]) {
+  constructor(secrets: Readonly<Record<string, string>>, environment: [string, string][], allowed: readonly string[]) {
     this.#allowed = new Set(allowed);
     this.#passed = Object.entries(secrets).filter(([, value]) => value !== "");
-    this.#environment = secretEnvironment().filter(([name]) => !this.#allowed.has(name));
+    this.#environment = environment.filter(isSecretVariable).filter(([name]) => !this.#allowed.has(name));
+  }
+
+  /** From now on, paths into this script's folder are refused. A short one, such as `/app`, may be a route. */
+  keepOutFolderOf(url: string): void {
+    if (this.#folders.has(url) || !url.startsWith("file:")) return;
+    const folder = new URL(".", url);
+    const isDistinct = folder.pathname.split("/").length > 3;
+    const spellings = isDistinct ? [folder.pathname, fileURLToPath(folder)] : [folder.href];
+    this.#folders.set(url, spellings.map((spelling) => spelling.slice(0, -1)));
+  }
+
+  /** Why this captured text would tie the file to this machine, if it would. */
+  pathRefusal(text: string, name: string | undefined): string | undefined {
+    if (!/[/\\]/.test(text) || this.#allowed.has(name!)) return undefined;
+    const holds = (folder: string) => text.split(folder).slice(1).some((rest) => !/^[\w.-]/.test(rest));
+    if (!this.#folders.values().some((spellings) => spellings.some(holds))) return undefined;
+    return `holds a path into the project, which another machine lacks. ${CAPTURE_CONTENT}${allowing(name, "meant")}`;
   }
 
   /** Why this text cannot be saved, if it cannot. `name` is what holds it, and `within` what holds that. */
@@ -80,9 +97,7 @@ export class SecretScanner {
     if (text.length < SHORTEST_SECRET || this.#allowed.has(name!) || this.#allowed.has(within!)) return undefined;
     const variable = this.#environment.find(([, secret]) => holds(secret))?.[0];
     const reason = variable ? `the value of the environment variable ${variable}` : guess(text, name, within);
-    const allow = variable ?? name;
-    return reason && `holds ${reason}. ${FIX}` +
-        (allow ? `. If it is no secret, pass \`bundledSource({ notSecret: [${JSON.stringify(allow)}] })\`` : "");
+    return reason && `holds ${reason}. ${FIX}${allowing(variable ?? name, "no secret")}`;
   }
 
   /** The same for bytes and for packages' code, where only a known value counts. */
@@ -94,6 +109,10 @@ export class SecretScanner {
 }
 
 const FIX = "Read it when the function runs, as in `Deno.env.get(...)`, or export it from a registered module";
+
+function allowing(name: string | undefined, verdict: string): string {
+  return name ? `. If it is ${verdict}, pass \`bundledSource({ notSecret: [${JSON.stringify(name)}] })\`` : "";
+}
 
 function guess(text: string, name = "", within = ""): string | undefined {
   if (URL_WITH_PASSWORD.test(text)) return "a URL with a password";

@@ -7,8 +7,6 @@ import { type FunctionEntry, isObject } from "../format.ts";
 import { origins } from "../origins.ts";
 import { type Binding, capturesOf, type Pass } from "./context.ts";
 import type { Node } from "./graph.ts";
-import { membersOf } from "./names.ts";
-import { textOf } from "./program.ts";
 
 /** The uses of one variable. */
 type Group = readonly Binding[];
@@ -34,29 +32,6 @@ export async function shareVariables(pass: Pass): Promise<void> {
     if (group.length > 1 || constant) share(pass, group, constant);
   }
   for (const node of pass.bindings.keys()) checkInsideClass(node);
-  await checkRegistered(pass, kinds.top ?? []);
-}
-
-/** A registered function goes on using its module's own variable, so a copy of that would drift from it. */
-async function checkRegistered(pass: Pass, bindings: readonly Binding[]): Promise<void> {
-  const { program, modules } = pass;
-  const registered = Object.values(modules).flatMap(membersOf).filter(([, value]) => typeof value === "function");
-  const texts = registered.map(([key, fn]) => ({ key, fn: fn as object, text: textOf(fn as object) }));
-  for (const [name, group] of Map.groupBy(bindings.filter(({ scope }) => scope), ({ name }) => name)) {
-    const suspects = texts.filter(({ text }) => text.includes(name));
-    await program.prefetch(suspects.map(({ fn }) => fn));
-    for (const { key, fn } of suspects) {
-      const internals = await program.internals(fn);
-      if (scopeOf(internals, name)?.description !== "Module" || !program.functionSyntax(fn).uses.has(name)) continue;
-      for (const binding of group) {
-        const { script, declaration } = await declarationOf(pass, binding);
-        if (script.id !== program.scriptOf(internals)?.id || !declaration?.reassigned) continue;
-        binding.holder.refuse(`is shared with the registered function ${key}. Export this function beside it`, {
-          step: { kind: "variable", name },
-        });
-      }
-    }
-  }
 }
 
 async function declarationOf({ program }: Pass, binding: Binding) {
@@ -93,8 +68,6 @@ async function groupTopLevel({ program }: Pass, bindings: readonly Binding[]): P
   const writtenValues = new Set(bindings.filter((binding) => binding.written).map((binding) => binding.value));
   const writtenNames = new Set(bindings.filter((binding) => binding.written).map((binding) => binding.name));
   const groups = new Map<string, Binding[]>();
-  const untraced: [Binding, string][] = [];
-  const exportedAs = new Map<string, string>();
   for (const binding of bindings) {
     if (!writtenValues.has(binding.value) && !writtenNames.has(binding.name)) continue;
     let { through } = binding;
@@ -105,23 +78,19 @@ async function groupTopLevel({ program }: Pass, bindings: readonly Binding[]): P
         binding.holder.refuse("was made by eval, and shares a variable. Write it as a plain function");
       }
       if (!source || binding.written) {
-        const key = `${script.id} ${binding.name}`;
-        groups.getOrInsert(key, []).push(binding);
-        if (binding.written) {
-          for (const [name, local] of syntax.exports) if (local === binding.name) exportedAs.set(name, key);
-        }
+        groups.getOrInsert(`${script.id} ${binding.name}`, []).push(binding);
         continue;
       }
       through = { source, from: script };
     }
-    const origin = through && await program.declarationOf(through.source, through.from);
-    if (origin) groups.getOrInsert(`${origin.script.id} ${origin.local}`, []).push(binding);
-    else untraced.push([binding, through?.source.name ?? binding.name]);
-  }
-  // A namespace that was passed around says nothing of its module, so its export is known by name and value.
-  for (const [binding, name] of untraced) {
-    const group = groups.get(exportedAs.get(name) ?? "");
-    if (group && Object.is(group[0]!.value, binding.value)) group.push(binding);
+    const found = through
+      ? [await program.declarationOf(through.source, through.from)]
+      : await program.declarationsBehind(binding.holder.value as object, binding.name);
+    const keys = new Set(found.flatMap((origin) => origin ? [`${origin.script.id} ${origin.local}`] : []));
+    if (keys.size > 1) {
+      binding.holder.refuse("is a module that cannot be told from another with the same exports. Import it by name");
+    }
+    for (const key of keys) groups.getOrInsert(key, []).push(binding);
   }
   return [...groups.values()];
 }

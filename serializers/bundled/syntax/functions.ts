@@ -4,17 +4,7 @@ import type { Class, Function as FunctionNode, Property } from "acorn";
 import { LOADER } from "../format.ts";
 import { type ClassSyntax, insert, knownKey, lengthOf, readClass, replace } from "./classes.ts";
 import { type AnyNode, applyEdits, asNode, contains, type Edit, parseTree, staticName, type Tree } from "./tree.ts";
-
-/** How a function uses one outside variable. */
-export interface Use {
-  written: boolean;
-  /** The properties that it reads by name. */
-  readonly members: Set<string>;
-  /** Whether it also uses the value in any other way. */
-  whole: boolean;
-  /** The places where it is called directly. */
-  readonly calls: AnyNode[];
-}
+import { findsFiles, type ImportRequest, newUse, noteImport, noteUse, requestOf, type Use } from "./uses.ts";
 
 export interface FunctionSyntax {
   readonly kind: "function" | "method" | "class";
@@ -29,6 +19,12 @@ export interface FunctionSyntax {
   /** How a named function uses its own name. In a declaration, that is an outside variable too. */
   readonly self: Use | undefined;
   readonly importMeta: Use | undefined;
+  /** The modules that it imports, by the variable that stands for each in saved source. */
+  readonly imports: ReadonlyMap<string, ImportRequest & { readonly use: Use }>;
+  /** Every property that it names, of any object, and every string that it spells out. */
+  readonly mentions: ReadonlySet<string>;
+  /** The raw strings of each tagged template, as JSON. */
+  readonly templates: readonly string[];
   readonly usesThis: boolean;
   readonly usesSuper: boolean;
   /** Private names that a class around the function declares. */
@@ -38,8 +34,11 @@ export interface FunctionSyntax {
   source(shared: readonly string[], anonymous: boolean): string;
 }
 
-/** What `arguments` and `import.meta` are called in saved source, where neither can be declared. */
-export const [ARGUMENTS, IMPORT_META] = ["$arguments", "$importMeta"];
+/** What `arguments`, `import.meta` and, with a number, each imported module are called in saved source. */
+export const [ARGUMENTS, IMPORT_META, IMPORTED] = ["$arguments", "$importMeta", "$imported"];
+
+/** The way out for a function that depends on a file of the saving machine. */
+export const CAPTURE_CONTENT = "Read the file before saving and capture its content, or take the path from the state";
 
 // Of equal length, so that offsets are the same in both. The outer function gives `arguments` an owner.
 const AS_EXPRESSION = "(function () { return ( ";
@@ -76,7 +75,8 @@ export function readFunction(original: string): FunctionSyntax {
     const node = asNode(reference.identifier);
     const { name } = reference.identifier;
     if (name === LOADER || !isKept(node)) continue;
-    const use = noteUse(uses, name, { node, parent: parents.get(node)! });
+    const use = uses.getOrInsertComputed(name, newUse);
+    noteUse(use, node, tree);
     use.written ||= reference.isWrite();
     if (name === "eval" && use.calls.length > 0) refusal = "calls eval, which can read any variable. Remove the call";
     if (name === "arguments") {
@@ -87,9 +87,19 @@ export function readFunction(original: string): FunctionSyntax {
 
   let [usesThis, usesSuper] = [false, false];
   const privateNames = new Set<string>();
+  const mentions = new Set<string>();
+  const imports = new Map<string, ImportRequest & { use: Use }>();
+  const templates: string[] = [];
+  let importMeta: Use | undefined;
   for (const [node, parent] of parents) {
     if (!contains(root, node) || !isKept(node)) continue;
-    if (node.type === "ThisExpression") {
+    if (node.type === "MemberExpression") {
+      mentions.add(staticName(node.property, node.computed) ?? "");
+    } else if (node.type === "Literal" && typeof node.value === "string") {
+      mentions.add(node.value);
+    } else if (node.type === "TaggedTemplateExpression") {
+      templates.push(JSON.stringify(node.quasi.quasis.map(({ value }) => value.raw)));
+    } else if (node.type === "ThisExpression") {
       usesThis ||= !ownerOfThis(node, root, tree);
     } else if (node.type === "Super") {
       const owner = ownerOfThis(node, root, tree);
@@ -101,23 +111,25 @@ export function readFunction(original: string): FunctionSyntax {
         refusal = "reads the new.target of a function around it. Copy it to a variable";
       }
     } else if (node.type === "MetaProperty") {
-      noteUse(uses, "import.meta", { node, parent: parent! });
+      noteUse(importMeta ??= newUse(), node, tree);
+      if (findsFiles(node, tree)) refusal = `looks for a file beside its module. ${CAPTURE_CONTENT}`;
       edits.push(replace(node, IMPORT_META));
     } else if (node.type === "PrivateIdentifier") {
       if (!isDeclared(node, tree)) privateNames.add(`#${node.name}`);
     } else if (node.type === "ImportExpression") {
-      if (node.source.type !== "Literal" || !isBuiltin(String(node.source.value))) {
-        refusal = "calls import() for a module that the loading process may lack. Use a static import";
-      }
+      const request = requestOf(node, text);
+      if (request && isBuiltin(request.specifier)) continue;
+      const [name, use] = [`${IMPORTED}${imports.size + 1}`, newUse()];
+      if (!request) refusal = "calls import() with a computed argument. Write each specifier out";
+      else if (!noteImport(use, node, tree)) refusal = "calls import() only to run a module. Call an export instead";
+      else imports.set(name, { ...request, use });
+      edits.push(replace(node, `${LOADER}.imported(${name})`));
     } else if (node.type === "WithStatement") {
       refusal = "has a with statement, which hides the variables that it uses. Remove the statement";
     }
   }
 
-  const [self, importMeta] = [uses.get(ownName ?? ""), uses.get("import.meta")];
-  const outside = new Map(
-    [...uses].filter(([, use]) => use !== importMeta && (use !== self || !selfReferences.length)),
-  );
+  const self = selfReferences.length > 0 ? uses.get(ownName!) : undefined;
   const key = method && !method.computed && method.kind === "init" ? staticName(method.key, false) : undefined;
   return {
     kind: classSyntax ? "class" : method ? "method" : "function",
@@ -126,9 +138,12 @@ export function readFunction(original: string): FunctionSyntax {
     length: classSyntax?.length ?? lengthOf(fn.params),
     async: fn.async === true,
     generator: fn.generator === true,
-    uses: outside,
-    self: selfReferences.length > 0 ? self : undefined,
+    uses: new Map(uses.entries().filter(([, use]) => use !== self)),
+    self,
     importMeta,
+    imports,
+    mentions,
+    templates,
     usesThis,
     usesSuper,
     privateNames,
@@ -140,17 +155,6 @@ export function readFunction(original: string): FunctionSyntax {
       return applyEdits(text.slice(0, end), all).slice(start);
     },
   };
-}
-
-function noteUse(uses: Map<string, Use>, name: string, { node, parent }: { node: AnyNode; parent: AnyNode }): Use {
-  const use = uses.getOrInsertComputed(name, () => ({ written: false, members: new Set(), whole: false, calls: [] }));
-  const isObject = parent.type === "MemberExpression" && parent.object === node;
-  const member = isObject ? staticName(parent.property, parent.computed) : undefined;
-  if (member === undefined) use.whole = true;
-  else use.members.add(member);
-  const callee = parent.type === "CallExpression" ? parent.callee : "tag" in parent ? parent.tag : undefined;
-  if (callee === node) use.calls.push(node);
-  return use;
 }
 
 /** The part of `root` that gives this node its `this`, if one does. */

@@ -1,6 +1,7 @@
 /** Reads a whole script: its imports and exports, and where its variables are declared. */
 import type { Location } from "../../inspector/session.ts";
 import { type AnyNode, asNode, contains, parseTree, type Scope, staticName, type Tree, type Variable } from "./tree.ts";
+import { isOnlyRead } from "./uses.ts";
 
 /** An export of another module. `"*"` is the whole module. */
 export interface Import {
@@ -89,6 +90,13 @@ export class ScriptSyntax {
     return parent !== undefined && this.#runsOnce(parent, asNode(variable.scope.block));
   }
 
+  /** Whether a function may change the object in a variable. Only reading it, and well-known methods, do not. */
+  mayChange({ variable }: Declaration): boolean {
+    return variable.references.some(({ identifier, from }) =>
+      from.variableScope !== variable.scope && !isOnlyRead(asNode(identifier), this.#tree)
+    );
+  }
+
   #runsOnce(from: AnyNode, within: AnyNode | undefined): boolean {
     for (let node: AnyNode | undefined = from; node && node !== within; node = this.#tree.parents.get(node)) {
       const parent = this.#tree.parents.get(node);
@@ -121,9 +129,9 @@ export class ScriptSyntax {
       if (node.exported) this.exports.set(nameOf(node.exported), { specifier: specifier!, name: "*" });
       else this.stars.push(specifier!);
     } else if (node.type === "ExportDefaultDeclaration") {
-      if (node.declaration.type.endsWith("Declaration") && "id" in node.declaration && node.declaration.id) {
-        this.exports.set("default", node.declaration.id.name);
-      }
+      const id = node.declaration.type.endsWith("Declaration") && "id" in node.declaration && node.declaration.id;
+      // No variable can be called `default`, so an export without a name matches none.
+      this.exports.set("default", id ? id.name : "default");
     } else if (node.type === "ExportNamedDeclaration") {
       for (const { exported, local } of node.specifiers) {
         this.exports.set(nameOf(exported), specifier ? { specifier, name: nameOf(local) } : nameOf(local));

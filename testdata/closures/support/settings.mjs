@@ -18,3 +18,8 @@ export class Tabled {
 let ticks = 0;
 export const readTicks = () => ticks;
 export const makeTicker = () => () => ++ticks;
+const seen = [], PRICES = { search: 2 };
+const remember = (item) => seen.push(item);
+export const record = (item) => remember(PRICES[item]);
+export const makeReader = () => () => seen.length;
+export const makePricer = () => (tool) => PRICES[tool];

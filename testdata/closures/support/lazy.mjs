@@ -1,0 +1,3 @@
+export let calls = 0;
+export const call = () => void calls++;
+export const unsavable = new WeakRef(Math);
