@@ -2,24 +2,12 @@
 import { execFileSync } from "node:child_process";
 import { deno, median, ms, printTable, ratio } from "./measure.ts";
 
-const COLD_ROUNDS = 7;
+const ROUNDS = 5;
 const PEERS = ["livepack", "pulumi"];
 
 async function ours(task: string, size = 0): Promise<number[]> {
-  return JSON.parse(
-    await deno(
-      [
-        "run",
-        "-A",
-        "--config",
-        "deno.json",
-        "bench/closures_ours.ts",
-        task,
-        `${size}`,
-      ],
-      new URL("..", import.meta.url),
-    ),
-  );
+  const args = ["run", "-A", "--config", "deno.json", "bench/closures_ours.ts", task, `${size}`];
+  return JSON.parse(await deno(args, new URL("..", import.meta.url)));
 }
 
 function peer(name: string, task: string): number {
@@ -29,33 +17,19 @@ function peer(name: string, task: string): number {
   )[0];
 }
 
-function compared(job: string, [own, ...others]: number[]): string[] {
-  return [
-    job,
-    ms(own!),
-    ...others.flatMap((time) => [ms(time), ratio(time, own!)]),
-  ];
+/** Each round runs all three in turn, so that a busy machine slows them alike. */
+async function compared(job: string, task: string): Promise<string[]> {
+  const rounds: number[][] = [];
+  for (let round = 0; round < ROUNDS; round++) {
+    rounds.push([(await ours(task, 100))[0]!, ...PEERS.map((name) => peer(name, task))]);
+  }
+  const [own, ...others] = rounds[0]!.map((_, column) => median(rounds.map((row) => row[column]!)));
+  return [job, ms(own!), ...others.flatMap((time) => [ms(time), ratio(time, own!)])];
 }
 
-const cold: number[][] = [];
-for (let round = 0; round < COLD_ROUNDS; round++) {
-  cold.push([
-    (await ours("first"))[0]!,
-    ...PEERS.map((name) => peer(name, "first")),
-  ]);
-}
 printTable(
   ["Job", "Graphkeep", "livepack", "Our speed", "Pulumi", "Our speed"],
-  [
-    compared(
-      "Import and first save",
-      cold[0]!.map((_, column) => median(cold.map((row) => row[column]!))),
-    ),
-    compared("100 closures, warm", [
-      (await ours("closures", 100))[0]!,
-      ...PEERS.map((name) => peer(name, "closures")),
-    ]),
-  ],
+  [await compared("Import and first save", "first"), await compared("100 closures, warm", "closures")],
 );
 
 const JOBS: [label: string, task: string, size: number][] = [

@@ -29,23 +29,23 @@ function graphOf(transforms: readonly Transform[]) {
   return graph;
 }
 
-/** The median milliseconds of a save and of a load, after one of each. */
-async function time(
-  transforms: readonly Transform[],
-  rounds: number,
-): Promise<number[]> {
-  const graph = graphOf(transforms);
-  const [saves, loads]: [number[], number[]] = [[], []];
-  await stringifyGraph(graphOf(routers(1)), options);
+async function medianTime(rounds: number, job: () => Promise<unknown>): Promise<number> {
+  const times = [];
   for (let round = 0; round < rounds; round++) {
     const before = performance.now();
-    const text = await stringifyGraph(graph, options);
-    const between = performance.now();
-    await parseGraph(text, options);
-    saves.push(between - before);
-    loads.push(performance.now() - between);
+    await job();
+    times.push(performance.now() - before);
   }
-  return [median(saves), median(loads)];
+  return median(times);
+}
+
+/** The median milliseconds of a save and of a load, after a first save of one closure. */
+async function time(transforms: readonly Transform[], rounds: number): Promise<number[]> {
+  const graph = graphOf(transforms);
+  await stringifyGraph(graphOf(routers(1)), options);
+  let text = "";
+  const save = await medianTime(rounds, async () => text = await stringifyGraph(graph, options));
+  return [save, await medianTime(rounds, () => parseGraph(text, options))];
 }
 
 const tasks: Record<string, () => Promise<number[]>> = {

@@ -1,6 +1,8 @@
 // One measurement of a peer under Node, in a process of its own. Prints milliseconds.
 const process = require("node:process");
 const [peer, task] = process.argv.slice(2);
+// Pulumi is slow enough that more rounds would tell nothing new.
+const ROUNDS = peer === "livepack" ? 31 : 5;
 const start = performance.now();
 
 let save;
@@ -22,7 +24,7 @@ const { routers } = require("./closures_subjects.cjs");
   }
   const functions = routers(100);
   const times = [];
-  for (let round = 0; round < 15; round++) {
+  for (let round = 0; round < ROUNDS; round++) {
     const before = performance.now();
     await save(functions);
     times.push(performance.now() - before);
