@@ -5,7 +5,9 @@ import type { Path } from "../graph/issues.ts";
 import { isMapping, type Mapping, mappingOf } from "../graph/mapping.ts";
 import { BASE_FIELDS, checkRules, defaultFlags, nameProblem, type NodeTypeInfo } from "../graph/node.ts";
 import type { ShapeOf } from "../graph/shape.ts";
-import { type LeafShape, reorder } from "../graph/walker.ts";
+import { type LeafShape, reorder, type Scope } from "../graph/walker.ts";
+import type { Edge } from "../graph/edge.ts";
+import { HiddenEdges } from "../graph/hidden_edges.ts";
 import { checkStateFields, checkWiring } from "../graph/wiring.ts";
 import { Bare, textOf } from "./bare.ts";
 import { type Catalog, COMPONENT_KEYS, GRAPH_KEYS, NODE_KEYS, REF_TYPE } from "./catalog.ts";
@@ -53,10 +55,18 @@ export class Reader extends SettingReader {
   }
 
   /** Reads a document that a front end has checked and put in canonical form, all but its nodes. */
-  lowered(document: Mapping): Mapping {
+  lowered(document: Mapping, names: Scope): Mapping {
     const nodes = document.nodes as Mapping;
-    const { shape } = GRAPH_FIELDS.byKey.get("nodes")!;
-    document.nodes = this.within(new Set(Object.keys(nodes)), () => this.at("nodes", shape, nodes));
+    this.path.push("nodes");
+    // In place, since each pass over the keys of a large mapping costs a sort.
+    this.within(names, () => {
+      for (const name of names.keys()) {
+        const node = nodes[name];
+        const read = this.at(name, NAMED_BY_KEY, node);
+        if (read !== node) nodes[name] = read;
+      }
+    });
+    this.path.pop();
     if (typeof document.state === "string") this.#reference("state", document.state, "state");
     this.section(document.code, "code");
     return document;
@@ -98,7 +108,17 @@ export class Reader extends SettingReader {
     }
     if (isMapping(graph.state)) checkStateFields(this.#decodedState(graph.state), this);
     checkWiring(graph, this);
+    if (this.issues.length === 0 && Array.isArray(graph.edges)) this.#warnOfHidden(graph.edges);
     return graph;
+  }
+
+  /** The builder refuses such an edge, but Promptise's files may hold one. */
+  #warnOfHidden(edges: readonly Edge[]): void {
+    const hidden = new HiddenEdges();
+    for (let index = 0; index < edges.length; index++) {
+      const message = hidden.add(edges[index]!);
+      if (message) this.warnings.push({ code: "shadowed", path: [...this.path, "edges", index], message });
+    }
   }
 
   #reference(key: string, value: unknown, wanted: NonNullable<Need["wanted"]>): unknown {

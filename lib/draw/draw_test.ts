@@ -180,3 +180,9 @@ Deno.test("drawGraph() refuses too large an SVG, and warns of what Mermaid will 
   assert.deepEqual(warnings, ["limit"]);
   await assertRefused(drawGraph(graph, { format: "png" }), "invalid_value", "format", /mermaid or svg/);
 });
+
+Deno.test("an approval that routes every answer is drawn with no way otherwise", async () => {
+  const graph = new Graph().addNode(humanNode("ask", { onApprove: "pay", onDeny: END })).addNode(promptNode("pay"))
+    .addEdge("ask", "pay").setEntry("ask");
+  assert.doesNotMatch(await drawGraph(graph), /otherwise/);
+});

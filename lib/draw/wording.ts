@@ -88,8 +88,10 @@ export function waysFrom(node: FlowNode): Way[] {
   return ways;
 }
 
-/** An approval that routes a yes, each of its verdicts and a denial has no answer left. */
+/** A gate that routes both answers has none left, nor has an approval that routes a yes, its verdicts and a denial. */
 function routesEveryAnswer(node: FlowNode): boolean {
+  const gate = gateOf(node);
+  if (gate) return [gate.yes, gate.no, "on_timeout"].every((key) => node.setting(key) !== null);
   if (!node.is("std.interrupt") || node.setting("expects") !== "approval") return false;
   const routed = node.edges.flatMap((edge) => verdictAt(edge) ?? []);
   const tests = (key: string): boolean => node.edges.some(({ condition }) => condition?.key === key);

@@ -3,6 +3,7 @@ import { build, KIND, withDefaults } from "./build.ts";
 import { CHAIN_SETTINGS, type ChainSettings } from "./chain_settings.ts";
 import { type Condition, EDGE, type Edge, JOIN, type Join, listOf, LOOP, type Loop, type Router } from "./edge.ts";
 import { functionNode, type FunctionNodeOptions, type NodeFunction } from "./function_node.ts";
+import { HiddenEdges } from "./hidden_edges.ts";
 import { refusal, suggest } from "./issues.ts";
 import { type Mapping, mappingOf } from "./mapping.ts";
 import { GraphNode } from "./node.ts";
@@ -44,6 +45,7 @@ export interface GraphSettings {
 /** Makes a misspelt setting of a state field a compile error. */
 export type OnlyFieldSettings<Declared> = {
   [K in keyof Declared]: Declared[K] extends string ? unknown
+    : Declared[K] extends { readonly "~standard": unknown } ? "Declare this field as { schema }"
     : string extends keyof Declared[K] ? unknown
     : { [Key in Exclude<keyof Declared[K], keyof StateField>]: never };
 };
@@ -154,10 +156,7 @@ export class Graph<Declared extends StateDeclaration = any> {
   addNode(name: string, run: NodeFunction<StateFor<Declared>>, options?: FunctionNodeOptions): this;
   addNode(nodeOrName: GraphNode<never> | string, run?: unknown, options?: FunctionNodeOptions): this {
     const node = typeof nodeOrName === "string" ? functionNode(nodeOrName, run as NodeFunction, options) : nodeOrName;
-    if (!(node instanceof GraphNode)) {
-      throw refusal("invalid_value", ["nodes"], "Expected a node, such as promptNode(name)");
-    }
-    if (this.nodes.has(node.name)) {
+    if (this.nodes.has(checked(node).name)) {
       throw refusal("duplicate", ["nodes", node.name], "The graph already has a node of this name. Rename one");
     }
     editable(this).nodes.set(node.name, node as GraphNode);
@@ -167,6 +166,12 @@ export class Graph<Declared extends StateDeclaration = any> {
   /** Changes some of a node's settings. `undefined` restores a default. */
   updateNode(name: string, changes: Readonly<Record<string, unknown>>): this {
     editable(this).nodes.set(name, this.node(name).with(changes));
+    return this;
+  }
+
+  /** Puts a node in the place of the one with its name, and keeps the wiring. */
+  replaceNode(node: GraphNode<StateFor<Declared>>): this {
+    editable(this).nodes.set(this.node(checked(node).name).name, node as GraphNode);
     return this;
   }
 
@@ -198,9 +203,12 @@ export class Graph<Declared extends StateDeclaration = any> {
     return this;
   }
 
-  /** Adds an edge. A list of targets fans out: they run side by side. */
+  /**
+   * Adds an edge. A list of targets fans out: they run side by side. Of a node's edges the first that holds is taken,
+   * so an edge that an earlier one would always hide is refused, unless you give it a `priority`.
+   */
   addEdge(from: string, to: string | readonly string[], options: EdgeOptions<StateFor<Declared>> = {}): this {
-    editable(this).edges.push(buildEdge(this.edges.length, { from, to, ...options }));
+    appendEdge(editable(this).edges, { from, to, ...options });
     return this;
   }
 
@@ -216,7 +224,7 @@ export class Graph<Declared extends StateDeclaration = any> {
     targets: readonly Target[],
     options: EdgeOptions<StateFor<Declared>> = {},
   ): this {
-    editable(this).edges.push(buildEdge(this.edges.length, { from, to: targets, router, ...options }));
+    appendEdge(editable(this).edges, { from, to: targets, router, ...options });
     return this;
   }
 
@@ -277,8 +285,28 @@ function editable(graph: Graph): Editable {
   return graph as unknown as Editable;
 }
 
+function checked(node: unknown): GraphNode {
+  if (node instanceof GraphNode) return node;
+  throw refusal("invalid_value", ["nodes"], "Expected a node, such as promptNode(name)");
+}
+
 function buildEdge(index: number, edge: object): Edge {
   return build(["edges", index], (builder) => builder.visit(EDGE_SHAPE, edge)) as Edge;
+}
+
+/** By a graph's list of edges, which every change but an addition replaces. */
+const hiddenEdges = new WeakMap<readonly Edge[], HiddenEdges>();
+
+function appendEdge(edges: Edge[], given: Mapping): void {
+  const edge = buildEdge(edges.length, given);
+  let hidden = hiddenEdges.get(edges);
+  if (!hidden) {
+    hiddenEdges.set(edges, hidden = new HiddenEdges());
+    for (const earlier of edges) hidden.add(earlier);
+  }
+  const problem = hidden.add(edge);
+  if (problem && given.priority === undefined) throw refusal("shadowed", ["edges", edges.length], problem);
+  edges.push(edge);
 }
 
 /** A graph in the form that `GRAPH_FIELDS` declares. */

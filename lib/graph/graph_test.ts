@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { END, Graph, graphToConfig, promptNode, stringifyGraph } from "../../mod.ts";
+import { END, Graph, graphToConfig, parseGraph, promptNode, stringifyGraph } from "../../mod.ts";
 import { assertRefused } from "../../testdata/refusals.ts";
 
 const step = () => ({});
@@ -89,4 +89,31 @@ Deno.test("the compiler checks state fields, settings, router targets and step n
   })
     .output();
   assert.ok(success, new TextDecoder().decode(stderr));
+});
+
+Deno.test("an edge that an earlier one would always hide is refused, and leaves the graph as it was", async () => {
+  const graph = abc().addEdge("a", "b");
+  await assertRefused(() => graph.addEdge("a", "c"), "shadowed", "edges.1", /a -> c is never taken.*To run both/);
+  await assertRefused(() => graph.when("a", "c", step), "shadowed", "edges.1", /Put this one before it/);
+  await assertRefused(() => graph.addRouter("a", step, ["c"]), "shadowed", "edges.1", /never taken/);
+  assert.equal(graph.edges.length, 1);
+
+  graph.addEdge("a", "c", { parallel: true }).addEdge("a", "c", { priority: 0 }).when("a", "c", { kind: "error" });
+  graph.removeEdges(() => true).when("a", "b", step).addEdge("a", "c");
+  assert.equal(graph.edges.length, 2);
+});
+
+Deno.test("a file with a hidden edge loads with a warning, and gains no other", async () => {
+  const warnings = [];
+  const text = "version: 2\nnodes: {a: {}, b: {}}\nedges:\n- {from: a, to: b}\n- {from: a, to: a}";
+  const graph = await parseGraph(text, { onWarning: (warning) => warnings.push(warning) });
+  assert.deepEqual([graph.edges.length, warnings.map(({ code, line }) => [code, line])], [2, [["shadowed", 5]]]);
+  await assertRefused(() => graph.addEdge("a", END), "shadowed", "edges.2", /because a -> b comes first/);
+});
+
+Deno.test("replaceNode() keeps the node's place and wiring", async () => {
+  const graph = abc().addEdge("a", "b").setEntry("b").replaceNode(promptNode("b"));
+  assert.deepEqual([...graph.nodes.values()].map(({ type }) => type.type), ["function", "prompt", "function"]);
+  assert.deepEqual([graph.edges.length, graph.entries], [1, ["b"]]);
+  await assertRefused(() => graph.replaceNode(promptNode("d")), "missing_target", "nodes", /No node is named d/);
 });

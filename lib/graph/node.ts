@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { build, type Builder, defaultOf, KIND, withDefaults } from "./build.ts";
 import type { NodeContext, NodeOutcome, NodeRun } from "./context.ts";
+import type { Edge } from "./edge.ts";
 import { Filler } from "./fill.ts";
 import { type Flag, FLAGS, type FlagShorthands, foldFlagShorthands, hasFlagShorthands } from "./flags.ts";
 import type { Graph } from "./graph.ts";
@@ -77,6 +78,8 @@ export interface NodeTypeInfo {
   readonly waitsForEarlier: ((node: GraphNode, graph: Graph) => boolean) | undefined;
   /** Checks the rules that span settings. */
   readonly check: ((settings: never, when: CheckMoment) => BrokenRule | undefined) | undefined;
+  /** Says why a run must not start with these edges leaving the node, if it must not. */
+  readonly checkRoutes: ((node: GraphNode, edges: readonly Edge[]) => string | undefined) | undefined;
   /** The behaviour. */
   readonly run: ((context: NodeContext<never>) => Awaitable<NodeOutcome>) | undefined;
 }
@@ -113,6 +116,8 @@ export interface NodeTypeDefinition<Declared extends ZodRawShape, Inherited, Req
     settings: NoInfer<SettingsOf<Declared> & Inherited> & BaseSettings,
     when: CheckMoment,
   ) => BrokenRule | undefined;
+  /** Says why a run must not start with these edges leaving the node, if it must not. */
+  readonly checkRoutes?: (node: GraphNode, edges: readonly Edge[]) => string | undefined;
   /** The behaviour. Default: that of the extended type. */
   readonly run?: NodeRun<NoInfer<SettingsOf<Declared> & Inherited> & BaseSettings>;
 }
@@ -237,6 +242,7 @@ export function defineNodeType<
     routesByOutput: definition.routesByOutput ?? parent?.routesByOutput ?? false,
     waitsForEarlier: definition.waitsForEarlier ?? parent?.waitsForEarlier,
     check: check ? (settings, when) => parent?.check?.(settings, when) ?? check(settings, when) : parent?.check,
+    checkRoutes: definition.checkRoutes ?? parent?.checkRoutes,
     run: run ? (context) => run(context, inherited) : parent?.run,
   };
   const type = Object.assign((name: string, options: unknown = {}): GraphNode => makeNode(name, type, options), info);

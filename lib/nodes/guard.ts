@@ -3,6 +3,7 @@ import type { NodeContext, NodeOutcome } from "../graph/context.ts";
 import { type BaseSettings, defineNodeType, type NodeType } from "../graph/node.ts";
 import { failedChecks } from "./checks.ts";
 import { conversationOf, fieldOf, lastText } from "./conversation.ts";
+import { GATES, routesOf } from "./gate.ts";
 import { afterRefusal } from "./refusal.ts";
 import type { GuardSettings } from "./settings.gen.ts";
 import { guards, optionalTarget, targetOrEnd } from "./shared_settings.ts";
@@ -18,6 +19,7 @@ export const guardNode: NodeType<GuardSettings> = defineNodeType({
     onPass: targetOrEnd("Where to go when every guard passes"),
     onFail: optionalTarget("Where to go when one fails"),
   },
+  checkRoutes: routesOf(GATES.guard),
   run: runGuard,
 });
 

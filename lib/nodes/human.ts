@@ -6,6 +6,7 @@ import type { State } from "../graph/types.ts";
 import { readApproval } from "../model/approval.ts";
 import { asText } from "../model/messages.ts";
 import { conversationOf, fieldOf, lastText } from "./conversation.ts";
+import { GATES, routesOf } from "./gate.ts";
 import { afterRefusal } from "./refusal.ts";
 import type { HumanSettings } from "./settings.gen.ts";
 import { optionalTarget, targetOrEnd } from "./shared_settings.ts";
@@ -22,6 +23,7 @@ export const humanNode: NodeType<HumanSettings> = defineNodeType({
     onDeny: optionalTarget("Where to go on anything else"),
     onTimeout: targetOrEnd("Where to go when no answer comes in time"),
   },
+  checkRoutes: routesOf(GATES.human),
   run: runHuman,
 });
 
@@ -40,11 +42,21 @@ async function runHuman(context: NodeContext<HumanSettings & BaseSettings>): Pro
   return { output, delta: { [`${name}_output`]: output }, ...route };
 }
 
-/** Replaces each `{field}`. `{{field}}` gives the braces themselves, and other braces stay as typed. */
+/** Replaces each `{field}` and `{field.key}`. `{{field}}` gives the braces themselves, and other braces stay as typed. */
 function fill(template: string, state: State): string {
-  return template.replace(/\{(\{[\p{L}\p{N}_-]+\})\}|\{([\p{L}\p{N}_-]+)\}/gu, (_, escaped, key) => {
-    const value = escaped ?? fieldOf(state, key);
-    if (value !== undefined) return asText(value);
-    throw new Error(`The state has no field ${key} for prompt_template${suggest(key, Object.keys(state))}`);
-  });
+  return template.replace(
+    /\{(\{[\p{L}\p{N}_.-]+\})\}|\{([\p{L}\p{N}_-][\p{L}\p{N}_.-]*)\}/gu,
+    (_, escaped, path: string) => {
+      if (escaped) return escaped;
+      let value = fieldOf(state, path);
+      if (value === undefined) {
+        value = path.split(".").reduce<unknown>(
+          (holder, key) => fieldOf(Object(holder), key),
+          state,
+        );
+      }
+      if (value !== undefined) return asText(value);
+      throw new Error(`The state has no field ${path} for prompt_template${suggest(path, Object.keys(state))}`);
+    },
+  );
 }

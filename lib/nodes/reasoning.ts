@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { defineNodeType, type NodeType } from "../graph/node.ts";
 import { END } from "../graph/types.ts";
+import { GATES, routesOf } from "./gate.ts";
 import { promptNode } from "./prompt.ts";
 import { runPrompt } from "./prompt_run.ts";
 import * as roles from "./roles.ts";
@@ -93,6 +94,7 @@ export const validateNode: NodeType<ValidateSettings> = defineNodeType({
     onFail: optionalTarget("Where a failing answer goes"),
   },
   defaults: { outputKey: "validation", ...OBSERVATIONS_ONLY, flags: ["readonly", "validate_output"] },
+  checkRoutes: routesOf(GATES.validate),
   run: (context) => runPrompt(context, roles.validate(context.settings)),
 });
 

@@ -1,4 +1,5 @@
 import type { NodeContext, NodeOutcome } from "../graph/context.ts";
+import type { Edge } from "../graph/edge.ts";
 import type { BaseSettings } from "../graph/node.ts";
 import { END } from "../graph/types.ts";
 
@@ -12,6 +13,11 @@ export function afterRefusal(
   onYes: string | null,
 ): Pick<NodeOutcome, "next" | "barred"> {
   if (onNo !== null) return onYes === null || onYes === onNo ? { next: onNo } : { next: onNo, barred: onYes };
-  if (onYes === null) return edges.some(({ condition, router }) => condition || router) ? {} : { next: END };
+  if (onYes === null) return edges.some(mayTellApart) ? {} : { next: END };
   return { next: defaultNext === onYes ? null : defaultNext, barred: onYes };
+}
+
+/** An edge for a failed step says nothing of the answer. */
+function mayTellApart({ condition, router }: Edge): boolean {
+  return router !== null || typeof condition === "function" || (condition !== null && condition.kind !== "error");
 }

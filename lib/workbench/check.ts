@@ -2,10 +2,11 @@
 import type { Need } from "../codec/needs.ts";
 import { resolveRegistered, splitReference } from "../codec/references.ts";
 import { codecOptions, type GraphIoOptions } from "../formats/options.ts";
+import { Graph } from "../graph/graph.ts";
 import { GraphSerializationError, type Issue, nearest } from "../graph/issues.ts";
 import { BUILT_IN_MODULES } from "../nodes/builtin_schemas.ts";
 import { flowOf } from "./flow.ts";
-import { type GraphSource, inspect, type Inspected } from "./source.ts";
+import { type GraphSource, inspect, type Inspected, outline } from "./source.ts";
 import type { CheckReport, GraphNeeds } from "./types.ts";
 import { wiringWarnings } from "./warnings.ts";
 
@@ -15,19 +16,22 @@ export async function check(source: GraphSource, options: GraphIoOptions): Promi
     reading = await inspect(source, options);
   } catch (error) {
     if (!(error instanceof GraphSerializationError)) throw error;
-    return { ok: false, dialect: null, errors: error.issues, warnings: [], needs: summarize([]) };
+    const warnings = source instanceof Graph ? await unsavedWiring(source, options) : [];
+    return { ok: false, dialect: null, errors: error.issues, warnings, needs: summarize([]) };
   }
   const errors = [...reading.issues, ...missingExports(reading.needs, options)];
   const { document, catalog, dialect } = reading;
   const fallsThrough = dialect === "authoring" || dialect === "ir";
   // A document with errors has holes, which would look like faults of wiring.
   const wiring = reading.issues.length > 0 ? [] : wiringWarnings(flowOf(document, catalog), fallsThrough);
-  const placed = reading.place([...errors, ...misspeltTypes(reading), ...wiring]);
+  const placed = reading.place([...errors, ...misspeltNames(reading, options), ...wiring]);
+  // The wiring's warnings include those that reading gives for hidden edges.
+  const read = reading.warnings.filter(({ code }) => code !== "shadowed");
   return {
     ok: errors.length === 0,
     dialect,
     errors: inFileOrder(placed.slice(0, errors.length)),
-    warnings: inFileOrder([...reading.warnings, ...placed.slice(errors.length)]),
+    warnings: inFileOrder([...read, ...placed.slice(errors.length)]),
     needs: summarize(reading.needs),
   };
 }
@@ -47,14 +51,30 @@ function missingExports(needs: readonly Need[], options: GraphIoOptions): Issue[
   });
 }
 
-/** A type that is not registered may be the user's own, so even a near miss is only a warning. */
-function misspeltTypes({ needs, catalog }: Inspected): Issue[] {
-  return needs.flatMap(({ kind, name, path }) => {
+/** A type or tool that was not given may come from elsewhere, so even a near miss is only a warning. */
+function misspeltNames({ needs, catalog }: Inspected, options: GraphIoOptions): Issue[] {
+  const { tools } = codecOptions(options);
+  return needs.flatMap(({ kind, name, path }): Issue | [] => {
+    if (kind === "tool" && !tools.has(name)) {
+      const near = nearest(name, tools.keys());
+      return near ? { code: "missing_tool", path, message: `No tool is named ${name}; did you mean ${near}?` } : [];
+    }
     const near = kind === "node_type" ? nearest(name, catalog.nodeTypes.keys()) : undefined;
     if (near === undefined) return [];
     const message = `Unknown node type ${name}. Pass your own in nodeTypes; did you mean ${near}?`;
     return { code: "unknown_type", path, message };
   });
+}
+
+/** A live graph that cannot be saved, say for a closure, still has wiring to judge, unless that is what is wrong. */
+async function unsavedWiring(graph: Graph, options: GraphIoOptions): Promise<Issue[]> {
+  try {
+    const { document, catalog } = await outline(graph, options);
+    return wiringWarnings(flowOf(document, catalog), false);
+  } catch (error) {
+    if (error instanceof GraphSerializationError) return [];
+    throw error;
+  }
 }
 
 function summarize(needs: readonly Need[]): GraphNeeds {

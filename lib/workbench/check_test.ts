@@ -13,6 +13,7 @@ async function warningsOf(text, options = {}) {
 }
 
 const wired = (nodes, edges = "") => `{version: 2, mode: static, entry: a, nodes: {${nodes}}, edges: [${edges}]}`;
+const withTicket = (settings) => `{entry: a, state: {ticket: any}, nodes: {a: {${settings}}}}`;
 const AB = "a: {}, b: {}";
 const JUDGE = "a: {type: std.judge, rubric: good}, b: {}";
 const onVerdict = (word) => `{from: a, to: b, condition: {kind: state, fields: {verdict: ${word}}}}`;
@@ -43,14 +44,14 @@ const DOUBTFUL = [
     "shadowed",
     "edges.0",
     /on_pass and on_fail decide first/,
-    wired("a: {type: validate, on_fail: a}, b: {}", "{from: a, to: b}"),
+    wired("a: {type: validate, on_pass: a, on_fail: a}, b: {}", "{from: a, to: b}"),
   ],
   ["shadowed", "edges.0", /did you mean pass/, wired(JUDGE, `${onVerdict("pas")}, {from: a, to: a}`)],
   ["unrouted", "nodes.a", /Nothing routes a denial. Set on_deny/, wired("a: {type: human, on_approve: b}, b: {}")],
   [
     "unrouted",
     "nodes.a",
-    /Only a failing answer goes on to b/,
+    /cannot run.* only a failing answer would go on to b/,
     wired("a: {type: validate}, b: {}", "{from: a, to: b}"),
   ],
   ["unrouted", "nodes.a", /nothing to choose from/, wired("a: {type: router}")],
@@ -63,6 +64,14 @@ const DOUBTFUL = [
     "nodes.a.target_key",
     /did you mean draft/,
     "{entry: a, state: {draft: string}, nodes: {a: {type: guard, guards: [Polite], target_key: drfat, on_fail: a}}}",
+  ],
+  ["unknown_key", "nodes.a.input_keys.1", /did you mean ticket/, withTicket("input_keys: [other, tikcet]")],
+  ["unknown_key", "nodes.a.output_key", /did you mean ticket/, withTicket("output_key: tiket")],
+  [
+    "unknown_key",
+    "nodes.a.prompt_template",
+    /named tiket; did you mean ticket/,
+    withTicket("type: human, on_deny: a, prompt_template: '{{tickt}} {ticket} {tiket.id}'"),
   ],
   ["unknown_type", "nodes.a.type", /did you mean prompt/, wired("a: {type: promt}")],
 ];
@@ -170,6 +179,19 @@ Deno.test("checkGraph() checks against the types and modules that it is given", 
   assert.equal((await checkGraph({ text })).ok, true);
   const { errors } = await checkGraph({ text }, { nodeTypes: [mine], modules: { m: { Verdict: z.object({}) } } });
   assert.deepEqual(errors.map(({ message }) => /did you mean (\w+)/.exec(message)[1]), ["size", "Verdict"]);
+});
+
+Deno.test("checkGraph() warns of a tool whose name is close to a given one", async () => {
+  const modules = { "./code.ts": { tools: { search() {} } } };
+  const warnings = await warningsOf(wired("a: {tools: [search, serch, other]}"), { modules });
+  assert.deepEqual(warnings.map(({ message }) => message), ["No tool is named serch; did you mean search?"]);
+});
+
+Deno.test("checkGraph() judges the wiring of a live graph that cannot be saved", async () => {
+  const { errors, warnings } = await checkGraph(
+    new Graph().addNode("a", () => {}).addNode("b", () => {}).setEntry("a").addEdge("a", "a"),
+  );
+  assert.deepEqual([errors.length, warnings.map(({ code }) => code)], [2, ["unreachable"]]);
 });
 
 Deno.test("checkGraph() tells whether a live graph can be saved", async () => {

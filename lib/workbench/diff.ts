@@ -1,18 +1,20 @@
 /** Puts the differences between two graphs into words. */
+import { createHash } from "node:crypto";
 import { structuredPatch } from "diff";
 import type { Catalog } from "../codec/catalog.ts";
 import { type Difference, differences } from "../codec/compare.ts";
 import { FILE_FORMS } from "../codec/file_forms.ts";
 import { storedDefault } from "../codec/saver.ts";
+import { urlOf } from "../formats/file.ts";
 import type { GraphIoOptions } from "../formats/options.ts";
 import { validDocument } from "../formats/read.ts";
 import { printYaml } from "../formats/yaml/print.ts";
-import { GRAPH_FIELDS } from "../graph/graph.ts";
+import { Graph, GRAPH_FIELDS } from "../graph/graph.ts";
 import type { Path } from "../graph/issues.ts";
 import { isMapping, type Mapping } from "../graph/mapping.ts";
 import type { Field, Fields, Shape } from "../graph/shape.ts";
 import { pickOption } from "../graph/union.ts";
-import { type GraphSource, inspect, type Inspected } from "./source.ts";
+import { type GraphSource, inspect, type Inspected, isFile } from "./source.ts";
 import type { Change } from "./types.ts";
 
 const LONGEST_INLINE = 48;
@@ -21,7 +23,11 @@ const CONTEXT_LINES = 2;
 const MOST_EDITED_LINES = 1000;
 
 export async function diff(before: GraphSource, after: GraphSource, options: GraphIoOptions): Promise<Change[]> {
-  const [first, second] = [await inspect(before, options), await inspect(after, options)];
+  // A live graph is taken as it would be saved over the file, which is where its references start.
+  const file = [before, after].find(isFile);
+  const io = { ...options, base: options.base ?? (file === undefined ? undefined : urlOf(file)) };
+  const read = (source: GraphSource): Promise<Inspected> => inspect(source, source instanceof Graph ? io : options);
+  const [first, second] = [await read(before), await read(after)];
   return changesBetween(unlabelled(first), unlabelled(second), first.catalog, second.catalog);
 }
 
@@ -33,14 +39,24 @@ export function changesBetween(first: Mapping, second: Mapping, firstTypes: Cata
   });
 }
 
-/** Bundled source labels each function with its place, which changes when an edge is inserted before it. */
+/**
+ * Bundled source labels each function with its place, which changes when an edge is inserted before it. Its bundled
+ * packages are pages of minified code, for which a digest stands in.
+ */
 function unlabelled(reading: Inspected): Mapping {
   if (reading.code?.serializer === "bundled-source") {
     for (const { stored } of reading.needs) {
       if (isMapping(stored?.$code)) delete stored.$code.id;
     }
+    const { shared } = reading.code;
+    if (isMapping(shared) && Array.isArray(shared.bundles)) shared.bundles = shared.bundles.map(digestOf);
   }
   return validDocument(reading);
+}
+
+function digestOf(bundle: unknown): unknown {
+  if (typeof bundle !== "string") return bundle;
+  return `${bundle.length} characters of packages, SHA-256 ${createHash("sha256").update(bundle).digest("hex")}`;
 }
 
 function describe({ kind, where, before, after }: Difference, byDefault: unknown): string[] {

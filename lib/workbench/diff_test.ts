@@ -1,9 +1,11 @@
 import assert from "node:assert/strict";
-import { convertGraph, diffGraphs, Graph } from "../../mod.ts";
+import { pathToFileURL } from "node:url";
+import { convertGraph, diffGraphs, Graph, saveGraph } from "../../mod.ts";
 import { bundledSource } from "../../serializers/bundled_source.ts";
 import { templateFiles } from "../../testdata/bundles.ts";
 import { graph, options } from "../../testdata/formats/frozen_graph.ts";
 import { issuesOf } from "../../testdata/refusals.ts";
+import { testFolder } from "../../testdata/test_folder.ts";
 
 const frozen = (name) => new URL(`../../testdata/formats/${name}`, import.meta.url);
 
@@ -108,4 +110,21 @@ Deno.test("diffGraphs() looks into bundled source and what it captured", async (
     "+ edges[0] (edge add -> add): {from: add, to: add, priority: 1}",
   ]);
   assert.equal((await issuesOf(diffGraphs(adding(1), adding(2))))[0].code, "unsavable");
+});
+
+Deno.test("diffGraphs() shows a digest in place of a bundled package", async () => {
+  const holding = (bundle) =>
+    `{version: 2, code: {serializer: bundled-source, shared: {version: 1, bundles: ["${bundle.repeat(5000)}"]}}}`;
+  const text = await diff(holding("a"), holding("b"));
+  assert.match(text, /- 5000 characters of packages, SHA-256 \w+\n *\+ 5000 characters/);
+  assert.ok(text.length < 400);
+  assert.equal(await diff(holding("a"), holding("a")), "");
+});
+
+Deno.test("diffGraphs() finds a live graph's exports as saving over the file would", async () => {
+  using folder = testFolder({ "steps.ts": "export const step = () => ({});" });
+  const { step } = await import(pathToFileURL(folder.path("steps.ts")).href);
+  const live = new Graph().addNode("a", step);
+  await saveGraph(live, folder.path("g.yaml"));
+  assert.deepEqual(await diffGraphs(folder.path("g.yaml"), live), []);
 });

@@ -1,25 +1,12 @@
 /** What the built-in types that decide something can decide. */
 import type { Mapping } from "../graph/mapping.ts";
 import { foldWords } from "../graph/verdict.ts";
+import { type Gate, GATES } from "../nodes/gate.ts";
 import { JUDGE_VERDICTS } from "../nodes/std/presets.ts";
 import type { FlowEdge, FlowNode } from "./flow.ts";
 
-/** A node that says yes or no, with the setting that routes each. */
-export interface Gate {
-  readonly yes: string;
-  readonly no: string;
-  /** Its no, in words. */
-  readonly refusal: string;
-}
-
-const GATES: Readonly<Record<string, Gate>> = {
-  validate: { yes: "on_pass", no: "on_fail", refusal: "a failing answer" },
-  guard: { yes: "on_pass", no: "on_fail", refusal: "a failed check" },
-  human: { yes: "on_approve", no: "on_deny", refusal: "a denial" },
-};
-
 export function gateOf(node: FlowNode): Gate | undefined {
-  for (const type in GATES) if (node.is(type)) return GATES[type];
+  for (const type in GATES) if (node.is(type)) return GATES[type as keyof typeof GATES];
 }
 
 /** All that the node can write to `verdict`, where its type fixes that. */

@@ -1,8 +1,11 @@
 /** Wiring that loads and runs, but most likely not as its author meant. */
+import { edgeName, someTargets } from "../graph/hidden_edges.ts";
 import { formatPath, type Issue, type IssueCode, type Path, suggest } from "../graph/issues.ts";
 import type { Mapping } from "../graph/mapping.ts";
 import { END } from "../graph/types.ts";
 import { foldWords } from "../graph/verdict.ts";
+import { strayRoute } from "../nodes/gate.ts";
+import { knownFields, misspeltFields } from "./fields.ts";
 import { entriesOf, type Flow, type FlowEdge, type FlowNode, isPool, namedTargets } from "./flow.ts";
 import { gateOf, unroutedVerdicts, verdictAt, verdictsOf } from "./verdicts.ts";
 
@@ -27,9 +30,13 @@ export function wiringWarnings(flow: Flow, fallsThrough: boolean): Issue[] {
 function checkFlow(flow: Flow, fallsThrough: boolean, warn: Warn): void {
   checkReach(flow, warn);
   const fields = knownFields(flow);
+  const declared = new Set(entriesOf(flow.document.state).map(([name]) => name));
   const routesVerdicts = [...flow.nodes.values()].some(({ edges }) => edges.some(verdictAt));
   const checkInside = (node: FlowNode): void => {
     checkGuards(node, fields, warn);
+    for (const { code, path, message } of fields ? misspeltFields(node, declared, fields) : []) {
+      warn(code, path, message);
+    }
     node.nested.forEach(checkInside);
     for (const inner of node.graphs) checkFlow(inner, false, warn);
   };
@@ -92,7 +99,7 @@ function checkShadows(node: FlowNode, edgePath: (edge: FlowEdge) => Path, warn: 
         ? "Put this one before it"
         : "Give the first a condition, or list both targets in one edge to run both";
       const fate = edge.condition?.ref && !earlier.condition ? "is tried only if the node fails" : "is never taken";
-      const message = `${named(edge)} ${fate}, because ${named(earlier)} comes first and ` +
+      const message = `${edgeName(edge)} ${fate}, because ${edgeName(earlier)} comes first and ` +
         `${earlier.condition ? "holds whenever it does" : "always holds"}. ${fix}`;
       warn("shadowed", edgePath(edge), `The edge ${message}`);
       continue;
@@ -106,31 +113,25 @@ function checkShadows(node: FlowNode, edgePath: (edge: FlowEdge) => Path, warn: 
   if (
     always && typeof next === "string" && next !== always.to && !gateOf(node) && !node.is("router")
   ) {
-    const message = `This is never used, because the edge ${named(always)} always holds. Remove one of them`;
+    const message = `This is never used, because the edge ${edgeName(always)} always holds. Remove one of them`;
     warn("shadowed", [...node.path, "default_next"], message);
   }
-}
-
-function named({ from, to }: FlowEdge): string {
-  return `${from} -> ${listed(to)}`;
-}
-
-/** One edge with very many targets may be named in very many warnings. */
-function listed(names: string | readonly string[]): string {
-  return typeof names === "string" ? names : names.slice(0, 3).join(", ") + (names.length > 3 ? ", ..." : "");
 }
 
 function checkGate(node: FlowNode, edgePath: (edge: FlowEdge) => Path, warn: Warn): void {
   const gate = gateOf(node);
   if (!gate) return;
-  const [onYes, onNo] = [node.setting(gate.yes), node.setting(gate.no)];
+  const stray = strayRoute(gate, (key) => node.setting(key), node.edges);
+  if (stray) return warn("unrouted", node.path, `The graph cannot run. ${stray}`);
+  const { yes, no } = gate;
+  const [onYes, onNo] = [node.setting(yes), node.setting(no)];
   if (onYes !== null && onNo !== null) {
     for (const edge of node.edges) {
       // One that only repeats a setting does no harm.
       if (
         edge.parallel || edge.condition?.kind === "error" || edge.to === onYes || edge.to === onNo
       ) continue;
-      const message = `The edge ${named(edge)} is never taken, because ${gate.yes} and ${gate.no} decide first. ` +
+      const message = `The edge ${edgeName(edge)} is never taken, because ${yes} and ${no} decide first. ` +
         "Name its target in one of them";
       warn("shadowed", edgePath(edge), message);
     }
@@ -139,14 +140,8 @@ function checkGate(node: FlowNode, edgePath: (edge: FlowEdge) => Path, warn: War
   const plain = node.edges.find(({ condition, router }) => !condition && !router);
   const fallback = node.setting("default_next") as string | null ?? plain?.to;
   const decides = node.edges.some(({ condition, router }) => (condition && condition.kind !== "error") || router);
-  if (
-    onYes === END && !(gate.yes in node.given) && fallback !== undefined && fallback !== END && !decides
-  ) {
-    const message = `Only ${gate.refusal} goes on to ${listed(fallback)}, because ${gate.yes} is ${END} by default. ` +
-      `Set ${gate.yes} and ${gate.no}`;
-    warn("unrouted", node.path, message);
-  } else if (!decides && (fallback === undefined || onYes === null || fallback === onYes)) {
-    const message = `Nothing routes ${gate.refusal}. Set ${gate.no}, to ${END} if the branch should end there`;
+  if (!decides && (fallback === undefined || onYes === null || fallback === onYes)) {
+    const message = `Nothing routes ${gate.refusal}. Set ${no}, to ${END} if the branch should end there`;
     warn("unrouted", node.path, message);
   }
 }
@@ -172,24 +167,9 @@ function checkVerdicts(node: FlowNode, edgePath: (edge: FlowEdge) => Path, habit
   // With no route of its own, a verdict may be the graph's product, or be routed after a later node.
   const isIgnored = node.is("std.judge") && !ends && !habits.routesVerdicts;
   if (unrouted.length === 0 || isChosen || !(first || isIgnored)) return;
-  const fate = ends ? "the branch ends there" : `the run falls through to ${listed(fallback)}`;
+  const fate = ends ? "the branch ends there" : `the run falls through to ${someTargets(fallback)}`;
   const message = `Nothing routes the verdict ${unrouted.join(" or ")} of ${node.name}, so ${fate}. Add a route`;
   warn("unrouted", first ? edgePath(first) : node.path, message);
-}
-
-/** The fields that a graph can have, if its document names them all. */
-function knownFields({ document, nodes }: Flow): ReadonlySet<string> | undefined {
-  const declared = entriesOf(document.state).map(([name]) => name);
-  if (declared.length === 0) return undefined;
-  const fields = new Set([...declared, "messages", "plan", "observations", "reflections"]);
-  const add = (node: FlowNode): void => {
-    for (const field of [node.setting("output_key"), `${node.name}_output`]) {
-      if (typeof field === "string") fields.add(field);
-    }
-    node.nested.forEach(add);
-  };
-  nodes.forEach(add);
-  return fields;
 }
 
 function checkGuards(node: FlowNode, fields: ReadonlySet<string> | undefined, warn: Warn): void {
@@ -214,7 +194,7 @@ function checkGuards(node: FlowNode, fields: ReadonlySet<string> | undefined, wa
   }
   if (hasGuards || (hasSchema && asksToValidate({ flags: node.setting("flags") }))) return;
   for (const edge of node.edges.filter(({ condition }) => condition?.kind === "guard_failed")) {
-    const message = `The edge ${named(edge)} waits for a failed check, but ${formatPath([node.name])} has none. ` +
+    const message = `The edge ${edgeName(edge)} waits for a failed check, but ${formatPath([node.name])} has none. ` +
       "Add guards, or output_schema with the validate_output flag";
     warn("idle_guard", [...node.path.slice(0, -2), "edges", edge.index], message);
   }
