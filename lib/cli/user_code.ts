@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { dirname, relative, resolve, sep } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { FunctionSerializer } from "../codec/serializer.ts";
+import { exportedTypes } from "../formats/module_exports.ts";
 import type { GraphIoOptions } from "../formats/options.ts";
 import type { ComponentTypeInfo } from "../graph/component.ts";
 import { messageOf } from "../graph/issues.ts";
@@ -49,13 +50,10 @@ export async function loadUserCode(
     if (name === undefined) asTyped.push([file, exports], [specifierFrom(".", file), exports]);
   }
   const modules = Object.fromEntries([...exact, ...asTyped, ...exact]);
-  const values = [...new Set(Object.values(modules).flatMap(Object.values).flat())];
-  const types = values.filter((value) => typeof value === "function" && "type" in value && "fields" in value);
   return {
     modules,
     tools: toolsOf(modules),
-    nodeTypes: types.filter((type) => "routesByOutput" in type),
-    components: types.filter((type) => "create" in type),
+    ...exportedTypes(modules),
     attach: Object.assign({}, ...exportsNamed(modules, "attach")),
     serializer: onlyExport(modules, "serializer") as FunctionSerializer | undefined ??
       (flags.trust ? (await import("../../serializers/bundled_source.ts")).bundledSource() : undefined),

@@ -11,12 +11,16 @@ import type { PlaceholderOptions } from "../graph/placeholder.ts";
 import { type Tools, toolsByName } from "../graph/tool.ts";
 import { BUILT_IN_MODULES } from "../nodes/builtin_schemas.ts";
 import { BUILT_IN_TYPES } from "../nodes/builtin_types.ts";
+import { exportedTools, exportedTypes } from "./module_exports.ts";
 
 /** The options of every call that saves or loads. One object can serve both ways. */
 export interface GraphIoOptions extends PlaceholderOptions {
   /** How functions are stored. Default: `importReference()`. */
   readonly serializer?: FunctionSerializer | undefined;
-  /** Registered modules: each specifier with its exports. Their functions and schemas travel by name. */
+  /**
+   * Registered modules: each specifier with its exports. Their functions and schemas travel by name. The node types,
+   * components and `tools` that they export need not be given again.
+   */
   readonly modules?: Modules | undefined;
   /** Lets loading import, and so run, a module that is not registered: any, or those under these prefixes. */
   readonly allowImports?: boolean | readonly string[] | undefined;
@@ -35,18 +39,25 @@ export interface GraphIoOptions extends PlaceholderOptions {
 export const BUILT_IN_CATALOG: Catalog = { nodeTypes: byTypeName(BUILT_IN_TYPES), components: new Map() };
 
 export function codecOptions(options: GraphIoOptions): CodecOptions {
-  const { nodeTypes, components = [], modules, allowImports, secrets, attach, base } = options;
+  const { modules = {}, allowImports, secrets, attach, base } = options;
+  const exported = exportedTypes(modules);
+  const nodeTypes = withExported(options.nodeTypes, exported.nodeTypes);
   return {
-    nodeTypes: nodeTypes ? byTypeName([...BUILT_IN_TYPES, ...nodeTypes]) : BUILT_IN_CATALOG.nodeTypes,
-    components: byTypeName(components),
+    nodeTypes: nodeTypes.length > 0 ? byTypeName([...BUILT_IN_TYPES, ...nodeTypes]) : BUILT_IN_CATALOG.nodeTypes,
+    components: byTypeName(withExported(options.components, exported.components)),
     serializer: asBatch(options.serializer ?? importReference()),
     modules: { ...BUILT_IN_MODULES, ...modules },
-    tools: toolsByName(options.tools),
+    tools: new Map([...exportedTools(modules), ...toolsByName(options.tools)]),
     allowImports,
     secrets,
     attach,
     base,
   };
+}
+
+/** A type that the caller lists stands in for an exported one of its name. */
+function withExported<T extends { readonly type: string }>(given: readonly T[] = [], exported: readonly T[]): T[] {
+  return [...given, ...exported.filter(({ type }) => !given.some((listed) => listed?.type === type))];
 }
 
 export function warn(warnings: readonly Issue[], { onWarning }: GraphIoOptions): void {

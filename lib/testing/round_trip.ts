@@ -25,8 +25,8 @@ export interface RoundTripOptions extends GraphIoOptions {
    */
   readonly run?: RunOptions | undefined;
   /**
-   * Also loads each text in a new process. There, `true` imports what the text refers to and trusts bundled source.
-   * For tools, types or registered modules, give the URL of a module whose default export is the options to load with.
+   * Also loads each text in a new process. There, `true` imports the modules again and trusts bundled source. For
+   * what they do not export, give the URL of a module whose default export is the options to load with.
    */
   readonly freshProcess?: boolean | URL | undefined;
 }
