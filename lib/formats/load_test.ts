@@ -295,3 +295,16 @@ Deno.test("a chain of 100,000 nodes and a 20 MB prompt save and load", async () 
   assert.equal(copy.node("n99999").settings.defaultNext, "n0");
   assert.ok(copy.node("n0").settings.instructions === nodes.n0.instructions);
 });
+
+Deno.test("a sentence that YAML cuts at # gets a warning, and a comment gets none", async () => {
+  const warned = async (instructions) => {
+    const places = [];
+    const onWarning = ({ line, column }) => places.push([line, column]);
+    await parseGraph(`nodes:\n  a:\n    instructions: ${instructions}\n`, { onWarning });
+    return places;
+  };
+  assert.deepEqual(await warned("Ask about order #12 first"), [[3, 35]]);
+  for (const text of ["Ask first # why", "Ask first  #why", "Ask #why", '"Ask about #12"', "Ask first\n#why"]) {
+    assert.deepEqual(await warned(text), [], text);
+  }
+});

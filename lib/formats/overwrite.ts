@@ -46,8 +46,9 @@ export async function overwrite(old: string, saving: Saving): Promise<Overwrite>
       return { loss: "The change cannot be made without rewriting the file's comments or anchors" };
     }
   }
-  if (document instanceof Error && /\b(nodes|steps)"?\s*:/.test(text)) {
-    return { loss: "The file holds a graph that does not load, so it cannot be edited" };
+  if (document instanceof Error && text.trim() !== "") {
+    const isGraph = /\bnodes"?\s*:/.test(text) && !(isMapping(root) && "graphkeep" in root);
+    return { loss: `The file holds ${isGraph ? "a graph that does not load" : "something other than a graph"}` };
   }
   const hasComments = looksLikeJson(text) ? /\/[/*]/.test(blankedParts(text)) : /(^|\s)#/.test(text);
   return hasComments ? { loss: "The file has comments that cannot be kept" } : saving;

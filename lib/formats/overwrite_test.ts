@@ -94,6 +94,17 @@ for (const [what, change, from, to] of EDITS) {
   });
 }
 
+Deno.test("nodes that change places keep their lines and comments", async () => {
+  const [a, b, c] = ["  a: {}  # one\n", "\n  # Two\n  b:\n    temperature: 0.50 # low\n", "  c:   # three\n"];
+  const text = `nodes:\n${a}${b}${c}`;
+  const moveB = (graph) => {
+    const node = graph.node("b");
+    graph.removeNode("b").addNode(node);
+  };
+  assert.equal(await saved(text, moveB), `nodes:\n${a}${c}${b}`);
+  await saved("nodes:\n  b: &same {temperature: 1} # one\n  a: *same\n", moveB);
+});
+
 Deno.test("a flag's shorthand gives way when the flags change", async () => {
   const text = "graph:\n  nodes:\n    a:\n      inject_tools: true # why\n      temperature: 1\n";
   assert.equal(
@@ -142,7 +153,10 @@ Deno.test("saving is refused where it would lose what someone wrote, unless repl
     "authoring.yaml": ["id: bot\nnodes: {a: {kind: echo}}\n", /authoring format/],
     "typo.yaml": ["nodes: {a: {temprature: 1}}\n", /does not load/],
     "newer.yaml": ["version: 99\n", /newer release/],
-    "broken.yaml": ["# My notes\nname: [\n", /comments/],
+    "broken.yaml": ["# My notes\nname: [\n", /other than a graph/],
+    "compose.yaml": ["services: {db: {image: pg}}\n", /other than a graph/],
+    "package.json": ['{"name": "app", "dependencies": {}}', /other than a graph/],
+    "notes.txt": ["Some text", /other than a graph/],
     "commented.json": ['{"name": "old" // why\n}', /comments/],
   };
   for (const [name, [text, why]] of Object.entries(files)) {
@@ -156,7 +170,7 @@ Deno.test("saving is refused where it would lose what someone wrote, unless repl
 
 Deno.test("a file with nothing to keep gets the same bytes as a new one", async () => {
   const graph = new Graph("new").addNode(promptNode("a"));
-  for (const text of ["", "\n", "old text", await stringifyGraph(new Graph("old").addNode(promptNode("b")))]) {
+  for (const text of ["", "\n", await stringifyGraph(new Graph("old").addNode(promptNode("b")))]) {
     using folder = testFolder({ "g.yaml": text });
     await saveGraph(graph, folder.path("g.yaml"));
     assert.equal(Deno.readTextFileSync(folder.path("g.yaml")), await stringifyGraph(graph));

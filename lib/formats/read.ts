@@ -60,10 +60,11 @@ export async function readSource(source: Source, options: ReadOptions): Promise<
     }
     const reader = new Reader(options, untyped);
     const native = lowered ? lowered.document : root;
-    const document = !native ? {} : lowered?.canonical ? reader.lowered(native) : reader.document(native);
+    const names = lowered?.uncheckedNodes;
+    const document = !native ? {} : names ? reader.lowered(native, names) : reader.document(native);
     if (document.chain) reviewChain(document, reader);
     const issues = [...source.issues, ...lowered?.issues ?? [], ...reader.issues];
-    const warnings = place([...lowered?.warnings ?? [], ...reader.warnings]);
+    const warnings = [...source.warnings ?? [], ...place([...lowered?.warnings ?? [], ...reader.warnings])];
     return {
       dialect,
       document,

@@ -25,10 +25,13 @@ function own(mapping: Mapping, key: string): unknown {
   return Object.hasOwn(mapping, key) ? mapping[key] : undefined;
 }
 
-function planMapping(entries: readonly Entry[], before: Mapping, after: Mapping): Step[] | undefined {
+function planMapping(typed: readonly Entry[], before: Mapping, after: Mapping): Step[] | undefined {
   const shared = (one: Mapping, other: Mapping): string[] =>
     Object.keys(one).filter((key) => Object.hasOwn(other, key));
-  if (!sameData(shared(before, after), shared(after, before))) return undefined;
+  const keepsOrder = sameData(shared(before, after), shared(after, before));
+  // An alias must stay below its anchor.
+  if (!keepsOrder && typed.some(holdsAnchor)) return undefined;
+  const entries = keepsOrder ? typed : inOrderOf(after, typed);
 
   const written = new Set(entries.map((entry) => entry.key));
   const differs = (key: string): boolean => !sameData(own(before, key), own(after, key));
@@ -57,6 +60,18 @@ function planMapping(entries: readonly Entry[], before: Mapping, after: Mapping)
   const first = following.get(undefined) ?? [];
   // Settings have no order of their own, so a new one goes last, where it moves nothing.
   return "type" in after && previous === undefined ? [...steps, ...first] : [...first, ...steps];
+}
+
+function holdsAnchor({ value }: Entry): boolean {
+  return value.anchor !== undefined || value.entries.some(holdsAnchor);
+}
+
+/** An entry that the mapping lacks stays behind the one that it followed. */
+function inOrderOf(mapping: Mapping, entries: readonly Entry[]): Entry[] {
+  const places = new Map(Object.keys(mapping).map((key, index) => [key, index]));
+  let place = -1;
+  return entries.map((entry) => ({ entry, place: place = places.get(entry.key) ?? place }))
+    .sort((a, b) => a.place - b.place).map(({ entry }) => entry);
 }
 
 function changeOf(entry: Entry, before: unknown, after: unknown): Step {

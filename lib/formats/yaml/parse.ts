@@ -19,6 +19,7 @@ export type NodeEvent = ScalarEvent | MappingEvent | SequenceEvent | AliasEvent;
 export interface Parsed {
   readonly value: unknown;
   readonly issues: readonly Issue[];
+  readonly warnings?: readonly Issue[];
 }
 
 // Aliases may add this much text, or ten times the file's own, whichever is more.
@@ -90,9 +91,10 @@ class Constructor {
   readonly #text: string;
   readonly #events: Event[];
   readonly #issues: Issue[] = [];
+  readonly #warnings: Issue[] = [];
   readonly #path: (string | number)[] = [];
   readonly #anchors = new Map<string, { readonly value: unknown; readonly size: number }>();
-  readonly #keys = new Array<string>(KEY_SLOTS).fill("");
+  readonly #keys = new Array<string | undefined>(KEY_SLOTS);
   #positionOf: ((offset: number) => Position) | undefined;
   #next = 0;
   /** The size of what has been built so far, with every alias written out. */
@@ -116,7 +118,7 @@ class Constructor {
       }
       value ??= document;
     }
-    return { value, issues: this.#issues };
+    return { value, issues: this.#issues, warnings: this.#warnings };
   }
 
   #value(): unknown {
@@ -129,6 +131,7 @@ class Constructor {
     if (event.type === EVENT_ID.SCALAR) {
       const text = getScalarValue(this.#text, event);
       this.#size += text.length;
+      if (this.#text[event.valueEnd + 1] === "#") this.#warnIfCut(text, event);
       value = (tag === undefined ? event.style === SCALAR_STYLE.PLAIN : TYPED_TAGS.has(tag))
         ? resolvePlain(text)
         : text;
@@ -138,6 +141,16 @@ class Constructor {
     }
     if (event.anchorStart !== -1) this.#anchors.set(this.#anchorOf(event), { value, size: this.#size - before });
     return value;
+  }
+
+  /** In `Ask about order #12 first`, YAML takes the end of the sentence for a comment. */
+  #warnIfCut(text: string, { style, valueEnd }: ScalarEvent): void {
+    if (style !== SCALAR_STYLE.PLAIN || !text.includes(" ")) return;
+    if (!/^ #[\p{L}\p{N}]/u.test(this.#text.slice(valueEnd, valueEnd + 4))) return;
+    const message =
+      "The text ends at #, which starts a comment. Quote the text to keep the rest, or put a space after #";
+    this.#positionOf ??= positionFinder(this.#text);
+    this.#warnings.push({ code: "ignored", path: [...this.#path], message, ...this.#positionOf(valueEnd + 1) });
   }
 
   #list(): unknown[] {
@@ -189,8 +202,8 @@ class Constructor {
     const text = this.#text;
     const length = valueEnd - valueStart;
     const slot = (length * 31 + text.charCodeAt(valueStart) * 7 + text.charCodeAt(valueEnd - 1)) & (KEY_SLOTS - 1);
-    const known = this.#keys[slot]!;
-    if (known.length === length && text.startsWith(known, valueStart)) return known;
+    const known = this.#keys[slot];
+    if (known?.length === length && text.startsWith(known, valueStart)) return known;
     return this.#keys[slot] = text.slice(valueStart, valueEnd);
   }
 
