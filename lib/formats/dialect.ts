@@ -4,6 +4,7 @@ import type { Reading } from "../codec/link.ts";
 import type { Modules } from "../codec/serializer.ts";
 import type { Issue } from "../graph/issues.ts";
 import { isMapping, type Mapping } from "../graph/mapping.ts";
+import type { Scope } from "../graph/walker.ts";
 
 /** The kinds of document that loading reads. */
 export type Dialect = "native" | "chain" | "ir" | "authoring";
@@ -33,8 +34,8 @@ export interface Included extends Reading {
 export interface Lowered {
   /** A native document, which is then read like any other. Absent when the issues leave none to make. */
   readonly document?: Mapping | undefined;
-  /** Whether all of the document but its nodes is checked already, and as saving would write it. */
-  readonly canonical?: boolean;
+  /** The nodes' names, if all of the document but its nodes is checked already, and as saving would write it. */
+  readonly uncheckedNodes?: Scope | undefined;
   /** With paths in the author's document. */
   readonly issues: readonly Issue[];
   readonly warnings: readonly Issue[];

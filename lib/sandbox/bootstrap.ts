@@ -25,7 +25,16 @@ registerHooks({ resolve: (specifier, context, next) => next(permitted(specifier)
 const { getBuiltinModule } = process;
 globalThis.require = process.getBuiltinModule = (specifier) => getBuiltinModule(permitted(specifier));
 // Cache storage writes to disk without any permission.
-for (const name of ["caches", "localStorage", "Worker", "module"]) delete globalThis[name];
+for (const name of ["caches", "localStorage", "Worker"]) delete globalThis[name];
+// Models write whole scripts, which end in module.exports or test require.main.
+Object.defineProperty(globalThis, "module", { value: require.main = { exports: {} } });
+
+// The exit code is the verdict on a program, and its own checks count.
+const { assert } = console;
+console.assert = (holds, ...words) => {
+  if (!holds) process.exitCode = 1;
+  assert(holds, ...words);
+};
 
 Deno.exit = process.exit = (status = process.exitCode ?? 0) => {
   parentPort.postMessage(Number(status) | 0);

@@ -177,3 +177,11 @@ Deno.test("runInSandbox() needs --allow-run alone, and names it", async () => {
   assert.equal((await host(["--allow-run"], body).output()).code, 0);
   assert.match(new TextDecoder().decode((await host([], body).output()).stderr), /subprocess.*--allow-run flag/);
 });
+
+Deno.test("a whole script runs as it would under Node, and a failed console.assert fails it", async () => {
+  const script = (check) =>
+    `module.exports = {}; if (require.main === module) console.assert(${check}, "Sum"); return 2`;
+  const [good, bad] = await Promise.all([true, false].map((it) => runInSandbox(script(it), { timeoutMs: 20_000 })));
+  assert.deepEqual([good.exitCode, good.stdout], [0, "2\n"]);
+  assert.deepEqual([bad.exitCode, bad.stdout, bad.stderr], [1, "2\n", "Assertion failed: Sum\n"]);
+});

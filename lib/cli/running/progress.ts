@@ -1,4 +1,5 @@
 /** Shows a run's events on standard error: a line for each, and on a terminal one more that tells what is running. */
+import { isMapping } from "../../graph/mapping.ts";
 import { END } from "../../graph/types.ts";
 import type { Step } from "../../graph/step.ts";
 import type { RunEvent } from "../../runner/options.ts";
@@ -50,9 +51,14 @@ export class Progress {
           oneLine(`${event.call.name} ${json(event.call.args)}`),
         );
       case "tool_result": {
-        const { name: tool, error } = event.call;
+        const { name: tool, error, result } = event.call;
         // The model is told of a refusal and goes on, so this line may be the only place where the user sees the fix.
         if (error) this.#print(paint("yellow", label("tool")), name, "  ", oneLine(`${tool} failed: ${error}`, 400));
+        // Likewise for the documents that a rag node could not read.
+        const unread = tool === "search" && isMapping(result) && Array.isArray(result.warnings) ? result.warnings : [];
+        for (const warning of unread) {
+          this.#print(paint("yellow", label("tool")), name, "  ", oneLine(`${warning}`, 400));
+        }
       }
     }
   };

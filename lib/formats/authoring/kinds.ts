@@ -82,7 +82,7 @@ export function signatureOf(
 ): { inputs: string[]; outputs: Map<string, Output> } | undefined {
   const parsed = parseSignature(textOf(signature) ?? "");
   if (parsed.problem !== undefined) return undefined;
-  const fieldOf = signatureFields(isMapping(map) ? map : {});
+  const fieldOf = signatureFields(entriesOf(map));
   const outputs = [...parsed.value.outputs, ...module === "cot" ? [["reasoning", outputOf("str")!] as const] : []];
   return {
     inputs: parsed.value.inputs.map(fieldOf),

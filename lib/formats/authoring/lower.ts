@@ -56,7 +56,7 @@ async function lower(draft: Draft, checker: Checker, context: LoweringContext): 
   return {
     document,
     // A placeholder among the defaults is a need, which only a full reading lists.
-    canonical: checker.needs.length === 0,
+    uncheckedNodes: checker.needs.length === 0 ? draft.places : undefined,
     issues: checker.issues,
     warnings: checker.warnings,
     authored: true,

@@ -212,6 +212,7 @@ Deno.test("a single mistake gives a single issue", async () => {
     [one("{kind: judge, input: text, rubric: ' '}"), "nodes.a.rubric", /to pass/],
     [one("{kind: classify, input: text, labels: [a, A]}"), "nodes.a.labels", /the same/],
     [one("{kind: extract, input: text, fields: {}}"), "nodes.a.fields", /at least one/],
+    [one("{kind: dspy, signature: text -> a, signature_map: {x: {toString: 1}}}"), "nodes.a.signature_map.x", /text/],
     [one("{kind: dspy, signature: text}"), "nodes.a.signature", /->/],
     [one("{kind: dspy, signature: 'text -> a: complex'}"), "nodes.a.signature", /Unknown type complex/],
     [one("{kind: tool, tool: t, inputs: {q: text}, static: {q: 1}}"), "nodes.a.static", /also in inputs/],

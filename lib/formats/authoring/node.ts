@@ -3,7 +3,7 @@ import { textOf } from "../../codec/bare.ts";
 import { formOf } from "../../codec/declarations.ts";
 import { splitReference } from "../../codec/references.ts";
 import { nearest, suggest } from "../../graph/issues.ts";
-import { isMapping, type Mapping, mappingOf } from "../../graph/mapping.ts";
+import { isMapping, type Mapping, mappingOf, setKey } from "../../graph/mapping.ts";
 import { BASE_FIELDS, type NodeTypeInfo } from "../../graph/node.ts";
 import { END } from "../../graph/types.ts";
 import { booleanIn } from "../../graph/verdict.ts";
@@ -65,20 +65,20 @@ export function lowerNode(draft: DraftNode, around: Surroundings): LoweredNode {
     checker.warn(`This is the format's own ${kind}. For your type, write kind: MODULE:Export`, ...path, "kind");
   }
   const type = own?.type ?? registered;
-  const settings: Mapping = { type: type?.type ?? kind, ...config };
+  const settings: Mapping = { type: type?.type ?? kind };
+  let refused: string[] | undefined;
+  for (const key in config) {
+    if (Object.hasOwn(REFUSED, key)) (refused ??= []).push(key);
+    else setKey(settings, key, config[key]);
+  }
   if (config.tool !== undefined) settings.tool = withoutVersions(config.tool, around.context);
   if (config.tools !== undefined) settings.tools = withoutVersions(config.tools, around.context);
   if (!own && (type ? formOf(type) === "code" : splitReference(kind))) {
     // The code takes any keys, even those that mean something to a native node.
-    const given = mappingOf(Object.keys(config), (key) => settings[key]);
+    const given = mappingOf(Object.keys(config), (key) => (refused?.includes(key) ? config : settings)[key]);
     return { draft, settings: { type: kind, config: given, max_iterations: null }, usage: OPEN };
   }
-  for (const key in config) {
-    if (!Object.hasOwn(REFUSED, key)) continue;
-    checker.fail("unknown_key", `Remove ${key}. ${REFUSED[key]}`, ...configPath, key);
-    if (key === "type") settings.type = type?.type ?? kind;
-    else take(settings, key);
-  }
+  refused?.forEach((key) => checker.fail("unknown_key", `Remove ${key}. ${REFUSED[key]}`, ...configPath, key));
   if (!own) return otherType(draft, settings, around);
 
   let afterTimeout: string | undefined;

@@ -131,7 +131,8 @@ function rulesIn(routes: unknown, checker: Checker, { fields, names }: Declared)
       const fix = MEANS_DONE.test(target) ? ". To end the run, write done" : suggest(target, names);
       checker.fail("missing_target", `No node is named ${target}${fix}`, ...path);
     } else if (names.has(node)) {
-      const [id, when] = verdict === undefined ? [`r-${node}`] : [`r-${node}-${verdict}`, { verdict }];
+      const id = verdict === undefined ? `r-${node}` : `r-${node}-${verdict}`;
+      const when = verdict === undefined ? undefined : { verdict };
       rules.push({ id, node, when, target: target === DONE ? undefined : target, reason: `${node} complete`, path });
     }
   };

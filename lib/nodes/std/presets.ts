@@ -140,8 +140,8 @@ export const stdPlanNode: NodeType<settings.StdPlanSettings> = defineNodeType({
 });
 
 /** The state field behind each name of a signature. */
-export function signatureFields(signatureMap: Readonly<Record<string, unknown>>): (name: string) => string {
-  const fields = new Map(Object.entries(signatureMap).map(([field, name]) => [String(name), field]));
+export function signatureFields(pairs: readonly [field: string, name: string][]): (name: string) => string {
+  const fields = new Map(pairs.map(([field, name]) => [name, field]));
   return (name) => fields.get(name) ?? name;
 }
 
@@ -166,7 +166,7 @@ export const stdSignatureNode: NodeType<settings.StdSignatureSettings, "signatur
   run: async (context) => {
     const { settings: { instructions, signature, module, signatureMap }, state } = context;
     const { inputs, outputs } = (parseSignature(signature) as { value: Signature }).value;
-    const fieldOf = signatureFields(signatureMap);
+    const fieldOf = signatureFields(Object.entries(signatureMap));
     const values = await predict(context, {
       task: [instructions || `From the user's ${inputs.join(", ")}, give the ${[...outputs.keys()].join(", ")}.`],
       inputs: mappingOf(inputs, (name) => readField(state, fieldOf(name))),

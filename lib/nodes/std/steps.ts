@@ -12,7 +12,7 @@ import { afterRefusal } from "../refusal.ts";
 import type { StdSubgraphSettings, StdTemplateSettings, StdToolSettings } from "../settings.gen.ts";
 import { NO_BUDGET } from "./base.ts";
 import { fitted, readField, writing } from "./fields.ts";
-import { fillTemplate, parseTemplate } from "./template_text.ts";
+import { fillTemplate, templateProblem } from "./template_text.ts";
 
 function fieldMap(description: string): z.ZodDefault<z.ZodRecord<z.ZodString, z.ZodString>> {
   return z.record(z.string(), z.string()).default({}).describe(description);
@@ -41,7 +41,7 @@ export const stdTemplateNode: NodeType<StdTemplateSettings, "template" | "out"> 
   },
   defaults: NO_BUDGET,
   check({ template }) {
-    const problem = typeof template === "string" ? parseTemplate(template).problem : undefined;
+    const problem = typeof template === "string" ? templateProblem(template) : undefined;
     return problem === undefined ? undefined : ["template", problem];
   },
   run: (context) => {

@@ -57,11 +57,17 @@ Deno.test("a graph searches no folder but its own, unless the run allows it", as
   }
 });
 
-Deno.test("the command allows the stores under --root", async () => {
-  using folder = testFolder({ "docs/owls.md": "Owls hunt.", "qa/graph.yaml": searching("../docs") });
+Deno.test("the command allows the stores under --root, and tells of documents that were not searched", async () => {
+  using folder = testFolder({
+    "docs/owls.md": "Owls hunt.",
+    "docs/bees.pdf": "%PDF",
+    "qa/graph.yaml": searching("../docs"),
+  });
   const run = ["run", folder.path("qa/graph.yaml"), "--out", folder.path("result.json")];
   const refused = await graphkeep(run);
   assert.equal(refused.code, 1);
   assert.match(refused.stderr, /pass --root/);
-  assert.equal((await graphkeep([...run, "--root", folder.path("docs")])).code, 0);
+  const allowed = await graphkeep([...run, "--root", folder.path("docs")]);
+  assert.equal(allowed.code, 0);
+  assert.match(allowed.stderr, /Not searched in .*bees.pdf/);
 });

@@ -19,6 +19,7 @@ export interface Template {
 }
 
 const BRACES = /[{}]/g;
+const PLAIN_SLOT = /\{[a-z_]\w*\}/iy;
 // A spec has no quotes and does not start with a space, which tells `{a:>8}` from the data `{a: 8}`.
 const SLOT = /\{([\p{L}_][\p{L}\p{N}\p{M}_]*)(?:!(\w))?(?::(?! )([^{}"'\n]*))?\}/uy;
 const PATH = /\{(?:\d+|[\p{L}_][\p{L}\p{N}\p{M}_]*[.[-][^{}\s:,]*)\}/uy;
@@ -30,28 +31,38 @@ function matchAt(pattern: RegExp, text: string, index: number): RegExpExecArray 
   return pattern.exec(text);
 }
 
+function nextBrace(text: string, from: number): number {
+  BRACES.lastIndex = from;
+  return BRACES.test(text) ? BRACES.lastIndex - 1 : -1;
+}
+
 export function parseTemplate(text: string): Template {
   const parts: (string | Slot)[] = [];
   /** Where each open brace is, or -1 for a doubled one. Only the latter is closed by `}}`. */
   const open: number[] = [];
   let problem: string | undefined;
   let from = 0;
-  while (BRACES.test(text)) {
-    const at = BRACES.lastIndex - 1;
+  for (let at = nextBrace(text, 0); at >= 0; at = nextBrace(text, Math.max(at + 1, from))) {
     const opens = text[at] === "{";
     const doubled = text[at + 1] === text[at];
-    const slot = opens && !doubled ? matchAt(SLOT, text, at) : null;
-    if (slot) {
+    let slot: RegExpExecArray | null;
+    PLAIN_SLOT.lastIndex = at;
+    // Nearly every slot is plain, and a test is much cheaper than a match.
+    if (PLAIN_SLOT.test(text)) {
+      const field = text.slice(at + 1, PLAIN_SLOT.lastIndex - 1);
+      parts.push(text.slice(from, at), { field, conversion: undefined, spec: undefined });
+      from = PLAIN_SLOT.lastIndex;
+    } else if (opens && (slot = matchAt(SLOT, text, at))) {
       const [whole, field, conversion, spec] = slot;
       parts.push(text.slice(from, at), { field: field!, conversion, spec });
-      from = BRACES.lastIndex = at + whole.length;
+      from = at + whole.length;
       if (conversion && !"rsa".includes(conversion)) problem ??= `${whole} has no conversion !${conversion}. Use !r`;
       if (spec && !isFormatSpec(spec)) problem ??= `${whole} has an unknown format. Use one like >8 or .2f. ${AS_TEXT}`;
     } else if (doubled && (opens || open.at(-1) === -1)) {
       if (opens) open.push(-1);
       else open.pop();
       parts.push(text.slice(from, at + 1));
-      from = BRACES.lastIndex = at + 2;
+      from = at + 2;
     } else if (opens) {
       open.push(at);
       const path = matchAt(PATH, text, at)?.[0];
@@ -64,6 +75,11 @@ export function parseTemplate(text: string): Template {
     if (unclosed) problem ??= `${unclosed} is never closed. Add }, or write {{ for a brace`;
   }
   return { parts, problem };
+}
+
+/** Why a template cannot be filled, if it cannot. Only a brace that opens no plain slot can be the cause. */
+export function templateProblem(text: string): string | undefined {
+  return /\{(?![a-z_]\w*\})/i.test(text) ? parseTemplate(text).problem : undefined;
 }
 
 /** Fills a template in one pass, so braces in the values are never read. */
