@@ -36,8 +36,8 @@ fi
 
 export TMPDIR
 TMPDIR=$(mktemp -d)
-trap 'rm -rf "$TMPDIR"' EXIT
 isolate=(unshare --net --pid --fork --kill-child)
 [ "$(id -u)" = 0 ] || isolate+=(--map-root-user)
-# The shell stays as the namespace's first process, because that one ignores Ctrl-C unless it has a handler.
-"${isolate[@]}" bash -c 'trap "exit 130" INT TERM; ip link set lo up && { "$@" & wait $!; }' _ "$@"
+"${isolate[@]}" bash -c 'ip link set lo up && "$@"' _ "$@" &
+trap 'kill -KILL $(jobs -p) 2>/dev/null || true; rm -rf "$TMPDIR"' EXIT
+wait $!

@@ -3,12 +3,15 @@ import type { RestatePromise, TerminalError, WorkflowContext } from "@restatedev
 import { Buffer } from "node:buffer";
 import type { Failure } from "../graph/step.ts";
 import type { RunResult } from "../runner/options.ts";
-import type { Executor } from "./executor.ts";
+import type { Branches } from "./branches.ts";
 import { AS_TEXT, Attempt, CANCELLED } from "./journaling.ts";
 import { Leg } from "./leg.ts";
 import { PageWriter } from "./pages.ts";
 import { type Assignment, PAUSES, RUNS, seal, type Submission, unseal } from "./protocol.ts";
 import { packRun } from "../results/repeats.ts";
+
+/** Followers hear of a slow step at once, and of quick ones in batches, which costs the server far less. */
+const QUICK_STEPS_PER_PAGE = 20;
 
 const STOPPED: Failure = { code: "aborted", message: `The run was stopped: ${CANCELLED}` };
 
@@ -20,27 +23,30 @@ interface Returned {
 }
 
 /** Runs a leg, and gives its sealed `Ending`. */
-export async function driveLeg(executor: Executor, context: WorkflowContext, text: string): Promise<string> {
+export async function driveLeg(branches: Branches, context: WorkflowContext, text: string): Promise<string> {
+  const { executor } = branches;
   const submission = unseal<Submission>(text);
   const leg = await Leg.open(executor, submission, Buffer.byteLength(text));
   const attempt = new Attempt(executor, context);
-  const pages = new PageWriter(context, text);
   const away = new Map<number, RestatePromise<Returned>>();
   const name = `${context.key} ${submission.sentAt}`;
+  const pages = new PageWriter(context, text, (index, page) => branches.copyOf(name).add(index, page));
 
   for (;;) {
     const tasks = leg.take(away.size);
     if (tasks.length + away.size === 0) break;
     // A task with none beside it gains nothing from another worker, and costs one entry here.
     const alone = away.size === 0 && tasks.length === 1 ? tasks[0] : undefined;
-    const sendsAway = !alone && tasks.length > 0;
-    if (sendsAway) pages.share();
-    if (sendsAway || submission.follow) pages.publish(tasks.map(({ node }) => node));
+    const show = submission.follow ? () => pages.publish(tasks.map(({ node }) => node)) : undefined;
 
     let entry: string | undefined;
     let error: TerminalError | undefined;
-    if (alone) entry = await attempt.journaled(alone.node, (signal) => leg.execute(alone.id, signal));
-    else {
+    if (alone) {
+      if (show && pages.unpublished >= QUICK_STEPS_PER_PAGE) pages.publish([]);
+      entry = await attempt.journaled(alone.node, (signal) => leg.execute(alone.id, signal), show);
+    } else {
+      show?.();
+      if (tasks.length > 0) pages.share();
       for (const { id, node } of tasks) {
         away.set(id, sendAway(context, node, { leg: name, task: id, pages: pages.count }));
       }
@@ -57,6 +63,7 @@ export async function driveLeg(executor: Executor, context: WorkflowContext, tex
   }
 
   if (submission.follow) pages.close();
+  branches.forget(name);
   let result = packRun(leg.result());
   if (result.status === "paused") {
     result = { ...result, pauseId: nextId(context.key, result) };

@@ -139,9 +139,11 @@ export class RestateEngine {
     wait: (over: AbortSignal) => Promise<string>,
   ): Promise<RunResult> {
     const over = new AbortController();
-    const progress = onEvent && new Progress(onEvent);
     const waiting = wait(over.signal);
-    const outcomes = [waiting];
+    // Left unhandled, the rejection of an async listener would end the process.
+    let onThrow: (error: unknown) => void;
+    const outcomes = [waiting, new Promise<never>((_, reject) => onThrow = reject)];
+    const progress = onEvent && new Progress((event) => void Promise.resolve(onEvent(event)).catch(onThrow));
     if (progress) outcomes.push(this.#follow(id, progress, over.signal).then(() => waiting));
     if (signal) outcomes.push(this.#stopOn(signal, id, over.signal));
     try {

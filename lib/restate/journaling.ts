@@ -8,6 +8,7 @@ import {
   TerminalError,
 } from "@restatedev/restate-sdk/fetch";
 import { GraphSerializationError, messageOf } from "../graph/issues.ts";
+import { after } from "../runner/stop.ts";
 import type { Executor } from "./executor.ts";
 
 const [encoder, decoder] = [new TextEncoder(), new TextDecoder()];
@@ -42,6 +43,9 @@ export function final<C extends Context>(
     });
 }
 
+const SLOW = "null";
+const SLOW_MS = 100;
+
 export const CANCELLED = "it was cancelled";
 
 /** One attempt at an invocation. Its work stops when it is cancelled, or its connection to the server is lost. */
@@ -51,24 +55,26 @@ export class Attempt {
   readonly #controller = new AbortController();
   readonly #executor: Executor;
   readonly #context: Context;
+  readonly #lost: AbortSignal;
 
   constructor(executor: Executor, context: Context) {
     this.#executor = executor;
     this.#context = context;
-    context.request().attemptCompletedSignal.addEventListener("abort", () => {
+    this.#lost = context.request().attemptCompletedSignal;
+    this.#lost.addEventListener("abort", () => {
       this.#controller.abort();
       executor.release(this);
     });
   }
 
   /**
-   * The first to settle. A cancellation rejects what is being awaited, which here is only the race: the work itself
-   * is told to stop and is awaited again, so that what it had done is kept.
+   * The first to settle. A cancellation rejects only the promise that is being awaited. The work is told to stop,
+   * and is awaited again through a new one, so that what it had done is kept.
    */
   async first<T>(work: readonly RestatePromise<T>[]): Promise<T> {
     for (;;) {
       try {
-        return await RestatePromise.race(work);
+        return await (work.length === 1 && !this.isCancelled ? work[0]! : RestatePromise.race(work));
       } catch (error) {
         if (!(error instanceof CancelledError)) throw error;
         this.isCancelled = true;
@@ -77,20 +83,40 @@ export class Attempt {
     }
   }
 
-  /** Does work as one journal entry, so that once it has finished it is never done again. */
-  async journaled(name: string, work: (signal: AbortSignal) => Promise<string>): Promise<string> {
-    const { attemptCompletedSignal: lost } = this.#context.request();
-    if (lost.aborted || !this.#executor.hold(this)) {
+  /**
+   * Does work as one journal entry, so that once it has finished it is never done again. If it is slow, `onSlow` is
+   * called while it goes on. That takes an entry more, since a replay has to call it too.
+   */
+  async journaled(name: string, work: (signal: AbortSignal) => Promise<string>, onSlow?: () => void): Promise<string> {
+    if (this.#lost.aborted || !this.#executor.hold(this)) {
       throw new RetryableError("The worker is closing", { retryAfter: 50 });
     }
-    const entry = this.#context.run(name, async () => {
-      const text = await work(this.#controller.signal).catch((error) => {
-        throw lost.aborted ? error : new TerminalError(messageOf(error));
+    let started: Promise<string> | undefined;
+    const start = (): Promise<string> => started ??= work(this.#controller.signal);
+    try {
+      const quick = onSlow ? await this.#entry(name, () => unlessSlow(start())) : SLOW;
+      if (quick !== SLOW) return quick;
+      onSlow?.();
+      return await this.#entry(name, start);
+    } finally {
+      this.#executor.release(this);
+    }
+  }
+
+  #entry(name: string, work: () => Promise<string>): Promise<string> {
+    return this.first([this.#context.run(name, async () => {
+      const text = await work().catch((error) => {
+        throw this.#lost.aborted ? error : new TerminalError(messageOf(error));
       });
       // Work that a lost connection cut short is to be done again, not recorded as stopped.
-      lost.throwIfAborted();
+      this.#lost.throwIfAborted();
       return text;
-    });
-    return await this.first([entry]).finally(() => this.#executor.release(this));
+    })]);
   }
+}
+
+function unlessSlow(work: Promise<string>): Promise<string> {
+  return new Promise((resolve, reject) => {
+    work.then(resolve, reject).finally(after(SLOW_MS, () => resolve(SLOW)));
+  });
 }

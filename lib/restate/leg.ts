@@ -19,7 +19,16 @@ import { frozen, thawed } from "../runner/state/frozen.ts";
 import { outOfTime } from "../runner/stop.ts";
 import type { Task } from "../runner/task.ts";
 import type { Executor, Loaded } from "./executor.ts";
-import { decode, encode, type Entry, MAX_LEG_BYTES, MAX_STEP_BYTES, oversize, type Submission } from "./protocol.ts";
+import {
+  decode,
+  encode,
+  type Entry,
+  MAX_LEG_BYTES,
+  MAX_MESSAGE_BYTES,
+  MAX_STEP_BYTES,
+  oversize,
+  type Submission,
+} from "./protocol.ts";
 import { Repeats, unpackRun } from "../results/repeats.ts";
 
 export class Leg {
@@ -64,7 +73,7 @@ export class Leg {
     const tasks: Task[] = [];
     for (let task; !this.stopped && tasks.length < room && (task = this.#scheduler.take());) tasks.push(task);
     if (tasks.length === 0 || this.#bytes <= MAX_LEG_BYTES) return tasks;
-    this.stopped = { code: "step_limit", message: TOO_LARGE };
+    this.stopped = FULL;
     return [];
   }
 
@@ -117,6 +126,8 @@ export class Leg {
     };
     this.#bytes += Buffer.byteLength(text);
     this.stopped ??= stopped;
+    // Steps that ran side by side can overshoot so far that no result could be returned. Those are left undone.
+    if (this.#bytes > MAX_MESSAGE_BYTES / 2) return void (this.stopped ??= FULL);
     if (!step) return;
     const [whole] = this.#repeats.unpack([step], known);
     this.#scheduler.finish(frozen(withSecrets(this.#loaded.program, whole!, redacted)));
@@ -143,6 +154,7 @@ interface Parts {
 
 const TOO_LARGE = `The run holds over ${MAX_LEG_BYTES >> 20} MiB, which is the limit on Restate. ` +
   "Run or resume it without an engine, or keep bulky data in a store";
+const FULL: Failure = { code: "step_limit", message: TOO_LARGE };
 
 /** The failed step that stands for one that the journal cannot hold. */
 function unkept({ id, node, wave, startedAt, durationMs, usage }: Step, cause: unknown): Step {

@@ -37,7 +37,7 @@ export function servicesOf(executor: Executor): [ReturnType<typeof workflow>, Re
       abortTimeout: { seconds: GRACE_SECONDS },
     },
     handlers: {
-      run: final(executor, (context: WorkflowContext, text) => driveLeg(executor, context, text)),
+      run: final(executor, (context: WorkflowContext, text) => driveLeg(branches, context, text)),
       task: shared((context, text) => branches.execute(context, text), { ingressPrivate: true }),
       page: shared((context, index) =>
         pageAt(context, Number(index)).orTimeout(LONGEST_POLL).catch((error) => {

@@ -15,7 +15,7 @@ function write(pool, name, text) {
 
 Deno.test("run and resume with --engine submit, follow and answer, with none of the graph's code", async () => {
   await using pool = await startPool({ workers: 0 });
-  const ask = humanNode("ask", { promptTemplate: "Go on?" });
+  const ask = humanNode("ask", { promptTemplate: "Go on?", onApprove: "b" });
   const file = write(pool, "g.yaml", await saved(lineOf({ a: count, ask, b: count }, { state: { n: "integer" } })));
   const out = `${pool.folder}/run.json`;
   assert.match((await graphkeep(["run", file, ...ENGINE])).stderr, /No worker has registered/);

@@ -7,12 +7,13 @@ import { gated, work } from "../../../testdata/cluster/steps.ts";
 const nodesOf = (pool, run) => pool.executions(run).map(({ node }) => node);
 const line = () => saved(lineOf({ a: work, b: work, c: work, d: work, e: work, f: work }));
 
-/** Starts runs, sequential and parallel, and waits until they are about half done. */
+/** Starts runs, sequential and parallel, followed and not, and waits until they are about half done. */
 async function midRun(pool) {
   const texts = [await line(), await diamond()];
   const runs = Array.from({ length: 40 }, (_, index) => {
     const [text, inputs] = [texts[index % 2], { run: `run-${index}`, delay: 300 + index * 5 }];
-    return { text, inputs, result: pool.engine.run(text, { id: inputs.run, inputs }) };
+    const onEvent = index % 4 < 2 ? () => {} : undefined;
+    return { text, inputs, result: pool.engine.run(text, { id: inputs.run, inputs, onEvent }) };
   });
   await until("half of the steps", () => pool.executions().length >= 120);
   return runs;
@@ -64,7 +65,9 @@ Deno.test("on SIGTERM a worker finishes its steps and hands its runs over, so no
 
 Deno.test("a paused run survives kill -9 of the server and of every worker", async () => {
   await using pool = await startPool();
-  const text = await saved(lineOf({ a: work, ask: humanNode("ask", { promptTemplate: "Go on?" }), b: work }));
+  const text = await saved(
+    lineOf({ a: work, ask: humanNode("ask", { promptTemplate: "Go on?", onApprove: "b" }), b: work }),
+  );
   const { status, pauseId } = await pool.engine.run(text, { inputs: { run: "r" } });
   assert.equal(status, "paused");
   await Promise.all([pool.server.kill("SIGKILL"), pool.stopWorkers()]);
