@@ -308,3 +308,7 @@ Deno.test("a sentence that YAML cuts at # gets a warning, and a comment gets non
     assert.deepEqual(await warned(text), [], text);
   }
 });
+
+Deno.test("a saved run that is given for a graph is named as one", async () => {
+  await assert.rejects(parseGraph('{"graphkeep": "result", "version": 1, "result": {}}'), /saved run, not a graph/);
+});

@@ -46,6 +46,9 @@ export async function readSource(source: Source, options: ReadOptions): Promise<
   };
   try {
     const root = mappingIn(source, "a graph");
+    if (typeof root.graphkeep === "string") {
+      throw refusal("invalid_value", [], "This is a saved run, not a graph. Give the graph's own file");
+    }
     const dialect = dialectOf(root);
     const untyped = source.format === "yaml";
     if (dialect !== "native") {

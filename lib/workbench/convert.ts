@@ -8,7 +8,7 @@ import { looksLikeJson, withoutJsonExtras } from "../formats/json.ts";
 import { moveStores } from "../formats/store_paths.ts";
 import { parseText } from "../formats/text.ts";
 import { SyntaxTree } from "../formats/yaml/syntax.ts";
-import { type Issue, type Path, throwIfAny } from "../graph/issues.ts";
+import { GraphSerializationError, type Issue, type Path, throwIfAny } from "../graph/issues.ts";
 import { isMapping, type Mapping } from "../graph/mapping.ts";
 import { type GraphSource, inspect, type Inspected, isFile } from "./source.ts";
 import type { ConvertOptions } from "./types.ts";
@@ -20,6 +20,11 @@ export async function convert(source: GraphSource, options: ConvertOptions): Pro
   const reading = await inspect(source, to === undefined ? options : { ...options, base: urlOf(to) });
   const document = validDocument(reading);
   throwIfAny(reading.place(unclearScalars(reading)));
+  const comments = lostComments(reading);
+  if (comments.length > 0 && to !== undefined && isFile(source) && urlOf(source).href === urlOf(to).href) {
+    const message = "Converting the file in place would lose its comments. Write to another file";
+    throw new GraphSerializationError([{ code: "file", path: [], message, file: pathOf(to) }]);
+  }
   if (to !== undefined && isFile(source)) moveStores(document, urlOf(source), urlOf(to));
   const unkept: Issue[] = [];
   const text = await documentText(document, { format, onWarning: (warning) => unkept.push(warning) })
@@ -27,7 +32,7 @@ export async function convert(source: GraphSource, options: ConvertOptions): Pro
   const moved = to !== undefined && isFile(source) && folderOf(source) !== folderOf(to);
   warn([
     ...reading.warnings,
-    ...reading.place([...unkept, ...lostComments(reading), ...moved ? relativePaths(reading) : []]),
+    ...reading.place([...unkept, ...comments, ...moved ? relativePaths(reading) : []]),
   ], options);
   if (to !== undefined) {
     await writeDocument(document, to, { format, replace: true, onWarning() {} });

@@ -64,3 +64,11 @@ Deno.test("convertGraph() does not guess what a scalar means to a type that it w
   const nodeTypes = [defineNodeType({ type: "mine", settings: { release: z.string() } })];
   assert.match(await convertGraph({ text }, { nodeTypes }), /release: "1.10"/);
 });
+
+Deno.test("convertGraph() does not lose the only copy of a file's comments", async () => {
+  const text = "nodes: {a: {}} # Mine\n";
+  using folder = testFolder({ "a.yaml": text });
+  const file = folder.path("a.yaml");
+  await assert.rejects(convertGraph(file, { to: file, overwrite: true }), /in place would lose its comments/);
+  assert.equal(Deno.readTextFileSync(file), text);
+});
