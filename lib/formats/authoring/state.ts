@@ -25,9 +25,7 @@ export function stateOf({ fields, rules }: Draft, nodes: readonly MountedNode[],
   };
   for (const { draft, usage } of nodes) {
     for (const [name, written] of usage.writes) {
-      if (!types.has(name)) {
-        checkFieldName(checker, name, draft.config.out === name ? [...draft.configPath, "out"] : draft.path);
-      }
+      if (draft.config.out === name && !types.has(name)) checkFieldName(checker, name, [...draft.configPath, "out"]);
       write(name, written, draft.name);
     }
   }
