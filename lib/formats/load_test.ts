@@ -312,3 +312,7 @@ Deno.test("a sentence that YAML cuts at # gets a warning, and a comment gets non
 Deno.test("a saved run that is given for a graph is named as one", async () => {
   await assert.rejects(parseGraph('{"graphkeep": "result", "version": 1, "result": {}}'), /saved run, not a graph/);
 });
+
+Deno.test("an edge with no target is told to name one", async () => {
+  await assert.rejects(parseGraph("{nodes: {a: {}}, edges: [{from: a}]}"), /Add to: a node name, or a list of them/);
+});

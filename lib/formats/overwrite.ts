@@ -47,7 +47,7 @@ export async function overwrite(old: string, saving: Saving): Promise<Overwrite>
     }
   }
   if (document instanceof Error && text.trim() !== "") {
-    const isGraph = /\bnodes"?\s*:/.test(text) && !(isMapping(root) && "graphkeep" in root);
+    const isGraph = /\b(nodes|steps)"?\s*:/.test(text) && !(isMapping(root) && "graphkeep" in root);
     return { loss: `The file holds ${isGraph ? "a graph that does not load" : "something other than a graph"}` };
   }
   const hasComments = looksLikeJson(text) ? /\/[/*]/.test(blankedParts(text)) : /(^|\s)#/.test(text);

@@ -228,5 +228,6 @@ const WANTED: Readonly<Record<Exclude<Shape["kind"], "choice" | "union" | "encod
 export function wantedBy(shape: Shape): string {
   if (shape.kind === "choice") return shape.values.map(String).join(" or ");
   if (shape.kind === "union") return [...new Set(shape.options.map(wantedBy))].join(" or ");
+  if (shape.kind === "list" && shape.form === "one_or_many") return `${wantedBy(shape.item)}, or a list of them`;
   return shape.kind === "encoded" ? wantedBy(shape.stored) : WANTED[shape.kind];
 }
