@@ -1,7 +1,7 @@
 /** The cost of a step, beside LangGraph.js, and how it holds up as runs, states and graphs grow. */
 import { createRequire } from "node:module";
 import process from "node:process";
-import { END, Graph, parseResult, runGraph, type State, stringifyResult } from "../mod.ts";
+import { END, Graph, parseResult, promptNode, runGraph, type RunResult, type State, stringifyResult } from "../mod.ts";
 import { deno, ms, printTable, race, ratio } from "./measure.ts";
 
 function loop(steps: number, appending = false): Graph {
@@ -91,6 +91,24 @@ async function growth(): Promise<void> {
   printTable(["Run", "Steps", "A step"], rows);
 }
 
+/** A scripted model that calls a tool this many times, and is sent the whole conversation each time. */
+async function converse(rounds: number): Promise<RunResult> {
+  let round = 0;
+  const call = () => ({ type: "tool-call", toolCallId: `call_${round}`, toolName: "look", input: `{"page":${round}}` });
+  const doGenerate = () => ({
+    content: [round++ < rounds ? call() : { type: "text", text: "Done" }],
+    finishReason: "stop",
+  });
+  const graph = new Graph().addNode(promptNode("read", { injectTools: true, maxIterations: null })).setEntry("read");
+  const result = await runGraph(graph, {
+    model: { specificationVersion: "v3", provider: "script", modelId: "script", doGenerate } as never,
+    tools: { look: () => "A line of the page. ".repeat(25) },
+    maxSteps: rounds + 1,
+  });
+  if (result.error) throw new Error(result.error.message);
+  return result;
+}
+
 async function results(): Promise<void> {
   const result = await runGraph(loop(10_000));
   const text = await stringifyResult(result);
@@ -100,18 +118,23 @@ async function results(): Promise<void> {
     read: () => parseResult(text),
     bareRead: () => JSON.parse(text),
   });
+  const conversations = [];
+  for (const rounds of [100, 1000]) {
+    const { length } = await stringifyResult(await converse(rounds));
+    conversations.push([`File for ${rounds} rounds of tool calls`, `${(length / 1e6).toFixed(1)} MB`, ""]);
+  }
   const peak = await deno(["run", "-A", "--config", "deno.json", import.meta.filename!, "memory"]);
   printTable(["Result", "Graphkeep", "Against bare JSON"], [
     ["Write 10,000 steps", ms(times.write), ratio(times.write, times.bareWrite)],
     ["Read 10,000 steps", ms(times.read), ratio(times.read, times.bareRead)],
-    ["Memory that 100,000 steps add to the process", `${peak.trim()} MB`, ""],
+    ...conversations,
+    ["Peak memory of a process that runs 100,000 steps", `${peak.trim()} MB`, ""],
   ]);
 }
 
 if (Deno.args[0] === "memory") {
-  const before = process.memoryUsage().rss;
   await run(loop(100_000), "count", 100_000);
-  console.log(String(Math.round((process.memoryUsage().rss - before) / 1e6)));
+  console.log(String(Math.round(process.resourceUsage().maxRSS * 1024 / 1e6)));
 } else {
   await besideLangGraph();
   await growth();

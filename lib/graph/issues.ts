@@ -123,11 +123,11 @@ const LONGEST_NAME = 100;
 const MOST_LISTED = 12;
 
 /** The known name that `typed` most likely misspells. */
-export function nearest(typed: string, known: Iterable<string>): string | undefined {
+export function nearest(typed: string, known: Iterable<string>, mostSlips = 3): string | undefined {
   if (typed.length > LONGEST_NAME) return undefined;
   const wanted = typed.toLowerCase();
   let best: string | undefined;
-  let bestDistance = Math.min(3, Math.max(1, Math.floor(typed.length / 2.5))) + 1;
+  let bestDistance = Math.min(mostSlips, Math.max(1, Math.floor(typed.length / 2.5))) + 1;
   let tried = 0;
   for (const name of known) {
     if (++tried > MOST_CANDIDATES) break;

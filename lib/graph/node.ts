@@ -74,6 +74,8 @@ export interface NodeTypeInfo {
   readonly fields: Fields;
   /** Whether keys of the output, such as `route`, may choose the next node. */
   readonly routesByOutput: boolean;
+  /** Whether it asks a person, so that no output may route past it. */
+  readonly asksPerson: boolean;
   /** Whether a node of this type starts only when every step of an earlier wave is over. */
   readonly waitsForEarlier: ((node: GraphNode, graph: Graph) => boolean) | undefined;
   /** Checks the rules that span settings. */
@@ -111,6 +113,8 @@ export interface NodeTypeDefinition<Declared extends ZodRawShape, Inherited, Req
   readonly routesByOutput?: boolean;
   /** For a node that reads `context.steps`: whether it starts only when every step of an earlier wave is over. */
   readonly waitsForEarlier?: (node: GraphNode, graph: Graph) => boolean;
+  /** Set it for a type that asks a person. No output can then route past it to a node that lies behind it. */
+  readonly asksPerson?: boolean;
   /** Checks rules that span settings. While a file is read, its code and nested nodes are still as written. */
   readonly check?: (
     settings: NoInfer<SettingsOf<Declared> & Inherited> & BaseSettings,
@@ -240,6 +244,7 @@ export function defineNodeType<
     declared,
     fields: fieldsOf(declared),
     routesByOutput: definition.routesByOutput ?? parent?.routesByOutput ?? false,
+    asksPerson: definition.asksPerson ?? parent?.asksPerson ?? false,
     waitsForEarlier: definition.waitsForEarlier ?? parent?.waitsForEarlier,
     check: check ? (settings, when) => parent?.check?.(settings, when) ?? check(settings, when) : parent?.check,
     checkRoutes: definition.checkRoutes ?? parent?.checkRoutes,

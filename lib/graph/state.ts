@@ -107,6 +107,11 @@ export const NOTES: ReadonlyMap<string, number> = new Map([
   ["+extracted_facts", Infinity],
 ]);
 
+/** The field that a delta's key changes. */
+export function fieldChangedBy(key: string): string {
+  return NOTES.has(key) ? key.slice(1) : key;
+}
+
 /** Whether a value has the field's `type` and `items`. */
 export function holdsType({ type, items }: Pick<StateField, "type" | "items">, value: unknown): boolean {
   if (!FIELD_TYPES[type].holds(value)) return false;

@@ -47,7 +47,7 @@ export function conversationOf(
 
 /** The fields that may be the request when there is no question. A node that names what it reads gets no more. */
 function standIns({ state, settings, inputs }: NodeContext<BaseSettings>): readonly string[] {
-  if (listIn<string>(settings, "inputKeys").some((key) => fieldOf(state, key) !== undefined)) return [];
+  if (listIn<string>(settings, "inputKeys").some((key) => (fieldOf(state, key) ?? "") !== "")) return [];
   const given = Object.keys(inputs);
   return given.length === 1 && typeof state[given[0]!] === "string" ? given : REQUEST_FIELDS;
 }

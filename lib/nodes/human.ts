@@ -16,6 +16,7 @@ export const humanNode: NodeType<HumanSettings> = defineNodeType({
   type: "human",
   summary: "Asks a person for approval",
   routesByOutput: true,
+  asksPerson: true,
   settings: {
     promptTemplate: z.string().default("").describe("The question, with {field} filled from the state"),
     timeout: z.number().min(0).nullable().default(300).describe("Seconds to wait for the handler"),

@@ -17,7 +17,8 @@ export function afterRefusal(
   return { next: defaultNext === onYes ? null : defaultNext, barred: onYes };
 }
 
-/** An edge for a failed step says nothing of the answer. */
 function mayTellApart({ condition, router }: Edge): boolean {
-  return router !== null || typeof condition === "function" || (condition !== null && condition.kind !== "error");
+  if (router || typeof condition === "function") return true;
+  if (condition?.kind === "output") return condition.key !== "timed_out";
+  return condition?.kind === "state" || condition?.kind === "guard_failed";
 }

@@ -651,7 +651,7 @@ export type StdToolSettings = {
 
 /** The settings of a `subgraph` node, beside those that every node has. */
 export type SubgraphSettings = {
-  /** Starts the graph from this one's messages. Default: `true`. */
+  /** Starts the graph from this one's messages, and the fields that both declare. Default: `true`. */
   inheritState: boolean;
   /** The graph to run. */
   subgraph: Graph;

@@ -41,7 +41,7 @@ export async function systemParts(
 
 function showField(state: State, key: string): string {
   const value = fieldOf(state, key);
-  return value === undefined ? "" : `<${key}>\n${asText(value)}\n</${key}>`;
+  return value === undefined || value === "" ? "" : `<${key}>\n${asText(value)}\n</${key}>`;
 }
 
 function describeObservation(item: unknown): string {

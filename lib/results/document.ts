@@ -1,8 +1,9 @@
 /** Results, steps and run records as versioned documents. */
+import { stat } from "node:fs/promises";
 import { Bare, textOf } from "../codec/bare.ts";
 import { ValueEncoder } from "../codec/value_encoder.ts";
 import { header } from "../codec/version.ts";
-import { type FilePath, pathOf, readTextFile } from "../formats/file.ts";
+import { type FilePath, pathOf, readTextFile, writeTextFile } from "../formats/file.ts";
 import { printJson } from "../formats/json.ts";
 import { checkSize } from "../formats/size.ts";
 import { parseText, type Source } from "../formats/text.ts";
@@ -16,6 +17,7 @@ export const RESULT_VERSION = 1;
 
 // Results grow larger than graphs. This is near the longest string that the engine holds.
 const MAX_BYTES = 500 * 1024 * 1024;
+const LARGEST_HAND_WRITTEN = 8 * 1024 * 1024;
 const MAX_VALUES = 50_000_000;
 
 /** What a document holds, as its `graphkeep` key says. */
@@ -67,8 +69,31 @@ export function print(document: Mapping, format: string = "json"): string {
   return text;
 }
 
-export function formatOf(path: FilePath): "json" | "yaml" {
-  return /\.ya?ml$/i.test(pathOf(path)) ? "yaml" : "json";
+export async function toFile(
+  document: Mapping,
+  path: FilePath,
+  { format, replace }: { readonly format?: string | undefined; readonly replace?: boolean | undefined },
+): Promise<void> {
+  const file = pathOf(path);
+  const text = print(document, format ?? (/\.ya?ml$/i.test(file) ? "yaml" : "json"));
+  if (!replace && await holdsOtherDocument(file)) {
+    const message = "The file holds a graph or some other document. Name another file, or pass replace: true";
+    throw new GraphSerializationError([{ code: "file", path: [], message, file }]);
+  }
+  await writeTextFile(file, text);
+}
+
+/** A graph and its run have names that are easily swapped. A file that cannot be read is left to the writer. */
+async function holdsOtherDocument(file: string): Promise<boolean> {
+  try {
+    if (!(await stat(file)).isFile()) return false;
+    const text = await readTextFile(file, LARGEST_HAND_WRITTEN);
+    if (/^\W*graphkeep\W+(result|run_record|step)\b/.test(text)) return false;
+    const { value } = parseText(text);
+    return isMapping(value) && !("graphkeep" in value) && Object.keys(value).length > 0;
+  } catch {
+    return false;
+  }
 }
 
 /** Reads a document from text, and gives each issue its place there. */

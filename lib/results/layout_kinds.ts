@@ -75,7 +75,7 @@ export function usualList(item: Layout | (() => Layout)): Layout {
 /** An item of a packed list: the item itself, or a list that refers to earlier ones. */
 export function repeatable(item: Layout): Layout {
   return {
-    read: (stored, cursor) => (Array.isArray(stored) ? DATA : item).read(stored, cursor),
+    read: (stored, cursor) => (isMapping(stored) ? item : DATA).read(stored, cursor),
     write: item.write,
   };
 }

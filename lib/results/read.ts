@@ -11,7 +11,7 @@ import { Repeats, unpackRun } from "./repeats.ts";
 export async function resultFromData(data: unknown): Promise<RunResult> {
   const isCarls = (part: unknown): boolean => isMapping(part) && "step_results" in part;
   if (isMapping(data) && (isCarls(data) || isCarls(data.result))) {
-    return (await import("../formats/chain/result.ts")).readChainResult(data);
+    return (await import("./carl.ts")).readChainResult(data);
   }
   return unpackRun(decodePart(checked(data, "result", "run_record"), "result", RESULT) as RunResult);
 }

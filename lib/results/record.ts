@@ -1,7 +1,7 @@
 /** A run record: the graph, its inputs, the result and the runtime's versions, in one file. */
 import process from "node:process";
 import { RELEASE } from "../codec/version.ts";
-import { type FilePath, urlOf, writeTextFile } from "../formats/file.ts";
+import { type FilePath, urlOf } from "../formats/file.ts";
 import { graphFromConfig } from "../formats/load.ts";
 import type { GraphIoOptions } from "../formats/options.ts";
 import { graphToConfig } from "../formats/save.ts";
@@ -9,7 +9,7 @@ import type { Graph } from "../graph/graph.ts";
 import { GraphSerializationError } from "../graph/issues.ts";
 import type { State } from "../graph/types.ts";
 import type { RunResult } from "../runner/options.ts";
-import { checked, decodePart, documentOf, formatOf, fromFile, print } from "./document.ts";
+import { checked, decodePart, documentOf, fromFile, toFile } from "./document.ts";
 import { RUNTIME } from "./layout.ts";
 import { resultFromData } from "./read.ts";
 import { encodeResult, type ResultOptions } from "./write.ts";
@@ -42,7 +42,7 @@ export async function saveRunRecord(
     graph: await graphToConfig(graph, { ...options, base: urlOf(path) }),
     result: encodeResult(result, options),
   });
-  await writeTextFile(path, print(document, options.format ?? formatOf(path)));
+  await toFile(document, path, options);
 }
 
 /** Loads a run record. The options are those of `loadGraph`; `loadResult` reads the result alone, and needs none. */

@@ -100,3 +100,22 @@ Deno.test("files of format version 1 still open, and their run resumes", async (
   assert.deepEqual([status, state.quote_output], ["done", "It costs 12.50"]);
   assert.deepEqual(steps.map(({ node }) => node), ["quote", "quote", "review"]);
 });
+
+Deno.test("a result replaces an earlier one, but a graph only when told to", async () => {
+  const graph = "# Mine\nnodes: { a: null }\n";
+  using folder = testFolder({ "agent.yaml": graph, "empty.json": "" });
+  const [path, result] = [folder.path("agent.yaml"), await giving(1)];
+  await assertRefused(saveResult(result, path), "file", "", /holds a graph .* replace: true/);
+  await assertRefused(
+    graphkeep.saveRunRecord({ graph: new graphkeep.Graph(), result }, path),
+    "file",
+    "",
+    /holds a graph/,
+  );
+  assert.equal(Deno.readTextFileSync(path), graph);
+  await saveResult(await giving(2), path, { replace: true });
+  for (const file of [path, folder.path("empty.json")]) {
+    await saveResult(result, file);
+    assert.deepEqual(await loadResult(file), result);
+  }
+});

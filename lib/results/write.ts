@@ -1,13 +1,13 @@
 /** Saving results and steps. Like the calls for graphs, all of these are async, so a refusal is a rejection. */
 // deno-lint-ignore-file require-await
 import { portable } from "../codec/markers.ts";
-import { type FilePath, writeTextFile } from "../formats/file.ts";
+import type { FilePath } from "../formats/file.ts";
 import type { Config } from "../formats/save.ts";
 import { refusal } from "../graph/issues.ts";
 import type { Mapping } from "../graph/mapping.ts";
 import type { Step } from "../graph/step.ts";
 import type { RunResult } from "../runner/options.ts";
-import { documentOf, encodePart, formatOf, print } from "./document.ts";
+import { documentOf, encodePart, print, toFile } from "./document.ts";
 import { RESULT, STEP } from "./layout.ts";
 import { packRun, Repeats } from "./repeats.ts";
 import { summarizeResult, summarizeStep } from "./summary.ts";
@@ -18,6 +18,8 @@ export interface ResultOptions {
   readonly format?: "json" | "yaml" | undefined;
   /** Writes the summary form: `true`, or the length at which to clip text. Default: nothing is lost. */
   readonly summary?: boolean | number | undefined;
+  /** Lets a file be replaced although it holds a graph or some other document. */
+  readonly replace?: boolean | undefined;
 }
 
 function clipLength({ summary }: ResultOptions): number | undefined {
@@ -69,7 +71,7 @@ export async function saveResult(
   path: FilePath,
   options: ResultOptions = {},
 ): Promise<void> {
-  await writeTextFile(path, print(resultDocument(result, options), options.format ?? formatOf(path)));
+  await toFile(resultDocument(result, options), path, options);
 }
 
 /** Gives one step as plain, JSON-safe data. */

@@ -1,7 +1,10 @@
 /** The embedded loop: executes the scheduler's tasks in this process, as they become due. */
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Graph } from "../graph/graph.ts";
 import type { Failure, Run, Step } from "../graph/step.ts";
-import { executeTask } from "./execute.ts";
+import { isThenable } from "../graph/thenable.ts";
+import type { Awaitable } from "../graph/types.ts";
+import { type Executed, executeTask } from "./execute.ts";
 import type { Host, NestedStart, Scope } from "./host.ts";
 import { type Plan, planOf } from "./plan.ts";
 import { Scheduler } from "./scheduler.ts";
@@ -48,21 +51,29 @@ export async function drive(scope: Scope, scheduler: Scheduler, earlier?: Readon
   let breathedAt = Date.now();
   await new Promise<void>((resolve, reject) => {
     function startDue(): void {
-      while (running < limit && !stop.failure) {
-        const task = scheduler.take();
+      let executed: Awaitable<Executed> | undefined;
+      for (;;) {
+        const task = running < limit && !stop.failure ? scheduler.take() : undefined;
+        // A step that runs alone and waited for nothing needs no promise. Beside others, it takes its turn.
+        if (executed && !task && running === 1 && !isThenable(executed)) {
+          if (!finish(executed)) return;
+          executed = undefined;
+          continue;
+        }
+        if (executed) Promise.resolve(executed).then((done) => finish(done) && startDue()).catch(reject);
         if (!task) break;
         running++;
-        executeTask(scope, task, earlier?.get(task.id)).then(({ step, state }) => {
-          scheduler.finish(step, state);
-          if (!stop.isArmed || step.startedAt - breathedAt < BREATHE_EVERY_MS) goOn();
-          else setTimeout(() => (breathedAt = Date.now(), goOn()));
-        }).catch(reject);
+        executed = executeTask(scope, task, earlier?.get(task.id));
       }
       if (running === 0) resolve();
     }
-    function goOn(): void {
-      running--;
-      startDue();
+    /** Gives false if the run is to go on only after a breath. */
+    function finish({ step, state }: Executed): boolean {
+      scheduler.finish(step, state);
+      const goesOn = !stop.isArmed || step.startedAt - breathedAt < BREATHE_EVERY_MS;
+      if (goesOn) running--;
+      else sleep(0).then(() => (breathedAt = Date.now(), running--, startDue())).catch(reject);
+      return goesOn;
     }
     startDue();
   });

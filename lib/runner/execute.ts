@@ -4,7 +4,8 @@ import { messageOf } from "../graph/issues.ts";
 import { isMapping } from "../graph/mapping.ts";
 import type { Step } from "../graph/step.ts";
 import { isThenable } from "../graph/thenable.ts";
-import { END, type State } from "../graph/types.ts";
+import { type Awaitable, END, type State } from "../graph/types.ts";
+import { eagerly, type Waiting } from "./eager.ts";
 import { type Draft, Execution, keepChoice, markFailed } from "./execution.ts";
 import { cacheKeyOf, callWithFlags } from "./flags.ts";
 import { calledTool } from "./history.ts";
@@ -23,7 +24,11 @@ export interface Executed {
 }
 
 /** Never throws: a failure, a pause and a stop are all steps. `earlier` is this task's step in a run that is resumed. */
-export async function executeTask(scope: Scope, task: Task, earlier?: Step): Promise<Executed> {
+export function executeTask(scope: Scope, task: Task, earlier?: Step): Awaitable<Executed> {
+  return eagerly(executing(scope, task, earlier));
+}
+
+function* executing(scope: Scope, task: Task, earlier: Step | undefined): Waiting<Executed> {
   const { plan } = scope;
   const place = plan.places.get(task.node)!;
   const { node } = place;
@@ -34,12 +39,12 @@ export async function executeTask(scope: Scope, task: Task, earlier?: Step): Pro
   let draft: Draft;
   try {
     let sees = task.sees ?? state;
-    const merged = task.merging && await mergedFields(place, task.merging, sees);
+    const merged = task.merging && (yield mergedFields(place, task.merging, sees)) as State;
     if (merged) sees = plan.rules.replace(sees, merged);
     const called = node.settings.flags.length > 0
       ? callWithFlags(execution, task, sees)
       : execution.call(sees, task.sees !== undefined);
-    const outcome = (isThenable(called) ? await called : called) as NodeOutcome | undefined ?? {};
+    const outcome = (isThenable(called) ? yield called : called) as NodeOutcome | undefined ?? {};
     draft = execution.drafted(task.id, outcome, sees);
     if (merged) draft.merged = merged;
     ({ next: chosen, barred } = outcome);
@@ -49,11 +54,11 @@ export async function executeTask(scope: Scope, task: Task, earlier?: Step): Pro
       if (!task.turn) draft.cacheKey = cacheKeyOf(node, sees);
     }
     const after = changed(plan.rules, state, draft);
-    if (plan.rules.hasSchemas) await plan.rules.checkSchemas(after, [merged ?? {}, ...draft.deltas]);
+    if (plan.rules.hasSchemas) yield plan.rules.checkSchemas(after, [merged ?? {}, ...draft.deltas]);
     state = after;
   } catch (error) {
     chosen = undefined;
-    draft = await execution.failed(task.id, error);
+    draft = (yield execution.failed(task.id, error)) as Draft;
   }
 
   try {
@@ -64,15 +69,13 @@ export async function executeTask(scope: Scope, task: Task, earlier?: Step): Pro
       const { output, error, guardFailed = false } = draft;
       const toolCalled = task.turn?.toolCalled || calledTool(draft);
       const result = { node: task.node, output, error, guardFailed, toolCalled };
-      const routing = routesFrom(plan, place, { result, chosen, barred, state });
-      draft.next = shared(
-        await (scope.stop.isArmed ? scope.stop.raceSoon(routing) : routing),
-        scope.history.of(task.node).at(-1),
-      );
+      let routes: unknown = eagerly(routesFrom(plan, place, { result, chosen, barred, state }));
+      if (isThenable(routes)) routes = yield scope.stop.isArmed ? scope.stop.raceSoon(routes) : routes;
+      draft.next = shared(routes as Step["next"], scope.history.of(task.node).at(-1));
     }
   } catch (error) {
     draft = scope.stop.failure
-      ? await execution.failed(task.id, error)
+      ? (yield execution.failed(task.id, error)) as Draft
       : markFailed(draft, "routing", messageOf(error));
   }
   return { step: execution.close(draft), state };

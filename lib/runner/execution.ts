@@ -113,7 +113,10 @@ export class Execution {
         this.recorder.track(() => this.#runNode(nested, given ? snapshotOf(given) : state, narrowed)),
       runGraph: (graph, inputs = {}, options) =>
         this.recorder.track(() => this.#runGraph(graph, frozen(inputs), options?.maxSteps)),
-      apply: (given, delta) => plan.rules.applyAll(snapshotOf(given), [frozen(delta)].flat()).view(),
+      apply: (given, delta) => {
+        const before = snapshotOf(given);
+        return plan.rules.applyAll(before, plan.rules.recordedAll(before, [delta].flat())).view();
+      },
       sleep: (milliseconds) => this.sleep(milliseconds),
       emitToken: (text) => {
         const tokens = this.recorder.tokens();
@@ -177,7 +180,7 @@ export class Execution {
     const { rules } = this.scope.plan;
     const draft = this.#draft(id, error !== undefined ? "failed" : skip !== undefined ? "skipped" : "done");
     let recorded: State | undefined;
-    if (Array.isArray(delta)) draft.deltas = delta.map((part) => rules.recorded(state, part));
+    if (Array.isArray(delta)) draft.deltas = rules.recordedAll(state, delta);
     else if (delta !== undefined) {
       recorded = rules.recorded(state, delta);
       draft.deltas = [rules.changesIn(state, delta, recorded)];

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { NodeOutcome } from "../graph/context.ts";
 import { messageOf } from "../graph/issues.ts";
 import type { GraphNode } from "../graph/node.ts";
-import { type Message, NOTES } from "../graph/state.ts";
+import { fieldChangedBy, type Message } from "../graph/state.ts";
 import type { State } from "../graph/types.ts";
 import { Denied, type Execution } from "./execution.ts";
 import { hasFlag } from "./plan.ts";
@@ -70,7 +70,7 @@ function withoutHistory(state: Snapshot, ownMessages: number): Snapshot {
 
 function onlyOutputs({ name, settings }: GraphNode, { delta = NONE }: NodeOutcome): State[] {
   const returned = new Set([...NOT_CONTEXT, `${name}_output`, `${name}_failed_checks`, settings.outputKey]);
-  const isReturned = ([key]: [string, unknown]): boolean => returned.has(NOTES.has(key) ? key.slice(1) : key);
+  const isReturned = ([key]: [string, unknown]): boolean => returned.has(fieldChangedBy(key));
   return [delta].flat().map((part) => Object.fromEntries(Object.entries(part).filter(isReturned)));
 }
 

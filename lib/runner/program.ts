@@ -1,8 +1,9 @@
 /** The way into a run and out of it, which every driver of the scheduler shares. */
 import { Graph } from "../graph/graph.ts";
-import { messageOf, refusal, throwIfAny } from "../graph/issues.ts";
+import { messageOf, nearest, refusal, throwIfAny } from "../graph/issues.ts";
 import { isMapping } from "../graph/mapping.ts";
 import { prepareGraph } from "../graph/prepare.ts";
+import type { StateField } from "../graph/state.ts";
 import type { Run } from "../graph/step.ts";
 import type { State } from "../graph/types.ts";
 import type { ExecutionOptions, RunResult } from "./options.ts";
@@ -12,6 +13,8 @@ import { openQuestions } from "./questions.ts";
 import { Scheduler } from "./scheduler.ts";
 import { Redactor, restoreSecrets } from "./secrets.ts";
 import { thawed } from "./state/frozen.ts";
+
+const SHORTEST_CHECKED_NAME = 5;
 
 /** A graph that is ready for any number of runs. */
 export interface Program {
@@ -41,12 +44,26 @@ export function checkLimits(options: ExecutionOptions): void {
 /** A scheduler at the start of a run. Throws if an input does not fit its field. */
 export async function schedulerFor(program: Program, inputs: State, maxSteps?: number): Promise<Scheduler> {
   if (!isMapping(inputs)) throw refusal("invalid_value", ["inputs"], "Give the inputs as an object of state fields");
+  checkSpelling(inputs, program.plan.graph.settings.state);
   try {
     await program.plan.rules.checkInputs(inputs);
     return new Scheduler(program.plan, inputs, maxSteps);
   } catch (error) {
     const message = messageOf(error);
     throw refusal("invalid_value", ["inputs"], Redactor.of(program.secrets)?.hide(message) ?? message);
+  }
+}
+
+/** Undeclared inputs are allowed, so only one that is a single slip away from a field that was left out is refused. */
+function checkSpelling(inputs: State, fields: Readonly<Record<string, StateField>>): void {
+  const stem = (name: string): string => name.replace(/(\d+|s)$/, "");
+  const missing = Object.keys(fields).filter((name) =>
+    name.length >= SHORTEST_CHECKED_NAME && !Object.hasOwn(inputs, name)
+  );
+  for (const name of missing.length > 0 ? Object.keys(inputs) : []) {
+    const meant = Object.hasOwn(fields, name) || name === "messages" ? undefined : nearest(name, missing, 1);
+    if (meant === undefined || stem(meant) === stem(name)) continue;
+    throw refusal("unknown_key", ["inputs", name], `The state has no such field. Write ${meant}, or declare ${name}`);
   }
 }
 

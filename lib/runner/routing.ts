@@ -8,9 +8,11 @@ import type { FilteredState, TakenRoute } from "../graph/step.ts";
 import { isThenable } from "../graph/thenable.ts";
 import { END, type State } from "../graph/types.ts";
 import { booleanIn, spells } from "../graph/verdict.ts";
+import type { Waiting } from "./eager.ts";
 import { hasFlag, type Place, type Plan } from "./plan.ts";
 import { frozen, NONE } from "./state/frozen.ts";
 import type { Snapshot } from "./state/snapshot.ts";
+import { skipsPerson } from "./topology.ts";
 
 export const TO_END: readonly TakenRoute[] = frozen([{ to: END }]);
 
@@ -24,7 +26,7 @@ export interface Finished {
 }
 
 /** Gives no route for a failure that nothing handles. Throws if a condition, router or filter does. */
-export async function routesFrom(plan: Plan, place: Place, finished: Finished): Promise<readonly TakenRoute[]> {
+export function* routesFrom(plan: Plan, place: Place, finished: Finished): Waiting<readonly TakenRoute[]> {
   const { node, edges } = place;
   const { state, chosen, barred } = finished;
   let { result } = finished;
@@ -52,14 +54,14 @@ export async function routesFrom(plan: Plan, place: Place, finished: Finished): 
     if (barred && !condition && !router && listOf(edge.to).includes(barred)) continue;
     let part = "condition";
     try {
-      let holds = typeof condition === "function"
+      let holds: unknown = typeof condition === "function"
         ? condition(result, view ??= state.view())
         : condition === null || meets(condition, result, state);
-      if (isThenable(holds)) holds = await holds;
+      if (isThenable(holds)) holds = yield holds;
       if (!holds) continue;
       part = "router";
       let picked: unknown = router ? router(view ??= state.view(), result) : edge.to;
-      if (isThenable(picked)) picked = await picked;
+      if (isThenable(picked)) picked = yield picked;
       const choices = (Array.isArray(picked) ? picked : [picked]) as readonly Route[];
       if (router) { for (const choice of choices) checkDeclared(choice, edge); }
       if (failed && !heeded && !choices.every((choice) => skipsOnError(plan, targetOf(choice)))) continue;
@@ -67,7 +69,7 @@ export async function routesFrom(plan: Plan, place: Place, finished: Finished): 
       for (const choice of choices) {
         const filter = (typeof choice === "string" ? undefined : choice.filter) ?? edge.filter;
         const route = { to: targetOf(choice), edge: place.edgeIndexes[at]! };
-        routes.push(filter ? { ...route, sees: await seenThrough(filter, state) } : route);
+        routes.push(filter ? { ...route, sees: (yield seenThrough(filter, state)) as FilteredState } : route);
       }
     } catch (cause) {
       // A function that trips over a failed node's missing output says less than the failure does.
@@ -103,9 +105,10 @@ function targetOf(route: Route): string {
 const declaredTargets = new WeakMap<Edge, Set<string>>();
 
 function checkDeclared(route: Route, edge: Edge): void {
-  if (!declaredTargets.has(edge)) declaredTargets.set(edge, new Set(listOf(edge.to)));
+  let declared = declaredTargets.get(edge);
+  if (!declared) declaredTargets.set(edge, declared = new Set(listOf(edge.to)));
   const target = targetOf(route);
-  if (declaredTargets.get(edge)!.has(target)) return;
+  if (declared.has(target)) return;
   throw new Error(`it gave ${target ?? "nothing"}, which is not one of its targets. Return one, or add it to them`);
 }
 
@@ -122,7 +125,9 @@ function namedByOutput(plan: Plan, { node }: Place, output: Mapping): string | u
     const name = output[key];
     if (typeof name !== "string") continue;
     const target = own(node.settings.transitions, name) as string | undefined;
-    if (target !== undefined || name === END || plan.places.has(name)) return target ?? name;
+    if (target !== undefined || name === END) return target ?? name;
+    // A model writes this name, and text that it has read may have told it to.
+    if (plan.places.has(name) && !skipsPerson(plan, node.name, name)) return name;
   }
 }
 

@@ -76,7 +76,7 @@ export class Stop {
   }
 
   /** As `race`, but work that has nothing to wait for still finishes. */
-  raceSoon<T>(work: Promise<T>): Promise<T> {
+  raceSoon<T>(work: PromiseLike<T>): Promise<T> {
     return this.race(work).catch((error) => {
       let cancel: (() => void) | undefined;
       return Promise.race([work, new Promise<never>((_, reject) => cancel = after(0, () => reject(error)))]).finally(

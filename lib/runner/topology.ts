@@ -100,3 +100,20 @@ function sourcesOf({ graph, places }: Plan, targets: Topology["targets"]): Topol
 export function groupOf(groups: ReadonlyMap<string, ReadonlyMap<string, number>>, source: string): string | undefined {
   for (const [group, sources] of groups) if (sources.has(source)) return group;
 }
+
+const guardedSets = new WeakMap<Plan, ReadonlySet<string>[]>();
+
+/** Whether the wiring reaches `to` only by way of a node that asks a person, which `from` has not passed. */
+export function skipsPerson(plan: Plan, from: string, to: string): boolean {
+  let guarded = guardedSets.get(plan);
+  if (!guarded) {
+    guarded = [...plan.places.values()].filter(({ node }) => node.type.asksPerson).map(({ name }) => {
+      const { targets } = topologyOf(plan);
+      const elsewhere = new Set([name]);
+      finishOrder(plan.entries, targets, elsewhere);
+      return new Set(finishOrder(targets.get(name)!, targets, elsewhere));
+    });
+    guardedSets.set(plan, guarded);
+  }
+  return guarded.some((behind) => behind.has(to) && !behind.has(from));
+}

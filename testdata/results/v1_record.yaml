@@ -95,7 +95,7 @@ result:
                     type: text
                     value: "{\"cents\":\"1250\",\"until\":\"2030-01-01T00:00:00.000Z\"}"
               node: quote
-          observations:
+          +observations:
             - tool: price
               args:
                 item: lamp
@@ -103,8 +103,8 @@ result:
               success: true
       next:
         - to: quote
-      started_at: 1798877688291
-      duration_ms: 27.417
+      started_at: 1798879431453
+      duration_ms: 57.428
       usage:
         input: 9
         output: 5
@@ -133,7 +133,7 @@ result:
               input: 9
               output: 5
             finish_reason: tool-calls
-          duration_ms: 25.297
+          duration_ms: 51.859
       tool_calls:
         - id: call_0
           name: price
@@ -158,18 +158,15 @@ result:
       next:
         - to: review
           edge: 0
-      started_at: 1798877688319
-      duration_ms: 4.867
+      started_at: 1798879431514
+      duration_ms: 15.592
       usage:
         input: 22
         output: 4
       model_calls:
         - request:
             messages:
-              - role: system
-                content: Quote a price.
-              - role: user
-                content: What does a lamp cost?
+              - [0, 2]
               - role: assistant
                 content:
                   - type: tool-call
@@ -186,11 +183,7 @@ result:
                       type: text
                       value: "{\"cents\":\"1250\",\"until\":\"2030-01-01T00:00:00.000Z\"}"
             tools:
-              - name: price
-                input_schema:
-                  type: object
-                  properties: {}
-                  additionalProperties: true
+              - [2, 1]
           reply:
             model: mock-model
             text: It costs 12.50
@@ -199,15 +192,15 @@ result:
               input: 22
               output: 4
             finish_reason: stop
-          duration_ms: 3.998
+          duration_ms: 12.891
       output: It costs 12.50
   unfinished:
     - id: 2
       node: review
       wave: 2
       status: paused
-      started_at: 1798877688324
-      duration_ms: 1.658
+      started_at: 1798879431530
+      duration_ms: 7.432
       usage:
         input: 0
         output: 0
@@ -241,36 +234,14 @@ result:
                 node: quote
           state:
             messages:
-              - role: user
-                content: What does a lamp cost?
-                id: question-0
-              - role: assistant
-                content:
-                  - type: tool-call
-                    toolCallId: call_0
-                    toolName: price
-                    input:
-                      item: lamp
-                node: quote
-              - role: tool
-                content:
-                  - type: tool-result
-                    toolCallId: call_0
-                    toolName: price
-                    output:
-                      type: text
-                      value: "{\"cents\":\"1250\",\"until\":\"2030-01-01T00:00:00.000Z\"}"
-                node: quote
-              - role: assistant
-                content: It costs 12.50
-                node: quote
+              - [5, 4]
           unfinished:
             - id: 0
               node: approve
               wave: 0
               status: paused
-              started_at: 1798877688324
-              duration_ms: 0.89
+              started_at: 1798879431532
+              duration_ms: 1.365
               usage:
                 input: 0
                 output: 0
@@ -289,8 +260,8 @@ result:
       path: [review, approve]
       prompt: Send the quote?
       timeout: 300
-  started_at: 1798877688290
-  duration_ms: 35.386
+  started_at: 1798879431448
+  duration_ms: 89.036
   outline:
     name: quote
     mode: static

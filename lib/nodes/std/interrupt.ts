@@ -19,6 +19,7 @@ const MOST_ASKS = 3;
 export const stdInterruptNode: NodeType<StdInterruptSettings, "prompt"> = defineNodeType({
   type: "std.interrupt",
   summary: "Asks a person",
+  asksPerson: true,
   settings: {
     prompt: z.string().describe("The question"),
     show: z.array(z.string()).default([]).describe("State fields to show above the question"),

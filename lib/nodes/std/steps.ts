@@ -5,6 +5,7 @@ import type { Graph } from "../../graph/graph.ts";
 import { type Mapping, mappingOf } from "../../graph/mapping.ts";
 import { type BaseSettings, defineNodeType, type NodeType } from "../../graph/node.ts";
 import { setting } from "../../graph/setting.ts";
+import { fieldChangedBy, NOTES } from "../../graph/state.ts";
 import type { Step } from "../../graph/step.ts";
 import type { State } from "../../graph/types.ts";
 import { runCalls, toolboxOf } from "../../model/tool_loop.ts";
@@ -105,10 +106,11 @@ async function runSubgraph(context: NodeContext<StdSubgraphSettings & BaseSettin
   const named = Object.keys(outputs).length > 0;
   const changed = named
     ? []
-    : [...new Set(deltas.flatMap(Object.keys))].filter((name) => shares || Object.hasOwn(state, name));
+    : [...new Set(deltas.flatMap(Object.keys))].filter((name) => shares || Object.hasOwn(state, fieldChangedBy(name)));
   // A field that gathers its changes takes each of them. Its whole value would repeat what went in.
   const gathers = (name: string): boolean =>
-    name === "messages" || (context.graph.settings.state[name]?.update ?? "overwrite") !== "overwrite";
+    name === "messages" || NOTES.has(name) ||
+    (context.graph.settings.state[name]?.update ?? "overwrite") !== "overwrite";
   const additions = changed.filter(gathers)
     .flatMap((name) => deltas.filter((delta) => Object.hasOwn(delta, name)).map((delta) => ({ [name]: delta[name] })));
   const values = named

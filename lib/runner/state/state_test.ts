@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { z } from "zod";
-import { runGraph, subgraphNode, toolNode } from "../../../mod.ts";
+import { promptNode, runGraph, stdSubgraphNode, subgraphNode, toolNode } from "../../../mod.ts";
+import { mockModel } from "../../../testdata/mock_model.ts";
 import { assertRefused } from "../../../testdata/refusals.ts";
 import { custom, logging, wait } from "../../../testdata/runs.ts";
 
@@ -146,4 +147,46 @@ Deno.test("a subgraph gives back its branches' messages in edge order", async ()
   const graph = logging("start").addNode(subgraphNode("sub", { subgraph })).addEdge("start", "sub");
   const { state } = await runGraph(graph, { inputs: { messages: [user("first")] } });
   assert.deepEqual(state.messages, [user("first"), user("a"), user("b")]);
+});
+
+Deno.test("the fields that both graphs declare go into a subgraph, and come back if it wrote them", async () => {
+  const state = { ticket: "string", finding: "string", sum: { default: 1, update: (a, b) => a + b } };
+  const look = ({ ticket }) => ({ finding: `About ${ticket}`, log: ["look"], sum: 2, own: 1 });
+  const subgraph = logging({ look }, { state: { ...state, own: "integer" } });
+  for (const [inheritState, finding] of [[true, "About T-1"], [false, "About "]]) {
+    const graph = logging("start", { state }).addNode(subgraphNode("sub", { subgraph, inheritState }));
+    const result = await runGraph(graph.addEdge("start", "sub"), { inputs: { ticket: "T-1", sum: 5 } });
+    assert.deepEqual(result.state, { log: ["start", "look"], ticket: "T-1", finding, sum: 7, messages: [] });
+  }
+});
+
+Deno.test("a misspelt input is refused, and other undeclared ones are not", async () => {
+  const graph = logging("a", { state: { ticket: "string", answers: "list", draft1: "string", x: "integer" } });
+  for (const name of ["tiket", "Ticket", "tikcet"]) {
+    await assertRefused(runGraph(graph, { inputs: { [name]: "T" } }), "unknown_key", `inputs.${name}`, /Write ticket/);
+  }
+  for (const inputs of [{ answer: 1, draft2: 1, y: 1, packet: 1 }, { ticket: "T", picket: 1 }]) {
+    assert.equal((await runGraph(graph, { inputs })).status, "done");
+  }
+});
+
+Deno.test("a preprocessor that spreads the state does not send the conversation twice", async () => {
+  await using mock = await mockModel(["Hello"]);
+  const graph = logging("a").addNode(promptNode("p", { preprocessor: (state) => ({ ...state, x: 1 }) }));
+  const { state } = await runGraph(graph.addEdge("a", "p"), { model: mock.model, inputs: { messages: [user("Hi")] } });
+  assert.deepEqual(mock.requests[0].messages, [user("Hi")]);
+  assert.deepEqual([state.log, state.messages.length, state.x], [["a"], 2, 1]);
+});
+
+Deno.test("observations come back from a subgraph that shares them", async () => {
+  const state = { observations: "list" };
+  const subgraph = logging("a", { state }).addNode(
+    toolNode("t", { tools: ["t"], toolSelector: () => ({ name: "t" }) }),
+  );
+  subgraph.addEdge("a", "t");
+  for (const nest of [subgraphNode, stdSubgraphNode]) {
+    const graph = logging("start", { state }).addNode(nest("sub", { subgraph })).addEdge("start", "sub");
+    const result = await runGraph(graph, { tools: { t: () => "new" }, inputs: { observations: [{ result: "old" }] } });
+    assert.deepEqual(result.state.observations.map(({ result }) => result), ["old", "new"]);
+  }
 });

@@ -133,6 +133,14 @@ export class StateRules {
     return Object.freeze(changes);
   }
 
+  /** Several deltas as a step records them. Only the first can be a spread of this very state. */
+  recordedAll(state: Snapshot, deltas: readonly State[]): State[] {
+    return deltas.map((delta, index) => {
+      const recorded = this.recorded(state, delta);
+      return index === 0 ? this.changesIn(state, delta, recorded) : recorded;
+    });
+  }
+
   /** Throws if an input breaks its field's schema. */
   async checkInputs(inputs: State): Promise<void> {
     if (this.hasSchemas) await this.checkSchemas(this.start(frozen(inputs)), [inputs]);

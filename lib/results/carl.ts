@@ -1,16 +1,16 @@
 /** CARL's results and run records, full or summary, as results of ours. What has no field here is kept as data. */
 import { z } from "zod";
-import { decodeValue } from "../../codec/value.ts";
-import type { TokenUse } from "../../graph/calls.ts";
-import { throwIfAny } from "../../graph/issues.ts";
-import { isMapping, type Mapping } from "../../graph/mapping.ts";
-import type { Step } from "../../graph/step.ts";
-import { Cursor } from "../../graph/walker.ts";
-import type { ChainOutput, MemoryChange } from "../../nodes/chain/history.ts";
-import { stepName } from "../../nodes/chain/reference.ts";
-import type { RunResult } from "../../runner/options.ts";
-import { toStored } from "./data.ts";
-import { stepTypeOf } from "./layout.ts";
+import { decodeValue } from "../codec/value.ts";
+import type { TokenUse } from "../graph/calls.ts";
+import { throwIfAny } from "../graph/issues.ts";
+import { isMapping, type Mapping } from "../graph/mapping.ts";
+import type { Step } from "../graph/step.ts";
+import { Cursor } from "../graph/walker.ts";
+import type { ChainOutput, MemoryChange } from "../nodes/chain/history.ts";
+import { stepName } from "../nodes/chain/reference.ts";
+import type { RunResult } from "../runner/options.ts";
+import { toStored } from "../formats/chain/data.ts";
+import { stepTypeOf } from "../formats/chain/layout.ts";
 
 const USAGE = z.looseObject({ prompt: z.number().nullish(), completion: z.number().nullish() }).nullish();
 const MOMENT = z.union([
