@@ -153,7 +153,10 @@ export function graphs(depth = 0) {
   }).map(({ settings, nodes, entries, edges, loops, join }) => {
     const graph = accepted(settings, GRAPH_FIELDS, 0, ({ name, ...rest }) => new Graph(name, rest)).setEntry(...entries);
     for (const node of nodes) graph.addNode(node);
-    for (const [from, { to, from: _, ...rest }] of edges) if (to.length > 0) graph.addEdge(from, to, { ...rest, priority: rest.priority ?? 0 });
+    for (const [from, { to, from: _, ...rest }] of edges) {
+      // With a priority, an edge may be one that an earlier edge hides.
+      if (to.length > 0) graph.addEdge(from, to, { ...rest, priority: rest.priority ?? 0 });
+    }
     for (const [node, loop] of loops) graph.setLoop(node, loop);
     if (join) graph.addNode("join", code.first).addEdge("a", "join", { group: "left", priority: 0 }).setJoin("join", join);
     return graph;
