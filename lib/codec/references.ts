@@ -1,6 +1,5 @@
 /** `specifier:export` references: finding one for a value, and the value for one. */
 import { posix } from "node:path";
-import process from "node:process";
 import { pathToFileURL } from "node:url";
 import { messageOf, nearest, suggest } from "../graph/issues.ts";
 import type { Modules } from "./serializer.ts";
@@ -52,7 +51,7 @@ function specifierOf(location: URL | string, base: URL | undefined): string {
 }
 
 function workingFolder(): URL {
-  return pathToFileURL(`${process.cwd()}/`);
+  return pathToFileURL(`${globalThis.process.cwd()}/`);
 }
 
 /** Resolves without importing. Gives `undefined` for a reference that may, and must, be imported. */
@@ -115,7 +114,9 @@ const MAIN_SCRIPT_WAIT_MS = 1000;
 /** Importing the main script while it waits on a top-level `await` for this very load would never return. */
 function importModule(location: string): Promise<object> {
   const loading: Promise<object> = import(location);
-  if (!location.startsWith("file:") || location !== pathToFileURL(process.argv[1] ?? ".").href) return loading;
+  if (!location.startsWith("file:") || location !== pathToFileURL(globalThis.process.argv[1] ?? ".").href) {
+    return loading;
+  }
   return new Promise((resolve, reject) => {
     const problem = new Error("it is the script that is running. Register its exports in modules");
     const timer = setTimeout(reject, MAIN_SCRIPT_WAIT_MS, problem);

@@ -1,11 +1,13 @@
 /** Reading and replacing files. Every failure is an issue that names the file. */
-import { constants, type FileHandle, open, readlink } from "node:fs/promises";
+import type { FileHandle } from "node:fs/promises";
 import { dirname, isAbsolute, sep } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { MAX_BYTES, tooLarge } from "../codec/limits.ts";
 import { fileProblem } from "../files/errors.ts";
-import { replaceFile } from "../files/replace.ts";
 import { GraphSerializationError, type IssueCode } from "../graph/issues.ts";
+
+// Loading the file system module takes Deno about as long as all of the codec, and text calls never need it.
+const fileSystem = (): Promise<typeof import("node:fs/promises")> => import("node:fs/promises");
 
 /** A path, or a `file:` URL. */
 export type FilePath = string | URL;
@@ -26,7 +28,7 @@ export function urlOf(file: FilePath): URL {
 export async function readTextFile(file: FilePath, maxBytes: number = MAX_BYTES): Promise<string> {
   const path = pathOf(file);
   const bytes = await explained(path, "read", () =>
-    withFile(path, constants.O_RDONLY, async (handle) => {
+    withFile(path, "read", async (handle) => {
       const stats = await handle.stat();
       if (stats.size > maxBytes) throw fileError(path, "limit", tooLarge(maxBytes));
       if (stats.isCharacterDevice()) throw fileError(path, "file", "This is a device. Name a file");
@@ -57,7 +59,7 @@ async function modeOf(file: FilePath): Promise<number | undefined> {
   return await explained(path, "write", async () => {
     try {
       // Opening also finds a read-only file, which a rename would replace without a word.
-      const stats = await withFile(path, constants.O_WRONLY | constants.O_NONBLOCK, (handle) => handle.stat());
+      const stats = await withFile(path, "write", (handle) => handle.stat());
       if (stats.isFile()) return stats.mode & 0o7777;
       throw fileError(path, "file", "This is not a regular file, so it cannot be replaced safely. Name a file");
     } catch (error) {
@@ -70,13 +72,14 @@ async function modeOf(file: FilePath): Promise<number | undefined> {
 export async function writeTextFile(file: FilePath, text: string): Promise<void> {
   const path = pathOf(file);
   const mode = await modeOf(path);
+  const { replaceFile } = await import("../files/replace.ts");
   await explained(path, "write", async () => await replaceFile(await followLinks(path), text, mode));
 }
 
 async function followLinks(path: string): Promise<string> {
   let link: string;
   try {
-    link = await readlink(path);
+    link = await (await fileSystem()).readlink(path);
   } catch (error) {
     if (codeOf(error) === "EINVAL" || codeOf(error) === "ENOENT") return path;
     throw error;
@@ -84,8 +87,13 @@ async function followLinks(path: string): Promise<string> {
   return await followLinks(isAbsolute(link) ? link : dirname(path) + sep + link);
 }
 
-async function withFile<T>(path: string, flags: number, use: (handle: FileHandle) => Promise<T>): Promise<T> {
-  const handle = await open(path, flags);
+async function withFile<T>(
+  path: string,
+  access: "read" | "write",
+  use: (handle: FileHandle) => Promise<T>,
+): Promise<T> {
+  const { open, constants: { O_RDONLY, O_WRONLY, O_NONBLOCK } } = await fileSystem();
+  const handle = await open(path, access === "read" ? O_RDONLY : O_WRONLY | O_NONBLOCK);
   try {
     return await use(handle);
   } finally {

@@ -15,7 +15,6 @@ import { origins } from "../graph/origin.ts";
 import { type FilePath, pathOf, readIfPresent, urlOf, writeTextFile } from "./file.ts";
 import { printJson } from "./json.ts";
 import { BUILT_IN_CATALOG, codecOptions, type GraphIoOptions, warn } from "./options.ts";
-import { overwrite } from "./overwrite.ts";
 import { readSource } from "./read.ts";
 import { checkSize } from "./size.ts";
 import { moveStores } from "./store_paths.ts";
@@ -121,7 +120,9 @@ export async function writeDocument(
   const text = await documentText(document, { ...options, format });
   await checkReadsBack(text, format === "chain" ? undefined : document);
   const old = options.replace ? undefined : await readIfPresent(path);
-  const outcome = old === undefined ? { text } : await overwrite(old, { document, text, format, catalog });
+  const outcome = old === undefined
+    ? { text }
+    : await (await import("./overwrite.ts")).overwrite(old, { document, text, format, catalog });
   if ("loss" in outcome) {
     const message = `${outcome.loss}. Save to another path, or pass replace: true`;
     throw new GraphSerializationError([{ code: "file", path: [], message, file: pathOf(path) }]);

@@ -1,4 +1,4 @@
-import { distance } from "fastest-levenshtein";
+import distance from "leven";
 
 /** Keys and list positions that lead from the top of a document to one value. */
 export type Path = readonly (string | number)[];

@@ -4,9 +4,8 @@
  *
  * @module
  */
-import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
-import { snakeCase } from "./mapping.ts";
+import { sameData, snakeCase } from "./mapping.ts";
 import type { Encoding, Expand, Slot } from "./setting.ts";
 
 interface Common {
@@ -85,7 +84,7 @@ function fieldOf(key: string, schema: z.ZodType, index: number): Field {
     description ??= layer.description;
     if (definition.type === "default" || definition.type === "prefault") {
       if (declaredDefault === undefined) declaredDefault = definition.defaultValue;
-      if (!isDeepStrictEqual(definition.defaultValue, definition.defaultValue)) {
+      if (!sameDefault(definition.defaultValue, definition.defaultValue)) {
         throw new TypeError(`The default of ${key} changes each time, and files leave defaults out. Make it required`);
       }
       required = false;
@@ -195,6 +194,11 @@ function slotShape(slot: Slot): Shape {
     default:
       return { ...shape, ...slot } as Shape;
   }
+}
+
+/** Zod copies a default at each reading, and calls one that is a function. */
+function sameDefault(first: unknown, second: unknown): boolean {
+  return sameData(first, second) || (typeof first === "object" && JSON.stringify(first) === JSON.stringify(second));
 }
 
 function checking(checks: z.core.$ZodCheck<unknown>[]): z.ZodType | undefined {
