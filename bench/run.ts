@@ -128,13 +128,13 @@ async function results(): Promise<void> {
     ["Write 10,000 steps", ms(times.write), ratio(times.write, times.bareWrite)],
     ["Read 10,000 steps", ms(times.read), ratio(times.read, times.bareRead)],
     ...conversations,
-    ["Peak memory of a process that runs 100,000 steps", `${peak.trim()} MB`, ""],
+    ["Memory of the whole process after 100,000 steps", `${peak.trim()} MB`, ""],
   ]);
 }
 
 if (Deno.args[0] === "memory") {
   await run(loop(100_000), "count", 100_000);
-  console.log(String(Math.round(process.resourceUsage().maxRSS * 1024 / 1e6)));
+  console.log(String(Math.round(process.memoryUsage().rss / 1e6)));
 } else {
   await besideLangGraph();
   await growth();
