@@ -159,7 +159,7 @@ export class Graph<Declared extends StateDeclaration = any> {
     if (this.nodes.has(checked(node).name)) {
       throw refusal("duplicate", ["nodes", node.name], "The graph already has a node of this name. Rename one");
     }
-    editable(this).nodes.set(node.name, node as GraphNode);
+    editable(this).nodes.set(node.name, withRoomFor(this.loops.get(node.name), node as GraphNode));
     return this;
   }
 
@@ -171,7 +171,10 @@ export class Graph<Declared extends StateDeclaration = any> {
 
   /** Puts a node in the place of the one with its name, and keeps the wiring. */
   replaceNode(node: GraphNode<StateFor<Declared>>): this {
-    editable(this).nodes.set(this.node(checked(node).name).name, node as GraphNode);
+    editable(this).nodes.set(
+      this.node(checked(node).name).name,
+      withRoomFor(this.loops.get(node.name), node as GraphNode),
+    );
     return this;
   }
 
@@ -253,6 +256,7 @@ export class Graph<Declared extends StateDeclaration = any> {
       node,
       build(["loops", node], (builder) => builder.visit(entryShape("loops"), loop)) as Loop,
     );
+    if (this.nodes.has(node)) this.replaceNode(this.node(node));
     return this;
   }
 
@@ -283,6 +287,13 @@ interface Editable {
 
 function editable(graph: Graph): Editable {
   return graph as unknown as Editable;
+}
+
+/** The lower of a node's two budgets holds, so a default must not cut short the one that was asked for. */
+function withRoomFor(loop: Loop | undefined, node: GraphNode): GraphNode {
+  const most = loop?.maxIterations;
+  if (typeof most !== "number" || "maxIterations" in node.given) return node;
+  return most > (node.settings.maxIterations ?? Infinity) ? node.with({ maxIterations: most }) : node;
 }
 
 function checked(node: unknown): GraphNode {

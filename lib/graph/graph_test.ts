@@ -117,3 +117,15 @@ Deno.test("replaceNode() keeps the node's place and wiring", async () => {
   assert.deepEqual([graph.edges.length, graph.entries], [1, ["b"]]);
   await assertRefused(() => graph.replaceNode(promptNode("d")), "missing_target", "nodes", /No node is named d/);
 });
+
+Deno.test("a loop's budget raises the node's default one, and no other", () => {
+  const loop = { maxIterations: 20 };
+  const graphs = [
+    new Graph().addNode(promptNode("a")).loopUntil("a", step, { ...loop, exitTo: END }),
+    new Graph().setLoop("a", loop).addNode(promptNode("a")),
+    new Graph().addNode(promptNode("a", { maxIterations: 3 })).setLoop("a", loop),
+    new Graph().addNode(promptNode("a")).setLoop("a", { maxIterations: 5 }),
+    abc().setLoop("a", loop),
+  ];
+  assert.deepEqual(graphs.map((graph) => graph.node("a").settings.maxIterations), [20, 20, 3, 10, null]);
+});

@@ -44,6 +44,7 @@ function checkFlow(flow: Flow, fallsThrough: boolean, warn: Warn): void {
     const edgePath = (edge: FlowEdge): Path => [...flow.path, "edges", edge.index];
     checkShadows(node, edgePath, warn);
     checkGate(node, edgePath, warn);
+    checkBudget(node, [...flow.path, "loops", node.name], warn);
     checkVerdicts(node, edgePath, { fallsThrough, routesVerdicts }, warn);
     checkInside(node);
   }
@@ -116,6 +117,12 @@ function checkShadows(node: FlowNode, edgePath: (edge: FlowEdge) => Path, warn: 
     const message = `This is never used, because the edge ${edgeName(always)} always holds. Remove one of them`;
     warn("shadowed", [...node.path, "default_next"], message);
   }
+}
+
+function checkBudget(node: FlowNode, path: Path, warn: Warn): void {
+  const [own, loop] = [node.setting("max_iterations"), node.loop?.max_iterations];
+  if (typeof own !== "number" || typeof loop !== "number" || own >= loop) return;
+  warn("shadowed", path, `The loop ends after ${own} rounds, the max_iterations of ${node.name}. Raise that too`);
 }
 
 function checkGate(node: FlowNode, edgePath: (edge: FlowEdge) => Path, warn: Warn): void {
