@@ -27,8 +27,8 @@ if (!Deno.env.has("RESTATE_SERVER")) {
 
 const CONCURRENT = 32;
 const BATCH = 128;
-const ROUNDS = 12;
-const WARM_UP_ROUNDS = 5;
+const ROUNDS = 20;
+const WARM_UP_ROUNDS = 7;
 
 const engine = new RestateEngine(INGRESS);
 

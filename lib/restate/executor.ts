@@ -43,9 +43,11 @@ export class Executor {
     return !this.isDraining;
   }
 
-  release(attempt: object): void {
-    this.#busy.delete(attempt);
+  /** Gives whether the attempt was held. */
+  release(attempt: object): boolean {
+    const wasHeld = this.#busy.delete(attempt);
     if (this.#busy.size === 0) this.#drained?.resolve();
+    return wasHeld;
   }
 
   /** Starts no more steps, and waits until those that are running are in the journal. */

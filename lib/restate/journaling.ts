@@ -62,8 +62,8 @@ export class Attempt {
     this.#context = context;
     this.#lost = context.request().attemptCompletedSignal;
     this.#lost.addEventListener("abort", () => {
-      this.#controller.abort();
-      executor.release(this);
+      // The SDK's signal also aborts when all went well, and a finished step's signal must not.
+      if (executor.release(this)) this.#controller.abort();
     });
   }
 

@@ -7,16 +7,17 @@
 import { Buffer } from "node:buffer";
 import { messageOf, refusal } from "../graph/issues.ts";
 import type { Failure, Step } from "../graph/step.ts";
+import { isThenable } from "../graph/thenable.ts";
 import { concurrencyOf, outcomeOf, scopeOf } from "../runner/drive.ts";
 import { executeTask } from "../runner/execute.ts";
-import { Host } from "../runner/host.ts";
+import { Host, type Scope } from "../runner/host.ts";
 import type { RunResult } from "../runner/options.ts";
 import { checkLimits, resultOf, schedulerFor, withSecrets } from "../runner/program.ts";
 import { resumable } from "../runner/run.ts";
 import type { Scheduler } from "../runner/scheduler.ts";
 import { Redactor } from "../runner/secrets.ts";
 import { frozen, thawed } from "../runner/state/frozen.ts";
-import { outOfTime } from "../runner/stop.ts";
+import { after, outOfTime } from "../runner/stop.ts";
 import type { Task } from "../runner/task.ts";
 import type { Executor, Loaded } from "./executor.ts";
 import {
@@ -45,6 +46,9 @@ export class Leg {
   /** From the entries' own times, so that no reading of the clock needs a journal entry. */
   #span: Pick<Entry, "began" | "ended"> | undefined;
   #bytes: number;
+  /** The last entry made here, which spares decoding it when it comes back from the journal. */
+  #written: { readonly text: string; readonly entry: Entry } | undefined;
+  readonly #scopes = new WeakMap<AbortSignal, Scope>();
 
   /** Throws what `runGraph` or `resumeGraph` would, before any step. */
   static async open(executor: Executor, submission: Submission, size: number): Promise<Leg> {
@@ -81,17 +85,21 @@ export class Leg {
   async execute(id: number, signal: AbortSignal): Promise<string> {
     const began = Date.now();
     const task = this.#scheduler.due(id);
-    const { program: { plan, secrets }, options } = this.#loaded;
-    const host = new Host({ ...options, signal }, secrets);
-    const timeout = this.#submission.limits.timeout ?? plan.graph.settings.timeout;
-    if (timeout != null) host.stop.limit((this.#span?.began ?? began) + timeout * 1000 - began, outOfTime(timeout));
+    const scope = this.#scopeFor(signal);
+    const { stop } = scope;
+    const timeout = this.#submission.limits.timeout ?? scope.plan.graph.settings.timeout;
+    const deadline = (this.#span?.began ?? began) + (timeout ?? Infinity) * 1000;
     const { stepTimeout } = this.#executor;
-    host.stop.limit(stepTimeout * 1000, `The step took more than ${stepTimeout} s. Raise the workers' stepTimeout`);
-    const executed = task && !host.stop.failure
-      ? await executeTask(scopeOf(host, plan, this.#scheduler), task, this.#earlier?.get(id))
-      : undefined;
-    host.stop.release();
-    const entry = { began, ended: Date.now(), ...host.stop.failure && { stopped: host.stop.failure } };
+    const [most, tooLong] = deadline - began < stepTimeout * 1000
+      ? [deadline - began, outOfTime(timeout!)]
+      : [stepTimeout * 1000, `The step took more than ${stepTimeout} s. Raise the workers' stepTimeout`];
+    if (most <= 0) stop.timeUp(tooLong);
+    let executed = task && !stop.failure ? executeTask(scope, task, this.#earlier?.get(id)) : undefined;
+    // A step that waits for nothing cannot be stopped, and a timer costs more than the step.
+    if (isThenable(executed)) {
+      executed = await Promise.resolve(executed).finally(after(began + most - Date.now(), () => stop.timeUp(tooLong)));
+    }
+    const entry = { began, ended: Date.now(), ...stop.failure && { stopped: stop.failure } };
     if (!executed) return encode(entry);
     try {
       return this.#encode(entry, executed.step);
@@ -100,26 +108,38 @@ export class Leg {
     }
   }
 
-  #encode(entry: Entry, step: Step): string {
+  /** The steps of one attempt share a scope, since whatever stops one of them ends the attempt's work. */
+  #scopeFor(signal: AbortSignal): Scope {
+    if (!this.#scopes.has(signal)) {
+      const { program: { plan, secrets }, options } = this.#loaded;
+      this.#scopes.set(signal, scopeOf(new Host({ ...options, signal }, secrets), plan, this.#scheduler));
+    }
+    return this.#scopes.get(signal)!;
+  }
+
+  #encode(times: Entry, step: Step): string {
     const { hideKeys = (text: string) => text } = this.#executor;
     const redactor = Redactor.of(this.#loaded.program.secrets);
     const clean = redactor || this.#executor.hideKeys
       ? thawed(step, (text) => hideKeys(redactor ? redactor.text(text) : text))
       : step;
-    const text = encode({
-      ...entry,
-      step: this.#repeats.pack([clean])[0],
+    const entry: Entry = {
+      ...times,
+      step: this.#repeats.pack([clean])[0]!,
       ...this.#repeats.size > 0 && { known: this.#repeats.size },
       ...redactor && { redacted: [...redactor.used] },
-    });
+    };
+    const text = encode(entry);
     const problem = oversize(text, MAX_STEP_BYTES);
     if (problem) throw new Error(`It takes ${problem}. Keep bulky data in a store, and pass its key`);
+    this.#written = { text, entry };
     return text;
   }
 
   /** Takes in an entry of the journal. */
   record(text: string): void {
-    const { began, ended, step, known = 0, redacted, stopped } = decode<Entry>(text);
+    const entry = this.#written?.text === text ? this.#written.entry : decode<Entry>(text);
+    const { began, ended, step, known = 0, redacted, stopped } = entry;
     this.#span = {
       began: Math.min(began, this.#span?.began ?? began),
       ended: Math.max(ended, this.#span?.ended ?? ended),

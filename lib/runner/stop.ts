@@ -45,15 +45,12 @@ export class Stop {
       this.#cleanups.push(() => signal.removeEventListener("abort", onAbort));
     }
     if (typeof timeout === "number") {
-      this.limit(timeout * 1000, outOfTime(timeout));
+      this.#cleanups.push(after(timeout * 1000, () => this.timeUp(outOfTime(timeout))));
     }
   }
 
-  /** Stops the work when its time is up. */
-  limit(milliseconds: number, message: string): void {
-    const timeUp = (): void => this.stop({ code: "timeout", message }, new DOMException(message, "TimeoutError"));
-    if (milliseconds > 0) this.#cleanups.push(after(milliseconds, timeUp));
-    else timeUp();
+  timeUp(message: string): void {
+    this.stop({ code: "timeout", message }, new DOMException(message, "TimeoutError"));
   }
 
   get signal(): AbortSignal {

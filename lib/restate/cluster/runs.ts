@@ -183,7 +183,8 @@ Deno.test("a signal stops the running steps, alone or in parallel, and the run c
 
     Deno.writeTextFileSync(inputs.gate, "");
     assertSameRun(await engine.resume(text, stopped), await embedded(text, { inputs }));
-    assert.equal(nodesOf(inputs.run).filter((node) => node === "a").length, 1);
+    const expected = ["a", ...targets.flatMap((node) => [node, node, `${node}-aborted`])];
+    assert.deepEqual(nodesOf(inputs.run).sort(), expected);
   }
 });
 
