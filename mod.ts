@@ -78,6 +78,7 @@ export type {
   NodeType,
   NodeTypeDefinition,
   NodeTypeInfo,
+  RouteCheck,
 } from "./lib/graph/node.ts";
 export { createComponent, defineComponent } from "./lib/graph/component.ts";
 export type { Component, ComponentDefinition, ComponentType, ComponentTypeInfo } from "./lib/graph/component.ts";

@@ -11,12 +11,13 @@ const components = ["guard", "prompt_part"].map((role) =>
   defineComponent({ type: `any_${role}`, role, settings: { data: z.unknown().optional() }, create: () => ({}) })
 );
 
-export const options = { modules: { "npm:@scope/code": code }, tools, components };
+export const options = { modules: { "npm:@scope/code": code }, tools, components, onWarning: () => {} };
 
 const NAMES = ["a", "2", "1", "constructor", "__proto__", "no", "null", "ünï 名", "$secret", "a.b: c"];
 
 const AWKWARD = [
-  ..."|yes|No|off|null|~|1_0e1|0x1F|010|1e3|.5|-|- a|? a|a: b|a #b|#|2024-01-01|12:30|<<|=|*a|&a|!a|%a|@a|`a|'|\"|\\|{a}|[a]|---|...| a|a |\t|\n|a\n|\na|a\n\n| a\nb|a \nb|a\r\nb|\0|\x7f|\x85|\u2028|\ufeff|\ud800|😀|./a.ts:b".split("|"),
+  ..."|yes|No|off|null|~|1_0e1|0x1F|010|1e3|.5|-|- a|? a|a: b|a #b|#|2024-01-01|12:30|<<|=|*a|&a|!a|%a|@a|`a|'|\"|\\|{a}|[a]|---|...| a|a |\t|\n|a\n|\na|a\n\n| a\nb|a \nb|a\r\nb|\0|\x7f|\x85|\u2028|\ufeff|\ud800|😀|./a.ts:b"
+    .split("|"),
 ];
 
 export const text = fc.oneof(
@@ -36,7 +37,14 @@ function mappingOf(keys, values) {
 export const data = fc.letrec((tie) => ({
   value: fc.oneof(
     { maxDepth: 3 },
-    fc.oneof(text, fc.boolean(), fc.constantFrom(null, undefined, 2 ** 53, 1e21, -0), fc.double(), fc.integer(), fc.bigInt()),
+    fc.oneof(
+      text,
+      fc.boolean(),
+      fc.constantFrom(null, undefined, 2 ** 53, 1e21, -0),
+      fc.double(),
+      fc.integer(),
+      fc.bigInt(),
+    ),
     fc.oneof(fc.date({ noInvalidDate: true }), fc.uint8Array({ maxLength: 5 }), fc.float64Array({ maxLength: 2 })),
     fc.array(tie("value"), { maxLength: 3 }),
     mappingOf(key, tie("value")),
@@ -51,8 +59,16 @@ const NUMBERS = [0, -0, 1, 2, 3, 7, 50, -4, 0.25, 1e-7, 2 ** 60];
 const EXAMPLES = [];
 
 function valuesOf(shape, depth) {
-  const values = shape.nullable ? fc.oneof({ weight: 4, arbitrary: nonNull(shape, depth) }, fc.constant(null)) : nonNull(shape, depth);
-  return shape.kind === "text" ? fc.oneof({ weight: 12, arbitrary: values }, fc.constant(secret("KEY")), fc.constant(runtimeOnly(undefined, "gap"))) : values;
+  const values = shape.nullable
+    ? fc.oneof({ weight: 4, arbitrary: nonNull(shape, depth) }, fc.constant(null))
+    : nonNull(shape, depth);
+  return shape.kind === "text"
+    ? fc.oneof(
+      { weight: 12, arbitrary: values },
+      fc.constant(secret("KEY")),
+      fc.constant(runtimeOnly(undefined, "gap")),
+    )
+    : values;
 }
 
 function nonNull(shape, depth) {
@@ -74,7 +90,10 @@ function nonNull(shape, depth) {
     case "function":
       return fc.constantFrom(code.first, code.second);
     case "schema":
-      return fc.oneof(fc.constant(code.Shape), mappingOf(key, fc.constant({ type: "string" })).map((properties) => ({ properties })));
+      return fc.oneof(
+        fc.constant(code.Shape),
+        mappingOf(key, fc.constant({ type: "string" })).map((properties) => ({ properties })),
+      );
     case "tool":
       return fc.constant(tools.search);
     case "tools":
@@ -100,7 +119,10 @@ function nonNull(shape, depth) {
 
 function settingsOf(fields, depth) {
   const model = Object.fromEntries(fields.map((field) => [field.key, valuesOf(field.shape, depth)]));
-  return fc.record(model, { requiredKeys: fields.filter((field) => field.required).map((field) => field.key), noNullPrototype: true });
+  return fc.record(model, {
+    requiredKeys: fields.filter((field) => field.required).map((field) => field.key),
+    noNullPrototype: true,
+  });
 }
 
 /** Drops what breaks a type's own rules, until the rest is accepted. Gives `undefined` if nothing is. */
@@ -122,11 +144,15 @@ const cache = new Map();
 export function nodesOfType(type, name = "a", depth = 0) {
   const id = `${type.type} ${depth}`;
   if (!cache.has(id)) cache.set(id, settingsOf(type.fields.list, depth));
-  return cache.get(id).map((settings) => accepted(settings, type.fields, 2, (given) => type(name, given))).filter(Boolean);
+  return cache.get(id).map((settings) => accepted(settings, type.fields, 2, (given) => type(name, given))).filter(
+    Boolean,
+  );
 }
 
 function nodeNamed(name, depth) {
-  const types = depth < 2 ? BUILT_IN_TYPES : BUILT_IN_TYPES.filter(({ type }) => type === "human" || type === "function");
+  const types = depth < 2
+    ? BUILT_IN_TYPES
+    : BUILT_IN_TYPES.filter(({ type }) => type === "human" || type === "function");
   return fc.constantFrom(...types).chain((type) => nodesOfType(type, name, depth));
 }
 
@@ -151,14 +177,18 @@ export function graphs(depth = 0) {
     loops: fc.array(fc.tuple(source, nonNull(part("loops").value, depth)), { maxLength: 2 }),
     join: fc.constantFrom(undefined, { mode: "any" }, { merge: code.second }, { groupMerges: { left: code.first } }),
   }).map(({ settings, nodes, entries, edges, loops, join }) => {
-    const graph = accepted(settings, GRAPH_FIELDS, 0, ({ name, ...rest }) => new Graph(name, rest)).setEntry(...entries);
+    const graph = accepted(settings, GRAPH_FIELDS, 0, ({ name, ...rest }) => new Graph(name, rest)).setEntry(
+      ...entries,
+    );
     for (const node of nodes) graph.addNode(node);
     for (const [from, { to, from: _, ...rest }] of edges) {
       // With a priority, an edge may be one that an earlier edge hides.
       if (to.length > 0) graph.addEdge(from, to, { ...rest, priority: rest.priority ?? 0 });
     }
     for (const [node, loop] of loops) graph.setLoop(node, loop);
-    if (join) graph.addNode("join", code.first).addEdge("a", "join", { group: "left", priority: 0 }).setJoin("join", join);
+    if (join) {
+      graph.addNode("join", code.first).addEdge("a", "join", { group: "left", priority: 0 }).setJoin("join", join);
+    }
     return graph;
   });
 }

@@ -13,7 +13,9 @@ export function trail(result) {
 export async function runAuthored(source, { replies = [], ...options } = {}) {
   const graph = typeof source === "string" ? await parseGraph(source, { ...quiet, ...options }) : source;
   if (replies.length === 0) return await runGraph(graph, options);
-  await using mock = await mockModel(replies.map((it) => typeof it === "string" || it.toolCalls ? it : JSON.stringify(it)));
+  await using mock = await mockModel(
+    replies.map((it) => typeof it === "string" || it.toolCalls ? it : JSON.stringify(it)),
+  );
   return { ...await runGraph(graph, { model: mock.model, ...options }), requests: mock.requests };
 }
 

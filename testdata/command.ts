@@ -6,7 +6,10 @@ import { runCommand } from "../lib/cli/command.ts";
 const pathOf = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 
 /** In this process, so it is quick. Give it absolute paths. `typed` makes it a terminal and holds the lines typed, or null for silence. */
-export async function graphkeep(args: string[], { env = {}, typed }: { env?: Record<string, string>; typed?: string | null } = {}) {
+export async function graphkeep(
+  args: string[],
+  { env = {}, typed }: { env?: Record<string, string>; typed?: string | null } = {},
+) {
   const printed = { stdout: "", stderr: "" };
   const isTTY = typed !== undefined;
   const code = await runCommand(args, {
@@ -31,6 +34,10 @@ export function spawnGraphkeep(args: string[], options: Deno.CommandOptions = {}
     ...options,
   }).spawn();
   const text = (bytes: Uint8Array) => new TextDecoder().decode(bytes);
-  const ended = child.output().then(({ code, stdout, stderr }) => ({ code, stdout: text(stdout), stderr: text(stderr) }));
+  const ended = child.output().then(({ code, stdout, stderr }) => ({
+    code,
+    stdout: text(stdout),
+    stderr: text(stderr),
+  }));
   return Object.assign(ended, { child });
 }

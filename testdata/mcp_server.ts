@@ -6,9 +6,20 @@ import { z } from "zod";
 export function testServer() {
   const server = new McpServer({ name: "test", version: "1.0.0" });
   const text = (text) => ({ content: [{ type: "text", text }] });
-  const numbers = { inputSchema: z.object({ a: z.number(), b: z.number() }), outputSchema: z.object({ sum: z.number() }) };
-  server.registerTool("add", numbers, ({ a, b }) => ({ ...text(`The sum is ${a + b}`), structuredContent: { sum: a + b } }));
-  server.registerTool("env", { inputSchema: z.object({ name: z.string() }) }, ({ name }) => text(Deno.env.get(name) ?? "unset"));
+  const numbers = {
+    inputSchema: z.object({ a: z.number(), b: z.number() }),
+    outputSchema: z.object({ sum: z.number() }),
+  };
+  server.registerTool(
+    "add",
+    numbers,
+    ({ a, b }) => ({ ...text(`The sum is ${a + b}`), structuredContent: { sum: a + b } }),
+  );
+  server.registerTool(
+    "env",
+    { inputSchema: z.object({ name: z.string() }) },
+    ({ name }) => text(Deno.env.get(name) ?? "unset"),
+  );
   server.registerTool("fail", {}, () => ({ ...text("Out of stock"), isError: true }));
   server.registerTool("hang", {}, () => new Promise(() => {}));
   return server;

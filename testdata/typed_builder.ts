@@ -34,8 +34,18 @@ graph.when("a", "b", (_, state) => state.cuont > 1);
 graph.setJoin("b", { merge: (states) => ({ count: states[0]!.count }) });
 
 const search = ({ query }: { query: string }): string => query;
-promptNode("p", { tools: [search, "other"], compaction: 3, instructions: secret("S"), modelOverride: runtimeOnly({ modelId: "m" }) });
-promptNode("p", { tools: { search }, compaction: { reuseResults: ["get_*"] }, outputSchema: z.object({}), flags: ["critical"] });
+promptNode("p", {
+  tools: [search, "other"],
+  compaction: 3,
+  instructions: secret("S"),
+  modelOverride: runtimeOnly({ modelId: "m" }),
+});
+promptNode("p", {
+  tools: { search },
+  compaction: { reuseResults: ["get_*"] },
+  outputSchema: z.object({}),
+  flags: ["critical"],
+});
 promptNode("p", { outputSchema: { type: "object" }, metadata: { any: new Date() }, transitions: { yes: END } });
 fanOutNode("f", { branches: [{ node: promptNode("p"), overrides: { a: 1 } }] });
 // @ts-expect-error: misspelt setting
@@ -61,13 +71,16 @@ const audited = defineNodeType({
   type: "audited",
   extends: promptNode,
   settings: { table: z.string(), rows: z.int().default(1), onEmpty: setting.target().optional() },
-  run: (context, inherited) => context.settings.rows + (context.settings.temperature ?? 0) > 1 ? inherited(context) : {},
+  run: (context, inherited) =>
+    context.settings.rows + (context.settings.temperature ?? 0) > 1 ? inherited(context) : {},
 });
 graph.addNode(audited("x", { table: "t", temperature: 1 }));
 // @ts-expect-error: a required setting is missing
 audited("x", { rows: 2 });
 
-const untyped = new Graph("untyped").addNode("a", (state) => ({ anything: state.at.all })).addNode(subgraphNode("s", { subgraph: graph }));
+const untyped = new Graph("untyped").addNode("a", (state) => ({ anything: state.at.all })).addNode(
+  subgraphNode("s", { subgraph: graph }),
+);
 await saveGraph(graph, "a.yaml", { nodeTypes: [audited], components: [limit], tools: [search] });
 await saveGraph(untyped, "b.yaml");
 

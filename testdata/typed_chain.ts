@@ -4,8 +4,15 @@ import { Chain, type Graph, runtimeOnly, secret } from "../mod.ts";
 
 const inner: Graph = new Chain().llm(1, "Think", { aim: "a", llmConfig: { temperature: 0 } }).toGraph();
 
-const chain = new Chain("typed", { maxWorkers: "auto", stepGroups: [{ name: "g", steps: [1], llmConfig: { model: "m" } }] })
-  .llm(1, "Think", { aim: "a", stepContextQueries: ["b", { query: "c" }], metrics: { size: (result) => result.length } })
+const chain = new Chain("typed", {
+  maxWorkers: "auto",
+  stepGroups: [{ name: "g", steps: [1], llmConfig: { model: "m" } }],
+})
+  .llm(1, "Think", {
+    aim: "a",
+    stepContextQueries: ["b", { query: "c" }],
+    metrics: { size: (result) => result.length },
+  })
   .tool(2, "Get", { dependencies: [1], toolName: "search", errorRecovery: { retryMax: 1 }, loopBackTo: 2 })
   .conditional(3, "If", { dependencies: [1, 2], branches: [{ condition: "empty", nextStep: 4 }], defaultStep: 5 })
   .structuredOutput(4, "Shape", { outputSchema: z.object({}), cache: { keyFn: ({ history }) => history.join() } })

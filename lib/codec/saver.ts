@@ -202,18 +202,14 @@ export class Saver extends Walker {
 
 const LIVE_MODEL = "A live model cannot be saved, since it may carry a key. Give its id, or wrap it in runtimeOnly()";
 
-const storedDefaults = new WeakMap<Field, unknown>();
-
 /** A field's default as a file would hold it. One that holds code has no such form. */
 export function storedDefault(field: Field): unknown {
+  if (field.memo.stored !== undefined) return field.memo.stored;
   const value = defaultOf(field);
   if (value === null || value === undefined || (typeof value !== "object" && field.shape.kind !== "encoded")) {
     return typeof value === "function" ? undefined : value;
   }
-  if (!storedDefaults.has(field)) {
-    const saver = new Saver({ nodeTypes: new Map(), components: new Map() });
-    const stored = saver.visit(field.shape, value);
-    storedDefaults.set(field, saver.gaps.length === 0 ? stored : undefined);
-  }
-  return storedDefaults.get(field);
+  const saver = new Saver({ nodeTypes: new Map(), components: new Map() });
+  const stored = saver.visit(field.shape, value);
+  return saver.gaps.length === 0 ? field.memo.stored = stored : undefined;
 }

@@ -45,7 +45,10 @@ export function parseJson(text: string): Parsed & { readonly text: string } {
   } catch {
     value = parseOrExplain(text = withoutJsonExtras(text));
   }
-  return countKeys(value, 0) === countKeysInText(text) ? { value, issues: [], text } : { ...parseYaml(text), text };
+  const survey = { keys: 0, isNumbered: false };
+  const isExact = surveyed(value, survey, 0) && survey.keys === countKeysInText(text) &&
+    (!survey.isNumbered || keepsOrder(value, text));
+  return isExact ? { value, issues: [], text } : { ...parseYaml(text), text };
 }
 
 function parseOrExplain(text: string): unknown {
@@ -83,37 +86,57 @@ export function endOfString(text: string, quote: number): number {
   return Math.min(end + 1, text.length);
 }
 
-/** The number of keys, or NaN when the value may not be what the text says. */
-function countKeys(value: unknown, depth: number): number {
-  if (typeof value === "number") return Math.abs(value) > Number.MAX_SAFE_INTEGER ? NaN : 0;
-  if (typeof value !== "object" || value === null) return 0;
-  if (depth >= MAX_DEPTH) return NaN;
-  let count = 0;
+/** Counts the value's keys. Gives false when the value may not be what the text says. */
+function surveyed(value: unknown, survey: { keys: number; isNumbered: boolean }, depth: number): boolean {
+  if (typeof value === "number") return Math.abs(value) <= Number.MAX_SAFE_INTEGER;
+  if (typeof value !== "object" || value === null) return true;
+  if (depth >= MAX_DEPTH) return false;
   if (Array.isArray(value)) {
-    for (const item of value) if (typeof item !== "string") count += countKeys(item, depth + 1);
-    return count;
+    for (const item of value) if (typeof item !== "string" && !surveyed(item, survey, depth + 1)) return false;
+    return true;
   }
   for (const key in value) {
     // V8 can take a key with an escape for one with a backslash that it has seen before: "\n" for "\\".
-    if ((count === 0 && mayReorder(key)) || key.includes("\\")) return NaN;
+    if (key.includes("\\")) return false;
+    survey.keys++;
+    survey.isNumbered ||= mayReorder(key);
     const item = (value as Record<string, unknown>)[key];
-    count += typeof item === "string" ? 1 : 1 + countKeys(item, depth + 1);
+    if (typeof item !== "string" && !surveyed(item, survey, depth + 1)) return false;
   }
+  return true;
+}
+
+/** Whether the value's keys come in the order of the text's. */
+function keepsOrder(root: unknown, text: string): boolean {
+  let colon = -1;
+  const matches = (value: unknown): boolean => {
+    if (typeof value !== "object" || value === null) return true;
+    if (Array.isArray(value)) return value.every(matches);
+    return Object.entries(value).every(([key, item]) => {
+      colon = nextKeyColon(text, colon);
+      return text.endsWith(JSON.stringify(key), colon) && matches(item);
+    });
+  };
+  return matches(root);
+}
+
+function countKeysInText(text: string): number {
+  let count = 0;
+  for (let colon = -1; (colon = nextKeyColon(text, colon)) !== -1;) count++;
   return count;
 }
 
 const [QUOTE, BACKSLASH, SPACE] = [34, 92, 32];
 
-/** Counts colons that follow an unescaped quote: every key, and the rare string that starts with a colon. */
-function countKeysInText(text: string): number {
-  let count = 0;
-  for (let colon = text.indexOf(":"); colon !== -1; colon = text.indexOf(":", colon + 1)) {
+/** The next colon that follows an unescaped quote: that of a key, or of the rare string that starts with one. */
+function nextKeyColon(text: string, colon: number): number {
+  while ((colon = text.indexOf(":", colon + 1)) !== -1) {
     let quote = colon - 1;
     while (text.charCodeAt(quote) <= SPACE) quote--;
     if (text.charCodeAt(quote) !== QUOTE) continue;
     let before = quote - 1;
     while (text.charCodeAt(before) === BACKSLASH) before--;
-    count += (quote - before) & 1;
+    if ((quote - before) & 1) break;
   }
-  return count;
+  return colon;
 }

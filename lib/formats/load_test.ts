@@ -220,6 +220,12 @@ Deno.test("numbered keys keep the order that the file gave, through plain data t
   assert.deepEqual(Object.keys((await graphFromConfig(config)).node("r").settings.routes), ["404", "200"]);
 });
 
+Deno.test("numbered keys in JSON keep their order, whether or not an object would", async () => {
+  for (const keys of ['"1":0,"2":0,"a":0', '"a":0,"2":{"2":0},"1":0']) {
+    assert.equal(JSON.stringify((await parseGraph(`{"metadata":{${keys}}}`)).settings.metadata), `{${keys}}`);
+  }
+});
+
 Deno.test("graphFromConfig() neither changes its input nor keeps any of it", async () => {
   const config = { nodes: { a: { type: "fanout", inject_tools: true, metadata: { list: [1] } } } };
   const before = structuredClone(config);

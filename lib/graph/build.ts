@@ -56,19 +56,12 @@ export const CODE_FORMS: Forms = {
 };
 
 const builtDefaults = new WeakMap<Fields, Mapping>();
-const builtDefault = new WeakMap<Field, unknown>();
 
 export function defaultOf(field: Field): unknown {
   const declared = field.declaredDefault;
   if (declared === null || declared === undefined) return declared;
   if (typeof declared !== "object" && field.shape.kind !== "struct") return declared;
-  if (!builtDefault.has(field)) {
-    builtDefault.set(
-      field,
-      build([field.fileKey], (it) => it.visit(field.shape, declared)),
-    );
-  }
-  return builtDefault.get(field);
+  return field.memo.built ??= build([field.fileKey], (builder) => builder.visit(field.shape, declared));
 }
 
 /** Every setting: those given, and the defaults of the rest. */

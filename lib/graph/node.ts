@@ -60,6 +60,13 @@ export interface CheckMoment {
   readonly filled: boolean;
 }
 
+/** Gives a message if a run must not start with these edges leaving the node. `leadsBack` says if a target can return to it. */
+export type RouteCheck = (
+  node: GraphNode,
+  edges: readonly Edge[],
+  leadsBack: (target: string) => boolean,
+) => string | undefined;
+
 /** What the codec and the runner know of a node type. */
 export interface NodeTypeInfo {
   /** The name in files. */
@@ -78,10 +85,14 @@ export interface NodeTypeInfo {
   readonly asksPerson: boolean;
   /** Whether a node of this type starts only when every step of an earlier wave is over. */
   readonly waitsForEarlier: ((node: GraphNode, graph: Graph) => boolean) | undefined;
+  /** How many branches open the node's join this time, if that is not one from each source. */
+  readonly joinSize:
+    | ((name: string, run: Pick<NodeContext<unknown>, "graph" | "stepsOf">, isFirst: boolean) => number | undefined)
+    | undefined;
   /** Checks the rules that span settings. */
   readonly check: ((settings: never, when: CheckMoment) => BrokenRule | undefined) | undefined;
   /** Says why a run must not start with these edges leaving the node, if it must not. */
-  readonly checkRoutes: ((node: GraphNode, edges: readonly Edge[]) => string | undefined) | undefined;
+  readonly checkRoutes: RouteCheck | undefined;
   /** The behaviour. */
   readonly run: ((context: NodeContext<never>) => Awaitable<NodeOutcome>) | undefined;
 }
@@ -115,13 +126,19 @@ export interface NodeTypeDefinition<Declared extends ZodRawShape, Inherited, Req
   readonly waitsForEarlier?: (node: GraphNode, graph: Graph) => boolean;
   /** Set it for a type that asks a person. No output can then route past it to a node that lies behind it. */
   readonly asksPerson?: boolean;
+  /** For a node with a join that runs again when only some of its sources do: how many branches to wait for. */
+  readonly joinSize?: (
+    name: string,
+    run: Pick<NodeContext<unknown>, "graph" | "stepsOf">,
+    isFirst: boolean,
+  ) => number | undefined;
   /** Checks rules that span settings. While a file is read, its code and nested nodes are still as written. */
   readonly check?: (
     settings: NoInfer<SettingsOf<Declared> & Inherited> & BaseSettings,
     when: CheckMoment,
   ) => BrokenRule | undefined;
   /** Says why a run must not start with these edges leaving the node, if it must not. */
-  readonly checkRoutes?: (node: GraphNode, edges: readonly Edge[]) => string | undefined;
+  readonly checkRoutes?: RouteCheck;
   /** The behaviour. Default: that of the extended type. */
   readonly run?: NodeRun<NoInfer<SettingsOf<Declared> & Inherited> & BaseSettings>;
 }
@@ -246,6 +263,7 @@ export function defineNodeType<
     routesByOutput: definition.routesByOutput ?? parent?.routesByOutput ?? false,
     asksPerson: definition.asksPerson ?? parent?.asksPerson ?? false,
     waitsForEarlier: definition.waitsForEarlier ?? parent?.waitsForEarlier,
+    joinSize: definition.joinSize ?? parent?.joinSize,
     check: check ? (settings, when) => parent?.check?.(settings, when) ?? check(settings, when) : parent?.check,
     checkRoutes: definition.checkRoutes ?? parent?.checkRoutes,
     run: run ? (context) => run(context, inherited) : parent?.run,

@@ -8,6 +8,7 @@ import { sameData } from "./mapping.ts";
 import { buildNodeSettings, GraphNode } from "./node.ts";
 import { origins, withOrigin } from "./origin.ts";
 import type { PlaceholderOptions } from "./placeholder.ts";
+import { leadsTo, namedTargets } from "./targets.ts";
 import type { LeafShape } from "./walker.ts";
 import { checkWiring } from "./wiring.ts";
 
@@ -21,13 +22,15 @@ class GraphFiller extends Filler {
   }
 
   #checkRoutes({ nodes, edges }: Graph): void {
-    const leaving = new Map<string, Edge[]>();
-    for (const { name, type } of nodes.values()) if (type.checkRoutes) leaving.set(name, []);
-    if (leaving.size > 0) edges.forEach((edge) => leaving.get(edge.from)?.push(edge));
-    for (const [name, own] of leaving) {
-      const node = nodes.get(name)!;
-      const problem = node.type.checkRoutes!(node, own);
-      if (problem) this.fail("unrouted", problem, "nodes", name);
+    const checked = [...nodes.values()].filter((node) => node.type.checkRoutes);
+    if (checked.length === 0) return;
+    const leaving = new Map([...nodes.keys()].map((name) => [name, [] as Edge[]]));
+    for (const edge of edges) leaving.get(edge.from)?.push(edge);
+    const next = (name: string): string[] =>
+      nodes.has(name) ? [...leaving.get(name)!.flatMap(({ to }) => to), ...namedTargets(nodes.get(name)!)] : [];
+    for (const node of checked) {
+      const problem = node.type.checkRoutes!(node, leaving.get(node.name)!, (from) => leadsTo(from, node.name, next));
+      if (problem) this.fail("unrouted", problem, "nodes", node.name);
     }
   }
 

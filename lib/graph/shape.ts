@@ -51,6 +51,8 @@ export interface Field {
   /** The default, if it is a scalar that is the same in code and in files. */
   readonly plainDefault: unknown;
   readonly description: string | undefined;
+  /** Defaults in their other forms, worked out on first use. */
+  readonly memo: { built?: unknown; stored?: unknown };
 }
 
 /** The settings of a node type, a component or a group. */
@@ -95,7 +97,17 @@ function fieldOf(key: string, schema: z.ZodType, index: number): Field {
   const isPlain = declaredDefault === null || shape.kind === "text" || shape.kind === "number" ||
     shape.kind === "boolean";
   const plainDefault = isPlain ? declaredDefault : undefined;
-  return { key, fileKey: snakeCase(key), index, shape, required, declaredDefault, plainDefault, description };
+  return {
+    key,
+    fileKey: snakeCase(key),
+    index,
+    shape,
+    required,
+    declaredDefault,
+    plainDefault,
+    description,
+    memo: { built: undefined, stored: undefined },
+  };
 }
 
 // Shapes with the same properties in the same order share one layout, which keeps the walks' loads fast.

@@ -57,6 +57,7 @@ export abstract class Walker extends Cursor {
   protected scope: Scope | undefined;
   /** Whether a list or mapping in which nothing changed is given back itself. Most of a saved file is so. */
   protected readonly reuses: boolean = false;
+  readonly #passed = new Map<Shape, number>();
   #siblings: ReadonlySet<unknown> | undefined;
 
   /** Converts a value that is not a container. */
@@ -268,7 +269,13 @@ export abstract class Walker extends Cursor {
   /** Runs the checks that hold in both spaces. A lone item was checked as an item. */
   protected checked(shape: Shape, value: unknown): unknown {
     if (shape.checks === undefined || (shape.kind === "list" && !Array.isArray(value))) return value;
-    return this.check(shape.checks, value);
+    if (typeof value !== "number") return this.check(shape.checks, value);
+    // A file tends to repeat the same few numbers.
+    if (Object.is(this.#passed.get(shape), value)) return value;
+    const known = this.issues.length;
+    const checked = this.check(shape.checks, value);
+    if (this.issues.length === known && checked === value) this.#passed.set(shape, value);
+    return checked;
   }
 
   protected allowPlaceholder(shape: Shape, isSecret: boolean): void {

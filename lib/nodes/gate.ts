@@ -29,14 +29,19 @@ interface Route {
 
 /**
  * A yes ends the branch by default, as in Promptise's files. So an edge from an approval to a payment would pay on a
- * denial alone. Says so, if a gate has such a route.
+ * denial alone. Says so, if a gate has such a route. One that brings a failed check round again is a retry.
  */
-export function strayRoute(gate: Gate, setting: (key: string) => unknown, edges: readonly Route[]): string | undefined {
+export function strayRoute(
+  gate: Gate,
+  setting: (key: string) => unknown,
+  edges: readonly Route[],
+  leadsBack: (target: string) => boolean,
+): string | undefined {
   if (setting(gate.yes) !== END) return undefined;
   const onNo = setting(gate.no);
   const open = edges.filter((edge) => !edge.parallel && !asksForNo(edge.condition as Mapping | undefined));
   const target = [setting("default_next") ?? END, ...open.flatMap(({ to }) => listOf(to))]
-    .find((to) => to !== END && to !== onNo);
+    .find((to) => to !== END && to !== onNo && !(gate !== GATES.human && leadsBack(to as string)));
   if (target === undefined) return undefined;
   const { yes, no } = gate;
   const fate = onNo === null ? `only ${gate.refusal} would` : "nothing would";
@@ -51,5 +56,6 @@ function asksForNo(condition: Mapping | undefined): boolean {
 
 /** A gate's `checkRoutes`. */
 export function routesOf(gate: Gate): NonNullable<NodeTypeInfo["checkRoutes"]> {
-  return ({ type, settings }, edges) => strayRoute(gate, (key) => settings[type.fields.byFileKey.get(key)!.key], edges);
+  return ({ type, settings }, edges, leadsBack) =>
+    strayRoute(gate, (key) => settings[type.fields.byFileKey.get(key)!.key], edges, leadsBack);
 }

@@ -43,3 +43,13 @@ Deno.test("a gate may end on a yes, beside a route that asks for its no", async 
     assert.deepEqual([await pathOn(graph, "yes"), await pathOn(graph, "no")], ["gate", "gate stop"]);
   }
 });
+
+Deno.test("a failed check may take a plain edge that brings it round again", async () => {
+  const graph = new Graph("retry", { state: { tries: "integer" } })
+    .addNode("draft", ({ tries }) => ({ tries: tries + 1 }), { defaultNext: "gate" })
+    .addNode(guardNode("gate", { targetKey: "tries", guards: [(tries) => tries > 1] }))
+    .addEdge("gate", "draft")
+    .setEntry("draft");
+  const { status, state } = await runGraph(graph);
+  assert.deepEqual([status, state.tries], ["done", 2]);
+});

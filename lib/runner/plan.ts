@@ -3,9 +3,8 @@ import { type Edge, type Join, listOf } from "../graph/edge.ts";
 import type { Flag } from "../graph/flags.ts";
 import type { Graph } from "../graph/graph.ts";
 import { refusal } from "../graph/issues.ts";
-import type { Mapping } from "../graph/mapping.ts";
 import type { GraphNode } from "../graph/node.ts";
-import type { Fields, Shape } from "../graph/shape.ts";
+import { namedTargets } from "../graph/targets.ts";
 import { END } from "../graph/types.ts";
 import { autonomousNode } from "../nodes/autonomous.ts";
 import { StateRules } from "./state/updates.ts";
@@ -92,23 +91,4 @@ export function targetsOf(place: Place): string[] {
   for (const edge of place.edges) for (const to of listOf(edge.to)) if (to !== END) targets.push(to);
   if (place.exit !== undefined && place.exit !== END && place.budget < Infinity) targets.push(place.exit);
   return targets;
-}
-
-function namedTargets(node: GraphNode): string[] {
-  const found: string[] = [];
-  function inFields(fields: Fields, values: Mapping): void {
-    for (const { key, shape } of fields.list) inValue(shape, values[key]);
-  }
-  function inValue(shape: Shape, value: unknown): void {
-    if (value === null || value === undefined) return;
-    if (shape.kind === "target") {
-      if (typeof value === "string" && value !== END) found.push(value);
-    } else if (shape.kind === "list") { for (const item of [value].flat()) inValue(shape.item, item); }
-    else if (shape.kind === "record") { for (const item of Object.values(value)) inValue(shape.value, item); }
-    else if (shape.kind === "struct") inFields(shape.fields, value as Mapping);
-    // A node may pass on the route that a nested node chose.
-    else if (shape.kind === "node") inFields((value as GraphNode).type.fields, (value as GraphNode).settings);
-  }
-  inFields(node.type.fields, node.settings);
-  return found;
 }

@@ -2,6 +2,7 @@
 import { edgeName, someTargets } from "../graph/hidden_edges.ts";
 import { formatPath, type Issue, type IssueCode, type Path, suggest } from "../graph/issues.ts";
 import type { Mapping } from "../graph/mapping.ts";
+import { leadsTo, reachedFrom } from "../graph/targets.ts";
 import { END } from "../graph/types.ts";
 import { foldWords } from "../graph/verdict.ts";
 import { strayRoute } from "../nodes/gate.ts";
@@ -43,11 +44,21 @@ function checkFlow(flow: Flow, fallsThrough: boolean, warn: Warn): void {
   for (const node of flow.nodes.values()) {
     const edgePath = (edge: FlowEdge): Path => [...flow.path, "edges", edge.index];
     checkShadows(node, edgePath, warn);
-    checkGate(node, edgePath, warn);
+    checkGate(node, flow, edgePath, warn);
     checkBudget(node, [...flow.path, "loops", node.name], warn);
     checkVerdicts(node, edgePath, { fallsThrough, routesVerdicts }, warn);
     checkInside(node);
   }
+}
+
+function successors(node: FlowNode | undefined): string[] {
+  if (!node) return [];
+  return [
+    ...node.edges.flatMap(({ to }) => to),
+    node.loop?.exit_to ?? END,
+    ...namedTargets(node),
+    ...possibleTargets(node),
+  ];
 }
 
 function checkReach(flow: Flow, warn: Warn): void {
@@ -59,13 +70,7 @@ function checkReach(flow: Flow, warn: Warn): void {
     else warn("unreachable", [...path, "nodes"], `The graph has no entry, so it cannot run. Add entry: ${first}`);
     return;
   }
-  const reached = new Set([...entries, ERROR_NODE]);
-  for (const name of reached) {
-    const node = nodes.get(name);
-    if (!node) continue;
-    const wired = [...node.edges.flatMap(({ to }) => to), node.loop?.exit_to ?? END];
-    for (const next of [...wired, ...namedTargets(node), ...possibleTargets(node)]) reached.add(next);
-  }
+  const reached = new Set(reachedFrom([...entries, ERROR_NODE], (name) => successors(nodes.get(name))));
   for (const node of nodes.values()) {
     if (reached.has(node.name)) continue;
     warn("unreachable", node.path, `No route leads from the entry to ${node.name}. Add one, or remove the node`);
@@ -125,10 +130,11 @@ function checkBudget(node: FlowNode, path: Path, warn: Warn): void {
   warn("shadowed", path, `The loop ends after ${own} rounds, the max_iterations of ${node.name}. Raise that too`);
 }
 
-function checkGate(node: FlowNode, edgePath: (edge: FlowEdge) => Path, warn: Warn): void {
+function checkGate(node: FlowNode, { nodes }: Flow, edgePath: (edge: FlowEdge) => Path, warn: Warn): void {
   const gate = gateOf(node);
   if (!gate) return;
-  const stray = strayRoute(gate, (key) => node.setting(key), node.edges);
+  const leadsBack = (from: string): boolean => leadsTo(from, node.name, (name) => successors(nodes.get(name)));
+  const stray = strayRoute(gate, (key) => node.setting(key), node.edges, leadsBack);
   if (stray) return warn("unrouted", node.path, `The graph cannot run. ${stray}`);
   const { yes, no } = gate;
   const [onYes, onNo] = [node.setting(yes), node.setting(no)];

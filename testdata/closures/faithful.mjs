@@ -1,3 +1,4 @@
+// deno-lint-ignore-file no-const-assign no-func-assign no-shadow-restricted-names no-unused-vars -- the cases are odd on purpose
 // Each case makes a function. Its copy must give the same results as it does, call after call.
 import { Buffer } from "node:buffer";
 import { EventEmitter } from "node:events";

@@ -1,3 +1,4 @@
+// deno-lint-ignore-file no-unreachable -- the cases are odd on purpose
 // Each case is what the refusal must say, and a maker of the function.
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";

@@ -1,3 +1,4 @@
+// deno-lint-ignore-file no-namespace no-explicit-any require-await -- the cases are odd on purpose
 // What the TypeScript compiler turns into helpers and hidden variables.
 function twice(method: (n: number) => number, _: ClassMethodDecoratorContext) {
   return function (this: unknown, n: number) { return 2 * method.call(this, n); };

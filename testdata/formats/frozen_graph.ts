@@ -2,20 +2,36 @@
 import { z } from "zod";
 import * as gk from "../../mod.ts";
 
-const code = { Verdict: z.object({ passes: z.boolean() }), pick: () => "draft", fold: (states) => states[0], check: () => true };
+const code = {
+  Verdict: z.object({ passes: z.boolean() }),
+  pick: () => "draft",
+  fold: (states) => states[0],
+  check: () => true,
+};
 const search = () => "found";
-const maxLength = gk.defineComponent({ type: "max_length", role: "guard", settings: { most: z.int() }, create: () => ({}) });
+const maxLength = gk.defineComponent({
+  type: "max_length",
+  role: "guard",
+  settings: { most: z.int() },
+  create: () => ({}),
+});
 
 export const options = { modules: { "./code.ts": code }, tools: [search], components: [maxLength] };
 
-const data = [new Date(0), new Map([[1, new Set([2n])]]), NaN, -0, undefined, Uint8Array.of(1), Float32Array.of(1), { $date: "text" }];
+const data = [new Date(0), new Map([[1, new Set([2n])]]), NaN, -0, undefined, Uint8Array.of(1), Float32Array.of(1), {
+  $date: "text",
+}];
 const inner = new gk.Graph("inner").addNode(gk.thinkNode("think")).setEntry("think");
 
 export const graph = new gk.Graph("frozen", {
   mode: "static",
   maxSteps: 40,
   metadata: { data },
-  state: { question: "string", notes: { type: "list", items: "string", update: "append" }, best: { default: 1, update: code.fold } },
+  state: {
+    question: "string",
+    notes: { type: "list", items: "string", update: "append" },
+    best: { default: 1, update: code.fold },
+  },
 })
   .addNode(gk.planNode("plan", { maxSubgoals: 2, transitions: { replan: "plan" } }))
   .addNode(gk.promptNode("draft", {
@@ -31,11 +47,21 @@ export const graph = new gk.Graph("frozen", {
   .addNode(gk.guardNode("guard", { guards: ["Is polite", code.check, maxLength({ most: 9 })], onFail: "draft" }))
   .addNode(gk.parallelNode("parallel", { nodes: [gk.observeNode("observe"), gk.justifyNode("justify")] }))
   .addNode(gk.fanOutNode("fan", { branches: [{ node: gk.critiqueNode("critique"), overrides: { question: "Why?" } }] }))
-  .addNode(gk.loopNode("loop", { bodyNode: gk.retryNode("retry", { wrappedNode: gk.reflectNode("reflect") }), condition: code.check }))
+  .addNode(
+    gk.loopNode("loop", {
+      bodyNode: gk.retryNode("retry", { wrappedNode: gk.reflectNode("reflect") }),
+      condition: code.check,
+    }),
+  )
   .addNode(gk.humanNode("human", { timeout: 60 }))
   .addNode(gk.transformNode("transform", { transform: code.pick }))
   .addNode(gk.subgraphNode("subgraph", { subgraph: inner, inheritState: false }))
-  .addNode(gk.autonomousNode("pool", { nodePool: [gk.codeActionNode("code"), gk.synthesizeNode("answer")], terminalNodes: ["answer"] }))
+  .addNode(
+    gk.autonomousNode("pool", {
+      nodePool: [gk.codeActionNode("code"), gk.synthesizeNode("answer")],
+      terminalNodes: ["answer"],
+    }),
+  )
   .addNode(gk.validateNode("verify", { outputSchema: code.Verdict, onFail: "draft", flags: ["critical"] }))
   .addNode("function", code.fold)
   .setEntry("plan", "tool")

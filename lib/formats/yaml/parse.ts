@@ -25,7 +25,6 @@ export interface Parsed {
 // Aliases may add this much text, or ten times the file's own, whichever is more.
 const ALIAS_ALLOWANCE = 16 * 1024 * 1024;
 const SIZE_OF_A_VALUE = 16;
-const KEY_SLOTS = 256;
 const TYPED_TAGS = new Set(["!!int", "!!float", "!!bool", "!!null", "!!map", "!!seq"]);
 
 /** A closing bracket at the start of a line, after a line that holds more than a comment. */
@@ -94,7 +93,6 @@ class Constructor {
   readonly #warnings: Issue[] = [];
   readonly #path: (string | number)[] = [];
   readonly #anchors = new Map<string, { readonly value: unknown; readonly size: number }>();
-  readonly #keys = new Array<string | undefined>(KEY_SLOTS);
   #positionOf: ((offset: number) => Position) | undefined;
   #next = 0;
   /** The size of what has been built so far, with every alias written out. */
@@ -177,7 +175,7 @@ class Constructor {
           (merged ??= new Set()).add(inherited);
           order = add(mapping, inherited, item, order);
         }
-      } else if (!Object.hasOwn(mapping, key)) order = add(mapping, key, value, order);
+      } else if (mapping[key] === undefined || !Object.hasOwn(mapping, key)) order = add(mapping, key, value, order);
       else if (merged?.delete(key)) setKey(mapping, key, value);
       else this.#fail("duplicate", `The key ${key} is given twice. Remove one`, event as NodeEvent);
       this.#path.pop();
@@ -191,20 +189,10 @@ class Constructor {
     if (event.type === EVENT_ID.SCALAR && event.anchorStart === -1) {
       this.#next++;
       this.#size += event.valueEnd - event.valueStart;
-      return event.fast ? this.#known(event) : getScalarValue(this.#text, event);
+      return getScalarValue(this.#text, event);
     }
     return textOf(this.#value()) ??
       this.#stop("syntax", "A key must be text. Text that starts with { needs quotes", event);
-  }
-
-  /** A few keys recur throughout a file. Reusing their strings spares the engine looking each one up again. */
-  #known({ valueStart, valueEnd }: ScalarEvent): string {
-    const text = this.#text;
-    const length = valueEnd - valueStart;
-    const slot = (length * 31 + text.charCodeAt(valueStart) * 7 + text.charCodeAt(valueEnd - 1)) & (KEY_SLOTS - 1);
-    const known = this.#keys[slot];
-    if (known?.length === length && text.startsWith(known, valueStart)) return known;
-    return this.#keys[slot] = text.slice(valueStart, valueEnd);
   }
 
   #mergedEntries(value: unknown, event: NodeEvent): [string, unknown][] {

@@ -19,6 +19,7 @@ export function resolvePlain(text: string): unknown {
 }
 
 function resolveNumber(text: string): unknown {
+  if (!/^[-+]?\.?[\diInN]/.test(text)) return text;
   const number = Number(text);
   if (String(number) === text && Math.abs(number) <= Number.MAX_SAFE_INTEGER) return number;
   if (/^[-+]?\d+$|^0x[\da-fA-F]+$|^0o[0-7]+$/.test(text)) {

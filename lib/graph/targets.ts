@@ -1,0 +1,38 @@
+/** Where a node can lead. */
+import type { Mapping } from "./mapping.ts";
+import type { GraphNode } from "./node.ts";
+import type { Fields, Shape } from "./shape.ts";
+import { END } from "./types.ts";
+
+/** The nodes that a node's settings name. */
+export function namedTargets(node: GraphNode): string[] {
+  const found: string[] = [];
+  function inFields(fields: Fields, values: Mapping): void {
+    for (const { key, shape } of fields.list) inValue(shape, values[key]);
+  }
+  function inValue(shape: Shape, value: unknown): void {
+    if (value === null || value === undefined) return;
+    if (shape.kind === "target" && typeof value === "string" && value !== END) found.push(value);
+    if (shape.kind === "list") [value].flat().forEach((item) => inValue(shape.item, item));
+    if (shape.kind === "record") Object.values(value).forEach((item) => inValue(shape.value, item));
+    if (shape.kind === "struct") inFields(shape.fields, value as Mapping);
+    // A node may pass on the route that a nested node chose.
+    if (shape.kind === "node") inFields((value as GraphNode).type.fields, (value as GraphNode).settings);
+  }
+  inFields(node.type.fields, node.settings);
+  return found;
+}
+
+/** The nodes that can be reached from `starts`, nearest first. The search goes only as far as it is read. */
+export function* reachedFrom(starts: readonly string[], next: (node: string) => readonly string[]): Generator<string> {
+  const reached = new Set(starts);
+  for (const node of reached) {
+    yield node;
+    for (const target of next(node)) reached.add(target);
+  }
+}
+
+export function leadsTo(from: string, to: string, next: (node: string) => readonly string[]): boolean {
+  for (const node of reachedFrom([from], next)) if (node === to) return true;
+  return false;
+}
