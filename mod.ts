@@ -115,7 +115,7 @@ export {
 } from "./lib/graph/issues.ts";
 
 // Running
-export { resumeGraph, runGraph } from "./lib/runner/run.ts";
+export { resumeGraph, runGraph } from "./lib/runner/mod.ts";
 export type * from "./lib/runner/options.ts";
 export type * from "./lib/graph/step.ts";
 export type * from "./lib/graph/calls.ts";

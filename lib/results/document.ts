@@ -1,5 +1,4 @@
 /** Results, steps and run records as versioned documents. */
-import { stat } from "node:fs/promises";
 import { Bare, textOf } from "../codec/bare.ts";
 import { ValueEncoder } from "../codec/value_encoder.ts";
 import { header } from "../codec/version.ts";
@@ -86,6 +85,7 @@ export async function toFile(
 /** A graph and its run have names that are easily swapped. A file that cannot be read is left to the writer. */
 async function holdsOtherDocument(file: string): Promise<boolean> {
   try {
+    const { stat } = await import("node:fs/promises");
     if (!(await stat(file)).isFile()) return false;
     const text = await readTextFile(file, LARGEST_HAND_WRITTEN);
     if (/^\W*graphkeep\W+(result|run_record|step)\b/.test(text)) return false;

@@ -1,5 +1,4 @@
 /** A run record: the graph, its inputs, the result and the runtime's versions, in one file. */
-import process from "node:process";
 import { RELEASE } from "../codec/version.ts";
 import { type FilePath, urlOf } from "../formats/file.ts";
 import { graphFromConfig } from "../formats/load.ts";
@@ -27,7 +26,7 @@ export interface RunRecord {
 }
 
 function runtime(): RunRecord["runtime"] {
-  const { versions: { deno, node, v8 }, platform, arch } = process;
+  const { versions: { deno, node, v8 }, platform, arch } = globalThis.process;
   return { graphkeep: RELEASE, ...deno ? { deno } : { node }, v8, platform, arch };
 }
 

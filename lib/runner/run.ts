@@ -1,4 +1,4 @@
-/** Running and resuming graphs. */
+/** Running and resuming graphs in this process. The public calls, and their docs, are in mod.ts. */
 import type { Graph, StateFor } from "../graph/graph.ts";
 import type { StateDeclaration } from "../graph/state.ts";
 import type { Run } from "../graph/step.ts";
@@ -12,26 +12,6 @@ import { since } from "./recorder.ts";
 import { Replay } from "./replay.ts";
 import { refusal } from "../graph/issues.ts";
 
-/**
- * Runs a graph. A node's failure is not thrown: it gives a result with status `failed`, the cause, and the steps
- * so far.
- *
- * ```ts
- * import { END, Graph, runGraph } from "@graphkeep/graphkeep";
- * import assert from "node:assert/strict";
- *
- * const graph = new Graph("countdown", { state: { left: "integer" } })
- *   .addNode("tick", (state) => ({ left: state.left - 1 }))
- *   .addRouter("tick", (state) => state.left > 0 ? "tick" : END, ["tick", END])
- *   .setEntry("tick");
- *
- * const result = await runGraph(graph, { inputs: { left: 3 } });
- * assert.equal(result.status, "done");
- * assert.equal(result.steps.length, 3);
- * ```
- *
- * @throws {GraphSerializationError} Before any step, for a missing target, entry or secret, or a wrong input.
- */
 export async function runGraph<Declared extends StateDeclaration>(
   graph: Graph<Declared>,
   options: RunOptions<NoInfer<StateFor<Declared>>> = {},
@@ -42,23 +22,6 @@ export async function runGraph<Declared extends StateDeclaration>(
   return await execute(program, options, start) as RunResult<StateFor<Declared>>;
 }
 
-/**
- * Continues a paused or failed run, in any process. No finished step runs again. Pass the model, tools and
- * secrets anew, since a result holds none of them.
- *
- * ```ts
- * import { Graph, humanNode, resumeGraph, runGraph } from "@graphkeep/graphkeep";
- * import assert from "node:assert/strict";
- *
- * const graph = new Graph("release").addNode(humanNode("approve", { promptTemplate: "Ship it?" })).setEntry("approve");
- *
- * const paused = await runGraph(graph);
- * assert.equal(paused.questions[0]?.prompt, "Ship it?");
- * assert.equal((await resumeGraph(graph, paused, { answer: "yes" })).status, "done");
- * ```
- *
- * @throws {GraphSerializationError} With each setting that has changed since the run began.
- */
 export async function resumeGraph<Declared extends StateDeclaration>(
   graph: Graph<Declared>,
   result: RunResult<unknown>,

@@ -1,0 +1,60 @@
+/** The runner loads on first use, so saving and loading do not pay for it. */
+import type { Graph, StateFor } from "../graph/graph.ts";
+import type { StateDeclaration } from "../graph/state.ts";
+import type { ResumeOptions, RunOptions, RunResult } from "./options.ts";
+
+let runner: typeof import("./run.ts") | undefined;
+
+/**
+ * Runs a graph. A node's failure is not thrown: it gives a result with status `failed`, the cause, and the steps
+ * so far.
+ *
+ * ```ts
+ * import { END, Graph, runGraph } from "@graphkeep/graphkeep";
+ * import assert from "node:assert/strict";
+ *
+ * const graph = new Graph("countdown", { state: { left: "integer" } })
+ *   .addNode("tick", (state) => ({ left: state.left - 1 }))
+ *   .addRouter("tick", (state) => state.left > 0 ? "tick" : END, ["tick", END])
+ *   .setEntry("tick");
+ *
+ * const result = await runGraph(graph, { inputs: { left: 3 } });
+ * assert.equal(result.status, "done");
+ * assert.equal(result.steps.length, 3);
+ * ```
+ *
+ * @throws {GraphSerializationError} Before any step, for a missing target, entry or secret, or a wrong input.
+ */
+export async function runGraph<Declared extends StateDeclaration>(
+  graph: Graph<Declared>,
+  options: RunOptions<NoInfer<StateFor<Declared>>> = {},
+): Promise<RunResult<StateFor<Declared>>> {
+  runner ??= await import("./run.ts");
+  return await runner.runGraph(graph, options);
+}
+
+/**
+ * Continues a paused or failed run, in any process. No finished step runs again. Pass the model, tools and
+ * secrets anew, since a result holds none of them.
+ *
+ * ```ts
+ * import { Graph, humanNode, resumeGraph, runGraph } from "@graphkeep/graphkeep";
+ * import assert from "node:assert/strict";
+ *
+ * const graph = new Graph("release").addNode(humanNode("approve", { promptTemplate: "Ship it?" })).setEntry("approve");
+ *
+ * const paused = await runGraph(graph);
+ * assert.equal(paused.questions[0]?.prompt, "Ship it?");
+ * assert.equal((await resumeGraph(graph, paused, { answer: "yes" })).status, "done");
+ * ```
+ *
+ * @throws {GraphSerializationError} With each setting that has changed since the run began.
+ */
+export async function resumeGraph<Declared extends StateDeclaration>(
+  graph: Graph<Declared>,
+  result: RunResult<unknown>,
+  options: ResumeOptions = {},
+): Promise<RunResult<StateFor<Declared>>> {
+  runner ??= await import("./run.ts");
+  return await runner.resumeGraph(graph, result, options);
+}
