@@ -97,7 +97,14 @@ export class Cluster {
 
   /** Starts a Deno program as a worker, and waits until it says that it is ready. */
   async spawn(args: string[], env: Record<string, string> = {}): Promise<Program> {
-    const worker = new Program(Deno.execPath(), ["run", "-A", "--unstable-net", "--config", pathOf("../../deno.json"), ...args], env);
+    const worker = new Program(Deno.execPath(), [
+      "run",
+      "-A",
+      "--unstable-net",
+      "--config",
+      pathOf("../../deno.json"),
+      ...args,
+    ], env);
     this.workers.push(worker);
     await worker.prints(/Ready/);
     return worker;

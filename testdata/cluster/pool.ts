@@ -48,7 +48,9 @@ export async function startPool({ workers = 2, flags = [], env = {} } = {}) {
 /** A static graph of these nodes, each a function of steps.ts or a node. It starts at the first. */
 export function graphOf(nodes, options = {}) {
   const graph = new Graph("test", { mode: "static", state: LOG, ...options });
-  for (const [name, node] of Object.entries(nodes)) typeof node === "function" ? graph.addNode(name, node) : graph.addNode(node);
+  for (const [name, node] of Object.entries(nodes)) {
+    typeof node === "function" ? graph.addNode(name, node) : graph.addNode(node);
+  }
   return graph.setEntry(Object.keys(nodes)[0]);
 }
 

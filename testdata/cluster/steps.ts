@@ -32,7 +32,17 @@ export function flaky({ run, gate }, { name }) {
 export const count = ({ n = 0 }) => ({ n: n + 1 });
 export const belowLimit = (_, { n, limit }) => n < limit;
 export const rich = () => ({
-  rich: [new Date(0), new Map([[1n, new Set(["a"])]]), new Uint8Array([1]), NaN, -0, 1e21, "\ud800", { $date: "data" }, { "a\\b\n": undefined }],
+  rich: [
+    new Date(0),
+    new Map([[1n, new Set(["a"])]]),
+    new Uint8Array([1]),
+    NaN,
+    -0,
+    1e21,
+    "\ud800",
+    { $date: "data" },
+    { "a\\b\n": undefined },
+  ],
 });
 export const instance = () => ({ url: new URL("http://example.test") });
 export const bulky = ({ bytes }) => ({ log: ["x".repeat(bytes)] });
