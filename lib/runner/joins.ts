@@ -60,8 +60,11 @@ export class Joins<Arrival extends Arriving> {
     this.#spread(activity);
   }
 
-  /** Gives the opening, if this arrival completes one, or `"held"`. A branch that no group expects passes by. */
-  arrive(node: string, arrival: Arrival): Opening<Arrival> | "held" | undefined {
+  /**
+   * Gives the opening, if this arrival completes one, or `"held"`. A branch that no group expects passes by.
+   * `size` is how many sources complete it, if not all.
+   */
+  arrive(node: string, arrival: Arrival, size?: number): Opening<Arrival> | "held" | undefined {
     const groups = this.#topology.sources.get(node);
     if (!groups || arrival.from === undefined) return undefined;
     const group = arrival.group ?? groupOf(groups, arrival.from);
@@ -74,9 +77,9 @@ export class Joins<Arrival extends Arriving> {
     if (gate.held.get(place)?.push(arrival) === undefined) gate.held.set(place, [arrival]);
     gate.hasCopies ||= arrival.copy.length > 0;
     this.#spread(activity);
-    if (gate.hasCopies || gate.held.size < sources.size) return "held";
+    if (gate.hasCopies || gate.held.size < (size ?? sources.size)) return "held";
 
-    const arrivals = [...sources.values()].map((place) => {
+    const arrivals = [...sources.values()].filter((place) => gate.held.has(place)).map((place) => {
       const queue = gate.held.get(place)!;
       if (queue.length === 1) gate.held.delete(place);
       return queue.shift()!;

@@ -168,10 +168,16 @@ export class Scheduler {
 
   #arrive(node: string, arrival: Arrival, spent?: readonly string[]): void {
     if (node === END) return;
-    const opening = this.#joins?.arrive(node, arrival);
+    const opening = this.#joins?.arrive(node, arrival, this.#joinSize(node));
     if (opening === "held") return;
     if (opening) return this.#open(opening);
     this.#admit(node, arrival, arrival.sees && { sees: filtered(arrival.branch.state, arrival.sees) }, spent);
+  }
+
+  #joinSize(name: string): number | undefined {
+    const place = this.#plan.places.get(name)!;
+    const run = { graph: this.#plan.graph, stepsOf: this.history.of };
+    return place.join ? place.node.type.joinSize?.(name, run, !this.#visits.has(place)) : undefined;
   }
 
   #open({ node, group, arrivals }: Opening<Arrival>): void {

@@ -7,6 +7,7 @@ import { setting } from "../../graph/setting.ts";
 import type { ChainStepSettings } from "../settings.gen.ts";
 import type { CacheKey, Metric } from "../signatures.ts";
 import { layoutOf } from "./layout.ts";
+import { joinSize } from "./loops.ts";
 
 export const CHAIN_STEP: NodeType<ChainStepSettings> = defineNodeType({
   type: "chain.step",
@@ -40,6 +41,7 @@ export const CHAIN_STEP: NodeType<ChainStepSettings> = defineNodeType({
   check: ({ loopBackTo, loopConfig }) =>
     loopBackTo !== null && loopConfig === null ? ["loopBackTo", "Add loop_config, even if it is empty"] : undefined,
   waitsForEarlier: (node, graph) => layoutOf(graph).readsBeyondDependencies(node),
+  joinSize: (name, { graph, stepsOf }, isFirst) => joinSize(layoutOf(graph).at(name), stepsOf, isFirst),
 });
 
 export function referenceTo(what: string, otherwise = "$history[-1]"): z.ZodDefault<z.ZodString> {

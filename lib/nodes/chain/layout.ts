@@ -45,6 +45,8 @@ export class Layout {
   readonly names: Map<number, string> = new Map();
   /** The places in memory that some step changes. */
   readonly changedSlots: Set<string> = new Set();
+  /** The steps that are in a loop, or follow one. */
+  readonly #nearLoops = new Set<string>();
 
   constructor({ nodes, edges }: Graph) {
     for (const [name, number] of numbersOf(nodes.keys())) {
@@ -65,8 +67,12 @@ export class Layout {
       if (this.spots.has(settings.loopBackTo as string)) loops.push(this.#loop(settings.loopBackTo as string, name));
     }
     for (const loop of loops.sort((a, b) => a.body.size - b.body.size)) {
-      for (const name of loop.body) this.at(name).loops.push(loop);
+      for (const name of loop.body) {
+        this.at(name).loops.push(loop);
+        this.#nearLoops.add(name);
+      }
     }
+    for (const name of this.#nearLoops) for (const next of this.at(name).dependents) this.#nearLoops.add(next);
   }
 
   at(name: string): Spot {
@@ -98,15 +104,14 @@ export class Layout {
 
   /** Whether what a step reads could still change once its dependencies are done. */
   readsBeyondDependencies({ name, settings }: GraphNode): boolean {
-    if (settings.loopBackTo || (settings.cache as { keyFn?: unknown } | null)?.keyFn) return true;
+    if (this.#nearLoops.has(name) || (settings.cache as { keyFn?: unknown } | null)?.keyFn) return true;
     return referencesOf((key) => settings[key], "conditionKey").some(([text]) => {
       const reference = parseReference(text);
       if (reference.kind === "memory") return this.changedSlots.has(slotOf(reference.namespace, reference.key));
       if (reference.kind !== "step") return reference.kind === "history";
       const source = this.names.get(reference.number);
       let searched = 0;
-      return source !== undefined &&
-        (this.at(source).loops.length > 0 || !this.dependsOn(name, source, () => ++searched < MOST_ANCESTORS_SEARCHED));
+      return source !== undefined && !this.dependsOn(name, source, () => ++searched < MOST_ANCESTORS_SEARCHED);
     });
   }
 }

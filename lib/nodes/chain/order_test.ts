@@ -176,7 +176,7 @@ Deno.test("a cache spares a repeat with the same key, and metrics score each res
   const graph = new Chain()
     .tool(1, "Fetch", {
       toolName: "fetch",
-      cache: { keyFn: ({ history }) => history.length < 4 ? "early" : "late" },
+      cache: { keyFn: ({ history }) => ({ early: history.length < 4 }) },
       metrics: { length: (result) => result.length, broken: () => JSON.parse("") },
     })
     .transform(2, "Again", { ...say("x", 1), loopBackTo: 1, loopConfig: { maxIterations: 3 } })

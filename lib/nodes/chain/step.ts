@@ -2,9 +2,11 @@
 import type { NodeOutcome } from "../../graph/context.ts";
 import { messageOf } from "../../graph/issues.ts";
 import type { Awaitable } from "../../graph/types.ts";
+import { asText } from "../../model/messages.ts";
 import type { ChainView } from "../signatures.ts";
 import { type ChainOutput, outputOf } from "./history.ts";
-import type { Spot, StepLoop } from "./layout.ts";
+import type { Spot } from "./layout.ts";
+import { onward, restarts } from "./loops.ts";
 import { truthy } from "./python.ts";
 import { Scope, type StepContext } from "./scope.ts";
 import { TYPE_PREFIX } from "./uses.ts";
@@ -25,11 +27,11 @@ export async function runStep<Own>(context: StepContext<Own>, work: Worker<Own>)
   const skippedBy = conditionalsAgainst(context, scope, spot);
   if (skippedBy.length > 0) {
     const skip = `It is on a branch that ${skippedBy.join(" and ")} did not take`;
-    const next = withinRepeat(context, spot) ?? spot.dependents;
+    const next = onward(context, spot, () => false) ?? spot.dependents;
     return { skip, output: { ...about, result: "", skippedBy }, next };
   }
 
-  const key = settings.cache && String(settings.cache.keyFn ? await settings.cache.keyFn(viewOf(context, scope)) : "");
+  const key = settings.cache && asText(settings.cache.keyFn ? await settings.cache.keyFn(viewOf(context, scope)) : "");
   let output = key === null ? undefined : cachedOutput(context, key);
   if (!output) {
     output = { ...about, ...await work(context, scope), ...key !== null && { cached: { key, at: Date.now() } } };
@@ -37,20 +39,30 @@ export async function runStep<Own>(context: StepContext<Own>, work: Worker<Own>)
   }
   const delta = { [name]: output.data ?? output.result };
   const repeat = nextRepeat(context, scope, output);
-  if (repeat === undefined) return { output, delta, next: withinRepeat(context, spot) };
+  if (repeat === undefined) {
+    const takes = (dependent: string): boolean => {
+      const { choosers, number } = scope.layout.at(dependent);
+      return !choosers.includes(name) || output.data.next_step === number;
+    };
+    return { output, delta, next: onward(context, spot, takes) };
+  }
   const loop = spot.loops.find(({ end }) => end === name);
   if (!loop) throw new Error("A loop goes back. Set loop_back_to to this step or an earlier one");
-  return { output: { ...output, repeat }, delta, next: loop.starts };
+  return { output: { ...output, repeat }, delta, next: restarts(context, scope.layout, loop) };
 }
 
 /** A step is skipped when it is, or follows, an untaken branch, unless it also follows the taken one. */
 function conditionalsAgainst({ name, stepsOf }: StepContext, { layout }: Scope, spot: Spot): string[] {
   const suspects = new Set<string>();
   let followsLiveStep = false;
-  for (const dependency of spot.dependencies) {
-    const skippedBy: string[] | undefined = stepsOf(dependency).at(-1)?.output?.skippedBy;
-    if (!skippedBy) followsLiveStep = true;
-    for (const conditional of skippedBy ?? []) suspects.add(conditional);
+  const earlier = new Set(spot.dependencies);
+  for (const other of earlier) {
+    const last = stepsOf(other).at(-1);
+    // A step with no record is on a way out of a loop that no pass took.
+    if (!last) { for (const next of layout.at(other).dependencies) earlier.add(next); }
+    const against: string[] | undefined = last ? last.output?.skippedBy : layout.at(other).choosers;
+    followsLiveStep ||= !against && spot.dependencies.has(other);
+    for (const conditional of against ?? []) suspects.add(conditional);
   }
   if (!followsLiveStep) return [...suspects];
   return [...new Set([...suspects, ...spot.choosers])].filter((conditional) => {
@@ -60,16 +72,6 @@ function conditionalsAgainst({ name, stepsOf }: StepContext, { layout }: Scope, 
     const taken = layout.names.get(output?.data.next_step);
     return output !== undefined && taken !== name && (taken === undefined || !layout.dependsOn(name, taken, cameAfter));
   });
-}
-
-/** While a loop repeats, a step leads only to the loop's other steps: the rest have heard from it already. */
-function withinRepeat({ name, stepsOf, wave }: StepContext, spot: Spot): string[] | undefined {
-  if (stepsOf(name).length === 0) return undefined;
-  const others = spot.loops.filter(({ end }) => end !== name);
-  const isRepeating = ({ end }: StepLoop): boolean => stepsOf(end).findLast((step) => step.wave < wave)?.output?.repeat;
-  // A step that the loop's end does not depend on may still be repeating when the loop is over.
-  const loop = others.find(isRepeating) ?? (others.length === spot.loops.length ? others[0] : undefined);
-  return loop && spot.dependents.filter((dependent) => loop.body.has(dependent));
 }
 
 /** Which repeat the step's loop is to start, if any. Its condition sees the step's own result. */
