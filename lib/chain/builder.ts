@@ -116,6 +116,13 @@ export class Chain<Earlier extends number = never> {
       if (!Number.isSafeInteger(number)) {
         throw refusal("invalid_value", ["steps", index], "Number the step with an integer");
       }
+      if (!Array.isArray(dependencies)) {
+        throw refusal(
+          "invalid_value",
+          ["steps", index, "dependencies"],
+          "Expected a list of step numbers, such as [1]",
+        );
+      }
       const branches: number[] = [];
       const named = (target: unknown): unknown => typeof target === "number" ? stepName(target) : target;
       const branch = (target: number): unknown => (branches.push(target), named(target));
@@ -128,7 +135,7 @@ export class Chain<Earlier extends number = never> {
         stepName(number),
         { ...given, description: title, loopBackTo: named(given.loopBackTo) } as never,
       );
-      this.#steps.push({ number, dependencies: dependencies as number[], branches, index, node });
+      this.#steps.push({ number, dependencies, branches, index, node });
       return this;
     }) as never;
   }

@@ -3,10 +3,10 @@ import { byTypeName } from "../codec/catalog.ts";
 import { type Issue, type IssueCode, type Path, suggest } from "../graph/issues.ts";
 import { isMapping, type Mapping, snakeCase } from "../graph/mapping.ts";
 import type { NodeTypeInfo } from "../graph/node.ts";
-import { numbersOf, parseReference, PREFIXES } from "../nodes/chain/reference.ts";
+import { INPUT_NAMESPACE, numbersOf, parseReference, PREFIXES, STEP_FIELDS } from "../nodes/chain/reference.ts";
 import * as types from "../nodes/chain/types.ts";
 import { referencesOf, type SettingOf, slotChangedBy, slotOf } from "../nodes/chain/uses.ts";
-import { dependenciesIn, wavesOf } from "./wiring.ts";
+import { dependenciesIn, targetsIn, wavesOf } from "./wiring.ts";
 
 export const STEP_TYPES: ReadonlyMap<string, NodeTypeInfo> = byTypeName<NodeTypeInfo>(Object.values(types));
 
@@ -50,14 +50,8 @@ export function reviewChain(document: Mapping, findings: Findings, at: Path = []
   }
   for (const [name, { loop_back_to: start, sub_chain, agents }] of nodes) {
     if (start !== undefined && numbers.get(start as string)! > numbers.get(name)!) {
-      report(
-        findings.issues,
-        "invalid_value",
-        "A loop goes back. Name this step or an earlier one",
-        "nodes",
-        name,
-        "loop_back_to",
-      );
+      const message = "A loop goes back. Name this step or an earlier one";
+      report(findings.issues, "invalid_value", message, "nodes", name, "loop_back_to");
     }
     if (isChain(sub_chain)) reviewChain(sub_chain, findings, [...at, "nodes", name, "sub_chain"]);
     for (const [agent, chain] of isMapping(agents) ? Object.entries(agents) : []) {
@@ -65,6 +59,11 @@ export function reviewChain(document: Mapping, findings: Findings, at: Path = []
     }
   }
   if (!isPure || findings.issues.length > 0 || Array.isArray(waves)) return;
+  for (const [outer, inner] of rivalLoops(nodes, dependencies, waves, numbers)) {
+    const number = numbers.get(inner);
+    const message = `Step ${number} loops inside this loop, and both could be going round at once. Depend on ${number}`;
+    report(findings.issues, "invalid_value", message, "nodes", outer, "loop_back_to");
+  }
   const doubt = doubter(nodes, waves, numbers, at.length > 0);
   for (const [name, node] of nodes) {
     for (const [text, key, ...rest] of referencesOf(settingsIn(node), "condition_key")) {
@@ -78,6 +77,36 @@ export function reviewChain(document: Mapping, findings: Findings, at: Path = []
 
 type Nodes = Map<string, Mapping>;
 
+/** The loops that do not wait for a loop inside them, each with that loop. Those on a conditional's branches take turns. */
+function* rivalLoops(
+  nodes: Nodes,
+  dependencies: ReadonlyMap<string, readonly string[]>,
+  waves: ReadonlyMap<string, number>,
+  numbers: ReadonlyMap<string, number>,
+): Generator<[outer: string, inner: string]> {
+  const ends = [...nodes.keys()].filter((name) => nodes.get(name)!.loop_back_to !== undefined);
+  if (ends.length < 2) return;
+  const onBranch = new Set([...nodes.values()].flatMap(targetsIn));
+  for (const name of [...nodes.keys()].sort((a, b) => waves.get(a)! - waves.get(b)!)) {
+    if (dependencies.get(name)!.some((earlier) => onBranch.has(earlier))) onBranch.add(name);
+  }
+  const outermost: string[] = [];
+  for (const end of ends.sort((a, b) => numbers.get(a)! - numbers.get(b)!)) {
+    const start = numbers.get(nodes.get(end)!.loop_back_to as string)!;
+    while (outermost.length > 0 && numbers.get(outermost.at(-1)!)! >= start) {
+      const inner = outermost.pop()!;
+      const awaited = new Set([end]);
+      for (const name of awaited) {
+        if (waves.get(name)! > waves.get(inner)!) {
+          for (const earlier of dependencies.get(name)!) awaited.add(earlier);
+        }
+      }
+      if (!awaited.has(inner) && !(onBranch.has(inner) && onBranch.has(end))) yield [end, inner];
+    }
+    outermost.push(end);
+  }
+}
+
 function isChain(value: unknown): value is Mapping {
   return isMapping(value) && isMapping(value.chain);
 }
@@ -88,6 +117,26 @@ function settingsIn(node: Mapping): SettingOf {
     const field = byKey.get(key);
     return field && (node[field.fileKey] ?? field.plainDefault);
   };
+}
+
+/** Why a reference resolves in no chain at all. */
+function flawIn(text: string): string | undefined {
+  const reference = parseReference(text);
+  if (reference.kind === "unknown") {
+    const prefix = /^\$\w*/.exec(text)![0];
+    return `${text} is no reference, so it gives null${PREFIXES.includes(prefix) ? "" : suggest(prefix, PREFIXES)}`;
+  }
+  const inner = PREFIXES.find((prefix) => text.includes(prefix, 1));
+  if (inner && reference.kind !== "literal") {
+    return `A reference is a whole string, so ${inner} is not filled in here. Use a transform step's template`;
+  }
+  if (reference.kind !== "step" || reference.into !== "record") return undefined;
+  const [field = "result", ...below] = reference.path;
+  if (field === "result_data") return undefined;
+  const isField = STEP_FIELDS.some((name) => name === field);
+  if (isField && below.length === 0) return undefined;
+  const fix = `A step's data is under $steps.${reference.number}.result_data`;
+  return `${text} gives null. ${fix}${isField ? "" : suggest(field, STEP_FIELDS)}`;
 }
 
 /** Gives a function that says why a reference, read in some wave, cannot resolve. */
@@ -115,11 +164,9 @@ function doubter(
     source !== undefined && (hasLoop || source < wave);
 
   return (text, wave) => {
+    const flaw = flawIn(text);
+    if (flaw) return flaw;
     const reference = parseReference(text);
-    if (reference.kind === "unknown") {
-      const prefix = /^\$\w*/.exec(text)![0];
-      return `${text} is no reference, so it gives null${PREFIXES.includes(prefix) ? "" : suggest(prefix, PREFIXES)}`;
-    }
     if (reference.kind === "step" && !isReady(waveOfStep.get(reference.number), wave)) {
       return waveOfStep.has(reference.number)
         ? `${text} gives null, as step ${reference.number} has not run by then. Depend on it`
@@ -133,7 +180,7 @@ function doubter(
       } by then. Add a dependency`;
     }
     // A nested chain is handed its memory.
-    if (reference.kind !== "memory" || isNested) return undefined;
+    if (reference.kind !== "memory" || isNested || reference.namespace === INPUT_NAMESPACE) return undefined;
     if (isReady(firstWrite.get(slotOf(reference.namespace, reference.key)), wave)) return undefined;
     return `No earlier step writes ${text}, so it gives null unless inputs.memory holds it`;
   };

@@ -28,14 +28,9 @@ export interface Wiring {
 export function wire(steps: readonly Numbered[], cursor: Cursor): Wiring {
   const spots = new Map<number, { step: Numbered; after: number[]; to: string[] }>();
   for (const step of steps) {
-    if (!spots.has(step.number)) spots.set(step.number, { step, after: [], to: [] });
-    else {cursor.fail(
-        "duplicate",
-        `Another step has number ${step.number}. Renumber one`,
-        "steps",
-        step.index,
-        "number",
-      );}
+    const { number, index } = step;
+    if (!spots.has(number)) spots.set(number, { step, after: [], to: [] });
+    else cursor.fail("duplicate", `Another step has number ${number}. Renumber one`, "steps", index, "number");
   }
   for (const { step, after } of spots.values()) {
     step.dependencies.forEach((number, at) => {
@@ -120,4 +115,10 @@ export function wavesOf(dependencies: ReadonlyMap<string, readonly string[]>): M
     }
   }
   return waves;
+}
+
+/** The steps that a conditional names, in a native document. */
+export function targetsIn({ branches, default_step }: Mapping): string[] {
+  const named = Array.isArray(branches) ? [...branches.map((branch) => branch?.next_step), default_step] : [];
+  return named.filter((name) => typeof name === "string");
 }

@@ -34,11 +34,11 @@ const FIXES: readonly (readonly [RegExp, string])[] = [
   [/pass serializer: the serializer named .*/, "pass --module FILE, where FILE exports it as serializer"],
 ];
 
-const MCP_FIX = /pass services: \[mcp\(\{ allow: \[("(?:[^"\\\p{Cc}]|\\["\\nrt])*")\] \}\)\]$/u;
+const MCP_FIX = /pass services: \[mcp\(\{ allow: \[(?:("(?:[^"\\\p{Cc}]|\\["\\nrt])*")|String\.raw`(.*)`)\] \}\)\]$/u;
 
 export function withCommandFix(message: string): string {
   return FIXES.reduce((text, [option, flag]) => text.replace(option, flag), message)
-    .replace(MCP_FIX, (_, server) => `pass --allow-mcp ${quote(JSON.parse(server))}`);
+    .replace(MCP_FIX, (_, json, raw) => `pass --allow-mcp ${quote(raw ?? JSON.parse(json))}`);
 }
 
 /** Prints on standard error, or on standard output when the issues are the verb's product. */

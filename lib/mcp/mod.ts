@@ -38,6 +38,7 @@ export interface McpOptions {
 }
 
 const MOST_STDERR = 500;
+const FAREWELL_MS = 1000;
 
 /** Gives the service for the `services` option of a run. Each step connects, calls and disconnects. */
 export function mcp({ allow, env }: McpOptions): ProvidedService {
@@ -46,17 +47,11 @@ export function mcp({ allow, env }: McpOptions): ProvidedService {
     if (!allowed.has(addressOf(server))) throw notAllowed(server);
     const transport = transportTo(server, env);
     let said = "";
-    if (transport instanceof StdioClientTransport) {
-      transport.stderr?.on(
-        "data",
-        (chunk) => said = (said + chunk).slice(-MOST_STDERR),
-      );
-    }
+    const stderr = transport instanceof StdioClientTransport ? transport.stderr : undefined;
+    stderr?.on("data", (chunk) => said = (said + chunk).slice(-MOST_STDERR));
     // The default validator would compile a server's schemas to code.
     const jsonSchemaValidator = new CfWorkerJsonSchemaValidator();
-    const client = new Client({ name: "graphkeep", version: RELEASE }, {
-      jsonSchemaValidator,
-    });
+    const client = new Client({ name: "graphkeep", version: RELEASE }, { jsonSchemaValidator });
     // The step's signal is the only time limit. A transport that is still starting does not heed it.
     const limits = { signal, timeout: LONGEST_TIMER };
     const hangUp = (): Promise<void> => transport.close().catch(() => {});
@@ -66,9 +61,7 @@ export function mcp({ allow, env }: McpOptions): ProvidedService {
         .connect(transport, limits)
         .then(() => client.callTool({ name, arguments: args }, limits))
         .catch((error) => {
-          throw new Error(
-            `The MCP server ${server.serverName} failed: ${messageOf(error)}\n${said}`.trim(),
-          );
+          throw new Error(`The MCP server ${server.serverName} failed: ${messageOf(error)}\n${said}`.trim());
         });
       const text = content.map((block) => block.type === "text" ? block.text : JSON.stringify(block)).join("\n");
       if (isError) throw new Error(`The MCP tool ${name} failed: ${text}`);
@@ -76,7 +69,9 @@ export function mcp({ allow, env }: McpOptions): ProvidedService {
     } finally {
       // A server may keep a session until it is told. One that will not end it has still answered.
       if (transport instanceof StreamableHTTPClientTransport) {
+        const giveUp = setTimeout(hangUp, FAREWELL_MS);
         await transport.terminateSession().catch(() => {});
+        clearTimeout(giveUp);
       }
       signal.removeEventListener("abort", hangUp);
       await hangUp();
@@ -86,17 +81,9 @@ export function mcp({ allow, env }: McpOptions): ProvidedService {
 }
 
 /** The SDK follows a redirect only within the server's origin, so headers go nowhere else. */
-function transportTo(
-  { transport, command, args, url, headers }: McpServer,
-  env: McpOptions["env"],
-): Transport {
+function transportTo({ transport, command, args, url, headers }: McpServer, env: McpOptions["env"]): Transport {
   if (transport === "stdio") {
-    return new StdioClientTransport({
-      command: command!,
-      args: [...args],
-      env: { ...env },
-      stderr: "pipe",
-    });
+    return new StdioClientTransport({ command: command!, args: [...args], env: { ...env }, stderr: "pipe" });
   }
   const Http = transport === "sse" ? SSEClientTransport : StreamableHTTPClientTransport;
   return new Http(new URL(url!), { requestInit: { headers } }) as Transport;

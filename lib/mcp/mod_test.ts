@@ -130,9 +130,15 @@ Deno.test("the older SSE transport works", async () => {
 
 Deno.test("a credential in clear is refused, in code and in a file, without being shown", async () => {
   const server = { serverName: "web", transport: "http", url: "https://example.com/mcp" };
-  for (
-    const more of [{ headers: { "X-Api-Key": "abc" } }, { headers: { X: "Bearer abc" } }, { url: "https://u:abc@a.b" }]
-  ) {
+  const harmless = [
+    { headers: { "X-Author": "me" }, url: "https://a.b/?keyword=x&max_tokens=1" },
+    { args: ["--auth-mode", "oauth", "--no-token", "x", "--header", "Authorization:${AUTH}", "postgres://me@a.b/c"] },
+    { args: ["--token", secret("TOKEN")] },
+  ];
+  for (const more of harmless) calling({ ...server, ...more });
+  const lines = [["--api-key", "abc"], ["--token=abc"], ["API_KEY=abc"], ["X: Bearer abc"], ["postgres://u:abc@a.b/c"]];
+  const clear = [{ headers: { "X-Api-Key": "abc" } }, { headers: { X: "Bearer abc" } }, { url: "https://u:abc@a.b" }];
+  for (const more of [...clear, { url: "https://a.b/?key=abc" }, ...lines.map((args) => ({ args }))]) {
     await assertRefused(
       () => calling({ ...server, ...more }),
       "invalid_value",
@@ -143,6 +149,30 @@ Deno.test("a credential in clear is refused, in code and in a file, without bein
   const step_config = { server: { server_name: "web", headers: { Authorization: "abc" } }, tool_name: "add" };
   const text = JSON.stringify({ steps: [{ number: 1, title: "Call", step_type: "mcp", step_config }] });
   await assertRefused(parseGraph(text), "invalid_value", "steps.0.step_config.server", /Authorization is a credential/);
+  const pasted = text.replace('"headers":{"Authorization"', '"env":{"API_KEY"');
+  await assertRefused(parseGraph(pasted), "invalid_value", "steps.0.step_config.server", /^API_KEY is a credential/);
+});
+
+Deno.test("the refusal of a server hides a secret in its command line, quotes and all", async () => {
+  const graph = calling({ serverName: "local", command: "server", args: [secret("KEY", 'a "0123456789"')] });
+  assert.match((await runGraph(graph)).error.message, /^(?!.*0123).*not allowed/);
+  using folder = testFolder({
+    "chain.yaml": await stringifyGraph(calling({ serverName: "local", command: "a\\b" })),
+  });
+  const { stderr } = await graphkeep(["run", `${folder.path()}/chain.yaml`, "--out", `${folder.path()}/result.json`]);
+  assert.ok(stderr.includes(`pass --allow-mcp '${address({ command: "a\\b", args: [] })}'`), stderr);
+});
+
+Deno.test("an answer stands when the server never ends the session", async () => {
+  const transport = new WebStandardStreamableHTTPServerTransport({ sessionIdGenerator: () => crypto.randomUUID() });
+  await testServer().connect(transport);
+  const { promise, resolve } = Promise.withResolvers();
+  await using web = serve((request) => request.method === "DELETE" ? promise : transport.handleRequest(request));
+  const graph = calling({ serverName: "web", transport: "http", url: web.url }, { ...ADDING, timeout: 10 });
+  const result = await runGraph(graph, { inputs: { b: 1 }, services: [mcp({ allow: [web.url] })] });
+  resolve(new Response());
+  await transport.close();
+  assert.deepEqual(result.state.step_1, { sum: 2 });
 });
 
 Deno.test("the command names the flag that allows a server, and honours it", async () => {

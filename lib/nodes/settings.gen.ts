@@ -272,7 +272,7 @@ export type ChainToolSettings = ChainStepSettings & {
   parameters: ({
     /** The argument's name. */
     name: string;
-    /** What to convert it to: int, float, bool, list or dict. Default: `"string"`. */
+    /** What to convert it to: string, int, float, bool, list or dict. Default: `"string"`. */
     type: string;
     /** Kept for chain JSON, with no effect. Default: `""`. */
     description: string;

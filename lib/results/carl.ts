@@ -1,6 +1,8 @@
 /** CARL's results and run records, full or summary, as results of ours. What has no field here is kept as data. */
 import { z } from "zod";
 import { decodeValue } from "../codec/value.ts";
+import { toStored } from "../formats/chain/data.ts";
+import { stepTypeOf } from "../formats/chain/layout.ts";
 import type { TokenUse } from "../graph/calls.ts";
 import { throwIfAny } from "../graph/issues.ts";
 import { isMapping, type Mapping } from "../graph/mapping.ts";
@@ -9,8 +11,6 @@ import { Cursor } from "../graph/walker.ts";
 import type { ChainOutput, MemoryChange } from "../nodes/chain/history.ts";
 import { stepName } from "../nodes/chain/reference.ts";
 import type { RunResult } from "../runner/options.ts";
-import { toStored } from "../formats/chain/data.ts";
-import { stepTypeOf } from "../formats/chain/layout.ts";
 
 const USAGE = z.looseObject({ prompt: z.number().nullish(), completion: z.number().nullish() }).nullish();
 const MOMENT = z.union([
@@ -51,17 +51,24 @@ const RECORD = z.looseObject({
 
 const CUT_AT = 1000;
 
-export function readChainResult(source: Mapping): RunResult {
+function checked<T>(source: Mapping, schema: z.ZodType<T>): T {
   const cursor = new Cursor();
-  const data = decodeValue(toStored(source, cursor), cursor);
-  const isRecord = !("step_results" in source);
-  const parsed = RECORD.safeParse(isRecord ? data : { result: data });
-  for (const { message, path } of parsed.error?.issues ?? []) {
-    cursor.fail("invalid_value", message, ...path.slice(isRecord ? 0 : 1) as string[]);
-  }
+  const { data, error } = schema.safeParse(decodeValue(toStored(source, cursor), cursor));
+  for (const { message, path } of error?.issues ?? []) cursor.fail("invalid_value", message, ...path as string[]);
   throwIfAny(cursor.issues);
+  return data!;
+}
 
-  const { chain_id, input, result, started_at, ...record } = parsed.data!;
+export function readChainStep(source: Mapping): Step {
+  const step = checked(source, STEP);
+  return stepOf(step, 0, step.profiling?.batch_index ?? 0);
+}
+
+export function readChainResult(source: Mapping): RunResult {
+  const whole: z.output<typeof RECORD> = "step_results" in source
+    ? { result: checked(source, RESULT) }
+    : checked(source, RECORD);
+  const { chain_id, input, result, started_at, ...record } = whole;
   const { success, step_results, total_execution_time, token_usage, ...rest } = result;
   const { context_metadata, ...inputs } = input ?? {};
   const hasWaves = step_results.every(({ skipped, profiling }) =>

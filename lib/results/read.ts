@@ -30,9 +30,9 @@ export function loadResult(path: FilePath): Promise<RunResult> {
   return fromFile(path, resultFromData);
 }
 
-/** Rebuilds one step from plain data. */
-// deno-lint-ignore require-await
+/** Rebuilds one step from plain data, ours or CARL's. */
 export async function stepFromData(data: unknown): Promise<Step> {
+  if (isMapping(data) && "step_number" in data) return (await import("./carl.ts")).readChainStep(data);
   return new Repeats().unpack([decodePart(checked(data, "step"), "step", STEP) as Step], 0)[0]!;
 }
 

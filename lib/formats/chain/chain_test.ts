@@ -124,6 +124,8 @@ Deno.test("ignored keys are kept at any depth, with one warning that names near 
   );
   const written = await asChain(await parseGraph(await stringifyGraph(await parse(chain)), options));
   assertHolds(JSON.parse(written), { ...chain, format_version: 15 });
+  const [hint] = await warningsOf((more) => parse({ steps: [llm(1, { depends_on: [] })] }, more));
+  assert.match(hint, /did you mean dependencies/);
 });
 
 Deno.test("the typed loader's config key, an enum's name and numbers as text load as the usual form", async () => {
@@ -250,8 +252,17 @@ Deno.test("what would change a run, and is not acted on, is refused by name", as
 });
 
 Deno.test("references that cannot resolve get warnings, in chain JSON, native files and the builder alike", async () => {
-  const doubtful = ["$history[1]", "$history[-2]", "$memory.later", "$steps.3.result", "$steps.9.result", "$input.a"];
-  const fine = ["$history[-1]", "$history", "$memory.early", "$steps.1.result", "$inputs.a", "'$x'"];
+  const malformed = ["$steps.1.score", "$steps.1.result.score", "About $outer_context", "$input.a"];
+  const doubtful = ["$history[1]", "$history[-2]", "$memory.later", "$steps.3.result", "$steps.9.result", ...malformed];
+  const fine = [
+    "$history[-1]",
+    "$history",
+    "$memory.early",
+    "$steps.1.result",
+    "$inputs.a",
+    "'$steps'",
+    "$memory.input.task",
+  ];
   const chain = new Chain()
     .memory(1, "Early", { operation: "write", memoryKey: "early" })
     .tool(2, "Use", { dependencies: [1], toolName: "lookup", inputMapping: { ...[...doubtful, ...fine] } })
@@ -349,6 +360,18 @@ Deno.test("the builder refuses what loading does, and gives the graph that loadi
   assert.deepEqual(
     start().llm(2, "Think", { aim: "Think", dependencies: [1] }).toGraph(),
     await parse({ steps: [llm(1), llm(2, { dependencies: [1] })] }),
+  );
+  await assertRefused(
+    () => start().llm(2, "B", { aim: "b", dependencies: 1 }),
+    "invalid_value",
+    "steps.1.dependencies",
+    /list/,
+  );
+  await assertRefused(
+    () => start().supervisor(2, "B", { routingPrompt: "?", agents: {} }),
+    "invalid_value",
+    "nodes.step_2.agents",
+    /at least one/,
   );
   await assertRefused(() => start().llm(1, "B", { aim: "b" }).toGraph(), "duplicate", "steps.1.number", /number 1/);
   await assertRefused(

@@ -109,9 +109,3 @@ export const MOST_NESTED = 8;
 export function attachName(path: readonly (string | number)[]): string {
   return path.slice(1).join(".");
 }
-
-/** The steps that a conditional names, in a native document. */
-export function targetsIn({ branches, default_step }: Mapping): string[] {
-  const named = Array.isArray(branches) ? [...branches.map((branch) => branch?.next_step), default_step] : [];
-  return named.filter((name) => typeof name === "string");
-}

@@ -1,6 +1,6 @@
 /** Chain JSON to a native document. It moves keys and names steps; the native reader checks the values. */
 import { DEFAULT_WORKERS } from "../../chain/builder.ts";
-import { type Numbered, wire } from "../../chain/wiring.ts";
+import { type Numbered, targetsIn, wire } from "../../chain/wiring.ts";
 import { textOf } from "../../codec/bare.ts";
 import { isPlaceholderMarker } from "../../codec/markers.ts";
 import { FORMAT_VERSION } from "../../codec/version.ts";
@@ -96,7 +96,7 @@ class Lowering extends Cursor {
       const name = stepName(number);
       const node = this.#step(step, [...native, "nodes", name]);
       nodes[name] ??= node;
-      const branches = layout.targetsIn(node).flatMap((target) => numberInName(target) ?? []);
+      const branches = targetsIn(node).flatMap((target) => numberInName(target) ?? []);
       steps.push({ number, dependencies: this.#dependencies(step), branches, index: index as number });
     });
     this.path.pop();
@@ -236,8 +236,18 @@ class Lowering extends Cursor {
       holder = holder[inner] as Mapping;
     }
     setKey(holder, key, value);
-    if (!this.#ignored.has(key)) this.#ignored.set(key, { path: [...this.path, key], near: nearest(key, known) });
+    if (!this.#ignored.has(key)) this.#ignored.set(key, { path: [...this.path, key], near: meantBy(key, known) });
   }
+}
+
+/** Other tools' names for a step's keys, which are too far off to pass for slips. */
+const SYNONYMS = new Map([
+  ...["depends_on", "dependsOn", "deps", "after", "needs"].map((key) => [key, "dependencies"] as const),
+  ["type", "step_type"],
+]);
+
+function meantBy(key: string, known: readonly string[]): string | undefined {
+  return known.find((name) => name === SYNONYMS.get(key)) ?? nearest(key, known);
 }
 
 /** What CARL puts in place of a nested chain that an older file did not hold. */

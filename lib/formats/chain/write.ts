@@ -1,5 +1,5 @@
 /** A canonical native document to chain JSON, as CARL writes it: stamped, and with every field. It runs no code. */
-import { dependenciesIn, wavesOf } from "../../chain/wiring.ts";
+import { dependenciesIn, targetsIn, wavesOf } from "../../chain/wiring.ts";
 import { isStoredCode } from "../../codec/file_forms.ts";
 import { isPlaceholderMarker } from "../../codec/markers.ts";
 import { storedDefault } from "../../codec/saver.ts";
@@ -201,7 +201,7 @@ function layoutOf({ type }: Mapping): layout.StepLayout | undefined {
 function choosersIn(nodes: Record<string, Mapping>): Map<string, string[]> {
   const choosers = new Map<string, string[]>();
   for (const [name, node] of Object.entries(nodes)) {
-    for (const target of layout.targetsIn(node)) choosers.get(target)?.push(name) ?? choosers.set(target, [name]);
+    for (const target of targetsIn(node)) choosers.get(target)?.push(name) ?? choosers.set(target, [name]);
   }
   return choosers;
 }

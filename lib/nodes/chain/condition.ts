@@ -1,6 +1,6 @@
 /** Parses a branch's condition: a short form such as `contains:yes`, or a Python-style expression. */
 import { suggest } from "../../graph/issues.ts";
-import { ARITHMETIC, COMPARISONS, FUNCTIONS, itemAt, METHODS } from "./operations.ts";
+import { ARITHMETIC, COMPARISONS, FUNCTIONS, itemAt, METHODS, slice } from "./operations.ts";
 import { compilePattern, matching } from "./pattern.ts";
 import { str, truthy } from "./python.ts";
 import { parseReference } from "./reference.ts";
@@ -55,6 +55,8 @@ const CONSTANTS = new Map<string, unknown>([["True", true], ["False", false], ["
 const ESCAPES: Readonly<Record<string, string>> = { n: "\n", r: "\r", t: "\t", "\\": "\\", "'": "'", '"': '"' };
 // Bounds the depth of parsing and of evaluation alike.
 const MOST_TOKENS = 500;
+// Each level of str([...]) doubles the escapes in a text.
+const MOST_NESTED = 16;
 
 class Parser {
   readonly #tokens: string[] = [];
@@ -62,9 +64,14 @@ class Parser {
   #at = 0;
 
   constructor(source: string) {
+    let depth = 0;
     for (const [, token] of source.trim().matchAll(TOKEN)) {
       const count = this.#tokens.push(/^(not|is)\s/.test(token!) ? token!.replace(/\s+/, " ") : token!);
       if (count > MOST_TOKENS) throw new SyntaxError(`The condition has more than ${MOST_TOKENS} parts. Split it`);
+      depth += Number(token === "(" || token === "[") - Number(token === ")" || token === "]");
+      if (depth > MOST_NESTED) {
+        throw new SyntaxError(`The condition has brackets more than ${MOST_NESTED} deep. Split it`);
+      }
     }
   }
 
@@ -106,19 +113,21 @@ class Parser {
   }
 
   #negation(): Term {
-    if (!this.#take("not")) return this.#comparison(this.#sum());
+    if (!this.#take("not")) return this.#comparison();
     const term = this.#negation();
     return (subject) => !truthy(term(subject));
   }
 
-  /** `1 < v <= 5` compares each pair. */
-  #comparison(left: Term): Term {
-    const compare = COMPARISONS.get(this.#tokens[this.#at]!);
-    if (!compare) return left;
-    this.#at++;
-    const right = this.#sum();
-    const rest = this.#comparison(right);
-    return (subject) => compare(left(subject), right(subject)) && (rest === right || rest(subject));
+  /** `1 < v <= 5` compares each pair, and works out each operand once. */
+  #comparison(): Term {
+    const first = this.#sum();
+    const links: [sign: string, operand: Term][] = [];
+    for (let sign; (sign = this.#take(...COMPARISONS.keys()));) links.push([sign, this.#sum()]);
+    if (links.length === 0) return first;
+    return (subject) => {
+      let left = first(subject);
+      return links.every(([sign, operand]) => COMPARISONS.get(sign)!(left, left = operand(subject)));
+    };
   }
 
   #sum(): Term {
@@ -140,9 +149,11 @@ class Parser {
 
   #postfix(holder: Term): Term {
     if (this.#take("[")) {
-      const key = this.#either();
+      const bound = (end: string): Term => this.#tokens[this.#at] === end ? () => null : this.#either();
+      const from = bound(":");
+      const to = this.#take(":") && bound("]");
       this.#close("]");
-      return this.#postfix((subject) => itemAt(holder(subject), key(subject)));
+      return this.#postfix((it) => to ? slice(holder(it), from(it), to(it)) : itemAt(holder(it), from(it)));
     }
     if (!this.#take(".")) return holder;
     const name = this.#tokens[this.#at++] ?? this.#unexpected(undefined);
@@ -151,9 +162,13 @@ class Parser {
   }
 
   #call(known: typeof FUNCTIONS, name: string, receiver: Term[]): Term {
-    const call = known.get(name);
+    const [fewest, most, call] = known.get(name) ?? [0, 0];
     if (!call) throw new SyntaxError(`A condition cannot call ${name}${suggest(name, known)}`);
-    const args = [...receiver, ...this.#list(")")];
+    const given = this.#list(")");
+    if (given.length < fewest || given.length > most) {
+      throw new SyntaxError(`Give ${name} ${given.length < fewest ? "more" : "fewer"} arguments`);
+    }
+    const args = [...receiver, ...given];
     return (subject) => call(...args.map((arg) => arg(subject)));
   }
 

@@ -33,6 +33,10 @@ Deno.test("conditions mean what they do in Python", async () => {
     ["sum(v) == max(v) + min(1, abs(-4))", [1, 5], [2, 5]],
     ["v if v > 1 else False", 2, 1],
     ["v < $memory.limit and $steps.1.result.lower() == 'yes' and '1' in $history[-1]", 2, 3],
+    ["v[:2] == '😀a' and v[-1:] == 'c' and v[1:2] == 'a'", "😀abc", "abc"],
+    ["v[1:] == [2]", [1, 2], [2]],
+    ["v.strip('.* ').startswith(('yes', 'ok'))", "** ok.", "..."],
+    ["v.count('') == 3", "ab", "abcd"],
     ["str(v) == '[1]' and bool(v)", [1], [2]],
   ];
   for (const [source, yes, no] of cases) {
@@ -51,7 +55,11 @@ Deno.test("a condition that could never be tested is refused when it is parsed",
     ["eval('1')", /cannot call eval/],
     ["v.constructor('1')", /cannot call constructor/],
     ["matches:(", /pattern cannot be used/],
-    ["(".repeat(100_000), /more than 500 parts/],
+    ["not ".repeat(100_000), /more than 500 parts/],
+    [`${"str([".repeat(60)}v${"])".repeat(60)}`, /more than 16 deep/],
+    [`matches:${"[".repeat(1_000_000)}`, /more than 10000 characters/],
+    ["int(v, 2)", /int fewer arguments/],
+    ["v.startswith()", /startswith more arguments/],
   ];
   for (const [source, message] of cases) assert.throws(() => parseCondition(source), message);
 });
@@ -72,6 +80,12 @@ Deno.test("a condition throws where Python would, and reaches no prototype", () 
   }
 });
 
+Deno.test("a chained comparison works out each operand once", () => {
+  let reads = 0;
+  const source = `${"0 < (".repeat(12)}$memory.n${") < 2".repeat(12)}`;
+  assert.deepEqual([parseCondition(source).holds({ read: () => ++reads }), reads], [true, 1]);
+});
+
 Deno.test("patterns take Python's syntax, and findall gives groups as Python does", () => {
   const cases = [
     ["\\w+", "привет, w_1", ["привет", "w_1"]],
@@ -80,6 +94,8 @@ Deno.test("patterns take Python's syntax, and findall gives groups as Python doe
     ['\\"[\\w\\-]{,3}\\"', '"a-b" "abcd"', ['"a-b"']],
     ["{x}|[]$]", "{x}]$", ["{x}", "]", "$"]],
     ["(?s)\\Aa.b\\Z", "a\nb", ["a\nb"]],
+    ["[^\\W\\d_]+", "да_1 café", ["да", "café"]],
+    ["[\\W_]+", "да, é_", [", ", "_"]],
     ["(?m)^\\d$", "1\nx\n2", ["1", "2"]],
   ];
   for (const [pattern, text, found] of cases) assert.deepEqual(findAll(compilePattern(pattern), text), found, pattern);

@@ -35,6 +35,7 @@ export const chainMemoryNode: NodeType<declared.ChainMemorySettings, "operation"
 
 function useMemory({ settings }: StepContext<declared.ChainMemorySettings>, scope: Scope): Work {
   const { operation, namespace, memoryKey: key, valueSource, defaultValue } = settings;
+  scope.checkMemoryInput();
   const [tag, place] = [`MEMORY: ${operation}`, `${namespace}.${key}`];
   if (operation === "read") {
     const data = scope.ledger.has(namespace, key) ? scope.ledger.read(namespace, key) : defaultValue;

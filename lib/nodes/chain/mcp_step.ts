@@ -1,11 +1,13 @@
 /** The MCP step. The connection is a service that `./mcp` provides, so this file needs no SDK. */
 import { z } from "zod";
 import { orNull } from "../../graph/chain_settings.ts";
-import { isMapping, type Mapping } from "../../graph/mapping.ts";
-import { type BrokenRule, defineNodeType, type NodeType } from "../../graph/node.ts";
+import type { Mapping } from "../../graph/mapping.ts";
+import { defineNodeType, type NodeType } from "../../graph/node.ts";
 import { defineService, type Service } from "../../graph/service.ts";
 import type { ChainMcpSettings } from "../settings.gen.ts";
 import { CHAIN_STEP, referenceMap } from "./base.ts";
+import { credentialIn } from "./credentials.ts";
+import { valueAt } from "./python.ts";
 import type { Scope, StepContext } from "./scope.ts";
 import { runStep, within, type Work } from "./step.ts";
 import { resultOf } from "./tool_step.ts";
@@ -41,24 +43,12 @@ export const chainMcpNode: NodeType<ChainMcpSettings, "server" | "toolName"> = d
     argumentMapping: referenceMap("A reference for each further argument"),
     timeout: z.number().positive().default(60).describe("The most seconds to connect and call"),
   },
-  check: ({ server }, { filled }) => filled ? undefined : credentialIn(server),
+  check({ server, extra }, { filled }) {
+    const problem = filled ? undefined : credentialIn(server, valueAt(extra, ["step_config", "server"]));
+    return problem ? ["server", problem] : undefined;
+  },
   run: (context) => runStep(context, callServer),
 });
-
-const CREDENTIAL_NAME = /auth|token|key|secret|passw|cookie|credential|signature|jwt/i;
-const CREDENTIAL_VALUE = /^\s*(bearer|basic|token)\s|^(sk|pk|gh[pousr]|xox[a-z])[-_]|^eyJ/i;
-
-function credentialIn({ headers, url }: McpServer): BrokenRule | undefined {
-  const fix = 'Write {"$secret": "NAME"} in a file, or secret("NAME") in code';
-  for (const [name, value] of Object.entries(isMapping(headers) ? headers : {})) {
-    const isCredential = typeof value === "string" && (CREDENTIAL_NAME.test(name) || CREDENTIAL_VALUE.test(value));
-    if (isCredential && value !== "") return ["server", `The header ${name} is a credential. ${fix}`];
-  }
-  if (typeof url !== "string" || !URL.canParse(url)) return undefined;
-  const { username, password, searchParams } = new URL(url);
-  const holds = username || password || [...searchParams.keys()].some((name) => CREDENTIAL_NAME.test(name));
-  return holds ? ["server", `The url holds a credential. ${fix}`] : undefined;
-}
 
 /** The server as the caller allows it: its URL, or its command line with JSON quotes around unusual words. */
 export function addressOf({ serverName, transport, command, args, url }: McpServer): string {
@@ -72,7 +62,9 @@ export function addressOf({ serverName, transport, command, args, url }: McpServ
 }
 
 export function notAllowed(server: McpServer): Error {
-  const address = JSON.stringify(addressOf(server));
+  const text = addressOf(server);
+  // A secret that was escaped twice would not be found and hidden.
+  const address = text.includes("\\") ? `String.raw\`${text}\`` : JSON.stringify(text);
   return new Error(
     `The MCP server ${server.serverName} is not allowed. If you trust it, pass services: [mcp({ allow: [${address}] })]`,
   );

@@ -14,7 +14,7 @@ import { CHAIN_STEP, referenceMap, referenceTo } from "./base.ts";
 import { chainOutcome, Ledger } from "./history.ts";
 import { layoutOf } from "./layout.ts";
 import { withModel } from "./model_steps.ts";
-import { memoryPlace } from "./reference.ts";
+import { INPUT_NAMESPACE, memoryPlace } from "./reference.ts";
 import type { Scope, StepContext } from "./scope.ts";
 import { runStep, type Work } from "./step.ts";
 import { chainToolNode } from "./tool_step.ts";
@@ -64,9 +64,9 @@ export const chainSupervisorNode: NodeType<ChainSupervisorSettings, "routingProm
     agents: z.record(z.string(), setting.graph()).describe("The chains, by name"),
   },
   check({ agents, fallbackAgent }) {
-    if (typeof fallbackAgent !== "string" || !isMapping(agents) || Object.hasOwn(agents, fallbackAgent)) {
-      return undefined;
-    }
+    if (!isMapping(agents)) return undefined;
+    if (Object.keys(agents).length === 0) return ["agents", "Give the supervisor at least one agent"];
+    if (typeof fallbackAgent !== "string" || Object.hasOwn(agents, fallbackAgent)) return undefined;
     return ["fallbackAgent", `No agent is named ${fallbackAgent}${suggest(fallbackAgent, Object.keys(agents))}`];
   },
   waitsForEarlier,
@@ -101,7 +101,7 @@ async function handOver(context: StepContext<Nesting>, scope: Scope, chain: Grap
   const inherited = scope.layout.changedSlots.size > 0 ? { memory: scope.ledger.memory } : context.inputs;
   const ledger = new Ledger(inherited);
   for (const [place, value] of Object.entries({ ...seeds, ...scope.readAll(inputMapping) })) {
-    ledger.change({ operation: "write", ...memoryPlace(place, "input"), value });
+    ledger.change({ operation: "write", ...memoryPlace(place, INPUT_NAMESPACE), value });
   }
   const inputs = { ...context.inputs, memory: ledger.memory };
   const timeout = Math.min(settings.timeout ?? Infinity, chain.settings.timeout ?? Infinity);

@@ -94,42 +94,66 @@ function extreme(what: string, beats: Binary): (...args: unknown[]) => unknown {
   };
 }
 
-type Callable = (...args: unknown[]) => unknown;
+/** The fewest and the most arguments, and the work. A method takes its receiver before them. */
+type Callable = readonly [fewest: number, most: number, call: (...args: unknown[]) => unknown];
 
 export const FUNCTIONS: ReadonlyMap<string, Callable> = new Map<string, Callable>([
-  ["len", (value) => itemsOf(value, "len").length],
-  ["str", str],
-  ["int", (value) => Math.trunc(toNumber(value, "int"))],
-  ["float", (value) => toNumber(value, "float")],
-  ["abs", (value) => isNumeric(value) ? Math.abs(Number(value)) : unfit("abs", value)],
-  ["min", extreme("min", less)],
-  ["max", extreme("max", (a, b) => less(b, a))],
-  ["sum", (items, start = 0) => itemsOf(items, "sum").reduce(add, start)],
-  ["bool", truthy],
+  ["len", [1, 1, (value) => itemsOf(value, "len").length]],
+  ["str", [1, 1, str]],
+  ["int", [1, 1, (value) => Math.trunc(toNumber(value, "int"))]],
+  ["float", [1, 1, (value) => toNumber(value, "float")]],
+  ["abs", [1, 1, (value) => isNumeric(value) ? Math.abs(Number(value)) : unfit("abs", value)]],
+  ["min", [1, Infinity, extreme("min", less)]],
+  ["max", [1, Infinity, extreme("max", (a, b) => less(b, a))]],
+  ["sum", [1, 2, (items, start = 0) => itemsOf(items, "sum").reduce(add, start)]],
+  ["bool", [1, 1, truthy]],
 ]);
 
-function onText(name: string, most: number, call: (text: string, other: string) => unknown): [string, Callable] {
-  return [name, (...args) => {
-    const fits = args.length <= most + 1 && args.every((arg) => typeof arg === "string");
-    return fits ? call(...args as [string, string]) : unfit(name, ...args);
-  }];
+function onText(name: string, fewest: number, most: number, call: (...texts: string[]) => unknown): [string, Callable] {
+  const checked = (...args: unknown[]): unknown =>
+    args.every((arg) => typeof arg === "string") ? call(...args) : unfit(name, ...args);
+  return [name, [fewest, most, checked]];
 }
 
-/** Each takes its receiver first. */
+/** A test that takes one text, or a tuple of which any may fit. */
+function onEnd(name: string, fits: (text: string, part: string) => boolean): [string, Callable] {
+  const [, [, , test]] = onText(name, 1, 1, fits);
+  return [name, [1, 1, (text, parts) => [parts].flat().some((part) => test(text, part))]];
+}
+
+function strip(text: string, unwanted?: string): string {
+  if (unwanted === undefined) return text.trim();
+  const letters = [...text];
+  const isKept = (letter: string): boolean => !unwanted.includes(letter);
+  return letters.slice(letters.findIndex(isKept), letters.findLastIndex(isKept) + 1).join("");
+}
+
+function split(text: string, by?: string): string[] {
+  if (by === "") throw new RangeError("split needs a separator that is not empty");
+  return by === undefined ? text.match(/\S+/g) ?? [] : text.split(by);
+}
+
 export const METHODS: ReadonlyMap<string, Callable> = new Map<string, Callable>([
-  onText("lower", 0, (text) => text.toLowerCase()),
-  onText("upper", 0, (text) => text.toUpperCase()),
-  onText("strip", 0, (text) => text.trim()),
-  onText("isdigit", 0, (text) => /^\p{Nd}+$/u.test(text)),
-  onText("startswith", 1, (text, start) => text.startsWith(start)),
-  onText("endswith", 1, (text, end) => text.endsWith(end)),
-  onText("count", 1, (text, part) => text.split(part).length - 1),
-  onText("split", 1, (text, by) => by === undefined ? text.match(/\S+/g) ?? [] : text.split(by)),
-  ["get", (mapping, key, otherwise = null) => {
+  onText("lower", 0, 0, (text) => text.toLowerCase()),
+  onText("upper", 0, 0, (text) => text.toUpperCase()),
+  onText("strip", 0, 1, strip),
+  onText("isdigit", 0, 0, (text) => /^\p{Nd}+$/u.test(text)),
+  onEnd("startswith", (text, start) => text.startsWith(start)),
+  onEnd("endswith", (text, end) => text.endsWith(end)),
+  onText("count", 1, 1, (text, part) => part === "" ? [...text].length + 1 : text.split(part).length - 1),
+  onText("split", 0, 1, split),
+  ["get", [1, 2, (mapping, key, otherwise = null) => {
     if (!isMapping(mapping)) return unfit("get", mapping);
     return Object.hasOwn(mapping, key as string) ? mapping[key as string] : otherwise;
-  }],
+  }]],
 ]);
+
+/** `holder[from:to]`. */
+export function slice(holder: unknown, from: unknown, to: unknown): unknown {
+  if (isMapping(holder) || ![from ?? 0, to ?? 0].every(Number.isInteger)) unfit("Slicing", holder, from, to);
+  const items = itemsOf(holder, "Slicing").slice(from as number ?? 0, to as number ?? Infinity);
+  return typeof holder === "string" ? items.join("") : items;
+}
 
 /** `holder[key]`, and `holder.key` of a mapping. */
 export function itemAt(holder: unknown, key: unknown): unknown {

@@ -24,13 +24,25 @@ function literal(token: string): string {
   return /^\\[^A-Za-z\d]$/u.test(token) ? `\\u{${token.codePointAt(1)!.toString(16)}}` : token;
 }
 
+function characterClass(token: string): string {
+  let hasNonWord = false;
+  const rest = token.replace(/^(\[\^?)\](?=[^])/, "$1\\]").replace(/\\[^]/gu, (escape) => {
+    hasNonWord ||= escape === "\\W";
+    // \W cannot be spelt inside a class. An empty class keeps its place.
+    return escape === "\\W" ? "\\P{Any}" : IN_CLASS[escape] ?? literal(escape);
+  });
+  if (!hasNonWord) return rest;
+  return `(?:${token[1] === "^" ? "" : `[^${WORD}]|`}(?=[${WORD}])${rest})`;
+}
+
+const LONGEST = 10_000;
+
 /** Throws a `SyntaxError` for a pattern that cannot be used. */
 export function compilePattern(pattern: string): RegExp {
+  if (pattern.length > LONGEST) throw new SyntaxError(`The pattern has more than ${LONGEST} characters. Split it`);
   const [prefix = "", flags = ""] = /^\(\?([ims]+)\)/.exec(pattern) ?? [];
   const source = pattern.slice(prefix.length).replace(TOKEN, (token) => {
-    if (token[0] === "[") {
-      return token.replace(/^(\[\^?)\](?=[^])/, "$1\\]").replace(/\\[^]/gu, (it) => IN_CLASS[it] ?? literal(it));
-    }
+    if (token[0] === "[") return characterClass(token);
     // Python's $ also matches before a last line break, and every history entry ends with one.
     if (token === "$") return flags.includes("m") ? token : "(?=\\n?$)";
     if (token.startsWith("(?P=")) return `\\k<${token.slice(4, -1)}>`;

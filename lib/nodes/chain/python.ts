@@ -2,6 +2,10 @@
 import { isMapping } from "../../graph/mapping.ts";
 import { asText } from "../../model/messages.ts";
 
+const JSON_STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/.source;
+const STRING_OR_SEPARATOR = new RegExp(`${JSON_STRING}|[,:]`, "g");
+const STRING_OR_NUMBER = new RegExp(`${JSON_STRING}|-?\\d[\\d.eE+-]*`, "g");
+
 export function truthy(value: unknown): boolean {
   return Array.isArray(value) || isMapping(value) ? Object.keys(value).length > 0 : Boolean(value);
 }
@@ -25,7 +29,7 @@ function repr(value: unknown): string {
 /** Text as it is, and anything else as JSON with the spaces that `json.dumps` writes, which conditions may test. */
 export function resultText(value: unknown): string {
   if (typeof value === "string") return value;
-  return asText(value).replace(/"[^"\\]*(?:\\.[^"\\]*)*"|[,:]/g, (token) => token.length === 1 ? `${token} ` : token);
+  return asText(value).replace(STRING_OR_SEPARATOR, (token) => token.length === 1 ? `${token} ` : token);
 }
 
 /** Python's `float` of a text, or `undefined`. */
@@ -33,10 +37,13 @@ export function numberIn(text: string): number | undefined {
   return /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i.test(text.trim()) ? Number(text) : undefined;
 }
 
-/** The value of a text that is JSON, or else the text. */
+/** The value of a text that is JSON, or else the text. An integer that a number would round, such as an id, is text. */
 export function parsedOrSame(text: string): unknown {
   try {
-    return JSON.parse(text);
+    const value = JSON.parse(text);
+    if (!/\d{16}/.test(text)) return value;
+    const isLong = (token: string): boolean => /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token));
+    return JSON.parse(text.replace(STRING_OR_NUMBER, (token) => isLong(token) ? `"${token}"` : token));
   } catch {
     return text;
   }

@@ -13,6 +13,12 @@ export type Reference =
 
 export const DEFAULT_NAMESPACE = "default";
 
+/** Where a nested chain finds what it was handed. */
+export const INPUT_NAMESPACE = "input";
+
+/** What may follow `$steps.N`. */
+export const STEP_FIELDS = ["step_number", "title", "step_type", "result", "result_data", "tool_name"] as const;
+
 export const PREFIXES: readonly string[] = [
   "$history",
   "$memory",

@@ -1,5 +1,6 @@
 /** What a running step can read: the inputs, and what the waves before its own have done. */
 import type { NodeContext } from "../../graph/context.ts";
+import { isMapping } from "../../graph/mapping.ts";
 import type { BaseSettings } from "../../graph/node.ts";
 import type { Step } from "../../graph/step.ts";
 import type { State } from "../../graph/types.ts";
@@ -7,7 +8,7 @@ import type { ChainStepSettings } from "../settings.gen.ts";
 import { type ChainOutput, entryOf, Ledger, outputOf } from "./history.ts";
 import { type Layout, layoutOf } from "./layout.ts";
 import { parsedOrSame, valueAt } from "./python.ts";
-import { parseReference, type Reference } from "./reference.ts";
+import { parseReference, type Reference, type STEP_FIELDS } from "./reference.ts";
 import { slotOf } from "./uses.ts";
 
 export type StepContext<Own = unknown> = NodeContext<Own & ChainStepSettings & BaseSettings>;
@@ -42,6 +43,13 @@ export class Scope {
     return own.length === 1 && typeof own[0]![1] === "string" ? own[0]![1] : Object.fromEntries(own);
   }
 
+  /** Memory that lacks its namespaces would read as empty. */
+  checkMemoryInput(): void {
+    const memory = this.#context.inputs.memory ?? {};
+    if (isMapping(memory) && Object.values(memory).every(isMapping)) return;
+    throw new TypeError("The input memory needs namespaces. Give it as { default: { key: value } }");
+  }
+
   /** A miss gives null. */
   readonly read = (text: string): unknown => {
     const reference = parseReference(text);
@@ -52,6 +60,7 @@ export class Scope {
       case "history":
         return entryAt(this.ledger.outputs, reference.index);
       case "memory":
+        this.checkMemoryInput();
         return this.layout.changedSlots.has(slotOf(reference.namespace, reference.key))
           ? this.ledger.read(reference.namespace, reference.key)
           : valueAt(inputs, ["memory", reference.namespace, reference.key]);
@@ -104,7 +113,14 @@ export class Scope {
 type StepReference = Reference & { readonly kind: "step" };
 
 function partOf({ number, title, type, result, data, tool }: ChainOutput, { into, path }: StepReference): unknown {
-  const record = { step_number: number, title, step_type: type, result, result_data: data, tool_name: tool };
+  const record = {
+    step_number: number,
+    title,
+    step_type: type,
+    result,
+    result_data: data,
+    tool_name: tool,
+  } satisfies Record<typeof STEP_FIELDS[number], unknown>;
   return valueAt(into === "record" ? record : data ?? result, path);
 }
 

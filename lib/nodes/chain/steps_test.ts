@@ -176,6 +176,7 @@ Deno.test("a tool's arguments are converted, defaulted and required as its param
     string: "7",
     more: 9,
   });
+  assert.equal((await run({ ...types, string: "$inputs" })).state.step_1.string, "{}");
   assert.match(
     (await run({ ...types, int: "$inputs.n" })).error.message,
     /int is required, and \$inputs.n has no value/,
@@ -236,6 +237,27 @@ Deno.test("memory is written, appended to side by side, read, listed and deleted
     (await runGraph(graph, { inputs: { memory: { default: { list: "text" } } } })).error.message,
     /is no list/,
   );
+});
+
+Deno.test("an integer too long for a number passes from one tool's JSON to the next as its digits", async () => {
+  const text = '{"id": 1234567890123456789, "in": "a 1234567890123456789", "ratio": 0.1234567890123456}';
+  const graph = new Chain().tool(1, "Find", { toolName: () => text }).toGraph();
+  assert.deepEqual((await runGraph(graph)).state.step_1, {
+    id: "1234567890123456789",
+    in: "a 1234567890123456789",
+    ratio: 0.1234567890123456,
+  });
+});
+
+Deno.test("an input memory without namespaces fails the step that reads it", async () => {
+  for (
+    const graph of [
+      reading("$memory.k"),
+      new Chain().memory(1, "Read", { operation: "read", memoryKey: "k" }).toGraph(),
+    ]
+  ) {
+    assert.match((await runGraph(graph, { inputs: { memory: { k: 1 } } })).error.message, /needs namespaces/);
+  }
 });
 
 Deno.test("each transform does its job", async () => {

@@ -20,7 +20,7 @@ export const chainToolNode: NodeType<ChainToolSettings, "toolName"> = defineNode
     toolDescription: z.string().default("").describe(INERT),
     parameters: z.array(z.object({
       name: z.string().describe("The argument's name"),
-      type: z.string().default("string").describe("What to convert it to: int, float, bool, list or dict"),
+      type: z.string().default("string").describe("What to convert it to: string, int, float, bool, list or dict"),
       description: z.string().default("").describe(INERT),
       required: z.boolean().default(true).describe("Whether the step fails without a value for it"),
       default: z.unknown().default(null).describe("Its value when it has no other"),
@@ -92,8 +92,9 @@ async function attempt(context: Context, binding: ToolBinding, args: unknown): P
 function argumentsOf({ inputMapping, parameters }: ChainToolSettings, scope: Scope): Record<string, unknown> {
   const args = new Map(Object.entries(scope.readAll(inputMapping)));
   for (const { name, type, required, default: otherwise } of parameters) {
-    const value = args.get(name) ?? otherwise;
+    const value = args.get(name) ?? null;
     if (value !== null) args.set(name, converted(value, type));
+    else if (otherwise !== null) args.set(name, type === "string" ? otherwise : converted(otherwise, type));
     else if (!required) args.delete(name);
     else {
       const cause = args.has(name) ? `${inputMapping[name]} has no value` : "input_mapping does not give it";
@@ -105,6 +106,7 @@ function argumentsOf({ inputMapping, parameters }: ChainToolSettings, scope: Sco
 
 /** A value that does not convert is passed as it is, for the tool's own schema to judge. */
 function converted(value: unknown, type: string): unknown {
+  if (type === "string") return resultText(value);
   if (type === "bool") return typeof value === "string" ? /^(true|1|yes)$/i.test(value.trim()) : truthy(value);
   if (type === "int" && typeof value === "number") return Math.trunc(value);
   if (typeof value !== "string") return value;

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import { chainOutcome, loadResult, parseResult, resultFromData, stringifyResult } from "../../../mod.ts";
-import { assertRefused } from "../../../testdata/refusals.ts";
+import { chainOutcome, loadResult, parseResult, parseStep, resultFromData, stringifyResult } from "../../mod.ts";
+import { assertRefused } from "../../testdata/refusals.ts";
 
-const path = `${import.meta.dirname}/../../../testdata/chains/run_record.json`;
+const path = `${import.meta.dirname}/../../testdata/chains/run_record.json`;
 const record = JSON.parse(Deno.readTextFileSync(path));
 
 Deno.test("CARL's run record loads with its steps, inputs, history and memory, and saves as ours", async () => {
@@ -52,4 +52,8 @@ Deno.test("a result by itself loads, full or summary, and a cut text is marked",
 Deno.test("a malformed result is refused at its key", async () => {
   const text = JSON.stringify({ success: true, step_results: [{ step_number: "one", step_title: "", success: true }] });
   await assertRefused(parseResult(text), "invalid_value", "step_results.0.step_number", /number/);
+});
+
+Deno.test("one of CARL's steps loads by itself", async () => {
+  assert.deepEqual(await parseStep(JSON.stringify(record.result.step_results[0])), (await loadResult(path)).steps[0]);
 });
