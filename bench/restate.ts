@@ -2,12 +2,7 @@
 import { spawnSync } from "node:child_process";
 import { Graph, stringifyGraph } from "../mod.ts";
 import { RestateEngine } from "../lib/restate/mod.ts";
-import {
-  ADMIN,
-  Cluster,
-  INGRESS,
-  WORKER_PORT,
-} from "../testdata/cluster/cluster.ts";
+import { ADMIN, Cluster, INGRESS, WORKER_PORT } from "../testdata/cluster/cluster.ts";
 import { median, ms, printTable, race, ratio } from "./measure.ts";
 import * as steps from "./restate_steps.ts";
 

@@ -35,8 +35,7 @@ const bare = restate.workflow({
     },
     step: restate.handlers.workflow.shared(
       { journalRetention: 0 },
-      (context: restate.WorkflowSharedContext, state: { n?: number }) =>
-        context.run(() => steps.count(state)),
+      (context: restate.WorkflowSharedContext, state: { n?: number }) => context.run(() => steps.count(state)),
     ),
   },
 });
