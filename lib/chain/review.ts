@@ -77,7 +77,7 @@ export function reviewChain(document: Mapping, findings: Findings, at: Path = []
 
 type Nodes = Map<string, Mapping>;
 
-/** The loops that do not wait for a loop inside them, each with that loop. Those on a conditional's branches take turns. */
+/** The ends of loops that do not wait for a loop inside them. Loops on a conditional's branches take turns. */
 function* rivalLoops(
   nodes: Nodes,
   dependencies: ReadonlyMap<string, readonly string[]>,
@@ -93,14 +93,13 @@ function* rivalLoops(
   const outermost: string[] = [];
   for (const end of ends.sort((a, b) => numbers.get(a)! - numbers.get(b)!)) {
     const start = numbers.get(nodes.get(end)!.loop_back_to as string)!;
-    while (outermost.length > 0 && numbers.get(outermost.at(-1)!)! >= start) {
-      const inner = outermost.pop()!;
-      const awaited = new Set([end]);
-      for (const name of awaited) {
-        if (waves.get(name)! > waves.get(inner)!) {
-          for (const earlier of dependencies.get(name)!) awaited.add(earlier);
-        }
-      }
+    const inners = outermost.splice(outermost.findLastIndex((name) => numbers.get(name)! < start) + 1);
+    const earliest = inners.reduce((wave, name) => Math.min(wave, waves.get(name)!), Infinity);
+    const awaited = new Set([end]);
+    for (const name of awaited) {
+      for (const earlier of dependencies.get(name)!) if (waves.get(earlier)! >= earliest) awaited.add(earlier);
+    }
+    for (const inner of inners) {
       if (!awaited.has(inner) && !(onBranch.has(inner) && onBranch.has(end))) yield [end, inner];
     }
     outermost.push(end);

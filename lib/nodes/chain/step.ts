@@ -68,9 +68,12 @@ function conditionalsAgainst({ name, stepsOf }: StepContext, { layout }: Scope, 
   return [...new Set([...suspects, ...spot.choosers])].filter((conditional) => {
     const choice = stepsOf(conditional).at(-1);
     const output = outputOf(choice);
-    const cameAfter = (step: string): boolean => (stepsOf(step).at(-1)?.wave ?? 0) > choice!.wave;
+    const mayFollow = (step: string): boolean => {
+      const last = stepsOf(step).at(-1);
+      return last !== undefined && last.wave > choice!.wave && !last.output?.skippedBy?.includes(conditional);
+    };
     const taken = layout.names.get(output?.data.next_step);
-    return output !== undefined && taken !== name && (taken === undefined || !layout.dependsOn(name, taken, cameAfter));
+    return output !== undefined && taken !== name && (taken === undefined || !layout.dependsOn(name, taken, mayFollow));
   });
 }
 
