@@ -19,14 +19,8 @@
 
 // Graphs
 export { Graph } from "./lib/graph/graph.ts";
-export type {
-  EdgeOptions,
-  GraphOptions,
-  GraphSettings,
-  OnlyFieldSettings,
-  Optional,
-  StateFor,
-} from "./lib/graph/graph.ts";
+export type { EdgeOptions, GraphOptions, OnlyFieldSettings, Optional, StateFor } from "./lib/graph/graph.ts";
+export type { GraphSettings } from "./lib/graph/graph_settings.ts";
 export { END } from "./lib/graph/types.ts";
 export type * from "./lib/graph/types.ts";
 export type {

@@ -1,11 +1,10 @@
 /** Prints the reference page of settings from their declarations. */
 import { storedDefault } from "../lib/codec/saver.ts";
-import { GRAPH_FIELDS } from "../lib/graph/graph.ts";
+import { GRAPH_FIELDS } from "../lib/graph/graph_settings.ts";
 import { BASE_FIELDS, type NodeTypeInfo } from "../lib/graph/node.ts";
 import { FUNCTION_TYPE } from "../lib/graph/function_node.ts";
 import { sameData } from "../lib/graph/mapping.ts";
-import type { Field, Fields, Shape } from "../lib/graph/shape.ts";
-import { tagOf } from "../lib/graph/walker.ts";
+import { type Field, type Fields, type Shape, tagOf } from "../lib/graph/shape.ts";
 import { BUILT_IN_TYPES } from "../lib/nodes/builtin_types.ts";
 import { checksOf } from "../lib/workbench/shape_schema.ts";
 import * as library from "../mod.ts";

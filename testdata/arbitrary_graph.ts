@@ -1,8 +1,8 @@
 /** Generates graphs from the node declarations themselves, so that a new setting is covered at once. */
 import * as fc from "fast-check";
 import { z } from "zod";
+import { GRAPH_FIELDS } from "../lib/graph/graph_settings.ts";
 import { defineComponent, END, Graph, GraphSerializationError, runtimeOnly, secret } from "../mod.ts";
-import { GRAPH_FIELDS } from "../lib/graph/graph.ts";
 import { BUILT_IN_TYPES } from "../lib/nodes/builtin_types.ts";
 
 const code = { first: () => 1, second: () => 2, Shape: z.object({ n: z.number() }) };

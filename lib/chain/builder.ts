@@ -1,13 +1,14 @@
 /** Builds reasoning chains in code. */
 import { outlineOf } from "../codec/save.ts";
 import type { ChainSettings, LlmConfig } from "../graph/chain_settings.ts";
-import { Graph, graphOf, type GraphSettings } from "../graph/graph.ts";
+import { Cursor } from "../graph/cursor.ts";
+import { Graph, graphOf } from "../graph/graph.ts";
+import type { GraphSettings } from "../graph/graph_settings.ts";
 import { formatIssue, type Issue, refusal, throwIfAny } from "../graph/issues.ts";
 import type { Mapping } from "../graph/mapping.ts";
 import type { GraphNode } from "../graph/node.ts";
 import type { Given, Options, OptionsArgument } from "../graph/options.ts";
 import type { State } from "../graph/types.ts";
-import { Cursor } from "../graph/walker.ts";
 import { stepName } from "../nodes/chain/reference.ts";
 import * as types from "../nodes/chain/types.ts";
 import type * as declared from "../nodes/settings.gen.ts";

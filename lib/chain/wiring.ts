@@ -1,7 +1,7 @@
 /** A chain's dependencies as a graph's wiring, and back. */
+import type { Cursor } from "../graph/cursor.ts";
 import { isMapping, type Mapping, sameData } from "../graph/mapping.ts";
 import { END } from "../graph/types.ts";
-import type { Cursor } from "../graph/walker.ts";
 import { stepName } from "../nodes/chain/reference.ts";
 
 /** A step's place in a chain. */

@@ -1,7 +1,8 @@
 /** Walks a document that has been read, and whose needs are met, into live settings. */
 import { Component } from "../graph/component.ts";
 import { functionNode, type NodeFunction } from "../graph/function_node.ts";
-import { Graph, GRAPH_FIELDS, graphOf, NAMED_BY_KEY } from "../graph/graph.ts";
+import { Graph, graphOf } from "../graph/graph.ts";
+import { GRAPH_FIELDS, NAMED_BY_KEY } from "../graph/graph_settings.ts";
 import { messageOf, type Path } from "../graph/issues.ts";
 import type { Mapping } from "../graph/mapping.ts";
 import { GraphNode } from "../graph/node.ts";

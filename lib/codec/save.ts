@@ -1,8 +1,8 @@
 /** Live graphs, nodes, components and functions to documents. */
+import { Cursor } from "../graph/cursor.ts";
 import type { Graph } from "../graph/graph.ts";
 import { GraphSerializationError, type Issue, messageOf, type Path } from "../graph/issues.ts";
 import { type Mapping, setKey } from "../graph/mapping.ts";
-import { Cursor } from "../graph/walker.ts";
 import { subjectAt } from "./compare.ts";
 import type { CodecOptions } from "./options.ts";
 import { referenceFinder, splitReference } from "./references.ts";

@@ -2,7 +2,8 @@
 import { build, CODE_FORMS, defaultOf, isJsonSchema } from "../graph/build.ts";
 import type { Component } from "../graph/component.ts";
 import { FUNCTION_TYPE } from "../graph/function_node.ts";
-import { type Graph, GRAPH_FIELDS, NAMED_BY_KEY, partsOf } from "../graph/graph.ts";
+import { type Graph, partsOf } from "../graph/graph.ts";
+import { GRAPH_FIELDS, NAMED_BY_KEY } from "../graph/graph_settings.ts";
 import { messageOf, type Path } from "../graph/issues.ts";
 import { type Mapping, sameData } from "../graph/mapping.ts";
 import { BASE_FIELDS, type GraphNode } from "../graph/node.ts";

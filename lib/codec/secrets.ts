@@ -1,8 +1,8 @@
 /** Keeps the values of known secrets out of files and messages. */
+import type { Cursor } from "../graph/cursor.ts";
 import type { Issue } from "../graph/issues.ts";
 import { isMapping } from "../graph/mapping.ts";
 import type { PlaceholderOptions } from "../graph/placeholder.ts";
-import type { Cursor } from "../graph/walker.ts";
 
 type Secrets = PlaceholderOptions["secrets"];
 

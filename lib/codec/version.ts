@@ -1,7 +1,7 @@
 /** The native format's versions, and the steps between them. */
+import { type Cursor, MAX_DEPTH, TOO_DEEP } from "../graph/cursor.ts";
 import { FormatNewerError, type Path } from "../graph/issues.ts";
 import { isMapping, type Mapping, mappingOf } from "../graph/mapping.ts";
-import { type Cursor, MAX_DEPTH, TOO_DEEP } from "../graph/walker.ts";
 import { Bare, textOf } from "./bare.ts";
 
 export const FORMAT_VERSION = 2;

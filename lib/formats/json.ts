@@ -1,6 +1,6 @@
+import { MAX_DEPTH } from "../graph/cursor.ts";
 import { GraphSerializationError, messageOf } from "../graph/issues.ts";
 import { mayReorder } from "../graph/mapping.ts";
-import { MAX_DEPTH } from "../graph/walker.ts";
 import { positionFinder } from "./position.ts";
 import { type Parsed, parseYaml } from "./yaml/parse.ts";
 

@@ -1,8 +1,8 @@
 /** The limits on a text, checked before a parser can spend memory on it. */
 import { Buffer } from "node:buffer";
 import { MAX_BYTES, MAX_VALUES, tooLarge, tooManyValues } from "../codec/limits.ts";
+import { MAX_DEPTH, TOO_DEEP } from "../graph/cursor.ts";
 import { refusal } from "../graph/issues.ts";
-import { MAX_DEPTH, TOO_DEEP } from "../graph/walker.ts";
 import { endOfString } from "./json.ts";
 
 /** A larger `maxBytes` allows more values in proportion. */

@@ -1,10 +1,11 @@
 /** Replaces `secret()` and `runtimeOnly()` with their values, just before settings are used. */
 import { Builder } from "./build.ts";
+import { MAX_DEPTH } from "./cursor.ts";
 import { type Path, throwIfAny } from "./issues.ts";
 import { isMapping, type Mapping, mappingOf } from "./mapping.ts";
 import { givenFor, Placeholder, type PlaceholderOptions, type RuntimeOnly, Secret } from "./placeholder.ts";
 import type { Fields, Shape } from "./shape.ts";
-import { type LeafShape, MAX_DEPTH } from "./walker.ts";
+import type { LeafShape } from "./walker.ts";
 
 export class Filler extends Builder {
   /** The secrets that were filled in, by name. */

@@ -1,46 +1,15 @@
-import { z } from "zod";
 import { build, KIND, withDefaults } from "./build.ts";
-import { CHAIN_SETTINGS, type ChainSettings } from "./chain_settings.ts";
-import { type Condition, EDGE, type Edge, JOIN, type Join, listOf, LOOP, type Loop, type Router } from "./edge.ts";
+import { type Condition, type Edge, type Join, listOf, type Loop, type Router } from "./edge.ts";
 import { functionNode, type FunctionNodeOptions, type NodeFunction } from "./function_node.ts";
+import { EDGE_SHAPE, entryShape, GRAPH_FIELDS, type GraphSettings, SETTING_FIELDS } from "./graph_settings.ts";
 import { HiddenEdges } from "./hidden_edges.ts";
 import { refusal, suggest } from "./issues.ts";
 import { type Mapping, mappingOf } from "./mapping.ts";
 import { GraphNode } from "./node.ts";
 import type { RuntimeOnly } from "./placeholder.ts";
-import { oneOrMany, setting } from "./setting.ts";
-import { type Fields, fieldsOf, type Shape, type ShapeOf } from "./shape.ts";
-import { STATE_FIELD, type StateDeclaration, type StateField, type StateOf } from "./state.ts";
+import type { StateDeclaration, StateField, StateOf } from "./state.ts";
 import type { State, Undeclared } from "./types.ts";
 import { checkStateFields } from "./wiring.ts";
-
-/** What a graph is, apart from its nodes and wiring. */
-export interface GraphSettings {
-  /** The graph's name. */
-  readonly name: string;
-  /** `static` follows the wiring. `autonomous` does too, but lets the model order nodes that have no wiring. */
-  readonly mode: "autonomous" | "static";
-  /** What the graph is for. */
-  readonly description: string;
-  /** The id of the model to take from the run's `models` when it has no `model`. */
-  readonly model: string | null;
-  /** Whether keys of a node's output, such as `route`, may choose the next node. */
-  readonly routeByOutput: boolean;
-  /** The most steps in one run. `null` leaves it to the runner. */
-  readonly maxSteps: number | null;
-  /** The most nodes that run at once. `null` leaves it to the runner. */
-  readonly maxConcurrency: number | null;
-  /** The most seconds for one run. */
-  readonly timeout: number | null;
-  /** Whether a failure that nothing handles keeps every other step from starting. */
-  readonly failFast: boolean;
-  /** What a reasoning chain has beside its steps. `null` for any other graph. */
-  readonly chain: ChainSettings | null;
-  /** Free data for your own use. */
-  readonly metadata: Readonly<Record<string, unknown>>;
-  /** The declared state fields. */
-  readonly state: Readonly<Record<string, StateField>>;
-}
 
 /** Makes a misspelt setting of a state field a compile error. */
 export type OnlyFieldSettings<Declared> = {
@@ -63,42 +32,6 @@ export type EdgeOptions<S = State> = Optional<Omit<Edge<S>, "from" | "to" | "rou
 
 /** The state type that a graph's declaration gives its functions. */
 export type StateFor<Declared> = string extends keyof Declared ? Undeclared : StateOf<Declared>;
-
-const SETTINGS = {
-  name: z.string().default("graph").describe("The graph's name"),
-  mode: z.enum(["autonomous", "static"]).default("autonomous").describe("Whether a model may order unwired nodes"),
-  description: z.string().default("").describe("What the graph is for"),
-  model: z.string().nullable().default(null).describe("The id of the model to use when the run gives none"),
-  routeByOutput: z.boolean().default(true).describe("Whether keys of a node's output may choose the next node"),
-  maxSteps: z.int().min(1).nullable().default(null).describe("The most steps in one run"),
-  maxConcurrency: z.int().min(1).nullable().default(null).describe("The most nodes that run at once"),
-  timeout: z.number().positive().nullable().default(null).describe("The most seconds for one run"),
-  failFast: z.boolean().default(false).describe("Whether an unhandled failure keeps every other step from starting"),
-  chain: CHAIN_SETTINGS.nullable().default(null).describe("What a reasoning chain has beside its steps"),
-  metadata: z.record(z.string(), z.unknown()).default({}).describe("Free data for your own use"),
-  state: z.record(z.string(), STATE_FIELD).default({}).describe("The state's fields"),
-};
-
-const SETTING_FIELDS = fieldsOf(SETTINGS);
-
-/** A whole graph as one group of settings, which is how files hold it. */
-export const GRAPH_FIELDS: Fields = fieldsOf({
-  ...SETTINGS,
-  entry: oneOrMany(z.array(setting.target())).default([]).describe("The node, or nodes, where a run starts"),
-  nodes: z.record(z.string(), setting.node()).default({}).describe("The nodes, by name"),
-  edges: z.array(EDGE).default([]).describe("The edges"),
-  loops: z.record(setting.target(), LOOP).default({}).describe("Budgets, by node"),
-  joins: z.record(setting.target(), JOIN).default({}).describe("How nodes take the branches that reach them"),
-});
-
-const EDGE_SHAPE = (GRAPH_FIELDS.byKey.get("edges")!.shape as ShapeOf<"list">).item;
-
-function entryShape(key: string): Shape {
-  return (GRAPH_FIELDS.byKey.get(key)!.shape as ShapeOf<"record">).value;
-}
-
-/** The shape of a graph's own nodes. Unlike nested ones, they take their names from their keys. */
-export const NAMED_BY_KEY: Shape = entryShape("nodes");
 
 /**
  * An agent graph. Each method changes the graph and returns it. Targets may be named before they are

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { build, type Builder, defaultOf, KIND, withDefaults } from "./build.ts";
 import type { NodeContext, NodeOutcome, NodeRun } from "./context.ts";
+import type { Cursor } from "./cursor.ts";
 import type { Edge } from "./edge.ts";
 import { Filler } from "./fill.ts";
 import { type Flag, FLAGS, type FlagShorthands, foldFlagShorthands, hasFlagShorthands } from "./flags.ts";
@@ -12,7 +13,6 @@ import type { Options, OptionsArgument, RequiredIn, SettingsOf } from "./options
 import { setOf, setting } from "./setting.ts";
 import { type Declaration, type Fields, fieldsOf } from "./shape.ts";
 import { type Awaitable, END, type State, type Undeclared } from "./types.ts";
-import type { Cursor } from "./walker.ts";
 
 /** The settings that every node has. */
 export type BaseSettings = {

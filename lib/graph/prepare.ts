@@ -2,7 +2,8 @@
 import { Component } from "./component.ts";
 import type { Edge } from "./edge.ts";
 import { Filler } from "./fill.ts";
-import { type Graph, GRAPH_FIELDS, graphOf, partsOf } from "./graph.ts";
+import { type Graph, graphOf, partsOf } from "./graph.ts";
+import { GRAPH_FIELDS } from "./graph_settings.ts";
 import { throwIfAny } from "./issues.ts";
 import { sameData } from "./mapping.ts";
 import { buildNodeSettings, GraphNode } from "./node.ts";

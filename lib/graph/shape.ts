@@ -247,3 +247,20 @@ export function wantedBy(shape: Shape): string {
   if (shape.kind === "list" && shape.form === "one_or_many") return `${wantedBy(shape.item)}, or a list of them`;
   return shape.kind === "encoded" ? wantedBy(shape.stored) : WANTED[shape.kind];
 }
+
+/** The field that tells this option of a union from the others. */
+export function tagOf(shape: Shape): Field | undefined {
+  return shape.kind === "struct" ? shape.fields.required.find((field) => field.shape.kind === "choice") : undefined;
+}
+
+export function isWiring(shape: Shape): boolean {
+  if (shape.kind === "list") return shape.form === "set" || isWiring(shape.item);
+  if (shape.kind === "record") return isWiring(shape.key) || isWiring(shape.value);
+  if (shape.kind === "struct") return shape.fields.required.some((field) => isWiring(field.shape));
+  return shape.kind === "target" || shape.kind === "node";
+}
+
+export function takesText(shape: Shape): boolean {
+  if (shape.kind === "union") return shape.options.some(takesText);
+  return shape.kind === "text" || shape.kind === "model" || shape.kind === "data";
+}

@@ -1,7 +1,7 @@
 /** Chooses the option of a union that a value is meant for, without converting the value. */
 import { isMapping, type Mapping } from "./mapping.ts";
-import type { Shape, ShapeOf } from "./shape.ts";
-import { type LeafShape, type Space, tagOf } from "./walker.ts";
+import { type Shape, type ShapeOf, tagOf } from "./shape.ts";
+import type { LeafShape, Space } from "./walker.ts";
 
 /** How values look in one space. */
 export interface Forms {

@@ -5,9 +5,10 @@
  * @module
  */
 import type { z } from "zod";
-import { GraphSerializationError, type Issue, type IssueCode, messageOf, type Path, suggest } from "./issues.ts";
+import { Cursor } from "./cursor.ts";
+import { messageOf, type Path, suggest } from "./issues.ts";
 import { isMapping, type Mapping, mappingOf } from "./mapping.ts";
-import { type Field, type Fields, type Shape, type ShapeOf, wantedBy } from "./shape.ts";
+import { type Field, type Fields, isWiring, type Shape, type ShapeOf, tagOf, takesText, wantedBy } from "./shape.ts";
 import { END } from "./types.ts";
 
 /** Settings are camelCase values in code, and snake_case plain data in files. */
@@ -18,37 +19,7 @@ export type Scope = ReadonlySet<string> | ReadonlyMap<string, unknown>;
 
 export type LeafShape = Exclude<Shape, { kind: "list" | "record" | "struct" | "union" }>;
 
-/** How deep a document may nest. */
-export const MAX_DEPTH = 100;
-export const TOO_DEEP = `Nested more than ${MAX_DEPTH} levels deep. Flatten it`;
-
 const LEFT_OUT = Symbol("left out");
-
-/** Where a walk is, and what it has found wrong. */
-export class Cursor {
-  readonly path: (string | number)[];
-  readonly issues: Issue[] = [];
-
-  constructor(path: Path = []) {
-    this.path = [...path];
-  }
-
-  /** Records a problem here, or at `below`. */
-  fail(code: IssueCode, message: string, ...below: Path): undefined {
-    this.issues.push({ code, path: [...this.path, ...below], message });
-  }
-
-  /** Ends the walk at once, since going on past a limit could take for ever. */
-  stop(message: string): never {
-    this.fail("limit", message);
-    throw new GraphSerializationError(this.issues);
-  }
-
-  /** Call on entering a list or a mapping. */
-  checkDepth(): void {
-    if (this.path.length >= MAX_DEPTH) this.stop(TOO_DEEP);
-  }
-}
 
 export abstract class Walker extends Cursor {
   protected abstract readonly from: Space;
@@ -312,26 +283,9 @@ export abstract class Walker extends Cursor {
   }
 }
 
-/** The field that tells this option of a union from the others. */
-export function tagOf(shape: Shape): Field | undefined {
-  return shape.kind === "struct" ? shape.fields.required.find((field) => field.shape.kind === "choice") : undefined;
-}
-
-export function entriesBefore(key: string, mapping: Mapping): Mapping {
+function entriesBefore(key: string, mapping: Mapping): Mapping {
   const keys = Object.keys(mapping);
   return mappingOf(keys.slice(0, keys.indexOf(key)), (earlier) => mapping[earlier]);
-}
-
-export function isWiring(shape: Shape): boolean {
-  if (shape.kind === "list") return shape.form === "set" || isWiring(shape.item);
-  if (shape.kind === "record") return isWiring(shape.key) || isWiring(shape.value);
-  if (shape.kind === "struct") return shape.fields.required.some((field) => isWiring(field.shape));
-  return shape.kind === "target" || shape.kind === "node";
-}
-
-export function takesText(shape: Shape): boolean {
-  if (shape.kind === "union") return shape.options.some(takesText);
-  return shape.kind === "text" || shape.kind === "model" || shape.kind === "data";
 }
 
 /** The same settings in declared order, after any keys that are not settings. */

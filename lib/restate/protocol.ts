@@ -7,11 +7,11 @@
 import { Buffer } from "node:buffer";
 import { decodeValue, encodeValue } from "../codec/value.ts";
 import { parseJson } from "../formats/json.ts";
+import { Cursor } from "../graph/cursor.ts";
 import { FormatNewerError, refusal, throwIfAny } from "../graph/issues.ts";
 import { isMapping } from "../graph/mapping.ts";
 import type { Failure, Step } from "../graph/step.ts";
 import type { State } from "../graph/types.ts";
-import { Cursor } from "../graph/walker.ts";
 import type { ResumeOptions, RunResult } from "../runner/options.ts";
 
 export const RUNS = "Graphkeep";

@@ -7,9 +7,9 @@ import { printJson } from "../formats/json.ts";
 import { checkSize } from "../formats/size.ts";
 import { parseText, type Source } from "../formats/text.ts";
 import { printYaml } from "../formats/yaml/print.ts";
+import { Cursor } from "../graph/cursor.ts";
 import { FormatNewerError, GraphSerializationError, refusal, throwIfAny } from "../graph/issues.ts";
 import { isMapping, type Mapping } from "../graph/mapping.ts";
-import { Cursor } from "../graph/walker.ts";
 import type { Layout } from "./layout_kinds.ts";
 
 export const RESULT_VERSION = 1;

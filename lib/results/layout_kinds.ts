@@ -2,8 +2,8 @@
 import { markerOf } from "../codec/markers.ts";
 import { decodeValue } from "../codec/value.ts";
 import type { ValueEncoder } from "../codec/value_encoder.ts";
+import type { Cursor } from "../graph/cursor.ts";
 import { isMapping, type Mapping, setKey, snakeCase } from "../graph/mapping.ts";
-import type { Cursor } from "../graph/walker.ts";
 
 export interface Layout {
   /** Gives the value for what a file holds, and reports on the cursor what does not fit. */

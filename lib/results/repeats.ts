@@ -6,11 +6,11 @@
  * @module
  */
 import { encodeValue } from "../codec/value.ts";
+import { Cursor } from "../graph/cursor.ts";
 import { refusal } from "../graph/issues.ts";
 import { isMapping } from "../graph/mapping.ts";
 import type { Run, Step } from "../graph/step.ts";
 import type { State } from "../graph/types.ts";
-import { Cursor } from "../graph/walker.ts";
 import { frozen } from "../runner/state/frozen.ts";
 import { clip } from "../sandbox/output.ts";
 

@@ -2,8 +2,7 @@
 import { z } from "zod";
 import { storedDefault } from "../codec/saver.ts";
 import type { Mapping } from "../graph/mapping.ts";
-import type { Field, Fields, Shape, ShapeOf } from "../graph/shape.ts";
-import { isWiring, takesText } from "../graph/walker.ts";
+import { type Field, type Fields, isWiring, type Shape, type ShapeOf, takesText } from "../graph/shape.ts";
 
 export function ref(name: string): Mapping {
   return { $ref: `#/definitions/${encodeURIComponent(name.replaceAll("~", "~0").replaceAll("/", "~1"))}` };

@@ -5,11 +5,11 @@ import { parseJson } from "../../formats/json.ts";
 import { mappingIn, reissued } from "../../formats/read.ts";
 import { parseText } from "../../formats/text.ts";
 import type { Parsed } from "../../formats/yaml/parse.ts";
+import { Cursor } from "../../graph/cursor.ts";
 import { GraphSerializationError, suggest, throwIfAny } from "../../graph/issues.ts";
 import { mappingOf } from "../../graph/mapping.ts";
 import { type FieldType, holdsType, type StateField } from "../../graph/state.ts";
 import type { State } from "../../graph/types.ts";
-import { Cursor } from "../../graph/walker.ts";
 import { splitPair } from "../arguments.ts";
 import { type FlagValues, UsageError } from "../verb.ts";
 

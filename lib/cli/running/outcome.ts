@@ -2,7 +2,7 @@
 import { encodeValue } from "../../codec/value.ts";
 import { printJson } from "../../formats/json.ts";
 import { printYaml } from "../../formats/yaml/print.ts";
-import { Cursor } from "../../graph/walker.ts";
+import { Cursor } from "../../graph/cursor.ts";
 import { chainOutcome, outputOf } from "../../nodes/chain/history.ts";
 import type { RunResult } from "../../runner/options.ts";
 import { printIssues, withCommandFix } from "../report.ts";

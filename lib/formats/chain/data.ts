@@ -1,7 +1,7 @@
 /** Free data in chain JSON is plain JSON. Of the native markers, it knows only `$secret` and `$runtime`. */
 import { escaped, isEscaped, markerOf } from "../../codec/markers.ts";
+import type { Cursor } from "../../graph/cursor.ts";
 import { isMapping, type Mapping, mappingOf } from "../../graph/mapping.ts";
-import type { Cursor } from "../../graph/walker.ts";
 
 const PLACEHOLDER = /^\$+(secret|runtime)$/;
 

@@ -1,7 +1,7 @@
 /** Where each native setting stands in chain JSON. Reading, writing and restating issues all go by this. */
 import { STEP_TYPES } from "../../chain/review.ts";
 import { textOf } from "../../codec/bare.ts";
-import { GRAPH_FIELDS } from "../../graph/graph.ts";
+import { GRAPH_FIELDS } from "../../graph/graph_settings.ts";
 import type { Mapping } from "../../graph/mapping.ts";
 import type { NodeTypeInfo } from "../../graph/node.ts";
 import type { Field, ShapeOf } from "../../graph/shape.ts";

@@ -1,8 +1,8 @@
 /** Chain JSON's formats, and the steps between them. */
 import { textOf } from "../../codec/bare.ts";
+import type { Cursor } from "../../graph/cursor.ts";
 import { FormatNewerError, type Path } from "../../graph/issues.ts";
 import { isMapping, type Mapping } from "../../graph/mapping.ts";
-import type { Cursor } from "../../graph/walker.ts";
 import { configKeyOf, stepTypeOf } from "./layout.ts";
 
 export const CHAIN_FORMAT = 15;

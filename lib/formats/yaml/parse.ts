@@ -5,9 +5,9 @@
  * @module
  */
 import { textOf } from "../../codec/bare.ts";
+import { MAX_DEPTH, TOO_DEEP } from "../../graph/cursor.ts";
 import { GraphSerializationError, type Issue, type IssueCode, messageOf } from "../../graph/issues.ts";
 import { inOrder, isMapping, type Mapping, mayReorder, setKey } from "../../graph/mapping.ts";
-import { MAX_DEPTH, TOO_DEEP } from "../../graph/walker.ts";
 import { type Position, positionFinder } from "../position.ts";
 import { type AliasEvent, type Event, EVENT_ID, getScalarValue, type MappingEvent, parseEvents } from "./library.ts";
 import { SCALAR_STYLE, type ScalarEvent, type SequenceEvent, YAMLException } from "./library.ts";
