@@ -1,12 +1,11 @@
 /** Picks the verb, and turns whatever it throws into a message and an exit code. */
+import { RELEASE } from "../codec/release.ts";
 import { GraphSerializationError, suggest } from "../graph/issues.ts";
 import { parseArguments } from "./arguments.ts";
 import { overview, usage, verbHelp } from "./help.ts";
 import { type Host, paint, Terminal } from "./terminal.ts";
 import { EXIT, RunLost, UsageError, type Verb } from "./verb.ts";
 import { VERBS } from "./verbs.ts";
-
-export const VERSION = "0.1.0";
 
 export async function runCommand(args: readonly string[], host: Host): Promise<number> {
   const terminal = new Terminal(host);
@@ -33,7 +32,7 @@ function isMissingPermission(error: unknown): error is Error {
 
 async function dispatch([name, ...args]: readonly string[], terminal: Terminal): Promise<number> {
   if (name === "--version" || name === "-V") {
-    terminal.out(`graphkeep ${VERSION}`);
+    terminal.out(`graphkeep ${RELEASE}`);
     return EXIT.done;
   }
   if (name === "help" && args[0] !== undefined) return await dispatch([args[0], "--help"], terminal);

@@ -1,6 +1,7 @@
 /** What differs in meaning between two documents. Both must be canonical: saved, or read. */
 import { formatPath, type Path } from "../graph/issues.ts";
-import { isMapping, type Mapping, sameData } from "../graph/mapping.ts";
+import { addTo } from "../graph/lists.ts";
+import { isMapping, type Mapping, ownValue, sameData } from "../graph/mapping.ts";
 
 /** One difference between two graphs. */
 export interface Difference {
@@ -53,9 +54,8 @@ export function differences(first: Mapping, second: Mapping): Difference[] {
   }
 
   function compareMappings(path: Path, before: Mapping, after: Mapping): void {
-    const own = (mapping: Mapping, key: string): unknown => Object.hasOwn(mapping, key) ? mapping[key] : undefined;
     for (const key of new Set([...Object.keys(before), ...Object.keys(after)])) {
-      if (path.length > 0 || key !== "written_by") compare([...path, key], own(before, key), own(after, key));
+      if (path.length > 0 || key !== "written_by") compare([...path, key], ownValue(before, key), ownValue(after, key));
     }
     if (path.length === 0 || isPartOfGraph(path) || isSettings(path, after)) return;
     const was = Object.keys(before).filter((key) => Object.hasOwn(after, key));
@@ -108,7 +108,7 @@ function pair(
     const waiting = new Map<string, number[]>();
     for (const index of [...unpaired].reverse()) {
       const key = keyOf(before[index]!);
-      if (waiting.get(key)?.push(index) === undefined) waiting.set(key, [index]);
+      addTo(waiting, key, index);
     }
     after.forEach((item, index) => unpaired.delete((partners[index] ??= waiting.get(keyOf(item))?.pop())!));
   }

@@ -3,11 +3,9 @@ import { type Cursor, MAX_DEPTH, TOO_DEEP } from "../graph/cursor.ts";
 import { FormatNewerError, type Path } from "../graph/issues.ts";
 import { isMapping, type Mapping, mappingOf } from "../graph/mapping.ts";
 import { Bare, textOf } from "./bare.ts";
+import { RELEASE } from "./release.ts";
 
 export const FORMAT_VERSION = 2;
-
-/** The package's version. Files record it for information only. */
-export const RELEASE = "0.1.0";
 
 /** Gives the next version of a graph document, and leaves its input alone. */
 type Migration = (graph: Mapping, cursor: Cursor) => Mapping;

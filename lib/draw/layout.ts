@@ -5,6 +5,7 @@
  * @module
  */
 import { Graph, layout } from "@dagrejs/dagre";
+import { addTo } from "../graph/lists.ts";
 import { routeLoops } from "./lanes.ts";
 import type { Arrow, Box, Scene } from "./scene.ts";
 import { captionOf, linesOf, nameOf, widthOf } from "./text.ts";
@@ -159,7 +160,7 @@ function ports<Route>(
 ): Map<Route, number> {
   const byBox = new Map<Box, Route[]>();
   for (const route of routes.toSorted((a, b) => endOf(a)[1] - endOf(b)[1])) {
-    if (byBox.get(endOf(route)[0])?.push(route) === undefined) byBox.set(endOf(route)[0], [route]);
+    addTo(byBox, endOf(route)[0], route);
   }
   const found = new Map<Route, number>();
   for (const [box, sharing] of byBox) {

@@ -1,4 +1,5 @@
 /** Writes a scene as a Mermaid flowchart. Fills are translucent and text is left to the theme, so any theme works. */
+import { addTo } from "../graph/lists.ts";
 import type { Arrow, Box, Scene } from "./scene.ts";
 import { HUES } from "./style.ts";
 import { captionOf, linesOf, nameOf } from "./text.ts";
@@ -13,7 +14,7 @@ export function printMermaid(scene: Scene, look: Look): string {
   const arrowStyles = new Map<string, number[]>();
   let arrows = 0;
   const file = <T>(groups: Map<string, T[]>, key: string | undefined, item: T): void => {
-    if (key !== undefined && groups.get(key)?.push(item) === undefined) groups.set(key, [item]);
+    if (key !== undefined) addTo(groups, key, item);
   };
 
   function write({ boxes, arrows: ways }: Scene, indent: string): void {

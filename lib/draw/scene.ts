@@ -1,5 +1,6 @@
 /** What a picture shows, whatever it is drawn with: boxes, the arrows between them, and the path of a run. */
 import { refusal, suggest } from "../graph/issues.ts";
+import { addTo } from "../graph/lists.ts";
 import type { Run, Step, StepStatus } from "../graph/step.ts";
 import { END } from "../graph/types.ts";
 import { type Flow, type FlowNode, isPool } from "../workbench/flow.ts";
@@ -121,7 +122,7 @@ function stepsByNode(steps: readonly Step[], known: ReadonlyMap<string, unknown>
       const message = `The run has a step of ${step.node}, which the graph lacks. Draw the graph that was run`;
       throw refusal("missing_target", ["result"], message + suggest(step.node, known).replace(/; choose .*/s, ""));
     }
-    if (byNode.get(step.node)?.push(step) === undefined) byNode.set(step.node, [step]);
+    addTo(byNode, step.node, step);
   }
   return byNode;
 }

@@ -6,6 +6,11 @@ export function isMapping(value: unknown): value is Mapping {
   return typeof value === "object" && value !== null && Object.getPrototypeOf(value) === Object.prototype;
 }
 
+/** The value under a key. Names such as `constructor` are keys like any other. */
+export function ownValue<T>(mapping: Readonly<Record<string, T>>, key: string): T | undefined {
+  return Object.hasOwn(mapping, key) ? mapping[key] : undefined;
+}
+
 /** Plain assignment to `__proto__` would change the prototype and lose the entry. */
 export function setKey(mapping: Mapping, key: string, value: unknown): void {
   if (key !== "__proto__") mapping[key] = value;

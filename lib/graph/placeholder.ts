@@ -1,3 +1,5 @@
+import { ownValue } from "./mapping.ts";
+
 /** A setting's value that stays out of files. Only its name is saved. */
 export abstract class Placeholder<T = unknown> {
   /** The name in files, and the key in the `secrets` or `attach` option. */
@@ -60,5 +62,5 @@ export function runtimeOnly<T>(value: T, name = ""): RuntimeOnly<T> {
 /** The value that the caller gave for a placeholder. */
 export function givenFor(placeholder: Secret | RuntimeOnly, options: PlaceholderOptions): unknown {
   const values = options[placeholder.option];
-  return values && Object.hasOwn(values, placeholder.name) ? values[placeholder.name] : undefined;
+  return values ? ownValue(values, placeholder.name) : undefined;
 }

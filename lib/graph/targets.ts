@@ -4,6 +4,9 @@ import type { GraphNode } from "./node.ts";
 import type { Fields, Shape } from "./shape.ts";
 import { END } from "./types.ts";
 
+/** The node that a spent budget leads to when nothing else is declared. */
+export const ERROR_NODE = "__error__";
+
 /** The nodes that a node's settings name. */
 export function namedTargets(node: GraphNode): string[] {
   const found: string[] = [];
@@ -35,4 +38,13 @@ export function* reachedFrom(starts: readonly string[], next: (node: string) => 
 export function leadsTo(from: string, to: string, next: (node: string) => readonly string[]): boolean {
   for (const node of reachedFrom([from], next)) if (node === to) return true;
   return false;
+}
+
+/** How many of each part a graph has. */
+export type PartCounts = Readonly<Record<"nodes" | "edges" | "loops" | "entries", number>>;
+
+/** Whether a model orders the nodes, because nothing wires them. `namesTargets` is asked only if it decides. */
+export function formsPool(mode: unknown, counts: PartCounts, namesTargets: () => boolean): boolean {
+  const { nodes, edges, loops, entries } = counts;
+  return mode !== "static" && nodes > 1 && edges === 0 && loops === 0 && entries <= 1 && !namesTargets();
 }

@@ -23,3 +23,8 @@ export function spells(text: string, value: unknown): boolean {
   if (typeof value === "number") return text.trim() !== "" && Number(text) === value;
   return typeof value === "bigint" && text.trim() === String(value);
 }
+
+/** Whether the value compares as a number, as Python's `True` does. */
+export function isNumeric(value: unknown): boolean {
+  return typeof value === "number" || typeof value === "boolean" || typeof value === "bigint";
+}

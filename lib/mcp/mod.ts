@@ -18,11 +18,11 @@ import { Client, SSEClientTransport, StreamableHTTPClientTransport } from "@mode
 import type { Transport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { CfWorkerJsonSchemaValidator } from "@modelcontextprotocol/client/validators/cf-worker";
-import { RELEASE } from "../codec/version.ts";
+import { RELEASE } from "../codec/release.ts";
 import { messageOf } from "../graph/issues.ts";
 import type { ProvidedService } from "../graph/service.ts";
+import { LONGEST_TIMER_MS } from "../graph/timer.ts";
 import { addressOf, type McpCall, type McpServer, mcpService, notAllowed } from "../nodes/chain/mcp_step.ts";
-import { LONGEST_TIMER } from "../nodes/chain/step.ts";
 
 export type { ProvidedService };
 
@@ -53,7 +53,7 @@ export function mcp({ allow, env }: McpOptions): ProvidedService {
     const jsonSchemaValidator = new CfWorkerJsonSchemaValidator();
     const client = new Client({ name: "graphkeep", version: RELEASE }, { jsonSchemaValidator });
     // The step's signal is the only time limit. A transport that is still starting does not heed it.
-    const limits = { signal, timeout: LONGEST_TIMER };
+    const limits = { signal, timeout: LONGEST_TIMER_MS };
     const hangUp = (): Promise<void> => transport.close().catch(() => {});
     signal.addEventListener("abort", hangUp);
     try {

@@ -1,6 +1,7 @@
 /** The state fields that built-in types share, and how a node's prompt is put together from them. */
 import { Component } from "../graph/component.ts";
 import type { NodeContext } from "../graph/context.ts";
+import { ownValue } from "../graph/mapping.ts";
 import type { BaseSettings } from "../graph/node.ts";
 import type { Message } from "../graph/state.ts";
 import type { State } from "../graph/types.ts";
@@ -18,13 +19,8 @@ export interface Observation {
 const REQUEST_FIELDS = ["input", "query", "task", "request", "prompt", "message"];
 const MOST_REMINDER_CHARS = 300;
 
-/** A field's value. Names such as `constructor` are fields like any other. */
-export function fieldOf(state: State, name: string): unknown {
-  return Object.hasOwn(state, name) ? state[name] : undefined;
-}
-
 export function listIn<T = unknown>(state: State, name: string): readonly T[] {
-  const value = fieldOf(state, name);
+  const value = ownValue(state, name);
   return Array.isArray(value) ? value : [];
 }
 
@@ -47,7 +43,7 @@ export function conversationOf(
 
 /** The fields that may be the request when there is no question. A node that names what it reads gets no more. */
 function standIns({ state, settings, inputs }: NodeContext<BaseSettings>): readonly string[] {
-  if (listIn<string>(settings, "inputKeys").some((key) => (fieldOf(state, key) ?? "") !== "")) return [];
+  if (listIn<string>(settings, "inputKeys").some((key) => (ownValue(state, key) ?? "") !== "")) return [];
   const given = Object.keys(inputs);
   return given.length === 1 && typeof state[given[0]!] === "string" ? given : REQUEST_FIELDS;
 }

@@ -1,8 +1,9 @@
 import { z } from "zod";
 import type { NodeContext, NodeOutcome } from "../graph/context.ts";
+import { ownValue } from "../graph/mapping.ts";
 import { type BaseSettings, defineNodeType, type NodeType } from "../graph/node.ts";
 import { failedChecks } from "./checks.ts";
-import { conversationOf, fieldOf, lastText } from "./conversation.ts";
+import { conversationOf, lastText } from "./conversation.ts";
 import { GATES, routesOf } from "./gate.ts";
 import { afterRefusal } from "./refusal.ts";
 import type { GuardSettings } from "./settings.gen.ts";
@@ -25,7 +26,7 @@ export const guardNode: NodeType<GuardSettings> = defineNodeType({
 
 async function runGuard(context: NodeContext<GuardSettings & BaseSettings>): Promise<NodeOutcome> {
   const { name, settings: { targetKey, onPass, onFail }, state } = context;
-  const value = targetKey === null ? lastText(conversationOf(context).messages) ?? "" : fieldOf(state, targetKey);
+  const value = targetKey === null ? lastText(conversationOf(context).messages) ?? "" : ownValue(state, targetKey);
   if (value === undefined) throw new Error(`The state has no field ${targetKey} to check. Correct target_key`);
   const failures = await failedChecks(context, value);
   const passed = failures.length === 0;

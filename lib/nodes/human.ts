@@ -1,11 +1,12 @@
 import { z } from "zod";
 import type { NodeContext, NodeOutcome } from "../graph/context.ts";
 import { suggest } from "../graph/issues.ts";
+import { ownValue } from "../graph/mapping.ts";
 import { type BaseSettings, defineNodeType, type NodeType } from "../graph/node.ts";
 import type { State } from "../graph/types.ts";
 import { readApproval } from "../model/approval.ts";
 import { asText } from "../model/messages.ts";
-import { conversationOf, fieldOf, lastText } from "./conversation.ts";
+import { conversationOf, lastText } from "./conversation.ts";
 import { GATES, routesOf } from "./gate.ts";
 import { afterRefusal } from "./refusal.ts";
 import type { HumanSettings } from "./settings.gen.ts";
@@ -49,10 +50,10 @@ function fill(template: string, state: State): string {
     /\{(\{[\p{L}\p{N}_.-]+\})\}|\{([\p{L}\p{N}_-][\p{L}\p{N}_.-]*)\}/gu,
     (_, escaped, path: string) => {
       if (escaped) return escaped;
-      let value = fieldOf(state, path);
+      let value = ownValue(state, path);
       if (value === undefined) {
         value = path.split(".").reduce<unknown>(
-          (holder, key) => fieldOf(Object(holder), key),
+          (holder, key) => ownValue(Object(holder), key),
           state,
         );
       }

@@ -2,7 +2,7 @@
 import type { NodeContext, NodeOutcome } from "../graph/context.ts";
 import { type Edge, ROUTE_KEYS } from "../graph/edge.ts";
 import { suggest } from "../graph/issues.ts";
-import { isMapping, type Mapping } from "../graph/mapping.ts";
+import { isMapping, type Mapping, ownValue } from "../graph/mapping.ts";
 import type { BaseSettings } from "../graph/node.ts";
 import { END, type State } from "../graph/types.ts";
 import { askUntil, type Prompt, type Reader, type Reading, schemaReader, valueOf } from "../model/ask.ts";
@@ -12,7 +12,7 @@ import { checkSchema, jsonSchemaOf } from "../model/schema.ts";
 import { describeTools, type Toolbox, toolboxOf, toolRound } from "../model/tool_loop.ts";
 import { failedChecks } from "./checks.ts";
 import { compactionOf, viewOf } from "./compaction.ts";
-import { conversationOf, fieldOf, observed, said, withSystem } from "./conversation.ts";
+import { conversationOf, observed, said, withSystem } from "./conversation.ts";
 import type { PromptSettings } from "./settings.gen.ts";
 import { systemParts } from "./system_prompt.ts";
 
@@ -117,7 +117,7 @@ function isForFailure(condition: Edge["condition"]): boolean {
 
 function transitionFor(output: Mapping, { transitions }: BaseSettings): string | undefined {
   const keys = Object.keys(transitions);
-  const marked = keys.find((key) => fieldOf(output, key) === true || fieldOf(output, key) === key);
+  const marked = keys.find((key) => ownValue(output, key) === true || ownValue(output, key) === key);
   if (marked !== undefined) return transitions[marked];
   const named = ROUTE_KEYS.map((key) => output[key]).find((value) => typeof value === "string");
   return named === END ? END : keys.includes(named!) ? transitions[named!] : undefined;

@@ -1,13 +1,13 @@
 /** The system prompt of the prompt types. */
 import type { ToolSpec } from "../graph/calls.ts";
 import type { NodeContext } from "../graph/context.ts";
-import { isMapping } from "../graph/mapping.ts";
+import { isMapping, ownValue } from "../graph/mapping.ts";
 import type { BaseSettings } from "../graph/node.ts";
 import type { State } from "../graph/types.ts";
 import { asText, shorten } from "../model/messages.ts";
 import { spellings } from "../model/tools.ts";
 import { signature } from "./compaction.ts";
-import { fieldOf, listIn, renderParts, section } from "./conversation.ts";
+import { listIn, renderParts, section } from "./conversation.ts";
 import type { PromptSettings } from "./settings.gen.ts";
 
 const SHOWN_OBSERVATIONS = 5;
@@ -40,7 +40,7 @@ export async function systemParts(
 }
 
 function showField(state: State, key: string): string {
-  const value = fieldOf(state, key);
+  const value = ownValue(state, key);
   return value === undefined || value === "" ? "" : `<${key}>\n${asText(value)}\n</${key}>`;
 }
 

@@ -1,5 +1,5 @@
 /** A run record: the graph, its inputs, the result and the runtime's versions, in one file. */
-import { RELEASE } from "../codec/version.ts";
+import { RELEASE } from "../codec/release.ts";
 import { type FilePath, urlOf } from "../formats/file.ts";
 import { graphFromConfig } from "../formats/load.ts";
 import type { GraphIoOptions } from "../formats/options.ts";

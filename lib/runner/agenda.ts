@@ -1,4 +1,5 @@
 /** The tasks that are due, in the order in which they may start. */
+import { addTo } from "../graph/lists.ts";
 import type { Task } from "./task.ts";
 
 export class Agenda<Entry extends { readonly task: Task }> {
@@ -31,7 +32,7 @@ export class Agenda<Entry extends { readonly task: Task }> {
     this.#waves[wave] = (this.#waves[wave] ?? 0) + 1;
     this.#lowestWave = Math.min(this.#lowestWave, wave);
     if (!waitsForEarlier) this.#queue.push(id);
-    else if (this.#held.get(wave)?.push(id) === undefined) this.#held.set(wave, [id]);
+    else addTo(this.#held, wave, id);
   }
 
   /** A task that is not `over` has paused, and later waves still wait for it. */

@@ -1,5 +1,6 @@
 /** Reading step records. */
 import type { TokenUse } from "../graph/calls.ts";
+import { addTo } from "../graph/lists.ts";
 import type { Step } from "../graph/step.ts";
 import { NONE } from "./state/frozen.ts";
 
@@ -10,7 +11,7 @@ export class History {
 
   add(step: Step): void {
     this.steps.push(step);
-    if (this.#byNode.get(step.node)?.push(step) === undefined) this.#byNode.set(step.node, [step]);
+    addTo(this.#byNode, step.node, step);
   }
 
   readonly of = (node: string): readonly Step[] => this.#byNode.get(node) ?? NONE;

@@ -4,6 +4,7 @@
  *
  * @module
  */
+import { addTo } from "../graph/lists.ts";
 import type { Step } from "../graph/step.ts";
 import type { Plan } from "./plan.ts";
 import { finishOrder, groupOf, type Region, type Topology, topologyOf } from "./topology.ts";
@@ -74,7 +75,7 @@ export class Joins<Arrival extends Arriving> {
     const gate: Gate<Arrival> = activity.gates.get(sources) ?? { node, group, held: new Map(), hasCopies: false };
     activity.gates.set(sources, gate);
     const place = sources.get(arrival.from)!;
-    if (gate.held.get(place)?.push(arrival) === undefined) gate.held.set(place, [arrival]);
+    addTo(gate.held, place, arrival);
     gate.hasCopies ||= arrival.copy.length > 0;
     this.#spread(activity);
     if (gate.hasCopies || gate.held.size < (size ?? sources.size)) return "held";

@@ -3,8 +3,9 @@ import { type Edge, type Join, listOf } from "../graph/edge.ts";
 import type { Flag } from "../graph/flags.ts";
 import type { Graph } from "../graph/graph.ts";
 import { refusal } from "../graph/issues.ts";
+import { addTo } from "../graph/lists.ts";
 import type { GraphNode } from "../graph/node.ts";
-import { namedTargets } from "../graph/targets.ts";
+import { ERROR_NODE, formsPool, namedTargets } from "../graph/targets.ts";
 import { END } from "../graph/types.ts";
 import { autonomousNode } from "../nodes/autonomous.ts";
 import { StateRules } from "./state/updates.ts";
@@ -33,8 +34,6 @@ export interface Plan {
   readonly entries: readonly string[];
 }
 
-const ERROR_NODE = "__error__";
-
 /** The graph's placeholders must be filled. */
 export function planOf(graph: Graph): Plan {
   const pool = pooled(graph);
@@ -43,7 +42,7 @@ export function planOf(graph: Graph): Plan {
     throw refusal("missing_key", ["entry"], `The graph ${graph.name} has no entry. Name the node where a run starts`);
   }
   const leaving = new Map<string, number[]>();
-  graph.edges.forEach(({ from }, index) => leaving.get(from)?.push(index) ?? leaving.set(from, [index]));
+  graph.edges.forEach(({ from }, index) => addTo(leaving, from, index));
   const places = new Map<string, Place>();
   for (const node of pool ? [pool] : graph.nodes.values()) {
     places.set(node.name, placeOf(node, graph, leaving.get(node.name) ?? []));
@@ -69,10 +68,10 @@ function placeOf(node: GraphNode, graph: Graph, edgeIndexes: number[]): Place {
 
 /** In autonomous mode, nodes that nothing wires together become the pool of one autonomous node. */
 function pooled(graph: Graph): GraphNode | undefined {
-  if (graph.mode !== "autonomous" || graph.nodes.size < 2) return undefined;
-  if (graph.edges.length > 0 || graph.loops.size > 0 || graph.entries.length > 1) return undefined;
-  const nodePool = [...graph.nodes.values()];
-  if (nodePool.some((node) => namedTargets(node).length > 0)) return undefined;
+  const { mode, nodes, edges, loops, entries } = graph;
+  const counts = { nodes: nodes.size, edges: edges.length, loops: loops.size, entries: entries.length };
+  if (!formsPool(mode, counts, () => [...nodes.values()].some((node) => namedTargets(node).length > 0))) return;
+  const nodePool = [...nodes.values()];
   const flagged = (flag: Flag): string[] => nodePool.filter((node) => hasFlag(node, flag)).map(({ name }) => name);
   return autonomousNode(graph.name || "graph", {
     nodePool,

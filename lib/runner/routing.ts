@@ -3,11 +3,11 @@ import { isDeepStrictEqual } from "node:util";
 import type { NodeOutcome, NodeResult } from "../graph/context.ts";
 import { type Condition, type Edge, listOf, type Route, ROUTE_KEYS, type StateFilter } from "../graph/edge.ts";
 import { messageOf, suggest } from "../graph/issues.ts";
-import { isMapping, type Mapping, setKey } from "../graph/mapping.ts";
+import { isMapping, type Mapping, ownValue, setKey } from "../graph/mapping.ts";
 import type { FilteredState, TakenRoute } from "../graph/step.ts";
 import { isThenable } from "../graph/thenable.ts";
 import { END, type State } from "../graph/types.ts";
-import { booleanIn, spells } from "../graph/verdict.ts";
+import { booleanIn, isNumeric, spells } from "../graph/verdict.ts";
 import type { Waiting } from "./eager.ts";
 import { hasFlag, type Place, type Plan } from "./plan.ts";
 import { frozen, NONE } from "./state/frozen.ts";
@@ -116,15 +116,11 @@ function skipsOnError(plan: Plan, target: string): boolean {
   return target !== END && hasFlag(plan.places.get(target)!.node, "skip_on_error");
 }
 
-function own(mapping: Readonly<Mapping>, key: string): unknown {
-  return Object.hasOwn(mapping, key) ? mapping[key] : undefined;
-}
-
 function namedByOutput(plan: Plan, { node }: Place, output: Mapping): string | undefined {
   for (const key of ROUTE_KEYS) {
     const name = output[key];
     if (typeof name !== "string") continue;
-    const target = own(node.settings.transitions, name) as string | undefined;
+    const target = ownValue(node.settings.transitions, name) as string | undefined;
     if (target !== undefined || name === END) return target ?? name;
     // A model writes this name, and text that it has read may have told it to.
     if (plan.places.has(name) && !skipsPerson(plan, node.name, name)) return name;
@@ -133,7 +129,7 @@ function namedByOutput(plan: Plan, { node }: Place, output: Mapping): string | u
 
 function firstTransition({ node }: Place, output: Mapping): string | undefined {
   return Object.entries(node.settings.transitions).find(([key]) => {
-    const value = own(output, key);
+    const value = ownValue(output, key);
     return value === true || (typeof value === "string" && value !== "" && booleanIn(value) !== false);
   })?.[1];
 }
@@ -156,7 +152,7 @@ function meets(
     case "state":
       return Object.entries(condition.fields).every(([name, word]) => spells(word, state.get(name)));
     case "output":
-      return isMapping(output) && matches(own(output, condition.key ?? ""), condition.value);
+      return isMapping(output) && matches(ownValue(output, condition.key ?? ""), condition.value);
     case "confidence":
       return isMapping(output) && Number(output.confidence ?? 0) >= (condition.minConfidence ?? 0);
   }
@@ -175,10 +171,6 @@ function equals(a: unknown, b: unknown): boolean {
   if (!isMapping(a) || !isMapping(b)) return a === b || (typeof a === "object" && isDeepStrictEqual(a, b));
   const keys = Object.keys(a);
   return keys.length === Object.keys(b).length && keys.every((key) => Object.hasOwn(b, key) && equals(a[key], b[key]));
-}
-
-function isNumeric(value: unknown): boolean {
-  return typeof value === "number" || typeof value === "boolean" || typeof value === "bigint";
 }
 
 async function seenThrough(filter: StateFilter, state: Snapshot): Promise<FilteredState> {

@@ -1,15 +1,9 @@
 /** Stopping work: by the caller's signal, by a time limit, or from within. */
 import { messageOf } from "../graph/issues.ts";
 import type { Failure } from "../graph/step.ts";
+import { after } from "../graph/timer.ts";
 
-// A longer delay overflows, and the timer fires at once.
-const LONGEST_DELAY = 2 ** 31 - 1;
-
-/** Starts a timer, and gives the function that cancels it. */
-export function after(milliseconds: number, act: () => void): () => void {
-  const timer = setTimeout(act, Math.min(milliseconds, LONGEST_DELAY));
-  return () => clearTimeout(timer);
-}
+export { after };
 
 export function outOfTime(seconds: number): string {
   return `The run took more than its ${seconds} s. Raise timeout`;

@@ -1,4 +1,5 @@
 import { messageOf } from "../graph/issues.ts";
+import { LONGEST_TIMER_MS } from "../graph/timer.ts";
 import { CallSplitter, CappedText } from "./output.ts";
 import { spawnSandbox } from "./spawn.ts";
 
@@ -36,7 +37,6 @@ export interface SandboxResult {
 }
 
 const MOST_CALL_CHARS = 2 ** 24;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /**
  * Runs untrusted JavaScript, as the body of an async function, in a Deno subprocess that has no permissions.

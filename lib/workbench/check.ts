@@ -4,6 +4,7 @@ import { resolveRegistered, splitReference } from "../codec/references.ts";
 import { codecOptions, type GraphIoOptions } from "../formats/options.ts";
 import { Graph } from "../graph/graph.ts";
 import { GraphSerializationError, type Issue, nearest } from "../graph/issues.ts";
+import { addTo } from "../graph/lists.ts";
 import { BUILT_IN_MODULES } from "../nodes/builtin_schemas.ts";
 import { flowOf } from "./flow.ts";
 import { type GraphSource, inspect, type Inspected, outline } from "./source.ts";
@@ -84,9 +85,7 @@ function summarize(needs: readonly Need[]): GraphNeeds {
   const modules = new Map<string, string[]>(namesOf("module").map((specifier) => [specifier, []]));
   for (const [specifier, name] of namesOf("reference").map((reference) => splitReference(reference)!)) {
     if (Object.hasOwn(BUILT_IN_MODULES, specifier)) continue;
-    if (modules.get(specifier)?.push(name) === undefined) {
-      modules.set(specifier, [name]);
-    }
+    addTo(modules, specifier, name);
   }
   return {
     modules: [...modules].map(([specifier, exports]) => ({ specifier, exports })),

@@ -9,6 +9,7 @@ import type { Path } from "../graph/issues.ts";
 import { isMapping, type Mapping } from "../graph/mapping.ts";
 import { BASE_FIELDS, type NodeTypeInfo } from "../graph/node.ts";
 import type { Field, Fields, Shape } from "../graph/shape.ts";
+import { formsPool } from "../graph/targets.ts";
 import { END } from "../graph/types.ts";
 import { pickOption } from "../graph/union.ts";
 
@@ -167,8 +168,7 @@ export function namedTargets({ targets, nested }: FlowNode): string[] {
 
 /** Whether the model orders the nodes, because nothing wires them. */
 export function isPool({ document, nodes, entries }: Flow): boolean {
-  if (
-    document.mode === "static" || document.edges || document.loops || entries.length > 1
-  ) return false;
-  return nodes.size > 1 && [...nodes.values()].every((node) => namedTargets(node).every((to) => to === END));
+  const edges = (document.edges as unknown[] | undefined)?.length ?? 0;
+  const counts = { nodes: nodes.size, edges, loops: Object.keys(document.loops ?? {}).length, entries: entries.length };
+  return formsPool(document.mode, counts, () => [...nodes.values()].flatMap(namedTargets).some((to) => to !== END));
 }

@@ -2,16 +2,13 @@
 import { edgeName, someTargets } from "../graph/hidden_edges.ts";
 import { formatPath, type Issue, type IssueCode, type Path, suggest } from "../graph/issues.ts";
 import type { Mapping } from "../graph/mapping.ts";
-import { leadsTo, reachedFrom } from "../graph/targets.ts";
+import { ERROR_NODE, leadsTo, reachedFrom } from "../graph/targets.ts";
 import { END } from "../graph/types.ts";
 import { foldWords } from "../graph/verdict.ts";
 import { strayRoute } from "../nodes/gate.ts";
 import { knownFields, misspeltFields } from "./fields.ts";
 import { entriesOf, type Flow, type FlowEdge, type FlowNode, isPool, namedTargets } from "./flow.ts";
 import { gateOf, unroutedVerdicts, verdictAt, verdictsOf } from "./verdicts.ts";
-
-/** The node that a spent budget leads to when nothing else is declared. */
-const ERROR_NODE = "__error__";
 
 type Warn = (code: IssueCode, path: Path, message: string) => void;
 

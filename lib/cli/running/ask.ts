@@ -2,8 +2,8 @@
 import { createInterface } from "node:readline";
 import { isMapping, mappingOf } from "../../graph/mapping.ts";
 import type { Question } from "../../graph/step.ts";
+import { after } from "../../graph/timer.ts";
 import type { OpenQuestion, ResumeOptions } from "../../runner/options.ts";
-import { after } from "../../runner/stop.ts";
 import { paint, type Terminal } from "../terminal.ts";
 import type { Stopping } from "./stopping.ts";
 

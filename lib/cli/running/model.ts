@@ -1,5 +1,6 @@
 /** The run's model. Its host and its key come from flags, the environment or the user's module, never from a graph. */
 import { setTimeout } from "node:timers";
+import { LONGEST_TIMER_MS } from "../../graph/timer.ts";
 import type { ModelObject } from "../../graph/types.ts";
 import type { ModelOptions, ModelSource } from "../../model/transport.ts";
 import { countOf, variableOf } from "../arguments.ts";
@@ -9,7 +10,6 @@ import { type FlagValues, UsageError } from "../verb.ts";
 
 const KEY_VARIABLE = "GRAPHKEEP_LM_KEY";
 const TIMEOUT_SECONDS = 300;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export const MODEL_FLAGS = {
   "lm-url": {

@@ -2,10 +2,11 @@
 import { dependenciesIn, targetsIn, wavesOf } from "../../chain/wiring.ts";
 import { isStoredCode } from "../../codec/file_forms.ts";
 import { isPlaceholderMarker } from "../../codec/markers.ts";
+import { RELEASE } from "../../codec/release.ts";
 import { storedDefault } from "../../codec/saver.ts";
-import { RELEASE } from "../../codec/version.ts";
 import { Cursor } from "../../graph/cursor.ts";
 import { type Issue, throwIfAny } from "../../graph/issues.ts";
+import { addTo } from "../../graph/lists.ts";
 import { isMapping, type Mapping, setKey } from "../../graph/mapping.ts";
 import type { Field, Shape } from "../../graph/shape.ts";
 import { numbersOf, stepName } from "../../nodes/chain/reference.ts";
@@ -201,7 +202,7 @@ function layoutOf({ type }: Mapping): layout.StepLayout | undefined {
 function choosersIn(nodes: Record<string, Mapping>): Map<string, string[]> {
   const choosers = new Map<string, string[]>();
   for (const [name, node] of Object.entries(nodes)) {
-    for (const target of targetsIn(node)) choosers.get(target)?.push(name) ?? choosers.set(target, [name]);
+    for (const target of targetsIn(node)) addTo(choosers, target, name);
   }
   return choosers;
 }

@@ -1,6 +1,7 @@
 /** Decides what becomes of each entry of a list or mapping when a document changes. */
 import { FLAG_SHORTHAND_KEYS } from "../../graph/flags.ts";
-import { isMapping, type Mapping, sameData } from "../../graph/mapping.ts";
+import { addTo } from "../../graph/lists.ts";
+import { isMapping, type Mapping, ownValue, sameData } from "../../graph/mapping.ts";
 import type { Entry, Syntax } from "./syntax.ts";
 
 /** One entry of the new text. `before` and `after` are canonical values, so a spelled-out default is in neither. */
@@ -21,10 +22,6 @@ export function planEdit(syntax: Syntax, before: unknown, after: unknown): Step[
   return steps?.some((step) => step.action !== "remove") ? steps : undefined;
 }
 
-function own(mapping: Mapping, key: string): unknown {
-  return Object.hasOwn(mapping, key) ? mapping[key] : undefined;
-}
-
 function planMapping(typed: readonly Entry[], before: Mapping, after: Mapping): Step[] | undefined {
   const shared = (one: Mapping, other: Mapping): string[] =>
     Object.keys(one).filter((key) => Object.hasOwn(other, key));
@@ -34,7 +31,7 @@ function planMapping(typed: readonly Entry[], before: Mapping, after: Mapping): 
   const entries = keepsOrder ? typed : inOrderOf(after, typed);
 
   const written = new Set(entries.map((entry) => entry.key));
-  const differs = (key: string): boolean => !sameData(own(before, key), own(after, key));
+  const differs = (key: string): boolean => !sameData(ownValue(before, key), ownValue(after, key));
   // `inject_tools: true` and the like are part of `flags`, so they go when it changes.
   const isStaleFlag = (key: string): boolean =>
     FLAG_SHORTHAND_KEYS.includes(key) && !(key in before) && differs("flags");
@@ -49,11 +46,11 @@ function planMapping(typed: readonly Entry[], before: Mapping, after: Mapping): 
     if (written.has(key)) previous = key;
     else if (differs(key)) {
       const step: Step = { action: "add", key, after: after[key] };
-      if (following.get(previous)?.push(step) === undefined) following.set(previous, [step]);
+      addTo(following, previous, step);
     }
   }
   const steps = entries.flatMap((entry): Step[] => {
-    const [was, now] = [own(before, entry.key), own(after, entry.key)];
+    const [was, now] = [ownValue(before, entry.key), ownValue(after, entry.key)];
     const removed = isStaleFlag(entry.key) || (now === undefined && was !== undefined);
     return [removed ? { action: "remove", entry } : changeOf(entry, was, now), ...following.get(entry.key) ?? []];
   });
@@ -96,7 +93,7 @@ function planList(entries: readonly Entry[], canonical: unknown[], after: unknow
   const places = new Map<string, number[]>();
   for (let index = before.length - 1; index >= 0; index--) {
     const item = JSON.stringify(before[index]);
-    if (places.get(item)?.push(index) === undefined) places.set(item, [index]);
+    addTo(places, item, index);
   }
   const steps: Step[] = [];
   let next = 0;

@@ -1,4 +1,5 @@
 /** A chain's history and memory. Both are derived from its step records, in CARL's order: by wave, then by number. */
+import { addTo } from "../../graph/lists.ts";
 import { isMapping } from "../../graph/mapping.ts";
 import type { Message } from "../../graph/state.ts";
 import type { Step } from "../../graph/step.ts";
@@ -96,7 +97,7 @@ export class Ledger {
       const step = steps[this.#seen]!;
       const output = outputOf(step);
       const place = Math.max(step.wave, this.#wave);
-      if (output) this.#waiting.get(place)?.push(output) ?? this.#waiting.set(place, [output]);
+      if (output) addTo(this.#waiting, place, output);
     }
     for (; this.#wave < wave && this.#waiting.size > 0; this.#wave++) {
       for (const output of this.#waiting.get(this.#wave)?.sort((a, b) => a.number - b.number) ?? []) this.#add(output);

@@ -1,5 +1,6 @@
 /** What the operators, functions and methods of a condition do. None reaches a prototype. */
-import { isMapping } from "../../graph/mapping.ts";
+import { isMapping, ownValue } from "../../graph/mapping.ts";
+import { isNumeric } from "../../graph/verdict.ts";
 import { numberIn, str, truthy } from "./python.ts";
 
 function kindOf(value: unknown): string {
@@ -15,10 +16,6 @@ function kindOf(value: unknown): string {
 
 function unfit(what: string, ...values: unknown[]): never {
   throw new TypeError(`${what} does not work on ${values.map(kindOf).join(" and ")}`);
-}
-
-function isNumeric(value: unknown): boolean {
-  return typeof value === "number" || typeof value === "boolean" || typeof value === "bigint";
 }
 
 function equal(a: unknown, b: unknown): boolean {
@@ -158,7 +155,7 @@ export function slice(holder: unknown, from: unknown, to: unknown): unknown {
 /** `holder[key]`, and `holder.key` of a mapping. */
 export function itemAt(holder: unknown, key: unknown): unknown {
   const item = isMapping(holder)
-    ? Object.hasOwn(holder, key as string) ? holder[key as string] : undefined
+    ? ownValue(holder, key as string)
     : Number.isInteger(key)
     ? itemsOf(holder, "Indexing").at(key as number)
     : unfit("Indexing", holder, key);

@@ -1,6 +1,7 @@
 /** What every step of a chain does around its own work: skipping, caching, metrics and looping. */
 import type { NodeOutcome } from "../../graph/context.ts";
 import { messageOf } from "../../graph/issues.ts";
+import { after } from "../../graph/timer.ts";
 import type { Awaitable } from "../../graph/types.ts";
 import { asText } from "../../model/messages.ts";
 import type { ChainView } from "../signatures.ts";
@@ -113,18 +114,16 @@ async function measured({ settings }: StepContext, output: ChainOutput): Promise
 }
 
 export const TIMED_OUT = "Timed out after";
-// A longer timer would fire at once.
-export const LONGEST_TIMER: number = 2 ** 31 - 1;
 
 /** Gives work a signal that aborts when its time is up. */
 export async function within<T>(seconds: number | null, work: (signal?: AbortSignal) => Promise<T>): Promise<T> {
   if (seconds === null) return await work();
   const controller = new AbortController();
   const stop = (): void => controller.abort(new Error(`${TIMED_OUT} ${seconds} s`));
-  const timer = setTimeout(stop, Math.min(seconds * 1000, LONGEST_TIMER));
+  const cancel = after(seconds * 1000, stop);
   try {
     return await work(controller.signal);
   } finally {
-    clearTimeout(timer);
+    cancel();
   }
 }

@@ -1,6 +1,6 @@
 /** The structured model call of which every `std.*` model node is a preset: named inputs in, typed outputs out. */
 import type { NodeContext } from "../../graph/context.ts";
-import { isMapping, type Mapping, mappingOf, setKey } from "../../graph/mapping.ts";
+import { isMapping, type Mapping, mappingOf, ownValue, setKey } from "../../graph/mapping.ts";
 import { emptyValue, type FieldType, holdsType, type Message } from "../../graph/state.ts";
 import type { JsonSchema, ModelChoice } from "../../graph/types.ts";
 import { foldWords, spells } from "../../graph/verdict.ts";
@@ -72,7 +72,7 @@ function readOutputs(reply: string, outputs: Prediction["outputs"]): Checked<Map
   if (!given) return { problem: `It is not a JSON object with ${Object.keys(outputs).join(", ")}` };
   const values: Mapping = {};
   for (const [name, output] of Object.entries(outputs)) {
-    const read = readOutput(Object.hasOwn(given, name) ? given[name] : undefined, output);
+    const read = readOutput(ownValue(given, name), output);
     if (read.problem !== undefined) return { problem: `${name} ${read.problem}` };
     setKey(values, name, read.value);
   }

@@ -1,4 +1,5 @@
 /** A branch's state with the changes that made it, so that a join can fold each change once. */
+import { addTo } from "../../graph/lists.ts";
 import type { FilteredState } from "../../graph/step.ts";
 import type { State } from "../../graph/types.ts";
 import { NONE } from "./frozen.ts";
@@ -95,7 +96,7 @@ function missingFromFirst(tips: readonly Change[], deepest: number): Set<Change>
       return;
     }
     seen.add(change);
-    if (levels.get(change.depth)?.push(change) === undefined) levels.set(change.depth, [change]);
+    addTo(levels, change.depth, change);
     if (fromFirst) return;
     missing.add(change);
     unexplored++;
@@ -123,7 +124,7 @@ export function foldFiltered(
   const passing = new Map<string, number[]>();
   arrivals.forEach(({ branch, sees }, index) => {
     for (const key of sees?.keep ?? branch.state.keys) {
-      if (passing.get(key)?.push(index) === undefined) passing.set(key, [index]);
+      addTo(passing, key, index);
     }
   });
   const folds = new Map<string, Snapshot>();
