@@ -76,7 +76,7 @@ async function importFile(file: string): Promise<Exports> {
   }
 }
 
-export function exportsNamed(modules: UserCode["modules"], name: string): unknown[] {
+function exportsNamed(modules: UserCode["modules"], name: string): unknown[] {
   return [...new Set(Object.values(modules).map((exports) => exports[name]))].filter((value) => value !== undefined);
 }
 

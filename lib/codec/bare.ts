@@ -1,3 +1,5 @@
+import { booleanIn } from "../graph/verdict.ts";
+
 /**
  * An unquoted YAML scalar whose meaning depends on what is wanted, such as `no`, `1.10` or `007`.
  * Scalars with one spelling for their value are plain values instead.
@@ -15,8 +17,7 @@ export class Bare {
 
   /** What it means where a boolean is wanted. */
   get boolean(): boolean | undefined {
-    if (/^(true|yes|on)$/i.test(this.text)) return true;
-    return /^(false|no|off)$/i.test(this.text) ? false : undefined;
+    return booleanIn(this.text);
   }
 
   /** What it means where a number is wanted. */

@@ -52,12 +52,10 @@ export async function readSource(source: Source, options: ReadOptions): Promise<
     const dialect = dialectOf(root);
     const untyped = source.format === "yaml";
     if (dialect !== "native") {
-      const load = FRONT_ENDS[dialect];
-      if (!load) throw refusal("unknown_type", [], `This release does not read ${dialect} files`);
       const { base, tools, modules, included = { count: 0 } } = options;
       const include = (file: URL): Promise<FileReading> =>
         readGraphFile(file, { ...options, included, including: pathTo(file, { ...options, included }) });
-      if (!frontEnds.has(dialect)) frontEnds.set(dialect, await load());
+      if (!frontEnds.has(dialect)) frontEnds.set(dialect, await FRONT_ENDS[dialect]());
       lowered = await frontEnds.get(dialect)!(root, { catalog: options, untyped, base, tools, modules, include });
       for (const issue of [...lowered.issues, ...lowered.warnings]) own.add(issue);
     }

@@ -12,7 +12,7 @@ import { FormatNewerError, GraphSerializationError, refusal, throwIfAny } from "
 import { isMapping, type Mapping } from "../graph/mapping.ts";
 import type { Layout } from "./layout_kinds.ts";
 
-export const RESULT_VERSION = 1;
+const RESULT_VERSION = 1;
 
 // Results grow larger than graphs. This is near the longest string that the engine holds.
 const MAX_BYTES = 500 * 1024 * 1024;

@@ -19,7 +19,7 @@ import type { Task, Turn } from "./task.ts";
 import { finishOrder, topologyOf } from "./topology.ts";
 
 /** With no `maxSteps`, how many steps may repeat a node by way of a loop. */
-export const DEFAULT_LOOP_STEPS = 1000;
+const DEFAULT_LOOP_STEPS = 1000;
 
 /** Where a branch stands. Lanes form a tree in edge order, which makes the final fold independent of timing. */
 interface Lane {

@@ -6,7 +6,20 @@ import { executeTask } from "./execute.ts";
 import { History } from "./history.ts";
 import { Host } from "./host.ts";
 import { programOf, schedulerFor } from "./program.ts";
-import { taskFromData, taskToData } from "./task.ts";
+import { snapshotOf } from "./task.ts";
+
+function withStates(task, convert) {
+  const { state, sees, merging } = task;
+  return {
+    ...task,
+    state: convert(state),
+    sees: sees && convert(sees),
+    merging: merging && { group: merging.group, states: merging.states.map(convert) },
+  };
+}
+
+const taskToData = (task) => withStates(task, (state) => state.toObject());
+const taskFromData = (task) => withStates(task, snapshotOf);
 
 Deno.test("a driver that passes only plain data, newest task first, gets the embedded run's state", async () => {
   const graph = logging({
