@@ -85,7 +85,7 @@ export class Repeats {
       for (const item of packed) {
         if (Array.isArray(item) && item.length === 2) {
           const [first, count] = item as Range;
-          if (!Number.isInteger(count) || count < 1 || count > this.size) throw damaged();
+          if (!Number.isInteger(first) || !Number.isInteger(count) || count < 1 || count > this.size) throw damaged();
           this.#unpackedBytes = within(this.#unpackedBytes + count * BYTES_PER_ITEM);
           for (let at = 0; at < count; at++) list.push(itemAt(first + at));
           continue;
