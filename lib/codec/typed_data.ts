@@ -4,7 +4,7 @@ import { isMapping, mappingOf } from "../graph/mapping.ts";
 import { Bare, textOf } from "./bare.ts";
 
 /** A YAML scalar as the named type reads it. State fields and JSON Schema name these types alike. */
-export function asType(value: unknown, type: unknown): unknown {
+function asType(value: unknown, type: unknown): unknown {
   if (type === "string") return textOf(value) ?? value;
   if (!(value instanceof Bare)) return value;
   return (type === "boolean" ? value.boolean : type === "integer" || type === "number" ? value.number : undefined) ??
