@@ -2,13 +2,13 @@
 import type { RestatePromise, TerminalError, WorkflowContext } from "@restatedev/restate-sdk/fetch";
 import { Buffer } from "node:buffer";
 import type { Failure } from "../graph/step.ts";
+import { packRun } from "../results/repeats.ts";
 import type { RunResult } from "../runner/options.ts";
 import type { Branches } from "./branches.ts";
 import { AS_TEXT, Attempt, CANCELLED } from "./journaling.ts";
 import { Leg } from "./leg.ts";
 import { PageWriter } from "./pages.ts";
 import { type Assignment, PAUSES, RUNS, seal, type Submission, unseal } from "./protocol.ts";
-import { packRun } from "../results/repeats.ts";
 
 /** Followers hear of a slow step at once, and of quick ones in batches, which costs the server far less. */
 const QUICK_STEPS_PER_PAGE = 20;
@@ -26,6 +26,7 @@ interface Returned {
 export async function driveLeg(branches: Branches, context: WorkflowContext, text: string): Promise<string> {
   const { executor } = branches;
   const submission = unseal<Submission>(text);
+  const { digest } = submission;
   const leg = await Leg.open(executor, submission, Buffer.byteLength(text));
   const attempt = new Attempt(executor, context);
   const away = new Map<number, RestatePromise<Returned>>();
@@ -72,7 +73,7 @@ export async function driveLeg(branches: Branches, context: WorkflowContext, tex
     // Only a cancellation fails it, and the client's own copy can still be resumed.
     await attempt.first([kept.map(() => undefined)]);
   }
-  return seal({ result, restored: leg.restored });
+  return seal({ result, restored: leg.restored, ...digest && { digest } });
 }
 
 function sendAway(context: WorkflowContext, name: string, assignment: Assignment): RestatePromise<Returned> {

@@ -1,7 +1,9 @@
 /** The client: submits runs to a Restate server, follows them and answers them. */
+import { createHash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { reissued } from "../formats/read.ts";
-import { refusal } from "../graph/issues.ts";
+import { GraphSerializationError, type Issue, refusal } from "../graph/issues.ts";
+import { packRun, unpackRun } from "../results/repeats.ts";
 import type { ResumeOptions, RunOptions, RunResult } from "../runner/options.ts";
 import type { CheckedGraph, EngineOptions, FollowOptions, SubmitOptions } from "./types.ts";
 import { Progress } from "./progress.ts";
@@ -9,6 +11,7 @@ import {
   type Answer,
   type Answering,
   decode,
+  encode,
   type Ending,
   type Limits,
   NO_MORE_PAGES,
@@ -19,7 +22,6 @@ import {
   type Submission,
   unseal,
 } from "./protocol.ts";
-import { packRun, unpackRun } from "../results/repeats.ts";
 import { readSavedGraph } from "./saved_graph.ts";
 import { EngineError, Server } from "./server.ts";
 
@@ -52,14 +54,14 @@ export class RestateEngine {
 
   /** `url` is the server's ingress port, as `http://localhost:8080`. */
   constructor(url: string | URL, options: EngineOptions = {}) {
-    this.#server = new Server(url, options);
+    this.#server = new Server(url, { fetch: options.fetch });
     this.#patienceMs = (options.patience ?? PATIENCE_SECONDS) * 1000;
   }
 
   /** Runs a graph until it is done, fails or pauses, as `runGraph` does. */
   run(graph: string | URL, options: SubmitOptions & Pick<RunOptions, "inputs"> = {}): Promise<RunResult> {
     return withText(graph, (graph) => {
-      return this.#submit(newId(options), { graph, inputs: options.inputs, ...termsOf(options) }, options);
+      return this.#submit(chosenId(options), { graph, inputs: options.inputs, ...termsOf(options) }, options);
     });
   }
 
@@ -73,10 +75,12 @@ export class RestateEngine {
       if (!Array.isArray(result?.steps)) throw refusal("invalid_value", [], "Expected the result of a run to resume");
       const { pauseId, ...earlier } = result as RunResult;
       const answering = { graph, answer: answerOf(options), ...termsOf(options) };
+      // It would only pause again, under a new id, and whoever holds this one could no longer answer.
+      if (pauseId !== undefined && isSilent(answering.answer)) return result as RunResult;
       // Where the server does not have the pause, the result holds all that it would.
       const isWaiting = pauseId !== undefined && await found(this.#answer(pauseId, answering));
       if (isWaiting) return await this.attach(pauseId, options);
-      return await this.#submit(pauseId ?? newId(options), { ...answering, earlier: packRun(earlier) }, options);
+      return await this.#submit(pauseId ?? chosenId(options), { ...answering, earlier: packRun(earlier) }, options);
     });
   }
 
@@ -88,13 +92,15 @@ export class RestateEngine {
     pauseId: string,
     options: Omit<SubmitOptions, "id"> & Pick<ResumeOptions, "answer" | "answers" | "timedOut">,
   ): Promise<RunResult> {
-    await this.#answer(pauseId, { answer: answerOf(options), ...termsOf(options) });
+    const answer = answerOf(options);
+    if (isSilent(answer)) throw refusal("missing_value", ["answer"], "Give an answer, answers or timedOut");
+    await this.#answer(pauseId, { answer, ...termsOf(options) });
     return await this.attach(pauseId, options);
   }
 
   /** Waits for a run that was started with this `id`, or that went on from the pause with this id. */
   attach(id: string, options: FollowOptions = {}): Promise<RunResult> {
-    return this.#await(id, options, (over) => this.#attach(id, over));
+    return this.#await(id, options, async (over) => unseal<Ending>(await this.#attach(id, over)));
   }
 
   /** Stops the run with this `id`, which then ends as `failed`. Given a `pauseId`, it discards the waiting run. */
@@ -117,16 +123,28 @@ export class RestateEngine {
   }
 
   /** A workflow's key starts it only once, which makes a retry safe. */
-  #submit(id: string, submission: Submission, options: FollowOptions): Promise<RunResult> {
-    const body = seal(submission);
-    return this.#await(id, options, (over) =>
-      this.#request(`${RUNS}/${keyOf(id)}/run`, body, over).catch((error) => {
-        if (error instanceof EngineError && error.status === 409) return this.#attach(id, over);
-        throw error;
-      }));
+  #submit(chosen: string | undefined, submission: Submission, options: FollowOptions): Promise<RunResult> {
+    const id = chosen ?? crypto.randomUUID();
+    const digest = chosen && digestOf(submission);
+    const body = seal({ ...submission, ...digest && { digest } });
+    const earlierRun = (over?: AbortSignal): Promise<string> =>
+      this.#attach(id, over).catch((error) => {
+        const isRefusal = chosen && error instanceof GraphSerializationError;
+        throw isRefusal ? new GraphSerializationError([...error.issues, taken(id, "was refused")]) : error;
+      });
+    return this.#await(id, options, async (over) => {
+      const ending = unseal<Ending>(
+        await this.#request(`${RUNS}/${keyOf(id)}/run`, body, over).catch((error) => {
+          if (error instanceof EngineError && error.status === 409) return earlierRun(over);
+          throw error;
+        }),
+      );
+      if (ending.digest === digest) return ending;
+      throw new GraphSerializationError([taken(id, "had another graph, input or answer")]);
+    });
   }
 
-  #attach(id: string, over: AbortSignal): Promise<string> {
+  #attach(id: string, over?: AbortSignal): Promise<string> {
     return this.#request(`restate/workflow/${RUNS}/${keyOf(id)}/attach`, undefined, over).catch((error) => {
       if (!(error instanceof EngineError && error.status === 404)) throw error;
       throw new EngineError(`The server has no run with the id ${id}, or keeps it no longer`, { status: 404 });
@@ -136,8 +154,9 @@ export class RestateEngine {
   async #await(
     id: string,
     { signal, onEvent }: FollowOptions,
-    wait: (over: AbortSignal) => Promise<string>,
+    wait: (over?: AbortSignal) => Promise<Ending>,
   ): Promise<RunResult> {
+    if (!signal && !onEvent) return unpackRun((await wait()).result);
     const over = new AbortController();
     const waiting = wait(over.signal);
     // Left unhandled, the rejection of an async listener would end the process.
@@ -147,9 +166,7 @@ export class RestateEngine {
     if (progress) outcomes.push(this.#follow(id, progress, over.signal).then(() => waiting));
     if (signal) outcomes.push(this.#stopOn(signal, id, over.signal));
     try {
-      const text = await Promise.race(outcomes);
-      over.abort();
-      const ending = unseal<Ending>(text);
+      const ending = await Promise.race(outcomes);
       const result = unpackRun(ending.result);
       progress?.finish(result, ending.restored);
       return result;
@@ -216,9 +233,21 @@ async function withText<T>(graph: string | URL, use: (text: string) => Promise<T
   return await use(text).catch((error) => Promise.reject(reissued(error, place)));
 }
 
-function newId({ id = crypto.randomUUID() }: SubmitOptions): string {
-  if (/^[\w-]{1,128}$/.test(id)) return id;
+function chosenId({ id }: SubmitOptions): string | undefined {
+  if (id === undefined || /^[\w-]{1,128}$/.test(id)) return id;
   throw refusal("invalid_value", ["id"], "A run's id takes up to 128 letters, digits, - and _");
+}
+
+/** Limits and the order of the inputs are left out, so that a repeat need not match in those. */
+function digestOf({ graph, inputs, earlier, answer }: Submission): string {
+  const fields = Object.entries(inputs ?? {}).sort(([a], [b]) => a < b ? -1 : 1);
+  const work = encode({ graph, inputs: Object.fromEntries(fields), earlier, answer });
+  return createHash("sha256").update(work).digest("base64url");
+}
+
+function taken(id: string, how: string): Issue {
+  const message = `The id ${id} belongs to an earlier run, which ${how}. Nothing new has started: give another id`;
+  return { code: "invalid_value", path: ["id"], message };
 }
 
 function keyOf(id: string): string {
@@ -237,6 +266,10 @@ function termsOf(options: SubmitOptions): Pick<Submission, "limits" | "follow" |
 
 function answerOf({ answer, answers, timedOut }: Answer): Answer {
   return given({ answer, answers, timedOut });
+}
+
+function isSilent({ answer, answers = {}, timedOut }: Answer): boolean {
+  return answer === undefined && !timedOut && Object.keys(answers).length === 0;
 }
 
 function given<T extends object>(options: T): T {

@@ -12,6 +12,8 @@ const STEP_TIMEOUT_SECONDS = 900;
 export interface Loaded {
   readonly program: Program;
   readonly options: HostOptions;
+  /** Shared by all steps of the graph, so clear its `used` first. */
+  readonly redactor: Redactor | undefined;
 }
 
 export class Executor {
@@ -74,7 +76,8 @@ export class Executor {
     const attached = textsOf(options.attach).map(([name, text]) => {
       return [program.secrets.has(name) ? `attach.${name}` : name, text] as const;
     });
-    return { program: { ...program, secrets: new Map([...attached, ...program.secrets]) }, options };
+    const secrets = new Map([...attached, ...program.secrets]);
+    return { program: { ...program, secrets }, options, redactor: Redactor.of(secrets) };
   }
 }
 

@@ -8,6 +8,7 @@ import { Buffer } from "node:buffer";
 import { messageOf, refusal } from "../graph/issues.ts";
 import type { Failure, Step } from "../graph/step.ts";
 import { isThenable } from "../graph/thenable.ts";
+import { Repeats, unpackRun } from "../results/repeats.ts";
 import { concurrencyOf, outcomeOf, scopeOf } from "../runner/drive.ts";
 import { executeTask } from "../runner/execute.ts";
 import { Host, type Scope } from "../runner/host.ts";
@@ -15,7 +16,6 @@ import type { RunResult } from "../runner/options.ts";
 import { checkLimits, resultOf, schedulerFor, withSecrets } from "../runner/program.ts";
 import { resumable } from "../runner/run.ts";
 import type { Scheduler } from "../runner/scheduler.ts";
-import { Redactor } from "../runner/secrets.ts";
 import { frozen, thawed } from "../runner/state/frozen.ts";
 import { after, outOfTime } from "../runner/stop.ts";
 import type { Task } from "../runner/task.ts";
@@ -30,7 +30,6 @@ import {
   oversize,
   type Submission,
 } from "./protocol.ts";
-import { Repeats, unpackRun } from "../results/repeats.ts";
 
 export class Leg {
   /** How many steps come from earlier legs. */
@@ -118,16 +117,21 @@ export class Leg {
   }
 
   #encode(times: Entry, step: Step): string {
-    const { hideKeys = (text: string) => text } = this.#executor;
-    const redactor = Redactor.of(this.#loaded.program.secrets);
-    const clean = redactor || this.#executor.hideKeys
-      ? thawed(step, (text) => hideKeys(redactor ? redactor.text(text) : text))
-      : step;
+    const { hideKeys } = this.#executor;
+    const { redactor } = this.#loaded;
+    let isRedacted = false;
+    const cleaned = (text: string): string => {
+      const marked = redactor?.text(text) ?? text;
+      isRedacted ||= marked !== text;
+      return hideKeys?.(marked) ?? marked;
+    };
+    redactor?.used.clear();
+    const clean = redactor || hideKeys ? thawed(step, cleaned) : step;
     const entry: Entry = {
       ...times,
       step: this.#repeats.pack([clean])[0]!,
       ...this.#repeats.size > 0 && { known: this.#repeats.size },
-      ...redactor && { redacted: [...redactor.used] },
+      ...isRedacted ? { redacted: [...redactor!.used] } : {},
     };
     const text = encode(entry);
     const problem = oversize(text, MAX_STEP_BYTES);

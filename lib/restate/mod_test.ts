@@ -12,11 +12,14 @@ const DISCOVER = { headers: { accept: "application/vnd.restate.endpointmanifest.
 /** Stands in for the server's ingress. `replies` answer the requests after the health check, in order. */
 function mockIngress(replies) {
   const requests = [];
-  const server = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, (request) => {
+  let digest;
+  const server = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, async (request) => {
     const { pathname } = new URL(request.url);
     if (pathname === "/restate/health") return Response.json({});
-    requests.push({ pathname, authorization: request.headers.get("authorization") });
-    return replies.shift() ?? new Response(null, { status: 503 });
+    requests.push(pathname);
+    if (request.body) ({ digest } = await request.json());
+    const reply = replies.shift() ?? new Response(null, { status: 503 });
+    return reply instanceof Response ? reply : reply(digest);
   });
   return { url: `http://127.0.0.1:${server.addr.port}`, requests, [Symbol.asyncDispose]: () => server.shutdown() };
 }
@@ -57,16 +60,31 @@ Deno.test("a client waits out a server that is busy or restarting, and starts no
   await using ingress = mockIngress([
     new Response("<html>", { status: 502 }),
     Response.json({ message: "previously accepted" }, { status: 409 }),
-    new Response(seal({ result, restored: 0 })),
+    (digest) => new Response(seal({ result, restored: 0, digest })),
   ]);
-  const engine = new RestateEngine(ingress.url, { token: "abc", patience: 0.3 });
+  const engine = new RestateEngine(ingress.url, { patience: 0.3 });
   assert.deepEqual(await engine.run(await stringifyGraph(graph), { id: "x" }), result);
   assert.deepEqual(
     ingress.requests,
-    ["/Graphkeep/x/run", "/Graphkeep/x/run", "/restate/workflow/Graphkeep/x/attach"]
-      .map((pathname) => ({ pathname, authorization: "Bearer abc" })),
+    ["/Graphkeep/x/run", "/Graphkeep/x/run", "/restate/workflow/Graphkeep/x/attach"],
   );
   await assert.rejects(engine.attach("x"), (error) => error instanceof EngineError && error.status === 503);
+});
+
+Deno.test("a client sends no credential for the server to journal, and a worker sends its token to the admin port", async () => {
+  const sent = [];
+  const fetch = (_, { headers }) => (sent.push(...Object.keys(headers)), Promise.resolve(Response.json({})));
+  await new RestateEngine("http://127.0.0.1", { fetch, token: "abc" }).check("");
+  assert.deepEqual(sent, ["content-type"]);
+
+  const tokens = [];
+  await using admin = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, ({ headers }) => {
+    tokens.push(headers.get("authorization"));
+    return Response.json({});
+  });
+  const worker = serveWorker({ port: 0 });
+  await worker.register(`http://127.0.0.1:${admin.addr.port}`, { token: "abc" }).finally(worker.close);
+  assert.deepEqual(tokens, ["Bearer abc", "Bearer abc"]);
 });
 
 Deno.test("a client refuses what it cannot send, before any request", async () => {

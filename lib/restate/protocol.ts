@@ -43,6 +43,8 @@ export interface Submission {
   readonly follow: boolean;
   /** By the client's clock. */
   readonly sentAt: number;
+  /** Of the work that was asked for, if the id was chosen and so may come again. */
+  readonly digest?: string | undefined;
 }
 
 /** Continues a paused run. Without a graph, it goes on with the one that it paused on. */
@@ -54,6 +56,8 @@ export interface Ending {
   readonly result: RunResult;
   /** How many of its steps come from earlier legs. */
   readonly restored: number;
+  /** The submission's. */
+  readonly digest?: string | undefined;
 }
 
 /** What the journal holds of one task. */

@@ -1,6 +1,6 @@
 /** Requests to one of a Restate server's ports. They are plain HTTP, so a client never loads the SDK. */
 import { GraphSerializationError, type Issue, messageOf } from "../graph/issues.ts";
-import type { ServerOptions } from "./types.ts";
+import type { EngineOptions, RegisterOptions } from "./types.ts";
 
 /** The server could not be reached, or would not do what was asked. */
 export class EngineError extends Error {
@@ -25,7 +25,7 @@ export function httpUrl(given: string | URL, what: string): URL {
     throw new EngineError(`${what} must start with http:// or https://`);
   }
   const url = new URL(text);
-  if (url.username || url.password) throw new EngineError(`${what} cannot hold a password. Give a token instead`);
+  if (url.username || url.password) throw new EngineError(`${what} cannot hold a password. Take it out`);
   if (!url.pathname.endsWith("/")) url.pathname += "/";
   return url;
 }
@@ -33,8 +33,10 @@ export function httpUrl(given: string | URL, what: string): URL {
 export class Server {
   readonly url: URL;
   readonly #headers: Record<string, string>;
+  readonly #fetch: EngineOptions["fetch"];
 
-  constructor(url: string | URL, { token }: ServerOptions) {
+  constructor(url: string | URL, { token, fetch }: Pick<RegisterOptions, "token"> & Pick<EngineOptions, "fetch">) {
+    this.#fetch = fetch;
     this.url = httpUrl(url, "The server's URL");
     // The error of a bad header would quote it.
     if (token && /[^!-~]/.test(token)) {
@@ -51,7 +53,7 @@ export class Server {
     let response: Response;
     let text: string;
     try {
-      response = await fetch(new URL(path, this.url), { ...init, ...signal && { signal } });
+      response = await (this.#fetch ?? fetch)(new URL(path, this.url), { ...init, ...signal && { signal } });
       text = await response.text();
     } catch (cause) {
       throw new EngineError(`Nothing answers at ${this.url}. Check that Restate runs there`, {

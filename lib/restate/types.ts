@@ -46,20 +46,21 @@ export interface RestateWorker {
   close(): Promise<void>;
 }
 
-/** How to reach one of the server's ports. */
-export interface ServerOptions {
-  /** A bearer token, for a server behind an authenticating proxy. */
-  readonly token?: string | undefined;
-}
-
 /** The options of `RestateWorker.register`. */
-export interface RegisterOptions extends ServerOptions {
+export interface RegisterOptions {
+  /** A bearer token, for an admin port behind an authenticating proxy. That port journals nothing. */
+  readonly token?: string | undefined;
   /** Has the server speak HTTP/2, for a load balancer that spreads requests rather than connections. */
   readonly http2?: boolean | undefined;
 }
 
 /** The options of `RestateEngine`. */
-export interface EngineOptions extends ServerOptions {
+export interface EngineOptions {
+  /**
+   * Sends the requests, as with a client certificate. There is no option for a token, because the server journals
+   * every header that reaches it. Default: the global `fetch`.
+   */
+  readonly fetch?: ((url: URL, init: RequestInit) => Promise<Response>) | undefined;
   /** The seconds to keep trying when the server is lost in mid-run. The run itself waits for it. Default: 120. */
   readonly patience?: number | undefined;
 }
@@ -75,7 +76,7 @@ export interface FollowOptions {
 /** The options that starting and resuming a run on an engine share. */
 export interface SubmitOptions
   extends FollowOptions, Pick<ExecutionOptions, "maxSteps" | "maxConcurrency" | "timeout"> {
-  /** Names the run. If the server has one of this name, that is awaited and nothing starts. Default: a new UUID. */
+  /** Names the run. A repeat awaits the first run, and the name is refused for any other. Default: a new UUID. */
   readonly id?: string | undefined;
 }
 

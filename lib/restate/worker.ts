@@ -84,7 +84,7 @@ async function register(url: string, adminUrl: string | URL, options: RegisterOp
   if (["0.0.0.0", "[::]"].includes(new URL(url).hostname)) {
     throw new EngineError("The worker listens on every address. Advertise the URL at which the server reaches it");
   }
-  const admin = new Server(adminUrl, options);
+  const admin = new Server(adminUrl, { token: options.token });
   const { deployments = [] } = await admin.json<{ deployments?: Deployment[] }>("deployments");
   const revisionOf = ({ services }: Deployment): number => services.find(({ name }) => name === RUNS)?.revision ?? 0;
   const [latest] = deployments.filter(revisionOf).sort((a, b) => revisionOf(b) - revisionOf(a));

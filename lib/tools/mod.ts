@@ -28,8 +28,8 @@ export type { FileEntry, SearchResult, StandardTools } from "./types.ts";
 
 /** What the standard tools may reach and do. */
 export interface StandardToolsOptions {
-  /** The folder that the file tools stay inside. Default: the working folder, without its hidden files. */
-  readonly root?: string | URL | undefined;
+  /** The folder of the file tools, or `null` for none. Default: the working folder, without its hidden files. */
+  readonly root?: string | URL | null | undefined;
   /** The SearXNG server that `std.web_search` asks. It may have a private address. */
   readonly searxngUrl?: string | URL | undefined;
   /** Lets the web tools reach loopback and private addresses: all, or those of each listed `host` or `host:port`. */

@@ -14,9 +14,9 @@ export interface Place {
 
 /** The folder that the file tools stay inside. */
 export class Root {
-  readonly #named: string | URL | undefined;
+  readonly #named: string | URL | null | undefined;
 
-  constructor(named: string | URL | undefined) {
+  constructor(named: string | URL | null | undefined) {
     this.#named = named;
   }
 
@@ -26,6 +26,7 @@ export class Root {
   }
 
   locate(path: string): Place {
+    if (this.#named === null) throw refused("The file tools have no folder", "root", "To name one");
     const folder = resolve(this.#named instanceof URL ? fileURLToPath(this.#named) : this.#named ?? ".");
     if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
       throw refused(`There is no folder ${folder}`, "root", "To name one");

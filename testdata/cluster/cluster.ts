@@ -31,8 +31,15 @@ export class Program {
   readonly #child: Deno.ChildProcess;
   #hasEnded = false;
 
-  constructor(command: string, args: string[], env: Record<string, string> = {}) {
-    const options = { args, env: { NO_COLOR: "1", ...env }, stdin: "null", stdout: "piped", stderr: "piped" } as const;
+  constructor(command: string, args: string[], env: Record<string, string> = {}, cwd = ".") {
+    const options = {
+      args,
+      cwd,
+      env: { NO_COLOR: "1", ...env },
+      stdin: "null",
+      stdout: "piped",
+      stderr: "piped",
+    } as const;
     const child = this.#child = new Deno.Command(command, options).spawn();
     this.pid = child.pid;
     const read = async (stream: typeof child.stdout) => {
@@ -96,15 +103,20 @@ export class Cluster {
   }
 
   /** Starts a Deno program as a worker, and waits until it says that it is ready. */
-  async spawn(args: string[], env: Record<string, string> = {}): Promise<Program> {
-    const worker = new Program(Deno.execPath(), [
-      "run",
-      "-A",
-      "--unstable-net",
-      "--config",
-      pathOf("../../deno.json"),
-      ...args,
-    ], env);
+  async spawn(args: string[], env: Record<string, string> = {}, cwd?: string): Promise<Program> {
+    const worker = new Program(
+      Deno.execPath(),
+      [
+        "run",
+        "-A",
+        "--unstable-net",
+        "--config",
+        pathOf("../../deno.json"),
+        ...args,
+      ],
+      env,
+      cwd,
+    );
     this.workers.push(worker);
     await worker.prints(/Ready/);
     return worker;

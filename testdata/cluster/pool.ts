@@ -18,11 +18,15 @@ export async function startPool({ workers = 2, flags = [], env = {} } = {}) {
     engine: new RestateEngine(INGRESS),
     gate: `${cluster.folder}/gate`,
     openGate: () => Deno.writeTextFileSync(pool.gate, ""),
-    addWorker: (own = flags) =>
-      cluster.spawn([
-        ...[COMMAND, "worker", "--admin", ADMIN, "--port", `${WORKER_PORT}`, "--reuse-port"],
-        ...["--module", `./steps.ts=${pathOf("steps.ts")}`, "--signing-key", cluster.signingKey, ...own],
-      ], { CLUSTER_TRACE: trace, ...env }),
+    addWorker: (own = flags, cwd = undefined) =>
+      cluster.spawn(
+        [
+          ...[COMMAND, "worker", "--admin", ADMIN, "--port", `${WORKER_PORT}`, "--reuse-port"],
+          ...["--module", `./steps.ts=${pathOf("steps.ts")}`, "--signing-key", cluster.signingKey, ...own],
+        ],
+        { CLUSTER_TRACE: trace, ...env },
+        cwd,
+      ),
     /** Each start of a step, on any worker. */
     executions: (run) =>
       Deno.readTextFileSync(trace).split("\n").slice(0, -1).map((line) => {

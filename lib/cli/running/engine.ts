@@ -9,7 +9,7 @@ import { flagArguments } from "../shell.ts";
 import { paint, type Terminal } from "../terminal.ts";
 import { asUsage } from "../user_code.ts";
 import { RunLost, UsageError } from "../verb.ts";
-import { HOST_FLAGS, type Setup, type SetupFlags, TOKEN_VARIABLE } from "./options.ts";
+import { HOST_FLAGS, type Setup, type SetupFlags } from "./options.ts";
 
 const QUIET_WAIT_MS = 3000;
 
@@ -19,7 +19,7 @@ export async function engineSetup(file: string, flags: SetupFlags, terminal: Ter
     const flag = misplaced.split("=")[0];
     throw new UsageError(`With --engine, the workers have the code, models and keys. Give ${flag} to graphkeep worker`);
   }
-  const engine = asUsage(() => new RestateEngine(flags.engine!, { token: terminal.host.env[TOKEN_VARIABLE] }));
+  const engine = asUsage(() => new RestateEngine(flags.engine!));
   const { text, warnings, place } = await readSavedGraph(file);
   await printIssues(terminal, warnings, { severity: "warning" });
   const refused = (error: unknown): never => {
@@ -38,8 +38,12 @@ export async function engineSetup(file: string, flags: SetupFlags, terminal: Ter
   const id = flags["run-id"] ?? crypto.randomUUID();
   let isAnnounced = flags.quiet;
   /** Only Ctrl-C stops the run. When this process is ended or loses its terminal, the run goes on without it. */
-  function follow(ending: AbortSignal, start: (signal: AbortSignal) => Promise<RunResult>): Promise<RunResult> {
-    if (!isAnnounced) terminal.say(paint("dim", `Run ${id}`));
+  function follow(
+    ending: AbortSignal,
+    start: (signal: AbortSignal) => Promise<RunResult>,
+    name = id,
+  ): Promise<RunResult> {
+    if (!isAnnounced) terminal.say(paint("dim", `Run ${name}`));
     isAnnounced = true;
     const stop = new AbortController();
     const again = `To follow the run, repeat this command${flags["run-id"] ? "" : ` with --run-id ${id}`}`;
@@ -56,7 +60,7 @@ export async function engineSetup(file: string, flags: SetupFlags, terminal: Ter
     engine: {
       run: (options) => follow(options.signal!, (signal) => engine.run(text, { ...options, signal, id })),
       resume: (result, options) =>
-        follow(options.signal!, (signal) => engine.resume(text, result, { ...options, signal, id })),
+        follow(options.signal!, (signal) => engine.resume(text, result, { ...options, signal, id }), result.pauseId),
     },
   };
 }

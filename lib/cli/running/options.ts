@@ -7,7 +7,7 @@ import type { Tool } from "../../graph/tool.ts";
 import { allowStores } from "../../nodes/std/agents.ts";
 import type { ExecutionOptions, ResumeOptions, RunOptions, RunResult } from "../../runner/options.ts";
 import { resumeGraph, runGraph } from "../../runner/run.ts";
-import { standardTools } from "../../tools/mod.ts";
+import { standardTools, type StandardToolsOptions } from "../../tools/mod.ts";
 import { countOf, variableOf } from "../arguments.ts";
 import { printIssues } from "../report.ts";
 import type { Host, Terminal } from "../terminal.ts";
@@ -54,8 +54,6 @@ export const RUN_ID_FLAG = {
   "run-id": { value: "ID", help: "With --engine: names the run. If it has begun already, this follows it" },
 } as const;
 
-export const TOKEN_VARIABLE = "GRAPHKEEP_ENGINE_TOKEN";
-
 export type SetupFlags = RunFlags & FlagValues<typeof RUN_ID_FLAG>;
 
 /** What executes a run of the graph. */
@@ -95,6 +93,7 @@ export interface HostSetup {
   optionsFor(graph?: Graph): Promise<ExecutionOptions>;
 }
 
+/** Without a `graphFile` the graphs come from others, so no folder is open to them unless `--root` names it. */
 export async function hostSetup(
   flags: FlagValues<typeof HOST_FLAGS>,
   env: Host["env"],
@@ -102,13 +101,14 @@ export async function hostSetup(
 ): Promise<HostSetup> {
   // A graph cannot read a variable by naming it: the user has to.
   const secrets = Object.fromEntries(flags.secret.map((name) => [name, variableOf("secret", name, env)]));
-  const standard = standardToolsOf(flags, env);
+  const root = flags.root ?? (graphFile === undefined ? null : undefined);
+  const standard = standardToolsOf(flags, env, root);
   const code = await loadUserCode(flags, graphFile);
   const { modules, attach } = code;
   // A run's tools are offered to every node that injects them, so a standard one is there only when asked for.
   const tools = { ...pick(standard, flags.tool), ...code.tools };
   const allow = flags["allow-mcp"];
-  const services = [allowStores([flags.root ?? "."])];
+  const services = [allowStores(root === null ? [] : [root ?? "."])];
   if (allow.length > 0) services.push((await import("../../mcp/mod.ts")).mcp({ allow }));
   return {
     loading: { ...code, tools: { ...standard, ...code.tools } },
@@ -119,10 +119,14 @@ export async function hostSetup(
   };
 }
 
-function standardToolsOf(flags: FlagValues<typeof TOOL_FLAGS>, env: Host["env"]): Readonly<Record<string, Tool>> {
+function standardToolsOf(
+  flags: FlagValues<typeof TOOL_FLAGS>,
+  env: Host["env"],
+  root: StandardToolsOptions["root"],
+): Readonly<Record<string, Tool>> {
   return asUsage(() =>
     standardTools({
-      root: flags.root,
+      root,
       searxngUrl: flags["searxng-url"] ?? (env.GRAPHKEEP_SEARXNG_URL || undefined),
       allowPrivateNetwork: flags["allow-private-network"] || flags["allow-host"],
       allowWrite: flags["allow-write"],

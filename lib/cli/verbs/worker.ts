@@ -4,11 +4,12 @@ import type { RestateWorker, WorkerOptions } from "../../restate/types.ts";
 import { countOf } from "../arguments.ts";
 import { printIssues } from "../report.ts";
 import { modelKey } from "../running/model.ts";
-import { HOST_FLAGS, hostSetup, TOKEN_VARIABLE } from "../running/options.ts";
+import { HOST_FLAGS, hostSetup } from "../running/options.ts";
 import { paint, type Terminal } from "../terminal.ts";
 import { defineVerb, EXIT, UsageError, type Verb } from "../verb.ts";
 
 const ADMIN_URL = "http://127.0.0.1:9070";
+const TOKEN_VARIABLE = "GRAPHKEEP_ADMIN_TOKEN";
 const DRAIN_SECONDS = 25;
 
 export const verb: Verb = defineVerb({
@@ -31,6 +32,7 @@ export const verb: Verb = defineVerb({
     "signing-key": { value: "KEY", many: true, help: "Take only requests signed for this publickeyv1_ key" },
     "step-timeout": { value: "SECONDS", help: "The most time for one step. Default: 900" },
     ...HOST_FLAGS,
+    root: { ...HOST_FLAGS.root, help: "Let every graph read this folder, with the file tools and rag. Default: none" },
   },
   examples: [
     ["Serve your functions and a model", "worker -m steps.ts --lm-url http://localhost:11434/v1 --lm-model qwen3"],

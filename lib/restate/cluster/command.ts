@@ -1,10 +1,11 @@
 import assert from "node:assert/strict";
-import { humanNode, loadResult, stringifyGraph } from "../../../mod.ts";
+import { humanNode, loadResult, promptNode, secret, stringifyGraph } from "../../../mod.ts";
 import { bundledSource } from "../../../serializers/bundled_source.ts";
 import { ADMIN, INGRESS, Program } from "../../../testdata/cluster/cluster.ts";
 import { COMMAND, graphOf, lineOf, saved, startPool } from "../../../testdata/cluster/pool.ts";
 import { count, gated, work } from "../../../testdata/cluster/steps.ts";
 import { DENO_ARGS, graphkeep } from "../../../testdata/command.ts";
+import { API_KEY, mockModel } from "../../../testdata/mock_model.ts";
 
 const ENGINE = ["--engine", INGRESS];
 
@@ -29,6 +30,7 @@ Deno.test("run and resume with --engine submit, follow and answer, with none of 
   const done = await graphkeep(["resume", file, out, ...ENGINE, "--answer", "yes", "--json"]);
   assert.deepEqual([done.code, JSON.parse(done.stdout).state.n], [0, 42]);
   assert.doesNotMatch(done.stderr, /start +a\n/);
+  assert.match(done.stderr, /^Run mine\.1\./);
 
   assert.equal((await graphkeep(["run", file, ...ENGINE], { typed: "yes\n" })).code, 0);
 
@@ -79,6 +81,42 @@ Deno.test("a worker without --trust refuses bundled source and runs none of it, 
   // The count goes on from run to run, which also shows that the worker loaded the graph once.
   for (const calls of [1, 2, 3]) assert.equal((await pool.engine.run(text)).state.calls, calls);
   assert.ok(Deno.statSync(marker).isFile);
+});
+
+Deno.test("a graph gets none of a worker's files, servers or variables that its flags do not give", async () => {
+  await using mock = await mockModel();
+  await using pool = await startPool({ workers: 0, env: { PAYROLL: "swordfish-41", GRAPHKEEP_LM_KEY: API_KEY } });
+  const home = `${pool.folder}/home`;
+  Deno.mkdirSync(`${home}/docs`, { recursive: true });
+  Deno.writeTextFileSync(`${home}/docs/pay.md`, "The payroll is due on Friday");
+  Deno.writeTextFileSync(`${home}/other.md`, "The payroll of another team");
+  const flags = ["--lm-url", mock.url, "--lm-model", "mock-model"];
+  const run = (node, inputs) =>
+    pool.engine.run(`state: {query: str, path: str}\nnodes: {a: ${node}}`, { inputs: { query: "payroll", ...inputs } });
+  const search = (path) => run(`{kind: rag, stores: [{path: ${path}}]}`);
+  const use = (tool, path) => run(`{kind: tool, tool: ${tool}, inputs: {path: path}, out: got}`, { path });
+  mock.restart(() => '{"answer": "Friday"}');
+
+  await pool.addWorker(flags, home);
+  assert.match((await search("docs")).error.message, /outside the folders/);
+  assert.match((await use("std.file_read", "docs/pay.md")).error.message, /no folder.*--root/);
+  assert.match((await use("std.file_list", ".")).error.message, /no folder.*--root/);
+  await assert.rejects(
+    pool.engine.run(await saved(graphOf({ a: promptNode("a", { instructions: secret("PAYROLL") }) }))),
+    /PAYROLL/,
+  );
+  const server = { server_name: "s", transport: "stdio", command: "touch", args: ["started"] };
+  const step = { number: 1, title: "A", step_type: "mcp", step_config: { server, tool_name: "t" } };
+  assert.match((await pool.engine.run(JSON.stringify({ steps: [step] }))).error.message, /allow/);
+  assert.throws(() => Deno.statSync(`${home}/started`), Deno.errors.NotFound);
+  assert.deepEqual(mock.requests, []);
+
+  await pool.stopWorkers();
+  await pool.addWorker([...flags, "--root", "docs"], home);
+  assert.deepEqual((await search("docs")).state.citations, ["pay.md"]);
+  assert.match((await use("std.file_read", "pay.md")).state.got.content, /Friday/);
+  assert.match((await search(".")).error.message, /outside the folders/);
+  assert.match((await use("std.file_read", "../other.md")).error.message, /leads outside/);
 });
 
 Deno.test("a worker takes the requests of the server whose key it has, and of no other", async () => {

@@ -196,6 +196,25 @@ Deno.test("an id starts a run once", async () => {
   await assert.rejects(engine.attach("never"), /no run with the id never/);
 });
 
+Deno.test("an id never gives the outcome of other work as this run's", async () => {
+  const text = await saved(lineOf({ a: work, b: steps.flaky }, { state: { n: "integer" } }));
+  const [id, gate] = ["taken", `${pool.gate}-taken`];
+  const failed = await engine.run(text, { id, inputs: { n: 1, gate } });
+  assert.deepEqual(await engine.run(text, { id, inputs: { gate, n: 1 }, maxSteps: 9 }), failed);
+  const taken = /id taken belongs to an earlier run, which had another/;
+  await assert.rejects(engine.run(text, { id, inputs: { n: 2, gate } }), taken);
+  await assert.rejects(engine.run(await diamond(), { id, inputs: { n: 1, gate } }), taken);
+  await assert.rejects(engine.resume(text, failed, { id, onEvent() {} }), taken);
+
+  await assert.rejects(engine.run(text, { id: "mended", inputs: { n: "one" } }), GraphSerializationError);
+  await assert.rejects(engine.run(text, { id: "mended", inputs: { n: 1 } }), /earlier run, which was refused/);
+
+  const asking = await approval();
+  const lost = { ...await embedded(asking), pauseId: "lost.1.x" };
+  await engine.resume(asking, lost, { answer: "no" });
+  await assert.rejects(engine.resume(asking, lost, { answer: "yes" }), /had another graph, input or answer/);
+});
+
 Deno.test("the first answer counts, and one that is refused leaves the run waiting", async () => {
   const text = await approval();
   const paused = await engine.run(text, { inputs: { run: "ask" } });
@@ -203,6 +222,8 @@ Deno.test("the first answer counts, and one that is refused leaves the run waiti
   assertSameRun(paused, local);
   await assert.rejects(engine.answer(paused.pauseId, { answers: { other: "yes" } }), /No open question has this id/);
   await assert.rejects(engine.resume(text.replace("Go on?", "Stop?"), paused, { answer: "yes" }), /has changed/);
+  await assert.rejects(engine.answer(paused.pauseId, { answers: {} }), /Give an answer/);
+  assert.deepEqual(await engine.resume(text, paused), paused);
 
   const done = await engine.resume(text, await stored(paused), { answer: "yes" });
   assertSameRun(done, await resumeGraph(await parseGraph(text, CODE), local, { answer: "yes" }));
