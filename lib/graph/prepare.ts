@@ -9,7 +9,8 @@ import { sameData } from "./mapping.ts";
 import { buildNodeSettings, GraphNode } from "./node.ts";
 import { origins, withOrigin } from "./origin.ts";
 import type { PlaceholderOptions } from "./placeholder.ts";
-import { leadsTo, namedTargets } from "./targets.ts";
+import { reachTest } from "./reach.ts";
+import { namedTargets } from "./targets.ts";
 import type { LeafShape } from "./walker.ts";
 import { checkWiring } from "./wiring.ts";
 
@@ -29,8 +30,9 @@ class GraphFiller extends Filler {
     for (const edge of edges) leaving.get(edge.from)?.push(edge);
     const next = (name: string): string[] =>
       nodes.has(name) ? [...leaving.get(name)!.flatMap(({ to }) => to), ...namedTargets(nodes.get(name)!)] : [];
+    const leadsTo = reachTest(nodes, next);
     for (const node of checked) {
-      const problem = node.type.checkRoutes!(node, leaving.get(node.name)!, (from) => leadsTo(from, node.name, next));
+      const problem = node.type.checkRoutes!(node, leaving.get(node.name)!, (from) => leadsTo(from, node.name));
       if (problem) this.fail("unrouted", problem, "nodes", node.name);
     }
   }

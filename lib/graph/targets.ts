@@ -26,20 +26,6 @@ export function namedTargets(node: GraphNode): string[] {
   return found;
 }
 
-/** The nodes that can be reached from `starts`, nearest first. The search goes only as far as it is read. */
-export function* reachedFrom(starts: readonly string[], next: (node: string) => readonly string[]): Generator<string> {
-  const reached = new Set(starts);
-  for (const node of reached) {
-    yield node;
-    for (const target of next(node)) reached.add(target);
-  }
-}
-
-export function leadsTo(from: string, to: string, next: (node: string) => readonly string[]): boolean {
-  for (const node of reachedFrom([from], next)) if (node === to) return true;
-  return false;
-}
-
 /** How many of each part a graph has. */
 export type PartCounts = Readonly<Record<"nodes" | "edges" | "loops" | "entries", number>>;
 

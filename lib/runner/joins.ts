@@ -5,9 +5,10 @@
  * @module
  */
 import { addTo } from "../graph/lists.ts";
+import { finishOrder } from "../graph/reach.ts";
 import type { Step } from "../graph/step.ts";
 import type { Plan } from "./plan.ts";
-import { finishOrder, groupOf, type Region, type Topology, topologyOf } from "./topology.ts";
+import { groupOf, type Region, type Topology, topologyOf } from "./topology.ts";
 
 /** What the joins need to know of a branch that arrives. */
 export interface Arriving {

@@ -6,6 +6,7 @@
  * @module
  */
 import { messageOf, refusal } from "../graph/issues.ts";
+import { finishOrder } from "../graph/reach.ts";
 import type { Failure, FilteredState, Run, SkippedNode, Step } from "../graph/step.ts";
 import { END, type State } from "../graph/types.ts";
 import { Agenda } from "./agenda.ts";
@@ -16,7 +17,7 @@ import { type Branch, changed, extended, filtered, firstBranch, fold, foldFilter
 import { frozen, NONE } from "./state/frozen.ts";
 import type { Snapshot } from "./state/snapshot.ts";
 import type { Task, Turn } from "./task.ts";
-import { finishOrder, topologyOf } from "./topology.ts";
+import { topologyOf } from "./topology.ts";
 
 /** With no `maxSteps`, how many steps may repeat a node by way of a loop. */
 const DEFAULT_LOOP_STEPS = 1000;

@@ -1,5 +1,6 @@
 /** The shape of a graph's wiring: its loops, their order, and whom each join waits for. */
 import { DEFAULT_GROUP, listOf } from "../graph/edge.ts";
+import { finishOrder, groupsOf } from "../graph/reach.ts";
 import { type Plan, targetsOf } from "./plan.ts";
 
 /** Nodes that can all reach each other, or one node that is in no loop. Regions form no loop among themselves. */
@@ -35,36 +36,11 @@ export function topologyOf(plan: Plan): Topology {
   return topology;
 }
 
-/** The nodes reached from `starts` and not yet `seen`, as a depth-first search leaves them. */
-export function finishOrder(
-  starts: readonly string[],
-  links: ReadonlyMap<string, readonly string[]>,
-  seen: Set<string> = new Set(),
-): string[] {
-  const order: string[] = [];
-  const stack = [{ name: "", links: starts, next: 0 }];
-  for (let top = stack.at(0); top; top = stack.at(-1)) {
-    const name = top.links[top.next++];
-    if (name === undefined) order.push(stack.pop()!.name);
-    else if (!seen.has(name)) {
-      seen.add(name);
-      stack.push({ name, links: links.get(name) ?? [], next: 0 });
-    }
-  }
-  order.pop();
-  return order;
-}
-
-/** Kosaraju's algorithm. */
 function regionsOf(order: readonly string[], targets: Topology["targets"]): Map<string, Region> {
-  const sources = new Map<string, string[]>(order.map((name) => [name, []]));
-  for (const [from, names] of targets) for (const to of names) sources.get(to)!.push(from);
   const regions = new Map<string, Region>();
-  const seen = new Set<string>();
-  for (const start of order) {
-    if (seen.has(start)) continue;
+  for (const group of groupsOf(order, targets)) {
     const region: Region = { next: new Set(), isLoop: false };
-    for (const name of finishOrder([start], sources, seen)) regions.set(name, region);
+    for (const name of group) regions.set(name, region);
   }
   for (const [from, names] of targets) {
     const region = regions.get(from)!;

@@ -2,7 +2,8 @@
 import { edgeName, someTargets } from "../graph/hidden_edges.ts";
 import { formatPath, type Issue, type IssueCode, type Path, suggest } from "../graph/issues.ts";
 import type { Mapping } from "../graph/mapping.ts";
-import { ERROR_NODE, leadsTo, reachedFrom } from "../graph/targets.ts";
+import { reachedFrom, reachTest } from "../graph/reach.ts";
+import { ERROR_NODE } from "../graph/targets.ts";
 import { END } from "../graph/types.ts";
 import { foldWords } from "../graph/verdict.ts";
 import { strayRoute } from "../nodes/gate.ts";
@@ -38,10 +39,11 @@ function checkFlow(flow: Flow, fallsThrough: boolean, warn: Warn): void {
     node.nested.forEach(checkInside);
     for (const inner of node.graphs) checkFlow(inner, false, warn);
   };
+  const leadsTo = reachTest(flow.nodes, (name) => successors(flow.nodes.get(name)));
   for (const node of flow.nodes.values()) {
     const edgePath = (edge: FlowEdge): Path => [...flow.path, "edges", edge.index];
     checkShadows(node, edgePath, warn);
-    checkGate(node, flow, edgePath, warn);
+    checkGate(node, (from) => leadsTo(from, node.name), edgePath, warn);
     checkBudget(node, [...flow.path, "loops", node.name], warn);
     checkVerdicts(node, edgePath, { fallsThrough, routesVerdicts }, warn);
     checkInside(node);
@@ -127,10 +129,14 @@ function checkBudget(node: FlowNode, path: Path, warn: Warn): void {
   warn("shadowed", path, `The loop ends after ${own} rounds, the max_iterations of ${node.name}. Raise that too`);
 }
 
-function checkGate(node: FlowNode, { nodes }: Flow, edgePath: (edge: FlowEdge) => Path, warn: Warn): void {
+function checkGate(
+  node: FlowNode,
+  leadsBack: (from: string) => boolean,
+  edgePath: (edge: FlowEdge) => Path,
+  warn: Warn,
+): void {
   const gate = gateOf(node);
   if (!gate) return;
-  const leadsBack = (from: string): boolean => leadsTo(from, node.name, (name) => successors(nodes.get(name)));
   const stray = strayRoute(gate, (key) => node.setting(key), node.edges, leadsBack);
   if (stray) return warn("unrouted", node.path, `The graph cannot run. ${stray}`);
   const { yes, no } = gate;
