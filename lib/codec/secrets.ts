@@ -3,26 +3,36 @@ import type { Cursor } from "../graph/cursor.ts";
 import type { Issue } from "../graph/issues.ts";
 import { isMapping } from "../graph/mapping.ts";
 import type { PlaceholderOptions } from "../graph/placeholder.ts";
+import { TextSet } from "../graph/text_set.ts";
 
 type Secrets = PlaceholderOptions["secrets"];
 
 // Anything shorter would match ordinary words.
 const SHORTEST_SECRET = 8;
 
-function recognisable(secrets: Secrets = {}): [name: string, value: string][] {
-  return Object.entries(secrets)
-    .filter((entry): entry is [string, string] => (entry[1]?.length ?? 0) >= SHORTEST_SECRET && entry[1] !== entry[0]);
+/** The secrets that are long enough to recognise, with the name of each value. */
+function recognisable(secrets: Secrets = {}): { values: TextSet; names: Map<string, string> } | undefined {
+  const names = new Map<string, string>();
+  for (const [name, value = ""] of Object.entries(secrets)) {
+    if (value?.length >= SHORTEST_SECRET && value !== name && !names.has(value)) names.set(value, name);
+  }
+  return names.size === 0 ? undefined : { values: new TextSet(names.keys()), names };
+}
+
+function nameIn(text: string, known: ReturnType<typeof recognisable>): string | undefined {
+  const match = known?.values.find(text);
+  return match && known!.names.get(match.found);
 }
 
 /** The name of a secret that the text holds in clear. */
 export function secretIn(text: string, secrets: Secrets): string | undefined {
-  return recognisable(secrets).find(([, value]) => text.includes(value))?.[0];
+  return nameIn(text, recognisable(secrets));
 }
 
 export function refuseSecrets(document: unknown, secrets: Secrets, cursor: Cursor): void {
   const known = recognisable(secrets);
   const check = (text: string): void => {
-    const name = known.find(([, value]) => text.includes(value))?.[0];
+    const name = nameIn(text, known);
     if (name !== undefined) cursor.fail("unsavable", `This holds the secret ${name} in clear. Use secret("${name}")`);
   };
   const search = (value: unknown): void => {
@@ -36,15 +46,15 @@ export function refuseSecrets(document: unknown, secrets: Secrets, cursor: Curso
       }
     }
   };
-  if (known.length > 0) search(document);
+  if (known) search(document);
 }
 
 /** The issues with each secret's name in place of its value. */
 export function withoutSecrets(issues: readonly Issue[], secrets: Secrets): readonly Issue[] {
-  const known = recognisable(secrets);
-  const clean = (text: string): string =>
-    known.reduce((rest, [name, value]) => rest.replaceAll(value, () => `<${name}>`), text);
-  return known.length === 0 ? issues : issues.map((issue) => ({
+  const known = issues.length > 0 && recognisable(secrets);
+  if (!known) return issues;
+  const clean = (text: string): string => known.values.replace(text, (value) => `<${known.names.get(value)}>`);
+  return issues.map((issue) => ({
     ...issue,
     message: clean(issue.message),
     path: issue.path.map((key) => typeof key === "string" ? clean(key) : key),

@@ -1,15 +1,11 @@
 /** Keeps secrets out of results and events, in a way that resuming can undo. */
+import { TextSet } from "../graph/text_set.ts";
 import { thawed } from "./state/frozen.ts";
 
 // A stand-in such as "test" or "x" would match all through ordinary text.
 const ORDINARY = /^(?:[A-Za-z]{0,7}|.{0,3})$/;
 const MARK = "[secret ";
 const AS_JSON = ", as JSON";
-
-function anyOf(texts: Iterable<string>): RegExp {
-  const longestFirst = [...texts].sort((a, b) => b.length - a.length);
-  return new RegExp(longestFirst.map((text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|"), "g");
-}
 
 /** A secret's text with its label, as it is and as it stands in the JSON that a model is shown. */
 function formsOf(name: string, value: string): Map<string, string> {
@@ -20,7 +16,7 @@ export class Redactor {
   /** The secrets that it has replaced so far. */
   readonly used: Set<string> = new Set();
   readonly #names = new Map<string, string>();
-  readonly #pattern: RegExp;
+  readonly #texts: TextSet;
 
   /** Gives nothing when there is no secret to hide. */
   static of(secrets: ReadonlyMap<string, string>): Redactor | undefined {
@@ -30,12 +26,12 @@ export class Redactor {
 
   private constructor(secrets: readonly (readonly [string, string])[]) {
     for (const [name, value] of secrets) for (const [text, label] of formsOf(name, value)) this.#names.set(text, label);
-    this.#pattern = anyOf([...this.#names.keys(), MARK]);
+    this.#texts = new TextSet([...this.#names.keys(), MARK]);
   }
 
   /** Text that already looks like a mark gains a `\`, or a model could write one and be given the secret on resuming. */
   readonly text = (text: string): string =>
-    text.replace(this.#pattern, (found) => {
+    this.#texts.replace(text, (found) => {
       const name = this.#names.get(found);
       if (name === undefined) return `${MARK}\\`;
       this.used.add(name.replace(AS_JSON, ""));
@@ -44,10 +40,11 @@ export class Redactor {
 
   /** For text that is shown and never restored. */
   readonly hide = (text: string): string =>
-    text.replace(this.#pattern, (found) => this.#names.has(found) ? `${MARK}${this.#names.get(found)}]` : found);
+    this.#texts.replace(text, (found) => this.#names.has(found) ? `${MARK}${this.#names.get(found)}]` : found);
 
   /** Passes text on piece by piece, holding back any end that may be the start of a secret. */
   stream(emit: (text: string) => void): { write(text: string): void; end(): void } {
+    const secrets = [...this.#names.keys()];
     let held = "";
     const flush = (length: number): void => {
       if (length > 0) emit(this.hide(held.slice(0, length)));
@@ -56,9 +53,8 @@ export class Redactor {
     return {
       write: (text) => {
         held += text;
-        const last = [...held.matchAll(this.#pattern)].at(-1);
-        const secrets = [...this.#names.keys()];
-        let safe = last ? last.index + last[0].length : 0;
+        let safe = 0;
+        for (let match; (match = this.#texts.find(held, safe));) safe = match.index + match.found.length;
         while (safe < held.length && !secrets.some((secret) => secret.startsWith(held.slice(safe)))) safe++;
         flush(safe);
       },
@@ -73,6 +69,6 @@ export function restoreSecrets<T>(value: T, secrets: ReadonlyMap<string, string>
   for (const [name, secret] of secrets) {
     for (const [text, label] of formsOf(name, secret)) originals.set(`${MARK}${label}]`, text);
   }
-  const pattern = anyOf(originals.keys());
-  return thawed(value, (text) => text.replace(pattern, (found) => originals.get(found)!));
+  const marks = new TextSet(originals.keys());
+  return thawed(value, (text) => marks.replace(text, (found) => originals.get(found)!));
 }
