@@ -128,8 +128,10 @@ function isLongText(item: unknown): item is TextMessage {
 function sequelOf({ role, content }: TextMessage, texts: readonly [number, TextMessage][]): Sequel | undefined {
   let best: Sequel | undefined;
   for (const [number, earlier] of texts) {
-    let same = 0;
-    while (role === earlier.role && content.charCodeAt(same) === earlier.content.charCodeAt(same)) same++;
+    if (role !== earlier.role) continue;
+    // Most often the whole of it, which the engine compares far faster than a loop does.
+    let same = content.slice(0, earlier.content.length) === earlier.content ? earlier.content.length : 0;
+    while (content.charCodeAt(same) === earlier.content.charCodeAt(same)) same++;
     same = clip(content, same).length;
     if (same >= (best?.[1] ?? SHORTEST_SHARED_TEXT)) best = [number, same, content.slice(same)];
   }
