@@ -32,8 +32,7 @@ export function finishOrder(starts: readonly string[], links: Links, seen: Set<s
  * `order` is the reverse of every node's {@linkcode finishOrder}.
  */
 export function groupsOf(order: readonly string[], links: Links): string[][] {
-  const sources = new Map<string, string[]>(order.map((name) => [name, []]));
-  for (const [from, names] of links) for (const to of names) sources.get(to)!.push(from);
+  const sources = reversed(order, links);
   const seen = new Set<string>();
   return order.flatMap((start) => seen.has(start) ? [] : [finishOrder([start], sources, seen)]);
 }
@@ -55,4 +54,67 @@ export function reachTest(
     for (const node of reachedFrom([from], next)) if (node === to) return true;
     return false;
   };
+}
+
+/**
+ * Tells whether `to` lies behind a checkpoint that `from` does not. A node lies behind one that leads to it, if no way
+ * from the entries gets there without it.
+ */
+export function bypassTest(
+  entries: readonly string[],
+  links: Links,
+  checkpoints: ReadonlySet<string>,
+): (from: string, to: string) => boolean {
+  const order = finishOrder(entries, links).reverse();
+  const ranks = new Map(order.map((name, rank) => [name, rank]));
+  const dominators = dominatorsOf(new Set(entries), ranks, reversed(order, links));
+  /** By rank, the last checkpoint that each node lies behind. */
+  const guards: number[] = [];
+  for (const above of dominators) {
+    guards.push(above === ROOT || checkpoints.has(order[above]!) ? above : guards[above]!);
+  }
+  const unwired = [...checkpoints].filter((name) => !ranks.has(name));
+
+  return (from, to) => {
+    if (!ranks.has(to)) {
+      return unwired.some((name) => {
+        const behind = finishOrder(links.get(name)!, links, new Set([...order, name]));
+        return behind.includes(to) && !behind.includes(from);
+      });
+    }
+    const needed = guards[ranks.get(to)!]!;
+    let passed = ranks.has(from) ? guards[ranks.get(from)!]! : ROOT;
+    while (passed > needed) passed = guards[passed]!;
+    return passed !== needed;
+  };
+}
+
+/** The rank of what comes before every entry. */
+const ROOT = -1;
+
+/** By rank, the last node that every way to a node passes. The algorithm is Cooper, Harvey and Kennedy's. */
+function dominatorsOf(entries: ReadonlySet<string>, ranks: ReadonlyMap<string, number>, sources: Links): number[] {
+  const dominators: number[] = [];
+  function common(a: number, b: number): number {
+    while (a !== b) a > b ? a = dominators[a]! : b = dominators[b]!;
+    return a;
+  }
+  for (let changed = true; changed;) {
+    changed = false;
+    for (const [name, rank] of ranks) {
+      const known = sources.get(name)!.map((source) => ranks.get(source)!).filter((source) => source in dominators);
+      // From the last source back, so that a long line of them is climbed only once.
+      const found = entries.has(name) ? ROOT : known.reduceRight(common);
+      changed ||= dominators[rank] !== found;
+      dominators[rank] = found;
+    }
+  }
+  return dominators;
+}
+
+/** The sources of each node, in `order`, which must hold every node that its nodes link to. */
+function reversed(order: readonly string[], links: Links): Links {
+  const sources = new Map<string, string[]>(order.map((name) => [name, []]));
+  for (const from of order) for (const to of links.get(from) ?? []) sources.get(to)!.push(from);
+  return sources;
 }

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { reachedFrom, reachTest } from "./reach.ts";
+import { bypassTest, reachedFrom, reachTest } from "./reach.ts";
 
 const node = fc.constantFrom(..."abcdefg");
 
@@ -15,5 +15,31 @@ Deno.test("the test of reach agrees with a plain search", () => {
       }
     }),
     { seed: 1, numRuns: 500 },
+  );
+});
+
+Deno.test("the test of bypassing agrees with a search that leaves out each checkpoint in turn", () => {
+  const wiring = fc.array(fc.array(node, { maxLength: 3 }), { minLength: 7, maxLength: 7 });
+  fc.assert(
+    fc.property(
+      wiring,
+      fc.uniqueArray(node, { maxLength: 2 }),
+      fc.uniqueArray(node),
+      (targets, entries, checkpoints) => {
+        const links = new Map(targets.map((names, index) => ["abcdefg"[index]!, names]));
+        const behinds = checkpoints.map((name) => {
+          const elsewhere = new Set([name, ...reachedFrom(entries, (at) => at === name ? [] : links.get(at)!)]);
+          const onward = (at: string) => links.get(at)!.filter((to) => !elsewhere.has(to));
+          return new Set(reachedFrom(onward(name), onward));
+        });
+        const bypasses = bypassTest(entries, links, new Set(checkpoints));
+        for (const from of links.keys()) {
+          for (const to of links.keys()) {
+            assert.equal(bypasses(from, to), behinds.some((behind) => behind.has(to) && !behind.has(from)));
+          }
+        }
+      },
+    ),
+    { seed: 1, numRuns: 3000 },
   );
 });

@@ -1,6 +1,6 @@
 /** The shape of a graph's wiring: its loops, their order, and whom each join waits for. */
 import { DEFAULT_GROUP, listOf } from "../graph/edge.ts";
-import { finishOrder, groupsOf } from "../graph/reach.ts";
+import { bypassTest, finishOrder, groupsOf } from "../graph/reach.ts";
 import { type Plan, targetsOf } from "./plan.ts";
 
 /** Nodes that can all reach each other, or one node that is in no loop. Regions form no loop among themselves. */
@@ -77,19 +77,17 @@ export function groupOf(groups: ReadonlyMap<string, ReadonlyMap<string, number>>
   for (const [group, sources] of groups) if (sources.has(source)) return group;
 }
 
-const guardedSets = new WeakMap<Plan, ReadonlySet<string>[]>();
+const bypassTests = new WeakMap<Plan, ReturnType<typeof bypassTest>>();
 
 /** Whether the wiring reaches `to` only by way of a node that asks a person, which `from` has not passed. */
 export function skipsPerson(plan: Plan, from: string, to: string): boolean {
-  let guarded = guardedSets.get(plan);
-  if (!guarded) {
-    guarded = [...plan.places.values()].filter(({ node }) => node.type.asksPerson).map(({ name }) => {
-      const { targets } = topologyOf(plan);
-      const elsewhere = new Set([name]);
-      finishOrder(plan.entries, targets, elsewhere);
-      return new Set(finishOrder(targets.get(name)!, targets, elsewhere));
-    });
-    guardedSets.set(plan, guarded);
+  let bypasses = bypassTests.get(plan);
+  if (!bypasses) {
+    const asking = new Set(
+      [...plan.places.values()].filter(({ node }) => node.type.asksPerson).map(({ name }) => name),
+    );
+    bypasses = asking.size === 0 ? () => false : bypassTest(plan.entries, topologyOf(plan).targets, asking);
+    bypassTests.set(plan, bypasses);
   }
-  return guarded.some((behind) => behind.has(to) && !behind.has(from));
+  return bypasses(from, to);
 }
