@@ -1,5 +1,6 @@
 /** The only file that names the YAML library. */
 export {
+  CHOMPING_MODE,
   COLLECTION_STYLE,
   DEFAULT_SCALAR_STYLE_RULES,
   EVENT_ID,

@@ -9,9 +9,10 @@ import { MAX_DEPTH, TOO_DEEP } from "../../graph/cursor.ts";
 import { GraphSerializationError, type Issue, type IssueCode, messageOf } from "../../graph/issues.ts";
 import { inOrder, isMapping, type Mapping, mayReorder, setKey } from "../../graph/mapping.ts";
 import { type Position, positionFinder } from "../position.ts";
-import { type AliasEvent, type Event, EVENT_ID, getScalarValue, type MappingEvent, parseEvents } from "./library.ts";
+import { type AliasEvent, type Event, EVENT_ID, type MappingEvent, parseEvents } from "./library.ts";
 import { SCALAR_STYLE, type ScalarEvent, type SequenceEvent, YAMLException } from "./library.ts";
 import { resolvePlain } from "./scalar.ts";
+import { scalarText } from "./text.ts";
 
 export type NodeEvent = ScalarEvent | MappingEvent | SequenceEvent | AliasEvent;
 
@@ -127,7 +128,7 @@ class Constructor {
     const tag = event.tagStart === -1 ? undefined : this.#tag(event);
     let value: unknown;
     if (event.type === EVENT_ID.SCALAR) {
-      const text = getScalarValue(this.#text, event);
+      const text = scalarText(this.#text, event);
       this.#size += text.length;
       if (this.#text[event.valueEnd + 1] === "#") this.#warnIfCut(text, event);
       value = (tag === undefined ? event.style === SCALAR_STYLE.PLAIN : TYPED_TAGS.has(tag))
@@ -189,7 +190,7 @@ class Constructor {
     if (event.type === EVENT_ID.SCALAR && event.anchorStart === -1) {
       this.#next++;
       this.#size += event.valueEnd - event.valueStart;
-      return getScalarValue(this.#text, event);
+      return scalarText(this.#text, event);
     }
     return textOf(this.#value()) ??
       this.#stop("syntax", "A key must be text. Text that starts with { needs quotes", event);

@@ -1,6 +1,7 @@
 /** Where each part of a YAML text starts and ends, for editing it in place. */
-import { COLLECTION_STYLE, EVENT_ID, getScalarValue, SCALAR_STYLE, type ScalarEvent } from "./library.ts";
+import { COLLECTION_STYLE, EVENT_ID, SCALAR_STYLE, type ScalarEvent } from "./library.ts";
 import { eventsOf, type NodeEvent, startOf } from "./parse.ts";
+import { scalarText } from "./text.ts";
 
 export interface Span {
   readonly start: number;
@@ -102,7 +103,7 @@ export class SyntaxTree {
 
   #scalar(event: ScalarEvent, after: number): Pick<Syntax, "kind" | "start" | "end" | "text"> {
     if (event.valueStart === -1) return { kind: "empty", start: after, end: Math.max(after, event.anchorEnd) };
-    const text = getScalarValue(this.text, event);
+    const text = scalarText(this.text, event);
     const start = startOf(event);
     this.#findComments(start, event.valueEnd);
     if (event.style === SCALAR_STYLE.PLAIN) return { kind: "token", start, end: event.valueEnd, text };
