@@ -1,18 +1,29 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { FormatNewerError } from "../../mod.ts";
+import {
+  FormatNewerError,
+  Graph,
+  humanNode,
+  parseGraph,
+  resumeGraph,
+  runGraph,
+  stringifyGraph,
+  subgraphNode,
+} from "../../mod.ts";
 import { assertSameRun, CODE, diamond, embedded } from "../../testdata/cluster/pool.ts";
+import { LOG } from "../../testdata/runs.ts";
+import { packRun, Repeats } from "../results/repeats.ts";
 import { Executor } from "./executor.ts";
 import { Leg } from "./leg.ts";
 import { decode, encode, unseal } from "./protocol.ts";
-import { Repeats } from "../results/repeats.ts";
 
 const NEVER = new AbortController().signal;
+const SECRET = "sk-leg-5d41402abc";
 const PAUSE = Deno.readTextFileSync(new URL("../../testdata/cluster/v1_pause.json", import.meta.url));
 
 /** Executes every task on a fresh worker, which knows only the journal so far. */
-async function onFreshWorkers(submission) {
-  const open = () => Leg.open(new Executor(CODE), submission, 0);
+async function onFreshWorkers(submission, executor = new Executor(CODE)) {
+  const open = () => Leg.open(executor, submission, 0);
   const [leg, journal] = [await open(), []];
   for (let tasks = leg.take(0); tasks.length > 0; tasks = leg.take(0)) {
     const entries = await Promise.all(tasks.map(async ({ id }) => {
@@ -22,12 +33,55 @@ async function onFreshWorkers(submission) {
     }));
     for (const entry of entries.reverse()) leg.record(journal[journal.push(entry) - 1]);
   }
+  assert.ok(!journal.join().includes(SECRET));
   return leg.result();
 }
 
 Deno.test("the journal alone gives a worker all that a task needs", async () => {
   const [graph, inputs] = [await diamond(), { run: "r" }];
   assertSameRun(await onFreshWorkers({ graph, inputs, limits: {} }), await embedded(graph, { inputs }));
+});
+
+Deno.test("forks, joins, subgraphs, denials, failures and secrets give the embedded result, answer after answer", async () => {
+  const steps = {
+    plain: ({ log }, { name }) => ({ log: [`${name} saw ${log.length}`] }),
+    secret: () => ({ log: [SECRET] }),
+    mark: () => ({ log: ["[secret KEY]"] }),
+    broken: () => assert.fail("Broken"),
+  };
+  const code = { modules: { steps }, secrets: { KEY: SECRET } };
+  /** Each node leads to the next, and perhaps to the one after that, which is then a join. */
+  function graphOf(nodes) {
+    const graph = new Graph("any", { mode: "static", state: LOG });
+    nodes.forEach(([kind], at) => {
+      if (Array.isArray(kind)) graph.addNode(subgraphNode(`n${at}`, { subgraph: graphOf(kind) }));
+      else if (kind === "ask") graph.addNode(humanNode(`n${at}`, { promptTemplate: "Go on?", onApprove: null }));
+      else graph.addNode(`n${at}`, steps[kind]);
+    });
+    nodes.slice(0, -1).forEach(([, forks], at) => {
+      if (!forks || at + 2 === nodes.length) graph.addEdge(`n${at}`, `n${at + 1}`);
+      else graph.addEdge(`n${at}`, [`n${at + 1}`, `n${at + 2}`]).setJoin(`n${at + 2}`);
+    });
+    return graph.setEntry("n0");
+  }
+  const leaf = fc.constantFrom("plain", "plain", "ask", "ask", "secret", "mark", "broken");
+  const nodesOf = (kind) => fc.array(fc.tuple(kind, fc.boolean()), { minLength: 1, maxLength: 5 });
+  const replies = fc.array(fc.constantFrom("yes", "no"), { minLength: 3, maxLength: 3 });
+  const property = fc.asyncProperty(nodesOf(fc.oneof(leaf, leaf, nodesOf(leaf))), replies, async (nodes, replies) => {
+    const text = await stringifyGraph(graphOf(nodes), code);
+    const [graph, executor] = [await parseGraph(text, code), new Executor(code)];
+    const leg = (start) => onFreshWorkers({ graph: text, limits: {}, ...start }, executor);
+    let [ours, local] = [await leg({}), await runGraph(graph, code)];
+    assertSameRun(ours, local);
+    for (const reply of replies) {
+      if (local.status === "done") break;
+      const answer = { answers: Object.fromEntries(local.questions.slice(0, 1).map(({ id }) => [id, reply])) };
+      ours = await leg(decode(encode({ earlier: packRun(ours), answer })));
+      local = await resumeGraph(graph, local, { ...code, ...answer });
+      assertSameRun(ours, local);
+    }
+  });
+  await fc.assert(property, { seed: 1, numRuns: 60 });
 });
 
 Deno.test("a pause that version 1 stored is resumed, and a newer one is refused", async () => {
