@@ -136,8 +136,8 @@ export class Execution {
       const inner = new Execution(scope, node, { wave: this.#wave, earlier, outer: recorder.origin });
       let draft: Draft;
       try {
-        const isNextRound = recorder.nested.findLast((before) => before?.node === node.name)?.again;
-        if (hasFlag(node, "requires_human") && !isNextRound) await inner.requireApproval();
+        const isNextRound = () => recorder.nested.findLast((before) => before?.node === node.name)?.again;
+        if (hasFlag(node, "requires_human") && !isNextRound()) await inner.requireApproval();
         const outcome = await inner.call(state, narrowed) ?? {};
         draft = inner.drafted(id, outcome, state);
         keepChoice(draft, outcome);

@@ -8,7 +8,7 @@ import { addTo } from "../graph/lists.ts";
 import { finishOrder } from "../graph/reach.ts";
 import type { Step } from "../graph/step.ts";
 import type { Plan } from "./plan.ts";
-import { groupOf, type Region, type Topology, topologyOf } from "./topology.ts";
+import { type Region, type Topology, topologyOf } from "./topology.ts";
 
 /** What the joins need to know of a branch that arrives. */
 export interface Arriving {
@@ -69,7 +69,7 @@ export class Joins<Arrival extends Arriving> {
   arrive(node: string, arrival: Arrival, size?: number): Opening<Arrival> | "held" | undefined {
     const groups = this.#topology.sources.get(node);
     if (!groups || arrival.from === undefined) return undefined;
-    const group = arrival.group ?? groupOf(groups, arrival.from);
+    const group = arrival.group ?? this.#topology.firstGroups.get(node)!.get(arrival.from);
     if (group === undefined) return undefined;
     const sources = groups.get(group)!;
     const activity = this.#activityAt(node);

@@ -186,3 +186,16 @@ Deno.test("on any acyclic graph, timing, pauses and failures change neither the 
     { seed: 7, numRuns: 300 },
   );
 });
+
+Deno.test("a message's id counts once in each branch, and once in their fold", async () => {
+  const say = (...ids: string[]) => () => ({ messages: ids.map((id) => ({ role: "user", content: id, id })) });
+  const seen: string[] = [];
+  const note = ({ messages }) => void seen.push(messages.map(({ id }) => id).join(""));
+  const graph = new Graph().setEntry("start")
+    .addNode("start", say("a")).addNode("left", say("a", "b", "c")).addNode("right", say("c", "d", "d"))
+    .addNode("afterLeft", note).addNode("afterRight", note).addNode("join", say("b", "e")).setJoin("join")
+    .addEdge("start", ["left", "right"]).addEdge("left", "afterLeft").addEdge("right", "afterRight")
+    .addEdge("afterLeft", "join").addEdge("afterRight", "join");
+  note((await runGraph(graph)).state);
+  assert.deepEqual(seen, ["abc", "acd", "abcde"]);
+});

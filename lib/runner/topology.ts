@@ -16,6 +16,8 @@ export interface Topology {
   readonly ranks: ReadonlyMap<string, number>;
   /** For each join of mode `all` and each of its groups, the sources with their places in edge order. */
   readonly sources: ReadonlyMap<string, ReadonlyMap<string, ReadonlyMap<string, number>>>;
+  /** For each such join, the first of its groups that has each source. */
+  readonly firstGroups: ReadonlyMap<string, ReadonlyMap<string, string>>;
 }
 
 const topologies = new WeakMap<Plan, Topology>();
@@ -30,7 +32,7 @@ export function topologyOf(plan: Plan): Topology {
     }
     const order = finishOrder([...plan.entries, ...targets.keys()], targets).reverse();
     const ranks = new Map(order.map((name, rank) => [name, rank]));
-    topology = { targets, ranks, regions: regionsOf(order, targets), sources: sourcesOf(plan, targets) };
+    topology = { targets, ranks, regions: regionsOf(order, targets), ...sourcesOf(plan, targets) };
     topologies.set(plan, topology);
   }
   return topology;
@@ -52,7 +54,7 @@ function regionsOf(order: readonly string[], targets: Topology["targets"]): Map<
   return regions;
 }
 
-function sourcesOf({ graph, places }: Plan, targets: Topology["targets"]): Topology["sources"] {
+function sourcesOf({ graph, places }: Plan, targets: Topology["targets"]): Pick<Topology, "sources" | "firstGroups"> {
   const joins = new Map<string, Map<string, Map<string, number>>>();
   for (const { name, join } of places.values()) if (join) joins.set(name, new Map());
   function add(from: string, to: string, group: string): void {
@@ -62,19 +64,22 @@ function sourcesOf({ graph, places }: Plan, targets: Topology["targets"]): Topol
     groups.set(group, sources.has(from) ? sources : sources.set(from, sources.size));
   }
   for (const { from, to, group } of graph.edges) for (const target of listOf(to)) add(from, target, group);
+  const firstGroups = new Map<string, Map<string, string>>();
+  for (const [name, groups] of joins) {
+    const first = new Map<string, string>();
+    for (const [group, sources] of groups) for (const from of sources.keys()) first.set(from, first.get(from) ?? group);
+    firstGroups.set(name, first);
+  }
   // A source that leads here by a setting, such as `defaultNext`, is in the default group.
   for (const [from, names] of targets) {
     for (const to of names) {
-      const groups = joins.get(to);
-      if (groups && to !== from && groupOf(groups, from) === undefined) add(from, to, DEFAULT_GROUP);
+      const first = firstGroups.get(to);
+      if (!first || to === from || first.has(from)) continue;
+      add(from, to, DEFAULT_GROUP);
+      first.set(from, DEFAULT_GROUP);
     }
   }
-  return joins;
-}
-
-/** The first of a join's groups that has this source. */
-export function groupOf(groups: ReadonlyMap<string, ReadonlyMap<string, number>>, source: string): string | undefined {
-  for (const [group, sources] of groups) if (sources.has(source)) return group;
+  return { sources: joins, firstGroups };
 }
 
 const bypassTests = new WeakMap<Plan, ReturnType<typeof bypassTest>>();

@@ -91,7 +91,7 @@ export class StateRules {
       ? current
       : new Sequence(checkType(key, { type: "list", items: "any" }, current) as unknown[]);
     const items = checkType(key, field, Array.isArray(change) ? change : Object.freeze([change])) as unknown[];
-    return new Sequence(field.update === "append" ? items : newMessages(key, list, items), list);
+    return field.update === "append" ? new Sequence(items, list) : withMessages(key, list, items);
   }
 
   /**
@@ -173,14 +173,21 @@ function addedBy(change: object, state: Snapshot, key: string, isConversation: b
   return known.every((message, index) => message === change[index]) ? change.slice(known.length) : change;
 }
 
-function newMessages(key: string, list: Sequence, items: readonly unknown[]): readonly unknown[] {
+/** The ids in a conversation. Each list hands its set on to the next, so only a fork has to gather them again. */
+const messageIds = new WeakMap<Sequence, Set<Message["id"]>>();
+
+function withMessages(key: string, list: Sequence, items: readonly unknown[]): Sequence {
   if (!items.every((item) => typeof (item as Message | null)?.role === "string")) {
     throw new TypeError(`The state field ${key} takes messages. Give each as { role, content }`);
   }
   const messages = items as readonly Message[];
-  if (messages.every(({ id }) => id === undefined)) return messages;
-  const ids = new Set((list.toArray() as Message[]).map(({ id }) => id));
-  return Object.freeze(messages.filter(({ id }) => id === undefined || (!ids.has(id) && ids.add(id))));
+  if (!messageIds.has(list) && messages.every(({ id }) => id === undefined)) return new Sequence(messages, list);
+  const ids = messageIds.get(list) ?? new Set((list.toArray() as Message[]).map(({ id }) => id));
+  messageIds.delete(list);
+  const added = messages.filter(({ id }) => id === undefined || (!ids.has(id) && ids.add(id)));
+  const longer = new Sequence(Object.freeze(added), list);
+  messageIds.set(longer, ids);
+  return longer;
 }
 
 function checkType(key: string, field: Pick<StateField, "type" | "items"> | undefined, value: unknown): unknown {
