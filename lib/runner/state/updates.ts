@@ -161,13 +161,20 @@ function isSpread(state: Snapshot, delta: State): boolean {
   if (Object.keys(delta).length < state.size) return false;
   const { keys } = state;
   return keys.every((key) => Object.hasOwn(delta, key)) &&
-    keys.some((key) => typeof delta[key] === "object" && delta[key] !== null && delta[key] === state.get(key));
+    keys.some((key) => typeof delta[key] === "object" && delta[key] !== null && isOwn(delta[key], state, key));
+}
+
+/** Whether the value came from this field. An appended list is not joined up to find that out. */
+function isOwn(value: object, state: Snapshot, key: string): boolean {
+  const held = state.held(key);
+  return held instanceof Sequence ? held.gave(value) : held === value;
 }
 
 function addedBy(change: object, state: Snapshot, key: string, isConversation: boolean): object | undefined {
-  const held = state.held(key);
-  if (held instanceof Sequence ? held.gave(change) : held === change) return undefined;
+  if (isOwn(change, state, key)) return undefined;
   if (!isConversation || !Array.isArray(change) || !Object.isFrozen(change[0])) return change;
+  const held = state.held(key);
+  if (held instanceof Sequence && held.length > change.length) return change;
   const known = state.get(key);
   if (!Array.isArray(known) || known.length === 0) return change;
   return known.every((message, index) => message === change[index]) ? change.slice(known.length) : change;
