@@ -81,9 +81,14 @@ function offsetOfError(text: string, error: unknown): number {
 
 /** Just past the string that opens here. A pattern would overflow the stack on a long one. */
 export function endOfString(text: string, quote: number): number {
-  let end = quote + 1;
-  while (end < text.length && text[end] !== '"') end += text[end] === "\\" ? 2 : 1;
-  return Math.min(end + 1, text.length);
+  for (let end = quote; (end = text.indexOf('"', end + 1)) !== -1;) if (!isEscaped(text, end)) return end + 1;
+  return text.length;
+}
+
+function isEscaped(text: string, at: number): boolean {
+  let before = at - 1;
+  while (text.charCodeAt(before) === BACKSLASH) before--;
+  return (at - before) % 2 === 0;
 }
 
 /** Counts the value's keys. Gives false when the value may not be what the text says. */
@@ -133,10 +138,7 @@ function nextKeyColon(text: string, colon: number): number {
   while ((colon = text.indexOf(":", colon + 1)) !== -1) {
     let quote = colon - 1;
     while (text.charCodeAt(quote) <= SPACE) quote--;
-    if (text.charCodeAt(quote) !== QUOTE) continue;
-    let before = quote - 1;
-    while (text.charCodeAt(before) === BACKSLASH) before--;
-    if ((quote - before) & 1) break;
+    if (text.charCodeAt(quote) === QUOTE && !isEscaped(text, quote)) break;
   }
   return colon;
 }
