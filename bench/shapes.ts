@@ -177,12 +177,20 @@ const SHAPES: Record<string, [size: number, Shape]> = {
         }))
     ),
   ],
+  "Nodes in a parallel node": [
+    500,
+    everything((size) => line(1, (name) => keep.parallelNode(name, { nodes: names(size).map(pass) }))),
+  ],
   "Errors in a file": [1000, async (size, time) => {
     const file = join(folder, "bad.yaml");
     const nodes = names(size).map((name) => `  ${name}: {temprature: 1}\n  ${name}b: {default_next: ${name}x}\n`);
     Deno.writeTextFileSync(file, `nodes:\n${nodes.join("")}`);
     await time("loadGraph", () => keep.loadGraph(file).catch((error) => error.issues.length));
     await verb(time, 1, "check", file);
+  }],
+  "Lines in a typed block": [200_000, (size, time) => {
+    const text = `nodes:\n  a:\n    instructions: |\n${"      Go\n".repeat(size)}`;
+    return time("parseGraph", () => keep.parseGraph(text));
   }],
   "Comments in a file": [500, async (size, time) => {
     const [file, other] = [join(folder, "typed.yaml"), join(folder, "other.yaml")];
@@ -213,8 +221,17 @@ const SHAPES: Record<string, [size: number, Shape]> = {
         .addRouter("n0", ({ count }: State) => count < size ? "n0" : "ask", ["n0", "ask"])
     ),
   ],
+  "Messages with ids": [
+    1000,
+    longRun((size) =>
+      line(size, (id, next) =>
+        keep.functionNode(id, () => ({ messages: [{ role: "user", content: id, id }] }), {
+          defaultNext: next === END ? "ask" : next,
+        }))
+    ),
+  ],
   "Kilobytes in a result": [
-    5000,
+    10_000,
     longRun(
       () => line(1, pass).addEdge("n0", "ask"),
       (size) => ({ inputs: { rows: names(size).map((id) => ({ id, text: id.padEnd(500) })) } }),
