@@ -43,6 +43,8 @@ Deno.test("the defaults of version 2 are frozen", () => {
     const now = Object.keys(settings).map((key) => [key, storedDefault(fields.byFileKey.get(key))]);
     assert.deepEqual(Object.fromEntries(now), settings);
   }
+  const unfrozen = BUILT_IN_TYPES.map(({ type }) => type).filter((name) => !(name in defaults));
+  assert.deepEqual(unfrozen, [], "Add a line for each new type to version-2-defaults.json");
 });
 
 Deno.test("written_by names the package's version", async () => {
