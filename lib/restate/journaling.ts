@@ -8,7 +8,7 @@ import {
   TerminalError,
 } from "@restatedev/restate-sdk/fetch";
 import { GraphSerializationError, messageOf } from "../graph/issues.ts";
-import { after } from "../runner/stop.ts";
+import { after } from "../graph/timer.ts";
 import type { Executor } from "./executor.ts";
 
 const [encoder, decoder] = [new TextEncoder(), new TextDecoder()];

@@ -17,7 +17,8 @@ import { checkLimits, resultOf, schedulerFor, withSecrets } from "../runner/prog
 import { resumable } from "../runner/run.ts";
 import type { Scheduler } from "../runner/scheduler.ts";
 import { frozen, thawed } from "../runner/state/frozen.ts";
-import { after, outOfTime } from "../runner/stop.ts";
+import { outOfTime } from "../runner/stop.ts";
+import { after } from "../graph/timer.ts";
 import type { Task } from "../runner/task.ts";
 import type { Executor, Loaded } from "./executor.ts";
 import {

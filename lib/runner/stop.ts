@@ -3,8 +3,6 @@ import { messageOf } from "../graph/issues.ts";
 import type { Failure } from "../graph/step.ts";
 import { after } from "../graph/timer.ts";
 
-export { after };
-
 export function outOfTime(seconds: number): string {
   return `The run took more than its ${seconds} s. Raise timeout`;
 }
