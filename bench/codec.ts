@@ -33,7 +33,9 @@ function peakMb(): number {
 
 /** Each side runs once in a fresh process that holds only its own input. */
 async function peakOf(job: Job, side: keyof Pair, size: number, file: string): Promise<number> {
-  return Number(await deno(["run", "-A", "--config", "deno.json", import.meta.filename!, "--peak", job, side, String(size), file]));
+  return Number(
+    await deno(["run", "-A", "--config", "deno.json", import.meta.filename!, "--peak", job, side, String(size), file]),
+  );
 }
 
 async function printPeak([job, side, size, file]: [Job, keyof Pair, string, string]): Promise<void> {
