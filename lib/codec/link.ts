@@ -11,7 +11,7 @@ import type { Need } from "./needs.ts";
 import type { CodecOptions } from "./options.ts";
 import { type Resolution, resolveByImport, resolveRegistered } from "./references.ts";
 import type { Json } from "./serializer.ts";
-import { decodeValue } from "./value.ts";
+import { decodeValue } from "./value_decoder.ts";
 
 /** What the first phase gives. */
 export interface Reading {

@@ -19,8 +19,7 @@ import { splitReference } from "./references.ts";
 import { SettingReader } from "./setting_reader.ts";
 import { typedState } from "./typed_data.ts";
 import { previewSettings } from "./unpacker.ts";
-import { decodeValue } from "./value.ts";
-import { mappingFromEntries } from "./value_decoder.ts";
+import { decodeValue, mappingFromEntries } from "./value_decoder.ts";
 import { isPlainNumber } from "./value_encoder.ts";
 import { header, migrate, versionOf } from "./version.ts";
 

@@ -9,7 +9,7 @@ import { referenceFinder, splitReference } from "./references.ts";
 import { type Gap, Saver } from "./saver.ts";
 import { refuseSecrets, withoutSecrets } from "./secrets.ts";
 import type { BatchSerializer, LiveValue, SaveContext, SavedBatch, SavedValue } from "./serializer.ts";
-import { encodeValue } from "./value.ts";
+import { encodeValue } from "./value_encoder.ts";
 
 /** Runs one walk, has the serializer fill its gaps, and throws all that cannot be saved. */
 export async function saveDocument(

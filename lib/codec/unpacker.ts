@@ -10,7 +10,7 @@ import type { LeafShape, Space } from "../graph/walker.ts";
 import { NODE_KEYS } from "./catalog.ts";
 import { FILE_FORMS, isStoredCode } from "./file_forms.ts";
 import { isPlaceholderMarker, unescaped } from "./markers.ts";
-import { decodeValue } from "./value.ts";
+import { decodeValue } from "./value_decoder.ts";
 
 export abstract class Unpacker extends SettingsMaker {
   protected readonly from: Space = "file";

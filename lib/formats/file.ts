@@ -114,6 +114,6 @@ function codeOf(error: unknown): string {
   return (error as { code?: string }).code ?? "";
 }
 
-function fileError(file: string, code: IssueCode, message: string, cause?: unknown): GraphSerializationError {
+export function fileError(file: string, code: IssueCode, message: string, cause?: unknown): GraphSerializationError {
   return new GraphSerializationError([{ code, path: [], message, file }], cause ? { cause } : undefined);
 }

@@ -13,8 +13,12 @@ export function looksLikeJson(text: string): boolean {
   return /^\s*(?:\{\s*["}/]|\/[/*])/.test(text);
 }
 
+export function hasJsonComments(text: string): boolean {
+  return withoutJsonExtras(text).split("/").length < text.split("/").length;
+}
+
 /** Blanks out comments and trailing commas, as editors allow them, leaving every position as it was. */
-export function withoutJsonExtras(text: string): string {
+function withoutJsonExtras(text: string): string {
   const blanks: [start: number, end: number][] = [];
   const token = /\/\/[^\r\n]*|\/\*[^]*?(?:\*\/|$)|\S/g;
   let comma: number | undefined;

@@ -3,7 +3,7 @@ import type { Catalog } from "../codec/catalog.ts";
 import { FormatNewerError, GraphSerializationError } from "../graph/issues.ts";
 import { isMapping, type Mapping, sameData } from "../graph/mapping.ts";
 import { dialectOf } from "./dialect.ts";
-import { looksLikeJson, withoutJsonExtras } from "./json.ts";
+import { hasJsonComments, looksLikeJson } from "./json.ts";
 import { readSource } from "./read.ts";
 import { parseText, type Source } from "./text.ts";
 import { editYaml } from "./yaml/edit.ts";
@@ -50,7 +50,7 @@ export async function overwrite(old: string, saving: Saving): Promise<Overwrite>
     const isGraph = /\b(nodes|steps)"?\s*:/.test(text) && !(isMapping(root) && "graphkeep" in root);
     return { loss: `The file holds ${isGraph ? "a graph that does not load" : "something other than a graph"}` };
   }
-  const hasComments = looksLikeJson(text) ? /\/[/*]/.test(blankedParts(text)) : /(^|\s)#/.test(text);
+  const hasComments = looksLikeJson(text) ? hasJsonComments(text) : /(^|\s)#/.test(text);
   return hasComments ? { loss: "The file has comments that cannot be kept" } : saving;
 }
 
@@ -58,11 +58,6 @@ export async function overwrite(old: string, saving: Saving): Promise<Overwrite>
 function isOurOwnYaml(text: string, document: Mapping): boolean {
   const writtenBy = /^version: \d+\nwritten_by: (.*)\n/.exec(text)?.[1];
   return writtenBy !== undefined && printYaml({ ...document, written_by: writtenBy }) === text;
-}
-
-function blankedParts(json: string): string {
-  const kept = withoutJsonExtras(json);
-  return kept === json ? "" : json.replace(/[/*]/g, (character, index) => kept[index] === " " ? character : " ");
 }
 
 async function edit(original: string, document: Mapping, saving: Saving): Promise<string | undefined> {

@@ -9,10 +9,10 @@ import { secretIn } from "../codec/secrets.ts";
 import type { FunctionSerializer, Json } from "../codec/serializer.ts";
 import { header } from "../codec/version.ts";
 import { Graph } from "../graph/graph.ts";
-import { GraphSerializationError, refusal, throwIfAny } from "../graph/issues.ts";
+import { refusal, throwIfAny } from "../graph/issues.ts";
 import { type Mapping, sameData } from "../graph/mapping.ts";
 import { origins } from "../graph/origin.ts";
-import { type FilePath, pathOf, readIfPresent, urlOf, writeTextFile } from "./file.ts";
+import { fileError, type FilePath, pathOf, readIfPresent, urlOf, writeTextFile } from "./file.ts";
 import { printJson } from "./json.ts";
 import { BUILT_IN_CATALOG, codecOptions, type GraphIoOptions, warn } from "./options.ts";
 import { readSource } from "./read.ts";
@@ -124,8 +124,7 @@ export async function writeDocument(
     ? { text }
     : await (await import("./overwrite.ts")).overwrite(old, { document, text, format, catalog });
   if ("loss" in outcome) {
-    const message = `${outcome.loss}. Save to another path, or pass replace: true`;
-    throw new GraphSerializationError([{ code: "file", path: [], message, file: pathOf(path) }]);
+    throw fileError(pathOf(path), "file", `${outcome.loss}. Save to another path, or pass replace: true`);
   }
   const leaked = outcome.text === text ? undefined : secretIn(outcome.text, options.secrets);
   if (leaked !== undefined) {

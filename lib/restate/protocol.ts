@@ -5,7 +5,8 @@
  * @module
  */
 import { Buffer } from "node:buffer";
-import { decodeValue, encodeValue } from "../codec/value.ts";
+import { decodeValue } from "../codec/value_decoder.ts";
+import { encodeValue } from "../codec/value_encoder.ts";
 import { parseJson } from "../formats/json.ts";
 import { Cursor } from "../graph/cursor.ts";
 import { FormatNewerError, refusal, throwIfAny } from "../graph/issues.ts";

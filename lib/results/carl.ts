@@ -1,6 +1,6 @@
 /** CARL's results and run records, full or summary, as results of ours. What has no field here is kept as data. */
 import { z } from "zod";
-import { decodeValue } from "../codec/value.ts";
+import { decodeValue } from "../codec/value_decoder.ts";
 import { toStored } from "../formats/chain/data.ts";
 import { stepTypeOf } from "../formats/chain/layout.ts";
 import type { TokenUse } from "../graph/calls.ts";

@@ -2,7 +2,7 @@
 import { Bare, textOf } from "../codec/bare.ts";
 import { ValueEncoder } from "../codec/value_encoder.ts";
 import { header } from "../codec/version.ts";
-import { type FilePath, pathOf, readTextFile, writeTextFile } from "../formats/file.ts";
+import { fileError, type FilePath, pathOf, readTextFile, writeTextFile } from "../formats/file.ts";
 import { printJson } from "../formats/json.ts";
 import { checkSize } from "../formats/size.ts";
 import { parseText, type Source } from "../formats/text.ts";
@@ -77,7 +77,7 @@ export async function toFile(
   const text = print(document, format ?? (/\.ya?ml$/i.test(file) ? "yaml" : "json"));
   if (!replace && await holdsOtherDocument(file)) {
     const message = "The file holds a graph or some other document. Name another file, or pass replace: true";
-    throw new GraphSerializationError([{ code: "file", path: [], message, file }]);
+    throw fileError(file, "file", message);
   }
   await writeTextFile(file, text);
 }

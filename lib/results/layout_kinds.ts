@@ -1,6 +1,6 @@
 /** The kinds of part in a stored result. Each checks, respells and converts its value in one pass. */
 import { markerOf } from "../codec/markers.ts";
-import { decodeValue } from "../codec/value.ts";
+import { decodeValue } from "../codec/value_decoder.ts";
 import type { ValueEncoder } from "../codec/value_encoder.ts";
 import type { Cursor } from "../graph/cursor.ts";
 import { isMapping, type Mapping, setKey, snakeCase } from "../graph/mapping.ts";

@@ -5,7 +5,7 @@
  *
  * @module
  */
-import { encodeValue } from "../codec/value.ts";
+import { encodeValue } from "../codec/value_encoder.ts";
 import { Cursor } from "../graph/cursor.ts";
 import { refusal } from "../graph/issues.ts";
 import { isMapping } from "../graph/mapping.ts";

@@ -1,5 +1,5 @@
 /** Loads a saved graph, saves it again and runs it. All that goes in and out is text, so any process can do it. */
-import { encodeValue } from "../codec/value.ts";
+import { encodeValue } from "../codec/value_encoder.ts";
 import { parseGraph } from "../formats/load.ts";
 import type { GraphIoOptions } from "../formats/options.ts";
 import { type Format, stringifyGraph } from "../formats/save.ts";

@@ -1,14 +1,14 @@
 /** Writes a read document in another format. */
 import { Bare } from "../codec/bare.ts";
-import { pathOf, refuseIfPresent, urlOf } from "../formats/file.ts";
+import { fileError, pathOf, refuseIfPresent, urlOf } from "../formats/file.ts";
 import { warn } from "../formats/options.ts";
 import { reissued, validDocument } from "../formats/read.ts";
 import { documentText, writeDocument } from "../formats/save.ts";
-import { looksLikeJson, withoutJsonExtras } from "../formats/json.ts";
+import { hasJsonComments, looksLikeJson } from "../formats/json.ts";
 import { moveStores } from "../formats/store_paths.ts";
 import { parseText } from "../formats/text.ts";
 import { SyntaxTree } from "../formats/yaml/syntax.ts";
-import { GraphSerializationError, type Issue, type Path, throwIfAny } from "../graph/issues.ts";
+import { type Issue, type Path, throwIfAny } from "../graph/issues.ts";
 import { isMapping, type Mapping } from "../graph/mapping.ts";
 import { type GraphSource, inspect, type Inspected, isFile } from "./source.ts";
 import type { ConvertOptions } from "./types.ts";
@@ -23,7 +23,7 @@ export async function convert(source: GraphSource, options: ConvertOptions): Pro
   const comments = lostComments(reading);
   if (comments.length > 0 && to !== undefined && isFile(source) && urlOf(source).href === urlOf(to).href) {
     const message = "Converting the file in place would lose its comments. Write to another file";
-    throw new GraphSerializationError([{ code: "file", path: [], message, file: pathOf(to) }]);
+    throw fileError(pathOf(to), "file", message);
   }
   if (to !== undefined && isFile(source)) moveStores(document, urlOf(source), urlOf(to));
   const unkept: Issue[] = [];
@@ -74,7 +74,7 @@ function bareIn(value: unknown, path: Path): (readonly [Path, Bare])[] {
 function lostComments({ text }: Inspected): Issue[] {
   const source = text?.replace(/^\uFEFF/, "") ?? "";
   const hasComments = looksLikeJson(source)
-    ? withoutJsonExtras(source).split("/").length < source.split("/").length
+    ? hasJsonComments(source)
     : source.includes("#") && new SyntaxTree(source).comments.length > 0;
   return hasComments
     ? [{ code: "ignored", path: [], message: "Comments are not carried into the converted text" }]

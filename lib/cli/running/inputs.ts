@@ -1,5 +1,5 @@
 /** Turns `--inputs name=value` into state, each value read as its field's type. */
-import { decodeValue } from "../../codec/value.ts";
+import { decodeValue } from "../../codec/value_decoder.ts";
 import { readTextFile } from "../../formats/file.ts";
 import { parseJson } from "../../formats/json.ts";
 import { mappingIn, reissued } from "../../formats/read.ts";

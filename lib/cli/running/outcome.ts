@@ -1,5 +1,5 @@
 /** Prints how a run ended: its state on standard output, and what to do next on standard error. */
-import { encodeValue } from "../../codec/value.ts";
+import { encodeValue } from "../../codec/value_encoder.ts";
 import { printJson } from "../../formats/json.ts";
 import { printYaml } from "../../formats/yaml/print.ts";
 import { Cursor } from "../../graph/cursor.ts";
