@@ -74,7 +74,7 @@ function headline(issue: Issue, severity: Severity): Part[] {
 /** A file that cannot be read a second time, such as a pipe, gives no excerpt. */
 async function linesOf(file: string): Promise<readonly string[]> {
   try {
-    return statSync(file).isFile() ? (await readTextFile(file)).replace(/^\uFEFF/, "").split(/\r\n?|\n/) : [];
+    return statSync(file).isFile() ? (await readTextFile(file)).split(/\r\n?|\n/) : [];
   } catch {
     return [];
   }

@@ -25,7 +25,11 @@ export function urlOf(file: FilePath): URL {
   return pathToFileURL(pathOf(file));
 }
 
-export async function readTextFile(file: FilePath, maxBytes: number = MAX_BYTES): Promise<string> {
+export function readTextFile(file: FilePath, maxBytes: number = MAX_BYTES): Promise<string> {
+  return readText(file, maxBytes, { keepMark: false });
+}
+
+async function readText(file: FilePath, maxBytes: number, { keepMark }: { keepMark: boolean }): Promise<string> {
   const path = pathOf(file);
   const bytes = await explained(path, "read", () =>
     withFile(path, "read", async (handle) => {
@@ -35,16 +39,15 @@ export async function readTextFile(file: FilePath, maxBytes: number = MAX_BYTES)
       return await handle.readFile();
     }));
   try {
-    // The mark is kept, so that a caller can write the file back as it was.
-    return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
+    return new TextDecoder("utf-8", { fatal: true, ignoreBOM: keepMark }).decode(bytes);
   } catch {
     throw fileError(path, "syntax", "The file is not UTF-8. Save it again with that encoding");
   }
 }
 
-/** The text of a file that is about to be replaced, or `undefined` if there is none. */
+/** The text of a file that is about to be replaced, with any byte order mark, or `undefined` if there is none. */
 export async function readIfPresent(file: FilePath): Promise<string | undefined> {
-  return await modeOf(file) === undefined ? undefined : await readTextFile(file);
+  return await modeOf(file) === undefined ? undefined : await readText(file, MAX_BYTES, { keepMark: true });
 }
 
 /** For a caller that may write a new file, but not replace one. */

@@ -397,7 +397,7 @@ Deno.test("reading and writing chain text needs no permission", async () => {
 
 Deno.test("the command runs a chain on a text, and prints its final output", async () => {
   await using mock = await mockModel(() => "Done thinking");
-  using folder = testFolder({ "chain.json": JSON.stringify({ steps: [llm(1)] }), "text.txt": "From a file" });
+  using folder = testFolder({ "chain.json": JSON.stringify({ steps: [llm(1)] }), "text.txt": "\uFEFFFrom a file" });
   const run = ["run", `${folder.path()}/chain.json`, "--lm-url", mock.url, "--lm-model", "m"];
   assert.equal((await graphkeep([...run, "-i", 'outer_context={ "a":1.0 }'])).stdout, "Done thinking\n");
   const { stdout } = await graphkeep([...run, "--context-file", `${folder.path()}/text.txt`, "--json"]);
