@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 
 /** Lowest first. A room imports only rooms before it. */
 const ROOMS =
-  "graph codec serializers files sandbox retrieval tools model nodes chain mcp formats runner results templates workbench draw testing restate cli"
+  "base graph codec serializers files sandbox retrieval tools model nodes chain mcp formats runner results templates workbench draw testing restate cli"
     .split(" ");
 
 const sources = ["lib", "serializers"]
@@ -40,8 +40,8 @@ Deno.test("serializers see only the protocol and the wording of issues", () => {
     list.map(({ to }) => to)
   );
   assert.deepEqual([...new Set(seen.filter((to) => to.startsWith("lib/")))].sort(), [
+    "lib/base/issues.ts",
     "lib/codec/serializer.ts",
-    "lib/graph/issues.ts",
   ]);
 });
 

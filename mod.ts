@@ -100,13 +100,7 @@ export {
 } from "./lib/formats/parts.ts";
 export type { GraphIoOptions } from "./lib/formats/options.ts";
 export type { FilePath } from "./lib/formats/file.ts";
-export {
-  FormatNewerError,
-  GraphSerializationError,
-  type Issue,
-  type IssueCode,
-  type Path,
-} from "./lib/graph/issues.ts";
+export { FormatNewerError, GraphSerializationError, type Issue, type IssueCode, type Path } from "./lib/base/issues.ts";
 
 // Running
 export { resumeGraph, runGraph } from "./lib/runner/mod.ts";

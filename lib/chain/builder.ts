@@ -4,7 +4,7 @@ import type { ChainSettings, LlmConfig } from "../graph/chain_settings.ts";
 import { Cursor } from "../graph/cursor.ts";
 import { Graph, graphOf } from "../graph/graph.ts";
 import type { GraphSettings } from "../graph/graph_settings.ts";
-import { formatIssue, type Issue, refusal, throwIfAny } from "../graph/issues.ts";
+import { formatIssue, type Issue, refusal, throwIfAny } from "../base/issues.ts";
 import type { Mapping } from "../graph/mapping.ts";
 import type { GraphNode } from "../graph/node.ts";
 import type { Given, Options, OptionsArgument } from "../graph/options.ts";

@@ -1,6 +1,6 @@
 /** The rules that span a chain's steps. They read the native document, so they hold whatever the chain came from. */
 import { byTypeName } from "../codec/catalog.ts";
-import { type Issue, type IssueCode, type Path, suggest } from "../graph/issues.ts";
+import { type Issue, type IssueCode, type Path, suggest } from "../base/issues.ts";
 import { isMapping, type Mapping, snakeCase } from "../graph/mapping.ts";
 import type { NodeTypeInfo } from "../graph/node.ts";
 import { INPUT_NAMESPACE, numbersOf, parseReference, PREFIXES, STEP_FIELDS } from "../nodes/chain/reference.ts";

@@ -1,6 +1,6 @@
 /** Reads a verb's command line, with a message that gives the fix for each mistake. */
 import { parseArgs } from "node:util";
-import { nearest, suggest } from "../graph/issues.ts";
+import { nearest, suggest } from "../base/issues.ts";
 import type { Host } from "./terminal.ts";
 import { type Call, type Flag, type Flags, UsageError, type Verb } from "./verb.ts";
 

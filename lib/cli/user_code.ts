@@ -6,7 +6,7 @@ import type { FunctionSerializer } from "../codec/serializer.ts";
 import { exportedTypes } from "../formats/module_exports.ts";
 import type { GraphIoOptions } from "../formats/options.ts";
 import type { ComponentTypeInfo } from "../graph/component.ts";
-import { messageOf } from "../graph/issues.ts";
+import { messageOf } from "../base/issues.ts";
 import type { NodeTypeInfo } from "../graph/node.ts";
 import { isTool, type Tool, type Tools, toolsByName } from "../graph/tool.ts";
 import { splitPair } from "./arguments.ts";

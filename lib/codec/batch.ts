@@ -1,4 +1,4 @@
-import { messageOf } from "../graph/issues.ts";
+import { messageOf } from "../base/issues.ts";
 import type { AnyFunction, BatchSerializer, FunctionSerializer, SavedValue } from "./serializer.ts";
 
 /** Lets the codec treat a one-function-at-a-time serializer like any other. */

@@ -1,5 +1,5 @@
 /** What differs in meaning between two documents. Both must be canonical: saved, or read. */
-import { formatPath, type Path } from "../graph/issues.ts";
+import { formatPath, type Path } from "../base/issues.ts";
 import { addTo } from "../graph/lists.ts";
 import { isMapping, type Mapping, ownValue, sameData } from "../graph/mapping.ts";
 

@@ -1,7 +1,7 @@
 /** The second phase of loading: meets what a document needs, and builds the live object. */
 import { CODE_FORMS } from "../graph/build.ts";
 import { Cursor } from "../graph/cursor.ts";
-import { GraphSerializationError, type Issue, messageOf, nearest, throwIfAny } from "../graph/issues.ts";
+import { GraphSerializationError, type Issue, messageOf, nearest, throwIfAny } from "../base/issues.ts";
 import { isMapping, type Mapping } from "../graph/mapping.ts";
 import { GraphNode } from "../graph/node.ts";
 import type { LeafShape } from "../graph/walker.ts";

@@ -3,7 +3,7 @@ import { Component } from "../graph/component.ts";
 import { functionNode, type NodeFunction } from "../graph/function_node.ts";
 import { Graph, graphOf } from "../graph/graph.ts";
 import { GRAPH_FIELDS, NAMED_BY_KEY } from "../graph/graph_settings.ts";
-import { messageOf, type Path } from "../graph/issues.ts";
+import { messageOf, type Path } from "../base/issues.ts";
 import type { Mapping } from "../graph/mapping.ts";
 import { GraphNode } from "../graph/node.ts";
 import { withOrigin } from "../graph/origin.ts";

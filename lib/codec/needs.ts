@@ -1,4 +1,4 @@
-import type { Path } from "../graph/issues.ts";
+import type { Path } from "../base/issues.ts";
 
 /** Something outside the file that it takes to link or run a graph. */
 export interface Need {

@@ -1,7 +1,7 @@
 /** The first phase of loading: a checked, canonical document in which code, tools and unknown types are names. */
 import { foldFlagShorthands, hasFlagShorthands } from "../graph/flags.ts";
 import { GRAPH_FIELDS, NAMED_BY_KEY } from "../graph/graph_settings.ts";
-import type { Path } from "../graph/issues.ts";
+import type { Path } from "../base/issues.ts";
 import { isMapping, type Mapping, mappingOf } from "../graph/mapping.ts";
 import { BASE_FIELDS, checkRules, defaultFlags, nameProblem, type NodeTypeInfo } from "../graph/node.ts";
 import type { ShapeOf } from "../graph/shape.ts";

@@ -1,7 +1,7 @@
 /** `specifier:export` references: finding one for a value, and the value for one. */
 import { posix } from "node:path";
 import { pathToFileURL } from "node:url";
-import { messageOf, nearest, suggest } from "../graph/issues.ts";
+import { messageOf, nearest, suggest } from "../base/issues.ts";
 import type { Modules } from "./serializer.ts";
 
 /** Where references may lead. */

@@ -1,7 +1,7 @@
 /** Live graphs, nodes, components and functions to documents. */
 import { Cursor } from "../graph/cursor.ts";
 import type { Graph } from "../graph/graph.ts";
-import { GraphSerializationError, type Issue, messageOf, type Path } from "../graph/issues.ts";
+import { GraphSerializationError, type Issue, messageOf, type Path } from "../base/issues.ts";
 import { type Mapping, setKey } from "../graph/mapping.ts";
 import { subjectAt } from "./compare.ts";
 import type { CodecOptions } from "./options.ts";

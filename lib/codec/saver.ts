@@ -4,7 +4,7 @@ import type { Component } from "../graph/component.ts";
 import { FUNCTION_TYPE } from "../graph/function_node.ts";
 import { type Graph, partsOf } from "../graph/graph.ts";
 import { GRAPH_FIELDS, NAMED_BY_KEY } from "../graph/graph_settings.ts";
-import { messageOf, type Path } from "../graph/issues.ts";
+import { messageOf, type Path } from "../base/issues.ts";
 import { type Mapping, sameData } from "../graph/mapping.ts";
 import { BASE_FIELDS, type GraphNode } from "../graph/node.ts";
 import { Placeholder, Secret } from "../graph/placeholder.ts";

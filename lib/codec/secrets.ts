@@ -1,6 +1,6 @@
 /** Keeps the values of known secrets out of files and messages. */
 import type { Cursor } from "../graph/cursor.ts";
-import type { Issue } from "../graph/issues.ts";
+import type { Issue } from "../base/issues.ts";
 import { isMapping } from "../graph/mapping.ts";
 import type { PlaceholderOptions } from "../graph/placeholder.ts";
 import { TextSet } from "../graph/text_set.ts";

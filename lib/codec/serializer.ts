@@ -4,7 +4,7 @@
  *
  * @module
  */
-import type { Path } from "../graph/issues.ts";
+import type { Path } from "../base/issues.ts";
 
 /** A value that JSON holds exactly. */
 export type Json = null | boolean | number | string | readonly Json[] | { readonly [key: string]: Json };

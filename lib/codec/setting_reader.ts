@@ -1,5 +1,5 @@
 /** Checks settings as a file gives them, and gives their canonical form. It imports and builds nothing. */
-import type { Issue, Path } from "../graph/issues.ts";
+import type { Issue, Path } from "../base/issues.ts";
 import { isMapping, type Mapping, mappingOf, sameData, snakeCase } from "../graph/mapping.ts";
 import { Secret } from "../graph/placeholder.ts";
 import type { Field, Shape, ShapeOf } from "../graph/shape.ts";

@@ -1,6 +1,6 @@
 /** Turns settings that have been read into their values in code. */
 import { SettingsMaker } from "../graph/build.ts";
-import { messageOf, type Path } from "../graph/issues.ts";
+import { messageOf, type Path } from "../base/issues.ts";
 import type { Mapping } from "../graph/mapping.ts";
 import type { PlaceholderOptions } from "../graph/placeholder.ts";
 import type { Fields, Shape, ShapeOf } from "../graph/shape.ts";

@@ -1,5 +1,5 @@
 import { warn } from "../formats/options.ts";
-import { refusal } from "../graph/issues.ts";
+import { refusal } from "../base/issues.ts";
 import { flowOf } from "../workbench/flow.ts";
 import { type GraphSource, outline } from "../workbench/source.ts";
 import { printMermaid } from "./mermaid.ts";

@@ -1,5 +1,5 @@
 /** What a picture shows, whatever it is drawn with: boxes, the arrows between them, and the path of a run. */
-import { refusal, suggest } from "../graph/issues.ts";
+import { refusal, suggest } from "../base/issues.ts";
 import { addTo } from "../graph/lists.ts";
 import type { Run, Step, StepStatus } from "../graph/step.ts";
 import { END } from "../graph/types.ts";

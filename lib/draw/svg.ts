@@ -1,5 +1,5 @@
 /** Writes a scene as one SVG with no script, link or font of its own. */
-import { refusal } from "../graph/issues.ts";
+import { refusal } from "../base/issues.ts";
 import {
   type Layout,
   layOut,

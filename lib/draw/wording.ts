@@ -1,7 +1,7 @@
 /** What a picture says about a node, and about each way on from it. */
 import { splitReference } from "../codec/references.ts";
 import { listOf } from "../graph/edge.ts";
-import type { Path } from "../graph/issues.ts";
+import type { Path } from "../base/issues.ts";
 import { isMapping, type Mapping } from "../graph/mapping.ts";
 import { END } from "../graph/types.ts";
 import { approvalIn } from "../nodes/std/interrupt.ts";

@@ -1,4 +1,4 @@
-import { messageOf } from "../graph/issues.ts";
+import { messageOf } from "../base/issues.ts";
 
 const PROBLEMS: Record<string, string> = {
   ENOENT: "It does not exist, or its folder does not",

@@ -2,7 +2,7 @@
 import type { Catalog } from "../codec/catalog.ts";
 import type { Reading } from "../codec/link.ts";
 import type { Modules } from "../codec/serializer.ts";
-import type { Issue } from "../graph/issues.ts";
+import type { Issue } from "../base/issues.ts";
 import { isMapping, type Mapping } from "../graph/mapping.ts";
 import type { Scope } from "../graph/walker.ts";
 

@@ -4,7 +4,7 @@ import { dirname, isAbsolute, sep } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { MAX_BYTES, tooLarge } from "../codec/limits.ts";
 import { fileProblem } from "../files/errors.ts";
-import { GraphSerializationError, type IssueCode } from "../graph/issues.ts";
+import { GraphSerializationError, type IssueCode } from "../base/issues.ts";
 
 // Loading the file system module takes Deno about as long as all of the codec, and text calls never need it.
 const fileSystem = (): Promise<typeof import("node:fs/promises")> => import("node:fs/promises");

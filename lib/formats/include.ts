@@ -1,4 +1,4 @@
-import { refusal } from "../graph/issues.ts";
+import { refusal } from "../base/issues.ts";
 import { pathOf } from "./file.ts";
 
 const MOST_DEPTH = 20;

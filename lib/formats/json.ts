@@ -1,5 +1,5 @@
 import { MAX_DEPTH } from "../graph/cursor.ts";
-import { GraphSerializationError, messageOf } from "../graph/issues.ts";
+import { GraphSerializationError, messageOf } from "../base/issues.ts";
 import { mayReorder } from "../graph/mapping.ts";
 import { positionFinder } from "./position.ts";
 import { type Parsed, parseYaml } from "./yaml/parse.ts";

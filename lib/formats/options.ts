@@ -5,7 +5,7 @@ import { byTypeName, type Catalog } from "../codec/catalog.ts";
 import type { CodecOptions } from "../codec/options.ts";
 import type { FunctionSerializer, Modules } from "../codec/serializer.ts";
 import type { ComponentTypeInfo } from "../graph/component.ts";
-import { formatIssue, type Issue } from "../graph/issues.ts";
+import { formatIssue, type Issue } from "../base/issues.ts";
 import type { NodeTypeInfo } from "../graph/node.ts";
 import type { PlaceholderOptions } from "../graph/placeholder.ts";
 import { type Tools, toolsByName } from "../graph/tool.ts";

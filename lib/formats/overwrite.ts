@@ -1,6 +1,6 @@
 /** What to write over a file that someone may have typed: their text with only the changes made, or nothing. */
 import type { Catalog } from "../codec/catalog.ts";
-import { FormatNewerError, GraphSerializationError } from "../graph/issues.ts";
+import { FormatNewerError, GraphSerializationError } from "../base/issues.ts";
 import { isMapping, type Mapping, sameData } from "../graph/mapping.ts";
 import { dialectOf } from "./dialect.ts";
 import { hasJsonComments, looksLikeJson } from "./json.ts";

@@ -8,7 +8,7 @@ import type { Saver } from "../codec/saver.ts";
 import type { AnyFunction } from "../codec/serializer.ts";
 import { FORMAT_VERSION, versionOf } from "../codec/version.ts";
 import { Component } from "../graph/component.ts";
-import { refusal } from "../graph/issues.ts";
+import { refusal } from "../base/issues.ts";
 import type { Mapping } from "../graph/mapping.ts";
 import { GraphNode } from "../graph/node.ts";
 import { codecOptions, type GraphIoOptions, warn } from "./options.ts";

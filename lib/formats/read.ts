@@ -3,7 +3,7 @@ import { reviewChain } from "../chain/review.ts";
 import type { Catalog } from "../codec/catalog.ts";
 import type { Reading } from "../codec/link.ts";
 import { Reader } from "../codec/reader.ts";
-import { authored, FormatNewerError, GraphSerializationError, type Issue, refusal } from "../graph/issues.ts";
+import { authored, FormatNewerError, GraphSerializationError, type Issue, refusal } from "../base/issues.ts";
 import { isMapping, type Mapping } from "../graph/mapping.ts";
 import { type Dialect, dialectOf, type FrontEnd, type Lowered, type LoweringContext } from "./dialect.ts";
 import { FRONT_ENDS } from "./front_ends.ts";

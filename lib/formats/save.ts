@@ -9,7 +9,7 @@ import { secretIn } from "../codec/secrets.ts";
 import type { FunctionSerializer, Json } from "../codec/serializer.ts";
 import { header } from "../codec/version.ts";
 import { Graph } from "../graph/graph.ts";
-import { refusal, throwIfAny } from "../graph/issues.ts";
+import { refusal, throwIfAny } from "../base/issues.ts";
 import { type Mapping, sameData } from "../graph/mapping.ts";
 import { origins } from "../graph/origin.ts";
 import { fileError, type FilePath, pathOf, readIfPresent, urlOf, writeTextFile } from "./file.ts";

@@ -2,7 +2,7 @@
 import { Buffer } from "node:buffer";
 import { MAX_BYTES, MAX_VALUES, tooLarge, tooManyValues } from "../codec/limits.ts";
 import { MAX_DEPTH, TOO_DEEP } from "../graph/cursor.ts";
-import { refusal } from "../graph/issues.ts";
+import { refusal } from "../base/issues.ts";
 import { endOfString } from "./json.ts";
 
 /** A larger `maxBytes` allows more values in proportion. */

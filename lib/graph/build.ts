@@ -1,5 +1,5 @@
 /** Checks settings given in code, and gives them their one frozen form. */
-import { type Path, throwIfAny } from "./issues.ts";
+import { type Path, throwIfAny } from "../base/issues.ts";
 import { isMapping, type Mapping, sameData } from "./mapping.ts";
 import { Placeholder, RuntimeOnly, Secret } from "./placeholder.ts";
 import type { Field, Fields, Shape, ShapeOf } from "./shape.ts";

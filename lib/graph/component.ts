@@ -1,6 +1,6 @@
 import { build, KIND, withDefaults } from "./build.ts";
 import { fillSettings } from "./fill.ts";
-import { refusal, suggest } from "./issues.ts";
+import { refusal, suggest } from "../base/issues.ts";
 import type { ZodRawShape } from "./library_types.ts";
 import type { Options, OptionsArgument, RequiredIn, SettingsOf } from "./options.ts";
 import { type Declaration, type Fields, fieldsOf } from "./shape.ts";

@@ -1,4 +1,4 @@
-import { GraphSerializationError, type Issue, type IssueCode, type Path } from "./issues.ts";
+import { GraphSerializationError, type Issue, type IssueCode, type Path } from "../base/issues.ts";
 
 /** How deep a document may nest. */
 export const MAX_DEPTH = 100;

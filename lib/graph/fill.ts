@@ -1,7 +1,7 @@
 /** Replaces `secret()` and `runtimeOnly()` with their values, just before settings are used. */
 import { Builder } from "./build.ts";
 import { MAX_DEPTH } from "./cursor.ts";
-import { type Path, throwIfAny } from "./issues.ts";
+import { type Path, throwIfAny } from "../base/issues.ts";
 import { isMapping, type Mapping, mappingOf } from "./mapping.ts";
 import { givenFor, Placeholder, type PlaceholderOptions, type RuntimeOnly, Secret } from "./placeholder.ts";
 import type { Fields, Shape } from "./shape.ts";

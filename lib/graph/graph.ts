@@ -3,7 +3,7 @@ import { type Condition, type Edge, type Join, listOf, type Loop, type Router } 
 import { functionNode, type FunctionNodeOptions, type NodeFunction } from "./function_node.ts";
 import { EDGE_SHAPE, entryShape, GRAPH_FIELDS, type GraphSettings, SETTING_FIELDS } from "./graph_settings.ts";
 import { HiddenEdges } from "./hidden_edges.ts";
-import { refusal, suggest } from "./issues.ts";
+import { refusal, suggest } from "../base/issues.ts";
 import { type Mapping, mappingOf } from "./mapping.ts";
 import { GraphNode } from "./node.ts";
 import type { RuntimeOnly } from "./placeholder.ts";

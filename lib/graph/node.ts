@@ -6,7 +6,7 @@ import type { Edge } from "./edge.ts";
 import { Filler } from "./fill.ts";
 import { type Flag, FLAGS, type FlagShorthands, foldFlagShorthands, hasFlagShorthands } from "./flags.ts";
 import type { Graph } from "./graph.ts";
-import { messageOf } from "./issues.ts";
+import { messageOf } from "../base/issues.ts";
 import type { ZodRawShape } from "./library_types.ts";
 import type { Mapping } from "./mapping.ts";
 import type { Options, OptionsArgument, RequiredIn, SettingsOf } from "./options.ts";

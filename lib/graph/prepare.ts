@@ -4,7 +4,7 @@ import type { Edge } from "./edge.ts";
 import { Filler } from "./fill.ts";
 import { type Graph, graphOf, partsOf } from "./graph.ts";
 import { GRAPH_FIELDS } from "./graph_settings.ts";
-import { throwIfAny } from "./issues.ts";
+import { throwIfAny } from "../base/issues.ts";
 import { sameData } from "./mapping.ts";
 import { buildNodeSettings, GraphNode } from "./node.ts";
 import { origins, withOrigin } from "./origin.ts";

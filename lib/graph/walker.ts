@@ -6,7 +6,7 @@
  */
 import type { z } from "zod";
 import { Cursor } from "./cursor.ts";
-import { messageOf, type Path, suggest } from "./issues.ts";
+import { messageOf, type Path, suggest } from "../base/issues.ts";
 import { isMapping, type Mapping, mappingOf } from "./mapping.ts";
 import { type Field, type Fields, isWiring, type Shape, type ShapeOf, tagOf, takesText, wantedBy } from "./shape.ts";
 import { END } from "./types.ts";

@@ -1,7 +1,7 @@
 /** The rules that span a graph's parts. They read keys that are the same in code and in files. */
 import type { Cursor } from "./cursor.ts";
 import { DEFAULT_GROUP, type Edge, listOf } from "./edge.ts";
-import { suggest } from "./issues.ts";
+import { suggest } from "../base/issues.ts";
 import { isMapping, type Mapping } from "./mapping.ts";
 import { fieldProblem, type StateField } from "./state.ts";
 import { END } from "./types.ts";

@@ -2,7 +2,7 @@
 import type { Validator } from "@cfworker/json-schema";
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
 import { isJsonSchema } from "../graph/build.ts";
-import { formatPath, messageOf } from "../graph/issues.ts";
+import { formatPath, messageOf } from "../base/issues.ts";
 import type { JsonSchema, Schema } from "../graph/types.ts";
 
 /** A value that fits, with the schema's defaults and conversions applied, or what is wrong with it. */

@@ -1,7 +1,7 @@
 /** The tool loop: the model asks for calls, they run, and it reads their results. */
 import type { ModelReply, ToolCall, ToolSpec } from "../graph/calls.ts";
 import type { NodeContext, ToolCallOptions } from "../graph/context.ts";
-import { messageOf, suggest } from "../graph/issues.ts";
+import { messageOf, suggest } from "../base/issues.ts";
 import { isMapping } from "../graph/mapping.ts";
 import type { Message } from "../graph/state.ts";
 import type { Tool, ToolBinding } from "../graph/tool.ts";

@@ -1,6 +1,6 @@
 /** Describes and calls a live tool: an AI SDK tool or a plain function. */
 import type { ToolCall, ToolSpec } from "../graph/calls.ts";
-import { messageOf } from "../graph/issues.ts";
+import { messageOf } from "../base/issues.ts";
 import type { Tool } from "../graph/tool.ts";
 import type { Awaitable, JsonSchema, Schema } from "../graph/types.ts";
 import { type Checked, checkSchema, jsonSchemaOf } from "./schema.ts";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { suggest } from "../graph/issues.ts";
+import { suggest } from "../base/issues.ts";
 import { type BrokenRule, defineNodeType, type NodeType } from "../graph/node.ts";
 import { setting } from "../graph/setting.ts";
 import { runPool } from "./pool.ts";

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { NodeContext, NodeOutcome } from "../graph/context.ts";
-import { suggest } from "../graph/issues.ts";
+import { suggest } from "../base/issues.ts";
 import { ownValue } from "../graph/mapping.ts";
 import { type BaseSettings, defineNodeType, type NodeType } from "../graph/node.ts";
 import type { State } from "../graph/types.ts";

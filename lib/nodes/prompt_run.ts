@@ -1,7 +1,7 @@
 /** What every prompt type does in one step: one model call, then its tool calls or its answer. */
 import type { NodeContext, NodeOutcome } from "../graph/context.ts";
 import { type Edge, ROUTE_KEYS } from "../graph/edge.ts";
-import { suggest } from "../graph/issues.ts";
+import { suggest } from "../base/issues.ts";
 import { isMapping, type Mapping, ownValue } from "../graph/mapping.ts";
 import type { BaseSettings } from "../graph/node.ts";
 import { END, type State } from "../graph/types.ts";

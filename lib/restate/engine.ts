@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { reissued } from "../formats/read.ts";
-import { GraphSerializationError, type Issue, refusal } from "../graph/issues.ts";
+import { GraphSerializationError, type Issue, refusal } from "../base/issues.ts";
 import { packRun, unpackRun } from "../results/repeats.ts";
 import type { ResumeOptions, RunOptions, RunResult } from "../runner/options.ts";
 import type { CheckedGraph, EngineOptions, FollowOptions, SubmitOptions } from "./types.ts";

@@ -1,6 +1,6 @@
 /** What a worker holds from run to run: its options, and the graphs that it has loaded. */
 import { parseRemoteGraph } from "../formats/load.ts";
-import { refusal } from "../graph/issues.ts";
+import { refusal } from "../base/issues.ts";
 import { type Program, programOf } from "../runner/program.ts";
 import { Redactor } from "../runner/secrets.ts";
 import type { HostOptions, ServiceOptions } from "./types.ts";

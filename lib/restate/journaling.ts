@@ -7,7 +7,7 @@ import {
   type Serde,
   TerminalError,
 } from "@restatedev/restate-sdk/fetch";
-import { GraphSerializationError, messageOf } from "../graph/issues.ts";
+import { GraphSerializationError, messageOf } from "../base/issues.ts";
 import { after } from "../graph/timer.ts";
 import type { Executor } from "./executor.ts";
 

@@ -5,7 +5,7 @@
  * @module
  */
 import { Buffer } from "node:buffer";
-import { messageOf, refusal } from "../graph/issues.ts";
+import { messageOf, refusal } from "../base/issues.ts";
 import type { Failure, Step } from "../graph/step.ts";
 import { isThenable } from "../graph/thenable.ts";
 import { Repeats, unpackRun } from "../results/repeats.ts";

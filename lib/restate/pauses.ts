@@ -1,7 +1,7 @@
 /** A paused run waits as the state of a Restate object. That holds no connection, and ties it to no deployment. */
 import { handlers, object, type ObjectContext, TerminalError } from "@restatedev/restate-sdk/fetch";
 import { Buffer } from "node:buffer";
-import { refusal } from "../graph/issues.ts";
+import { refusal } from "../base/issues.ts";
 import type { Executor } from "./executor.ts";
 import { final, TEXT, UNRETAINED } from "./journaling.ts";
 import { Leg } from "./leg.ts";

@@ -9,7 +9,7 @@ import { decodeValue } from "../codec/value_decoder.ts";
 import { encodeValue } from "../codec/value_encoder.ts";
 import { parseJson } from "../formats/json.ts";
 import { Cursor } from "../graph/cursor.ts";
-import { FormatNewerError, refusal, throwIfAny } from "../graph/issues.ts";
+import { FormatNewerError, refusal, throwIfAny } from "../base/issues.ts";
 import { isMapping } from "../graph/mapping.ts";
 import type { Failure, Step } from "../graph/step.ts";
 import type { State } from "../graph/types.ts";

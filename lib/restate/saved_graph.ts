@@ -3,7 +3,7 @@ import { type FilePath, pathOf } from "../formats/file.ts";
 import { BUILT_IN_CATALOG } from "../formats/options.ts";
 import { readGraphFile, validDocument } from "../formats/read.ts";
 import { printDocument } from "../formats/save.ts";
-import type { Issue } from "../graph/issues.ts";
+import type { Issue } from "../base/issues.ts";
 
 export interface SavedGraph {
   readonly text: string;

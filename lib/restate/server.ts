@@ -1,5 +1,5 @@
 /** Requests to one of a Restate server's ports. They are plain HTTP, so a client never loads the SDK. */
-import { GraphSerializationError, type Issue, messageOf } from "../graph/issues.ts";
+import { GraphSerializationError, type Issue, messageOf } from "../base/issues.ts";
 import type { EngineOptions, RegisterOptions } from "./types.ts";
 
 /** The server could not be reached, or would not do what was asked. */

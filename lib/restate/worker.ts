@@ -1,7 +1,7 @@
 /** Serves the services over HTTP, and makes them known to the server. */
 import { createEndpointHandler, type LoggerTransport } from "@restatedev/restate-sdk/fetch";
 import ipaddr from "ipaddr.js";
-import { messageOf, refusal } from "../graph/issues.ts";
+import { messageOf, refusal } from "../base/issues.ts";
 import { Executor } from "./executor.ts";
 import type { RegisterOptions, RestateWorker, WorkerOptions } from "./types.ts";
 import { RUNS } from "./protocol.ts";

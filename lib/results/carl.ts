@@ -5,7 +5,7 @@ import { toStored } from "../formats/chain/data.ts";
 import { stepTypeOf } from "../formats/chain/layout.ts";
 import type { TokenUse } from "../graph/calls.ts";
 import { Cursor } from "../graph/cursor.ts";
-import { throwIfAny } from "../graph/issues.ts";
+import { throwIfAny } from "../base/issues.ts";
 import { isMapping, type Mapping } from "../graph/mapping.ts";
 import type { Step } from "../graph/step.ts";
 import type { ChainOutput, MemoryChange } from "../nodes/chain/history.ts";

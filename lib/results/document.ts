@@ -8,7 +8,7 @@ import { checkSize } from "../formats/size.ts";
 import { parseText, type Source } from "../formats/text.ts";
 import { printYaml } from "../formats/yaml/print.ts";
 import { Cursor } from "../graph/cursor.ts";
-import { FormatNewerError, GraphSerializationError, refusal, throwIfAny } from "../graph/issues.ts";
+import { FormatNewerError, GraphSerializationError, refusal, throwIfAny } from "../base/issues.ts";
 import { isMapping, type Mapping } from "../graph/mapping.ts";
 import type { Layout } from "./layout_kinds.ts";
 

@@ -5,7 +5,7 @@ import { graphFromConfig } from "../formats/load.ts";
 import type { GraphIoOptions } from "../formats/options.ts";
 import { graphToConfig } from "../formats/save.ts";
 import type { Graph } from "../graph/graph.ts";
-import { GraphSerializationError } from "../graph/issues.ts";
+import { GraphSerializationError } from "../base/issues.ts";
 import type { State } from "../graph/types.ts";
 import type { RunResult } from "../runner/options.ts";
 import { checked, decodePart, documentOf, fromFile, toFile } from "./document.ts";

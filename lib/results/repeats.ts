@@ -7,7 +7,7 @@
  */
 import { encodeValue } from "../codec/value_encoder.ts";
 import { Cursor } from "../graph/cursor.ts";
-import { refusal } from "../graph/issues.ts";
+import { refusal } from "../base/issues.ts";
 import { isMapping } from "../graph/mapping.ts";
 import type { Run, Step } from "../graph/step.ts";
 import type { State } from "../graph/types.ts";

@@ -3,7 +3,7 @@
 import { portable } from "../codec/markers.ts";
 import type { FilePath } from "../formats/file.ts";
 import type { Config } from "../formats/save.ts";
-import { refusal } from "../graph/issues.ts";
+import { refusal } from "../base/issues.ts";
 import type { Mapping } from "../graph/mapping.ts";
 import type { Step } from "../graph/step.ts";
 import type { RunResult } from "../runner/options.ts";

@@ -1,5 +1,5 @@
 import { explainingFileErrors } from "../files/errors.ts";
-import { suggest } from "../graph/issues.ts";
+import { suggest } from "../base/issues.ts";
 import { locateStore, type Reach } from "./locate.ts";
 import type { Document, Source, Store } from "./store.ts";
 

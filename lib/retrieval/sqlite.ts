@@ -2,7 +2,7 @@ import { realpathSync, statSync } from "node:fs";
 import process from "node:process";
 import type { DatabaseSync } from "node:sqlite";
 import { decodeText } from "../files/text.ts";
-import { suggest } from "../graph/issues.ts";
+import { suggest } from "../base/issues.ts";
 import { checkSize, type Document, type Source, versionOf } from "./store.ts";
 
 /** The rows of a table with the columns `doc_id` and `content`, as Stargraph's `sqlite_doc` store writes it. */

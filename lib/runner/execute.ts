@@ -1,6 +1,6 @@
 /** Executes one task: the join's merge, the node with its flags, and the routing after it. */
 import type { NodeOutcome } from "../graph/context.ts";
-import { messageOf } from "../graph/issues.ts";
+import { messageOf } from "../base/issues.ts";
 import { isMapping } from "../graph/mapping.ts";
 import type { Step } from "../graph/step.ts";
 import { isThenable } from "../graph/thenable.ts";

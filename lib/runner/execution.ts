@@ -1,7 +1,7 @@
 /** One execution of a node: gives it its context, and turns what it does into a step. */
 import type { NestedOutcome, NestedRun, NodeContext, NodeOutcome } from "../graph/context.ts";
 import type { Graph } from "../graph/graph.ts";
-import { messageOf } from "../graph/issues.ts";
+import { messageOf } from "../base/issues.ts";
 import type { BaseSettings, GraphNode } from "../graph/node.ts";
 import type { FailureCode, Step, StepStatus } from "../graph/step.ts";
 import { isThenable } from "../graph/thenable.ts";

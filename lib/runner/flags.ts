@@ -1,7 +1,7 @@
 /** What a node's flags do around its `run`. */
 import { isDeepStrictEqual } from "node:util";
 import type { NodeOutcome } from "../graph/context.ts";
-import { messageOf } from "../graph/issues.ts";
+import { messageOf } from "../base/issues.ts";
 import type { GraphNode } from "../graph/node.ts";
 import { fieldChangedBy, type Message } from "../graph/state.ts";
 import type { State } from "../graph/types.ts";

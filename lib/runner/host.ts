@@ -1,6 +1,6 @@
 /** What the steps of a run share: the caller's options, made ready for use. */
 import type { Graph } from "../graph/graph.ts";
-import { messageOf } from "../graph/issues.ts";
+import { messageOf } from "../base/issues.ts";
 import type { Service } from "../graph/service.ts";
 import type { Run } from "../graph/step.ts";
 import { isThenable } from "../graph/thenable.ts";

@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { differences } from "../codec/compare.ts";
 import { describeLive, outlineOf } from "../codec/save.ts";
 import type { Graph } from "../graph/graph.ts";
-import { formatPath, type Issue, throwIfAny } from "../graph/issues.ts";
+import { formatPath, type Issue, throwIfAny } from "../base/issues.ts";
 import type { RunResult } from "./options.ts";
 import { thawed } from "./state/frozen.ts";
 

@@ -2,7 +2,7 @@
 import { type Edge, type Join, listOf } from "../graph/edge.ts";
 import type { Flag } from "../graph/flags.ts";
 import type { Graph } from "../graph/graph.ts";
-import { refusal } from "../graph/issues.ts";
+import { refusal } from "../base/issues.ts";
 import { addTo } from "../graph/lists.ts";
 import type { GraphNode } from "../graph/node.ts";
 import { ERROR_NODE, formsPool, namedTargets } from "../graph/targets.ts";

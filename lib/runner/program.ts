@@ -1,6 +1,6 @@
 /** The way into a run and out of it, which every driver of the scheduler shares. */
 import { Graph } from "../graph/graph.ts";
-import { messageOf, nearest, refusal, throwIfAny } from "../graph/issues.ts";
+import { messageOf, nearest, refusal, throwIfAny } from "../base/issues.ts";
 import { isMapping } from "../graph/mapping.ts";
 import { prepareGraph } from "../graph/prepare.ts";
 import type { StateField } from "../graph/state.ts";

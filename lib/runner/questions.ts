@@ -1,5 +1,5 @@
 /** The questions that a run waits for, and their answers. */
-import { refusal, suggest } from "../graph/issues.ts";
+import { refusal, suggest } from "../base/issues.ts";
 import type { QuestionRecord, Run, Step } from "../graph/step.ts";
 import { visitSteps } from "./history.ts";
 import { isOpen } from "./journal.ts";

@@ -1,7 +1,7 @@
 /** Makes one step's calls, and keeps their records. What the journal or a replay has already is not done again. */
 import type { ModelReply, ModelRequest, ToolCall } from "../graph/calls.ts";
 import type { ModelCallOptions, ToolCallOptions } from "../graph/context.ts";
-import { messageOf, suggest } from "../graph/issues.ts";
+import { messageOf, suggest } from "../base/issues.ts";
 import type { ModelCallRecord, Question, QuestionRecord, Run, Step, ToolCallRecord } from "../graph/step.ts";
 import type { Tool } from "../graph/tool.ts";
 import { totalUsage } from "./history.ts";

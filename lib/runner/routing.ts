@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { NodeOutcome, NodeResult } from "../graph/context.ts";
 import { type Condition, type Edge, listOf, type Route, ROUTE_KEYS, type StateFilter } from "../graph/edge.ts";
-import { messageOf, suggest } from "../graph/issues.ts";
+import { messageOf, suggest } from "../base/issues.ts";
 import { isMapping, type Mapping, ownValue, setKey } from "../graph/mapping.ts";
 import type { FilteredState, TakenRoute } from "../graph/step.ts";
 import { isThenable } from "../graph/thenable.ts";

@@ -10,7 +10,7 @@ import { type Program, programOf, resultOf, runOf, schedulerFor } from "./progra
 import { answered } from "./questions.ts";
 import { since } from "./recorder.ts";
 import { Replay } from "./replay.ts";
-import { refusal } from "../graph/issues.ts";
+import { refusal } from "../base/issues.ts";
 
 export async function runGraph<Declared extends StateDeclaration>(
   graph: Graph<Declared>,

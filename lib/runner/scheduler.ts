@@ -5,7 +5,7 @@
  *
  * @module
  */
-import { messageOf, refusal } from "../graph/issues.ts";
+import { messageOf, refusal } from "../base/issues.ts";
 import { finishOrder } from "../graph/reach.ts";
 import type { Failure, FilteredState, Run, SkippedNode, Step } from "../graph/step.ts";
 import { END, type State } from "../graph/types.ts";

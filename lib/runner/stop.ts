@@ -1,5 +1,5 @@
 /** Stopping work: by the caller's signal, by a time limit, or from within. */
-import { messageOf } from "../graph/issues.ts";
+import { messageOf } from "../base/issues.ts";
 import type { Failure } from "../graph/step.ts";
 import { after } from "../graph/timer.ts";
 

@@ -1,4 +1,4 @@
-import { messageOf } from "../graph/issues.ts";
+import { messageOf } from "../base/issues.ts";
 import { LONGEST_TIMER_MS } from "../graph/timer.ts";
 import { CallSplitter, CappedText } from "./output.ts";
 import { spawnSandbox } from "./spawn.ts";

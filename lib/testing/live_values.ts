@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { Component } from "../graph/component.ts";
 import { Graph } from "../graph/graph.ts";
-import type { Path } from "../graph/issues.ts";
+import type { Path } from "../base/issues.ts";
 import { isMapping, type Mapping } from "../graph/mapping.ts";
 import { GraphNode } from "../graph/node.ts";
 import { Placeholder } from "../graph/placeholder.ts";

@@ -4,7 +4,7 @@ import { codecOptions, type GraphIoOptions } from "../formats/options.ts";
 import { type Format, stringifyGraph } from "../formats/save.ts";
 import { parseText } from "../formats/text.ts";
 import type { Graph } from "../graph/graph.ts";
-import { formatPath, messageOf } from "../graph/issues.ts";
+import { formatPath, messageOf } from "../base/issues.ts";
 import type { Mapping } from "../graph/mapping.ts";
 import type { RunOptions, RunResult } from "../runner/options.ts";
 import { stringifyResult } from "../results/write.ts";

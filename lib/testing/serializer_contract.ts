@@ -7,7 +7,7 @@ import type { GraphIoOptions } from "../formats/options.ts";
 import { deserializeFunction, serializeFunction } from "../formats/parts.ts";
 import { graphToConfig, stringifyGraph } from "../formats/save.ts";
 import { Graph } from "../graph/graph.ts";
-import { GraphSerializationError } from "../graph/issues.ts";
+import { GraphSerializationError } from "../base/issues.ts";
 import { END } from "../graph/types.ts";
 import { transformNode } from "../nodes/mod.ts";
 

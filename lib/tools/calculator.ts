@@ -1,4 +1,4 @@
-import { suggest } from "../graph/issues.ts";
+import { suggest } from "../base/issues.ts";
 
 /** Whole numbers are bigints, so that no digit of a large product is wrong. */
 type Value = bigint | number;

@@ -7,7 +7,7 @@ import { pipeline, type Readable, type Transform } from "node:stream";
 import { connect as connectTls } from "node:tls";
 import { MIMEType } from "node:util";
 import { constants, createBrotliDecompress, createUnzip } from "node:zlib";
-import { messageOf } from "../graph/issues.ts";
+import { messageOf } from "../base/issues.ts";
 import { isPublicAddress } from "./address.ts";
 import { refused } from "./tool.ts";
 

@@ -3,7 +3,7 @@ import type { Need } from "../codec/needs.ts";
 import { resolveRegistered, splitReference } from "../codec/references.ts";
 import { codecOptions, type GraphIoOptions } from "../formats/options.ts";
 import { Graph } from "../graph/graph.ts";
-import { GraphSerializationError, type Issue, nearest } from "../graph/issues.ts";
+import { GraphSerializationError, type Issue, nearest } from "../base/issues.ts";
 import { addTo } from "../graph/lists.ts";
 import { BUILT_IN_MODULES } from "../nodes/builtin_schemas.ts";
 import { flowOf } from "./flow.ts";

@@ -8,7 +8,7 @@ import { hasJsonComments, looksLikeJson } from "../formats/json.ts";
 import { moveStores } from "../formats/store_paths.ts";
 import { parseText } from "../formats/text.ts";
 import { SyntaxTree } from "../formats/yaml/syntax.ts";
-import { type Issue, type Path, throwIfAny } from "../graph/issues.ts";
+import { type Issue, type Path, throwIfAny } from "../base/issues.ts";
 import { isMapping, type Mapping } from "../graph/mapping.ts";
 import { type GraphSource, inspect, type Inspected, isFile } from "./source.ts";
 import type { ConvertOptions } from "./types.ts";

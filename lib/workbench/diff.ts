@@ -11,7 +11,7 @@ import { validDocument } from "../formats/read.ts";
 import { printYaml } from "../formats/yaml/print.ts";
 import { Graph } from "../graph/graph.ts";
 import { GRAPH_FIELDS } from "../graph/graph_settings.ts";
-import type { Path } from "../graph/issues.ts";
+import type { Path } from "../base/issues.ts";
 import { isMapping, type Mapping } from "../graph/mapping.ts";
 import type { Field, Fields, Shape } from "../graph/shape.ts";
 import { pickOption } from "../graph/union.ts";

@@ -1,5 +1,5 @@
 /** Settings that name a state field, and most likely misspell it. A run would show the model nothing for it. */
-import { type Issue, nearest } from "../graph/issues.ts";
+import { type Issue, nearest } from "../base/issues.ts";
 import { entriesOf, type Flow, type FlowNode } from "./flow.ts";
 
 /** The fields that a graph can have, if its document names them all. */

@@ -5,7 +5,7 @@ import { unescaped } from "../codec/markers.ts";
 import { storedDefault } from "../codec/saver.ts";
 import { listOf } from "../graph/edge.ts";
 import { FUNCTION_TYPE } from "../graph/function_node.ts";
-import type { Path } from "../graph/issues.ts";
+import type { Path } from "../base/issues.ts";
 import { isMapping, type Mapping } from "../graph/mapping.ts";
 import { BASE_FIELDS, type NodeTypeInfo } from "../graph/node.ts";
 import type { Field, Fields, Shape } from "../graph/shape.ts";

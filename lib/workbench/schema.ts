@@ -3,7 +3,7 @@ import { type Catalog, REF_TYPE } from "../codec/catalog.ts";
 import { FORMAT_VERSION } from "../codec/version.ts";
 import { codecOptions } from "../formats/options.ts";
 import { GRAPH_FIELDS } from "../graph/graph_settings.ts";
-import { refusal } from "../graph/issues.ts";
+import { refusal } from "../base/issues.ts";
 import type { Mapping } from "../graph/mapping.ts";
 import type { JsonSchema } from "../graph/types.ts";
 import { authoringSchema } from "./authoring_schema.ts";

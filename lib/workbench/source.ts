@@ -4,7 +4,7 @@ import { withDeclarations } from "../codec/declarations.ts";
 import { outlineOf, saveDocument } from "../codec/save.ts";
 import { header } from "../codec/version.ts";
 import { Graph } from "../graph/graph.ts";
-import { refusal } from "../graph/issues.ts";
+import { refusal } from "../base/issues.ts";
 import { isMapping, type Mapping } from "../graph/mapping.ts";
 import { GraphNode, type NodeTypeInfo } from "../graph/node.ts";
 import type { FilePath } from "../formats/file.ts";

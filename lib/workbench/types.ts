@@ -3,7 +3,7 @@ import type { Difference } from "../codec/compare.ts";
 import type { Dialect } from "../formats/dialect.ts";
 import type { GraphIoOptions } from "../formats/options.ts";
 import type { SaveOptions } from "../formats/save.ts";
-import type { Issue } from "../graph/issues.ts";
+import type { Issue } from "../base/issues.ts";
 
 /** What a caller must supply to load and run a graph. Each list is named after the option that supplies it. */
 export interface GraphNeeds {

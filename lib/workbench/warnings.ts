@@ -1,6 +1,6 @@
 /** Wiring that loads and runs, but most likely not as its author meant. */
 import { edgeName, someTargets } from "../graph/hidden_edges.ts";
-import { formatPath, type Issue, type IssueCode, type Path, suggest } from "../graph/issues.ts";
+import { formatPath, type Issue, type IssueCode, type Path, suggest } from "../base/issues.ts";
 import type { Mapping } from "../graph/mapping.ts";
 import { reachedFrom, reachTest } from "../graph/reach.ts";
 import { ERROR_NODE } from "../graph/targets.ts";

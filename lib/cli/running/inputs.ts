@@ -6,7 +6,7 @@ import { mappingIn, reissued } from "../../formats/read.ts";
 import { parseText } from "../../formats/text.ts";
 import type { Parsed } from "../../formats/yaml/parse.ts";
 import { Cursor } from "../../graph/cursor.ts";
-import { GraphSerializationError, suggest, throwIfAny } from "../../graph/issues.ts";
+import { GraphSerializationError, suggest, throwIfAny } from "../../base/issues.ts";
 import { mappingOf } from "../../graph/mapping.ts";
 import { type FieldType, holdsType, type StateField } from "../../graph/state.ts";
 import type { State } from "../../graph/types.ts";

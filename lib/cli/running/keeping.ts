@@ -3,7 +3,7 @@ import { accessSync, constants, mkdirSync, mkdtempSync, statSync, writeFileSync 
 import { tmpdir } from "node:os";
 import { dirname, join, parse } from "node:path";
 import { fileProblem } from "../../files/errors.ts";
-import { GraphSerializationError } from "../../graph/issues.ts";
+import { GraphSerializationError } from "../../base/issues.ts";
 import type { RunResult } from "../../runner/options.ts";
 import { loadResult } from "../../results/read.ts";
 import { saveResult } from "../../results/write.ts";

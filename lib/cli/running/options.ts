@@ -2,7 +2,7 @@
 import { loadGraph } from "../../formats/load.ts";
 import type { GraphIoOptions } from "../../formats/options.ts";
 import type { Graph } from "../../graph/graph.ts";
-import { type Issue, suggest } from "../../graph/issues.ts";
+import { type Issue, suggest } from "../../base/issues.ts";
 import type { Tool } from "../../graph/tool.ts";
 import { allowStores } from "../../nodes/std/agents.ts";
 import type { ExecutionOptions, ResumeOptions, RunOptions, RunResult } from "../../runner/options.ts";

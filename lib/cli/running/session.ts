@@ -1,5 +1,5 @@
 /** Takes a run to its end or to a pause that nobody can answer, then saves and reports it. */
-import { GraphSerializationError } from "../../graph/issues.ts";
+import { GraphSerializationError } from "../../base/issues.ts";
 import type { FailureCode } from "../../graph/step.ts";
 import type { State } from "../../graph/types.ts";
 import type { ResumeOptions, RunResult } from "../../runner/options.ts";

@@ -1,5 +1,5 @@
 /** Turns whatever would end the process in mid-run into an orderly stop, so that finished steps are saved. */
-import { messageOf } from "../../graph/issues.ts";
+import { messageOf } from "../../base/issues.ts";
 import type { Host } from "../terminal.ts";
 import { EXIT } from "../verb.ts";
 

@@ -1,4 +1,4 @@
-import type { Issue } from "../../graph/issues.ts";
+import type { Issue } from "../../base/issues.ts";
 import { convertGraph } from "../../workbench/mod.ts";
 import { OUT_FLAGS } from "../product.ts";
 import { printIssues } from "../report.ts";

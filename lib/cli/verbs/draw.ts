@@ -1,5 +1,5 @@
 import { drawGraph } from "../../draw/mod.ts";
-import type { Issue } from "../../graph/issues.ts";
+import type { Issue } from "../../base/issues.ts";
 import { loadResult } from "../../results/read.ts";
 import { deliver, OUT_FLAGS } from "../product.ts";
 import { printIssues } from "../report.ts";

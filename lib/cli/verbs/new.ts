@@ -1,7 +1,7 @@
 import { lstatSync, mkdirSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileProblem } from "../../files/errors.ts";
-import { suggest } from "../../graph/issues.ts";
+import { suggest } from "../../base/issues.ts";
 import { TEMPLATES } from "../../templates/mod.ts";
 import { graphSchema } from "../../workbench/mod.ts";
 import { table } from "../help.ts";

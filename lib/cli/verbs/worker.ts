@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { GraphSerializationError, messageOf } from "../../graph/issues.ts";
+import { GraphSerializationError, messageOf } from "../../base/issues.ts";
 import type { RestateWorker, WorkerOptions } from "../../restate/types.ts";
 import { countOf } from "../arguments.ts";
 import { printIssues } from "../report.ts";

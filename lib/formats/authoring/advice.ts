@@ -1,5 +1,5 @@
 /** Warnings about what is legal, and seldom meant. */
-import type { Path } from "../../graph/issues.ts";
+import type { Path } from "../../base/issues.ts";
 import { isMapping } from "../../graph/mapping.ts";
 import { approvalIn } from "../../nodes/std/interrupt.ts";
 import { parseTemplate } from "../../nodes/std/template_text.ts";

@@ -1,7 +1,7 @@
 /** The parts that authoring YAML and IR spell alike: names, targets and the `lm` block. */
 import { z } from "zod";
 import { textOf } from "../../codec/bare.ts";
-import { type Path, suggest } from "../../graph/issues.ts";
+import { type Path, suggest } from "../../base/issues.ts";
 import { isMapping, type Mapping } from "../../graph/mapping.ts";
 import { fieldsOf } from "../../graph/shape.ts";
 import type { Checker } from "./draft.ts";

@@ -1,6 +1,6 @@
 /** What authoring YAML and IR are both read into, before lowering. Each part keeps its path in the author's file. */
 import { Reader } from "../../codec/reader.ts";
-import type { Path } from "../../graph/issues.ts";
+import type { Path } from "../../base/issues.ts";
 import type { Mapping } from "../../graph/mapping.ts";
 import type { Fields, Shape } from "../../graph/shape.ts";
 import type { FieldType } from "../../graph/state.ts";

@@ -1,5 +1,5 @@
 /** Turns rules and the order of declaration into edges. Of a node's edges, the first that holds is taken. */
-import { suggest } from "../../graph/issues.ts";
+import { suggest } from "../../base/issues.ts";
 import type { Mapping } from "../../graph/mapping.ts";
 import { END } from "../../graph/types.ts";
 import { foldWords } from "../../graph/verdict.ts";

@@ -1,6 +1,6 @@
 /** Reads hand-written Stargraph IR whose rules go to a node or halt. */
 import { textOf } from "../../codec/bare.ts";
-import { nearest, type Path, suggest } from "../../graph/issues.ts";
+import { nearest, type Path, suggest } from "../../base/issues.ts";
 import { isMapping, type Mapping, mappingOf } from "../../graph/mapping.ts";
 import type { FieldType } from "../../graph/state.ts";
 import { PYTHON_TYPES } from "../../nodes/std/signature.ts";

@@ -1,6 +1,6 @@
 /** The format's own kinds: the native type behind each, and the state fields that a node of it reads and writes. */
 import { textOf } from "../../codec/bare.ts";
-import type { Path } from "../../graph/issues.ts";
+import type { Path } from "../../base/issues.ts";
 import { isMapping, type Mapping } from "../../graph/mapping.ts";
 import type { NodeTypeInfo } from "../../graph/node.ts";
 import type { FieldType } from "../../graph/state.ts";

@@ -1,7 +1,7 @@
 /** The front ends of authoring YAML and Stargraph IR, which share one lowering. */
 import { header } from "../../codec/version.ts";
 import { GRAPH_FIELDS } from "../../graph/graph_settings.ts";
-import { type Issue, type Path, suggest } from "../../graph/issues.ts";
+import { type Issue, type Path, suggest } from "../../base/issues.ts";
 import { isMapping, type Mapping, mappingOf, sameData } from "../../graph/mapping.ts";
 import type { FrontEnd, Lowered, LoweringContext } from "../dialect.ts";
 import { advise } from "./advice.ts";

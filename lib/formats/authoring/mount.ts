@@ -2,7 +2,7 @@
 import { posix, resolve } from "node:path";
 import { textOf } from "../../codec/bare.ts";
 import type { Need } from "../../codec/needs.ts";
-import { GraphSerializationError, type Issue, type IssueCode, type Path, suggest } from "../../graph/issues.ts";
+import { GraphSerializationError, type Issue, type IssueCode, type Path, suggest } from "../../base/issues.ts";
 import { isMapping, type Mapping } from "../../graph/mapping.ts";
 import type { FieldType } from "../../graph/state.ts";
 import type { Included, LoweringContext } from "../dialect.ts";

@@ -2,7 +2,7 @@
 import { textOf } from "../../codec/bare.ts";
 import { formOf } from "../../codec/declarations.ts";
 import { splitReference } from "../../codec/references.ts";
-import { nearest, suggest } from "../../graph/issues.ts";
+import { nearest, suggest } from "../../base/issues.ts";
 import { isMapping, type Mapping, mappingOf, setKey } from "../../graph/mapping.ts";
 import { BASE_FIELDS, type NodeTypeInfo } from "../../graph/node.ts";
 import { END } from "../../graph/types.ts";

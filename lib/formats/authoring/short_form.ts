@@ -2,7 +2,7 @@
 import { basename, extname } from "node:path";
 import { z } from "zod";
 import { textOf } from "../../codec/bare.ts";
-import { type Path, suggest } from "../../graph/issues.ts";
+import { type Path, suggest } from "../../base/issues.ts";
 import { isMapping, type Mapping, setKey } from "../../graph/mapping.ts";
 import { fieldsOf, type Shape, shapeOf } from "../../graph/shape.ts";
 import type { FieldType } from "../../graph/state.ts";

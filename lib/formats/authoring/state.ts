@@ -1,6 +1,6 @@
 /** Gives the lowered graph its state: the declared fields, and those that its nodes write. */
 import { escaped } from "../../codec/markers.ts";
-import { nearest, type Path, suggest } from "../../graph/issues.ts";
+import { nearest, type Path, suggest } from "../../base/issues.ts";
 import { isMapping, type Mapping, setKey } from "../../graph/mapping.ts";
 import { emptyValue, type FieldType } from "../../graph/state.ts";
 import { PYTHON_TYPES } from "../../nodes/std/signature.ts";

@@ -5,7 +5,7 @@ import { textOf } from "../../codec/bare.ts";
 import { isPlaceholderMarker } from "../../codec/markers.ts";
 import { FORMAT_VERSION } from "../../codec/version.ts";
 import { Cursor } from "../../graph/cursor.ts";
-import { type Issue, nearest, type Path, suggest } from "../../graph/issues.ts";
+import { type Issue, nearest, type Path, suggest } from "../../base/issues.ts";
 import { isMapping, type Mapping, setKey } from "../../graph/mapping.ts";
 import type { Field, Shape } from "../../graph/shape.ts";
 import { END } from "../../graph/types.ts";

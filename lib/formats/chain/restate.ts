@@ -1,7 +1,7 @@
 /** Restates an issue of the native document in the chain's own keys and step numbers. */
 import { noStep } from "../../chain/wiring.ts";
 import { textOf } from "../../codec/bare.ts";
-import type { Issue, Path } from "../../graph/issues.ts";
+import type { Issue, Path } from "../../base/issues.ts";
 import { isMapping, type Mapping } from "../../graph/mapping.ts";
 import { stepName } from "../../nodes/chain/reference.ts";
 import { configKeyOf, GRAPH_KEYS, LAYOUTS, OURS, stepTypeOf } from "./layout.ts";

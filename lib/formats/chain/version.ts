@@ -1,7 +1,7 @@
 /** Chain JSON's formats, and the steps between them. */
 import { textOf } from "../../codec/bare.ts";
 import type { Cursor } from "../../graph/cursor.ts";
-import { FormatNewerError, type Path } from "../../graph/issues.ts";
+import { FormatNewerError, type Path } from "../../base/issues.ts";
 import { isMapping, type Mapping } from "../../graph/mapping.ts";
 import { configKeyOf, stepTypeOf } from "./layout.ts";
 

@@ -5,7 +5,7 @@ import { isPlaceholderMarker } from "../../codec/markers.ts";
 import { RELEASE } from "../../codec/release.ts";
 import { storedDefault } from "../../codec/saver.ts";
 import { Cursor } from "../../graph/cursor.ts";
-import { type Issue, throwIfAny } from "../../graph/issues.ts";
+import { type Issue, throwIfAny } from "../../base/issues.ts";
 import { addTo } from "../../graph/lists.ts";
 import { isMapping, type Mapping, setKey } from "../../graph/mapping.ts";
 import type { Field, Shape } from "../../graph/shape.ts";

@@ -1,5 +1,5 @@
 /** Finds where a path is in a text. It parses again, so a load without issues pays nothing for positions. */
-import type { Issue, Path } from "../../graph/issues.ts";
+import type { Issue, Path } from "../../base/issues.ts";
 import { positionFinder } from "../position.ts";
 import { type Event, EVENT_ID, getScalarValue, SCALAR_STYLE } from "./library.ts";
 import { eventsOf, isMergeKey, type NodeEvent, startOf } from "./parse.ts";

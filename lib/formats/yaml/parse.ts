@@ -6,7 +6,7 @@
  */
 import { textOf } from "../../codec/bare.ts";
 import { MAX_DEPTH, TOO_DEEP } from "../../graph/cursor.ts";
-import { GraphSerializationError, type Issue, type IssueCode, messageOf } from "../../graph/issues.ts";
+import { GraphSerializationError, type Issue, type IssueCode, messageOf } from "../../base/issues.ts";
 import { inOrder, isMapping, type Mapping, mayReorder, setKey } from "../../graph/mapping.ts";
 import { type Position, positionFinder } from "../position.ts";
 import { type AliasEvent, type Event, EVENT_ID, type MappingEvent, parseEvents } from "./library.ts";

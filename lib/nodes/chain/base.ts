@@ -1,7 +1,7 @@
 /** The settings that every step of a chain has. Its dependencies are edges, and its title is its description. */
 import { z } from "zod";
 import { EXTRA, INERT, orNull } from "../../graph/chain_settings.ts";
-import { messageOf } from "../../graph/issues.ts";
+import { messageOf } from "../../base/issues.ts";
 import { type BrokenRule, defineNodeType, type NodeType } from "../../graph/node.ts";
 import { setting } from "../../graph/setting.ts";
 import type { ChainStepSettings } from "../settings.gen.ts";

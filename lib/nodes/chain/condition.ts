@@ -1,5 +1,5 @@
 /** Parses a branch's condition: a short form such as `contains:yes`, or a Python-style expression. */
-import { suggest } from "../../graph/issues.ts";
+import { suggest } from "../../base/issues.ts";
 import { ARITHMETIC, COMPARISONS, FUNCTIONS, itemAt, METHODS, slice } from "./operations.ts";
 import { compilePattern, matching } from "./pattern.ts";
 import { str, truthy } from "./python.ts";

@@ -1,7 +1,7 @@
 /** The steps that call neither a model nor a tool. */
 import { z } from "zod";
 import { orNull } from "../../graph/chain_settings.ts";
-import { messageOf } from "../../graph/issues.ts";
+import { messageOf } from "../../base/issues.ts";
 import { defineNodeType, type NodeType } from "../../graph/node.ts";
 import { setting } from "../../graph/setting.ts";
 import { asText } from "../../model/messages.ts";

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { LLM_CONFIG, orNull } from "../../graph/chain_settings.ts";
 import { type Graph, graphOf, partsOf } from "../../graph/graph.ts";
-import { messageOf, suggest } from "../../graph/issues.ts";
+import { messageOf, suggest } from "../../base/issues.ts";
 import { isMapping } from "../../graph/mapping.ts";
 import { defineNodeType, type GraphNode, type NodeType } from "../../graph/node.ts";
 import { setting } from "../../graph/setting.ts";

@@ -1,5 +1,5 @@
 /** Python's regular expressions on JavaScript's engine. */
-import { messageOf } from "../../graph/issues.ts";
+import { messageOf } from "../../base/issues.ts";
 
 // Python's classes cover every script, and JavaScript's only ASCII.
 const WORD = "\\p{L}\\p{N}_";

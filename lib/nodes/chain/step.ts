@@ -1,6 +1,6 @@
 /** What every step of a chain does around its own work: skipping, caching, metrics and looping. */
 import type { NodeOutcome } from "../../graph/context.ts";
-import { messageOf } from "../../graph/issues.ts";
+import { messageOf } from "../../base/issues.ts";
 import { after } from "../../graph/timer.ts";
 import type { Awaitable } from "../../graph/types.ts";
 import { asText } from "../../model/messages.ts";

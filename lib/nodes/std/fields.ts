@@ -1,6 +1,6 @@
 /** How the `std.*` nodes read and write named state fields. */
 import type { NodeContext, NodeOutcome } from "../../graph/context.ts";
-import { suggest } from "../../graph/issues.ts";
+import { suggest } from "../../base/issues.ts";
 import { type Mapping, mappingOf } from "../../graph/mapping.ts";
 import { emptyValue, type FieldType, type StateField } from "../../graph/state.ts";
 import type { State } from "../../graph/types.ts";

@@ -1,5 +1,5 @@
 /** How changes are applied to a graph's state, and what its fields may hold. */
-import { messageOf } from "../../graph/issues.ts";
+import { messageOf } from "../../base/issues.ts";
 import { isMapping, setKey } from "../../graph/mapping.ts";
 import { emptyValue, holdsType, type Message, NOTES, type StateField } from "../../graph/state.ts";
 import type { State } from "../../graph/types.ts";

@@ -1,5 +1,5 @@
 /** Gives each value that travels by name its entry, and bundles the packages among them. */
-import { messageOf } from "../../../lib/graph/issues.ts";
+import { messageOf } from "../../../lib/base/issues.ts";
 import { packageFolder } from "../../inspector/homes.ts";
 import { bundle } from "../packages/bundle.ts";
 import { portableName } from "../packages/resolve.ts";

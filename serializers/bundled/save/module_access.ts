@@ -1,7 +1,7 @@
 /** What a function takes from its module without a variable: `import.meta`, and the modules that it imports. */
 import { basename, dirname } from "node:path";
 import { fileURLToPath } from "node:url";
-import { messageOf } from "../../../lib/graph/issues.ts";
+import { messageOf } from "../../../lib/base/issues.ts";
 import type { ScriptInfo } from "../../inspector/session.ts";
 import { type FunctionSyntax, IMPORT_META } from "../syntax/functions.ts";
 import type { Use } from "../syntax/uses.ts";

@@ -1,6 +1,6 @@
 /** Describes an object by a call that rebuilds it. */
 import { isDeepStrictEqual, promisify } from "node:util";
-import { messageOf } from "../../../lib/graph/issues.ts";
+import { messageOf } from "../../../lib/base/issues.ts";
 import { scopesOf } from "../../inspector/session.ts";
 import { origins, type Reduction } from "../origins.ts";
 import type { Pass } from "./context.ts";
