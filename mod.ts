@@ -21,8 +21,8 @@
 export { Graph } from "./lib/graph/graph.ts";
 export type { EdgeOptions, GraphOptions, OnlyFieldSettings, Optional, StateFor } from "./lib/graph/graph.ts";
 export type { GraphSettings } from "./lib/graph/graph_settings.ts";
-export { END } from "./lib/graph/types.ts";
-export type * from "./lib/graph/types.ts";
+export { END } from "./lib/base/types.ts";
+export type * from "./lib/base/types.ts";
 export type {
   Condition,
   ConditionFunction,
@@ -46,21 +46,27 @@ export type {
   ValueOf,
   Widen,
 } from "./lib/graph/state.ts";
-export { runtimeOnly, secret } from "./lib/graph/placeholder.ts";
-export type { Placeholder, PlaceholderOptions, RuntimeOnly, Secret } from "./lib/graph/placeholder.ts";
-export type { NamedTool, Tool, ToolBinding, Tools } from "./lib/graph/tool.ts";
+export { runtimeOnly, secret } from "./lib/base/secrets/placeholder.ts";
+export type { Placeholder, PlaceholderOptions, RuntimeOnly, Secret } from "./lib/base/secrets/placeholder.ts";
+export type { NamedTool, Tool, ToolBinding, Tools } from "./lib/settings/tool.ts";
 
 // Nodes
 export * from "./lib/nodes/mod.ts";
-export { allowStores } from "./lib/nodes/std/agents.ts";
+export { allowStores } from "./lib/dialects/stargraph/nodes/agents.ts";
 export { functionNode, type FunctionNodeOptions, type NodeFunction } from "./lib/graph/function_node.ts";
 export { type Flag, FLAGS, type FlagShorthands } from "./lib/graph/flags.ts";
 
 // Reasoning chains
-export { type AddStep, type BranchSettings, Chain, type ChainOptions, type StepOptions } from "./lib/chain/builder.ts";
-export type { ChainSettings, LineSearch, LlmConfig } from "./lib/graph/chain_settings.ts";
-export { chainOutcome } from "./lib/nodes/chain/history.ts";
-export type { ChainMemory, ChainOutcome, ChainOutput, MemoryChange } from "./lib/nodes/chain/history.ts";
+export {
+  type AddStep,
+  type BranchSettings,
+  Chain,
+  type ChainOptions,
+  type StepOptions,
+} from "./lib/dialects/carl/builder.ts";
+export type { ChainSettings, LineSearch, LlmConfig } from "./lib/dialects/carl/settings.ts";
+export { chainOutcome } from "./lib/dialects/carl/nodes/history.ts";
+export type { ChainMemory, ChainOutcome, ChainOutput, MemoryChange } from "./lib/dialects/carl/nodes/history.ts";
 
 // Your own node types and components
 export { defineNodeType } from "./lib/graph/node.ts";
@@ -76,20 +82,14 @@ export type {
 } from "./lib/graph/node.ts";
 export { createComponent, defineComponent } from "./lib/graph/component.ts";
 export type { Component, ComponentDefinition, ComponentType, ComponentTypeInfo } from "./lib/graph/component.ts";
-export { type Encoding, setting, type SettingKinds, type WithShorthand } from "./lib/graph/setting.ts";
+export { setting, type SettingKinds } from "./lib/graph/setting.ts";
+export type { Encoding, WithShorthand } from "./lib/settings/slot.ts";
 export type * from "./lib/graph/context.ts";
 export type * from "./lib/graph/options.ts";
 
 // Saving and loading
-export { graphFromConfig, loadGraph, parseGraph } from "./lib/formats/load.ts";
-export {
-  type Config,
-  type Format,
-  graphToConfig,
-  saveGraph,
-  type SaveOptions,
-  stringifyGraph,
-} from "./lib/formats/save.ts";
+export { graphFromConfig, loadGraph, parseGraph } from "./lib/io/load.ts";
+export { type Config, type Format, graphToConfig, saveGraph, type SaveOptions, stringifyGraph } from "./lib/io/save.ts";
 export {
   componentFromConfig,
   componentToConfig,
@@ -97,9 +97,9 @@ export {
   nodeFromConfig,
   nodeToConfig,
   serializeFunction,
-} from "./lib/formats/parts.ts";
-export type { GraphIoOptions } from "./lib/formats/options.ts";
-export type { FilePath } from "./lib/formats/file.ts";
+} from "./lib/io/parts.ts";
+export type { GraphIoOptions } from "./lib/io/options.ts";
+export type { FilePath } from "./lib/io/file.ts";
 export { FormatNewerError, GraphSerializationError, type Issue, type IssueCode, type Path } from "./lib/base/issues.ts";
 
 // Running
@@ -125,7 +125,7 @@ export {
 
 // Checking, comparing, converting and drawing
 export * from "./lib/workbench/mod.ts";
-export * from "./lib/draw/mod.ts";
+export * from "./lib/workbench/draw/mod.ts";
 
 // Functions
 export type * from "./lib/codec/serializer.ts";

@@ -1,9 +1,9 @@
 /** Lowering the authoring format, beside a bare YAML parse of the same text. */
 import { load } from "js-yaml";
-import { BUILT_IN_CATALOG } from "../lib/formats/options.ts";
-import { readSource, validDocument } from "../lib/formats/read.ts";
-import { parseText } from "../lib/formats/text.ts";
-import { TEMPLATES } from "../lib/templates/mod.ts";
+import { BUILT_IN_CATALOG } from "../lib/io/options.ts";
+import { readSource, validDocument } from "../lib/io/read.ts";
+import { parseText } from "../lib/syntax/text.ts";
+import { TEMPLATES } from "../lib/dialects/stargraph/scaffolds/mod.ts";
 import { parseGraph } from "../mod.ts";
 import { ms, printTable, race, ratio } from "./measure.ts";
 

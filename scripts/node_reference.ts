@@ -3,10 +3,10 @@ import { storedDefault } from "../lib/codec/saver.ts";
 import { GRAPH_FIELDS } from "../lib/graph/graph_settings.ts";
 import { BASE_FIELDS, type NodeTypeInfo } from "../lib/graph/node.ts";
 import { FUNCTION_TYPE } from "../lib/graph/function_node.ts";
-import { sameData } from "../lib/graph/mapping.ts";
-import { type Field, type Fields, type Shape, tagOf } from "../lib/graph/shape.ts";
+import { sameData } from "../lib/base/mapping.ts";
+import { type Field, type Fields, type Shape, tagOf } from "../lib/settings/shape.ts";
 import { BUILT_IN_TYPES } from "../lib/nodes/builtin_types.ts";
-import { checksOf } from "../lib/workbench/shape_schema.ts";
+import { checksOf } from "../lib/codec/json_schema.ts";
 import * as library from "../mod.ts";
 
 const INTRODUCTION = `<!-- Generated from the declarations by \`deno task generate\`. Do not edit. -->

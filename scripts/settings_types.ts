@@ -6,16 +6,16 @@
  */
 import type { NodeTypeInfo } from "../lib/graph/node.ts";
 import { BASE_FIELDS } from "../lib/graph/node.ts";
-import type { Field, Shape } from "../lib/graph/shape.ts";
+import type { Field, Shape } from "../lib/settings/shape.ts";
 import * as constructors from "../lib/nodes/mod.ts";
 
 const IMPORTS: Readonly<Record<string, string>> = {
   Component: "../graph/component.ts",
   Graph: "../graph/graph.ts",
   GraphNode: "../graph/node.ts",
-  WithShorthand: "../graph/setting.ts",
-  ToolBinding: "../graph/tool.ts",
-  "ModelChoice, Schema": "../graph/types.ts",
+  WithShorthand: "../settings/slot.ts",
+  ToolBinding: "../settings/tool.ts",
+  "ModelChoice, Schema": "../base/types.ts",
 };
 
 const LEAVES: Readonly<Record<string, string>> = {

@@ -1,4 +1,4 @@
-import { TEMPLATES } from "../lib/templates/mod.ts";
+import { TEMPLATES } from "../lib/dialects/stargraph/scaffolds/mod.ts";
 import { testFolder } from "./test_folder.ts";
 
 /** Every template on disk until it is disposed, with the path of each one's graph. */

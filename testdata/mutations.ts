@@ -1,6 +1,6 @@
 /** Seeded mutations of valid files: of their text, and of their structure. */
 import { dump, load } from "js-yaml";
-import { TEMPLATES } from "../lib/templates/mod.ts";
+import { TEMPLATES } from "../lib/dialects/stargraph/scaffolds/mod.ts";
 import { standardTools } from "../lib/tools/mod.ts";
 
 const read = (name) => Deno.readTextFileSync(new URL(name, import.meta.url));

@@ -1,6 +1,6 @@
 /** Picks the verb, and turns whatever it throws into a message and an exit code. */
-import { RELEASE } from "../codec/release.ts";
 import { GraphSerializationError, suggest } from "../base/issues.ts";
+import { RELEASE } from "../codec/release.ts";
 import { parseArguments } from "./arguments.ts";
 import { overview, usage, verbHelp } from "./help.ts";
 import { type Host, paint, Terminal } from "./terminal.ts";

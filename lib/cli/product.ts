@@ -1,6 +1,6 @@
 /** Where a verb's product goes: to standard output, or to a file that is never replaced unasked. */
-import { refuseIfPresent, writeTextFile } from "../formats/file.ts";
-import type { JsonSchema } from "../graph/types.ts";
+import type { JsonSchema } from "../base/types.ts";
+import { refuseIfPresent, writeTextFile } from "../io/file.ts";
 import type { Terminal } from "./terminal.ts";
 import type { FlagValues } from "./verb.ts";
 

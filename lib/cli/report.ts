@@ -1,7 +1,7 @@
 /** The one way that the command prints issues: the place, what is wrong with the fix, and the source line. */
 import { statSync } from "node:fs";
-import { readTextFile } from "../formats/file.ts";
 import { AUTHORING, formatPath, isAuthored, type Issue } from "../base/issues.ts";
+import { readTextFile } from "../io/file.ts";
 import { quote } from "./shell.ts";
 import { paint, type Part, printable, type Terminal } from "./terminal.ts";
 

@@ -2,13 +2,13 @@
 import { existsSync } from "node:fs";
 import { dirname, relative, resolve, sep } from "node:path";
 import { pathToFileURL } from "node:url";
-import type { FunctionSerializer } from "../codec/serializer.ts";
-import { exportedTypes } from "../formats/module_exports.ts";
-import type { GraphIoOptions } from "../formats/options.ts";
-import type { ComponentTypeInfo } from "../graph/component.ts";
 import { messageOf } from "../base/issues.ts";
+import type { FunctionSerializer } from "../codec/serializer.ts";
+import type { ComponentTypeInfo } from "../graph/component.ts";
 import type { NodeTypeInfo } from "../graph/node.ts";
-import { isTool, type Tool, type Tools, toolsByName } from "../graph/tool.ts";
+import { exportedTypes } from "../io/module_exports.ts";
+import type { GraphIoOptions } from "../io/options.ts";
+import { isTool, type Tool, type Tools, toolsByName } from "../settings/tool.ts";
 import { splitPair } from "./arguments.ts";
 import { UsageError } from "./verb.ts";
 

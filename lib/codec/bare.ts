@@ -1,4 +1,4 @@
-import { booleanIn } from "../graph/verdict.ts";
+import { booleanIn } from "../base/verdict.ts";
 
 /**
  * An unquoted YAML scalar whose meaning depends on what is wanted, such as `no`, `1.10` or `007`.

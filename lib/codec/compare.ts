@@ -1,7 +1,7 @@
 /** What differs in meaning between two documents. Both must be canonical: saved, or read. */
 import { formatPath, type Path } from "../base/issues.ts";
-import { addTo } from "../graph/lists.ts";
-import { isMapping, type Mapping, ownValue, sameData } from "../graph/mapping.ts";
+import { addTo } from "../base/lists.ts";
+import { isMapping, type Mapping, ownValue, sameData } from "../base/mapping.ts";
 
 /** One difference between two graphs. */
 export interface Difference {

@@ -5,9 +5,9 @@
  * @module
  */
 import { z } from "zod";
+import { isMapping, type Mapping } from "../base/mapping.ts";
 import type { NodeContext } from "../graph/context.ts";
 import { FUNCTION_TYPE, type NodeFunction } from "../graph/function_node.ts";
-import { isMapping, type Mapping } from "../graph/mapping.ts";
 import { defineNodeType, type NodeTypeInfo } from "../graph/node.ts";
 import type { Catalog } from "./catalog.ts";
 import type { Need } from "./needs.ts";

@@ -1,5 +1,5 @@
-import { isMapping } from "../graph/mapping.ts";
-import { fits, type Forms } from "../graph/union.ts";
+import { isMapping } from "../base/mapping.ts";
+import { fits, type Forms } from "../settings/union.ts";
 import { Bare } from "./bare.ts";
 import { isPlaceholderMarker, markerOf } from "./markers.ts";
 

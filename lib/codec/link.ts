@@ -1,10 +1,10 @@
 /** The second phase of loading: meets what a document needs, and builds the live object. */
-import { CODE_FORMS } from "../graph/build.ts";
-import { Cursor } from "../graph/cursor.ts";
+import { Cursor } from "../base/cursor.ts";
 import { GraphSerializationError, type Issue, messageOf, nearest, throwIfAny } from "../base/issues.ts";
-import { isMapping, type Mapping } from "../graph/mapping.ts";
+import { isMapping, type Mapping } from "../base/mapping.ts";
 import { GraphNode } from "../graph/node.ts";
-import type { LeafShape } from "../graph/walker.ts";
+import { CODE_FORMS } from "../settings/build.ts";
+import type { LeafShape } from "../settings/walker.ts";
 import { isNodeCode } from "./declarations.ts";
 import { Linker } from "./linker.ts";
 import type { Need } from "./needs.ts";

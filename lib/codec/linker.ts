@@ -1,17 +1,17 @@
 /** Walks a document that has been read, and whose needs are met, into live settings. */
+import { messageOf, type Path } from "../base/issues.ts";
+import type { Mapping } from "../base/mapping.ts";
+import { END } from "../base/types.ts";
 import { Component } from "../graph/component.ts";
 import { functionNode, type NodeFunction } from "../graph/function_node.ts";
 import { Graph, graphOf } from "../graph/graph.ts";
 import { GRAPH_FIELDS, NAMED_BY_KEY } from "../graph/graph_settings.ts";
-import { messageOf, type Path } from "../base/issues.ts";
-import type { Mapping } from "../graph/mapping.ts";
 import { GraphNode } from "../graph/node.ts";
 import { withOrigin } from "../graph/origin.ts";
-import type { ShapeOf } from "../graph/shape.ts";
 import type { StateDeclaration } from "../graph/state.ts";
-import { ToolBinding } from "../graph/tool.ts";
-import { END } from "../graph/types.ts";
-import type { LeafShape } from "../graph/walker.ts";
+import type { ShapeOf } from "../settings/shape.ts";
+import { ToolBinding } from "../settings/tool.ts";
+import type { LeafShape } from "../settings/walker.ts";
 import { COMPONENT_KEYS, GRAPH_KEYS, NODE_KEYS, REF_TYPE } from "./catalog.ts";
 import type { CodecOptions } from "./options.ts";
 import { Unpacker } from "./unpacker.ts";

@@ -4,7 +4,7 @@
  *
  * @module
  */
-import { isMapping, isReordered, type Mapping, setKey } from "../graph/mapping.ts";
+import { isMapping, isReordered, type Mapping, setKey } from "../base/mapping.ts";
 
 const MARKER = /^\$+(?:undefined|number|bigint|date|map|set|bytes|binary|dictionary|entries|secret|runtime|code)$/;
 const DOLLAR = 36;

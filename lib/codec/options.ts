@@ -1,5 +1,5 @@
-import type { PlaceholderOptions } from "../graph/placeholder.ts";
-import type { Tool } from "../graph/tool.ts";
+import type { PlaceholderOptions } from "../base/secrets/placeholder.ts";
+import type { Tool } from "../settings/tool.ts";
 import type { Catalog } from "./catalog.ts";
 import type { ReferenceOptions } from "./references.ts";
 import type { BatchSerializer } from "./serializer.ts";

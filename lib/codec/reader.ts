@@ -1,14 +1,14 @@
 /** The first phase of loading: a checked, canonical document in which code, tools and unknown types are names. */
+import type { Path } from "../base/issues.ts";
+import { isMapping, type Mapping, mappingOf } from "../base/mapping.ts";
+import type { Edge } from "../graph/edge.ts";
 import { foldFlagShorthands, hasFlagShorthands } from "../graph/flags.ts";
 import { GRAPH_FIELDS, NAMED_BY_KEY } from "../graph/graph_settings.ts";
-import type { Path } from "../base/issues.ts";
-import { isMapping, type Mapping, mappingOf } from "../graph/mapping.ts";
-import { BASE_FIELDS, checkRules, defaultFlags, nameProblem, type NodeTypeInfo } from "../graph/node.ts";
-import type { ShapeOf } from "../graph/shape.ts";
-import { type LeafShape, reorder, type Scope } from "../graph/walker.ts";
-import type { Edge } from "../graph/edge.ts";
 import { HiddenEdges } from "../graph/hidden_edges.ts";
+import { BASE_FIELDS, checkRules, defaultFlags, nameProblem, type NodeTypeInfo } from "../graph/node.ts";
 import { checkStateFields, checkWiring } from "../graph/wiring.ts";
+import type { ShapeOf } from "../settings/shape.ts";
+import { type LeafShape, reorder, type Scope } from "../settings/walker.ts";
 import { Bare, textOf } from "./bare.ts";
 import { type Catalog, COMPONENT_KEYS, GRAPH_KEYS, NODE_KEYS, REF_TYPE } from "./catalog.ts";
 import { formOf } from "./declarations.ts";

@@ -1,13 +1,13 @@
 /** Live graphs, nodes, components and functions to documents. */
-import { Cursor } from "../graph/cursor.ts";
-import type { Graph } from "../graph/graph.ts";
+import { Cursor } from "../base/cursor.ts";
 import { GraphSerializationError, type Issue, messageOf, type Path } from "../base/issues.ts";
-import { type Mapping, setKey } from "../graph/mapping.ts";
+import { type Mapping, setKey } from "../base/mapping.ts";
+import { refuseSecrets, withoutSecrets } from "../base/secrets/scan.ts";
+import type { Graph } from "../graph/graph.ts";
 import { subjectAt } from "./compare.ts";
 import type { CodecOptions } from "./options.ts";
 import { referenceFinder, splitReference } from "./references.ts";
 import { type Gap, Saver } from "./saver.ts";
-import { refuseSecrets, withoutSecrets } from "./secrets.ts";
 import type { BatchSerializer, LiveValue, SaveContext, SavedBatch, SavedValue } from "./serializer.ts";
 import { encodeValue } from "./value_encoder.ts";
 

@@ -1,18 +1,18 @@
 /** Walks live settings into a document, leaving a gap for each function and schema. */
-import { build, CODE_FORMS, defaultOf, isJsonSchema } from "../graph/build.ts";
+import { messageOf, type Path } from "../base/issues.ts";
+import { type Mapping, sameData } from "../base/mapping.ts";
+import { Placeholder, Secret } from "../base/secrets/placeholder.ts";
 import type { Component } from "../graph/component.ts";
 import { FUNCTION_TYPE } from "../graph/function_node.ts";
 import { type Graph, partsOf } from "../graph/graph.ts";
 import { GRAPH_FIELDS, NAMED_BY_KEY } from "../graph/graph_settings.ts";
-import { messageOf, type Path } from "../base/issues.ts";
-import { type Mapping, sameData } from "../graph/mapping.ts";
 import { BASE_FIELDS, type GraphNode } from "../graph/node.ts";
-import { Placeholder, Secret } from "../graph/placeholder.ts";
-import type { Field, Shape, ShapeOf } from "../graph/shape.ts";
-import type { ToolBinding } from "../graph/tool.ts";
-import { pickOption } from "../graph/union.ts";
-import { type LeafShape, type Space, Walker } from "../graph/walker.ts";
 import { checkWiring } from "../graph/wiring.ts";
+import { build, CODE_FORMS, defaultOf, isJsonSchema } from "../settings/build.ts";
+import type { Field, Shape, ShapeOf } from "../settings/shape.ts";
+import type { ToolBinding } from "../settings/tool.ts";
+import { pickOption } from "../settings/union.ts";
+import { type LeafShape, type Space, Walker } from "../settings/walker.ts";
 import { type Catalog, REF_TYPE } from "./catalog.ts";
 import { FILE_FORMS } from "./file_forms.ts";
 import { escaped } from "./markers.ts";

@@ -1,10 +1,10 @@
 /** Checks settings as a file gives them, and gives their canonical form. It imports and builds nothing. */
 import type { Issue, Path } from "../base/issues.ts";
-import { isMapping, type Mapping, mappingOf, sameData, snakeCase } from "../graph/mapping.ts";
-import { Secret } from "../graph/placeholder.ts";
-import type { Field, Shape, ShapeOf } from "../graph/shape.ts";
-import { pickOption } from "../graph/union.ts";
-import { type LeafShape, type Space, Walker } from "../graph/walker.ts";
+import { isMapping, type Mapping, mappingOf, sameData, snakeCase } from "../base/mapping.ts";
+import { Secret } from "../base/secrets/placeholder.ts";
+import type { Field, Shape, ShapeOf } from "../settings/shape.ts";
+import { pickOption } from "../settings/union.ts";
+import { type LeafShape, type Space, Walker } from "../settings/walker.ts";
 import { Bare, textOf } from "./bare.ts";
 import { FILE_FORMS, isStoredCode } from "./file_forms.ts";
 import { isEscaped, isPlaceholderMarker, markerOf } from "./markers.ts";

@@ -1,6 +1,6 @@
 /** Free data whose type is declared beside it, so that an unquoted `no` or `42` has one meaning after all. */
-import { MAX_DEPTH } from "../graph/cursor.ts";
-import { isMapping, mappingOf } from "../graph/mapping.ts";
+import { MAX_DEPTH } from "../base/cursor.ts";
+import { isMapping, mappingOf } from "../base/mapping.ts";
 import { Bare, textOf } from "./bare.ts";
 
 /** A YAML scalar as the named type reads it. State fields and JSON Schema name these types alike. */

@@ -1,12 +1,12 @@
 /** Turns settings that have been read into their values in code. */
-import { SettingsMaker } from "../graph/build.ts";
 import { messageOf, type Path } from "../base/issues.ts";
-import type { Mapping } from "../graph/mapping.ts";
-import type { PlaceholderOptions } from "../graph/placeholder.ts";
-import type { Fields, Shape, ShapeOf } from "../graph/shape.ts";
-import { ToolBinding } from "../graph/tool.ts";
-import { pickOption } from "../graph/union.ts";
-import type { LeafShape, Space } from "../graph/walker.ts";
+import type { Mapping } from "../base/mapping.ts";
+import type { PlaceholderOptions } from "../base/secrets/placeholder.ts";
+import { SettingsMaker } from "../settings/build.ts";
+import type { Fields, Shape, ShapeOf } from "../settings/shape.ts";
+import { ToolBinding } from "../settings/tool.ts";
+import { pickOption } from "../settings/union.ts";
+import type { LeafShape, Space } from "../settings/walker.ts";
 import { NODE_KEYS } from "./catalog.ts";
 import { FILE_FORMS, isStoredCode } from "./file_forms.ts";
 import { isPlaceholderMarker, unescaped } from "./markers.ts";

@@ -1,6 +1,6 @@
-import type { Cursor } from "../graph/cursor.ts";
-import { isMapping, type Mapping, mappingOf } from "../graph/mapping.ts";
-import { givenFor, type PlaceholderOptions, RuntimeOnly, Secret } from "../graph/placeholder.ts";
+import type { Cursor } from "../base/cursor.ts";
+import { isMapping, type Mapping, mappingOf } from "../base/mapping.ts";
+import { givenFor, type PlaceholderOptions, RuntimeOnly, Secret } from "../base/secrets/placeholder.ts";
 import { Bare, textOf } from "./bare.ts";
 import { fromBinary } from "./binary.ts";
 import { isEscaped, markerOf } from "./markers.ts";

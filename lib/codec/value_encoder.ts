@@ -1,6 +1,6 @@
-import type { Cursor } from "../graph/cursor.ts";
-import { type Mapping, mappingOf } from "../graph/mapping.ts";
-import { Placeholder, Secret } from "../graph/placeholder.ts";
+import type { Cursor } from "../base/cursor.ts";
+import { type Mapping, mappingOf } from "../base/mapping.ts";
+import { Placeholder, Secret } from "../base/secrets/placeholder.ts";
 import { toBinary } from "./binary.ts";
 import { MAX_VALUES, tooManyValues } from "./limits.ts";
 import { escaped } from "./markers.ts";

@@ -1,7 +1,7 @@
 /** The native format's versions, and the steps between them. */
-import { type Cursor, MAX_DEPTH, TOO_DEEP } from "../graph/cursor.ts";
+import { type Cursor, MAX_DEPTH, TOO_DEEP } from "../base/cursor.ts";
 import { FormatNewerError, type Path } from "../base/issues.ts";
-import { isMapping, type Mapping, mappingOf } from "../graph/mapping.ts";
+import { isMapping, type Mapping, mappingOf } from "../base/mapping.ts";
 import { Bare, textOf } from "./bare.ts";
 import { RELEASE } from "./release.ts";
 

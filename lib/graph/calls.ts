@@ -1,6 +1,6 @@
 /** Calls to models and tools, as plain data that a result can hold and a replay can compare. */
+import type { JsonSchema } from "../base/types.ts";
 import type { Message } from "./state.ts";
-import type { JsonSchema } from "./types.ts";
 
 /** What a provider attached to a part of its reply and wants back with it, such as a signature. */
 export type ProviderData = Readonly<Record<string, Readonly<Record<string, unknown>>>>;

@@ -1,10 +1,10 @@
-import { build, KIND, withDefaults } from "./build.ts";
-import { fillSettings } from "./fill.ts";
 import { refusal, suggest } from "../base/issues.ts";
-import type { ZodRawShape } from "./library_types.ts";
+import type { ZodRawShape } from "../base/library_types.ts";
+import type { State } from "../base/types.ts";
+import { build, KIND, withDefaults } from "../settings/build.ts";
+import { fillSettings } from "../settings/fill.ts";
+import { type Declaration, type Fields, fieldsOf } from "../settings/shape.ts";
 import type { Options, OptionsArgument, RequiredIn, SettingsOf } from "./options.ts";
-import { type Declaration, type Fields, fieldsOf } from "./shape.ts";
-import type { State } from "./types.ts";
 
 /** What the codec knows of a component type. */
 export interface ComponentTypeInfo<T = unknown> {

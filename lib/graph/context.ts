@@ -1,12 +1,12 @@
 /** The contract between the runner and a node type's `run`. */
+import type { Awaitable, ModelObject, State } from "../base/types.ts";
+import type { Tool } from "../settings/tool.ts";
 import type { ModelReply, ModelRequest, ToolCall } from "./calls.ts";
 import type { Edge } from "./edge.ts";
 import type { Graph } from "./graph.ts";
 import type { GraphNode } from "./node.ts";
 import type { Service } from "./service.ts";
 import type { Question, Step } from "./step.ts";
-import type { Tool } from "./tool.ts";
-import type { Awaitable, ModelObject, State } from "./types.ts";
 
 /**
  * What a node's `run` is given. Its functions may be destructured.

@@ -1,7 +1,8 @@
 import { z } from "zod";
+import type { Awaitable, State } from "../base/types.ts";
+import { oneOrMany, slot } from "../settings/slot.ts";
 import type { NodeResult } from "./context.ts";
-import { oneOrMany, setting, slot } from "./setting.ts";
-import type { Awaitable, State } from "./types.ts";
+import { setting } from "./setting.ts";
 
 /** Decides from a node's result, and the state after it, whether an edge is taken. */
 export type ConditionFunction<S = State> = (result: NodeResult, state: S) => unknown;

@@ -1,4 +1,4 @@
-import type { Mapping } from "./mapping.ts";
+import type { Mapping } from "../base/mapping.ts";
 
 /** Every flag that a node can carry. */
 export const FLAGS = [

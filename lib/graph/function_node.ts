@@ -1,11 +1,11 @@
+import { isMapping } from "../base/mapping.ts";
+import { isThenable } from "../base/thenable.ts";
+import type { Awaitable, State, Undeclared } from "../base/types.ts";
 import type { NodeContext, NodeOutcome } from "./context.ts";
 import type { FlagShorthands } from "./flags.ts";
-import { isMapping } from "./mapping.ts";
 import { type BaseSettings, defineNodeType, type GraphNode, type NodeType } from "./node.ts";
 import type { Options } from "./options.ts";
 import { setting } from "./setting.ts";
-import { isThenable } from "./thenable.ts";
-import type { Awaitable, State, Undeclared } from "./types.ts";
 
 /** A node written as a function: it takes the state and returns the fields to change. */
 export type NodeFunction<S = State> = (state: S, context: NodeContext<BaseSettings>) => Awaitable<Partial<S> | void>;

@@ -1,14 +1,14 @@
-import { build, KIND, withDefaults } from "./build.ts";
+import { refusal, suggest } from "../base/issues.ts";
+import { type Mapping, mappingOf } from "../base/mapping.ts";
+import type { RuntimeOnly } from "../base/secrets/placeholder.ts";
+import type { State, Undeclared } from "../base/types.ts";
+import { build, KIND, withDefaults } from "../settings/build.ts";
 import { type Condition, type Edge, type Join, listOf, type Loop, type Router } from "./edge.ts";
 import { functionNode, type FunctionNodeOptions, type NodeFunction } from "./function_node.ts";
 import { EDGE_SHAPE, entryShape, GRAPH_FIELDS, type GraphSettings, SETTING_FIELDS } from "./graph_settings.ts";
 import { HiddenEdges } from "./hidden_edges.ts";
-import { refusal, suggest } from "../base/issues.ts";
-import { type Mapping, mappingOf } from "./mapping.ts";
 import { GraphNode } from "./node.ts";
-import type { RuntimeOnly } from "./placeholder.ts";
 import type { StateDeclaration, StateField, StateOf } from "./state.ts";
-import type { State, Undeclared } from "./types.ts";
 import { checkStateFields } from "./wiring.ts";
 
 /** Makes a misspelt setting of a state field a compile error. */

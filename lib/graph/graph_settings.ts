@@ -1,9 +1,10 @@
 /** The declaration of a graph's own settings and parts. */
 import { z } from "zod";
-import { CHAIN_SETTINGS, type ChainSettings } from "./chain_settings.ts";
+import { CHAIN_SETTINGS, type ChainSettings } from "../dialects/carl/settings.ts";
+import { type Fields, fieldsOf, type Shape, type ShapeOf } from "../settings/shape.ts";
+import { oneOrMany } from "../settings/slot.ts";
 import { EDGE, JOIN, LOOP } from "./edge.ts";
-import { oneOrMany, setting } from "./setting.ts";
-import { type Fields, fieldsOf, type Shape, type ShapeOf } from "./shape.ts";
+import { setting } from "./setting.ts";
 import { STATE_FIELD, type StateField } from "./state.ts";
 
 /** What a graph is, apart from its nodes and wiring. */

@@ -1,18 +1,19 @@
 import { z } from "zod";
-import { build, type Builder, defaultOf, KIND, withDefaults } from "./build.ts";
+import type { Cursor } from "../base/cursor.ts";
+import { messageOf } from "../base/issues.ts";
+import type { ZodRawShape } from "../base/library_types.ts";
+import type { Mapping } from "../base/mapping.ts";
+import { type Awaitable, END, type State, type Undeclared } from "../base/types.ts";
+import { build, type Builder, defaultOf, KIND, withDefaults } from "../settings/build.ts";
+import { Filler } from "../settings/fill.ts";
+import { type Declaration, type Fields, fieldsOf } from "../settings/shape.ts";
+import { setOf } from "../settings/slot.ts";
 import type { NodeContext, NodeOutcome, NodeRun } from "./context.ts";
-import type { Cursor } from "./cursor.ts";
 import type { Edge } from "./edge.ts";
-import { Filler } from "./fill.ts";
 import { type Flag, FLAGS, type FlagShorthands, foldFlagShorthands, hasFlagShorthands } from "./flags.ts";
 import type { Graph } from "./graph.ts";
-import { messageOf } from "../base/issues.ts";
-import type { ZodRawShape } from "./library_types.ts";
-import type { Mapping } from "./mapping.ts";
 import type { Options, OptionsArgument, RequiredIn, SettingsOf } from "./options.ts";
-import { setOf, setting } from "./setting.ts";
-import { type Declaration, type Fields, fieldsOf } from "./shape.ts";
-import { type Awaitable, END, type State, type Undeclared } from "./types.ts";
+import { setting } from "./setting.ts";
 
 /** The settings that every node has. */
 export type BaseSettings = {

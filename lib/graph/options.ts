@@ -1,9 +1,9 @@
 /** The TypeScript types that constructors take, derived from the settings that nodes hold. */
-import type { ZodOutput, ZodRawShape } from "./library_types.ts";
+import type { ZodOutput, ZodRawShape } from "../base/library_types.ts";
+import type { RuntimeOnly, Secret } from "../base/secrets/placeholder.ts";
+import type { State } from "../base/types.ts";
+import type { NamedTool, Tool, ToolBinding } from "../settings/tool.ts";
 import type { GraphNode } from "./node.ts";
-import type { RuntimeOnly, Secret } from "./placeholder.ts";
-import type { NamedTool, Tool, ToolBinding } from "./tool.ts";
-import type { State } from "./types.ts";
 
 /** Puts the graph's state type `S` where a signature says `State`, which is the record of `any`. */
 export type WithState<Args, S> = {

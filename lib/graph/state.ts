@@ -1,9 +1,10 @@
 import { z } from "zod";
-import type { StandardSchema } from "./library_types.ts";
-import { isMapping } from "./mapping.ts";
-import { Placeholder } from "./placeholder.ts";
-import { setting, withShorthand } from "./setting.ts";
-import type { Schema } from "./types.ts";
+import type { StandardSchema } from "../base/library_types.ts";
+import { isMapping } from "../base/mapping.ts";
+import { Placeholder } from "../base/secrets/placeholder.ts";
+import type { Schema } from "../base/types.ts";
+import { withShorthand } from "../settings/slot.ts";
+import { setting } from "./setting.ts";
 
 /** One turn of the conversation that the `messages` field holds. */
 export interface Message {

@@ -1,6 +1,6 @@
 /** The record of one execution of a node, as plain data. */
+import type { State } from "../base/types.ts";
 import type { ModelReply, ModelRequest, TokenUse, ToolCall } from "./calls.ts";
-import type { State } from "./types.ts";
 
 /** Something that a node asks a person. */
 export interface Question {

@@ -1,8 +1,8 @@
 /** Where a node can lead. */
-import type { Mapping } from "./mapping.ts";
+import type { Mapping } from "../base/mapping.ts";
+import { END } from "../base/types.ts";
+import type { Fields, Shape } from "../settings/shape.ts";
 import type { GraphNode } from "./node.ts";
-import type { Fields, Shape } from "./shape.ts";
-import { END } from "./types.ts";
 
 /** The node that a spent budget leads to when nothing else is declared. */
 export const ERROR_NODE = "__error__";

@@ -1,10 +1,10 @@
 /** The rules that span a graph's parts. They read keys that are the same in code and in files. */
-import type { Cursor } from "./cursor.ts";
-import { DEFAULT_GROUP, type Edge, listOf } from "./edge.ts";
+import type { Cursor } from "../base/cursor.ts";
 import { suggest } from "../base/issues.ts";
-import { isMapping, type Mapping } from "./mapping.ts";
+import { isMapping, type Mapping } from "../base/mapping.ts";
+import { END } from "../base/types.ts";
+import { DEFAULT_GROUP, type Edge, listOf } from "./edge.ts";
 import { fieldProblem, type StateField } from "./state.ts";
-import { END } from "./types.ts";
 
 type Wire = Pick<Edge, "from" | "to"> & { readonly group?: string };
 

@@ -18,11 +18,11 @@ import { Client, SSEClientTransport, StreamableHTTPClientTransport } from "@mode
 import type { Transport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { CfWorkerJsonSchemaValidator } from "@modelcontextprotocol/client/validators/cf-worker";
-import { RELEASE } from "../codec/release.ts";
 import { messageOf } from "../base/issues.ts";
+import { LONGEST_TIMER_MS } from "../base/timer.ts";
+import { RELEASE } from "../codec/release.ts";
+import { addressOf, type McpCall, type McpServer, mcpService, notAllowed } from "../dialects/carl/nodes/mcp_step.ts";
 import type { ProvidedService } from "../graph/service.ts";
-import { LONGEST_TIMER_MS } from "../graph/timer.ts";
-import { addressOf, type McpCall, type McpServer, mcpService, notAllowed } from "../nodes/chain/mcp_step.ts";
 
 export type { ProvidedService };
 

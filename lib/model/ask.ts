@@ -1,8 +1,8 @@
 /** How a node asks the model: for text, for a reply that must be readable, or for data in a given shape. */
+import type { Awaitable, ModelChoice, Schema } from "../base/types.ts";
 import type { ModelReply, ModelRequest } from "../graph/calls.ts";
 import type { NodeContext } from "../graph/context.ts";
 import type { Message } from "../graph/state.ts";
-import type { Awaitable, ModelChoice, Schema } from "../graph/types.ts";
 import { jsonIn } from "./json.ts";
 import { replyMessage } from "./messages.ts";
 import { type Checked, checkSchema, jsonSchemaOf } from "./schema.ts";

@@ -1,9 +1,9 @@
 /** Turns a request into what the AI SDK's language model interface takes. */
 import type { LanguageModelV4CallOptions } from "@ai-sdk/provider";
+import { isMapping, type Mapping, mappingOf } from "../base/mapping.ts";
+import type { JsonSchema } from "../base/types.ts";
 import type { ModelRequest } from "../graph/calls.ts";
-import { isMapping, type Mapping, mappingOf } from "../graph/mapping.ts";
 import type { Message } from "../graph/state.ts";
-import type { JsonSchema } from "../graph/types.ts";
 import { answersTo, callsIn, type Part, partsOf, textOf } from "./messages.ts";
 import { spellings } from "./tools.ts";
 

@@ -1,9 +1,9 @@
 /** Reads and writes the messages of a conversation, in the AI SDK's form. */
 import { inspect } from "node:util";
+import { isMapping, mappingOf } from "../base/mapping.ts";
 import type { ModelReply, ProviderData, ToolCall } from "../graph/calls.ts";
-import { isMapping, mappingOf } from "../graph/mapping.ts";
 import type { Message } from "../graph/state.ts";
-import { clip } from "../sandbox/output.ts";
+import { clip } from "../tools/sandbox/output.ts";
 
 /** The fields of the content parts that we read. */
 export interface Part {

@@ -1,9 +1,9 @@
 /** Checks values against either kind of schema, and gives the JSON Schema that a model is shown. */
 import type { Validator } from "@cfworker/json-schema";
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
-import { isJsonSchema } from "../graph/build.ts";
 import { formatPath, messageOf } from "../base/issues.ts";
-import type { JsonSchema, Schema } from "../graph/types.ts";
+import type { JsonSchema, Schema } from "../base/types.ts";
+import { isJsonSchema } from "../settings/build.ts";
 
 /** A value that fits, with the schema's defaults and conversions applied, or what is wrong with it. */
 export type Checked<T = unknown> = { readonly value: T; readonly problem?: undefined } | { readonly problem: string };

@@ -1,11 +1,11 @@
 /** The tool loop: the model asks for calls, they run, and it reads their results. */
+import { messageOf, suggest } from "../base/issues.ts";
+import { isMapping } from "../base/mapping.ts";
 import type { ModelReply, ToolCall, ToolSpec } from "../graph/calls.ts";
 import type { NodeContext, ToolCallOptions } from "../graph/context.ts";
-import { messageOf, suggest } from "../base/issues.ts";
-import { isMapping } from "../graph/mapping.ts";
 import type { Message } from "../graph/state.ts";
-import type { Tool, ToolBinding } from "../graph/tool.ts";
-import { readApproval } from "./approval.ts";
+import { readApproval } from "../nodes/approval/answer.ts";
+import type { Tool, ToolBinding } from "../settings/tool.ts";
 import { askModel, askUntil, type Prompt, schemaReader, valueOf } from "./ask.ts";
 import { asText, callKey, type Exchange, replyMessage, resultsMessage } from "./messages.ts";
 import { approved, describeTool, needsApproval } from "./tools.ts";

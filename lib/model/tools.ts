@@ -1,8 +1,8 @@
 /** Describes and calls a live tool: an AI SDK tool or a plain function. */
-import type { ToolCall, ToolSpec } from "../graph/calls.ts";
 import { messageOf } from "../base/issues.ts";
-import type { Tool } from "../graph/tool.ts";
-import type { Awaitable, JsonSchema, Schema } from "../graph/types.ts";
+import type { Awaitable, JsonSchema, Schema } from "../base/types.ts";
+import type { ToolCall, ToolSpec } from "../graph/calls.ts";
+import type { Tool } from "../settings/tool.ts";
 import { type Checked, checkSchema, jsonSchemaOf } from "./schema.ts";
 
 /** What the AI SDK's `jsonSchema()` and `zodSchema()` give. */

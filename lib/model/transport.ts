@@ -4,8 +4,8 @@
  */
 import type { LanguageModelV4 } from "@ai-sdk/provider";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Awaitable, ModelObject } from "../base/types.ts";
 import type { ModelReply, ModelRequest } from "../graph/calls.ts";
-import type { Awaitable, ModelObject } from "../graph/types.ts";
 import { callOptions } from "./call_options.ts";
 import { explain, waitBeforeRetry } from "./failure.ts";
 import { type RawReply, readStream, replyProblem, toReply } from "./reply.ts";

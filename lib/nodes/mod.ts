@@ -1,11 +1,11 @@
 /** The constructors of the built-in node types, and nothing else: each value exported here loads unregistered. */
-export { autonomousNode } from "./autonomous.ts";
-export * from "./chain/types.ts";
-export { codeActionNode } from "./code_action.ts";
-export { guardNode } from "./guard.ts";
-export { humanNode } from "./human.ts";
-export { fanOutNode, parallelNode } from "./parallel.ts";
-export { promptNode } from "./prompt.ts";
+export { autonomousNode } from "../dialects/promptise/nodes/autonomous.ts";
+export * from "../dialects/carl/nodes/types.ts";
+export { codeActionNode } from "../dialects/promptise/nodes/code_action.ts";
+export { guardNode } from "../dialects/promptise/nodes/guard.ts";
+export { humanNode } from "../dialects/promptise/nodes/human.ts";
+export { fanOutNode, parallelNode } from "../dialects/promptise/nodes/parallel.ts";
+export { promptNode } from "../dialects/promptise/nodes/prompt.ts";
 export {
   critiqueNode,
   justifyNode,
@@ -15,11 +15,11 @@ export {
   synthesizeNode,
   thinkNode,
   validateNode,
-} from "./reasoning.ts";
-export { loopNode, retryNode } from "./repeat.ts";
-export { routerNode } from "./router.ts";
-export { stdCodeNode, stdRagNode, stdReactNode } from "./std/agents.ts";
-export { stdInterruptNode } from "./std/interrupt.ts";
+} from "../dialects/promptise/nodes/reasoning.ts";
+export { loopNode, retryNode } from "../dialects/promptise/nodes/repeat.ts";
+export { routerNode } from "../dialects/promptise/nodes/router.ts";
+export { stdCodeNode, stdRagNode, stdReactNode } from "../dialects/stargraph/nodes/agents.ts";
+export { stdInterruptNode } from "../dialects/stargraph/nodes/interrupt.ts";
 export {
   stdClassifyNode,
   stdExtractNode,
@@ -28,10 +28,10 @@ export {
   stdReasonNode,
   stdSignatureNode,
   stdSummarizeNode,
-} from "./std/presets.ts";
-export { stdPassNode, stdSubgraphNode, stdTemplateNode, stdToolNode } from "./std/steps.ts";
-export { subgraphNode } from "./subgraph.ts";
-export { toolNode } from "./tool.ts";
-export { transformNode } from "./transform.ts";
+} from "../dialects/stargraph/nodes/presets.ts";
+export { stdPassNode, stdSubgraphNode, stdTemplateNode, stdToolNode } from "../dialects/stargraph/nodes/steps.ts";
+export { subgraphNode } from "../dialects/promptise/nodes/subgraph.ts";
+export { toolNode } from "../dialects/promptise/nodes/tool.ts";
+export { transformNode } from "../dialects/promptise/nodes/transform.ts";
 export type * from "./settings.gen.ts";
 export type * from "./signatures.ts";

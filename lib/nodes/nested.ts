@@ -1,6 +1,6 @@
+import type { State } from "../base/types.ts";
 import type { NestedOutcome, NodeContext } from "../graph/context.ts";
 import type { GraphNode } from "../graph/node.ts";
-import type { State } from "../graph/types.ts";
 
 const MOST_ROUNDS = 50;
 

@@ -2,9 +2,9 @@
 import type { Component } from "../graph/component.ts";
 import type { Graph } from "../graph/graph.ts";
 import type { GraphNode } from "../graph/node.ts";
-import type { WithShorthand } from "../graph/setting.ts";
-import type { ToolBinding } from "../graph/tool.ts";
-import type { ModelChoice, Schema } from "../graph/types.ts";
+import type { WithShorthand } from "../settings/slot.ts";
+import type { ToolBinding } from "../settings/tool.ts";
+import type { ModelChoice, Schema } from "../base/types.ts";
 import type * as signatures from "./signatures.ts";
 
 /** The settings of a `autonomous` node, beside those that every node has. */

@@ -1,7 +1,7 @@
 /** The signatures of the functions and components that built-in settings hold. */
-import type { Awaitable, State } from "../graph/types.ts";
-import type { ChainMemory, ChainOutput } from "./chain/history.ts";
-import type { SandboxOptions, SandboxResult } from "../sandbox/sandbox.ts";
+import type { Awaitable, State } from "../base/types.ts";
+import type { ChainMemory, ChainOutput } from "../dialects/carl/nodes/history.ts";
+import type { SandboxOptions, SandboxResult } from "../tools/sandbox/sandbox.ts";
 
 /** Gives a value from the state. */
 export type Transform = (state: State) => unknown;
@@ -55,7 +55,7 @@ export interface Sandbox {
   close?(): Awaitable<void>;
 }
 
-export type { SandboxOptions, SandboxResult, SandboxTool } from "../sandbox/sandbox.ts";
+export type { SandboxOptions, SandboxResult, SandboxTool } from "../tools/sandbox/sandbox.ts";
 
 /** Scores the result of a chain's step. */
 export type Metric = (result: string, output: ChainOutput) => Awaitable<number>;

@@ -1,11 +1,10 @@
 /** The client: submits runs to a Restate server, follows them and answers them. */
 import { createHash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { reissued } from "../formats/read.ts";
 import { GraphSerializationError, type Issue, refusal } from "../base/issues.ts";
+import { reissued } from "../io/read.ts";
 import { packRun, unpackRun } from "../results/repeats.ts";
 import type { ResumeOptions, RunOptions, RunResult } from "../runner/options.ts";
-import type { CheckedGraph, EngineOptions, FollowOptions, SubmitOptions } from "./types.ts";
 import { Progress } from "./progress.ts";
 import {
   type Answer,
@@ -24,6 +23,7 @@ import {
 } from "./protocol.ts";
 import { readSavedGraph } from "./saved_graph.ts";
 import { EngineError, Server } from "./server.ts";
+import type { CheckedGraph, EngineOptions, FollowOptions, SubmitOptions } from "./types.ts";
 
 const PATIENCE_SECONDS = 120;
 const STOP_SECONDS = 10;

@@ -1,10 +1,10 @@
 /** What a worker holds from run to run: its options, and the graphs that it has loaded. */
-import { parseRemoteGraph } from "../formats/load.ts";
 import { refusal } from "../base/issues.ts";
+import { Redactor } from "../base/secrets/redact.ts";
+import { parseRemoteGraph } from "../io/load.ts";
 import { type Program, programOf } from "../runner/program.ts";
-import { Redactor } from "../runner/secrets.ts";
-import type { HostOptions, ServiceOptions } from "./types.ts";
 import { Recent } from "./recent.ts";
+import type { HostOptions, ServiceOptions } from "./types.ts";
 
 const KEPT_GRAPHS = 256;
 const STEP_TIMEOUT_SECONDS = 900;

@@ -8,7 +8,7 @@ import {
   TerminalError,
 } from "@restatedev/restate-sdk/fetch";
 import { GraphSerializationError, messageOf } from "../base/issues.ts";
-import { after } from "../graph/timer.ts";
+import { after } from "../base/timer.ts";
 import type { Executor } from "./executor.ts";
 
 const [encoder, decoder] = [new TextEncoder(), new TextDecoder()];

@@ -5,9 +5,11 @@
  * @module
  */
 import { Buffer } from "node:buffer";
+import { frozen, thawed } from "../base/frozen.ts";
 import { messageOf, refusal } from "../base/issues.ts";
+import { isThenable } from "../base/thenable.ts";
+import { after } from "../base/timer.ts";
 import type { Failure, Step } from "../graph/step.ts";
-import { isThenable } from "../graph/thenable.ts";
 import { Repeats, unpackRun } from "../results/repeats.ts";
 import { concurrencyOf, outcomeOf, scopeOf } from "../runner/drive.ts";
 import { executeTask } from "../runner/execute.ts";
@@ -16,9 +18,7 @@ import type { RunResult } from "../runner/options.ts";
 import { checkLimits, resultOf, schedulerFor, withSecrets } from "../runner/program.ts";
 import { resumable } from "../runner/run.ts";
 import type { Scheduler } from "../runner/scheduler.ts";
-import { frozen, thawed } from "../runner/state/frozen.ts";
 import { outOfTime } from "../runner/stop.ts";
-import { after } from "../graph/timer.ts";
 import type { Task } from "../runner/task.ts";
 import type { Executor, Loaded } from "./executor.ts";
 import {

@@ -1,9 +1,9 @@
 /** Turns a leg's pages, and then its result, into the events that an embedded run gives. */
 import type { Step } from "../graph/step.ts";
+import { Repeats } from "../results/repeats.ts";
 import { stepsWithin } from "../runner/history.ts";
 import type { RunEvent, RunResult } from "../runner/options.ts";
 import { decode, type Entry, type Page } from "./protocol.ts";
-import { Repeats } from "../results/repeats.ts";
 
 export class Progress {
   readonly #emit: (event: RunEvent) => void;

@@ -5,15 +5,15 @@
  * @module
  */
 import { Buffer } from "node:buffer";
+import { Cursor } from "../base/cursor.ts";
+import { FormatNewerError, refusal, throwIfAny } from "../base/issues.ts";
+import { isMapping } from "../base/mapping.ts";
+import type { State } from "../base/types.ts";
 import { decodeValue } from "../codec/value_decoder.ts";
 import { encodeValue } from "../codec/value_encoder.ts";
-import { parseJson } from "../formats/json.ts";
-import { Cursor } from "../graph/cursor.ts";
-import { FormatNewerError, refusal, throwIfAny } from "../base/issues.ts";
-import { isMapping } from "../graph/mapping.ts";
 import type { Failure, Step } from "../graph/step.ts";
-import type { State } from "../graph/types.ts";
 import type { ResumeOptions, RunResult } from "../runner/options.ts";
+import { parseJson } from "../syntax/json.ts";
 
 export const RUNS = "Graphkeep";
 export const PAUSES = "GraphkeepPause";

@@ -1,9 +1,9 @@
 /** A graph file as the text that workers are sent. */
-import { type FilePath, pathOf } from "../formats/file.ts";
-import { BUILT_IN_CATALOG } from "../formats/options.ts";
-import { readGraphFile, validDocument } from "../formats/read.ts";
-import { printDocument } from "../formats/save.ts";
 import type { Issue } from "../base/issues.ts";
+import { type FilePath, pathOf } from "../io/file.ts";
+import { BUILT_IN_CATALOG } from "../io/options.ts";
+import { readGraphFile, validDocument } from "../io/read.ts";
+import { printDocument } from "../io/save.ts";
 
 export interface SavedGraph {
   readonly text: string;

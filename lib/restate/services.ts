@@ -7,15 +7,15 @@ import {
   type WorkflowContext,
   type WorkflowSharedContext,
 } from "@restatedev/restate-sdk/fetch";
-import { mappingOf } from "../graph/mapping.ts";
+import { mappingOf } from "../base/mapping.ts";
 import { Branches } from "./branches.ts";
 import { driveLeg } from "./drive.ts";
 import type { Executor } from "./executor.ts";
 import { final, TEXT, UNRETAINED } from "./journaling.ts";
-import type { CheckedGraph } from "./types.ts";
 import { pageAt } from "./pages.ts";
 import { pauseService } from "./pauses.ts";
 import { encode, NO_PAGE_YET, RUNS, type Submission, unseal } from "./protocol.ts";
+import type { CheckedGraph } from "./types.ts";
 
 const LONGEST_POLL = { seconds: 20 };
 /** Time for a step that is out of time to wind up, before the server takes its worker for lost. */

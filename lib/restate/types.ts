@@ -1,7 +1,7 @@
 /** The public types of workers and of their clients. Importing them does not lead to the SDK. */
-import type { GraphIoOptions } from "../formats/options.ts";
 import type { Graph } from "../graph/graph.ts";
 import type { StateField } from "../graph/state.ts";
+import type { GraphIoOptions } from "../io/options.ts";
 import type { ExecutionOptions, RunEvent } from "../runner/options.ts";
 
 /** What a worker gives to the nodes that it executes. Limits are not among them: they come with each run. */

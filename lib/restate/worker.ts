@@ -3,10 +3,10 @@ import { createEndpointHandler, type LoggerTransport } from "@restatedev/restate
 import ipaddr from "ipaddr.js";
 import { messageOf, refusal } from "../base/issues.ts";
 import { Executor } from "./executor.ts";
-import type { RegisterOptions, RestateWorker, WorkerOptions } from "./types.ts";
 import { RUNS } from "./protocol.ts";
 import { EngineError, httpUrl, Server } from "./server.ts";
 import { servicesOf } from "./services.ts";
+import type { RegisterOptions, RestateWorker, WorkerOptions } from "./types.ts";
 
 const DEFAULT_PORT = 9080;
 

@@ -1,15 +1,15 @@
 /** Results, steps and run records as versioned documents. */
+import { Cursor } from "../base/cursor.ts";
+import { FormatNewerError, GraphSerializationError, refusal, throwIfAny } from "../base/issues.ts";
+import { isMapping, type Mapping } from "../base/mapping.ts";
 import { Bare, textOf } from "../codec/bare.ts";
 import { ValueEncoder } from "../codec/value_encoder.ts";
 import { header } from "../codec/version.ts";
-import { fileError, type FilePath, pathOf, readTextFile, writeTextFile } from "../formats/file.ts";
-import { printJson } from "../formats/json.ts";
-import { checkSize } from "../formats/size.ts";
-import { parseText, type Source } from "../formats/text.ts";
-import { printYaml } from "../formats/yaml/print.ts";
-import { Cursor } from "../graph/cursor.ts";
-import { FormatNewerError, GraphSerializationError, refusal, throwIfAny } from "../base/issues.ts";
-import { isMapping, type Mapping } from "../graph/mapping.ts";
+import { fileError, type FilePath, pathOf, readTextFile, writeTextFile } from "../io/file.ts";
+import { printJson } from "../syntax/json.ts";
+import { checkSize } from "../syntax/size.ts";
+import { parseText, type Source } from "../syntax/text.ts";
+import { printYaml } from "../syntax/yaml/print.ts";
 import type { Layout } from "./layout_kinds.ts";
 
 const RESULT_VERSION = 1;

@@ -1,5 +1,5 @@
 /** The layout of stored results: which parts are our records, with snake_case keys, and which are users' data. */
-import { isMapping } from "../graph/mapping.ts";
+import { isMapping } from "../base/mapping.ts";
 import { DATA, type Layout, list, oneOf, optional, record, repeatable, usualList, value } from "./layout_kinds.ts";
 
 const fields = value("a mapping", isMapping);

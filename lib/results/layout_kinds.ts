@@ -1,9 +1,9 @@
 /** The kinds of part in a stored result. Each checks, respells and converts its value in one pass. */
+import type { Cursor } from "../base/cursor.ts";
+import { isMapping, type Mapping, setKey, snakeCase } from "../base/mapping.ts";
 import { markerOf } from "../codec/markers.ts";
 import { decodeValue } from "../codec/value_decoder.ts";
 import type { ValueEncoder } from "../codec/value_encoder.ts";
-import type { Cursor } from "../graph/cursor.ts";
-import { isMapping, type Mapping, setKey, snakeCase } from "../graph/mapping.ts";
 
 export interface Layout {
   /** Gives the value for what a file holds, and reports on the cursor what does not fit. */

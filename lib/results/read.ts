@@ -1,7 +1,7 @@
 /** Loading results and steps. It runs no code and needs no graph. */
-import type { FilePath } from "../formats/file.ts";
-import { isMapping } from "../graph/mapping.ts";
+import { isMapping } from "../base/mapping.ts";
 import type { Step } from "../graph/step.ts";
+import type { FilePath } from "../io/file.ts";
 import type { RunResult } from "../runner/options.ts";
 import { checked, decodePart, fromFile, fromText } from "./document.ts";
 import { RESULT, STEP } from "./layout.ts";
@@ -11,7 +11,7 @@ import { Repeats, unpackRun } from "./repeats.ts";
 export async function resultFromData(data: unknown): Promise<RunResult> {
   const isCarls = (part: unknown): boolean => isMapping(part) && "step_results" in part;
   if (isMapping(data) && (isCarls(data) || isCarls(data.result))) {
-    return (await import("./carl.ts")).readChainResult(data);
+    return (await import("../dialects/carl/format/results.ts")).readChainResult(data);
   }
   return unpackRun(decodePart(checked(data, "result", "run_record"), "result", RESULT) as RunResult);
 }
@@ -32,7 +32,9 @@ export function loadResult(path: FilePath): Promise<RunResult> {
 
 /** Rebuilds one step from plain data, ours or CARL's. */
 export async function stepFromData(data: unknown): Promise<Step> {
-  if (isMapping(data) && "step_number" in data) return (await import("./carl.ts")).readChainStep(data);
+  if (isMapping(data) && "step_number" in data) {
+    return (await import("../dialects/carl/format/results.ts")).readChainStep(data);
+  }
   return new Repeats().unpack([decodePart(checked(data, "step"), "step", STEP) as Step], 0)[0]!;
 }
 

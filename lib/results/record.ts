@@ -1,12 +1,12 @@
 /** A run record: the graph, its inputs, the result and the runtime's versions, in one file. */
-import { RELEASE } from "../codec/release.ts";
-import { type FilePath, urlOf } from "../formats/file.ts";
-import { graphFromConfig } from "../formats/load.ts";
-import type { GraphIoOptions } from "../formats/options.ts";
-import { graphToConfig } from "../formats/save.ts";
-import type { Graph } from "../graph/graph.ts";
 import { GraphSerializationError } from "../base/issues.ts";
-import type { State } from "../graph/types.ts";
+import type { State } from "../base/types.ts";
+import { RELEASE } from "../codec/release.ts";
+import type { Graph } from "../graph/graph.ts";
+import { type FilePath, urlOf } from "../io/file.ts";
+import { graphFromConfig } from "../io/load.ts";
+import type { GraphIoOptions } from "../io/options.ts";
+import { graphToConfig } from "../io/save.ts";
 import type { RunResult } from "../runner/options.ts";
 import { checked, decodePart, documentOf, fromFile, toFile } from "./document.ts";
 import { RUNTIME } from "./layout.ts";

@@ -5,14 +5,14 @@
  *
  * @module
  */
-import { encodeValue } from "../codec/value_encoder.ts";
-import { Cursor } from "../graph/cursor.ts";
+import { Cursor } from "../base/cursor.ts";
+import { frozen } from "../base/frozen.ts";
 import { refusal } from "../base/issues.ts";
-import { isMapping } from "../graph/mapping.ts";
+import { isMapping } from "../base/mapping.ts";
+import type { State } from "../base/types.ts";
+import { encodeValue } from "../codec/value_encoder.ts";
 import type { Run, Step } from "../graph/step.ts";
-import type { State } from "../graph/types.ts";
-import { frozen } from "../runner/state/frozen.ts";
-import { clip } from "../sandbox/output.ts";
+import { clip } from "../tools/sandbox/output.ts";
 
 /** Items that have occurred before. */
 type Range = [first: number, count: number];

@@ -1,8 +1,8 @@
 /** A result cut down for reading. */
+import { thawed } from "../base/frozen.ts";
 import type { Run, Step } from "../graph/step.ts";
 import { shorten } from "../model/messages.ts";
 import type { RunResult } from "../runner/options.ts";
-import { thawed } from "../runner/state/frozen.ts";
 
 const MOST_CHARACTERS = 1000;
 const MOST_ITEMS = 100;

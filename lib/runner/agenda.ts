@@ -1,5 +1,5 @@
 /** The tasks that are due, in the order in which they may start. */
-import { addTo } from "../graph/lists.ts";
+import { addTo } from "../base/lists.ts";
 import type { Task } from "./task.ts";
 
 export class Agenda<Entry extends { readonly task: Task }> {

@@ -1,9 +1,9 @@
 /** The embedded loop: executes the scheduler's tasks in this process, as they become due. */
 import { setTimeout as sleep } from "node:timers/promises";
+import { isThenable } from "../base/thenable.ts";
+import type { Awaitable } from "../base/types.ts";
 import type { Graph } from "../graph/graph.ts";
 import type { Failure, Run, Step } from "../graph/step.ts";
-import { isThenable } from "../graph/thenable.ts";
-import type { Awaitable } from "../graph/types.ts";
 import { type Executed, executeTask } from "./execute.ts";
 import type { Host, NestedStart, Scope } from "./host.ts";
 import { type Plan, planOf } from "./plan.ts";

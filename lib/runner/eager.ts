@@ -1,5 +1,5 @@
 /** Async code that costs no promise unless it has something to wait for, which most steps have not. */
-import type { Awaitable } from "../graph/types.ts";
+import type { Awaitable } from "../base/types.ts";
 
 /** Work that yields each promise in place of awaiting it. */
 export type Waiting<T> = Generator<PromiseLike<unknown>, T, unknown>;

@@ -1,19 +1,19 @@
 /** Executes one task: the join's merge, the node with its flags, and the routing after it. */
-import type { NodeOutcome } from "../graph/context.ts";
 import { messageOf } from "../base/issues.ts";
-import { isMapping } from "../graph/mapping.ts";
+import { isMapping } from "../base/mapping.ts";
+import { isThenable } from "../base/thenable.ts";
+import { type Awaitable, END, type State } from "../base/types.ts";
+import { cacheKeyOf, callWithFlags } from "../dialects/promptise/nodes/flags.ts";
+import type { NodeOutcome } from "../graph/context.ts";
+import type { Snapshot } from "../graph/snapshot.ts";
 import type { Step } from "../graph/step.ts";
-import { isThenable } from "../graph/thenable.ts";
-import { type Awaitable, END, type State } from "../graph/types.ts";
 import { eagerly, type Waiting } from "./eager.ts";
 import { type Draft, Execution, keepChoice, markFailed } from "./execution.ts";
-import { cacheKeyOf, callWithFlags } from "./flags.ts";
 import { calledTool } from "./history.ts";
 import type { Scope } from "./host.ts";
 import { hasFlag, type Place } from "./plan.ts";
 import { changedFields, ownRoutes, routesFrom, TO_END } from "./routing.ts";
 import { changed } from "./state/branch.ts";
-import type { Snapshot } from "./state/snapshot.ts";
 import type { Task } from "./task.ts";
 
 export interface Executed {

@@ -1,20 +1,20 @@
 /** One execution of a node: gives it its context, and turns what it does into a step. */
+import { frozen, isFrozenError, NONE } from "../base/frozen.ts";
+import { messageOf } from "../base/issues.ts";
+import { isThenable } from "../base/thenable.ts";
+import type { Awaitable, State } from "../base/types.ts";
 import type { NestedOutcome, NestedRun, NodeContext, NodeOutcome } from "../graph/context.ts";
 import type { Graph } from "../graph/graph.ts";
-import { messageOf } from "../base/issues.ts";
 import type { BaseSettings, GraphNode } from "../graph/node.ts";
+import type { Snapshot } from "../graph/snapshot.ts";
 import type { FailureCode, Step, StepStatus } from "../graph/step.ts";
-import { isThenable } from "../graph/thenable.ts";
-import type { Tool } from "../graph/tool.ts";
-import type { Awaitable, State } from "../graph/types.ts";
-import { readApproval } from "../model/approval.ts";
+import { readApproval } from "../nodes/approval/answer.ts";
+import type { Tool } from "../settings/tool.ts";
 import { isUnfinished, NO_TOKENS } from "./history.ts";
 import type { Scope } from "./host.ts";
 import type { Origin } from "./options.ts";
 import { hasFlag } from "./plan.ts";
 import { Recorder, since } from "./recorder.ts";
-import { frozen, isFrozenError, NONE } from "./state/frozen.ts";
-import type { Snapshot } from "./state/snapshot.ts";
 import { snapshotOf } from "./task.ts";
 
 /** A step while it is being put together. */

@@ -1,8 +1,8 @@
 /** Reading step records. */
+import { NONE } from "../base/frozen.ts";
+import { addTo } from "../base/lists.ts";
 import type { TokenUse } from "../graph/calls.ts";
-import { addTo } from "../graph/lists.ts";
 import type { Step } from "../graph/step.ts";
-import { NONE } from "./state/frozen.ts";
 
 /** The finished steps of one graph's run. */
 export class History {

@@ -1,17 +1,17 @@
 /** What the steps of a run share: the caller's options, made ready for use. */
-import type { Graph } from "../graph/graph.ts";
+import { thawed } from "../base/frozen.ts";
 import { messageOf } from "../base/issues.ts";
+import { Redactor } from "../base/secrets/redact.ts";
+import { isThenable } from "../base/thenable.ts";
+import type { State } from "../base/types.ts";
+import type { Graph } from "../graph/graph.ts";
 import type { Service } from "../graph/service.ts";
 import type { Run } from "../graph/step.ts";
-import { isThenable } from "../graph/thenable.ts";
-import { type Tool, ToolBinding, toolsByName } from "../graph/tool.ts";
-import type { State } from "../graph/types.ts";
+import { type Tool, ToolBinding, toolsByName } from "../settings/tool.ts";
 import type { History } from "./history.ts";
 import type { ExecutionOptions, RunEvent } from "./options.ts";
 import type { Plan } from "./plan.ts";
 import type { Replay } from "./replay.ts";
-import { Redactor } from "./secrets.ts";
-import { thawed } from "./state/frozen.ts";
 import { Stop } from "./stop.ts";
 
 /** The whole run's part, nested graphs included. Release its `stop` when the run is over. */

@@ -4,8 +4,8 @@
  *
  * @module
  */
-import { addTo } from "../graph/lists.ts";
-import { finishOrder } from "../graph/reach.ts";
+import { addTo } from "../base/lists.ts";
+import { finishOrder } from "../base/reach.ts";
 import type { Step } from "../graph/step.ts";
 import type { Plan } from "./plan.ts";
 import { type Region, type Topology, topologyOf } from "./topology.ts";

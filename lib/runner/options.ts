@@ -1,12 +1,12 @@
 /** What a run takes and what it gives. */
+import type { PlaceholderOptions } from "../base/secrets/placeholder.ts";
+import type { State } from "../base/types.ts";
 import type { Json } from "../codec/serializer.ts";
 import type { ToolCall } from "../graph/calls.ts";
-import type { PlaceholderOptions } from "../graph/placeholder.ts";
 import type { ProvidedService } from "../graph/service.ts";
 import type { Question, Run, Step, ToolCallRecord } from "../graph/step.ts";
-import type { Tools } from "../graph/tool.ts";
-import type { State } from "../graph/types.ts";
 import type { ModelOptions } from "../model/transport.ts";
+import type { Tools } from "../settings/tool.ts";
 
 /** Which node something comes from. */
 export interface Origin {

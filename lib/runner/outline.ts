@@ -1,11 +1,11 @@
 /** Tells whether a graph is still the one that a run was paused on. */
 import { createHash } from "node:crypto";
+import { thawed } from "../base/frozen.ts";
+import { formatPath, type Issue, throwIfAny } from "../base/issues.ts";
 import { differences } from "../codec/compare.ts";
 import { describeLive, outlineOf } from "../codec/save.ts";
 import type { Graph } from "../graph/graph.ts";
-import { formatPath, type Issue, throwIfAny } from "../base/issues.ts";
 import type { RunResult } from "./options.ts";
-import { thawed } from "./state/frozen.ts";
 
 type Outline = NonNullable<RunResult["outline"]>;
 

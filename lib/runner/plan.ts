@@ -1,13 +1,13 @@
 /** A prepared graph, indexed for running. */
+import { refusal } from "../base/issues.ts";
+import { addTo } from "../base/lists.ts";
+import { END } from "../base/types.ts";
+import { autonomousNode } from "../dialects/promptise/nodes/autonomous.ts";
 import { type Edge, type Join, listOf } from "../graph/edge.ts";
 import type { Flag } from "../graph/flags.ts";
 import type { Graph } from "../graph/graph.ts";
-import { refusal } from "../base/issues.ts";
-import { addTo } from "../graph/lists.ts";
 import type { GraphNode } from "../graph/node.ts";
 import { ERROR_NODE, formsPool, namedTargets } from "../graph/targets.ts";
-import { END } from "../graph/types.ts";
-import { autonomousNode } from "../nodes/autonomous.ts";
 import { StateRules } from "./state/updates.ts";
 
 /** A node with its wiring. */

@@ -1,18 +1,18 @@
 /** The way into a run and out of it, which every driver of the scheduler shares. */
-import { Graph } from "../graph/graph.ts";
+import { thawed } from "../base/frozen.ts";
 import { messageOf, nearest, refusal, throwIfAny } from "../base/issues.ts";
-import { isMapping } from "../graph/mapping.ts";
-import { prepareGraph } from "../graph/prepare.ts";
+import { isMapping } from "../base/mapping.ts";
+import { Redactor, restoreSecrets } from "../base/secrets/redact.ts";
+import type { State } from "../base/types.ts";
+import { Graph } from "../graph/graph.ts";
 import type { StateField } from "../graph/state.ts";
 import type { Run } from "../graph/step.ts";
-import type { State } from "../graph/types.ts";
 import type { ExecutionOptions, RunResult } from "./options.ts";
 import { outline } from "./outline.ts";
 import { type Plan, planOf } from "./plan.ts";
+import { prepareGraph } from "./prepare.ts";
 import { openQuestions } from "./questions.ts";
 import { Scheduler } from "./scheduler.ts";
-import { Redactor, restoreSecrets } from "./secrets.ts";
-import { thawed } from "./state/frozen.ts";
 
 const SHORTEST_CHECKED_NAME = 5;
 

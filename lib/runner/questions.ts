@@ -1,10 +1,10 @@
 /** The questions that a run waits for, and their answers. */
+import { thawed } from "../base/frozen.ts";
 import { refusal, suggest } from "../base/issues.ts";
 import type { QuestionRecord, Run, Step } from "../graph/step.ts";
 import { visitSteps } from "./history.ts";
 import { isOpen } from "./journal.ts";
 import type { OpenQuestion, ResumeOptions } from "./options.ts";
-import { thawed } from "./state/frozen.ts";
 
 function openRecords({ steps, unfinished }: Run<unknown>): Map<string, [QuestionRecord, readonly string[]]> {
   const open = new Map<string, [QuestionRecord, readonly string[]]>();

@@ -1,17 +1,17 @@
 /** Makes one step's calls, and keeps their records. What the journal or a replay has already is not done again. */
+import { frozen, thawed } from "../base/frozen.ts";
+import { messageOf, suggest } from "../base/issues.ts";
 import type { ModelReply, ModelRequest, ToolCall } from "../graph/calls.ts";
 import type { ModelCallOptions, ToolCallOptions } from "../graph/context.ts";
-import { messageOf, suggest } from "../base/issues.ts";
 import type { ModelCallRecord, Question, QuestionRecord, Run, Step, ToolCallRecord } from "../graph/step.ts";
-import type { Tool } from "../graph/tool.ts";
+import { invokeTool } from "../model/tools.ts";
+import { sendToModel } from "../model/transport.ts";
+import type { Tool } from "../settings/tool.ts";
 import { totalUsage } from "./history.ts";
 import type { Scope } from "./host.ts";
 import { Journal } from "./journal.ts";
-import { invokeTool } from "../model/tools.ts";
-import { sendToModel } from "../model/transport.ts";
 import type { Origin } from "./options.ts";
 import { mismatch } from "./replay.ts";
-import { frozen, thawed } from "./state/frozen.ts";
 import { Stop } from "./stop.ts";
 
 /** The part of a step that says what it called. */

@@ -1,7 +1,7 @@
 /** Answers a run's calls from an earlier result. */
 import { isDeepStrictEqual } from "node:util";
 import { formatPath, type Path } from "../base/issues.ts";
-import type { Mapping } from "../graph/mapping.ts";
+import type { Mapping } from "../base/mapping.ts";
 import type { Failure, Run } from "../graph/step.ts";
 import { visitSteps } from "./history.ts";
 import { Journal } from "./journal.ts";

@@ -1,17 +1,17 @@
 /** Chooses where a branch goes after a step. */
 import { isDeepStrictEqual } from "node:util";
+import { frozen, NONE } from "../base/frozen.ts";
+import { messageOf, suggest } from "../base/issues.ts";
+import { isMapping, type Mapping, ownValue, setKey } from "../base/mapping.ts";
+import { isThenable } from "../base/thenable.ts";
+import { END, type State } from "../base/types.ts";
+import { booleanIn, isNumeric, spells } from "../base/verdict.ts";
 import type { NodeOutcome, NodeResult } from "../graph/context.ts";
 import { type Condition, type Edge, listOf, type Route, ROUTE_KEYS, type StateFilter } from "../graph/edge.ts";
-import { messageOf, suggest } from "../base/issues.ts";
-import { isMapping, type Mapping, ownValue, setKey } from "../graph/mapping.ts";
+import type { Snapshot } from "../graph/snapshot.ts";
 import type { FilteredState, TakenRoute } from "../graph/step.ts";
-import { isThenable } from "../graph/thenable.ts";
-import { END, type State } from "../graph/types.ts";
-import { booleanIn, isNumeric, spells } from "../graph/verdict.ts";
 import type { Waiting } from "./eager.ts";
 import { hasFlag, type Place, type Plan } from "./plan.ts";
-import { frozen, NONE } from "./state/frozen.ts";
-import type { Snapshot } from "./state/snapshot.ts";
 import { skipsPerson } from "./topology.ts";
 
 export const TO_END: readonly TakenRoute[] = frozen([{ to: END }]);

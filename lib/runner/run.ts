@@ -1,4 +1,5 @@
 /** Running and resuming graphs in this process. The public calls, and their docs, are in mod.ts. */
+import { refusal } from "../base/issues.ts";
 import type { Graph, StateFor } from "../graph/graph.ts";
 import type { StateDeclaration } from "../graph/state.ts";
 import type { Run } from "../graph/step.ts";
@@ -10,7 +11,6 @@ import { type Program, programOf, resultOf, runOf, schedulerFor } from "./progra
 import { answered } from "./questions.ts";
 import { since } from "./recorder.ts";
 import { Replay } from "./replay.ts";
-import { refusal } from "../base/issues.ts";
 
 export async function runGraph<Declared extends StateDeclaration>(
   graph: Graph<Declared>,

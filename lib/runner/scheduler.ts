@@ -5,17 +5,17 @@
  *
  * @module
  */
+import { frozen, NONE } from "../base/frozen.ts";
 import { messageOf, refusal } from "../base/issues.ts";
-import { finishOrder } from "../graph/reach.ts";
+import { finishOrder } from "../base/reach.ts";
+import { END, type State } from "../base/types.ts";
+import type { Snapshot } from "../graph/snapshot.ts";
 import type { Failure, FilteredState, Run, SkippedNode, Step } from "../graph/step.ts";
-import { END, type State } from "../graph/types.ts";
 import { Agenda } from "./agenda.ts";
 import { calledTool, History, isUnfinished, totalUsage } from "./history.ts";
 import { type Arriving, isRefused, Joins, type Opening } from "./joins.ts";
 import { hasFlag, type Place, type Plan } from "./plan.ts";
 import { type Branch, changed, extended, filtered, firstBranch, fold, foldFiltered } from "./state/branch.ts";
-import { frozen, NONE } from "./state/frozen.ts";
-import type { Snapshot } from "./state/snapshot.ts";
 import type { Task, Turn } from "./task.ts";
 import { topologyOf } from "./topology.ts";
 

@@ -1,7 +1,7 @@
 /** Stopping work: by the caller's signal, by a time limit, or from within. */
 import { messageOf } from "../base/issues.ts";
+import { after } from "../base/timer.ts";
 import type { Failure } from "../graph/step.ts";
-import { after } from "../graph/timer.ts";
 
 export function outOfTime(seconds: number): string {
   return `The run took more than its ${seconds} s. Raise timeout`;

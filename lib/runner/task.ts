@@ -1,7 +1,7 @@
 /** One due execution of a node: all that executing it takes, besides the graph and the options. */
-import type { State } from "../graph/types.ts";
-import { frozen } from "./state/frozen.ts";
-import { Snapshot } from "./state/snapshot.ts";
+import { frozen } from "../base/frozen.ts";
+import type { State } from "../base/types.ts";
+import { Snapshot } from "../graph/snapshot.ts";
 
 /** What the earlier rounds of a node's turn did. */
 export interface Turn {

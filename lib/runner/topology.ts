@@ -1,6 +1,6 @@
 /** The shape of a graph's wiring: its loops, their order, and whom each join waits for. */
+import { bypassTest, finishOrder, groupsOf } from "../base/reach.ts";
 import { DEFAULT_GROUP, listOf } from "../graph/edge.ts";
-import { bypassTest, finishOrder, groupsOf } from "../graph/reach.ts";
 import { type Plan, targetsOf } from "./plan.ts";
 
 /** Nodes that can all reach each other, or one node that is in no loop. Regions form no loop among themselves. */

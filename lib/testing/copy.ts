@@ -1,13 +1,13 @@
 /** Loads a saved graph, saves it again and runs it. All that goes in and out is text, so any process can do it. */
+import { Cursor } from "../base/cursor.ts";
+import { type Mapping, setKey } from "../base/mapping.ts";
 import { encodeValue } from "../codec/value_encoder.ts";
-import { parseGraph } from "../formats/load.ts";
-import type { GraphIoOptions } from "../formats/options.ts";
-import { type Format, stringifyGraph } from "../formats/save.ts";
-import { Cursor } from "../graph/cursor.ts";
 import type { Graph } from "../graph/graph.ts";
-import { type Mapping, setKey } from "../graph/mapping.ts";
-import type { RunOptions, RunResult } from "../runner/options.ts";
+import { parseGraph } from "../io/load.ts";
+import type { GraphIoOptions } from "../io/options.ts";
+import { type Format, stringifyGraph } from "../io/save.ts";
 import { parseResult } from "../results/read.ts";
+import type { RunOptions, RunResult } from "../runner/options.ts";
 import { runGraph } from "../runner/run.ts";
 
 export interface Original {

@@ -5,9 +5,9 @@ import { existsSync } from "node:fs";
 import process from "node:process";
 import { text } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
-import type { Modules } from "../codec/serializer.ts";
-import type { GraphIoOptions } from "../formats/options.ts";
 import { messageOf } from "../base/issues.ts";
+import type { Modules } from "../codec/serializer.ts";
+import type { GraphIoOptions } from "../io/options.ts";
 import { type Copy, makeCopy, type Original } from "./copy.ts";
 
 const TIMEOUT_MS = 120_000;

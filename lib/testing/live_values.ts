@@ -1,12 +1,12 @@
 /** Compares what two graphs hold in memory. A lossy `encode` gives the same document twice, and shows only here. */
 import { isDeepStrictEqual } from "node:util";
+import type { Path } from "../base/issues.ts";
+import { isMapping, type Mapping } from "../base/mapping.ts";
+import { Placeholder } from "../base/secrets/placeholder.ts";
 import { Component } from "../graph/component.ts";
 import { Graph } from "../graph/graph.ts";
-import type { Path } from "../base/issues.ts";
-import { isMapping, type Mapping } from "../graph/mapping.ts";
 import { GraphNode } from "../graph/node.ts";
-import { Placeholder } from "../graph/placeholder.ts";
-import type { Fields, Shape } from "../graph/shape.ts";
+import type { Fields, Shape } from "../settings/shape.ts";
 
 /** The paths of the encoded settings that differ. The graphs' documents must be the same. */
 export function liveDifferences(original: Graph, copy: Graph): Path[] {

@@ -1,19 +1,19 @@
 /** Asserts that a graph comes back from each format as it went in. */
 import { AssertionError } from "node:assert";
-import { codecOptions, type GraphIoOptions } from "../formats/options.ts";
-import { type Format, stringifyGraph } from "../formats/save.ts";
-import { parseText } from "../formats/text.ts";
-import type { Graph } from "../graph/graph.ts";
 import { formatPath, messageOf } from "../base/issues.ts";
-import type { Mapping } from "../graph/mapping.ts";
-import type { RunOptions, RunResult } from "../runner/options.ts";
+import type { Mapping } from "../base/mapping.ts";
+import type { Graph } from "../graph/graph.ts";
+import { codecOptions, type GraphIoOptions } from "../io/options.ts";
+import { type Format, stringifyGraph } from "../io/save.ts";
 import { stringifyResult } from "../results/write.ts";
+import type { RunOptions, RunResult } from "../runner/options.ts";
 import { runGraph } from "../runner/run.ts";
+import { parseText } from "../syntax/text.ts";
 import { changesBetween } from "../workbench/diff.ts";
 import { catalogOf } from "../workbench/source.ts";
+import { type Copy, courseOf, makeCopy, type Original } from "./copy.ts";
 import { copyInFreshProcess } from "./fresh_process.ts";
 import { liveDifferences } from "./live_values.ts";
-import { type Copy, courseOf, makeCopy, type Original } from "./copy.ts";
 
 /** The options of {@linkcode assertRoundTrip}: those of saving and loading, and what else to try. */
 export interface RoundTripOptions extends GraphIoOptions {

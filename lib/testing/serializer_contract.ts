@@ -1,14 +1,14 @@
 /** What every `FunctionSerializer` must do, as tests. */
 import assert from "node:assert/strict";
 import { test as nodeTest } from "node:test";
-import type { AnyFunction, FunctionSerializer, Modules } from "../codec/serializer.ts";
-import { graphFromConfig, parseGraph } from "../formats/load.ts";
-import type { GraphIoOptions } from "../formats/options.ts";
-import { deserializeFunction, serializeFunction } from "../formats/parts.ts";
-import { graphToConfig, stringifyGraph } from "../formats/save.ts";
-import { Graph } from "../graph/graph.ts";
 import { GraphSerializationError } from "../base/issues.ts";
-import { END } from "../graph/types.ts";
+import { END } from "../base/types.ts";
+import type { AnyFunction, FunctionSerializer, Modules } from "../codec/serializer.ts";
+import { Graph } from "../graph/graph.ts";
+import { graphFromConfig, parseGraph } from "../io/load.ts";
+import type { GraphIoOptions } from "../io/options.ts";
+import { deserializeFunction, serializeFunction } from "../io/parts.ts";
+import { graphToConfig, stringifyGraph } from "../io/save.ts";
 import { transformNode } from "../nodes/mod.ts";
 
 /** The options of {@linkcode testSerializer}. */

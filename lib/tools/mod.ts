@@ -13,11 +13,11 @@
  * @module
  */
 import { z } from "zod";
-import { runInSandbox } from "../sandbox/sandbox.ts";
 import { calculate } from "./calculator.ts";
 import { fileList, fileRead, fileWrite } from "./files.ts";
 import { type Network, portOf } from "./http.ts";
 import { Root } from "./root.ts";
+import { runInSandbox } from "./sandbox/sandbox.ts";
 import { webSearch } from "./search.ts";
 import { defineTool, limit, refused } from "./tool.ts";
 import type { StandardTools } from "./types.ts";

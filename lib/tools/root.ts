@@ -1,7 +1,7 @@
 import { realpathSync, statSync } from "node:fs";
 import { relative, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
-import { isHidden, isInside, realPathInside } from "../files/confine.ts";
+import { isHidden, isInside, realPathInside } from "../base/files/confine.ts";
 import { refused } from "./tool.ts";
 
 /** A path that the file tools may use. */

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { ZodType } from "../graph/library_types.ts";
+import type { ZodType } from "../base/library_types.ts";
 
 /** What a caller may pass to a tool beside its arguments. */
 export interface ToolCallOptions {

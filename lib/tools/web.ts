@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { clip } from "../sandbox/output.ts";
 import { type Network, parseWebUrl, send } from "./http.ts";
+import { clip } from "./sandbox/output.ts";
 import { defineTool, limit, refused, TIMEOUT } from "./tool.ts";
 import type { StandardTools } from "./types.ts";
 

@@ -1,11 +1,11 @@
 /** Finds every problem of a graph, and lists what it needs, without any of its code. */
+import { GraphSerializationError, type Issue, nearest } from "../base/issues.ts";
+import { addTo } from "../base/lists.ts";
 import type { Need } from "../codec/needs.ts";
 import { resolveRegistered, splitReference } from "../codec/references.ts";
-import { codecOptions, type GraphIoOptions } from "../formats/options.ts";
+import { BUILT_IN_MODULES } from "../dialects/promptise/format/schemas.ts";
 import { Graph } from "../graph/graph.ts";
-import { GraphSerializationError, type Issue, nearest } from "../base/issues.ts";
-import { addTo } from "../graph/lists.ts";
-import { BUILT_IN_MODULES } from "../nodes/builtin_schemas.ts";
+import { codecOptions, type GraphIoOptions } from "../io/options.ts";
 import { flowOf } from "./flow.ts";
 import { type GraphSource, inspect, type Inspected, outline } from "./source.ts";
 import type { CheckReport, GraphNeeds } from "./types.ts";

@@ -1,15 +1,15 @@
 /** Writes a read document in another format. */
-import { Bare } from "../codec/bare.ts";
-import { fileError, pathOf, refuseIfPresent, urlOf } from "../formats/file.ts";
-import { warn } from "../formats/options.ts";
-import { reissued, validDocument } from "../formats/read.ts";
-import { documentText, writeDocument } from "../formats/save.ts";
-import { hasJsonComments, looksLikeJson } from "../formats/json.ts";
-import { moveStores } from "../formats/store_paths.ts";
-import { parseText } from "../formats/text.ts";
-import { SyntaxTree } from "../formats/yaml/syntax.ts";
 import { type Issue, type Path, throwIfAny } from "../base/issues.ts";
-import { isMapping, type Mapping } from "../graph/mapping.ts";
+import { isMapping, type Mapping } from "../base/mapping.ts";
+import { Bare } from "../codec/bare.ts";
+import { fileError, pathOf, refuseIfPresent, urlOf } from "../io/file.ts";
+import { warn } from "../io/options.ts";
+import { reissued, validDocument } from "../io/read.ts";
+import { documentText, writeDocument } from "../io/save.ts";
+import { moveStores } from "../io/store_paths.ts";
+import { hasJsonComments, looksLikeJson } from "../syntax/json.ts";
+import { parseText } from "../syntax/text.ts";
+import { SyntaxTree } from "../syntax/yaml/syntax.ts";
 import { type GraphSource, inspect, type Inspected, isFile } from "./source.ts";
 import type { ConvertOptions } from "./types.ts";
 

@@ -1,20 +1,20 @@
 /** Puts the differences between two graphs into words. */
 import { createHash } from "node:crypto";
 import { structuredPatch } from "diff";
+import type { Path } from "../base/issues.ts";
+import { isMapping, type Mapping } from "../base/mapping.ts";
 import type { Catalog } from "../codec/catalog.ts";
 import { type Difference, differences } from "../codec/compare.ts";
 import { FILE_FORMS } from "../codec/file_forms.ts";
 import { storedDefault } from "../codec/saver.ts";
-import { urlOf } from "../formats/file.ts";
-import type { GraphIoOptions } from "../formats/options.ts";
-import { validDocument } from "../formats/read.ts";
-import { printYaml } from "../formats/yaml/print.ts";
 import { Graph } from "../graph/graph.ts";
 import { GRAPH_FIELDS } from "../graph/graph_settings.ts";
-import type { Path } from "../base/issues.ts";
-import { isMapping, type Mapping } from "../graph/mapping.ts";
-import type { Field, Fields, Shape } from "../graph/shape.ts";
-import { pickOption } from "../graph/union.ts";
+import { urlOf } from "../io/file.ts";
+import type { GraphIoOptions } from "../io/options.ts";
+import { validDocument } from "../io/read.ts";
+import type { Field, Fields, Shape } from "../settings/shape.ts";
+import { pickOption } from "../settings/union.ts";
+import { printYaml } from "../syntax/yaml/print.ts";
 import { type GraphSource, inspect, type Inspected, isFile } from "./source.ts";
 import type { Change } from "./types.ts";
 

@@ -1,17 +1,17 @@
 /** The ways that a run can take through a document: edges, and every setting that names a node. */
+import type { Path } from "../base/issues.ts";
+import { isMapping, type Mapping } from "../base/mapping.ts";
+import { END } from "../base/types.ts";
 import { type Catalog, REF_TYPE } from "../codec/catalog.ts";
 import { FILE_FORMS } from "../codec/file_forms.ts";
 import { unescaped } from "../codec/markers.ts";
 import { storedDefault } from "../codec/saver.ts";
 import { listOf } from "../graph/edge.ts";
 import { FUNCTION_TYPE } from "../graph/function_node.ts";
-import type { Path } from "../base/issues.ts";
-import { isMapping, type Mapping } from "../graph/mapping.ts";
 import { BASE_FIELDS, type NodeTypeInfo } from "../graph/node.ts";
-import type { Field, Fields, Shape } from "../graph/shape.ts";
 import { formsPool } from "../graph/targets.ts";
-import { END } from "../graph/types.ts";
-import { pickOption } from "../graph/union.ts";
+import type { Field, Fields, Shape } from "../settings/shape.ts";
+import { pickOption } from "../settings/union.ts";
 
 /** One graph of a document, at the top or nested. */
 export interface Flow {

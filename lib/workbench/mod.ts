@@ -4,13 +4,13 @@
  *
  * @module
  */
-import type { GraphIoOptions } from "../formats/options.ts";
-import type { JsonSchema } from "../graph/types.ts";
+import type { JsonSchema } from "../base/types.ts";
+import type { GraphIoOptions } from "../io/options.ts";
 import type { GraphSource } from "./source.ts";
 import type { Change, CheckReport, ConvertOptions, SchemaOptions } from "./types.ts";
 
 export type { Difference } from "../codec/compare.ts";
-export type { Dialect } from "../formats/dialect.ts";
+export type { Dialect } from "../io/dialect.ts";
 export type { GraphSource } from "./source.ts";
 export type * from "./types.ts";
 

@@ -1,13 +1,13 @@
 /** The JSON Schemas of graph files. */
-import { type Catalog, REF_TYPE } from "../codec/catalog.ts";
-import { FORMAT_VERSION } from "../codec/version.ts";
-import { codecOptions } from "../formats/options.ts";
-import { GRAPH_FIELDS } from "../graph/graph_settings.ts";
 import { refusal } from "../base/issues.ts";
-import type { Mapping } from "../graph/mapping.ts";
-import type { JsonSchema } from "../graph/types.ts";
-import { authoringSchema } from "./authoring_schema.ts";
-import { byTag, componentDefinition, LEAF_DEFINITIONS, object, ref, SchemaWriter, TEXT } from "./shape_schema.ts";
+import type { Mapping } from "../base/mapping.ts";
+import type { JsonSchema } from "../base/types.ts";
+import { type Catalog, REF_TYPE } from "../codec/catalog.ts";
+import { byTag, componentDefinition, LEAF_DEFINITIONS, object, ref, SchemaWriter, TEXT } from "../codec/json_schema.ts";
+import { FORMAT_VERSION } from "../codec/version.ts";
+import { authoringSchema } from "../dialects/stargraph/format/schema.ts";
+import { GRAPH_FIELDS } from "../graph/graph_settings.ts";
+import { codecOptions } from "../io/options.ts";
 import type { SchemaOptions } from "./types.ts";
 
 const HEADER: Mapping = {

@@ -1,16 +1,16 @@
 /** Gives a live graph, a file and a text the same form: a read document. No code that a file names is run. */
+import { refusal } from "../base/issues.ts";
+import { isMapping, type Mapping } from "../base/mapping.ts";
 import type { Catalog } from "../codec/catalog.ts";
 import { withDeclarations } from "../codec/declarations.ts";
 import { outlineOf, saveDocument } from "../codec/save.ts";
 import { header } from "../codec/version.ts";
 import { Graph } from "../graph/graph.ts";
-import { refusal } from "../base/issues.ts";
-import { isMapping, type Mapping } from "../graph/mapping.ts";
 import { GraphNode, type NodeTypeInfo } from "../graph/node.ts";
-import type { FilePath } from "../formats/file.ts";
-import { codecOptions, type GraphIoOptions } from "../formats/options.ts";
-import { type GraphReading, readGraphFile, readSource, validDocument } from "../formats/read.ts";
-import { parseText, sourceOf } from "../formats/text.ts";
+import type { FilePath } from "../io/file.ts";
+import { codecOptions, type GraphIoOptions } from "../io/options.ts";
+import { type GraphReading, readGraphFile, readSource, validDocument } from "../io/read.ts";
+import { parseText, sourceOf } from "../syntax/text.ts";
 
 /** A live graph, the path of a graph file, or a graph's YAML or JSON as `{ text }`. */
 export type GraphSource = Graph | FilePath | { readonly text: string };

@@ -1,9 +1,9 @@
 /** What the workbench's calls take and give. */
-import type { Difference } from "../codec/compare.ts";
-import type { Dialect } from "../formats/dialect.ts";
-import type { GraphIoOptions } from "../formats/options.ts";
-import type { SaveOptions } from "../formats/save.ts";
 import type { Issue } from "../base/issues.ts";
+import type { Difference } from "../codec/compare.ts";
+import type { Dialect } from "../io/dialect.ts";
+import type { GraphIoOptions } from "../io/options.ts";
+import type { SaveOptions } from "../io/save.ts";
 
 /** What a caller must supply to load and run a graph. Each list is named after the option that supplies it. */
 export interface GraphNeeds {

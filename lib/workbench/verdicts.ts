@@ -1,8 +1,8 @@
 /** What the built-in types that decide something can decide. */
-import type { Mapping } from "../graph/mapping.ts";
-import { foldWords } from "../graph/verdict.ts";
-import { type Gate, GATES } from "../nodes/gate.ts";
-import { JUDGE_VERDICTS } from "../nodes/std/presets.ts";
+import type { Mapping } from "../base/mapping.ts";
+import { foldWords } from "../base/verdict.ts";
+import { JUDGE_VERDICTS } from "../dialects/stargraph/nodes/presets.ts";
+import { type Gate, GATES } from "../nodes/approval/gate.ts";
 import type { FlowEdge, FlowNode } from "./flow.ts";
 
 export function gateOf(node: FlowNode): Gate | undefined {

@@ -1,12 +1,12 @@
 /** Wiring that loads and runs, but most likely not as its author meant. */
-import { edgeName, someTargets } from "../graph/hidden_edges.ts";
 import { formatPath, type Issue, type IssueCode, type Path, suggest } from "../base/issues.ts";
-import type { Mapping } from "../graph/mapping.ts";
-import { reachedFrom, reachTest } from "../graph/reach.ts";
+import type { Mapping } from "../base/mapping.ts";
+import { reachedFrom, reachTest } from "../base/reach.ts";
+import { END } from "../base/types.ts";
+import { foldWords } from "../base/verdict.ts";
+import { edgeName, someTargets } from "../graph/hidden_edges.ts";
 import { ERROR_NODE } from "../graph/targets.ts";
-import { END } from "../graph/types.ts";
-import { foldWords } from "../graph/verdict.ts";
-import { strayRoute } from "../nodes/gate.ts";
+import { strayRoute } from "../nodes/approval/gate.ts";
 import { knownFields, misspeltFields } from "./fields.ts";
 import { entriesOf, type Flow, type FlowEdge, type FlowNode, isPool, namedTargets } from "./flow.ts";
 import { gateOf, unroutedVerdicts, verdictAt, verdictsOf } from "./verdicts.ts";

@@ -1,8 +1,8 @@
 /** Puts a paused run's question to the person at the terminal. */
 import { createInterface } from "node:readline";
-import { isMapping, mappingOf } from "../../graph/mapping.ts";
+import { isMapping, mappingOf } from "../../base/mapping.ts";
+import { after } from "../../base/timer.ts";
 import type { Question } from "../../graph/step.ts";
-import { after } from "../../graph/timer.ts";
 import type { OpenQuestion, ResumeOptions } from "../../runner/options.ts";
 import { paint, type Terminal } from "../terminal.ts";
 import type { Stopping } from "./stopping.ts";

@@ -1,5 +1,5 @@
 /** `--engine`: hands the run to a Restate server. This process needs only the graph's file. */
-import { reissued } from "../../formats/read.ts";
+import { reissued } from "../../io/read.ts";
 import { RestateEngine } from "../../restate/engine.ts";
 import { readSavedGraph } from "../../restate/saved_graph.ts";
 import { EngineError } from "../../restate/server.ts";

@@ -1,15 +1,15 @@
 /** Turns `--inputs name=value` into state, each value read as its field's type. */
-import { decodeValue } from "../../codec/value_decoder.ts";
-import { readTextFile } from "../../formats/file.ts";
-import { parseJson } from "../../formats/json.ts";
-import { mappingIn, reissued } from "../../formats/read.ts";
-import { parseText } from "../../formats/text.ts";
-import type { Parsed } from "../../formats/yaml/parse.ts";
-import { Cursor } from "../../graph/cursor.ts";
+import { Cursor } from "../../base/cursor.ts";
 import { GraphSerializationError, suggest, throwIfAny } from "../../base/issues.ts";
-import { mappingOf } from "../../graph/mapping.ts";
+import { mappingOf } from "../../base/mapping.ts";
+import type { State } from "../../base/types.ts";
+import { decodeValue } from "../../codec/value_decoder.ts";
 import { type FieldType, holdsType, type StateField } from "../../graph/state.ts";
-import type { State } from "../../graph/types.ts";
+import { readTextFile } from "../../io/file.ts";
+import { mappingIn, reissued } from "../../io/read.ts";
+import { parseJson } from "../../syntax/json.ts";
+import { parseText } from "../../syntax/text.ts";
+import type { Parsed } from "../../syntax/yaml/parse.ts";
 import { splitPair } from "../arguments.ts";
 import { type FlagValues, UsageError } from "../verb.ts";
 

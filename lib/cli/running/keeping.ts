@@ -2,11 +2,11 @@
 import { accessSync, constants, mkdirSync, mkdtempSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, parse } from "node:path";
-import { fileProblem } from "../../files/errors.ts";
+import { fileProblem } from "../../base/files/errors.ts";
 import { GraphSerializationError } from "../../base/issues.ts";
-import type { RunResult } from "../../runner/options.ts";
 import { loadResult } from "../../results/read.ts";
 import { saveResult } from "../../results/write.ts";
+import type { RunResult } from "../../runner/options.ts";
 import { printIssues } from "../report.ts";
 import type { Terminal } from "../terminal.ts";
 import { UsageError } from "../verb.ts";

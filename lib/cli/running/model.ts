@@ -1,7 +1,7 @@
 /** The run's model. Its host and its key come from flags, the environment or the user's module, never from a graph. */
 import { setTimeout } from "node:timers";
-import { LONGEST_TIMER_MS } from "../../graph/timer.ts";
-import type { ModelObject } from "../../graph/types.ts";
+import { LONGEST_TIMER_MS } from "../../base/timer.ts";
+import type { ModelObject } from "../../base/types.ts";
 import type { ModelOptions, ModelSource } from "../../model/transport.ts";
 import { countOf, variableOf } from "../arguments.ts";
 import type { Host } from "../terminal.ts";

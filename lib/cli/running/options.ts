@@ -1,12 +1,12 @@
 /** The flags that `run` and `resume` share, and the graph and run options that they give. */
-import { loadGraph } from "../../formats/load.ts";
-import type { GraphIoOptions } from "../../formats/options.ts";
-import type { Graph } from "../../graph/graph.ts";
 import { type Issue, suggest } from "../../base/issues.ts";
-import type { Tool } from "../../graph/tool.ts";
-import { allowStores } from "../../nodes/std/agents.ts";
+import { allowStores } from "../../dialects/stargraph/nodes/agents.ts";
+import type { Graph } from "../../graph/graph.ts";
+import { loadGraph } from "../../io/load.ts";
+import type { GraphIoOptions } from "../../io/options.ts";
 import type { ExecutionOptions, ResumeOptions, RunOptions, RunResult } from "../../runner/options.ts";
 import { resumeGraph, runGraph } from "../../runner/run.ts";
+import type { Tool } from "../../settings/tool.ts";
 import { standardTools, type StandardToolsOptions } from "../../tools/mod.ts";
 import { countOf, variableOf } from "../arguments.ts";
 import { printIssues } from "../report.ts";

@@ -1,10 +1,10 @@
 /** Prints how a run ended: its state on standard output, and what to do next on standard error. */
+import { Cursor } from "../../base/cursor.ts";
 import { encodeValue } from "../../codec/value_encoder.ts";
-import { printJson } from "../../formats/json.ts";
-import { printYaml } from "../../formats/yaml/print.ts";
-import { Cursor } from "../../graph/cursor.ts";
-import { chainOutcome, outputOf } from "../../nodes/chain/history.ts";
+import { chainOutcome, outputOf } from "../../dialects/carl/nodes/history.ts";
 import type { RunResult } from "../../runner/options.ts";
+import { printJson } from "../../syntax/json.ts";
+import { printYaml } from "../../syntax/yaml/print.ts";
 import { printIssues, withCommandFix } from "../report.ts";
 import { quote } from "../shell.ts";
 import { paint, type Terminal } from "../terminal.ts";

@@ -1,9 +1,9 @@
 /** Shows a run's events on standard error: a line for each, and on a terminal one more that tells what is running. */
-import { isMapping } from "../../graph/mapping.ts";
-import { END } from "../../graph/types.ts";
+import { isMapping } from "../../base/mapping.ts";
+import { END } from "../../base/types.ts";
 import type { Step } from "../../graph/step.ts";
 import type { RunEvent } from "../../runner/options.ts";
-import { clip } from "../../sandbox/output.ts";
+import { clip } from "../../tools/sandbox/output.ts";
 import { withCommandFix } from "../report.ts";
 import { paint, type Part, type Terminal } from "../terminal.ts";
 

@@ -1,7 +1,7 @@
 /** Takes a run to its end or to a pause that nobody can answer, then saves and reports it. */
 import { GraphSerializationError } from "../../base/issues.ts";
+import type { State } from "../../base/types.ts";
 import type { FailureCode } from "../../graph/step.ts";
-import type { State } from "../../graph/types.ts";
 import type { ResumeOptions, RunResult } from "../../runner/options.ts";
 import { printIssues } from "../report.ts";
 import { commandLine, flagArguments, operand } from "../shell.ts";

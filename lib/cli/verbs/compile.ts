@@ -1,8 +1,8 @@
-import { BUILT_IN_CATALOG } from "../../formats/options.ts";
-import { readGraphFile, validDocument } from "../../formats/read.ts";
-import { relativeStores } from "../../formats/store_paths.ts";
-import { printYaml } from "../../formats/yaml/print.ts";
 import { GraphSerializationError } from "../../base/issues.ts";
+import { BUILT_IN_CATALOG } from "../../io/options.ts";
+import { readGraphFile, validDocument } from "../../io/read.ts";
+import { relativeStores } from "../../io/store_paths.ts";
+import { printYaml } from "../../syntax/yaml/print.ts";
 import { printIssues } from "../report.ts";
 import type { Terminal } from "../terminal.ts";
 import { defineVerb, EXIT, type Verb } from "../verb.ts";

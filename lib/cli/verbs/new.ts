@@ -1,12 +1,12 @@
 import { lstatSync, mkdirSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { fileProblem } from "../../files/errors.ts";
+import { fileProblem } from "../../base/files/errors.ts";
 import { suggest } from "../../base/issues.ts";
-import { TEMPLATES } from "../../templates/mod.ts";
+import { TEMPLATES } from "../../dialects/stargraph/scaffolds/mod.ts";
 import { graphSchema } from "../../workbench/mod.ts";
 import { table } from "../help.ts";
-import { commandLine, operand } from "../shell.ts";
 import { printSchema } from "../product.ts";
+import { commandLine, operand } from "../shell.ts";
 import { defineVerb, EXIT, UsageError, type Verb } from "../verb.ts";
 
 const SCHEMA_FILE = "graphkeep.schema.json";

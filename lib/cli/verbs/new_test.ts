@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { graphkeep, spawnGraphkeep } from "../../../testdata/command.ts";
 import { calls, json, mockModel, promptOf } from "../../../testdata/mock_model.ts";
 import { testFolder } from "../../../testdata/test_folder.ts";
-import { TEMPLATES } from "../../templates/mod.ts";
+import { TEMPLATES } from "../../dialects/stargraph/scaffolds/mod.ts";
 
 const read = (path) => readFileSync(path, "utf8");
 

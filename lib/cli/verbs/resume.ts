@@ -1,5 +1,5 @@
-import type { RunResult } from "../../runner/options.ts";
 import { loadResult } from "../../results/read.ts";
+import type { RunResult } from "../../runner/options.ts";
 import { readJson } from "../running/inputs.ts";
 import { checkDestination } from "../running/keeping.ts";
 import { RUN_FLAGS, RUN_ID_FLAG, runSetup } from "../running/options.ts";

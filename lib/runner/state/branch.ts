@@ -1,9 +1,9 @@
 /** A branch's state with the changes that made it, so that a join can fold each change once. */
-import { addTo } from "../../graph/lists.ts";
+import { NONE } from "../../base/frozen.ts";
+import { addTo } from "../../base/lists.ts";
+import type { State } from "../../base/types.ts";
+import type { Snapshot } from "../../graph/snapshot.ts";
 import type { FilteredState } from "../../graph/step.ts";
-import type { State } from "../../graph/types.ts";
-import { NONE } from "./frozen.ts";
-import type { Snapshot } from "./snapshot.ts";
 import type { StateRules } from "./updates.ts";
 
 /** What one step changed. Like a commit, it points to what came before. */

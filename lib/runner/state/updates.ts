@@ -1,11 +1,11 @@
 /** How changes are applied to a graph's state, and what its fields may hold. */
+import { frozen, NONE } from "../../base/frozen.ts";
 import { messageOf } from "../../base/issues.ts";
-import { isMapping, setKey } from "../../graph/mapping.ts";
+import { isMapping, setKey } from "../../base/mapping.ts";
+import type { State } from "../../base/types.ts";
+import { Sequence, Snapshot } from "../../graph/snapshot.ts";
 import { emptyValue, holdsType, type Message, NOTES, type StateField } from "../../graph/state.ts";
-import type { State } from "../../graph/types.ts";
 import { checkSchema } from "../../model/schema.ts";
-import { frozen, NONE } from "./frozen.ts";
-import { Sequence, Snapshot } from "./snapshot.ts";
 
 const MESSAGES: StateField = { type: "list", items: "any", schema: null, update: "append_messages", description: "" };
 

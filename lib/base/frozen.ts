@@ -1,0 +1,109 @@
+/** A run holds frozen copies of its values, so that branches and step records can share them safely. */
+import { inOrder, isReordered, type Mapping } from "./mapping.ts";
+
+/** How to copy a value. Instances of other classes than `Date`, `Map` and `Set` are never copied. */
+interface Copying {
+  /** Whether this object can stand in for its copy. */
+  readonly shares: (value: object) => boolean;
+  readonly text?: ((text: string) => string) | undefined;
+  readonly list?: ((list: unknown[]) => unknown[]) | undefined;
+  readonly finish?: (copy: object) => void;
+}
+
+function copyOf(value: unknown, how: Copying, copies?: Map<object, object>): unknown {
+  if (typeof value !== "object" || value === null) {
+    return how.text && typeof value === "string" ? how.text(value) : value;
+  }
+  if (how.shares(value)) return value;
+  const known = copies?.get(value);
+  if (known) return known;
+  let copy = shallowCopy(value, how);
+  if (copy === value) return value;
+  copies?.set(value, copy);
+  const inner = (item: unknown): unknown =>
+    typeof item === "object" || how.text ? copyOf(item, how, copies ??= new Map([[value, copy]])) : item;
+
+  if (Array.isArray(copy)) { for (let index = 0; index < copy.length; index++) copy[index] = inner(copy[index]); }
+  else if (copy instanceof Map) { for (const [key, item] of value as typeof copy) copy.set(inner(key), inner(item)); }
+  else if (copy instanceof Set) { for (const item of value as typeof copy) copy.add(inner(item)); }
+  else {
+    for (const key in copy) (copy as Mapping)[key] = inner((copy as Mapping)[key]);
+    if (isReordered(value)) copy = inOrder(copy as Mapping, Object.keys(value).map((key) => how.text?.(key) ?? key));
+  }
+  how.finish?.(copy);
+  return how.list && Array.isArray(copy) ? how.list(copy) : copy;
+}
+
+function shallowCopy(value: object, { text }: Copying): object {
+  const prototype = Object.getPrototypeOf(value);
+  if (prototype === Object.prototype || prototype === null) {
+    const copy = text && Object.keys(value).some((key) => text(key) !== key)
+      ? Object.fromEntries(Object.entries(value).map(([key, item]) => [text(key), item]))
+      : { ...value };
+    return prototype ? copy : Object.setPrototypeOf(copy, null);
+  }
+  if (prototype === Array.prototype) return [...value as unknown[]];
+  if (prototype === Map.prototype) return new Map();
+  if (prototype === Set.prototype) return new Set();
+  return prototype === Date.prototype ? new Date(value as Date) : value;
+}
+
+const REFUSING: PropertyDescriptor = {
+  value() {
+    throw new TypeError("Cannot change a read only Date, Map or Set");
+  },
+};
+
+function refusing(methods: readonly string[]): PropertyDescriptorMap {
+  return Object.fromEntries(methods.map((name) => [name, REFUSING]));
+}
+
+/** By prototype, the methods that would change an object although it is frozen. */
+const MUTATORS = new Map<unknown, PropertyDescriptorMap>([
+  [Map.prototype, refusing(["set", "delete", "clear"])],
+  [Set.prototype, refusing(["add", "delete", "clear"])],
+  [Date.prototype, refusing(Object.getOwnPropertyNames(Date.prototype).filter((name) => name.startsWith("set")))],
+]);
+
+/** Filled when an object is met a second time, which most never are. */
+const frozenThroughout = new WeakSet<object>();
+
+/** A caller's `Object.freeze` is only skin deep, and what is under it must still be copied. */
+function isFrozenThroughout(value: unknown): boolean {
+  if (typeof value !== "object" || value === null) return true;
+  const prototype = Object.getPrototypeOf(value);
+  const isPlain = prototype === Object.prototype || prototype === Array.prototype || prototype === null;
+  // Only our own copy of a Date, Map or Set has properties.
+  if (!isPlain) return !MUTATORS.has(prototype) || Object.hasOwn(value, value instanceof Date ? "setTime" : "clear");
+  if (!Object.isFrozen(value)) return false;
+  if (frozenThroughout.has(value)) return true;
+  // Added first, so that a cycle ends.
+  frozenThroughout.add(value);
+  return (Array.isArray(value) ? value : Object.values(value)).every(isFrozenThroughout) ||
+    !frozenThroughout.delete(value);
+}
+
+const FREEZING: Copying = {
+  shares: isFrozenThroughout,
+  finish(copy) {
+    const mutators = MUTATORS.get(Object.getPrototypeOf(copy));
+    Object.freeze(mutators ? Object.defineProperties(copy, mutators) : copy);
+  },
+};
+
+/** A deeply frozen copy. What is frozen already is shared, so the cost is that of the new parts. */
+export function frozen<T>(value: T): T {
+  return typeof value === "object" ? copyOf(value, FREEZING) as T : value;
+}
+
+/** A deep copy that is the caller's to change, with each text and key passed through `text`, and each list through `list`. */
+export function thawed<T>(value: T, text?: Copying["text"], list?: Copying["list"]): T {
+  return copyOf(value, { shares: () => false, text, list }) as T;
+}
+
+/** Whether an error is the engine's refusal to change a frozen value. */
+export function isFrozenError(error: unknown): boolean {
+  return error instanceof TypeError && /read only|not extensible|Cannot delete property/.test(error.message);
+}
+
+export const NONE: readonly never[] = Object.freeze([]);

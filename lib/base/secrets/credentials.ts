@@ -1,0 +1,44 @@
+/** Finds a credential that an MCP server's settings hold in clear. A `secret()` is no text, so it passes. */
+import { isMapping, type Mapping } from "../mapping.ts";
+
+const NAME = /auth(?!or(?!i[sz]))|token(?!s|i[sz])|key(?!word)|secret|passw|cookie|credential|signature|jwt/i;
+const VALUE = /(^|:)\s*(bearer|basic|token)\s+\S|^(sk|pk|gh[pousr]|xox[a-z])[-_]|^eyJ/i;
+
+// Programs have many options such as --auth-mode and --key-file, so only one that ends in the word counts.
+const OPTION = /^(?:--?)?[\w-]*(?:api[-_]?key|access[-_]key|token|secret|password|authorization|cookie)$/i;
+
+const FIX = 'Write {"$secret": "NAME"} in a file, or secret("NAME") in code';
+
+/** Says where the credential is, without showing it. `ignored` holds the server's unknown keys, such as `env`. */
+export function credentialIn({ headers, url, args }: Mapping, ignored: unknown): string | undefined {
+  const header = keyOfCredential(headers);
+  if (header !== undefined) return `The header ${header} is a credential. ${FIX}`;
+  if (isInUrl(url)) return `The url holds a credential. ${FIX}`;
+  const place = Array.isArray(args) ? args.findIndex((word, index) => isInArgument(word, args[index - 1])) : -1;
+  if (place >= 0) return `Argument ${place + 1} holds a credential. ${FIX}`;
+  const key = [ignored, ...Object.values(ignored ?? {})].map(keyOfCredential).find((it) => it !== undefined);
+  return key === undefined
+    ? undefined
+    : `${key} is a credential, in a key that has no effect. Remove it, and give it by mcp({ env })`;
+}
+
+function keyOfCredential(values: unknown): string | undefined {
+  return Object.entries(isMapping(values) ? values : {})
+    .find(([name, value]) => typeof value === "string" && value !== "" && (NAME.test(name) || VALUE.test(value)))?.[0];
+}
+
+function isInUrl(url: unknown): boolean {
+  if (typeof url !== "string" || !URL.canParse(url)) return false;
+  const { protocol, username, password, searchParams } = new URL(url);
+  // Over HTTP, a token may stand in for the user.
+  if (password || (username && protocol.startsWith("http"))) return true;
+  return keyOfCredential(Object.fromEntries(searchParams)) !== undefined;
+}
+
+/** `--token X`, `--token=X`, `API_KEY=X`, `Authorization: X` or a URL. `${NAME}` is for the program to fill. */
+function isInArgument(word: unknown, before: unknown): boolean {
+  if (typeof word !== "string" || /\$\{\w+\}$/.test(word)) return false;
+  const [, name = ""] = /^([\w-]+)[=:]./.exec(word) ?? [];
+  const followsOption = typeof before === "string" && /^--?(?!no-)\w/.test(before) && OPTION.test(before);
+  return (followsOption && !word.startsWith("-")) || OPTION.test(name) || VALUE.test(word) || isInUrl(word);
+}

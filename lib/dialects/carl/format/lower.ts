@@ -1,0 +1,256 @@
+/** Chain JSON to a native document. It moves keys and names steps; the native reader checks the values. */
+import { Cursor } from "../../../base/cursor.ts";
+import { type Issue, nearest, type Path, suggest } from "../../../base/issues.ts";
+import { isMapping, type Mapping, setKey } from "../../../base/mapping.ts";
+import { END } from "../../../base/types.ts";
+import { textOf } from "../../../codec/bare.ts";
+import { isPlaceholderMarker } from "../../../codec/markers.ts";
+import { FORMAT_VERSION } from "../../../codec/version.ts";
+import type { Lowered } from "../../../io/dialect.ts";
+import type { Field, Shape } from "../../../settings/shape.ts";
+import { DEFAULT_WORKERS } from "../builder.ts";
+import { numberInName, stepName } from "../nodes/reference.ts";
+import { type Numbered, targetsIn, wire } from "../wiring.ts";
+import { eachPart, toStored } from "./data.ts";
+import { restate } from "./restate.ts";
+import { migrate } from "./version.ts";
+import * as layout from "./layout.ts";
+
+export function lowerChain(source: Mapping): Lowered {
+  const lowering = new Lowering();
+  const document = lowering.chain(source, []);
+  return {
+    document: document && { version: FORMAT_VERSION, ...document },
+    issues: lowering.issues,
+    warnings: [...lowering.warnings, ...lowering.ignoredKeys()],
+    restate: (issue) => restate(issue, source),
+  };
+}
+
+/** The chain or step that is being read. */
+interface Owner {
+  /** Its ignored keys, nested as they are in the file. */
+  extra: Mapping | undefined;
+  /** The length of its path in the file. */
+  readonly depth: number;
+  /** Its path in the native document. */
+  readonly native: Path;
+}
+
+const TOP_KEYS = ["steps", "format_version", "carl_version"];
+const STEP_KEYS = ["number", "title", "step_type", "dependencies", "step_config", "config", layout.OURS];
+const LLM_KEYS = layout.LAYOUTS.get("llm")!.inline;
+const TOP_SETTINGS = new Map([...layout.GRAPH_KEYS, ...layout.CHAIN_KEYS]);
+const NONE: layout.Unsupported = new Map();
+const MOST_LISTED = 12;
+
+function isEmpty(value: unknown): boolean {
+  if (Array.isArray(value) || isMapping(value)) return Object.keys(value).length === 0;
+  return value === null || value === undefined || value === "" || value === false;
+}
+
+class Lowering extends Cursor {
+  readonly warnings: Issue[] = [];
+  /** Each ignored key, with where it first stands and the key that it may misspell. */
+  readonly #ignored = new Map<string, { path: Path; near: string | undefined }>();
+
+  readonly #warn = (message: string, ...below: Path): void =>
+    void this.warnings.push({ code: "ignored", path: [...this.path, ...below], message });
+
+  /** One warning for the whole file. */
+  ignoredKeys(): Issue[] {
+    const keys = [...this.#ignored].sort(([, a], [, b]) => Number(!a.near) - Number(!b.near));
+    if (keys.length === 0) return [];
+    const names = keys.slice(0, MOST_LISTED).map(([key, { near }]) => near ? `${key} (did you mean ${near}?)` : key);
+    if (keys.length > MOST_LISTED) names.push("...");
+    const message = `These keys are kept, and have no effect here or in CARL: ${names.join(", ")}`;
+    return [{ code: "ignored", path: keys[0]![1].path, message }];
+  }
+
+  chain(given: Mapping, native: Path): Mapping | undefined {
+    const source = migrate(given, this, this.#warn);
+    const owner: Owner = { extra: undefined, depth: this.path.length, native };
+    const read = this.#settings(source, TOP_SETTINGS, owner, TOP_KEYS, layout.UNSUPPORTED_IN_CHAIN);
+    if (!isEmpty(read.replan_policy) && (read.replan_policy as Mapping).enabled !== false) {
+      this.#refuse("replan_policy", "Set enabled to false, or remove it");
+    }
+    const document: Mapping = { mode: "static", max_concurrency: DEFAULT_WORKERS };
+    const chain: Mapping = {};
+    for (const [key, { fileKey }] of TOP_SETTINGS) {
+      if (key in read) (layout.GRAPH_KEYS.has(key) ? document : chain)[fileKey] = read[key];
+    }
+    if (document.max_concurrency === "auto") document.max_concurrency = null;
+    if (owner.extra) chain.extra = toStored(owner.extra, this);
+
+    if (!Array.isArray(source.steps) || source.steps.length === 0) {
+      return this.fail("invalid_value", "Expected a list of at least one step", "steps");
+    }
+    const nodes: Record<string, Mapping> = {};
+    const steps: Numbered[] = [];
+    this.path.push("steps");
+    eachPart(source.steps, this, (step, index) => {
+      if (!isMapping(step)) return this.fail("invalid_value", "Expected a step, as a mapping");
+      if (step.number === undefined) return this.fail("missing_key", "Add number: the step's number");
+      const number = this.#number(step.number, "number");
+      if (number === undefined) return;
+      const name = stepName(number);
+      const node = this.#step(step, [...native, "nodes", name]);
+      nodes[name] ??= node;
+      const branches = targetsIn(node).flatMap((target) => numberInName(target) ?? []);
+      steps.push({ number, dependencies: this.#dependencies(step), branches, index: index as number });
+    });
+    this.path.pop();
+
+    const { entry, edges, joins, listed } = wire(steps, this);
+    for (const [number, list] of listed) nodes[stepName(number)]!.listed_dependencies = list;
+    const all = { mode: "all" };
+    return { ...document, chain, entry, nodes, edges, joins: Object.fromEntries(joins.map((name) => [name, all])) };
+  }
+
+  #number(value: unknown, ...below: Path): number | undefined {
+    const number = numberInName(stepName(textOf(value) ?? ""));
+    if (number !== undefined) return number;
+    return this.fail("invalid_value", "Expected a step's number", ...below);
+  }
+
+  #dependencies({ dependencies }: Mapping): number[] {
+    if (dependencies === undefined || dependencies === null) return [];
+    if (!Array.isArray(dependencies)) {
+      return this.fail("invalid_value", "Expected a list of step numbers, such as [1]", "dependencies") ?? [];
+    }
+    return dependencies.flatMap((value, index) => this.#number(value, "dependencies", index) ?? []);
+  }
+
+  #step(step: Mapping, native: Path): Mapping {
+    if (step.title === undefined || step.title === null) this.fail("missing_key", "Add title: text");
+    const stepType = layout.stepTypeOf(step.step_type);
+    const place = layout.LAYOUTS.get(stepType);
+    if (!place) {
+      const known = [...layout.LAYOUTS.keys()];
+      const message = layout.REFUSED_TYPES.includes(stepType)
+        ? `Steps of type ${stepType} are not supported. Use ${known.join(", ")}`
+        : `Unknown step type ${stepType}${suggest(stepType, known)}`;
+      this.fail("unknown_type", message, "step_type");
+      // It stands in, so that the steps around it can still be checked.
+      return { type: "chain.human_input" };
+    }
+    const owner: Owner = { extra: undefined, depth: this.path.length, native };
+    const node = this.#settings(step, place.inline, owner, STEP_KEYS, layout.UNSUPPORTED_IN_STEP, place);
+    const unsupported = stepType === "human_input" ? layout.UNSUPPORTED_IN_HUMAN_INPUT : NONE;
+    const configKey = layout.configKeyOf(step);
+    for (const key of ["step_config", "config", layout.OURS]) {
+      const part = step[key];
+      if (isEmpty(part)) continue;
+      if (key !== configKey && key !== layout.OURS) this.#ignore(key, part, owner, []);
+      else if (!isMapping(part)) this.fail("invalid_value", "Expected a mapping", key);
+      else {
+        this.path.push(key);
+        Object.assign(
+          node,
+          this.#settings(part, key === configKey ? place.config : place.ours, owner, [], unsupported),
+        );
+        this.path.pop();
+      }
+    }
+    const nesting = place.nesting?.fileKey;
+    if (nesting && isEmpty(node[nesting])) {
+      const name = layout.attachName([...native, nesting]);
+      this.#warn(`The file does not hold this step's ${nesting}. To run it, pass attach: { "${name}": ... }`);
+      node[nesting] = { $runtime: name };
+    }
+    if (owner.extra) node.extra = toStored(owner.extra, this);
+    node.type = place.type.type;
+    node.description = step.title;
+    return node;
+  }
+
+  /** Converts the known keys of one mapping, and keeps or refuses the rest. `handled` keys are the caller's. */
+  #settings(
+    source: Mapping,
+    keys: layout.Keys,
+    owner: Owner,
+    handled: readonly string[] = [],
+    unsupported: layout.Unsupported = NONE,
+    step?: layout.StepLayout,
+  ): Mapping {
+    const read: Mapping = {};
+    for (const key in source) {
+      const value = source[key];
+      const field = keys.get(key);
+      if (field) {
+        if (value !== null && value !== undefined) read[key] = this.#field(field, key, value, owner);
+      } else if (unsupported.has(key)) {
+        if (!isEmpty(value)) this.#refuse(key, unsupported.get(key)![1]);
+      } else if (handled.includes(key)) continue;
+      // The legacy shape gives every step the fields of an llm step, left empty.
+      else if (step && isEmpty(value) && (LLM_KEYS.has(key) || step.ours.has(key))) continue;
+      else if (step?.config.has(key)) this.fail("unknown_key", `Move ${key} into step_config`, key);
+      else this.#ignore(key, value, owner, [...keys.keys(), ...handled, ...unsupported.keys()]);
+    }
+    return read;
+  }
+
+  #field({ shape }: Field, key: string, value: unknown, owner: Owner): unknown {
+    if (shape.kind === "choice" && value === "vector") return this.#refuse(key, "Use substring", "Vector search");
+    if (typeof value !== "object" && shape.kind !== "target") return value;
+    this.path.push(key);
+    const converted = this.#value(shape, value, owner);
+    this.path.pop();
+    return converted;
+  }
+
+  #value(shape: Shape, value: unknown, owner: Owner): unknown {
+    if (isMapping(value) && isPlaceholderMarker(value)) return value;
+    switch (shape.kind) {
+      case "target": {
+        const number = this.#number(value);
+        return number === undefined ? END : stepName(number);
+      }
+      case "list":
+        return Array.isArray(value) ? eachPart(value, this, (item) => this.#value(shape.item, item, owner)) : value;
+      case "record":
+        if (shape.value.kind !== "graph") return toStored(value, this);
+        return eachPart(value, this, (chain) => this.#value(shape.value, chain, owner));
+      case "struct":
+        return isMapping(value) ? this.#settings(value, shape.fields.byFileKey, owner) : value;
+      case "union":
+        return this.#value(shape.options.find(({ kind }) => kind === "struct")!, value, owner);
+      case "graph":
+        if (!isMapping(value) || isStandIn(value)) return isMapping(value) ? undefined : value;
+        this.checkDepth();
+        return this.chain(value, [...owner.native, ...this.path.slice(owner.depth)]) ?? { mode: "static" };
+      default:
+        return toStored(value, this);
+    }
+  }
+
+  #refuse(key: string, fix: string, what: string = key): undefined {
+    return this.fail("invalid_value", `${what} is not supported, and ignoring it would change the run. ${fix}`, key);
+  }
+
+  #ignore(key: string, value: unknown, owner: Owner, known: readonly string[]): void {
+    let holder = owner.extra ??= {};
+    for (const part of this.path.slice(owner.depth)) {
+      const inner = part === "config" ? "step_config" : String(part);
+      if (!Object.hasOwn(holder, inner)) setKey(holder, inner, {});
+      holder = holder[inner] as Mapping;
+    }
+    setKey(holder, key, value);
+    if (!this.#ignored.has(key)) this.#ignored.set(key, { path: [...this.path, key], near: meantBy(key, known) });
+  }
+}
+
+/** Other tools' names for a step's keys, which are too far off to pass for slips. */
+const SYNONYMS = new Map([
+  ...["depends_on", "dependsOn", "deps", "after", "needs"].map((key) => [key, "dependencies"] as const),
+  ["type", "step_type"],
+]);
+
+function meantBy(key: string, known: readonly string[]): string | undefined {
+  return known.find((name) => name === SYNONYMS.get(key)) ?? nearest(key, known);
+}
+
+/** What CARL puts in place of a nested chain that an older file did not hold. */
+function isStandIn({ steps }: Mapping): boolean {
+  return Array.isArray(steps) && steps.length === 1 && Object.values(steps[0] ?? {}).includes("__placeholder__");
+}

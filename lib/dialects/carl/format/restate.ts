@@ -1,0 +1,55 @@
+/** Restates an issue of the native document in the chain's own keys and step numbers. */
+import type { Issue, Path } from "../../../base/issues.ts";
+import { isMapping, type Mapping } from "../../../base/mapping.ts";
+import { textOf } from "../../../codec/bare.ts";
+import { stepName } from "../nodes/reference.ts";
+import { noStep } from "../wiring.ts";
+import { configKeyOf, GRAPH_KEYS, LAYOUTS, OURS, stepTypeOf } from "./layout.ts";
+
+export function restate(issue: Issue, source: Mapping): Issue {
+  const missing = issue.code === "missing_target" ? /^No node is named step_(-?\d+)/.exec(issue.message) : null;
+  const path = pathIn(source, issue.path, /^Add (\w+):/.exec(issue.message)?.[1]);
+  const message = missing ? noStep(missing[1]!) : issue.message;
+  if (path.at(-1) === "max_workers") return { ...issue, path, message: 'Expected a whole number from 1, or "auto"' };
+  return { ...issue, path, message };
+}
+
+const indexes = new WeakMap<unknown[], Map<unknown, number>>();
+
+function indexOf(steps: unknown[], name: unknown): number | undefined {
+  if (!indexes.has(steps)) {
+    const entries = steps.map((step, index) =>
+      [stepName(Number(textOf((step as Mapping | null)?.number))), index] as const
+    );
+    indexes.set(steps, new Map(entries.reverse()));
+  }
+  return indexes.get(steps)!.get(name);
+}
+
+/** `absent` is the key that the issue says is missing, which tells in which mapping it belongs. */
+function pathIn(chain: unknown, path: Path, absent: string | undefined): Path {
+  const [first, name, key, ...rest] = path;
+  if (first === "chain") return path.slice(name === "extra" ? 2 : 1);
+  if (first !== "nodes") {
+    const own = [...GRAPH_KEYS].find(([, { fileKey }]) => fileKey === first);
+    return own ? [own[0], ...path.slice(1)] : [];
+  }
+  const steps = isMapping(chain) && Array.isArray(chain.steps) ? chain.steps : [];
+  const index = indexOf(steps, name);
+  if (index === undefined) return [];
+  const step = steps[index] as Mapping;
+  const { config, ours } = LAYOUTS.get(stepTypeOf(step.step_type)) ?? {};
+  const at = ["steps", index];
+  if (key === undefined) {
+    if (absent === undefined) return [...at, "dependencies"];
+    return config?.has(absent) ? [...at, configKeyOf(step)] : at;
+  }
+  if (key === "extra") return [...at, ...rest];
+  if (key === "description") return [...at, "title"];
+  if (config?.has(key as string)) return [...at, configKeyOf(step), key, ...rest];
+  if (key === "sub_chain" && step.sub_chain) return [...at, key, ...pathIn(step.sub_chain, rest, absent)];
+  if (key === "agents" && isMapping(step.agents) && rest.length > 0) {
+    return [...at, key, rest[0]!, ...pathIn(step.agents[rest[0]!], rest.slice(1), absent)];
+  }
+  return [...at, ...ours?.has(key as string) && OURS in step ? [OURS] : [], key, ...rest];
+}

@@ -1,0 +1,157 @@
+/** CARL's results and run records, full or summary, as results of ours. What has no field here is kept as data. */
+import { z } from "zod";
+import { Cursor } from "../../../base/cursor.ts";
+import { throwIfAny } from "../../../base/issues.ts";
+import { isMapping, type Mapping } from "../../../base/mapping.ts";
+import { decodeValue } from "../../../codec/value_decoder.ts";
+import type { TokenUse } from "../../../graph/calls.ts";
+import type { Step } from "../../../graph/step.ts";
+import type { RunResult } from "../../../runner/options.ts";
+import type { ChainOutput, MemoryChange } from "../nodes/history.ts";
+import { stepName } from "../nodes/reference.ts";
+import { toStored } from "./data.ts";
+import { stepTypeOf } from "./layout.ts";
+
+const USAGE = z.looseObject({ prompt: z.number().nullish(), completion: z.number().nullish() }).nullish();
+const MOMENT = z.union([
+  z.number(),
+  z.string().refine((text) => !Number.isNaN(momentOf(text)), "Expected an ISO date"),
+]);
+
+const STEP = z.looseObject({
+  step_number: z.int(),
+  step_title: z.string(),
+  step_type: z.string().nullish(),
+  success: z.boolean(),
+  skipped: z.boolean().nullish(),
+  result: z.string().nullish(),
+  result_data: z.unknown().optional(),
+  error_message: z.string().nullish(),
+  execution_time: z.number().nullish(),
+  started_at: MOMENT.nullish(),
+  token_usage: USAGE,
+  metrics: z.record(z.string(), z.number()).nullish(),
+  profiling: z.looseObject({ batch_index: z.int().min(0).max(1_000_000).nullish() }).nullish(),
+  updated_history: z.array(z.string()).nullish(),
+});
+
+const RESULT = z.looseObject({
+  success: z.boolean(),
+  step_results: z.array(STEP),
+  total_execution_time: z.number().nullish(),
+  token_usage: USAGE,
+});
+
+const RECORD = z.looseObject({
+  chain_id: z.string().nullish(),
+  input: z.looseObject({ context_metadata: z.record(z.string(), z.unknown()).nullish() }).nullish(),
+  result: RESULT,
+  started_at: MOMENT.nullish(),
+});
+
+const CUT_AT = 1000;
+
+function checked<T>(source: Mapping, schema: z.ZodType<T>): T {
+  const cursor = new Cursor();
+  const { data, error } = schema.safeParse(decodeValue(toStored(source, cursor), cursor));
+  for (const { message, path } of error?.issues ?? []) cursor.fail("invalid_value", message, ...path as string[]);
+  throwIfAny(cursor.issues);
+  return data!;
+}
+
+export function readChainStep(source: Mapping): Step {
+  const step = checked(source, STEP);
+  return stepOf(step, 0, step.profiling?.batch_index ?? 0);
+}
+
+export function readChainResult(source: Mapping): RunResult {
+  const whole: z.output<typeof RECORD> = "step_results" in source
+    ? { result: checked(source, RESULT) }
+    : checked(source, RECORD);
+  const { chain_id, input, result, started_at, ...record } = whole;
+  const { success, step_results, total_execution_time, token_usage, ...rest } = result;
+  const { context_metadata, ...inputs } = input ?? {};
+  const hasWaves = step_results.every(({ skipped, profiling }) =>
+    skipped || typeof profiling?.batch_index === "number"
+  );
+  const steps = step_results.map((step, id) => stepOf(step, id, hasWaves ? step.profiling?.batch_index ?? 0 : id));
+  const failed = steps.find(({ status }) => status === "failed");
+  const message = failed?.error ?? "The run did not succeed";
+  return {
+    graph: chain_id ?? "graph",
+    status: success ? "done" : "failed",
+    ...!success && { error: { code: "node", ...failed && { node: failed.node }, message } },
+    inputs: { ...context_metadata, ...inputs },
+    state: {
+      ...Object.fromEntries(steps.flatMap(({ deltas }) => Object.entries(deltas[0] ?? {}))),
+      carl: { ...record, ...rest },
+    },
+    steps,
+    unfinished: [],
+    skipped: [],
+    usage: usageOf(token_usage),
+    questions: [],
+    startedAt: momentOf(started_at) || steps[0]?.startedAt || 0,
+    durationMs: (total_execution_time ?? 0) * 1000,
+    // It has no record of the calls, so it can be neither resumed nor replayed.
+    summary: true,
+  };
+}
+
+function stepOf(source: z.output<typeof STEP>, id: number, wave: number): Step {
+  const { step_number: number, step_title: title, step_type, success, skipped, result, result_data: data, ...more } =
+    source;
+  const { error_message, execution_time, started_at, token_usage, metrics, ...carl } = more;
+  const [node, type] = [stepName(number), stepTypeOf(step_type)];
+  const header = carl.updated_history?.at(-1)?.split("\n", 1)[0] ?? "";
+  const tagAt = header.indexOf(`. ${title} [`);
+  const memory = type === "memory" ? changeIn(data) : undefined;
+  const output: ChainOutput & { carl: Mapping } = {
+    number,
+    title,
+    type,
+    ...success && tagAt >= 0 && { tag: header.slice(tagAt + title.length + 4, -1) },
+    result: result ?? "",
+    ...data !== null && data !== undefined && { data },
+    ...memory && { memory },
+    ...metrics && Object.keys(metrics).length > 0 && { metrics },
+    ...carl._truncated === true && [...result ?? ""].length >= CUT_AT &&
+      { warning: `CARL's summary keeps only the first ${CUT_AT} characters of a result` },
+    carl,
+  };
+  const status = skipped ? "skipped" : success ? "done" : "failed";
+  return {
+    id,
+    node,
+    wave,
+    status,
+    output,
+    deltas: status === "done" ? [{ [node]: data ?? output.result }] : [],
+    next: [],
+    ...status === "failed" && { error: error_message || "The step failed", errorCode: "node" },
+    ...status === "skipped" && { skip: error_message || "CARL skipped it" },
+    startedAt: momentOf(started_at),
+    durationMs: (execution_time ?? 0) * 1000,
+    usage: usageOf(token_usage),
+    modelCalls: [],
+    toolCalls: [],
+  };
+}
+
+function changeIn(data: unknown): MemoryChange | undefined {
+  if (!isMapping(data) || typeof data.key !== "string" || typeof data.namespace !== "string") return undefined;
+  const place = { namespace: data.namespace, key: data.key };
+  if ("value" in data) return { operation: "write", ...place, value: data.value };
+  if ("appended" in data) return { operation: "append", ...place, value: data.appended };
+  return "existed" in data ? { operation: "delete", ...place } : undefined;
+}
+
+function usageOf(usage: z.output<typeof USAGE>): TokenUse {
+  return { input: usage?.prompt ?? 0, output: usage?.completion ?? 0 };
+}
+
+/** Seconds since 1970, or an ISO date, which is in UTC unless it has a zone. */
+function momentOf(moment: number | string | null | undefined): number {
+  if (typeof moment !== "string") return (moment ?? 0) * 1000;
+  return Date.parse(/\d:\d\d(:[\d.]+)?$/.test(moment) && !/[+-]\d\d:\d\d$/.test(moment) ? `${moment}Z` : moment);
+}

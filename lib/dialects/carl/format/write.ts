@@ -1,0 +1,208 @@
+/** A canonical native document to chain JSON, as CARL writes it: stamped, and with every field. It runs no code. */
+import { Cursor } from "../../../base/cursor.ts";
+import { type Issue, throwIfAny } from "../../../base/issues.ts";
+import { addTo } from "../../../base/lists.ts";
+import { isMapping, type Mapping, setKey } from "../../../base/mapping.ts";
+import { isStoredCode } from "../../../codec/file_forms.ts";
+import { isPlaceholderMarker } from "../../../codec/markers.ts";
+import { RELEASE } from "../../../codec/release.ts";
+import { storedDefault } from "../../../codec/saver.ts";
+import type { Field, Shape } from "../../../settings/shape.ts";
+import { numbersOf, stepName } from "../nodes/reference.ts";
+import { TYPE_PREFIX } from "../nodes/uses.ts";
+import { dependenciesIn, targetsIn, wavesOf } from "../wiring.ts";
+import { eachPart, toPlain } from "./data.ts";
+import { CARL_RELEASE, CHAIN_FORMAT } from "./version.ts";
+import * as layout from "./layout.ts";
+
+/** Throws all that chain JSON cannot hold. The warnings name what became `runtimeOnly()`, and renamed steps. */
+export function writeChain(document: Mapping): { text: string; warnings: readonly Issue[] } {
+  const writer = new Writer();
+  const chain = writer.chain(document);
+  throwIfAny(writer.issues);
+  // JSON has long integers, but JSON.stringify does not.
+  const mark = crypto.randomUUID();
+  const text = JSON.stringify(chain, (_, value) => typeof value === "bigint" ? mark + value : value, 2);
+  return { text: `${text.replace(new RegExp(`"${mark}(-?\\d+)"`, "g"), "$1")}\n`, warnings: writer.warnings };
+}
+
+const DOCUMENT_KEYS = new Set([
+  ...["version", "written_by", "code", "mode", "chain", "entry", "nodes", "edges", "joins"],
+  ...[...layout.GRAPH_KEYS.values()].map(({ fileKey }) => fileKey),
+]);
+const NODE_KEYS = new Set(["type", "description", "listed_dependencies", "extra"]);
+
+function offValues(unsupported: layout.Unsupported): Mapping {
+  return Object.fromEntries([...unsupported].map(([key, [off]]) => [key, off]));
+}
+
+class Writer extends Cursor {
+  readonly warnings: Issue[] = [];
+  /** Those of the chain that is being written. */
+  #numbers: ReadonlyMap<string, number> = new Map();
+  #nesting = 0;
+
+  chain(document: Mapping): Mapping | undefined {
+    const nodes = (document.nodes ?? {}) as Record<string, Mapping>;
+    const strangers = Object.entries(nodes).filter(([, node]) => !layoutOf(node));
+    for (const [name, { type }] of strangers) {
+      this.fail("unsavable", `A ${type} node is no step of a chain. Save this graph as yaml or json`, "nodes", name);
+    }
+    if (strangers.length > 0) return undefined;
+    if (Object.keys(nodes).length === 0) return this.fail("unsavable", "A chain needs at least one step", "nodes");
+    if (this.#nesting > layout.MOST_NESTED) {
+      return this.fail("limit", `CARL loads chains nested up to ${layout.MOST_NESTED} deep. Flatten it`);
+    }
+    for (const key in document) if (!DOCUMENT_KEYS.has(key)) this.#lacks(key);
+    const dependencies = dependenciesIn(document, (name, message) => this.fail("unsavable", message, "nodes", name));
+    const cycle = wavesOf(dependencies);
+    if (Array.isArray(cycle)) this.fail("unsavable", "The step is in a cycle. Use loop_back_to", "nodes", cycle[0]!);
+
+    const outer = this.#numbers;
+    this.#numbers = numbersOf(dependencies.keys());
+    this.#nesting++;
+    const settings = (document.chain ?? {}) as Mapping;
+    const chain: Mapping = {
+      format_version: CHAIN_FORMAT,
+      carl_version: `${CARL_RELEASE}+graphkeep.${RELEASE}`,
+      ...this.#settings(layout.GRAPH_KEYS, document),
+      max_workers: document.max_concurrency ?? "auto",
+      trace_name: document.name ?? null,
+      ...this.#at("chain", () => this.#settings(layout.CHAIN_KEYS, settings)),
+      ...offValues(layout.UNSUPPORTED_IN_CHAIN),
+    };
+    const choosers = choosersIn(nodes);
+    chain.steps = this.#at("nodes", () =>
+      Object.entries(nodes).map(([name, node]) => {
+        const listed = this.#dependencies(node, dependencies.get(name)!, choosers.get(name));
+        return this.#at(name, () => this.#step(name, node, listed));
+      }));
+    this.#at("chain", () => this.#addExtra(chain, settings.extra));
+    this.#numbers = outer;
+    this.#nesting--;
+    return chain;
+  }
+
+  #at<T>(key: string, write: () => T): T {
+    this.path.push(key);
+    const written = write();
+    this.path.pop();
+    return written;
+  }
+
+  #lacks(key: string): void {
+    this.fail("unsavable", `Chain JSON has no ${key}. Remove it, or save as yaml or json`, key);
+  }
+
+  #warn(message: string): void {
+    this.warnings.push({ code: "ignored", path: [...this.path], message });
+  }
+
+  /** As they were listed, if that still says what the edges do. */
+  #dependencies(node: Mapping, sources: readonly string[], choosers: readonly string[] = []): number[] {
+    const numberOf = (name: string): number => this.#numbers.get(name)!;
+    const actual = sources.map(numberOf);
+    const listed = node.listed_dependencies;
+    if (!Array.isArray(listed)) return actual;
+    const said = new Set([...listed, ...choosers.map(numberOf)]);
+    return said.size === new Set(actual).size && actual.every((number) => said.has(number)) ? listed : actual;
+  }
+
+  #step(name: string, node: Mapping, dependencies: number[]): Mapping {
+    const { stepType, inline, config, ours, nesting } = layoutOf(node)!;
+    const number = this.#numbers.get(name)!;
+    if (name !== stepName(number)) this.#warn(`Chain JSON numbers its steps, so this one loads as ${stepName(number)}`);
+    for (const key in node) {
+      if (!NODE_KEYS.has(key) && !inline.has(key) && !config.has(key) && !ours.has(key)) this.#lacks(key);
+    }
+    const step: Mapping = {
+      number,
+      title: node.description ?? "",
+      dependencies,
+      ...offValues(layout.UNSUPPORTED_IN_STEP),
+      step_type: stepType,
+      ...this.#settings(inline, node),
+    };
+    if (config.size > 0) {
+      const off = stepType === "human_input" ? offValues(layout.UNSUPPORTED_IN_HUMAN_INPUT) : {};
+      step.step_config = { ...this.#settings(config, node), ...off };
+    }
+    for (const [key, field] of ours) {
+      if (!(key in node) || (field === nesting && !isPlaceholderMarker(node[key] as Mapping))) continue;
+      ((step[layout.OURS] ??= {}) as Mapping)[key] = this.#field(field, node);
+      delete step[key];
+    }
+    this.#addExtra(step, node.extra);
+    return step;
+  }
+
+  #settings(keys: layout.Keys, given: Mapping): Mapping {
+    const written: Mapping = {};
+    for (const [key, field] of keys) written[key] = this.#field(field, given);
+    return written;
+  }
+
+  #field(field: Field, given: Mapping): unknown {
+    const value = field.fileKey in given ? given[field.fileKey] : storedDefault(field);
+    const { shape } = field;
+    const isPlain = typeof value !== "object" && (shape.kind === "text" || shape.kind === "number");
+    return value === null || isPlain ? value : this.#at(field.fileKey, () => this.#value(shape, value));
+  }
+
+  #value(shape: Shape, value: unknown): unknown {
+    if (isMapping(value) && isPlaceholderMarker(value)) return value;
+    switch (shape.kind) {
+      case "target":
+        return this.#numbers.get(value as string) ?? this.fail("unsavable", "Chain JSON can only name a step here");
+      case "list":
+        return eachPart(value, this, (item) => this.#value(shape.item, item));
+      case "record":
+        if (shape.value.kind !== "graph" && shape.value.kind !== "function") return toPlain(value, this);
+        return eachPart(value, this, (item) => this.#value(shape.value, item));
+      case "struct":
+        return this.#settings(shape.fields.byFileKey, value as Mapping);
+      case "union":
+        return isMapping(value) ? this.#value(shape.options.find(({ kind }) => kind === "struct")!, value) : value;
+      case "graph":
+        return this.chain(value as Mapping);
+      case "function": {
+        const name = layout.attachName(this.path);
+        this.#warn(`Chain JSON holds no functions, so this is runtimeOnly. To run it, pass attach: { "${name}": ... }`);
+        return { $runtime: name };
+      }
+      case "schema":
+        if (!isStoredCode(value)) return toPlain(value, this);
+        return this.fail("unsavable", "Chain JSON holds JSON Schema only. Give one, as z.toJSONSchema(schema) does");
+      default:
+        return toPlain(value, this);
+    }
+  }
+
+  #addExtra(written: Mapping, extra: unknown): void {
+    if (extra !== undefined) this.#at("extra", () => this.#merge(written, toPlain(extra, this) as Mapping));
+  }
+
+  #merge(written: Mapping, extra: Mapping): void {
+    for (const [key, value] of Object.entries(extra ?? {})) {
+      const held = written[key];
+      if (!Object.hasOwn(written, key)) setKey(written, key, value);
+      else if (typeof held === "object" && held !== null && isMapping(value)) {
+        this.#at(key, () => this.#merge(held as Mapping, value));
+      } else this.fail("unsavable", `This would overwrite the chain's own ${key}. Remove it`, key);
+    }
+  }
+}
+
+function layoutOf({ type }: Mapping): layout.StepLayout | undefined {
+  const name = String(type);
+  return name.startsWith(TYPE_PREFIX) ? layout.LAYOUTS.get(name.slice(TYPE_PREFIX.length)) : undefined;
+}
+
+/** For each step, the conditionals that have a branch to it. */
+function choosersIn(nodes: Record<string, Mapping>): Map<string, string[]> {
+  const choosers = new Map<string, string[]>();
+  for (const [name, node] of Object.entries(nodes)) {
+    for (const target of targetsIn(node)) addTo(choosers, target, name);
+  }
+  return choosers;
+}

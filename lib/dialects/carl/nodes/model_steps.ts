@@ -1,0 +1,214 @@
+/** The steps that ask the model. */
+import { z } from "zod";
+import { sameData } from "../../../base/mapping.ts";
+import { defineNodeType, type NodeType } from "../../../graph/node.ts";
+import { setting } from "../../../graph/setting.ts";
+import type { Message } from "../../../graph/state.ts";
+import { askModel, askStructured, type Prompt } from "../../../model/ask.ts";
+import { asText } from "../../../model/messages.ts";
+import type { ChainLlmSettings, ChainStructuredOutputSettings } from "../../../nodes/settings.gen.ts";
+import { withDefaults } from "../../../settings/build.ts";
+import { type ShapeOf, shapeOf } from "../../../settings/shape.ts";
+import { INERT, LINE_SEARCH, type LineSearch, LLM_CONFIG, type LlmConfig, orNull } from "../settings.ts";
+import { CHAIN_STEP, referenceMap, referenceTo } from "./base.ts";
+import { resultText } from "./python.ts";
+import type { Scope, StepContext } from "./scope.ts";
+import { runStep, within, type Work } from "./step.ts";
+
+const CALL_SETTINGS = {
+  llmConfig: orNull(LLM_CONFIG, "Model settings for this step"),
+  retryMax: orNull(z.int().min(0), "Attempts in all at each model call. Null leaves it to the run"),
+  timeout: orNull(z.number().positive(), "The most seconds for the step"),
+};
+
+/** A chain's step that asks the model, with the input and the history so far. */
+export const chainLlmNode: NodeType<ChainLlmSettings, "aim"> = defineNodeType({
+  type: "chain.llm",
+  summary: "Asks the model, with the chain's input and its history so far",
+  extends: CHAIN_STEP,
+  settings: {
+    aim: z.string().min(1, "Say what the step is to achieve").describe("What the step is to achieve"),
+    stageAction: z.string().default("").describe("What to do"),
+    reasoningQuestions: z.string().default("").describe("Questions to think through"),
+    stepContextQueries: z.array(z.union([
+      z.string(),
+      z.object({
+        query: z.string().describe("The words to look for"),
+        searchStrategy: orNull(z.enum(["substring"]), "How lines are found"),
+        searchConfig: orNull(LINE_SEARCH, "Which lines match, in place of the chain's setting"),
+      }),
+    ])).default([]).describe("Each picks lines of the input to quote"),
+    exampleReasoning: z.string().default("").describe("An example to follow"),
+    ...CALL_SETTINGS,
+  },
+  waitsForEarlier: () => true,
+  run: (context) => runStep(context, reason),
+});
+
+/** A chain's step that has the model give JSON that fits a schema. */
+export const chainStructuredOutputNode: NodeType<ChainStructuredOutputSettings, "outputSchema"> = defineNodeType({
+  type: "chain.structured_output",
+  summary: "Has the model turn a value into JSON that fits a schema",
+  extends: CHAIN_STEP,
+  settings: {
+    inputSource: referenceTo("what the model is shown"),
+    inputMapping: referenceMap("Named references to show in place of input_source"),
+    outputSchema: setting.schema().describe("The shape of the result"),
+    schemaName: z.string().default("StructuredOutput").describe("What the model is told that it is making"),
+    instruction: z.string().default("").describe("What to do. Empty means the title"),
+    strictJson: z.boolean().default(true).describe(INERT),
+    repairRetries: z.int().min(0).default(1).describe("How often to ask again after a reply that does not fit"),
+    ...CALL_SETTINGS,
+  },
+  run: (context) => runStep(context, structure),
+});
+
+function defaultsOf<T>(schema: z.ZodType<T>): T {
+  return withDefaults((shapeOf(schema) as ShapeOf<"struct">).fields, {}) as T;
+}
+
+type CallSettings = Partial<Pick<ChainLlmSettings, "llmConfig" | "retryMax" | "timeout">>;
+export type Call = Omit<Prompt, "messages">;
+
+let defaultConfig: LlmConfig | undefined;
+let defaultSearch: LineSearch | undefined;
+
+/** Step beats group beats chain, setting by setting. */
+function configOf({ name, settings, graph }: StepContext<CallSettings>): LlmConfig {
+  const { defaultLlmConfig, stepGroups = [] } = graph.settings.chain ?? {};
+  const defaults = defaultConfig ??= defaultsOf(LLM_CONFIG);
+  const layers = [
+    defaultLlmConfig,
+    stepGroups.find(({ steps }) => steps.includes(name))?.llmConfig,
+    settings.llmConfig,
+  ];
+  const set = layers.flatMap((layer) => Object.entries(layer ?? {}))
+    .filter(([key, value]) => !sameData(value, defaults[key as keyof LlmConfig]));
+  return { ...defaults, ...Object.fromEntries(set) };
+}
+
+/** Does work under a step's model settings: its model, attempts, time limit and token warning. */
+export async function withModel<T extends object>(
+  context: StepContext<CallSettings>,
+  work: (caller: StepContext, call: Call, config: LlmConfig) => Promise<T>,
+): Promise<T & Pick<Work, "warning">> {
+  const config = configOf(context);
+  const { retryMax = null, timeout = null } = context.settings;
+  const retries = retryMax === null ? undefined : Math.max(retryMax - 1, 0);
+  let tokens = 0;
+  const callModel: StepContext["callModel"] = async (request, options) => {
+    const reply = await context.callModel(request, { ...options, retries });
+    tokens += reply.usage.input + reply.usage.output;
+    return reply;
+  };
+  const { model, temperature, maxTokens, tokenBudgetWarning } = config;
+  const done = await within(
+    timeout ?? config.timeout,
+    (signal) => work({ ...context, callModel }, { model, temperature, maxTokens, signal }, config),
+  );
+  if (tokens < (tokenBudgetWarning ?? Infinity)) return done;
+  return { ...done, warning: `The step used ${tokens} tokens, and token_budget_warning is ${tokenBudgetWarning}` };
+}
+
+/** Joins the parts that have a body, each under its heading. */
+function sections(...parts: (readonly [heading: string, body: string])[]): string {
+  return parts.filter(([, body]) => body.trim() !== "").map(([heading, body]) => `${heading}${body.trimEnd()}`)
+    .join("\n\n");
+}
+
+function turn(role: Message["role"], content: string): Message[] {
+  return content === "" ? [] : [{ role, content }];
+}
+
+function reason(context: StepContext<ChainLlmSettings>, scope: Scope): Promise<Work> {
+  const { name, settings, inputs } = context;
+  const input = asText(scope.input);
+  const system = asText(inputs.system_prompt ?? "");
+  const task = sections(
+    [`Step ${scope.layout.at(name).number}. `, settings.description || name],
+    ["Aim: ", settings.aim],
+    ["Action: ", settings.stageAction],
+    ["Questions: ", settings.reasoningQuestions],
+    ["From the data:\n", quotedLines(context, input)],
+    ["Example of reasoning: ", settings.exampleReasoning],
+    ["", settings.instructions],
+  );
+  return withModel<Work>(context, async (caller, call, config) => {
+    const { ledger } = scope;
+    const chatting = config.useMessageHistory;
+    const history = chatting ? "" : ledger.history.join("\n");
+    const messages = chatting
+      ? [...turn("system", sections(["", system], ["Data:\n", input])), ...ledger.messages, ...turn("user", task)]
+      : [
+        ...turn("system", system),
+        ...turn("user", sections(["Data:\n", input], ["Earlier steps:\n", history], ["Your task:\n", task])),
+      ];
+    const prompt = { ...call, messages };
+    const { text } = await askModel(caller, prompt);
+    const work = config.executionMode === "fast" ? { result: text } : await revised(caller, prompt, text, config);
+    return chatting ? { ...work, tag: "messages", asked: task } : work;
+  });
+}
+
+function quotedLines({ settings, graph }: StepContext<ChainLlmSettings>, input: string): string {
+  if (settings.stepContextQueries.length === 0) return "";
+  const lines = input.split("\n").map((line) => line.trim()).filter(Boolean);
+  const usual = graph.settings.chain?.searchConfig?.substringConfig ?? (defaultSearch ??= defaultsOf(LINE_SEARCH));
+  return settings.stepContextQueries.map((given) => {
+    const { query, searchConfig } = typeof given === "string" ? { query: given, searchConfig: null } : given;
+    const { caseSensitive, minWordLength, maxMatchesPerQuery } = searchConfig ?? usual;
+    const folded = (text: string): string => caseSensitive ? text : text.toLowerCase();
+    const words = folded(query).match(/\S+/g)?.filter((word) => word.length >= minWordLength) ?? [];
+    const found = lines.filter((line) => words.some((word) => folded(line).includes(word)));
+    return [`${query}:`, ...found.length > 0 ? found.slice(0, maxMatchesPerQuery) : ["(no line matches)"]].join("\n  ");
+  }).join("\n");
+}
+
+const REVIEW = {
+  type: "object",
+  properties: { approved: { type: "boolean" }, review: { type: "string" } },
+  required: ["approved", "review"],
+  additionalProperties: false,
+};
+
+/** Has the model review its answer, and rewrite it until it approves or the revisions are spent. */
+async function revised(caller: StepContext, prompt: Prompt, first: string, config: LlmConfig): Promise<Work> {
+  const { selfCriticInstruction, selfCriticDisapproveFeedback: notes } = config;
+  const request = sections(["", "Check that answer against the task. Approve it only if it does all that was asked."], [
+    "",
+    selfCriticInstruction,
+  ]);
+  for (let result = first, revisions = 0;; revisions++) {
+    const answered = [...prompt.messages, ...turn("assistant", result)];
+    const { approved, review } = await askStructured<{ approved: boolean; review: string }>(caller, {
+      ...prompt,
+      messages: [...answered, ...turn("user", request)],
+      schema: REVIEW,
+    });
+    if (approved) return { result, tag: "self_critic" };
+    if (revisions >= config.selfCriticMaxRevisions) {
+      return { result, tag: "self_critic", warning: `The last review did not approve the answer: ${review}` };
+    }
+    const again = sections(["Write the whole answer again, to meet this review:\n", review || "It falls short."], [
+      "",
+      notes.llm ?? notes["*"] ?? "",
+    ]);
+    result = (await askModel(caller, { ...prompt, messages: [...answered, ...turn("user", again)] })).text;
+  }
+}
+
+function structure(context: StepContext<ChainStructuredOutputSettings>, scope: Scope): Promise<Work> {
+  const { inputMapping, inputSource, instruction, description, instructions, schemaName } = context.settings;
+  const input = Object.keys(inputMapping).length > 0 ? scope.readAll(inputMapping) : scope.read(inputSource);
+  const content = sections(
+    ["Task: ", instruction || description],
+    ["", instructions],
+    ["What to make: ", schemaName],
+    ["Input:\n", asText(input ?? "")],
+  );
+  return withModel(context, async (caller, call) => {
+    const { outputSchema: schema, repairRetries: repairs } = context.settings;
+    const data = await askStructured(caller, { ...call, messages: [{ role: "user", content }], schema, repairs });
+    return { result: resultText(data), data, tag: "STRUCTURED_OUTPUT" };
+  });
+}

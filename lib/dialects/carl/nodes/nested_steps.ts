@@ -1,0 +1,129 @@
+/** The steps that run another chain. */
+import { z } from "zod";
+import { messageOf, suggest } from "../../../base/issues.ts";
+import { isMapping } from "../../../base/mapping.ts";
+import { type Graph, graphOf, partsOf } from "../../../graph/graph.ts";
+import { defineNodeType, type GraphNode, type NodeType } from "../../../graph/node.ts";
+import { setting } from "../../../graph/setting.ts";
+import { askModel } from "../../../model/ask.ts";
+import { labelIn } from "../../../model/label.ts";
+import { asText } from "../../../model/messages.ts";
+import type { ChainAgentHandoffSettings, ChainSupervisorSettings } from "../../../nodes/settings.gen.ts";
+import { LLM_CONFIG, orNull } from "../settings.ts";
+import { CHAIN_STEP, referenceMap, referenceTo } from "./base.ts";
+import { chainOutcome, Ledger } from "./history.ts";
+import { layoutOf } from "./layout.ts";
+import { withModel } from "./model_steps.ts";
+import { INPUT_NAMESPACE, memoryPlace } from "./reference.ts";
+import type { Scope, StepContext } from "./scope.ts";
+import { runStep, type Work } from "./step.ts";
+import { chainToolNode } from "./tool_step.ts";
+
+function nesting(namespace: string) {
+  return {
+    inputMapping: referenceMap("References to write to the chain's memory, under namespace.key or in input"),
+    outputMemoryKey: z.string().default("").describe("Where in this chain's memory to keep the result"),
+    outputNamespace: z.string().default(namespace).describe("The namespace of output_memory_key"),
+    propagateFailure: z.boolean().default(true).describe("Whether this step fails when the chain does"),
+    inheritTools: z.boolean().default(true).describe("Whether the chain may have tool steps"),
+    timeout: orNull(z.number().positive(), "The most seconds for the chain"),
+  };
+}
+
+/** The nested chain starts from a copy of the whole memory. */
+function waitsForEarlier(node: GraphNode, graph: Graph): boolean {
+  const layout = layoutOf(graph);
+  return layout.changedSlots.size > 0 || layout.readsBeyondDependencies(node);
+}
+
+/** A chain's step that runs another chain, on a copy of the memory and with a history of its own. */
+export const chainAgentHandoffNode: NodeType<ChainAgentHandoffSettings, "subChain"> = defineNodeType({
+  type: "chain.agent_handoff",
+  summary: "Runs another chain, and gives its final output",
+  extends: CHAIN_STEP,
+  settings: { ...nesting("handoff"), subChain: setting.graph().describe("The chain to run") },
+  waitsForEarlier,
+  run: (context) =>
+    runStep(context, async (context, scope) => ({
+      ...await handOver(context, scope, context.settings.subChain, {}),
+      tag: "HANDOFF",
+    })),
+});
+
+/** A chain's step in which the model picks one of several chains to run. */
+export const chainSupervisorNode: NodeType<ChainSupervisorSettings, "routingPrompt" | "agents"> = defineNodeType({
+  type: "chain.supervisor",
+  summary: "Has the model pick one of several chains, and runs it",
+  extends: CHAIN_STEP,
+  settings: {
+    routingPrompt: z.string().min(1).describe("What the model is asked, with {task} and {agents} filled in"),
+    taskSource: referenceTo("the task", "$outer_context"),
+    fallbackAgent: orNull(z.string(), "The agent for a reply that names no single one"),
+    ...nesting("supervisor"),
+    llmConfig: orNull(LLM_CONFIG, "Model settings for the choice"),
+    agents: z.record(z.string(), setting.graph()).describe("The chains, by name"),
+  },
+  check({ agents, fallbackAgent }) {
+    if (!isMapping(agents)) return undefined;
+    if (Object.keys(agents).length === 0) return ["agents", "Give the supervisor at least one agent"];
+    if (typeof fallbackAgent !== "string" || Object.hasOwn(agents, fallbackAgent)) return undefined;
+    return ["fallbackAgent", `No agent is named ${fallbackAgent}${suggest(fallbackAgent, Object.keys(agents))}`];
+  },
+  waitsForEarlier,
+  run: (context) => runStep(context, supervise),
+});
+
+async function supervise(context: StepContext<ChainSupervisorSettings>, scope: Scope): Promise<Work> {
+  const { routingPrompt, taskSource, agents, fallbackAgent } = context.settings;
+  const names = Object.keys(agents);
+  const task = asText(scope.read(taskSource) ?? "");
+  const fills: Record<string, string> = { "{task}": task, "{agents}": names.join(", "), "{{": "{", "}}": "}" };
+  const content = routingPrompt.replace(/\{\{|\}\}|\{task\}|\{agents\}/g, (field) => fills[field]!);
+  // The step's own timeout is for the chain that it picks.
+  const routing = { ...context, settings: { ...context.settings, timeout: null } };
+  const { text, warning } = await withModel(
+    routing,
+    (caller, call) => askModel(caller, { ...call, messages: [{ role: "user", content }] }),
+  );
+  const agent = labelIn(text, names) ?? fallbackAgent;
+  if (agent === null) throw new Error(`The model named no single one of ${names.join(", ")}. Set fallback_agent`);
+  const work = await handOver(context, scope, agents[agent]!, { task, supervisor_agent: agent });
+  const data = { agent_selected: agent, routing_reply: text, ...work.data };
+  return { ...warning && { warning }, ...work, data, tag: `SUPERVISOR: ${agent}` };
+}
+
+type Nesting = Omit<ChainAgentHandoffSettings, "subChain">;
+
+async function handOver(context: StepContext<Nesting>, scope: Scope, chain: Graph, seeds: object): Promise<Work> {
+  const { inputMapping, outputMemoryKey: key, outputNamespace: namespace, ...settings } = context.settings;
+  const toolStep = settings.inheritTools ? undefined : toolStepIn(chain);
+  if (toolStep) throw new Error(`inherit_tools is false, so the nested ${toolStep.name} has no tool to call`);
+  const inherited = scope.layout.changedSlots.size > 0 ? { memory: scope.ledger.memory } : context.inputs;
+  const ledger = new Ledger(inherited);
+  for (const [place, value] of Object.entries({ ...seeds, ...scope.readAll(inputMapping) })) {
+    ledger.change({ operation: "write", ...memoryPlace(place, INPUT_NAMESPACE), value });
+  }
+  const inputs = { ...context.inputs, memory: ledger.memory };
+  const timeout = Math.min(settings.timeout ?? Infinity, chain.settings.timeout ?? Infinity);
+  try {
+    const limited = timeout === Infinity ? chain : graphOf({ ...partsOf(chain), timeout });
+    const { steps } = await context.runGraph(limited, inputs);
+    const { output, history } = chainOutcome({ steps, inputs });
+    const value = history.length > 0 ? output : asText(steps.at(-1)?.output ?? "");
+    const work = { result: value, data: { sub_chain_success: true, steps_executed: steps.length } };
+    return key ? { ...work, memory: { operation: "write", namespace, key, value } } : work;
+  } catch (error) {
+    context.signal.throwIfAborted();
+    if (settings.propagateFailure) throw error;
+    return { result: "", data: { sub_chain_success: false }, warning: messageOf(error) };
+  }
+}
+
+function toolStepIn(chain: Graph): GraphNode | undefined {
+  for (const node of chain.nodes.values()) {
+    const { subChain, agents } = node.settings as Partial<ChainAgentHandoffSettings & ChainSupervisorSettings>;
+    const nested = subChain ? [subChain] : Object.values(agents ?? {});
+    const found = node.type === chainToolNode ? node : nested.map(toolStepIn).find(Boolean);
+    if (found) return found;
+  }
+}

@@ -1,0 +1,129 @@
+/** What every step of a chain does around its own work: skipping, caching, metrics and looping. */
+import { messageOf } from "../../../base/issues.ts";
+import { after } from "../../../base/timer.ts";
+import type { Awaitable } from "../../../base/types.ts";
+import type { NodeOutcome } from "../../../graph/context.ts";
+import { asText } from "../../../model/messages.ts";
+import type { ChainView } from "../../../nodes/signatures.ts";
+import { type ChainOutput, outputOf } from "./history.ts";
+import type { Spot } from "./layout.ts";
+import { onward, restarts } from "./loops.ts";
+import { truthy } from "./python.ts";
+import { Scope, type StepContext } from "./scope.ts";
+import { TYPE_PREFIX } from "./uses.ts";
+
+/** What a step's own work gives. */
+export type Work = Pick<ChainOutput, "result" | "tag" | "data" | "tool" | "memory" | "asked" | "warning">;
+
+export type Worker<Own> = (context: StepContext<Own>, scope: Scope) => Awaitable<Work>;
+
+export async function runStep<Own>(context: StepContext<Own>, work: Worker<Own>): Promise<NodeOutcome> {
+  const { name, settings, graph } = context;
+  const scope = new Scope(context);
+  const spot = scope.layout.at(name);
+  const type = graph.node(name).type.type.replace(TYPE_PREFIX, "");
+  const about = { number: spot.number, title: settings.description || name, type };
+
+  // A skipped step still reaches its dependents, so that each can tell whether another branch needs it.
+  const skippedBy = conditionalsAgainst(context, scope, spot);
+  if (skippedBy.length > 0) {
+    const skip = `It is on a branch that ${skippedBy.join(" and ")} did not take`;
+    const next = onward(context, spot, () => false) ?? spot.dependents;
+    return { skip, output: { ...about, result: "", skippedBy }, next };
+  }
+
+  const key = settings.cache && asText(settings.cache.keyFn ? await settings.cache.keyFn(viewOf(context, scope)) : "");
+  let output = key === null ? undefined : cachedOutput(context, key);
+  if (!output) {
+    output = { ...about, ...await work(context, scope), ...key !== null && { cached: { key, at: Date.now() } } };
+    if (Object.keys(settings.metrics).length > 0) output = await measured(context, output);
+  }
+  const delta = { [name]: output.data ?? output.result };
+  const repeat = nextRepeat(context, scope, output);
+  if (repeat === undefined) {
+    const takes = (dependent: string): boolean => {
+      const { choosers, number } = scope.layout.at(dependent);
+      return !choosers.includes(name) || output.data.next_step === number;
+    };
+    return { output, delta, next: onward(context, spot, takes) };
+  }
+  const loop = spot.loops.find(({ end }) => end === name);
+  if (!loop) throw new Error("A loop goes back. Set loop_back_to to this step or an earlier one");
+  return { output: { ...output, repeat }, delta, next: restarts(context, scope.layout, loop) };
+}
+
+/** A step is skipped when it is, or follows, an untaken branch, unless it also follows the taken one. */
+function conditionalsAgainst({ name, stepsOf }: StepContext, { layout }: Scope, spot: Spot): string[] {
+  const suspects = new Set<string>();
+  let followsLiveStep = false;
+  const earlier = new Set(spot.dependencies);
+  for (const other of earlier) {
+    const last = stepsOf(other).at(-1);
+    // A step with no record is on a way out of a loop that no pass took.
+    if (!last) { for (const next of layout.at(other).dependencies) earlier.add(next); }
+    const against: string[] | undefined = last ? last.output?.skippedBy : layout.at(other).choosers;
+    followsLiveStep ||= !against && spot.dependencies.has(other);
+    for (const conditional of against ?? []) suspects.add(conditional);
+  }
+  if (!followsLiveStep) return [...suspects];
+  return [...new Set([...suspects, ...spot.choosers])].filter((conditional) => {
+    const choice = stepsOf(conditional).at(-1);
+    const output = outputOf(choice);
+    const mayFollow = (step: string): boolean => {
+      const last = stepsOf(step).at(-1);
+      return last !== undefined && last.wave > choice!.wave && !last.output?.skippedBy?.includes(conditional);
+    };
+    const taken = layout.names.get(output?.data.next_step);
+    return output !== undefined && taken !== name && (taken === undefined || !layout.dependsOn(name, taken, mayFollow));
+  });
+}
+
+/** Which repeat the step's loop is to start, if any. Its condition sees the step's own result. */
+function nextRepeat(context: StepContext, scope: Scope, output: ChainOutput): number | undefined {
+  const { loopBackTo, loopConfig } = context.settings;
+  if (loopBackTo === null || loopConfig === null) return undefined;
+  const repeat = (context.stepsOf(context.name).at(-1)?.output?.repeat ?? 0) + 1;
+  if (repeat > loopConfig.maxIterations) return undefined;
+  const holds = loopConfig.conditionKey === "" || truthy(scope.readAfter(output, loopConfig.conditionKey));
+  return holds !== loopConfig.negateCondition ? repeat : undefined;
+}
+
+function viewOf({ inputs }: StepContext, { input, ledger }: Scope): ChainView {
+  return { inputs, outerContext: input, history: ledger.history, memory: ledger.memory };
+}
+
+function cachedOutput({ name, settings, stepsOf }: StepContext, key: string): ChainOutput | undefined {
+  const found = outputOf(stepsOf(name).findLast((step) => outputOf(step)?.cached?.key === key));
+  if (!found || Date.now() - found.cached!.at > (settings.cache!.ttl ?? Infinity) * 1000) return undefined;
+  const { repeat: _, ...output } = found;
+  return output;
+}
+
+/** A metric that fails costs its score, not the step's result. */
+async function measured({ settings }: StepContext, output: ChainOutput): Promise<ChainOutput> {
+  const scores: [string, number][] = [];
+  const warnings = output.warning ? [output.warning] : [];
+  for (const [name, metric] of Object.entries(settings.metrics)) {
+    try {
+      scores.push([name, await metric(output.result, output)]);
+    } catch (error) {
+      warnings.push(`The metric ${name} failed: ${messageOf(error)}`);
+    }
+  }
+  return { ...output, metrics: Object.fromEntries(scores), ...warnings.length > 0 && { warning: warnings.join(". ") } };
+}
+
+export const TIMED_OUT = "Timed out after";
+
+/** Gives work a signal that aborts when its time is up. */
+export async function within<T>(seconds: number | null, work: (signal?: AbortSignal) => Promise<T>): Promise<T> {
+  if (seconds === null) return await work();
+  const controller = new AbortController();
+  const stop = (): void => controller.abort(new Error(`${TIMED_OUT} ${seconds} s`));
+  const cancel = after(seconds * 1000, stop);
+  try {
+    return await work(controller.signal);
+  } finally {
+    cancel();
+  }
+}

@@ -1,0 +1,121 @@
+/** The settings that hold for a whole reasoning chain. Its steps are node types like any other. */
+import { z } from "zod";
+import type { ModelChoice } from "../../base/types.ts";
+import { setting } from "../../graph/setting.ts";
+
+/** How a chain's step calls the model. What a step leaves at its default comes from its group, then the chain. */
+export type LlmConfig = {
+  /** The model to use in place of the run's. */
+  model: ModelChoice | null;
+  /** The sampling temperature. */
+  temperature: number | null;
+  /** The longest reply. */
+  maxTokens: number | null;
+  /** The most seconds for the step. */
+  timeout: number | null;
+  /** The step's output gets a `warning` once it has used this many tokens. */
+  tokenBudgetWarning: number | null;
+  /** `self_critic` has the model review its answer and revise it. */
+  executionMode: "fast" | "self_critic";
+  /** Who reviews. Only the model can. */
+  selfCriticEvaluators: "llm"[];
+  /** The most revisions. */
+  selfCriticMaxRevisions: number;
+  /** What the reviewer should look for. */
+  selfCriticInstruction: string;
+  /** Notes added to a rejection, under `llm` or `*`. */
+  selfCriticDisapproveFeedback: Record<string, string>;
+  /** Sends the earlier steps that set this as turns of a conversation, in place of the history. */
+  useMessageHistory: boolean;
+};
+
+/** How context queries pick lines of the input text. */
+export type LineSearch = {
+  /** Whether case matters. */
+  caseSensitive: boolean;
+  /** Shorter words of a query are passed over. */
+  minWordLength: number;
+  /** The most lines for one query. */
+  maxMatchesPerQuery: number;
+};
+
+/** What a reasoning chain has beside its steps. */
+export type ChainSettings = {
+  /** Model settings for every step. */
+  defaultLlmConfig: LlmConfig | null;
+  /** Model settings for some steps. */
+  stepGroups: { name: string; steps: string[]; llmConfig: LlmConfig }[];
+  /** How context queries search. Only `substringConfig` has an effect. */
+  searchConfig: {
+    strategy: "substring";
+    substringConfig: LineSearch | null;
+    vectorConfig: unknown;
+    embeddingModel: string | null;
+  } | null;
+  /** Kept for chain JSON, with no effect. */
+  enableProgress: boolean;
+  /** Kept for chain JSON, with no effect. */
+  sessionId: string | null;
+  /** Kept for chain JSON, with no effect. */
+  maxInjections: number;
+  /** A policy that is switched off, kept for chain JSON. */
+  replanPolicy: unknown;
+  /** Keys that mean nothing to CARL or to Graphkeep, kept for chain JSON. */
+  extra: Record<string, unknown>;
+};
+
+type Optional<T> = z.ZodDefault<z.ZodType<T | null>>;
+
+/** A setting that is null unless it is given. */
+export function orNull<T>(schema: z.ZodType<T>, description: string): Optional<T> {
+  return schema.nullable().default(null).describe(description);
+}
+
+export const INERT = "Kept for chain JSON, with no effect";
+
+export const EXTRA: z.ZodDefault<z.ZodType<Record<string, unknown>>> = z.record(z.string(), z.unknown()).default({})
+  .describe("Keys that mean nothing to CARL or to Graphkeep, kept for chain JSON");
+
+export const LLM_CONFIG: z.ZodType<LlmConfig> = z.object({
+  model: orNull(setting.model(), "The model to use in place of the run's"),
+  temperature: orNull(z.number().min(0).max(2), "The sampling temperature"),
+  maxTokens: orNull(z.int().min(1), "The longest reply"),
+  timeout: orNull(z.number().positive(), "The most seconds for the step"),
+  tokenBudgetWarning: orNull(z.int().min(1), "The output gets a warning once the step has used this many tokens"),
+  executionMode: z.enum(["fast", "self_critic"]).default("fast").describe("Whether the model reviews its answer"),
+  selfCriticEvaluators: z.array(z.enum(["llm"])).min(1).default(["llm"]).describe("Who reviews. Only the model can"),
+  selfCriticMaxRevisions: z.int().min(0).default(1).describe("The most revisions"),
+  selfCriticInstruction: z.string().default("").describe("What the reviewer should look for"),
+  selfCriticDisapproveFeedback: z.record(z.string(), z.string()).default({})
+    .describe("Notes added to a rejection, under llm or *"),
+  useMessageHistory: z.boolean().default(false).describe("Sends earlier steps as turns of a conversation"),
+});
+
+export const LINE_SEARCH: z.ZodType<LineSearch> = z.object({
+  caseSensitive: z.boolean().default(false).describe("Whether case matters"),
+  minWordLength: z.int().min(0).default(2).describe("Shorter words of a query are passed over"),
+  maxMatchesPerQuery: z.int().min(1).default(3).describe("The most lines for one query"),
+});
+
+export const CHAIN_SETTINGS: z.ZodType<ChainSettings> = z.object({
+  defaultLlmConfig: orNull(LLM_CONFIG, "Model settings for every step"),
+  stepGroups: z.array(z.object({
+    name: z.string().describe("The group's label"),
+    steps: z.array(setting.target()).describe("Its steps"),
+    llmConfig: LLM_CONFIG.describe("Their model settings"),
+  })).default([]).describe("Model settings for some steps"),
+  searchConfig: orNull(
+    z.object({
+      strategy: z.enum(["substring"]).default("substring").describe("How lines are found"),
+      substringConfig: orNull(LINE_SEARCH, "Which lines match"),
+      vectorConfig: z.unknown().default(null).describe(INERT),
+      embeddingModel: orNull(z.string(), INERT),
+    }),
+    "How context queries search the input text",
+  ),
+  enableProgress: z.boolean().default(false).describe(INERT),
+  sessionId: orNull(z.string(), INERT),
+  maxInjections: z.int().min(0).default(50).describe(INERT),
+  replanPolicy: z.unknown().default(null).describe("A policy that is switched off, kept for chain JSON"),
+  extra: EXTRA,
+});

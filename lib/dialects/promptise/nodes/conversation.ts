@@ -1,0 +1,112 @@
+/** The state fields that built-in types share, and how a node's prompt is put together from them. */
+import { ownValue } from "../../../base/mapping.ts";
+import type { State } from "../../../base/types.ts";
+import { Component } from "../../../graph/component.ts";
+import type { NodeContext } from "../../../graph/context.ts";
+import type { BaseSettings } from "../../../graph/node.ts";
+import type { Message } from "../../../graph/state.ts";
+import { asText, type Exchange, shorten, textOf } from "../../../model/messages.ts";
+import type { PromptPart, RenderPart } from "../../../nodes/signatures.ts";
+
+/** One tool result, as the `observations` field holds it. */
+export interface Observation {
+  readonly tool: string;
+  readonly args: unknown;
+  readonly result: string;
+  readonly success: boolean;
+}
+
+const REQUEST_FIELDS = ["input", "query", "task", "request", "prompt", "message"];
+const MOST_REMINDER_CHARS = 300;
+
+export function listIn<T = unknown>(state: State, name: string): readonly T[] {
+  const value = ownValue(state, name);
+  return Array.isArray(value) ? value : [];
+}
+
+/** The conversation so far. `opening` is the part that the state's `messages` lack: the run's question. */
+export function conversationOf(
+  context: NodeContext<BaseSettings>,
+): { messages: readonly Message[]; opening: Message[] } {
+  const { state, settings } = context;
+  const messages = listIn<Message>(state, "messages");
+  const asked = messages.filter(({ role }) => role === "user");
+  const field = ["question", ...asked.length > 0 ? [] : standIns(context)].find((name) => (state[name] ?? "") !== "");
+  const content = field && asText(state[field]);
+  if (!content || settings.flags.includes("no_history") || asked.some((message) => textOf(message) === content)) {
+    return { messages, opening: [] };
+  }
+  // The id keeps parallel branches from each adding the question.
+  const opening: Message[] = [{ role: "user", content, id: `${field}-${messages.length}` }];
+  return { messages: [...messages, ...opening], opening };
+}
+
+/** The fields that may be the request when there is no question. A node that names what it reads gets no more. */
+function standIns({ state, settings, inputs }: NodeContext<BaseSettings>): readonly string[] {
+  if (listIn<string>(settings, "inputKeys").some((key) => (ownValue(state, key) ?? "") !== "")) return [];
+  const given = Object.keys(inputs);
+  return given.length === 1 && typeof state[given[0]!] === "string" ? given : REQUEST_FIELDS;
+}
+
+/** The text of the last message that has any. */
+export function lastText(messages: readonly Message[]): string | undefined {
+  const last = messages.findLast((message) => textOf(message).trim() !== "");
+  return last && textOf(last);
+}
+
+/**
+ * A system prompt from its parts, then the conversation. It ends on the user's turn or a tool's, because
+ * providers refuse anything else or take it for the start of their own reply.
+ */
+export function withSystem(
+  parts: readonly (string | false | null | undefined)[],
+  messages: readonly Message[],
+): Message[] {
+  const system = parts.filter(Boolean).join("\n\n");
+  const prompt: Message[] = system ? [{ role: "system", content: system }, ...messages] : [...messages];
+  const turns = messages.filter(({ role }) => role !== "system");
+  const begin: Message = { role: "user", content: "Carry out your instructions." };
+  if (turns[0]?.role !== "user") prompt.splice(turns[0] ? prompt.indexOf(turns[0]) : prompt.length, 0, begin);
+  if (turns.at(-1)?.role !== "assistant") return prompt;
+  const request = lastText(turns.filter(({ role }) => role === "user"));
+  const reminder = request ? ` The request was: ${shorten(request, MOST_REMINDER_CHARS)}` : "";
+  return [...prompt, { role: "user", content: `${begin.content}${reminder}` }];
+}
+
+/** A titled list for a prompt, or nothing when there are no items. */
+export function section(title: string, items: readonly unknown[]): string {
+  return items.length === 0 ? "" : [`${title}:`, ...items.map(asText)].join("\n- ");
+}
+
+/** The text of blocks, strategies and the like, whichever way each was given. */
+export async function renderParts(
+  parts: readonly (string | RenderPart | Component<PromptPart> | null)[],
+  state: State,
+): Promise<string[]> {
+  return await Promise.all(parts.map(async (part) => {
+    if (part instanceof Component) return asText(await part.instance.render(state) ?? "");
+    return asText((typeof part === "function" ? await part(state) : part) ?? "");
+  }));
+}
+
+/** The change that adds messages, marked with the node that wrote them. */
+export function said(node: string, opening: readonly Message[], messages: readonly Message[]): State {
+  const added = [...opening, ...messages.map((message) => ({ ...message, node }))];
+  return added.length === 0 ? {} : { messages: added };
+}
+
+/** The change that records tool results. */
+export function observed(exchanges: readonly Exchange[]): State {
+  const added = exchanges.map(({ call, text, failed }): Observation => ({
+    tool: call.name,
+    args: call.args,
+    result: text,
+    success: !failed,
+  }));
+  return noted("observations", added);
+}
+
+/** The change that adds to one of the built-in lists. */
+export function noted(list: string, items: readonly unknown[]): State {
+  return items.length === 0 ? {} : { [`+${list}`]: items };
+}

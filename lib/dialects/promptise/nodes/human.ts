@@ -1,0 +1,64 @@
+import { z } from "zod";
+import { suggest } from "../../../base/issues.ts";
+import { ownValue } from "../../../base/mapping.ts";
+import type { State } from "../../../base/types.ts";
+import type { NodeContext, NodeOutcome } from "../../../graph/context.ts";
+import { type BaseSettings, defineNodeType, type NodeType } from "../../../graph/node.ts";
+import { asText } from "../../../model/messages.ts";
+import { readApproval } from "../../../nodes/approval/answer.ts";
+import { afterRefusal } from "../../../nodes/approval/denial.ts";
+import { GATES, routesOf } from "../../../nodes/approval/gate.ts";
+import type { HumanSettings } from "../../../nodes/settings.gen.ts";
+import { conversationOf, lastText } from "./conversation.ts";
+import { optionalTarget, targetOrEnd } from "./shared_settings.ts";
+
+/** Asks a person for approval. */
+export const humanNode: NodeType<HumanSettings> = defineNodeType({
+  type: "human",
+  summary: "Asks a person for approval",
+  routesByOutput: true,
+  asksPerson: true,
+  settings: {
+    promptTemplate: z.string().default("").describe("The question, with {field} filled from the state"),
+    timeout: z.number().min(0).nullable().default(300).describe("Seconds to wait for the handler"),
+    onApprove: targetOrEnd("Where to go on a yes"),
+    onDeny: optionalTarget("Where to go on anything else"),
+    onTimeout: targetOrEnd("Where to go when no answer comes in time"),
+  },
+  checkRoutes: routesOf(GATES.human),
+  run: runHuman,
+});
+
+async function runHuman(context: NodeContext<HumanSettings & BaseSettings>): Promise<NodeOutcome> {
+  const { name, settings, state } = context;
+  const { promptTemplate, instructions, timeout, onApprove } = settings;
+  const prompt = promptTemplate
+    ? fill(promptTemplate, state)
+    : [lastText(conversationOf(context).messages), instructions || "Do you approve?"].filter(Boolean).join("\n\n");
+  const answer = await context.ask({ prompt, timeout });
+  const approved = readApproval(answer) === true;
+  const timedOut = answer === undefined;
+  const output = { approved, answer: answer ?? null, timed_out: timedOut };
+  const onNo = timedOut ? settings.onTimeout : settings.onDeny;
+  const route = approved ? { next: onApprove } : afterRefusal(context, onNo, onApprove);
+  return { output, delta: { [`${name}_output`]: output }, ...route };
+}
+
+/** Replaces each `{field}` and `{field.key}`. `{{field}}` gives the braces themselves, and other braces stay as typed. */
+function fill(template: string, state: State): string {
+  return template.replace(
+    /\{(\{[\p{L}\p{N}_.-]+\})\}|\{([\p{L}\p{N}_-][\p{L}\p{N}_.-]*)\}/gu,
+    (_, escaped, path: string) => {
+      if (escaped) return escaped;
+      let value = ownValue(state, path);
+      if (value === undefined) {
+        value = path.split(".").reduce<unknown>(
+          (holder, key) => ownValue(Object(holder), key),
+          state,
+        );
+      }
+      if (value !== undefined) return asText(value);
+      throw new Error(`The state has no field ${path} for prompt_template${suggest(path, Object.keys(state))}`);
+    },
+  );
+}

@@ -1,0 +1,74 @@
+import { z } from "zod";
+import type { State } from "../../../base/types.ts";
+import type { NodeContext, NodeOutcome } from "../../../graph/context.ts";
+import { defineNodeType, type NodeType } from "../../../graph/node.ts";
+import { setting } from "../../../graph/setting.ts";
+import { failureOf, runTurn } from "../../../nodes/nested.ts";
+import type { LoopSettings, RetrySettings } from "../../../nodes/settings.gen.ts";
+import type { StopCondition } from "../../../nodes/signatures.ts";
+
+/** Repeats a nested node until a condition holds. */
+export const loopNode: NodeType<LoopSettings> = defineNodeType({
+  type: "loop",
+  summary: "Repeats a nested node until a condition holds",
+  routesByOutput: true,
+  settings: {
+    bodyNode: setting.node().nullable().default(null).describe("The node to repeat"),
+    condition: setting.fn<StopCondition>("StopCondition").nullable().default(null)
+      .describe("Asked before each pass. True stops the loop"),
+    maxLoopIterations: z.int().min(0).default(5).describe("The most passes"),
+  },
+  run: runLoop,
+});
+
+/** Runs a nested node again when it fails. */
+export const retryNode: NodeType<RetrySettings, "wrappedNode"> = defineNodeType({
+  type: "retry",
+  summary: "Runs a nested node again when it fails",
+  routesByOutput: true,
+  settings: {
+    wrappedNode: setting.node().describe("The node to run"),
+    maxRetries: z.int().min(0).default(3).describe("How many more attempts follow the first"),
+    backoffFactor: z.number().min(0).default(0.5).describe("Seconds before the first retry. It doubles, up to 8"),
+  },
+  run: runRetry,
+});
+
+async function runLoop(context: NodeContext<LoopSettings>): Promise<NodeOutcome> {
+  const { bodyNode, condition, maxLoopIterations } = context.settings;
+  if (!bodyNode) throw new Error("The node has nothing to repeat. Add body_node");
+  const delta: State[] = [];
+  let { state } = context;
+  for (let pass = 0; pass < maxLoopIterations && !await condition?.(state); pass++) {
+    const turn = await runTurn(context, bodyNode, state);
+    delta.push(...turn.delta);
+    if (turn.error !== undefined) return { delta, error: failureOf(bodyNode, turn), denied: turn.denied };
+    state = turn.state;
+  }
+  return { output: state.loop_result ?? null, delta };
+}
+
+const LONGEST_WAIT_SECONDS = 8;
+
+async function runRetry(context: NodeContext<RetrySettings>): Promise<NodeOutcome> {
+  const { wrappedNode, maxRetries, backoffFactor } = context.settings;
+  const delta: State[] = [];
+  let { state } = context;
+  for (let retries = 0;; retries++) {
+    // An attempt goes on from the last good round, so a failed model call repeats no tool call.
+    const { state: reached, ...turn } = await runTurn(context, wrappedNode, state);
+    delta.push(...turn.delta);
+    if (turn.error === undefined) return { ...turn, delta };
+    if (turn.denied) return { delta, error: failureOf(wrappedNode, turn), denied: true };
+    if (retries === maxRetries) {
+      return {
+        delta,
+        error: `The nested node ${wrappedNode.name} failed on attempt ${retries + 1}, its last. ${turn.error}`,
+      };
+    }
+    const note = { _retry_attempt: retries + 1, _retry_error: turn.error, _retry_node: wrappedNode.name };
+    delta.push(note);
+    state = context.apply(reached, note);
+    await context.sleep(Math.min(backoffFactor * 2 ** retries, LONGEST_WAIT_SECONDS) * 1000);
+  }
+}

@@ -1,0 +1,131 @@
+/** The front ends of authoring YAML and Stargraph IR, which share one lowering. */
+import { type Issue, type Path, suggest } from "../../../base/issues.ts";
+import { isMapping, type Mapping, mappingOf, sameData } from "../../../base/mapping.ts";
+import { header } from "../../../codec/version.ts";
+import { GRAPH_FIELDS } from "../../../graph/graph_settings.ts";
+import type { FrontEnd, Lowered, LoweringContext } from "../../../io/dialect.ts";
+import { advise } from "./advice.ts";
+import { isBlank } from "./common.ts";
+import { Checker, type Draft } from "./draft.ts";
+import { edgesOf, ruleLine, rulesByNode } from "./edges.ts";
+import { readIr } from "./ir.ts";
+import { KINDS } from "./kinds.ts";
+import { mount, type MountedNode } from "./mount.ts";
+import { lowerNode, type Surroundings, unknownSetting } from "./node.ts";
+import { readShortForm } from "./short_form.ts";
+import { checkAgainstClass, stateOf } from "./state.ts";
+
+const DEFAULT_NAME = GRAPH_FIELDS.byKey.get("name")!.plainDefault;
+
+export const lowerAuthoring: FrontEnd = (source, context) => {
+  const checker = new Checker(context.catalog, context.untyped);
+  return lower(readShortForm(source, checker, context.base), checker, context);
+};
+
+export const lowerIr: FrontEnd = (source, context) => {
+  const checker = new Checker(context.catalog, context.untyped);
+  return lower(readIr(source, checker), checker, context);
+};
+
+async function lower(draft: Draft, checker: Checker, context: LoweringContext): Promise<Lowered> {
+  const names = [...draft.places.keys()];
+  const around: Surroundings = { context, checker, places: draft.places, rules: rulesByNode(draft, checker) };
+  const nodes: MountedNode[] = [];
+  for (const node of draft.nodes) {
+    const lowered = lowerNode(node, around);
+    nodes.push(node.kind === "subgraph" ? await mount(lowered, around) : lowered);
+  }
+  const { stateClass } = draft;
+  if (stateClass !== undefined) {
+    checkAgainstClass(context.catalog.states?.get(stateClass), draft, nodes, checker);
+  }
+  const state = stateClass ?? stateOf(draft, nodes, checker);
+  const document = header();
+  if (draft.name !== DEFAULT_NAME) document.name = draft.name;
+  document.mode = "static";
+  if (draft.model !== undefined) document.model = draft.model;
+  if (nodes.some(({ settings }) => routesByOutput(settings, context))) document.route_by_output = false;
+  if (!isBlank(state)) document.state = state;
+  document.entry = names[0] ?? [];
+  document.nodes = mappingOf(names, (_, index) => nodes[index]!.settings);
+  document.edges = edgesOf(nodes, around);
+  advise(nodes, state, around);
+  for (const { included, settings } of nodes) if (included && draft.model) giveModel(settings.subgraph, draft.model);
+  const code = codeSectionOf(nodes, checker);
+  if (code) document.code = code;
+  return {
+    document,
+    // A placeholder among the defaults is a need, which only a full reading lists.
+    uncheckedNodes: checker.needs.length === 0 ? draft.places : undefined,
+    issues: checker.issues,
+    warnings: checker.warnings,
+    authored: true,
+    restate: restater(draft, nodes, document.edges as Mapping[], context),
+    ruleLines: () => draft.rules.map(ruleLine),
+  };
+}
+
+/** Gives the outer graph's model to a mounted one that names none, and to those in it. */
+function giveModel(graph: unknown, model: unknown): void {
+  if (!isMapping(graph) || graph.model !== undefined) return;
+  graph.model = model;
+  for (const { type, subgraph } of Object.values(graph.nodes ?? {}) as Mapping[]) {
+    if (type === "std.subgraph") giveModel(subgraph, model);
+  }
+}
+
+/** A type that is not known yet might. */
+function routesByOutput({ type }: Mapping, { catalog }: LoweringContext): boolean {
+  return catalog.nodeTypes.get(type as string)?.routesByOutput ?? true;
+}
+
+/** A document has one section of serialized code, so it takes that of the graphs that it mounts. */
+function codeSectionOf(nodes: readonly MountedNode[], checker: Checker): Mapping | undefined {
+  let section: Mapping | undefined;
+  for (const { included, draft } of nodes) {
+    if (!included?.code || sameData(section ??= included.code, included.code)) continue;
+    const message = "Only one mounted file may hold serialized code. Save this one with references to its functions";
+    checker.fail("invalid_value", message, ...draft.path, "spec");
+  }
+  return section;
+}
+
+function restater(
+  draft: Draft,
+  nodes: readonly MountedNode[],
+  edges: readonly Mapping[],
+  { catalog }: LoweringContext,
+): Lowered["restate"] {
+  let rules: Map<unknown, Path> | undefined;
+  const nodeNamed = (name: unknown): MountedNode | undefined => nodes[draft.places.get(name as string)!];
+  return (issue): Issue => {
+    const [section, name, key, ...rest] = issue.path;
+    const at = (...path: Path): Issue => ({ ...issue, path });
+    if (section === "state") {
+      return draft.stateClass === undefined
+        ? at(...draft.fields.get(name as string)?.path ?? ["state"], ...issue.path.slice(2))
+        : at("state_class");
+    }
+    if (section === "model") return at("lm", "model");
+    if (section === "code") return at(...nodes.find(({ included }) => included?.code)!.draft.path, "spec");
+    if (section === "edges" && typeof name === "number") {
+      rules ??= new Map(draft.rules.map(({ id, path }) => [id, path]));
+      return at(...rules.get(edges[name]!.label) ?? nodeNamed(edges[name]!.from)!.draft.path);
+    }
+    const node = section === "nodes" ? nodeNamed(name) : undefined;
+    if (!node) return issue;
+    const { kind, path, configPath, config } = node.draft;
+    if (key === undefined) return at(...path);
+    if (key === "subgraph" && node.included) return node.included.place([at(...rest)])[0]!;
+    if (key === "type" && issue.code === "unknown_type") {
+      const near = suggest(kind!, [...KINDS.keys(), ...catalog.nodeTypes.keys()]);
+      return { ...at(...path, "kind"), message: `Unknown kind ${kind}. Pass your own in nodeTypes${near}` };
+    }
+    if (issue.code === "unknown_key" && rest.length === 0 && KINDS.has(kind!)) {
+      return { ...at(...configPath, key), message: unknownSetting(String(key), KINDS.get(kind!)!) };
+    }
+    if (key === "type") return at(...path, "kind");
+    if (key === "config" && node.settings.config !== config.config) return at(...configPath, ...rest);
+    return at(...configPath, key === "model_override" && "model" in config ? "model" : key, ...rest);
+  };
+}

@@ -1,0 +1,86 @@
+import { z } from "zod";
+import { isMapping } from "../../../base/mapping.ts";
+import type { NodeContext, NodeOutcome } from "../../../graph/context.ts";
+import { type BaseSettings, defineNodeType, type NodeType } from "../../../graph/node.ts";
+import { asText } from "../../../model/messages.ts";
+import { readApproval } from "../../../nodes/approval/answer.ts";
+import { afterRefusal } from "../../../nodes/approval/denial.ts";
+import type { StdInterruptSettings } from "../../../nodes/settings.gen.ts";
+import { NO_BUDGET } from "./base.ts";
+import { readField, writing } from "./fields.ts";
+import { labelOf } from "./predict.ts";
+
+const MOST_ASKS = 3;
+
+/**
+ * Asks a person. Writes the answer to the field that `out` names, and `verdict`. Its output has `denied` and
+ * `timed_out` for edges to test.
+ */
+export const stdInterruptNode: NodeType<StdInterruptSettings, "prompt"> = defineNodeType({
+  type: "std.interrupt",
+  summary: "Asks a person",
+  asksPerson: true,
+  settings: {
+    prompt: z.string().describe("The question"),
+    show: z.array(z.string()).default([]).describe("State fields to show above the question"),
+    expects: z.enum(["approval", "choice", "text"]).default("approval")
+      .describe("What is no denial: a yes or one of the verdicts, only one of the verdicts, or any text"),
+    verdicts: z.array(z.string()).default([]).describe("Answers that become the verdict"),
+    out: z.string().default("response").describe("The state field that receives the answer"),
+    interruptPayload: z.record(z.string(), z.unknown()).default({}).describe("Data for whoever shows the question"),
+    timeout: z.number().positive().nullable().default(null).describe("Seconds to wait for the handler"),
+    onTimeout: z.enum(["fail", "continue"]).default("fail").describe("What happens when no answer comes in time"),
+  },
+  defaults: NO_BUDGET,
+  run: runInterrupt,
+});
+
+/** Whether a verdict means yes or no, if it means either. */
+export function approvalIn(verdict: string): boolean | undefined {
+  return readApproval(verdict.replace(/^pass$/i, "yes").replace(/^fail$/i, "no"));
+}
+
+async function runInterrupt(context: NodeContext<StdInterruptSettings & BaseSettings>): Promise<NodeOutcome> {
+  const { prompt, show, expects, verdicts, out, interruptPayload, timeout, onTimeout } = context.settings;
+  const isMenu = verdicts.some((verdict) => approvalIn(verdict) === undefined);
+  const shown = show.map((field) => `${field}:\n${asText(readField(context.state, field))}`);
+  const question = {
+    prompt: [...shown, isMenu ? `${prompt} (${verdicts.join(" / ")})` : prompt].join("\n\n"),
+    ...Object.keys(interruptPayload).length > 0 && { payload: interruptPayload },
+    timeout,
+  };
+  for (let asks = 1;; asks++) {
+    const given = await context.ask(question);
+    if (given === undefined) {
+      if (onTimeout === "fail") throw new Error(`No answer came within ${timeout} seconds`);
+      return { output: { denied: false, timed_out: true } };
+    }
+    const { answer, verdict, denied, unclear } = decide(given, { expects, verdicts });
+    // A slip in typing a choice should not end the run.
+    if (unclear && isMenu && asks < MOST_ASKS) continue;
+    const output = { answer, verdict, denied, timed_out: false };
+    return { ...writing(context, { [out]: answer, verdict }), output, ...denied && afterRefusal(context, null, null) };
+  }
+}
+
+/** What an answer means. One that is `unclear` is a denial. */
+function decide(
+  given: unknown,
+  { expects, verdicts }: Pick<StdInterruptSettings, "expects" | "verdicts">,
+): { answer: unknown; verdict: string; denied: boolean; unclear: boolean } {
+  const answer = isMapping(given) ? given.answer ?? given.slot_answers ?? given : given;
+  const wordFor = (meant: boolean | undefined): string | undefined =>
+    meant === undefined ? undefined : verdicts.find((word) => approvalIn(word) === meant);
+  const denial = { answer, verdict: wordFor(false) ?? "denied", denied: true, unclear: false };
+  // An outright refusal holds, whatever stands beside it.
+  if (isMapping(given) && readApproval(given) === false) return denial;
+  const chosen = labelOf(answer, verdicts);
+  const approval = chosen === undefined ? readApproval(answer) : approvalIn(chosen);
+  // To an open question, "no" is just an answer, unless a yes has a route.
+  if (approval === false && (expects !== "text" || wordFor(true))) {
+    return { ...denial, verdict: chosen ?? denial.verdict };
+  }
+  const verdict = chosen ?? wordFor(approval) ??
+    (expects === "text" ? "answered" : expects === "approval" && approval ? "approved" : undefined);
+  return verdict === undefined ? { ...denial, unclear: true } : { answer, verdict, denied: false, unclear: false };
+}

@@ -1,0 +1,137 @@
+/** The `std.*` types that call no model. */
+import { z } from "zod";
+import { type Mapping, mappingOf } from "../../../base/mapping.ts";
+import type { State } from "../../../base/types.ts";
+import type { NodeContext, NodeOutcome } from "../../../graph/context.ts";
+import type { Graph } from "../../../graph/graph.ts";
+import { type BaseSettings, defineNodeType, type NodeType } from "../../../graph/node.ts";
+import { setting } from "../../../graph/setting.ts";
+import { fieldChangedBy, NOTES } from "../../../graph/state.ts";
+import type { Step } from "../../../graph/step.ts";
+import { runCalls, toolboxOf } from "../../../model/tool_loop.ts";
+import { afterRefusal } from "../../../nodes/approval/denial.ts";
+import type { StdSubgraphSettings, StdTemplateSettings, StdToolSettings } from "../../../nodes/settings.gen.ts";
+import { NO_BUDGET } from "./base.ts";
+import { fitted, readField, writing } from "./fields.ts";
+import { fillTemplate, templateProblem } from "./template_text.ts";
+
+function fieldMap(description: string): z.ZodDefault<z.ZodRecord<z.ZodString, z.ZodString>> {
+  return z.record(z.string(), z.string()).default({}).describe(description);
+}
+
+/** For each key of the map, the value of the field that it names. */
+function gather(map: Readonly<Record<string, string>>, state: State): Mapping {
+  return mappingOf(Object.keys(map), (key) => readField(state, map[key]!));
+}
+
+/** Does nothing. It is a place for edges to meet or part. */
+export const stdPassNode: NodeType<Record<never, never>> = defineNodeType({
+  type: "std.pass",
+  summary: "Does nothing",
+  defaults: NO_BUDGET,
+  run: () => ({}),
+});
+
+/** Fills a text from the state. Writes the field that `out` names. */
+export const stdTemplateNode: NodeType<StdTemplateSettings, "template" | "out"> = defineNodeType({
+  type: "std.template",
+  summary: "Fills a text from the state",
+  settings: {
+    template: z.string().describe("The text, with {field} for each value"),
+    out: z.string().describe("The state field that receives the text"),
+  },
+  defaults: NO_BUDGET,
+  check({ template }) {
+    const problem = typeof template === "string" ? templateProblem(template) : undefined;
+    return problem === undefined ? undefined : ["template", problem];
+  },
+  run: (context) => {
+    const { template, out } = context.settings;
+    return writing(context, { [out]: fillTemplate(template, context.state) });
+  },
+});
+
+/** Calls one tool with arguments from the state. Writes the field that `out` names. */
+export const stdToolNode: NodeType<StdToolSettings, "tool"> = defineNodeType({
+  type: "std.tool",
+  summary: "Calls one tool with arguments from the state",
+  settings: {
+    tool: setting.tool().describe("The tool to call"),
+    inputs: fieldMap("The state field for each argument"),
+    static: z.record(z.string(), z.unknown()).default({}).describe("The fixed value of each other argument"),
+    out: z.string().default("tool_result").describe("The state field that receives the result"),
+  },
+  defaults: NO_BUDGET,
+  check({ inputs, static: fixed }) {
+    const both = Object.keys(fixed).find((name) => Object.hasOwn(inputs, name));
+    return both === undefined ? undefined : ["static", `The argument ${both} is also in inputs. Remove one`];
+  },
+  run: async (context) => {
+    const { tool, inputs, out } = context.settings;
+    const call = {
+      id: "call_0",
+      name: tool.name,
+      args: { ...context.settings.static, ...gather(inputs, context.state) },
+    };
+    const [answered] = await runCalls(context, [call], { toolbox: toolboxOf(context, [tool]) });
+    if (answered!.failed) throw new Error(answered!.text);
+    return writing(context, { [out]: answered!.result ?? null });
+  },
+});
+
+/** Runs a graph with a state of its own, passing fields in and out by name. */
+export const stdSubgraphNode: NodeType<StdSubgraphSettings, "subgraph"> = defineNodeType({
+  type: "std.subgraph",
+  summary: "Runs a graph, passing fields in and out by name",
+  settings: {
+    inputs: fieldMap("For a field of the inner graph, the outer field that fills it. Others go by their own names"),
+    outputs: fieldMap("For an outer field, the inner one that fills it. Empty returns the fields that both have"),
+    maxSteps: z.int().min(1).max(10_000).nullable().default(null).describe("The most steps of the inner graph"),
+    subgraph: setting.graph().describe("The graph to run"),
+  },
+  defaults: NO_BUDGET,
+  run: runSubgraph,
+});
+
+async function runSubgraph(context: NodeContext<StdSubgraphSettings & BaseSettings>): Promise<NodeOutcome> {
+  const { settings: { subgraph, inputs, outputs, maxSteps }, state } = context;
+  const inner = subgraph.settings.state;
+  // A graph that declares no state works on all of this one's.
+  const shares = Object.keys(inner).length === 0;
+  const namesakes = Object.keys(state).filter((name) => shares || (Object.hasOwn(inner, name) && state[name] !== ""));
+  const given = { ...mappingOf(namesakes, (name) => state[name]), ...gather(inputs, state) };
+  const run = await context.runGraph(subgraph, fitted(given, inner), maxSteps === null ? {} : { maxSteps });
+
+  const deltas = run.steps.flatMap((step) => step.deltas);
+  const named = Object.keys(outputs).length > 0;
+  const changed = named
+    ? []
+    : [...new Set(deltas.flatMap(Object.keys))].filter((name) => shares || Object.hasOwn(state, fieldChangedBy(name)));
+  // A field that gathers its changes takes each of them. Its whole value would repeat what went in.
+  const gathers = (name: string): boolean =>
+    name === "messages" || NOTES.has(name) ||
+    (context.graph.settings.state[name]?.update ?? "overwrite") !== "overwrite";
+  const additions = changed.filter(gathers)
+    .flatMap((name) => deltas.filter((delta) => Object.hasOwn(delta, name)).map((delta) => ({ [name]: delta[name] })));
+  const values = named
+    ? gather(outputs, run.state)
+    : mappingOf(changed.filter((name) => !gathers(name)), (name) => run.state[name]);
+  const verdict = closingDenial(subgraph, run.steps);
+  const denied = verdict !== undefined;
+  // An earlier verdict must not route a denial.
+  if (denied && Object.hasOwn(state, "verdict")) values.verdict = verdict;
+  return {
+    output: { fields: values, denied, ...denied && { verdict } },
+    delta: [fitted(values, context.graph.settings.state), ...additions],
+    ...denied && afterRefusal(context, null, null),
+  };
+}
+
+/** The verdict of the denial that a run ended on, if it did. A halt after the denial does nothing about it. */
+function closingDenial(graph: Graph, steps: readonly Step[]): string | undefined {
+  const last = steps.findLast(({ node }) => graph.node(node).type.type !== stdPassNode.type);
+  const type = last && graph.node(last.node).type.type;
+  if (type === "human") return last!.output?.approved === false ? "denied" : undefined;
+  const asks = type === "std.interrupt" || type === "std.subgraph";
+  return asks && last!.output?.denied ? last!.output.verdict : undefined;
+}

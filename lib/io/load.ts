@@ -1,0 +1,58 @@
+/** Loading graphs from files, text and plain data. */
+import { withoutSecrets } from "../base/secrets/scan.ts";
+import { withDeclarations } from "../codec/declarations.ts";
+import { link } from "../codec/link.ts";
+import type { CodecOptions } from "../codec/options.ts";
+import type { Graph } from "../graph/graph.ts";
+import { parseText, sourceOf } from "../syntax/text.ts";
+import { type FilePath, urlOf } from "./file.ts";
+import { codecOptions, type GraphIoOptions, warn } from "./options.ts";
+import { type GraphReading, readGraphFile, readSource, reissued } from "./read.ts";
+
+async function load(options: GraphIoOptions, read: (codec: CodecOptions) => Promise<GraphReading>): Promise<Graph> {
+  const given = codecOptions(options);
+  const first = await read(given);
+  const codec = await withDeclarations(first, given) ?? given;
+  const reading = codec === given ? first : await read(codec);
+  warn(withoutSecrets(reading.warnings, options.secrets), options);
+  try {
+    return await link(reading, codec, (linker) => linker.graph(reading.document));
+  } catch (error) {
+    throw reissued(error, (issues) => withoutSecrets(reading.place(issues), options.secrets));
+  }
+}
+
+/**
+ * Loads a graph from a file. The format and the dialect are detected. With the default options it imports
+ * nothing and evaluates nothing.
+ *
+ * @throws {GraphSerializationError} With every problem in the file, each with its line and column.
+ */
+export async function loadGraph(path: FilePath, options: GraphIoOptions = {}): Promise<Graph> {
+  return await load({ ...options, base: urlOf(path) }, (codec) => readGraphFile(path, codec));
+}
+
+/**
+ * Loads a graph from YAML or JSON text.
+ *
+ * ```ts
+ * import { parseGraph } from "@graphkeep/graphkeep";
+ * import assert from "node:assert/strict";
+ *
+ * const graph = await parseGraph("{version: 2, entry: answer, nodes: {answer: {temperature: 0.2}}}");
+ * assert.equal(graph.node("answer").settings.temperature, 0.2);
+ * ```
+ */
+export async function parseGraph(text: string, options: GraphIoOptions = {}): Promise<Graph> {
+  return await load(options, (codec) => readSource(parseText(text), codec));
+}
+
+/** As `parseGraph`, for text from another machine: it cannot include this one's files. */
+export async function parseRemoteGraph(text: string, options: GraphIoOptions): Promise<Graph> {
+  return await load(options, (codec) => readSource(parseText(text), { ...codec, isRemote: true }));
+}
+
+/** Loads a graph from plain data, such as `graphToConfig` gives. The data is not changed or kept. */
+export async function graphFromConfig(config: unknown, options: GraphIoOptions = {}): Promise<Graph> {
+  return await load(options, (codec) => readSource(sourceOf(config), codec));
+}

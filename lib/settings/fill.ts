@@ -1,0 +1,78 @@
+/** Replaces `secret()` and `runtimeOnly()` with their values, just before settings are used. */
+import { MAX_DEPTH } from "../base/cursor.ts";
+import { type Path, throwIfAny } from "../base/issues.ts";
+import { isMapping, type Mapping, mappingOf } from "../base/mapping.ts";
+import {
+  givenFor,
+  Placeholder,
+  type PlaceholderOptions,
+  type RuntimeOnly,
+  Secret,
+} from "../base/secrets/placeholder.ts";
+import { Builder } from "./build.ts";
+import type { Fields, Shape } from "./shape.ts";
+import type { LeafShape } from "./walker.ts";
+
+export class Filler extends Builder {
+  /** The secrets that were filled in, by name. */
+  readonly secrets: Map<string, string> = new Map();
+  readonly #options: PlaceholderOptions;
+  readonly #filledData = new Map<object, unknown>();
+
+  constructor(options: PlaceholderOptions, path?: Path) {
+    super(path);
+    this.#options = options;
+  }
+
+  protected override placeholder(shape: Shape, value: object): unknown {
+    if (!(value instanceof Placeholder)) return undefined;
+    const filled = this.#valueOf(value as Secret | RuntimeOnly);
+    return filled === undefined ? value : this.visit(shape, filled);
+  }
+
+  protected override leaf(shape: LeafShape, value: unknown): unknown {
+    return shape.kind === "data" ? this.#data(value, 0) : super.leaf(shape, value);
+  }
+
+  #valueOf(placeholder: Secret | RuntimeOnly): unknown {
+    const { name, option } = placeholder;
+    const value = givenFor(placeholder, this.#options) ?? placeholder.reveal();
+    if (value === undefined) {
+      this.fail("missing_value", `Nothing fills ${name}. Pass ${option}: { ${JSON.stringify(name)}: ... }`);
+    } else if (placeholder instanceof Secret) this.secrets.set(name, String(value));
+    return value;
+  }
+
+  /** Free data is copied only where it holds a placeholder, so everything else keeps its identity. */
+  #data(value: unknown, depth: number): unknown {
+    if (typeof value !== "object" || value === null || depth > MAX_DEPTH) return value;
+    if (value instanceof Placeholder) return this.#valueOf(value as Secret | RuntimeOnly);
+    if (this.#filledData.has(value)) return this.#filledData.get(value);
+    this.#filledData.set(value, value);
+    const before = partsOf(value);
+    const after = before.map((part) => this.#data(part, depth + 1));
+    if (after.some((part, index) => !Object.is(part, before[index]))) {
+      this.#filledData.set(value, rebuilt(value, after));
+    }
+    return this.#filledData.get(value);
+  }
+}
+
+function partsOf(value: object): unknown[] {
+  if (Array.isArray(value) || value instanceof Map || value instanceof Set) return [...value];
+  return isMapping(value) ? Object.values(value) : [];
+}
+
+function rebuilt(original: object, parts: unknown[]): unknown {
+  if (original instanceof Map) return new Map(parts as [unknown, unknown][]);
+  if (original instanceof Set) return new Set(parts);
+  return Array.isArray(original) ? parts : mappingOf(Object.keys(original), (_, index) => parts[index]);
+}
+
+/** The same settings with the values that their placeholders already hold. */
+export function fillSettings(fields: Fields, given: Mapping, path: Path): Mapping {
+  const filler = new Filler({}, path);
+  const filled = filler.given(fields, given);
+  throwIfAny(filler.issues);
+  return filled;
+}

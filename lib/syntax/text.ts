@@ -1,0 +1,34 @@
+/** YAML or JSON text to plain values. */
+import { type Issue, refusal } from "../base/issues.ts";
+import { MAX_BYTES } from "../codec/limits.ts";
+import { looksLikeJson, parseJson } from "./json.ts";
+import { checkSize } from "./size.ts";
+import { locateIssues } from "./yaml/locate.ts";
+import { type Parsed, parseYaml } from "./yaml/parse.ts";
+
+/** Values to read a document from. Those from YAML may be `Bare`. */
+export interface Source extends Parsed {
+  readonly format: "yaml" | "json";
+  /** Gives issues their lines and columns. */
+  locate(issues: readonly Issue[]): readonly Issue[];
+}
+
+export function parseText(input: string, maxBytes: number = MAX_BYTES): Source {
+  if (typeof input !== "string") throw refusal("invalid_value", [], "Expected YAML or JSON as a string");
+  checkSize(input, maxBytes);
+  const text = input.startsWith("\uFEFF") ? input.slice(1) : input;
+  if (!looksLikeJson(text)) {
+    return {
+      ...parseYaml(text),
+      format: "yaml",
+      locate: (issues) => locateIssues(issues, text),
+    };
+  }
+  const { value, issues, text: json } = parseJson(text);
+  return { value, issues, format: "json", locate: (issues) => locateIssues(issues, json) };
+}
+
+/** Plain data as a source. It has no positions. */
+export function sourceOf(value: unknown): Source {
+  return { value, issues: [], format: "json", locate: (issues) => issues };
+}

@@ -1,0 +1,38 @@
+import { refusal } from "../../base/issues.ts";
+import { warn } from "../../io/options.ts";
+import { flowOf } from "../flow.ts";
+import { type GraphSource, outline } from "../source.ts";
+import { printMermaid } from "./mermaid.ts";
+import { sceneOf, scenesIn } from "./scene.ts";
+import type { DrawOptions, Look } from "./types.ts";
+
+const CHOICES = { format: ["mermaid", "svg"], direction: ["down", "right"], theme: ["auto", "light", "dark"] };
+
+/** Mermaid's own `maxEdges` and `maxTextSize`, which a diagram cannot raise for itself. */
+const MERMAID_LIMITS = { arrows: 500, characters: 50_000 };
+
+export async function draw(source: GraphSource, options: DrawOptions): Promise<string> {
+  for (const [key, choices] of Object.entries(CHOICES)) {
+    const value = options[key as keyof typeof CHOICES];
+    if (value === undefined || choices.includes(value)) continue;
+    throw refusal("invalid_value", [key], `Unknown ${key} ${value}. Use ${choices.join(" or ")}`);
+  }
+  const { format, result, direction, theme } = options;
+  if (result !== undefined && !Array.isArray(result?.steps)) {
+    throw refusal("invalid_value", ["result"], "Expected the result of a run. Read a saved one with loadResult");
+  }
+  const { document, catalog } = await outline(source, options);
+  const scene = sceneOf(flowOf(document, catalog), result ? [result] : []);
+  const title = typeof document.name === "string" ? document.name : "graph";
+  const look: Look = { title, direction, theme, showsRun: result !== undefined };
+  if (format === "svg") return (await import("./svg.ts")).printSvg(scene, look);
+
+  const text = printMermaid(scene, look);
+  const arrows = scenesIn(scene).reduce((count, { arrows }) => count + arrows.length, 0);
+  if (arrows > MERMAID_LIMITS.arrows || text.length > MERMAID_LIMITS.characters) {
+    const message = `Mermaid renders at most ${MERMAID_LIMITS.arrows} arrows and ${MERMAID_LIMITS.characters} ` +
+      "characters by default, and this has more. Raise its maxEdges and maxTextSize, or draw an SVG";
+    warn([{ code: "limit", path: [], message }], options);
+  }
+  return text;
+}

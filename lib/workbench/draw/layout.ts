@@ -1,0 +1,196 @@
+/**
+ * Places a scene. Dagre ranks the boxes by the arrows that lead onward. Loops are kept from it and run in lanes at
+ * the side, which leaves the main path straight. All is worked out flowing down, and turned afterwards if need be.
+ *
+ * @module
+ */
+import { Graph, layout } from "@dagrejs/dagre";
+import { addTo } from "../../base/lists.ts";
+import { routeLoops } from "./lanes.ts";
+import type { Arrow, Box, Scene } from "./scene.ts";
+import { captionOf, linesOf, nameOf, widthOf } from "./text.ts";
+import { untangle } from "./untangle.ts";
+
+export interface Point {
+  readonly x: number;
+  readonly y: number;
+}
+
+export interface Size {
+  readonly width: number;
+  readonly height: number;
+}
+
+/** Its point is its centre. */
+export interface Rectangle extends Point, Size {}
+
+export interface PlacedBox extends Rectangle {
+  readonly box: Box;
+  readonly inner: Layout | undefined;
+}
+
+export interface PlacedArrow {
+  readonly arrow: Arrow;
+  /** An onward arrow curves through them, and a loop turns a corner at each. */
+  readonly points: readonly Point[];
+  readonly label: Rectangle | undefined;
+}
+
+/** Its top left corner is at 0, 0. */
+export interface Layout extends Size {
+  readonly boxes: readonly PlacedBox[];
+  readonly arrows: readonly PlacedArrow[];
+}
+
+export const METRICS = { name: 14, caption: 11, label: 11.5, line: 15, header: 50, padding: 16, bold: 1.08 } as const;
+const GAP = { rank: 54, box: 30, arrow: 16, grid: 12, port: 36 };
+
+export function layOut(scene: Scene, sideways: boolean): Layout {
+  const upright = <T extends Size>(size: T): T => sideways ? { ...size, width: size.height, height: size.width } : size;
+  const sized = scene.boxes.map((box) => {
+    const inner = box.inner && layOut(box.inner, sideways);
+    return upright({ box, inner, x: 0, y: 0, ...sizeOf(box, inner) });
+  });
+  const labelSize = (arrow: Arrow): Size | undefined => {
+    const lines = linesOf(arrow);
+    const width = Math.max(...lines.map((line) => widthOf(line, METRICS.label))) + 14;
+    return lines.length > 0 ? upright({ width, height: lines.length * METRICS.line + 5 }) : undefined;
+  };
+  const { boxes, arrows } = scene.arrows.length === 0
+    ? { boxes: inGrid(sized), arrows: [] }
+    : ranked(sized, scene.arrows.filter(({ back }) => !back), labelSize);
+  const loops = routeLoops(scene.arrows.filter(({ back }) => back), { boxes, arrows }, labelSize);
+  return framed(boxes, [...arrows, ...loops], sideways);
+}
+
+function sizeOf(box: Box, inner: Size | undefined): Size {
+  if (box.family === "start" || box.family === "end") return { width: 56, height: 24 };
+  const { name, bold, caption, padding, header } = METRICS;
+  const text = Math.max(widthOf(nameOf(box), name) * bold, widthOf(captionOf(box), caption));
+  const width = Math.ceil(Math.max(text, inner?.width ?? 0, 84) + 2 * padding);
+  return { width, height: inner ? header + inner.height + padding : 50 };
+}
+
+/** Nodes with no arrows between them stand in rows. */
+function inGrid(boxes: readonly PlacedBox[]): PlacedBox[] {
+  const perRow = boxes.length <= 4 ? 4 : Math.ceil(Math.sqrt(boxes.length));
+  const placed: PlacedBox[] = [];
+  for (let first = 0, top = 0; first < boxes.length; first += perRow) {
+    const row = boxes.slice(first, first + perRow);
+    const height = Math.max(...row.map((box) => box.height));
+    let left = -row.reduce((width, box) => width + box.width + GAP.grid, 0) / 2;
+    for (const box of row) {
+      placed.push({ ...box, x: left + box.width / 2, y: top + height / 2 });
+      left += box.width + GAP.grid;
+    }
+    top += height + GAP.grid;
+  }
+  return placed;
+}
+
+function ranked(
+  sized: readonly PlacedBox[],
+  onward: readonly Arrow[],
+  labelSize: (arrow: Arrow) => Size | undefined,
+): Pick<Layout, "boxes" | "arrows"> {
+  // The best ranking takes seconds on a large, dense graph.
+  const ranker = onward.length > 300 ? "tight-tree" : "network-simplex";
+  const graph = new Graph().setGraph({ ranker, ranksep: GAP.rank, nodesep: GAP.box, edgesep: GAP.arrow });
+  const ids = new Map(sized.map(({ box }, index) => [box, `n${index}`]));
+  for (const { box, width, height } of sized) graph.setNode(ids.get(box)!, { width, height });
+  for (const arrow of onward) {
+    graph.setEdge(ids.get(arrow.from)!, ids.get(arrow.to)!, { ...labelSize(arrow), labelpos: "c" });
+  }
+  layout(graph, {
+    customOrder(ranks, order) {
+      order(ranks);
+      untangle(ranks);
+    },
+  });
+  const mirror = readsBackwards(onward, ({ to }) => graph.node(ids.get(to)!).x) ? -1 : 1;
+
+  const boxes = new Map(sized.map((placed) => {
+    const { x, y } = graph.node(ids.get(placed.box)!);
+    return [placed.box, { ...placed, x: mirror * x, y } as PlacedBox];
+  }));
+  const rankHeights = new Map<number, number>();
+  for (const { y, height } of boxes.values()) rankHeights.set(y, Math.max(height, rankHeights.get(y) ?? 0));
+  const routes = onward.map((arrow) => {
+    const { points, x, y } = graph.edge(ids.get(arrow.from)!, ids.get(arrow.to)!);
+    const size = labelSize(arrow);
+    const through = (points as Point[]).slice(1, -1).map(({ x, y }) => ({ x: mirror * x, y }));
+    return { arrow, through, label: size && { ...size, x: mirror * x, y } };
+  });
+  const starts = ports(routes, boxes, ({ arrow, through }) => [arrow.from, through[0]!.x]);
+  const ends = ports(routes, boxes, ({ arrow, through }) => [arrow.to, through.at(-1)!.x]);
+  const arrows = routes.map((route): PlacedArrow => {
+    const { arrow, through, label } = route;
+    const [from, to] = [boxes.get(arrow.from)!, boxes.get(arrow.to)!];
+    // An arrow runs straight through every rank that it passes, so that it cuts no box there.
+    const across = ({ x, y }: Point): Point[] => {
+      const half = (rankHeights.get(y) ?? (label?.y === y ? label.height : 0)) / 2;
+      return half > 0 ? [{ x, y: y - half }, { x, y: y + half }] : [];
+    };
+    const [start, end] = [{ x: starts.get(route)!, y: from.y }, { x: ends.get(route)!, y: to.y }];
+    const points = [
+      { x: start.x, y: from.y + from.height / 2 },
+      across(start)[1]!,
+      ...through.flatMap(across),
+      across(end)[0]!,
+      { x: end.x, y: to.y - to.height / 2 },
+    ];
+    return { arrow, points: points.filter(({ y }, index) => y !== points[index - 1]?.y), label };
+  });
+  return { boxes: [...boxes.values()], arrows };
+}
+
+/** Dagre is as likely to put a node's first branch last. */
+function readsBackwards(arrows: readonly Arrow[], xOf: (arrow: Arrow) => number): boolean {
+  const steps = arrows.map((arrow, index) =>
+    arrow.from === arrows[index - 1]?.from ? Math.sign(xOf(arrow) - xOf(arrows[index - 1]!)) : 0
+  );
+  return steps.reduce((sum, step) => sum + step, 0) < 0;
+}
+
+/** Spreads the arrows along a side of each box, in the order of where they lead, so that they do not cross. */
+function ports<Route>(
+  routes: readonly Route[],
+  boxes: ReadonlyMap<Box, Rectangle>,
+  endOf: (route: Route) => readonly [box: Box, towards: number],
+): Map<Route, number> {
+  const byBox = new Map<Box, Route[]>();
+  for (const route of routes.toSorted((a, b) => endOf(a)[1] - endOf(b)[1])) {
+    addTo(byBox, endOf(route)[0], route);
+  }
+  const found = new Map<Route, number>();
+  for (const [box, sharing] of byBox) {
+    const { x, width } = boxes.get(box)!;
+    const step = Math.min(GAP.port, width / (sharing.length + 1));
+    sharing.forEach((route, index) => found.set(route, x + (index - (sharing.length - 1) / 2) * step));
+  }
+  return found;
+}
+
+/** Moves everything so that it starts at 0, 0, and turns it if it flows sideways. */
+function framed(boxes: readonly PlacedBox[], arrows: readonly PlacedArrow[], sideways: boolean): Layout {
+  let [left, top, right, bottom] = boxes.length > 0 ? [Infinity, Infinity, -Infinity, -Infinity] : [0, 0, 0, 0];
+  const parts: (Point & Partial<Size>)[] = [
+    ...boxes,
+    ...arrows.flatMap(({ points, label }) => [...points, label ?? []].flat()),
+  ];
+  for (const { x, y, width = 0, height = 0 } of parts) {
+    [left, right] = [Math.min(left, x - width / 2), Math.max(right, x + width / 2)];
+    [top, bottom] = [Math.min(top, y - height / 2), Math.max(bottom, y + height / 2)];
+  }
+  const point = ({ x, y }: Point): Point => sideways ? { x: y - top, y: x - left } : { x: x - left, y: y - top };
+  const size = ({ width, height }: Size): Size => sideways ? { width: height, height: width } : { width, height };
+  return {
+    ...size({ width: right - left, height: bottom - top }),
+    boxes: boxes.map((placed) => ({ ...placed, ...point(placed), ...size(placed) })),
+    arrows: arrows.map(({ arrow, points, label }) => ({
+      arrow,
+      points: points.map(point),
+      label: label && { ...point(label), ...size(label) },
+    })),
+  };
+}

@@ -1,0 +1,222 @@
+/** What a picture shows, whatever it is drawn with: boxes, the arrows between them, and the path of a run. */
+import { refusal, suggest } from "../../base/issues.ts";
+import { addTo } from "../../base/lists.ts";
+import { END } from "../../base/types.ts";
+import type { Run, Step, StepStatus } from "../../graph/step.ts";
+import { type Flow, type FlowNode, isPool } from "../flow.ts";
+import { captionOf, exitOf, type Family, familyOf, titleOf, type Way, waysFrom } from "./wording.ts";
+
+/** A graph, or the nodes that one node holds. */
+export interface Scene {
+  readonly boxes: readonly Box[];
+  readonly arrows: readonly Arrow[];
+}
+
+export interface Box {
+  readonly family: Family | "start" | "end";
+  readonly name: string;
+  readonly caption: string;
+  readonly description: string;
+  readonly inner?: Scene | undefined;
+  /** How often a run came here, and how its last visit ended. */
+  visits: number;
+  status?: StepStatus | undefined;
+  /** The longest way from the start, loops aside. */
+  depth: number;
+}
+
+/** Every way from one box to another shares one arrow. */
+export interface Arrow {
+  readonly from: Box;
+  to: Box;
+  readonly labels: string[];
+  conditional: boolean;
+  /** Whether it leads back to a box that came before, and so closes a loop. */
+  back: boolean;
+  /** How often a run took it. */
+  taken: number;
+}
+
+export function sceneOf(flow: Flow, runs: readonly Run<unknown>[]): Scene {
+  const steps = runs.flatMap((run) => [...run.steps, ...run.unfinished]);
+  const [start, end] = [terminal("start"), terminal("end")];
+  const wiring = new Wiring();
+  start.visits = runs.length;
+  if (isPool(flow)) {
+    const pool = poolBox(flow, steps);
+    wiring.connect(start, pool).taken = runs.length;
+    wiring.connect(pool, end).taken = steps.filter(({ status }) => status === "done").length;
+    return arranged([start, pool], end, wiring);
+  }
+
+  const byNode = stepsByNode(steps, flow.nodes);
+  const boxes = new Map([[END, end]]);
+  for (const node of flow.nodes.values()) boxes.set(node.name, boxOf(node, byNode.get(node.name) ?? []));
+  // A live graph may still name nodes that have not been added.
+  const boxNamed = (name: string): Box => {
+    if (!boxes.has(name)) boxes.set(name, { ...terminal("end"), family: "data", name, caption: "missing" });
+    return boxes.get(name)!;
+  };
+  for (const entry of flow.entries) wiring.connect(start, boxNamed(entry)).taken = runs.length;
+  for (const node of flow.nodes.values()) {
+    for (const way of waysFrom(node)) wiring.connect(boxNamed(node.name), boxNamed(way.to), way);
+  }
+  for (const { node, next, again } of steps) {
+    // An output may name any node, so a run can take a way that the graph does not declare.
+    for (const { to } of again ? [] : next) wiring.connect(boxNamed(node), boxNamed(to)).taken++;
+  }
+  markBudgetExits(flow, byNode, wiring, boxNamed);
+  boxes.delete(END);
+  return arranged([...flow.entries.length > 0 ? [start] : [], ...boxes.values()], end, wiring);
+}
+
+/** No step records a spent budget. It shows as more arrivals at a node than the node has steps. */
+function markBudgetExits(
+  { nodes }: Flow,
+  steps: ReadonlyMap<string, readonly Step[]>,
+  wiring: Wiring,
+  boxNamed: (name: string) => Box,
+): void {
+  const arrivals = new Map<Box, number>();
+  for (const leaving of wiring.from.values()) {
+    for (const { to, taken } of leaving.values()) arrivals.set(to, (arrivals.get(to) ?? 0) + taken);
+  }
+  for (const [name, own] of steps) {
+    const [node, box] = [nodes.get(name)!, boxNamed(name)];
+    const exit = exitOf(node);
+    const budget = Math.min(
+      Number(node.setting("max_iterations") ?? Infinity),
+      Number(node.loop?.max_iterations ?? Infinity),
+    );
+    if (exit === undefined || own.length < budget || node.join?.mode === "all") continue;
+    wiring.connect(box, boxNamed(exit)).taken += Math.max(0, (arrivals.get(box) ?? 0) - box.visits);
+  }
+}
+
+class Wiring {
+  readonly from = new Map<Box, Map<Box, Arrow>>();
+
+  connect(from: Box, to: Box, way?: Way): Arrow {
+    const leaving = this.from.get(from) ?? this.from.set(from, new Map()).get(from)!;
+    const arrow = leaving.get(to) ?? { from, to, labels: [], conditional: true, back: false, taken: 0 };
+    if (way) arrow.conditional &&= way.conditional;
+    else if (!leaving.has(to)) arrow.conditional = from.family !== "start" && to.family !== "end";
+    if (way?.label) arrow.labels.push(way.label);
+    leaving.set(to, arrow);
+    return arrow;
+  }
+
+  leaving(box: Box): Arrow[] {
+    return [...this.from.get(box)?.values() ?? []];
+  }
+}
+
+function terminal(family: "start" | "end"): Box {
+  return { family, name: family, caption: "", description: "", visits: 0, depth: 0 };
+}
+
+function stepsByNode(steps: readonly Step[], known: ReadonlyMap<string, unknown>): Map<string, Step[]> {
+  const byNode = new Map<string, Step[]>();
+  for (const step of steps) {
+    if (!known.has(step.node)) {
+      const message = `The run has a step of ${step.node}, which the graph lacks. Draw the graph that was run`;
+      throw refusal("missing_target", ["result"], message + suggest(step.node, known).replace(/; choose .*/s, ""));
+    }
+    addTo(byNode, step.node, step);
+  }
+  return byNode;
+}
+
+function boxOf(node: FlowNode, steps: readonly Step[]): Box {
+  const { description, instructions } = node.given;
+  return {
+    family: familyOf(node),
+    name: titleOf(node),
+    caption: captionOf(node),
+    description: [description, instructions, node.type?.summary].find((text) => typeof text === "string") ?? "",
+    inner: graphsOf(node.graphs, steps.flatMap(({ runs = [] }) => runs)) ?? groupOf(node.nested, steps),
+    ...visited(steps),
+  };
+}
+
+/** Several graphs in one node each get a box, named by their keys. */
+function graphsOf(graphs: readonly Flow[], runs: readonly Run<unknown>[]): Scene | undefined {
+  if (graphs.length <= 1) return graphs[0] && sceneOf(graphs[0], runs);
+  const isRunOf = ({ document, nodes }: Flow, run: Run<unknown>): boolean =>
+    run.graph === (document.name ?? "graph") && run.steps.every(({ node }) => nodes.has(node));
+  // A run records only its graph's name, so one that fits two graphs is shown in neither.
+  const known = runs.filter((run) => graphs.filter((graph) => isRunOf(graph, run)).length === 1);
+  const boxes = graphs.map((graph): Box => {
+    const own = known.filter((run) => isRunOf(graph, run));
+    const name = String(graph.path.at(-1));
+    return {
+      ...terminal("end"),
+      family: "data",
+      name,
+      caption: "graph",
+      inner: sceneOf(graph, own),
+      visits: own.length,
+    };
+  });
+  return { boxes, arrows: [] };
+}
+
+function poolBox({ document, nodes }: Flow, steps: readonly Step[]): Box {
+  const name = typeof document.name === "string" ? document.name : "graph";
+  const inner = groupOf([...nodes.values()], steps);
+  return { family: "decision", name, caption: "the model picks the order", description: "", inner, ...visited(steps) };
+}
+
+/** The rounds of a tool loop are one visit. */
+function visited(steps: readonly Step[]): Pick<Box, "visits" | "status" | "depth"> {
+  const visits = steps.filter(({ again, status }) => !again && status !== "skipped").length;
+  return { visits: visits || Number(steps.some(({ again }) => again)), status: steps.at(-1)?.status, depth: 0 };
+}
+
+function groupOf(nodes: readonly FlowNode[], outer: readonly Step[]): Scene | undefined {
+  if (nodes.length === 0) return undefined;
+  const known = new Map(nodes.map((node) => [node.name, node]));
+  // A node may also run nodes that it makes up, such as a pool's fallback answer.
+  const byNode = stepsByNode(outer.flatMap(({ nested = [] }) => nested).filter(({ node }) => known.has(node)), known);
+  return { boxes: nodes.map((node) => boxOf(node, byNode.get(node.name) ?? [])), arrows: [] };
+}
+
+/** Finds the loops and the depths. Only the last nodes of one depth share an end, so no arrow goes far to reach one. */
+function arranged(boxes: readonly Box[], end: Box, wiring: Wiring): Scene {
+  const ends = new Map<number | Box, Box>();
+  for (const box of inFlowOrder(boxes, wiring)) {
+    const onward = wiring.leaving(box).filter(({ back }) => !back);
+    for (const arrow of onward) {
+      if (arrow.to === end) {
+        const key = onward.length === 1 && box.depth > 0 ? box.depth : box;
+        arrow.to = ends.get(key) ?? ends.set(key, terminal("end")).get(key)!;
+        arrow.to.visits += arrow.taken;
+      }
+      arrow.to.depth = Math.max(arrow.to.depth, box.depth + 1);
+    }
+  }
+  return { boxes: [...boxes, ...ends.values()], arrows: boxes.flatMap((box) => wiring.leaving(box)) };
+}
+
+/** Orders the boxes so that every arrow points onward, and marks those that cannot. */
+function inFlowOrder(boxes: readonly Box[], wiring: Wiring): Box[] {
+  const finished = new Set<Box>();
+  const open = new Map<Box, Arrow[]>();
+  for (const root of boxes) {
+    const trail = finished.has(root) ? [] : [root];
+    while (trail.length > 0) {
+      const box = trail.at(-1)!;
+      if (!open.has(box)) open.set(box, wiring.leaving(box).reverse());
+      const arrow = open.get(box)!.pop();
+      if (arrow === undefined) finished.add(trail.pop()!);
+      else if (!open.has(arrow.to)) trail.push(arrow.to);
+      else arrow.back = !finished.has(arrow.to);
+    }
+  }
+  return [...finished].reverse();
+}
+
+/** Every scene of a picture, outermost first. */
+export function scenesIn(scene: Scene): Scene[] {
+  return [scene, ...scene.boxes.flatMap(({ inner }) => inner ? scenesIn(inner) : [])];
+}
