@@ -52,7 +52,7 @@ export type { NamedTool, Tool, ToolBinding, Tools } from "./lib/settings/tool.ts
 
 // Nodes
 export * from "./lib/nodes/mod.ts";
-export { allowStores } from "./lib/dialects/stargraph/nodes/agents.ts";
+export { allowStores } from "./lib/nodes/services.ts";
 export { functionNode, type FunctionNodeOptions, type NodeFunction } from "./lib/graph/function_node.ts";
 export { type Flag, FLAGS, type FlagShorthands } from "./lib/graph/flags.ts";
 
@@ -100,7 +100,8 @@ export {
 } from "./lib/io/parts.ts";
 export type { GraphIoOptions } from "./lib/io/options.ts";
 export type { FilePath } from "./lib/io/file.ts";
-export { FormatNewerError, GraphSerializationError, type Issue, type IssueCode, type Path } from "./lib/base/issues.ts";
+export { FormatNewerError, GraphSerializationError } from "./lib/base/issues.ts";
+export type { Explanation, Issue, IssueCode, IssueDetails, Path, ReasonParts } from "./lib/base/issues.ts";
 
 // Running
 export { resumeGraph, runGraph } from "./lib/runner/mod.ts";

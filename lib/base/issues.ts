@@ -26,20 +26,114 @@ export type IssueCode =
   | "unrouted"
   | "idle_guard";
 
+/** What is wrong and what to do about it, as one text and in parts. */
+export interface Explanation {
+  /** All of it, for people. */
+  readonly message: string;
+  /** What is wrong. Absent when `message` has no other part. */
+  readonly problem?: string;
+  /** What to do. */
+  readonly fix?: string;
+  /** For an unknown name: the likely spelling, or else the choices. */
+  readonly hint?: string;
+  /** The option that the fix asks the caller to pass, with the name or address that it must hold. */
+  readonly option?: { readonly name: string; readonly value?: string };
+}
+
 /** One problem, or one warning, and where it is. */
-export interface Issue {
+export interface Issue extends Explanation {
   /** The kind of problem, for programs. */
   readonly code: IssueCode;
   /** Where it is in the document. */
   readonly path: Path;
-  /** What is wrong and how to fix it. */
-  readonly message: string;
+  /** The name or key that is unknown or missing. */
+  readonly subject?: string;
+  /** Set when the text at this place may hold a secret, and so must not be quoted. */
+  readonly sensitive?: true;
+  /** The dialect of the file, if that dialect starts its messages with its name. */
+  readonly dialect?: string;
   /** The line in the text, from 1. Absent when there is no text. */
   readonly line?: number;
   /** The column in the text, from 1. Absent when there is no text. */
   readonly column?: number;
   /** The file that the text came from. */
   readonly file?: string;
+}
+
+/** What a program may want to know of an issue, beside its problem and its fix. */
+export type IssueDetails = Pick<Issue, "hint" | "option" | "subject" | "sensitive">;
+
+/** A problem, followed by its fix, further details, or both. */
+export type ReasonParts = readonly [problem: string, fix?: string | IssueDetails | undefined, details?: IssueDetails];
+
+/** What to say of a problem: one text, or its parts. */
+export type Reason = string | ReasonParts;
+
+export function explain(reason: Reason): Explanation & IssueDetails {
+  if (typeof reason === "string") return { message: reason };
+  const [problem, fix, details] = reason;
+  const parts = { message: problem, problem, ...typeof fix === "string" ? { fix } : fix, ...details };
+  return { ...parts, message: sentenceOf(parts) };
+}
+
+/** The details of a problem that the caller mends by passing an option. */
+export function byOption(name: string, value?: string): IssueDetails {
+  return { option: value === undefined ? { name } : { name, value } };
+}
+
+export function issueOf(code: IssueCode, path: Path, reason: Reason): Issue {
+  return { code, path, ...explain(reason) };
+}
+
+/** A copy with some parts changed, and its message made anew. */
+export function reword<T extends Explanation>(
+  before: T,
+  changes: Pick<Issue, "problem" | "fix" | "dialect">,
+): T {
+  const after: T & typeof changes = { ...before, problem: before.problem ?? before.message, ...changes };
+  return { ...after, message: (after.dialect ? `${after.dialect}: ` : "") + sentenceOf(after) };
+}
+
+/** A copy with some words put before the problem. */
+export function prefixed<T extends Explanation>(prefix: string, before: T): T {
+  return reword(before, { problem: prefix + (before.problem ?? before.message) });
+}
+
+/** The message without the dialect. */
+export function sentenceOf({ message, problem, fix, hint }: Explanation): string {
+  return problem === undefined ? message : problem + (fix ? `. ${fix}` : "") + (hint ? `; ${hint}` : "");
+}
+
+/** A copy with every text that may quote the document passed through `change`. */
+export function mapTexts(issue: Issue, change: (text: string) => string): Issue {
+  const { code: _, option, path, ...rest } = issue;
+  const changed = <T>(value: T): T | string => typeof value === "string" ? change(value) : value;
+  return {
+    ...issue,
+    ...Object.fromEntries(Object.entries(rest).map(([key, value]) => [key, key === "file" ? value : changed(value)])),
+    ...option?.value && { option: { ...option, value: change(option.value) } },
+    path: path.map(changed),
+  };
+}
+
+/** An error in a run that keeps the parts of its message. The step that it fails records them. */
+export class ExplainedError extends Error {
+  readonly explanation: Explanation;
+
+  constructor(reason: ReasonParts | Explanation) {
+    const explanation = "message" in reason ? reason : explain(reason);
+    super(explanation.message);
+    this.explanation = explanation;
+  }
+}
+
+/** The fields under which a step or an outcome holds an error. */
+export function errorFields({ message, ...parts }: Explanation): { error: string; errorParts?: typeof parts } {
+  return parts.option ? { error: message, errorParts: parts } : { error: message };
+}
+
+export function explanationOf(error: unknown): Explanation {
+  return error instanceof ExplainedError ? error.explanation : { message: messageOf(error) };
 }
 
 const MOST_ISSUES_IN_MESSAGE = 50;
@@ -53,7 +147,8 @@ export class GraphSerializationError extends Error {
   constructor(issues: readonly Issue[], options?: ErrorOptions) {
     const lines = issues.slice(0, MOST_ISSUES_IN_MESSAGE).map(formatIssue);
     if (issues.length > lines.length) lines.push(`and ${issues.length - lines.length} more, in error.issues`);
-    const heading = `${issues.some(isAuthored) ? AUTHORING : ""}${issues.length} problems`;
+    const dialect = issues.find((issue) => issue.dialect)?.dialect;
+    const heading = `${dialect ? `${dialect}: ` : ""}${issues.length} problems`;
     super(issues.length === 1 ? lines[0] : [heading, ...lines].join("\n  "), options);
     this.name = "GraphSerializationError";
     this.issues = issues;
@@ -69,9 +164,8 @@ export class FormatNewerError extends GraphSerializationError {
 
   /** `where` leads to the version key. */
   constructor(required: number, supported: number, where: Omit<Issue, "code" | "message">) {
-    const message = `The file has format version ${required}, and this release reads up to ${supported}. ` +
-      "Upgrade Graphkeep to open it";
-    super([{ ...where, code: "format_newer", message }]);
+    const problem = `The file has format version ${required}, and this release reads up to ${supported}`;
+    super([{ ...where, code: "format_newer", ...explain([problem, "Upgrade Graphkeep to open it"]) }]);
     this.name = "FormatNewerError";
     this.required = required;
     this.supported = supported;
@@ -79,8 +173,8 @@ export class FormatNewerError extends GraphSerializationError {
 }
 
 /** An error that holds a single issue. */
-export function refusal(code: IssueCode, path: Path, message: string): GraphSerializationError {
-  return new GraphSerializationError([{ code, path, message }]);
+export function refusal(code: IssueCode, path: Path, reason: Reason): GraphSerializationError {
+  return new GraphSerializationError([issueOf(code, path, reason)]);
 }
 
 export function throwIfAny(issues: readonly Issue[]): void {
@@ -95,22 +189,22 @@ export function formatPath(path: Path): string {
   }).join("");
 }
 
-export const AUTHORING = "authoring: ";
-
-/** The issue as one in a file of the authoring format, whose messages all start alike. */
-export function authored(issue: Issue): Issue {
-  return isAuthored(issue) ? issue : { ...issue, message: AUTHORING + issue.message };
+/** The same error with its issues changed, and put in the order of the text. Other errors pass through. */
+export function reissued(error: unknown, change: (issues: readonly Issue[]) => readonly Issue[]): unknown {
+  if (!(error instanceof GraphSerializationError)) return error;
+  const issues = change(error.issues);
+  if (error instanceof FormatNewerError) return new FormatNewerError(error.required, error.supported, issues[0]!);
+  return new GraphSerializationError(inTextOrder(issues), "cause" in error ? { cause: error.cause } : undefined);
 }
 
-export function isAuthored({ message }: Issue): boolean {
-  return message.startsWith(AUTHORING);
+export function inTextOrder(issues: readonly Issue[]): Issue[] {
+  return issues.toSorted((a, b) => (a.line ?? 0) - (b.line ?? 0) || (a.column ?? 0) - (b.column ?? 0));
 }
 
-/** Gives one line: `file:line:column: path: message`, without the parts that the issue lacks. */
+/** Gives one line: `dialect: file:line:column: path: message`, without the parts that the issue lacks. */
 export function formatIssue(issue: Issue): string {
-  if (isAuthored(issue)) return AUTHORING + formatIssue({ ...issue, message: issue.message.slice(AUTHORING.length) });
   const position = [issue.file, issue.line, issue.column].filter((part) => part !== undefined).join(":");
-  return [position, formatPath(issue.path), issue.message].filter(Boolean).join(": ");
+  return [issue.dialect, position, formatPath(issue.path), sentenceOf(issue)].filter(Boolean).join(": ");
 }
 
 export function messageOf(error: unknown): string {
@@ -140,16 +234,27 @@ export function nearest(typed: string, known: Iterable<string>, mostSlips = 3): 
   return best;
 }
 
-/** The end of a message about an unknown name: the likely spelling, or else the choices. */
-export function suggest(
-  typed: string,
-  known: ReadonlyMap<string, unknown> | ReadonlySet<string> | readonly string[],
-): string {
+type Names = ReadonlyMap<string, unknown> | ReadonlySet<string> | readonly string[];
+
+/** The details of an issue about an unknown name: its likely spelling, or else the choices. */
+export function hintFor(subject: string, known: Names): IssueDetails {
   const names = (): IterableIterator<string> => "size" in known ? known.keys() : known.values();
-  const near = nearest(typed, names());
-  if (near !== undefined) return `; did you mean ${near}?`;
+  const likely = spellingHint(subject, names());
+  if (likely.hint) return likely;
   const listed: string[] = [];
   for (const name of names()) if (listed.push(name.slice(0, LONGEST_NAME)) > MOST_LISTED) break;
   if (listed.length > MOST_LISTED) listed[MOST_LISTED] = "...";
-  return listed.length === 0 ? "" : `; choose from ${listed.join(", ")}`;
+  return listed.length === 0 ? likely : { subject, hint: `choose from ${listed.join(", ")}` };
+}
+
+/** As `hintFor`, where a list of the choices would not help. */
+export function spellingHint(subject: string, known: Iterable<string>): IssueDetails {
+  const near = nearest(subject, known);
+  return near === undefined ? { subject } : { subject, hint: `did you mean ${near}?` };
+}
+
+/** The hint as the end of a plain error's message. */
+export function suggest(typed: string, known: Names): string {
+  const { hint } = hintFor(typed, known);
+  return hint ? `; ${hint}` : "";
 }

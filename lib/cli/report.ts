@@ -1,6 +1,7 @@
 /** The one way that the command prints issues: the place, what is wrong with the fix, and the source line. */
 import { statSync } from "node:fs";
-import { AUTHORING, formatPath, isAuthored, type Issue } from "../base/issues.ts";
+import { type Explanation, formatPath, type Issue, sentenceOf } from "../base/issues.ts";
+import { ownValue } from "../base/mapping.ts";
 import { readTextFile } from "../io/file.ts";
 import { quote } from "./shell.ts";
 import { paint, type Part, printable, type Terminal } from "./terminal.ts";
@@ -10,35 +11,35 @@ export type Severity = "error" | "warning";
 const MOST_PRINTED = 100;
 const EXCERPT_WIDTH = 100;
 
+const OWN_TYPE = (): string => "If it is your own, pass --module FILE, where FILE exports it";
+
 /** The library's fixes name its options. Here the same fix is a flag. */
-const FIXES: readonly (readonly [RegExp, string])[] = [
-  [/Pass an AI SDK language model as model/, "Pass --lm-url and --lm-model"],
-  [/Pass models: a provider, or a function from an id to a model/, "Pass --lm-url"],
-  [/Pass secrets: \{ "(.*)": \.\.\. \}/, "Set that environment variable, and pass --secret $1"],
-  [/Pass attach: (\{ .* \})/, "Pass --module FILE, where FILE has export const attach = $1"],
-  [/\bRaise maxSteps\b/, "Raise --max-steps"],
-  [/(The run took more than its .* s\.) Raise timeout/, "$1 Raise --timeout"],
-  [/pass its public key in signingKeys/, "pass its public key with --signing-key"],
-  [/Raise the workers' stepTimeout/, "Raise the workers' --step-timeout"],
-  [/pass services: \[allowStores\(.*\)\]/, "pass --root with a folder that holds it"],
-  [/pass overwrite: true/, "pass --overwrite"],
-  [/Pass it in tools/, "Pass --module FILE, where FILE exports it in an object named tools"],
-  [/Pass (your own in nodeTypes|it in components)/, "If it is your own, pass --module FILE, where FILE exports it"],
-  [
-    /Pass modules: \{ "(\.{0,2}\/.*)": \.\.\. \}, or allowImports if you trust the file/,
-    "Pass that file with --module",
-  ],
-  [/Pass modules: \{ "(.*)": \.\.\. \}, or allowImports if you trust the file/, "Pass --module $1=FILE"],
-  [/Pass it in `?modules`?/, "Pass it with --module"],
-  [/pass serializer: bundledSource\(\)/, "pass --trust"],
-  [/pass serializer: the serializer named .*/, "pass --module FILE, where FILE exports it as serializer"],
-];
+const FLAG_FIXES: Readonly<Record<string, (value: string) => string>> = {
+  model: () => "Pass --lm-url and --lm-model",
+  models: () => "Pass --lm-url",
+  secrets: (name) => `Set that environment variable, and pass --secret ${name}`,
+  attach: (name) => `Pass --module FILE, where FILE has export const attach = { ${JSON.stringify(name)}: ... }`,
+  maxSteps: () => "Raise --max-steps",
+  timeout: () => "Raise --timeout",
+  stepTimeout: () => "Raise the workers' --step-timeout",
+  signingKeys: () => "Turn on the server's request signing, and pass its public key with --signing-key",
+  allowStores: () => "To send its text to the model, pass --root with a folder that holds it",
+  mcp: (address) => `If you trust it, pass --allow-mcp ${quote(address)}`,
+  overwrite: () => "Name another, or pass --overwrite",
+  tools: () => "Pass --module FILE, where FILE exports it in an object named tools",
+  nodeTypes: OWN_TYPE,
+  components: OWN_TYPE,
+  modules: (name) => /^\.{0,2}\//.test(name) ? "Pass that file with --module" : `Pass --module ${name}=FILE`,
+  serializer: (name) =>
+    "If you trust the file, pass " +
+    (name === "bundled-source" ? "--trust" : "--module FILE, where FILE exports it as serializer"),
+};
 
-const MCP_FIX = /pass services: \[mcp\(\{ allow: \[(?:("(?:[^"\\\p{Cc}]|\\["\\nrt])*")|String\.raw`(.*)`)\] \}\)\]$/u;
-
-export function withCommandFix(message: string): string {
-  return FIXES.reduce((text, [option, flag]) => text.replace(option, flag), message)
-    .replace(MCP_FIX, (_, json, raw) => `pass --allow-mcp ${quote(raw ?? JSON.parse(json))}`);
+/** The message, with the fix that suits the command. */
+export function withCommandFix(explanation: Explanation): string {
+  const { name = "", value = "" } = explanation.option ?? {};
+  const fix = ownValue(FLAG_FIXES, name)?.(value);
+  return sentenceOf(fix ? { ...explanation, fix } : explanation);
 }
 
 /** Prints on standard error, or on standard output when the issues are the verb's product. */
@@ -60,14 +61,13 @@ export async function printIssues(
 }
 
 function headline(issue: Issue, severity: Severity): Part[] {
-  const { file, line, column, path } = issue;
-  const dialect = isAuthored(issue) ? AUTHORING : "";
+  const { dialect, file, line, column, path } = issue;
   const place = [file, line, column].filter((part) => part !== undefined).join(":");
   return [
-    dialect,
+    dialect ? `${dialect}: ` : "",
     paint("bold", place && `${place}: `),
     paint(severity === "error" ? "red" : "yellow", `${severity}: `),
-    [formatPath(path), withCommandFix(issue.message.slice(dialect.length))].filter(Boolean).join(": "),
+    [formatPath(path), withCommandFix(issue)].filter(Boolean).join(": "),
   ];
 }
 
@@ -81,8 +81,8 @@ async function linesOf(file: string): Promise<readonly string[]> {
 }
 
 /** A refusal of a credential must not copy it into a log. */
-function mayHoldSecret({ message }: Issue, source: string): boolean {
-  return /\bsecret\(|\$secret\b/.test(message) ||
+function mayHoldSecret({ sensitive }: Issue, source: string): boolean {
+  return sensitive ||
     /(api[-_]?key|authorization|password|secret|token)["']?\s*:|:\/\/[^/\s]*@/i.test(source);
 }
 

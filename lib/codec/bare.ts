@@ -1,3 +1,4 @@
+import type { Reason } from "../base/issues.ts";
 import { booleanIn } from "../base/verdict.ts";
 
 /**
@@ -27,8 +28,8 @@ export class Bare {
     return Math.abs(number) <= Number.MAX_SAFE_INTEGER ? number : undefined;
   }
 
-  get ambiguity(): string {
-    return `The number ${this.text} has no single exact reading. Quote it if it is text, or drop any leading zeros`;
+  get ambiguity(): Reason {
+    return [`The number ${this.text} has no single exact reading`, "Quote it if it is text, or drop any leading zeros"];
   }
 
   toString(): string {

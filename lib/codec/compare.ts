@@ -11,6 +11,8 @@ export interface Difference {
   readonly path: Path;
   /** The path in words, with any edge or nested node by name. */
   readonly where: string;
+  /** The edge or nested node that it is in, in words. */
+  readonly subject?: string;
   /** The value in the first document. */
   readonly before?: unknown;
   /** The value in the second document. */
@@ -34,7 +36,14 @@ export function differences(first: Mapping, second: Mapping): Difference[] {
 
   function note(kind: Difference["kind"], path: Path, before: unknown, after: unknown): void {
     const subject = subjectAt(kind === "removed" ? first : second, path);
-    found.push({ kind, path, where: formatPath(path) + (subject ? ` (${subject})` : ""), before, after });
+    found.push({
+      kind,
+      path,
+      where: formatPath(path) + (subject ? ` (${subject})` : ""),
+      ...subject && { subject },
+      before,
+      after,
+    });
   }
 
   function compare(path: Path, before: unknown, after: unknown): void {

@@ -1,6 +1,16 @@
 /** The second phase of loading: meets what a document needs, and builds the live object. */
 import { Cursor } from "../base/cursor.ts";
-import { GraphSerializationError, type Issue, messageOf, nearest, throwIfAny } from "../base/issues.ts";
+import {
+  byOption,
+  GraphSerializationError,
+  type Issue,
+  type IssueCode,
+  issueOf,
+  messageOf,
+  type Reason,
+  spellingHint,
+  throwIfAny,
+} from "../base/issues.ts";
 import { isMapping, type Mapping } from "../base/mapping.ts";
 import { GraphNode } from "../graph/node.ts";
 import { CODE_FORMS } from "../settings/build.ts";
@@ -29,7 +39,7 @@ export async function link<T>(reading: Reading, options: CodecOptions, build: (l
   const code = new Map<unknown, unknown>();
   const accept = (need: Need, resolution: Resolution): void => {
     const problem = "problem" in resolution ? resolution.problem : wrongKind(need, resolution.value);
-    if (problem !== undefined) issues.push({ code: "missing_reference", path: need.path, message: problem });
+    if (problem !== undefined) issues.push(issueOf("missing_reference", need.path, problem));
     else code.set(need.stored ?? need.name, (resolution as { value: unknown }).value);
   };
 
@@ -45,7 +55,7 @@ export async function link<T>(reading: Reading, options: CodecOptions, build: (l
     } else if (need.kind === "code") stored.push(need);
     else {
       const issue = unmet(need, options);
-      if (issue) issues.push({ ...issue, path: need.path });
+      if (issue) issues.push(issue);
     }
   }
   throwIfAny(issues);
@@ -82,47 +92,48 @@ async function deserialize(
   }
 }
 
-function wrongKind({ wanted, name }: Need, value: unknown): string | undefined {
+function wrongKind({ wanted, name }: Need, value: unknown): Reason | undefined {
   if (wanted === "state") {
     return isMapping(value)
       ? undefined
-      : `${name} is not state fields. Export an object such as { question: "string" }`;
+      : [`${name} is not state fields`, 'Export an object such as { question: "string" }'];
   }
   if (wanted === "node_type") {
-    return isNodeCode(value) ? undefined : `${name} cannot run. Export a node type, a function or a class with run()`;
+    return isNodeCode(value)
+      ? undefined
+      : [`${name} cannot run`, "Export a node type, a function or a class with run()"];
   }
   const fits = wanted === "node"
     ? value instanceof GraphNode || typeof value === "function"
     : CODE_FORMS.fitsLeaf({ kind: wanted } as LeafShape, value);
-  return fits ? undefined : `${name || "What the serializer loaded"} is not a ${wanted}. Refer to one that is`;
+  return fits ? undefined : [`${name || "What the serializer loaded"} is not a ${wanted}`, "Refer to one that is"];
 }
 
-function unmet({ kind, name }: Need, options: CodecOptions): Omit<Issue, "path"> | undefined {
-  const missing = (code: Issue["code"], message: string, known: Iterable<string>): Omit<Issue, "path"> => {
-    const near = nearest(name, known);
-    return { code, message: near === undefined ? message : `${message}; did you mean ${near}?` };
+/** The issue, if the options do not give the tool, type, module or serializer that a document needs. */
+export function unmet({ kind, name, path }: Need, options: CodecOptions): Issue | undefined {
+  const missing = (code: IssueCode, problem: string, option: string, known: Iterable<string>): Issue => {
+    const fix = kind === "node_type" ? `Pass your own in ${option}` : `Pass it in ${option}`;
+    return issueOf(code, path, [problem, fix, { ...spellingHint(name, known), ...byOption(option, name) }]);
   };
   switch (kind) {
     case "tool":
       if (options.tools.has(name)) return undefined;
-      return missing("missing_tool", `The tool ${name} was not given. Pass it in tools`, options.tools.keys());
+      return missing("missing_tool", `The tool ${name} was not given`, "tools", options.tools.keys());
     case "node_type":
-      return missing("unknown_type", `Unknown node type ${name}. Pass your own in nodeTypes`, options.nodeTypes.keys());
+      return missing("unknown_type", `Unknown node type ${name}`, "nodeTypes", options.nodeTypes.keys());
     case "component":
-      return missing("unknown_type", `Unknown component ${name}. Pass it in components`, options.components.keys());
+      return missing("unknown_type", `Unknown component ${name}`, "components", options.components.keys());
     case "module":
       if (Object.hasOwn(options.modules, name)) return undefined;
-      return missing(
-        "missing_reference",
-        `The code needs the module ${name}. Pass it in modules`,
-        Object.keys(options.modules),
-      );
+      return missing("missing_reference", `The code needs the module ${name}`, "modules", Object.keys(options.modules));
     case "serializer": {
       if (options.serializer.name === name && options.serializer.load) return undefined;
       const factory = name === "bundled-source" ? "bundledSource()" : `the serializer named ${name}`;
-      const message = `The file holds code saved by the ${name} serializer, and none of it was run. ` +
-        `If you trust the file, pass serializer: ${factory}`;
-      return { code: "serializer", message };
+      return issueOf("serializer", path, [
+        `The file holds code saved by the ${name} serializer, and none of it was run`,
+        `If you trust the file, pass serializer: ${factory}`,
+        byOption("serializer", name),
+      ]);
     }
   }
 }

@@ -56,7 +56,7 @@ export class Linker extends Unpacker {
       const node = this.code.get(document.ref) as GraphNode | NodeFunction;
       if (typeof node === "function") return functionNode(name, node);
       if (node.name !== name) {
-        this.fail("invalid_value", `The node in the code is named ${node.name}. Use one name`, "ref");
+        this.fail("invalid_value", [`The node in the code is named ${node.name}`, "Use one name"], "ref");
       }
       this.#referredTargets(node);
       return node;
@@ -69,7 +69,11 @@ export class Linker extends Unpacker {
   #referredTargets({ settings }: GraphNode): void {
     for (const target of [settings.defaultNext ?? END, ...Object.values(settings.transitions)]) {
       if (target === END || this.#nodes === undefined || Object.hasOwn(this.#nodes, target)) continue;
-      this.fail("missing_target", `The node in the code goes to ${target}, and no node is named so. Add one`, "ref");
+      this.fail(
+        "missing_target",
+        [`The node in the code goes to ${target}, and no node is named so`, "Add one"],
+        "ref",
+      );
     }
   }
 

@@ -1,5 +1,5 @@
 /** The first phase of loading: a checked, canonical document in which code, tools and unknown types are names. */
-import type { Path } from "../base/issues.ts";
+import { explain, type Path, type Reason } from "../base/issues.ts";
 import { isMapping, type Mapping, mappingOf } from "../base/mapping.ts";
 import type { Edge } from "../graph/edge.ts";
 import { foldFlagShorthands, hasFlagShorthands } from "../graph/flags.ts";
@@ -75,8 +75,8 @@ export class Reader extends SettingReader {
   section(section: unknown, key: string): Mapping | undefined {
     if (section === undefined) {
       const orphan = this.needs.find((need) => need.kind === "code");
-      const message = "This is a serializer's data, but the file's code section is missing. Restore it";
-      if (orphan) this.issues.push({ code: "missing_key", path: orphan.path, message });
+      const reason: Reason = ["This is a serializer's data, but the file's code section is missing", "Restore it"];
+      if (orphan) this.issues.push({ code: "missing_key", path: orphan.path, ...explain(reason) });
       return undefined;
     }
     this.path.push(key);
@@ -146,7 +146,7 @@ export class Reader extends SettingReader {
     const seen = new Set<string>();
     for (const key of keys) {
       if (seen.has(nameAt(key))) {
-        this.fail("duplicate", `Another node is named ${nameAt(key)}. Rename one`, "nodes", key);
+        this.fail("duplicate", [`Another node is named ${nameAt(key)}`, "Rename one"], "nodes", key);
       }
       seen.add(nameAt(key));
     }
@@ -194,7 +194,7 @@ export class Reader extends SettingReader {
   #referredNode(source: Mapping, into: Mapping): Mapping {
     for (const key of Object.keys(source)) {
       if (key === "ref" || NODE_KEYS.has(key)) continue;
-      this.fail("unknown_key", `A ref node takes its settings from the code. Set ${key} there`, key);
+      this.fail("unknown_key", ["A ref node takes its settings from the code", `Set ${key} there`], key);
     }
     into.ref = this.#reference("ref", source.ref, "node");
     return into;
@@ -242,7 +242,7 @@ export class Reader extends SettingReader {
     }
     if ("version" in source) versionOf(source.version, [...this.path, "version"], this);
     if ("code" in source) {
-      this.fail("unknown_key", "A file has one code section. Save the whole graph from code", "code");
+      this.fail("unknown_key", ["A file has one code section", "Save the whole graph from code"], "code");
     }
     return this.graph(source);
   }

@@ -1,7 +1,7 @@
 /** `specifier:export` references: finding one for a value, and the value for one. */
 import { posix } from "node:path";
 import { pathToFileURL } from "node:url";
-import { messageOf, nearest, suggest } from "../base/issues.ts";
+import { byOption, hintFor, messageOf, type Reason, spellingHint } from "../base/issues.ts";
 import type { Modules } from "./serializer.ts";
 
 /** Where references may lead. */
@@ -12,7 +12,7 @@ export interface ReferenceOptions {
 }
 
 /** The value, or why there is none. */
-export type Resolution = { readonly value: unknown } | { readonly problem: string };
+export type Resolution = { readonly value: unknown } | { readonly problem: Reason };
 
 // Lets a graph that was loaded through imports be saved again without registering them.
 const imported = new WeakMap<object, { readonly location: URL | string; readonly name: string }>();
@@ -59,19 +59,16 @@ export function resolveRegistered(reference: string, options: ReferenceOptions):
   const [specifier, name] = splitReference(reference)!;
   if (Object.hasOwn(options.modules, specifier)) return exportOf(options.modules[specifier]!, specifier, name);
   if (mayImport(specifier, options)) return undefined;
-  const near = nearest(specifier, Object.keys(options.modules));
-  return {
-    problem:
-      `${reference} is in a module that is not registered. Pass modules: { ${JSON.stringify(specifier)}: ... }, ` +
-      `or allowImports if you trust the file${near ? `; did you mean ${near}?` : ""}`,
-  };
+  const fix = `Pass modules: { ${JSON.stringify(specifier)}: ... }, or allowImports if you trust the file`;
+  const details = { ...spellingHint(specifier, Object.keys(options.modules)), ...byOption("modules", specifier) };
+  return { problem: [`${reference} is in a module that is not registered`, fix, details] };
 }
 
 function exportOf(exports: object, specifier: string, name: string): Resolution {
   if (Object.prototype.propertyIsEnumerable.call(exports, name)) {
     return { value: (exports as Record<string, unknown>)[name] };
   }
-  return { problem: `${specifier} has no export ${name}${suggest(name, Object.keys(exports))}` };
+  return { problem: [`${specifier} has no export ${name}`, hintFor(name, Object.keys(exports))] };
 }
 
 function locate(specifier: string, base: URL | undefined): URL | string {

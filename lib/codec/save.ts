@@ -1,6 +1,6 @@
 /** Live graphs, nodes, components and functions to documents. */
 import { Cursor } from "../base/cursor.ts";
-import { GraphSerializationError, type Issue, messageOf, type Path } from "../base/issues.ts";
+import { GraphSerializationError, type Issue, messageOf, type Path, prefixed } from "../base/issues.ts";
 import { type Mapping, setKey } from "../base/mapping.ts";
 import { refuseSecrets, withoutSecrets } from "../base/secrets/scan.ts";
 import type { Graph } from "../graph/graph.ts";
@@ -93,7 +93,7 @@ function fill(document: Mapping, { path, wrapped }: Gap, stored: unknown): void 
 /** A path gives edges and nested nodes by number, which says little when there is no file to look at. */
 function withSubject(issue: Issue, document: Mapping): Issue {
   const subject = subjectAt(document, issue.path);
-  return subject === undefined ? issue : { ...issue, message: `In ${subject}: ${issue.message}` };
+  return subject === undefined ? issue : prefixed(`In ${subject}: `, issue);
 }
 
 /**

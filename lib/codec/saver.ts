@@ -1,5 +1,5 @@
 /** Walks live settings into a document, leaving a gap for each function and schema. */
-import { messageOf, type Path } from "../base/issues.ts";
+import { messageOf, type Path, type Reason } from "../base/issues.ts";
 import { type Mapping, sameData } from "../base/mapping.ts";
 import { Placeholder, Secret } from "../base/secrets/placeholder.ts";
 import type { Component } from "../graph/component.ts";
@@ -132,7 +132,10 @@ export class Saver extends Walker {
       ? [...tools].find(([, given]) => given === tool)?.[0]
       : undefined;
     if (registered !== undefined) {
-      this.fail("missing_tool", `The node names this tool ${name}, but tools has it as ${registered}. Use one name`);
+      this.fail("missing_tool", [
+        `The node names this tool ${name}, but tools has it as ${registered}`,
+        "Use one name",
+      ]);
     }
     return name;
   }
@@ -152,7 +155,7 @@ export class Saver extends Walker {
     if ((registered ?? meanings.get(name) ?? meaning) === meaning) meanings.set(name, meaning);
     else {this.fail(
         "duplicate",
-        `Another ${kind} is also named ${name}, so both would load as one. Give this one a name of its own`,
+        [`Another ${kind} is also named ${name}, so both would load as one`, "Give this one a name of its own"],
       );}
   }
 
@@ -182,7 +185,10 @@ export class Saver extends Walker {
     if (
       this.issues.length === known && option !== shape.options[0] && pickOption(shape, stored, FILE_FORMS) !== option
     ) {
-      this.fail("unsavable", "The value would load as another option of its union. Make the options differ in files");
+      this.fail("unsavable", [
+        "The value would load as another option of its union",
+        "Make the options differ in files",
+      ]);
     }
     return stored;
   }
@@ -201,7 +207,10 @@ export class Saver extends Walker {
   }
 }
 
-const LIVE_MODEL = "A live model cannot be saved, since it may carry a key. Give its id, or wrap it in runtimeOnly()";
+const LIVE_MODEL: Reason = [
+  "A live model cannot be saved, since it may carry a key",
+  "Give its id, or wrap it in runtimeOnly()",
+];
 
 /** A field's default as a file would hold it. One that holds code has no such form. */
 export function storedDefault(field: Field): unknown {

@@ -1,5 +1,5 @@
 /** Checks settings as a file gives them, and gives their canonical form. It imports and builds nothing. */
-import type { Issue, Path } from "../base/issues.ts";
+import type { Path } from "../base/issues.ts";
 import { isMapping, type Mapping, mappingOf, sameData, snakeCase } from "../base/mapping.ts";
 import { Secret } from "../base/secrets/placeholder.ts";
 import type { Field, Shape, ShapeOf } from "../settings/shape.ts";
@@ -20,7 +20,7 @@ export abstract class SettingReader extends Walker {
   protected readonly to: Space = "file";
   protected override readonly reuses: boolean = true;
   readonly needs: Need[] = [];
-  readonly warnings: Issue[] = [];
+
   protected readonly untyped: boolean;
   readonly #values = new ValueEncoder(this, {
     onPlaceholder: (placeholder) => this.need(placeholder instanceof Secret ? "secret" : "attach", placeholder.name),
@@ -37,10 +37,6 @@ export abstract class SettingReader extends Walker {
 
   need(kind: Need["kind"], name: string, ...below: Path): void {
     this.needs.push({ kind, name, path: [...this.path, ...below] });
-  }
-
-  warn(message: string, ...below: Path): void {
-    this.warnings.push({ code: "ignored", path: [...this.path, ...below], message });
   }
 
   /** Free data in its canonical form. */
@@ -95,7 +91,7 @@ export abstract class SettingReader extends Walker {
     const text = this.untyped ? textOf(value) : undefined;
     if (text !== undefined) return text;
     const isTemplate = isMapping(value) && Object.values(value).every((item) => item === null);
-    return this.mismatch(shape, value, isTemplate ? ". Text that starts with { needs quotes" : "");
+    return this.mismatch(shape, value, isTemplate ? "Text that starts with { needs quotes" : undefined);
   }
 
   #number(shape: Shape, value: unknown): unknown {
@@ -128,8 +124,9 @@ export abstract class SettingReader extends Walker {
   #wrapped(value: Mapping): unknown {
     for (const key of Object.keys(value).filter((key) => key !== "ref")) {
       // In Promptise's files, ref beats a built-in condition that stands beside it.
-      if (/^(kind|key|value|min_confidence)$/.test(key)) this.warn(`${key} has no effect beside ref. Remove it`, key);
-      else this.fail("unknown_key", `Unknown setting ${key}. Only ref can stand here`, key);
+      if (/^(kind|key|value|min_confidence)$/.test(key)) {
+        this.warn([`${key} has no effect beside ref`, "Remove it"], key);
+      } else this.fail("unknown_key", [`Unknown setting ${key}`, "Only ref can stand here"], key);
     }
     this.path.push("ref");
     const ref = this.code(value.ref, "function");
@@ -165,7 +162,8 @@ export abstract class SettingReader extends Walker {
     const marker = mapping && markerOf(mapping);
     if (marker === undefined || isEscaped(marker)) return mapping;
     const entries = marker === "$entries" ? mappingFromEntries(mapping![marker]) : undefined;
-    return entries ?? this.fail("invalid_value", `Expected a mapping. If ${marker} is a key, write it as $${marker}`);
+    return entries ??
+      this.fail("invalid_value", ["Expected a mapping", `If ${marker} is a key, write it as $${marker}`]);
   }
 
   protected override struct(shape: ShapeOf<"struct">, value: unknown): unknown {

@@ -53,7 +53,7 @@ export function decodeValue(stored: unknown, cursor: Cursor, options: Placeholde
   if (value instanceof RuntimeOnly) return new RuntimeOnly(value.name, givenFor(value, options));
   if (value !== INVALID) return value;
   const problem = wanted ? `${marker} must hold ${wanted}` : `${marker} cannot stand in data`;
-  return cursor.fail("invalid_value", `${problem}. If this is plain data, write the key as $${marker}`, marker);
+  return cursor.fail("invalid_value", [problem, `If this is plain data, write the key as $${marker}`], marker);
 }
 
 /** The mapping that the content of `$entries` stands for. */

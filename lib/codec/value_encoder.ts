@@ -8,6 +8,8 @@ import type { Json } from "./serializer.ts";
 
 export interface EncodeOptions {
   readonly maxValues?: number;
+  /** What to do about a value that is not data. */
+  readonly fix?: string;
   readonly onPlaceholder?: (placeholder: Placeholder) => void;
 }
 
@@ -140,12 +142,9 @@ export class ValueEncoder {
     return { [marker]: content };
   }
 
-  #refuse(reason: string, ...below: string[]): null {
-    this.#cursor.fail(
-      "unsavable",
-      `${reason}. Use plain data, or keep it out of the file with runtimeOnly()`,
-      ...below,
-    );
+  #refuse(problem: string, ...below: string[]): null {
+    const { fix = "Use plain data, or keep it out of the file with runtimeOnly()" } = this.#options;
+    this.#cursor.fail("unsavable", [problem, fix], ...below);
     return null;
   }
 }

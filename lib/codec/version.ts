@@ -1,6 +1,6 @@
 /** The native format's versions, and the steps between them. */
 import { type Cursor, MAX_DEPTH, TOO_DEEP } from "../base/cursor.ts";
-import { FormatNewerError, type Path } from "../base/issues.ts";
+import { FormatNewerError, issueOf, type Path, type Reason } from "../base/issues.ts";
 import { isMapping, type Mapping, mappingOf } from "../base/mapping.ts";
 import { Bare, textOf } from "./bare.ts";
 import { RELEASE } from "./release.ts";
@@ -23,11 +23,7 @@ export function versionOf(stated: unknown, path: Path, cursor: Cursor): number {
   const version = stated instanceof Bare ? stated.value : stated;
   if (version === undefined && stated === undefined) return 1;
   if ((typeof version !== "bigint" && !Number.isInteger(version)) || Number(version) < 1) {
-    cursor.issues.push({
-      code: "invalid_value",
-      path,
-      message: `Expected a whole number. Write version: ${FORMAT_VERSION}`,
-    });
+    cursor.issues.push(issueOf("invalid_value", path, ["Expected a whole number", `Write version: ${FORMAT_VERSION}`]));
     return FORMAT_VERSION;
   }
   if (Number(version) > FORMAT_VERSION) throw new FormatNewerError(Number(version), FORMAT_VERSION, { path });
@@ -87,9 +83,10 @@ function refuseLostConditions(edges: unknown, cursor: Cursor, at: Path): void {
   });
   for (const [from, index] of labelled) {
     if (counts.get(from) === 1) continue;
-    const message =
-      `Version 1 kept an edge's label but not its condition, so ${from} would always take the same edge. ` +
-      "Add the condition";
-    cursor.fail("missing_key", message, ...at, index);
+    const reason: Reason = [
+      `Version 1 kept an edge's label but not its condition, so ${from} would always take the same edge`,
+      "Add the condition",
+    ];
+    cursor.fail("missing_key", reason, ...at, index);
   }
 }

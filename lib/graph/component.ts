@@ -1,4 +1,4 @@
-import { refusal, suggest } from "../base/issues.ts";
+import { hintFor, refusal } from "../base/issues.ts";
 import type { ZodRawShape } from "../base/library_types.ts";
 import type { State } from "../base/types.ts";
 import { build, KIND, withDefaults } from "../settings/build.ts";
@@ -119,6 +119,6 @@ export function createComponent(
   throw refusal(
     "unknown_type",
     [],
-    `Unknown component ${type}${suggest(type, options.components.map((it) => it.type))}`,
+    [`Unknown component ${type}`, hintFor(type, options.components.map((it) => it.type))],
   );
 }

@@ -6,7 +6,7 @@ import type { Edge } from "./edge.ts";
 import type { Graph } from "./graph.ts";
 import type { GraphNode } from "./node.ts";
 import type { Service } from "./service.ts";
-import type { Question, Step } from "./step.ts";
+import type { ErrorParts, Question, Step } from "./step.ts";
 
 /**
  * What a node's `run` is given. Its functions may be destructured.
@@ -97,6 +97,8 @@ export interface NodeOutcome {
   readonly guardFailed?: boolean | undefined;
   /** Fails the step as throwing does, but keeps the rest of the outcome. With `next`, the failure is handled. */
   readonly error?: string | undefined;
+  /** The parts of `error`. Pass on those of a nested node's failure. */
+  readonly errorParts?: ErrorParts | undefined;
   /** With `error`: a person refused, so nothing tries again, and the failure has the code `denied`. */
   readonly denied?: boolean | undefined;
   /** Why the node had nothing to do. The step is recorded as skipped, and its branch ends unless `next` is set. */

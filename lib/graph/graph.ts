@@ -1,4 +1,4 @@
-import { refusal, suggest } from "../base/issues.ts";
+import { hintFor, refusal } from "../base/issues.ts";
 import { type Mapping, mappingOf } from "../base/mapping.ts";
 import type { RuntimeOnly } from "../base/secrets/placeholder.ts";
 import type { State, Undeclared } from "../base/types.ts";
@@ -90,7 +90,7 @@ export class Graph<Declared extends StateDeclaration = any> {
   addNode(nodeOrName: GraphNode<never> | string, run?: unknown, options?: FunctionNodeOptions): this {
     const node = typeof nodeOrName === "string" ? functionNode(nodeOrName, run as NodeFunction, options) : nodeOrName;
     if (this.nodes.has(checked(node).name)) {
-      throw refusal("duplicate", ["nodes", node.name], "The graph already has a node of this name. Rename one");
+      throw refusal("duplicate", ["nodes", node.name], ["The graph already has a node of this name", "Rename one"]);
     }
     editable(this).nodes.set(node.name, withRoomFor(this.loops.get(node.name), node as GraphNode));
     return this;
@@ -128,7 +128,7 @@ export class Graph<Declared extends StateDeclaration = any> {
   /** The node of this name. Throws if there is none. */
   node(name: string): GraphNode {
     const node = this.nodes.get(name);
-    if (!node) throw refusal("missing_target", ["nodes"], `No node is named ${name}${suggest(name, this.nodes)}`);
+    if (!node) throw refusal("missing_target", ["nodes"], [`No node is named ${name}`, hintFor(name, this.nodes)]);
     return node;
   }
 

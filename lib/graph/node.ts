@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Cursor } from "../base/cursor.ts";
-import { messageOf } from "../base/issues.ts";
+import { messageOf, type Reason, type ReasonParts } from "../base/issues.ts";
 import type { ZodRawShape } from "../base/library_types.ts";
 import type { Mapping } from "../base/mapping.ts";
 import { type Awaitable, END, type State, type Undeclared } from "../base/types.ts";
@@ -52,8 +52,8 @@ const TRAILING = {
 /** The fields of a node whose type is not known yet. */
 export const BASE_FIELDS: Fields = fieldsOf({ ...LEADING, ...TRAILING });
 
-/** A rule that spans settings and is broken: the setting to blame, and what to do. */
-export type BrokenRule = readonly [setting: string, message: string];
+/** A rule that spans settings and is broken: the setting to blame, the problem and, if it has one, the fix. */
+export type BrokenRule = readonly [setting: string, ...ReasonParts];
 
 /** When a node's rules are checked. */
 export interface CheckMoment {
@@ -187,9 +187,9 @@ export class GraphNode<S = State> {
 }
 
 /** Why a node cannot have this name, if it cannot. */
-export function nameProblem(name: unknown): string | undefined {
+export function nameProblem(name: unknown): Reason | undefined {
   if (typeof name !== "string" || name === "") return "A node needs a name";
-  return name === END ? `${END} marks the end of a branch. Give the node another name` : undefined;
+  return name === END ? [`${END} marks the end of a branch`, "Give the node another name"] : undefined;
 }
 
 /** Reports the rule, if any, that a type's settings break. */
@@ -200,7 +200,9 @@ export function checkRules(type: NodeTypeInfo, given: Mapping, cursor: Cursor): 
   } catch (error) {
     cursor.fail("invalid_value", `The check of type ${type.type} threw: ${messageOf(error)}`);
   }
-  if (broken) cursor.fail("invalid_value", broken[1], type.fields.byKey.get(broken[0])?.fileKey ?? broken[0]);
+  if (!broken) return;
+  const [key, ...reason] = broken;
+  cursor.fail("invalid_value", reason, type.fields.byKey.get(key)?.fileKey ?? key);
 }
 
 export function buildNodeSettings(builder: Builder, type: NodeTypeInfo, options: unknown): Mapping {

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { ReasonParts } from "../base/issues.ts";
 import type { StandardSchema } from "../base/library_types.ts";
 import { isMapping } from "../base/mapping.ts";
 import { Placeholder } from "../base/secrets/placeholder.ts";
@@ -140,20 +141,24 @@ export const STATE_FIELD: z.ZodType = withShorthand(
 );
 
 /** The setting, if any, that contradicts the field's type, with what to do. */
-export function fieldProblem(field: Partial<StateField>): readonly [setting: string, message: string] | undefined {
+export function fieldProblem(field: Partial<StateField>): readonly [setting: string, ...ReasonParts] | undefined {
   const { type = "any", items = "any", update } = field;
   if (typeof type !== "string" || typeof items !== "string") return ["type", "Give the field's type in full"];
   if (items !== "any" && type !== "list" && type !== "map") {
-    return ["items", "Only a list or a map has items. Set type"];
+    return ["items", "Only a list or a map has items", "Set type"];
   }
   if (update === "append_messages" && type !== "list" && type !== "any") return ["update", "Set type to list"];
   if (update === "append" && type !== "list" && type !== "string" && type !== "any") {
-    return ["update", "Only a list or a string can be appended to. Change the type, or update with a function"];
+    return ["update", "Only a list or a string can be appended to", "Change the type, or update with a function"];
   }
   if (
     field.default === undefined || field.default instanceof Placeholder || holdsType({ type, items }, field.default)
   ) {
     return undefined;
   }
-  return ["default", `The default is not of type ${type}${items === "any" ? "" : ` of ${items}`}. Change one of them`];
+  return [
+    "default",
+    `The default is not of type ${type}${items === "any" ? "" : ` of ${items}`}`,
+    "Change one of them",
+  ];
 }

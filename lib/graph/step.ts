@@ -1,4 +1,5 @@
 /** The record of one execution of a node, as plain data. */
+import type { Explanation } from "../base/issues.ts";
 import type { State } from "../base/types.ts";
 import type { ModelReply, ModelRequest, TokenUse, ToolCall } from "./calls.ts";
 
@@ -38,6 +39,8 @@ export interface ToolCallRecord extends ToolCall {
   readonly result?: unknown;
   /** Why the call failed. */
   readonly error?: string;
+  /** Whether it failed because its own time ran out. */
+  readonly timedOut?: boolean;
   /** How long it took. */
   readonly durationMs: number;
 }
@@ -70,6 +73,9 @@ export type StepStatus = "done" | "failed" | "skipped" | "paused" | "stopped";
  */
 export type FailureCode = "node" | "routing" | "budget" | "step_limit" | "denied" | "timeout" | "aborted" | "replay";
 
+/** The parts of an error's message. */
+export type ErrorParts = Omit<Explanation, "message">;
+
 /** One execution of a node. */
 export interface Step {
   /** Numbers the steps of a graph's run, or those nested in one step, in the order in which they became due. */
@@ -91,6 +97,8 @@ export interface Step {
   readonly error?: string;
   /** The kind of failure. */
   readonly errorCode?: FailureCode;
+  /** The parts of `error`, where its fix is an option of the run. */
+  readonly errorParts?: ErrorParts;
   /** Why it was skipped. */
   readonly skip?: string;
   /** Whether a check failed. */
@@ -122,13 +130,11 @@ export interface Step {
 }
 
 /** Why a run failed. */
-export interface Failure {
+export interface Failure extends Explanation {
   /** The kind of failure. */
   readonly code: FailureCode;
   /** The node that failed, or that was running or due. */
   readonly node?: string;
-  /** The cause. */
-  readonly message: string;
 }
 
 /** A node that never ran. */

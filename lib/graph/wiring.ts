@@ -1,6 +1,6 @@
 /** The rules that span a graph's parts. They read keys that are the same in code and in files. */
 import type { Cursor } from "../base/cursor.ts";
-import { suggest } from "../base/issues.ts";
+import { hintFor, type Reason } from "../base/issues.ts";
 import { isMapping, type Mapping } from "../base/mapping.ts";
 import { END } from "../base/types.ts";
 import { DEFAULT_GROUP, type Edge, listOf } from "./edge.ts";
@@ -10,8 +10,10 @@ type Wire = Pick<Edge, "from" | "to"> & { readonly group?: string };
 
 export function checkStateFields(state: unknown, cursor: Cursor): void {
   for (const [name, field] of Object.entries(isMapping(state) ? state : {})) {
-    const problem = fieldProblem(field as StateField);
-    if (problem) cursor.fail("invalid_value", problem[1], "state", name, problem[0]);
+    const broken = fieldProblem(field as StateField);
+    if (!broken) continue;
+    const [key, ...reason] = broken;
+    cursor.fail("invalid_value", reason, "state", name, key);
   }
 }
 
@@ -19,14 +21,14 @@ export function checkStateFields(state: unknown, cursor: Cursor): void {
 export function checkWiring(parts: Mapping, cursor: Cursor): void {
   const edges = (Array.isArray(parts.edges) ? parts.edges : []) as readonly (Wire | undefined)[];
   if (parts.entry === END || (Array.isArray(parts.entry) && parts.entry.includes(END))) {
-    cursor.fail("missing_target", "A run cannot start at the end. Name a node", "entry");
+    cursor.fail("missing_target", ["A run cannot start at the end", "Name a node"], "entry");
   }
   for (let index = 0; index < edges.length; index++) {
     if (edges[index]?.from === END) cursor.fail("missing_target", "No edge can leave the end", "edges", index, "from");
   }
   for (const part of ["loops", "joins"]) {
     if (isMapping(parts[part]) && END in parts[part]) {
-      cursor.fail("missing_target", "The end is no node. Name one", part, END);
+      cursor.fail("missing_target", ["The end is no node", "Name one"], part, END);
     }
   }
   if (isMapping(parts.joins) && Object.keys(parts.joins).length > 0) checkJoins(parts.joins, edges, cursor);
@@ -49,17 +51,22 @@ function checkJoins(joins: Mapping, edges: readonly (Wire | undefined)[], cursor
     if (join.mode === "any" && ((join.merge ?? null) !== null || merges.length > 0)) {
       cursor.fail(
         "invalid_value",
-        "Only a join of mode all merges. Change the mode, or remove the merge",
+        ["Only a join of mode all merges", "Change the mode, or remove the merge"],
         "joins",
         name,
       );
     }
     for (const group of merges.filter((group) => !groups.has(group) && !group.startsWith("$"))) {
-      const message = `No edge of group ${group} reaches ${name}${suggest(group, groups)}`;
-      cursor.fail("missing_target", message, "joins", name, "group_merges", group);
+      const reason: Reason = [`No edge of group ${group} reaches ${name}`, hintFor(group, groups)];
+      cursor.fail("missing_target", reason, "joins", name, "group_merges", group);
     }
     if (join.mode === "all" && [...groups.values()].some((from) => from.has(name) && from.size > 1)) {
-      cursor.fail("invalid_value", "The node would wait for itself. Give its own edge another group", "joins", name);
+      cursor.fail(
+        "invalid_value",
+        ["The node would wait for itself", "Give its own edge another group"],
+        "joins",
+        name,
+      );
     }
   }
 }

@@ -3,7 +3,7 @@ import type { FileHandle } from "node:fs/promises";
 import { dirname, isAbsolute, sep } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { fileProblem } from "../base/files/errors.ts";
-import { GraphSerializationError, type IssueCode } from "../base/issues.ts";
+import { byOption, GraphSerializationError, type IssueCode, issueOf, type Reason } from "../base/issues.ts";
 import { MAX_BYTES, tooLarge } from "../codec/limits.ts";
 
 // Loading the file system module takes Deno about as long as all of the codec, and text calls never need it.
@@ -16,7 +16,7 @@ export function pathOf(file: FilePath): string {
   const name = String(file);
   if (name.startsWith("file:")) return fileURLToPath(file);
   if (file instanceof URL || /^https?:\/\//.test(name)) {
-    throw fileError(name, "file", "Only local files are opened. Fetch the text yourself, and parse that");
+    throw fileError(name, "file", ["Only local files are opened", "Fetch the text yourself, and parse that"]);
   }
   return name;
 }
@@ -35,13 +35,13 @@ async function readText(file: FilePath, maxBytes: number, { keepMark }: { keepMa
     withFile(path, "read", async (handle) => {
       const stats = await handle.stat();
       if (stats.size > maxBytes) throw fileError(path, "limit", tooLarge(maxBytes));
-      if (stats.isCharacterDevice()) throw fileError(path, "file", "This is a device. Name a file");
+      if (stats.isCharacterDevice()) throw fileError(path, "file", ["This is a device", "Name a file"]);
       return await handle.readFile();
     }));
   try {
     return new TextDecoder("utf-8", { fatal: true, ignoreBOM: keepMark }).decode(bytes);
   } catch {
-    throw fileError(path, "syntax", "The file is not UTF-8. Save it again with that encoding");
+    throw fileError(path, "syntax", ["The file is not UTF-8", "Save it again with that encoding"]);
   }
 }
 
@@ -53,7 +53,11 @@ export async function readIfPresent(file: FilePath): Promise<string | undefined>
 /** For a caller that may write a new file, but not replace one. */
 export async function refuseIfPresent(file: FilePath): Promise<void> {
   if (await modeOf(file) === undefined) return;
-  throw fileError(pathOf(file), "file", "The file exists. Name another, or pass overwrite: true");
+  throw fileError(pathOf(file), "file", [
+    "The file exists",
+    "Name another, or pass overwrite: true",
+    byOption("overwrite"),
+  ]);
 }
 
 /** The permission bits of the file, or `undefined` if there is none. */
@@ -64,7 +68,7 @@ async function modeOf(file: FilePath): Promise<number | undefined> {
       // Opening also finds a read-only file, which a rename would replace without a word.
       const stats = await withFile(path, "write", (handle) => handle.stat());
       if (stats.isFile()) return stats.mode & 0o7777;
-      throw fileError(path, "file", "This is not a regular file, so it cannot be replaced safely. Name a file");
+      throw fileError(path, "file", ["This is not a regular file, so it cannot be replaced safely", "Name a file"]);
     } catch (error) {
       if (codeOf(error) !== "ENOENT") throw error;
     }
@@ -117,6 +121,6 @@ function codeOf(error: unknown): string {
   return (error as { code?: string }).code ?? "";
 }
 
-export function fileError(file: string, code: IssueCode, message: string, cause?: unknown): GraphSerializationError {
-  return new GraphSerializationError([{ code, path: [], message, file }], cause ? { cause } : undefined);
+export function fileError(file: string, code: IssueCode, reason: Reason, cause?: unknown): GraphSerializationError {
+  return new GraphSerializationError([{ ...issueOf(code, [], reason), file }], cause ? { cause } : undefined);
 }

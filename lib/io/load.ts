@@ -1,4 +1,5 @@
 /** Loading graphs from files, text and plain data. */
+import { reissued } from "../base/issues.ts";
 import { withoutSecrets } from "../base/secrets/scan.ts";
 import { withDeclarations } from "../codec/declarations.ts";
 import { link } from "../codec/link.ts";
@@ -7,7 +8,7 @@ import type { Graph } from "../graph/graph.ts";
 import { parseText, sourceOf } from "../syntax/text.ts";
 import { type FilePath, urlOf } from "./file.ts";
 import { codecOptions, type GraphIoOptions, warn } from "./options.ts";
-import { type GraphReading, readGraphFile, readSource, reissued } from "./read.ts";
+import { type GraphReading, readGraphFile, readSource } from "./read.ts";
 
 async function load(options: GraphIoOptions, read: (codec: CodecOptions) => Promise<GraphReading>): Promise<Graph> {
   const given = codecOptions(options);

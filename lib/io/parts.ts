@@ -1,5 +1,5 @@
 /** Saving and loading one node, component or function by itself. */
-import { refusal } from "../base/issues.ts";
+import { refusal, reissued } from "../base/issues.ts";
 import type { Mapping } from "../base/mapping.ts";
 import { link } from "../codec/link.ts";
 import type { Linker } from "../codec/linker.ts";
@@ -13,7 +13,7 @@ import { Component } from "../graph/component.ts";
 import { GraphNode } from "../graph/node.ts";
 import { parseText, type Source, sourceOf } from "../syntax/text.ts";
 import { codecOptions, type GraphIoOptions, warn } from "./options.ts";
-import { mappingIn, reissued } from "./read.ts";
+import { mappingIn } from "./read.ts";
 import { type Config, printDocument } from "./save.ts";
 
 /** A part could have a setting named `code`, so its serializer's section goes under a key that none can have. */

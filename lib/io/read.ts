@@ -1,5 +1,5 @@
 /** The first phase of loading, for every format and dialect. It runs none of the user's code. */
-import { authored, FormatNewerError, GraphSerializationError, type Issue, refusal } from "../base/issues.ts";
+import { GraphSerializationError, type Issue, type Reason, refusal, reissued, reword } from "../base/issues.ts";
 import { isMapping, type Mapping } from "../base/mapping.ts";
 import type { Catalog } from "../codec/catalog.ts";
 import type { Reading } from "../codec/link.ts";
@@ -26,10 +26,10 @@ export interface GraphReading extends Reading {
 
 export function mappingIn(source: Source, wanted: string): Mapping {
   if (isMapping(source.value)) return source.value;
-  const message = source.value === null
-    ? `There is nothing to load. Expected ${wanted}`
+  const reason: Reason = source.value === null
+    ? ["There is nothing to load", `Expected ${wanted}`]
     : `Expected ${wanted}, as a mapping`;
-  throw refusal("invalid_value", [], message);
+  throw refusal("invalid_value", [], reason);
 }
 
 /** Importing a module again takes as long as lowering a small file. */
@@ -42,12 +42,12 @@ export async function readSource(source: Source, options: ReadOptions): Promise<
   const own = new Set<Issue>(source.issues);
   const place = (issues: readonly Issue[]): readonly Issue[] => {
     const placed = source.locate(issues.map((issue) => lowered && !own.has(issue) ? lowered.restate(issue) : issue));
-    return lowered?.authored ? placed.map(authored) : placed;
+    return lowered?.authored ? placed.map((issue) => reword(issue, { dialect: "authoring" })) : placed;
   };
   try {
     const root = mappingIn(source, "a graph");
     if (typeof root.graphkeep === "string") {
-      throw refusal("invalid_value", [], "This is a saved run, not a graph. Give the graph's own file");
+      throw refusal("invalid_value", [], ["This is a saved run, not a graph", "Give the graph's own file"]);
     }
     const dialect = dialectOf(root);
     const untyped = source.format === "yaml";
@@ -79,15 +79,6 @@ export async function readSource(source: Source, options: ReadOptions): Promise<
   } catch (error) {
     throw reissued(error, place);
   }
-}
-
-/** The same error with its issues changed. Other errors pass through. */
-export function reissued(error: unknown, change: (issues: readonly Issue[]) => readonly Issue[]): unknown {
-  if (!(error instanceof GraphSerializationError)) return error;
-  const issues = change(error.issues);
-  if (error instanceof FormatNewerError) return new FormatNewerError(error.required, error.supported, issues[0]!);
-  const inFileOrder = issues.toSorted((a, b) => (a.line ?? 0) - (b.line ?? 0) || (a.column ?? 0) - (b.column ?? 0));
-  return new GraphSerializationError(inFileOrder, "cause" in error ? { cause: error.cause } : undefined);
 }
 
 /** A file that has been read. Its placed issues name it. */

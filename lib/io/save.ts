@@ -53,7 +53,7 @@ async function savedGraph(graph: Graph, options: SaveOptions): Promise<{ documen
 
 export function printDocument(document: Mapping, format: Format = "yaml"): string {
   if (format !== "yaml" && format !== "json") {
-    throw refusal("invalid_value", [], `Unknown format ${format}. Use yaml, json or chain`);
+    throw refusal("invalid_value", [], [`Unknown format ${format}`, "Use yaml, json or chain"]);
   }
   try {
     const text = format === "json" ? printJson(document) : printYaml(document);
@@ -124,11 +124,11 @@ export async function writeDocument(
     ? { text }
     : await (await import("./overwrite.ts")).overwrite(old, { document, text, format, catalog });
   if ("loss" in outcome) {
-    throw fileError(pathOf(path), "file", `${outcome.loss}. Save to another path, or pass replace: true`);
+    throw fileError(pathOf(path), "file", [outcome.loss, "Save to another path, or pass replace: true"]);
   }
   const leaked = outcome.text === text ? undefined : secretIn(outcome.text, options.secrets);
   if (leaked !== undefined) {
-    throw refusal("unsavable", [], `A comment in the file holds the secret ${leaked}. Remove it`);
+    throw refusal("unsavable", [], [`A comment in the file holds the secret ${leaked}`, "Remove it"]);
   }
   if (outcome.text !== old) await writeTextFile(path, outcome.text);
 }

@@ -21,8 +21,8 @@ import { CfWorkerJsonSchemaValidator } from "@modelcontextprotocol/client/valida
 import { messageOf } from "../base/issues.ts";
 import { LONGEST_TIMER_MS } from "../base/timer.ts";
 import { RELEASE } from "../codec/release.ts";
-import { addressOf, type McpCall, type McpServer, mcpService, notAllowed } from "../dialects/carl/nodes/mcp_step.ts";
 import type { ProvidedService } from "../graph/service.ts";
+import { addressOf, type McpCall, type McpServer, mcpService, notAllowed } from "../nodes/services.ts";
 
 export type { ProvidedService };
 

@@ -5,7 +5,7 @@ import { graphkeep } from "../../testdata/command.ts";
 import { STDIO_SERVER, testServer } from "../../testdata/mcp_server.ts";
 import { assertRefused } from "../../testdata/refusals.ts";
 import { testFolder } from "../../testdata/test_folder.ts";
-import { addressOf } from "../dialects/carl/nodes/mcp_step.ts";
+import { addressOf } from "../nodes/services.ts";
 import { mcp } from "./mod.ts";
 
 const ADDING = { toolName: "add", arguments: { a: 1, b: 0 }, argumentMapping: { b: "$inputs.b" } };

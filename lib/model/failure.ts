@@ -39,7 +39,7 @@ export function waitBeforeRetry(error: unknown, retry: number): number | undefin
 }
 
 /** What went wrong, with no key in it. Servers and proxies do echo keys. */
-export async function explain(error: unknown, model: object): Promise<string> {
+export async function describeFailure(error: unknown, model: object): Promise<string> {
   const fields = fieldsOf(error);
   const { statusCode, name = "", message = asText(error) } = fields;
   if (statusCode === 401 || statusCode === 403) {

@@ -1,5 +1,5 @@
 /** The tool loop: the model asks for calls, they run, and it reads their results. */
-import { messageOf, suggest } from "../base/issues.ts";
+import { byOption, ExplainedError, messageOf, suggest } from "../base/issues.ts";
 import { isMapping } from "../base/mapping.ts";
 import type { ModelReply, ToolCall, ToolSpec } from "../graph/calls.ts";
 import type { NodeContext, ToolCallOptions } from "../graph/context.ts";
@@ -13,14 +13,16 @@ import { approved, describeTool, needsApproval } from "./tools.ts";
 /** The tools that a node may call, by name. */
 export type Toolbox = ReadonlyMap<string, Tool>;
 
-/** An exchange, with the value that the tool gave. */
-export type Answered = Exchange & { readonly result?: unknown };
+/** An exchange, with the value that the tool gave or threw. */
+export type Answered = Exchange & { readonly result?: unknown; readonly thrown?: unknown };
 
 /** A node's own tools, then those that its `inject_tools` flag adds. */
 export function toolboxOf(context: NodeContext<unknown>, bindings: readonly ToolBinding[]): Toolbox {
   const toolbox = new Map<string, Tool>();
   for (const { name, tool = context.tools.get(name) } of bindings) {
-    if (!tool) throw new Error(`Nothing gives the tool ${name}. Pass it in tools`);
+    if (!tool) {
+      throw new ExplainedError([`Nothing gives the tool ${name}`, "Pass it in tools", byOption("tools", name)]);
+    }
     toolbox.set(name, tool);
   }
   for (const [name, tool] of context.injectedTools) if (!toolbox.has(name)) toolbox.set(name, tool);
@@ -85,7 +87,7 @@ async function prepare(
     } catch (error) {
       context.signal.throwIfAborted();
       signal?.throwIfAborted();
-      return { call, text: messageOf(error), failed: true };
+      return { call, text: messageOf(error), failed: true, thrown: error };
     }
   };
 }

@@ -4,10 +4,11 @@
  */
 import type { LanguageModelV4 } from "@ai-sdk/provider";
 import { setTimeout as sleep } from "node:timers/promises";
+import { byOption, ExplainedError } from "../base/issues.ts";
 import type { Awaitable, ModelObject } from "../base/types.ts";
 import type { ModelReply, ModelRequest } from "../graph/calls.ts";
 import { callOptions } from "./call_options.ts";
-import { explain, waitBeforeRetry } from "./failure.ts";
+import { describeFailure, waitBeforeRetry } from "./failure.ts";
 import { type RawReply, readStream, replyProblem, toReply } from "./reply.ts";
 
 /** Gives the model for an id: a function, an AI SDK provider or a provider registry. */
@@ -74,7 +75,7 @@ export async function sendToModel(
       if (wait === undefined) {
         // No `cause`: the provider's error holds the address and the whole request.
         const tries = retry > 0 ? ` ${retry + 1} times` : "";
-        throw new Error(`The call to model ${model.modelId} failed${tries}. ${await explain(error, model)}`);
+        throw new Error(`The call to model ${model.modelId} failed${tries}. ${await describeFailure(error, model)}`);
       }
       await sleep(wait, undefined, { signal }).catch(() => {});
     }
@@ -89,13 +90,20 @@ async function chooseModel(id: string | undefined, options: ModelOptions, lightw
   const { model, lightweightModel, models } = options;
   if (id === undefined) {
     const chosen = (lightweight ? lightweightModel : undefined) ?? model;
-    if (chosen === undefined) throw new Error("This node needs a model. Pass an AI SDK language model as model");
+    if (chosen === undefined) {
+      throw new ExplainedError([
+        "This node needs a model",
+        "Pass an AI SDK language model as model",
+        byOption("model"),
+      ]);
+    }
     return chosen;
   }
   const found = models && ("languageModel" in models ? models.languageModel(id as never) : await models(id));
   const chosen = found ?? [model, lightweightModel].find((given) => given?.modelId === id);
   if (chosen === undefined) {
-    throw new Error(`Nothing gives the model ${id}. Pass models: a provider, or a function from an id to a model`);
+    const fix = "Pass models: a provider, or a function from an id to a model";
+    throw new ExplainedError([`Nothing gives the model ${id}`, fix, byOption("models", id)]);
   }
   return chosen;
 }

@@ -1,5 +1,6 @@
+import { errorFields, prefixed } from "../base/issues.ts";
 import type { State } from "../base/types.ts";
-import type { NestedOutcome, NodeContext } from "../graph/context.ts";
+import type { NestedOutcome, NodeContext, NodeOutcome } from "../graph/context.ts";
 import type { GraphNode } from "../graph/node.ts";
 
 const MOST_ROUNDS = 50;
@@ -11,8 +12,8 @@ export async function runTurn(context: NodeContext<unknown>, node: GraphNode, fr
   let state = from;
   for (let round = 0; round < most; round++) {
     const outcome = await context.runNode(node, state);
-    const { output, error, denied } = outcome;
-    if (error !== undefined) return { output, error, denied, delta, state };
+    const { output, error, errorParts, denied } = outcome;
+    if (error !== undefined) return { output, error, errorParts, denied, delta, state };
     delta.push(...outcome.delta);
     state = outcome.state;
     if (!outcome.again) return { ...outcome, delta };
@@ -20,9 +21,10 @@ export async function runTurn(context: NodeContext<unknown>, node: GraphNode, fr
   return { error: `It still called tools after ${most} rounds. Raise its max_iterations`, delta, state };
 }
 
-/** The outer node's error for a nested node's. */
-export function failureOf(node: GraphNode, { error }: Pick<NestedOutcome, "error">): string {
-  return `The nested node ${node.name} failed. ${error}`;
+/** The outer node's failure for a nested node's. `when` says on which attempt. */
+export function failureOf(node: GraphNode, { error, errorParts, denied }: NestedOutcome, when = ""): NodeOutcome {
+  const cause = { ...errorParts, message: error! };
+  return { ...errorFields(prefixed(`The nested node ${node.name} failed${when}. `, cause)), denied };
 }
 
 /** The messages that some changes add. */

@@ -1,8 +1,7 @@
 /** The client: submits runs to a Restate server, follows them and answers them. */
 import { createHash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { GraphSerializationError, type Issue, refusal } from "../base/issues.ts";
-import { reissued } from "../io/read.ts";
+import { GraphSerializationError, type Issue, refusal, reissued } from "../base/issues.ts";
 import { packRun, unpackRun } from "../results/repeats.ts";
 import type { ResumeOptions, RunOptions, RunResult } from "../runner/options.ts";
 import { Progress } from "./progress.ts";
@@ -227,7 +226,10 @@ export class RestateEngine {
 async function withText<T>(graph: string | URL, use: (text: string) => Promise<T>): Promise<T> {
   if (typeof graph === "string") return await use(graph);
   if (!(graph instanceof URL)) {
-    throw refusal("invalid_value", [], "Expected a saved graph's text or its file's URL. Save it with stringifyGraph");
+    throw refusal("invalid_value", [], [
+      "Expected a saved graph's text or its file's URL",
+      "Save it with stringifyGraph",
+    ]);
   }
   const { text, place } = await readSavedGraph(graph);
   return await use(text).catch((error) => Promise.reject(reissued(error, place)));

@@ -7,7 +7,7 @@ import {
   type Serde,
   TerminalError,
 } from "@restatedev/restate-sdk/fetch";
-import { GraphSerializationError, messageOf } from "../base/issues.ts";
+import { GraphSerializationError, mapTexts, messageOf } from "../base/issues.ts";
 import { after } from "../base/timer.ts";
 import type { Executor } from "./executor.ts";
 
@@ -38,7 +38,7 @@ export function final<C extends Context>(
     handler(context, input).catch((error) => {
       if (error instanceof TerminalError || error instanceof RetryableError) throw error;
       if (!(error instanceof GraphSerializationError)) throw new TerminalError(hide(messageOf(error)));
-      const issues = JSON.stringify(error.issues.map((issue) => ({ ...issue, message: hide(issue.message) })));
+      const issues = JSON.stringify(error.issues.map((issue) => mapTexts(issue, hide)));
       throw new TerminalError(hide(error.message), { errorCode: 400, metadata: { issues } });
     });
 }

@@ -6,7 +6,7 @@
  */
 import { Buffer } from "node:buffer";
 import { frozen, thawed } from "../base/frozen.ts";
-import { messageOf, refusal } from "../base/issues.ts";
+import { byOption, messageOf, type Reason, refusal } from "../base/issues.ts";
 import { isThenable } from "../base/thenable.ts";
 import { after } from "../base/timer.ts";
 import type { Failure, Step } from "../graph/step.ts";
@@ -90,9 +90,13 @@ export class Leg {
     const timeout = this.#submission.limits.timeout ?? scope.plan.graph.settings.timeout;
     const deadline = (this.#span?.began ?? began) + (timeout ?? Infinity) * 1000;
     const { stepTimeout } = this.#executor;
-    const [most, tooLong] = deadline - began < stepTimeout * 1000
+    const [most, tooLong]: [number, Reason] = deadline - began < stepTimeout * 1000
       ? [deadline - began, outOfTime(timeout!)]
-      : [stepTimeout * 1000, `The step took more than ${stepTimeout} s. Raise the workers' stepTimeout`];
+      : [stepTimeout * 1000, [
+        `The step took more than ${stepTimeout} s`,
+        "Raise the workers' stepTimeout",
+        byOption("stepTimeout"),
+      ]];
     if (most <= 0) stop.timeUp(tooLong);
     let executed = task && !stop.failure ? executeTask(scope, task, this.#earlier?.get(id)) : undefined;
     // A step that waits for nothing cannot be stopped, and a timer costs more than the step.

@@ -97,11 +97,11 @@ export interface Assignment {
 /** Throws with the path of each value that cannot be kept exactly. */
 export function encode(value: unknown): string {
   const cursor = new Cursor();
-  const encoded = encodeValue(value, cursor, { maxValues: MAX_MESSAGE_BYTES });
-  throwIfAny(cursor.issues.map((issue) => ({
-    ...issue,
-    message: issue.message.replace(/Use plain data, or keep .*/, "Only plain data can travel between machines"),
-  })));
+  const encoded = encodeValue(value, cursor, {
+    maxValues: MAX_MESSAGE_BYTES,
+    fix: "Only plain data can travel between machines",
+  });
+  throwIfAny(cursor.issues);
   return JSON.stringify(encoded);
 }
 
@@ -116,14 +116,17 @@ export function decode<T>(text: string): T {
 export function seal(message: Submission | Answering | Ending): string {
   const text = encode({ version: VERSION, ...message });
   const problem = oversize(text, MAX_MESSAGE_BYTES);
-  if (problem) throw refusal("limit", [], `The run takes ${problem}. Keep bulky data in a store, and pass its key`);
+  if (problem) throw refusal("limit", [], [`The run takes ${problem}`, "Keep bulky data in a store, and pass its key"]);
   return text;
 }
 
 export function unseal<T extends Submission | Answering | Ending>(text: string): T {
   const message = decode<unknown>(text);
   if (!isMapping(message) || typeof message.version !== "number") {
-    throw refusal("invalid_value", [], "This is not a Graphkeep message. Use RestateEngine, or graphkeep run --engine");
+    throw refusal("invalid_value", [], [
+      "This is not a Graphkeep message",
+      "Use RestateEngine, or graphkeep run --engine",
+    ]);
   }
   if (message.version > VERSION) throw new FormatNewerError(message.version, VERSION, { path: ["version"] });
   return message as unknown as T;

@@ -1,7 +1,7 @@
 /** Serves the services over HTTP, and makes them known to the server. */
 import { createEndpointHandler, type LoggerTransport } from "@restatedev/restate-sdk/fetch";
 import ipaddr from "ipaddr.js";
-import { messageOf, refusal } from "../base/issues.ts";
+import { byOption, messageOf, type Reason, refusal } from "../base/issues.ts";
 import { Executor } from "./executor.ts";
 import { RUNS } from "./protocol.ts";
 import { EngineError, httpUrl, Server } from "./server.ts";
@@ -30,9 +30,12 @@ export function serveWorker(options: WorkerOptions = {}): RestateWorker {
   const advertised = options.advertise === undefined ? undefined : httpUrl(options.advertise, "The advertised URL");
   const exposed = [hostname, advertised?.hostname].find((host) => host !== undefined && !isLoopback(host));
   if (exposed !== undefined && signingKeys.length === 0) {
-    const message = `Whoever reaches ${exposed} could run graphs with this worker's keys. ` +
-      "Turn on the server's request signing, and pass its public key in signingKeys";
-    throw refusal("missing_value", [], message);
+    const reason: Reason = [
+      `Whoever reaches ${exposed} could run graphs with this worker's keys`,
+      "Turn on the server's request signing, and pass its public key in signingKeys",
+      byOption("signingKeys"),
+    ];
+    throw refusal("missing_value", [], reason);
   }
   const executor = new Executor(options);
   const handle = endpointOf(executor, signingKeys);
@@ -70,8 +73,8 @@ function endpointOf(executor: Executor, signingKeys: readonly string[]): (reques
     return createEndpointHandler({ services, bidirectional: true, identityKeys: [...signingKeys], logger });
   } catch (error) {
     if (signingKeys.length === 0) throw error;
-    const message = "A signing key is malformed. Give the publickeyv1_... that the server logs as it starts";
-    throw refusal("invalid_value", [], message);
+    const reason: Reason = ["A signing key is malformed", "Give the publickeyv1_... that the server logs as it starts"];
+    throw refusal("invalid_value", [], reason);
   }
 }
 

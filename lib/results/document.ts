@@ -1,6 +1,6 @@
 /** Results, steps and run records as versioned documents. */
 import { Cursor } from "../base/cursor.ts";
-import { FormatNewerError, GraphSerializationError, refusal, throwIfAny } from "../base/issues.ts";
+import { FormatNewerError, type Reason, refusal, reissued, throwIfAny } from "../base/issues.ts";
 import { isMapping, type Mapping } from "../base/mapping.ts";
 import { Bare, textOf } from "../codec/bare.ts";
 import { ValueEncoder } from "../codec/value_encoder.ts";
@@ -29,11 +29,9 @@ export function documentOf(kind: Kind, parts: Mapping): Mapping {
 /** Throws with the path of each value that cannot be kept exactly. */
 export function encodePart(key: string, layout: Layout, value: unknown): unknown {
   const cursor = new Cursor([key]);
-  const encoded = layout.write(value, cursor, new ValueEncoder(cursor, { maxValues: MAX_VALUES }));
-  throwIfAny(cursor.issues.map((issue) => ({
-    ...issue,
-    message: issue.message.replace(/Use plain data, or keep .*/, "Have the node or tool give plain data"),
-  })));
+  const encoder = new ValueEncoder(cursor, { maxValues: MAX_VALUES, fix: "Have the node or tool give plain data" });
+  const encoded = layout.write(value, cursor, encoder);
+  throwIfAny(cursor.issues);
   return encoded;
 }
 
@@ -53,7 +51,7 @@ export function checked(document: unknown, ...kinds: Kind[]): Mapping {
   }
   const version = document.version instanceof Bare ? document.version.value : document.version;
   if (typeof version !== "number" || !Number.isInteger(version) || version < 1) {
-    throw refusal("invalid_value", ["version"], `Expected a whole number. Write version: ${RESULT_VERSION}`);
+    throw refusal("invalid_value", ["version"], ["Expected a whole number", `Write version: ${RESULT_VERSION}`]);
   }
   if (version > RESULT_VERSION) throw new FormatNewerError(version, RESULT_VERSION, { path: ["version"] });
   return document;
@@ -61,7 +59,7 @@ export function checked(document: unknown, ...kinds: Kind[]): Mapping {
 
 export function print(document: Mapping, format: string = "json"): string {
   if (format !== "json" && format !== "yaml") {
-    throw refusal("invalid_value", [], `Unknown format ${format}. Use json or yaml`);
+    throw refusal("invalid_value", [], [`Unknown format ${format}`, "Use json or yaml"]);
   }
   const text = format === "json" ? printJson(document) : printYaml(document);
   checkSize(text, MAX_BYTES);
@@ -76,8 +74,11 @@ export async function toFile(
   const file = pathOf(path);
   const text = print(document, format ?? (/\.ya?ml$/i.test(file) ? "yaml" : "json"));
   if (!replace && await holdsOtherDocument(file)) {
-    const message = "The file holds a graph or some other document. Name another file, or pass replace: true";
-    throw fileError(file, "file", message);
+    const reason: Reason = [
+      "The file holds a graph or some other document",
+      "Name another file, or pass replace: true",
+    ];
+    throw fileError(file, "file", reason);
   }
   await writeTextFile(file, text);
 }
@@ -104,10 +105,10 @@ export async function fromText<T>(text: string, read: (document: unknown) => T, 
     throwIfAny(source.issues);
     return await read(source.value);
   } catch (error) {
-    if (!(error instanceof GraphSerializationError)) throw error;
-    const issues = (source?.locate(error.issues) ?? error.issues).map((issue) => ({ ...issue, ...file && { file } }));
-    if (error instanceof FormatNewerError) throw new FormatNewerError(error.required, error.supported, issues[0]!);
-    throw new GraphSerializationError(issues);
+    throw reissued(
+      error,
+      (issues) => (source?.locate(issues) ?? issues).map((issue) => ({ ...issue, ...file && { file } })),
+    );
   }
 }
 

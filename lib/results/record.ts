@@ -1,5 +1,5 @@
 /** A run record: the graph, its inputs, the result and the runtime's versions, in one file. */
-import { GraphSerializationError } from "../base/issues.ts";
+import { reissued } from "../base/issues.ts";
 import type { State } from "../base/types.ts";
 import { RELEASE } from "../codec/release.ts";
 import type { Graph } from "../graph/graph.ts";
@@ -51,9 +51,7 @@ export function loadRunRecord(path: FilePath, options: GraphIoOptions = {}): Pro
     const result = await resultFromData(document);
     const runtime = decodePart(document, "runtime", RUNTIME) as RunRecord["runtime"];
     const graph = await graphFromConfig(document.graph, { ...options, base: urlOf(path) }).catch((error) => {
-      if (error?.constructor !== GraphSerializationError) throw error;
-      const { issues } = error as GraphSerializationError;
-      throw new GraphSerializationError(issues.map((issue) => ({ ...issue, path: ["graph", ...issue.path] })));
+      throw reissued(error, (issues) => issues.map((issue) => ({ ...issue, path: ["graph", ...issue.path] })));
     });
     return { graph, inputs: result.inputs, result, runtime };
   });

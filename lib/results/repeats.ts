@@ -140,7 +140,7 @@ function sequelOf({ role, content }: TextMessage, texts: readonly [number, TextM
 
 function within(bytes: number): number {
   if (bytes <= MOST_UNPACKED_BYTES) return bytes;
-  throw refusal("limit", [], "The model requests take over 1 GiB of memory. Send less with context_scope");
+  throw refusal("limit", [], ["The model requests take over 1 GiB of memory", "Send less with context_scope"]);
 }
 
 function damaged(): Error {

@@ -1,5 +1,5 @@
 /** Executes one task: the join's merge, the node with its flags, and the routing after it. */
-import { messageOf } from "../base/issues.ts";
+import { explanationOf, messageOf } from "../base/issues.ts";
 import { isMapping } from "../base/mapping.ts";
 import { isThenable } from "../base/thenable.ts";
 import { type Awaitable, END, type State } from "../base/types.ts";
@@ -76,7 +76,7 @@ function* executing(scope: Scope, task: Task, earlier: Step | undefined): Waitin
   } catch (error) {
     draft = scope.stop.failure
       ? (yield execution.failed(task.id, error)) as Draft
-      : markFailed(draft, "routing", messageOf(error));
+      : markFailed(draft, "routing", explanationOf(error));
   }
   return { step: execution.close(draft), state };
 }

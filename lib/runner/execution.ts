@@ -1,6 +1,14 @@
 /** One execution of a node: gives it its context, and turns what it does into a step. */
 import { frozen, isFrozenError, NONE } from "../base/frozen.ts";
-import { messageOf } from "../base/issues.ts";
+import {
+  errorFields,
+  explain,
+  ExplainedError,
+  type Explanation,
+  explanationOf,
+  messageOf,
+  prefixed,
+} from "../base/issues.ts";
 import { isThenable } from "../base/thenable.ts";
 import type { Awaitable, State } from "../base/types.ts";
 import type { NestedOutcome, NestedRun, NodeContext, NodeOutcome } from "../graph/context.ts";
@@ -30,7 +38,7 @@ interface Circumstances {
   readonly outer?: Origin;
 }
 
-export class Denied extends Error {}
+export class Denied extends ExplainedError {}
 
 export class Execution {
   readonly scope: Scope;
@@ -77,7 +85,7 @@ export class Execution {
   async requireApproval(): Promise<void> {
     const { name, description } = this.node;
     const answer = await this.recorder.track(() => this.recorder.ask({ prompt: `Run ${name}? (${description})` }));
-    if (readApproval(answer) !== true) throw new Denied("The node needs a person's approval, and was not given it");
+    if (readApproval(answer) !== true) throw new Denied(["The node needs a person's approval, and was not given it"]);
   }
 
   async sleep(milliseconds: number): Promise<void> {
@@ -150,10 +158,10 @@ export class Execution {
     recorder.nested[id] = step;
     scope.stop.signal.throwIfAborted();
     if (step.status === "paused") recorder.pause();
-    const { output, deltas: delta, again, guardFailed, error, skip } = step;
+    const { output, deltas: delta, again, guardFailed, error, errorParts, skip } = step;
     after ??= scope.plan.rules.applyAll(state, delta);
     const denied = step.errorCode === "denied";
-    return { output, delta, ...step.chose, again, guardFailed, error, denied, skip, state: after.view() };
+    return { output, delta, ...step.chose, again, guardFailed, error, errorParts, denied, skip, state: after.view() };
   }
 
   async #runGraph(graph: Graph, inputs: State, maxSteps: number | undefined): Promise<NestedRun> {
@@ -168,9 +176,9 @@ export class Execution {
     scope.stop.signal.throwIfAborted();
     if (run.status === "paused") recorder.pause();
     if (!run.error) return { state: { ...run.state }, steps: run.steps };
-    throw new (run.error.code === "denied" ? Denied : Error)(
-      `The graph ${graph.name} failed${run.error.node ? ` at ${run.error.node}` : ""}: ${run.error.message}`,
-    );
+    const { code, node, ...cause } = run.error;
+    const explanation = prefixed(`The graph ${graph.name} failed${node ? ` at ${node}` : ""}: `, cause);
+    throw new (code === "denied" ? Denied : ExplainedError)(explanation);
   }
 
   /** The step for an outcome, as yet without routes. Throws if the step was interrupted or the delta is malformed. */
@@ -186,8 +194,9 @@ export class Execution {
       draft.deltas = [rules.changesIn(state, delta, recorded)];
     }
     if (output !== undefined) draft.output = output === delta && recorded ? recorded : frozen(output);
-    if (error !== undefined) markFailed(draft, outcome.denied ? "denied" : "node", messageOf(error));
-    else if (skip !== undefined) draft.skip = skip;
+    if (error !== undefined) {
+      markFailed(draft, outcome.denied ? "denied" : "node", { ...outcome.errorParts, message: messageOf(error) });
+    } else if (skip !== undefined) draft.skip = skip;
     else if (outcome.again) draft.again = true;
     if (outcome.guardFailed) draft.guardFailed = true;
     return draft;
@@ -199,8 +208,10 @@ export class Execution {
       await this.recorder.settle();
       return this.#draft(id, this.scope.stop.failure ? "stopped" : "paused");
     }
-    const hint = isFrozenError(error) ? ". The state is frozen: change a copy, and return it" : "";
-    return markFailed(this.#draft(id, "failed"), error instanceof Denied ? "denied" : "node", messageOf(error) + hint);
+    const explanation = isFrozenError(error)
+      ? explain([messageOf(error), "The state is frozen: change a copy, and return it"])
+      : explanationOf(error);
+    return markFailed(this.#draft(id, "failed"), error instanceof Denied ? "denied" : "node", explanation);
   }
 
   #draft(id: number, status: StepStatus): Draft {
@@ -233,9 +244,13 @@ export function keepChoice(draft: Draft, { next, barred }: NodeOutcome): void {
   if (next || barred) draft.chose = frozen({ ...next && { next }, ...barred && { barred } });
 }
 
-export function markFailed(draft: Draft, code: FailureCode, message: string): Draft {
+export function markFailed(draft: Draft, code: FailureCode, explanation: Explanation): Draft {
   delete draft.again;
-  return Object.assign(draft, { status: "failed", error: message || "The node failed", errorCode: code });
+  return Object.assign(draft, {
+    status: "failed",
+    ...errorFields(explanation.message ? explanation : { message: "The node failed" }),
+    errorCode: code,
+  });
 }
 
 /** The inputs as a narrowed state shows them, so that they cannot carry what it hides. */

@@ -1,7 +1,7 @@
 /** Tells whether a graph is still the one that a run was paused on. */
 import { createHash } from "node:crypto";
 import { thawed } from "../base/frozen.ts";
-import { formatPath, type Issue, throwIfAny } from "../base/issues.ts";
+import { explain, type Issue, type Reason, throwIfAny } from "../base/issues.ts";
 import { differences } from "../codec/compare.ts";
 import { describeLive, outlineOf } from "../codec/save.ts";
 import type { Graph } from "../graph/graph.ts";
@@ -55,14 +55,15 @@ const VERBS = { added: "was added", removed: "was removed", changed: "has change
 /** Throws with each setting that differs. With `mayMend`, a function's code may differ if its name does not. */
 export function checkUnchanged(before: Outline, graph: Graph, mayMend: boolean): void {
   throwIfAny(
-    differences(...comparable([before, outline(graph)], mayMend)).map(({ kind, path, where }): Issue => {
-      const subject = where.slice(formatPath(path).length);
-      const message = `This setting${subject} ${VERBS[kind]} since the run began. ` +
-        "Resume on the graph as it was, or start a new run";
+    differences(...comparable([before, outline(graph)], mayMend)).map(({ kind, path, subject }): Issue => {
+      const reason: Reason = [
+        `This setting${subject ? ` (${subject})` : ""} ${VERBS[kind]} since the run began`,
+        "Resume on the graph as it was, or start a new run",
+      ];
       return {
         code: "invalid_value",
         path: path.slice(0, path.includes("$code") ? path.indexOf("$code") : undefined),
-        message,
+        ...explain(reason),
       };
     }),
   );

@@ -39,7 +39,10 @@ export function planOf(graph: Graph): Plan {
   const pool = pooled(graph);
   const entries = pool ? [pool.name] : graph.entries;
   if (entries.length === 0) {
-    throw refusal("missing_key", ["entry"], `The graph "${graph.name}" has no entry. Name the node where a run starts`);
+    throw refusal("missing_key", ["entry"], [
+      `The graph "${graph.name}" has no entry`,
+      "Name the node where a run starts",
+    ]);
   }
   const leaving = new Map<string, number[]>();
   graph.edges.forEach(({ from }, index) => addTo(leaving, from, index));

@@ -1,6 +1,6 @@
 /** The way into a run and out of it, which every driver of the scheduler shares. */
 import { thawed } from "../base/frozen.ts";
-import { messageOf, nearest, refusal, throwIfAny } from "../base/issues.ts";
+import { byOption, issueOf, messageOf, nearest, refusal, throwIfAny } from "../base/issues.ts";
 import { isMapping } from "../base/mapping.ts";
 import { Redactor, restoreSecrets } from "../base/secrets/redact.ts";
 import type { State } from "../base/types.ts";
@@ -63,7 +63,10 @@ function checkSpelling(inputs: State, fields: Readonly<Record<string, StateField
   for (const name of missing.length > 0 ? Object.keys(inputs) : []) {
     const meant = Object.hasOwn(fields, name) || name === "messages" ? undefined : nearest(name, missing, 1);
     if (meant === undefined || stem(meant) === stem(name)) continue;
-    throw refusal("unknown_key", ["inputs", name], `The state has no such field. Write ${meant}, or declare ${name}`);
+    throw refusal("unknown_key", ["inputs", name], [
+      "The state has no such field",
+      `Write ${meant}, or declare ${name}`,
+    ]);
   }
 }
 
@@ -89,7 +92,7 @@ export function runOf(program: Program, result: RunResult<unknown>, purpose: "re
     throw refusal(
       "invalid_value",
       ["summary"],
-      `A summary lacks what it takes to ${purpose} a run. Use the full result`,
+      [`A summary lacks what it takes to ${purpose} a run`, "Use the full result"],
     );
   }
   return withSecrets(program, result as RunResult, result.redacted);
@@ -100,8 +103,8 @@ export function withSecrets<T>(program: Program, value: T, redacted: readonly st
   if (!redacted) return value;
   throwIfAny(
     redacted.filter((name) => !program.secrets.has(name)).map((name) => {
-      const message = `The run used the secret ${name}. Pass secrets: { ${JSON.stringify(name)}: ... }`;
-      return { code: "missing_value", path: ["secrets"], message };
+      const fix = `Pass secrets: { ${JSON.stringify(name)}: ... }`;
+      return issueOf("missing_value", ["secrets"], [`The run used the secret ${name}`, fix, byOption("secrets", name)]);
     }),
   );
   return restoreSecrets(value, program.secrets);

@@ -1,6 +1,6 @@
 /** The questions that a run waits for, and their answers. */
 import { thawed } from "../base/frozen.ts";
-import { refusal, suggest } from "../base/issues.ts";
+import { hintFor, refusal } from "../base/issues.ts";
 import type { QuestionRecord, Run, Step } from "../graph/step.ts";
 import { visitSteps } from "./history.ts";
 import { isOpen } from "./journal.ts";
@@ -31,12 +31,14 @@ export function answered(run: Run, { answer, timedOut, answers = {} }: ResumeOpt
   const given = Object.entries(answers).map(([id, answer]): [string, object] => [id, { answer }]);
   if (answer !== undefined || timedOut) {
     const id = [...open.keys()].find((id) => !Object.hasOwn(answers, id));
-    if (id === undefined) throw refusal("invalid_value", ["answer"], "No question is open. Resume without an answer");
+    if (id === undefined) {
+      throw refusal("invalid_value", ["answer"], ["No question is open", "Resume without an answer"]);
+    }
     given.push([id, timedOut ? { timedOut } : { answer }]);
   }
   for (const [id, reply] of given) {
     const [record] = open.get(id) ?? [];
-    if (!record) throw refusal("unknown_key", ["answers", id], `No open question has this id${suggest(id, open)}`);
+    if (!record) throw refusal("unknown_key", ["answers", id], ["No open question has this id", hintFor(id, open)]);
     Object.assign(record, reply);
   }
   return copy;

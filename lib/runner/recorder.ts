@@ -1,6 +1,7 @@
 /** Makes one step's calls, and keeps their records. What the journal or a replay has already is not done again. */
 import { frozen, thawed } from "../base/frozen.ts";
-import { messageOf, suggest } from "../base/issues.ts";
+import { ExplainedError, messageOf, suggest } from "../base/issues.ts";
+import { isTimeout, timeoutError } from "../base/timer.ts";
 import type { ModelReply, ModelRequest, ToolCall } from "../graph/calls.ts";
 import type { ModelCallOptions, ToolCallOptions } from "../graph/context.ts";
 import type { ModelCallRecord, Question, QuestionRecord, Run, Step, ToolCallRecord } from "../graph/step.ts";
@@ -76,6 +77,7 @@ export class Recorder {
     const request = frozen(given);
     const slot = this.#modelCalls.push(undefined) - 1;
     let record = this.journal.modelCall(request);
+    let thrown: unknown;
     if (!record) {
       const tokens = this.tokens();
       const recording = host.replay?.of(this.origin.path);
@@ -86,14 +88,15 @@ export class Recorder {
       } else {
         const { value, ...rest } = await this.#attempt(options.signal, (signal) => {
           const graphModel = this.#scope.plan.graph.settings.model;
-          return sendToModel(request, host.options, { ...options, graphModel, signal, onToken: tokens?.write });
+          return sendToModel(request, host.options, { ...options, graphModel, signal, onToken: tokens?.write })
+            .catch((error) => Promise.reject(thrown = error));
         });
         record = { request, ...value && { reply: frozen(value) }, ...rest };
       }
       tokens?.end();
     }
     this.#modelCalls[slot] = record;
-    if (!record.reply) throw new Error(record.error);
+    if (!record.reply) throw thrown instanceof ExplainedError ? thrown : new Error(record.error);
     return record.reply;
   }
 
@@ -121,10 +124,12 @@ export class Recorder {
             .catch((error) => Promise.reject(thrown = error));
         });
         record = { ...call, ...value !== undefined && { result: frozen(value) }, ...rest };
+        if (record.error !== undefined && isTimeout(options.signal?.reason)) record = { ...record, timedOut: true };
       }
       host.emit?.({ type: "tool_result", ...this.origin, call: record });
     }
     this.#toolCalls[slot] = record;
+    if (record.timedOut) throw timeoutError(record.error!);
     if (record.error !== undefined) throw thrown ?? new Error(record.error);
     return record.result;
   }

@@ -6,7 +6,7 @@
  * @module
  */
 import { frozen, NONE } from "../base/frozen.ts";
-import { messageOf, refusal } from "../base/issues.ts";
+import { byOption, explain, messageOf, type Reason, refusal } from "../base/issues.ts";
 import { finishOrder } from "../base/reach.ts";
 import { END, type State } from "../base/types.ts";
 import type { Snapshot } from "../graph/snapshot.ts";
@@ -101,10 +101,10 @@ export class Scheduler {
     if (this.#halted) return undefined;
     for (let due = this.#agenda.take(); due; due = this.#agenda.take()) {
       if (!due.overLimit) return due.task;
-      const message = this.#maxSteps === undefined
-        ? `The run went round its loops for ${DEFAULT_LOOP_STEPS} steps. Check the way out, or set maxSteps`
-        : `The run took its ${this.#maxSteps} steps and was not done. Raise maxSteps`;
-      this.#failures.push({ code: "step_limit", node: due.task.node, message });
+      const reason: Reason = this.#maxSteps === undefined
+        ? [`The run went round its loops for ${DEFAULT_LOOP_STEPS} steps`, "Check the way out, or set maxSteps"]
+        : [`The run took its ${this.#maxSteps} steps and was not done`, "Raise maxSteps", byOption("maxSteps")];
+      this.#failures.push({ code: "step_limit", node: due.task.node, ...explain(reason) });
     }
   }
 
@@ -122,7 +122,12 @@ export class Scheduler {
     this.history.add(step);
     if (step.next.length === 0) {
       // The task stays counted, so that the joins after it wait for a resumed run.
-      this.#failures.push({ code: step.errorCode ?? "node", node: step.node, message: step.error ?? "" });
+      this.#failures.push({
+        code: step.errorCode ?? "node",
+        node: step.node,
+        message: step.error ?? "",
+        ...step.errorParts,
+      });
       this.#halted ||= this.#plan.graph.settings.failFast ||
         hasFlag(this.#plan.places.get(step.node)!.node, "critical");
       return;

@@ -1,10 +1,10 @@
 /** Stopping work: by the caller's signal, by a time limit, or from within. */
-import { messageOf } from "../base/issues.ts";
-import { after } from "../base/timer.ts";
+import { byOption, explain, messageOf, type Reason } from "../base/issues.ts";
+import { after, isTimeout, timeoutError } from "../base/timer.ts";
 import type { Failure } from "../graph/step.ts";
 
-export function outOfTime(seconds: number): string {
-  return `The run took more than its ${seconds} s. Raise timeout`;
+export function outOfTime(seconds: number): Reason {
+  return [`The run took more than its ${seconds} s`, "Raise timeout", byOption("timeout")];
 }
 
 export interface StopOptions {
@@ -29,7 +29,7 @@ export class Stop {
     if (parent) this.#cleanups.push(parent.#listen((reason) => this.stop(parent.failure!, reason)));
     if (signal) {
       const onAbort = (): void => {
-        const code = signal.reason?.name === "TimeoutError" ? "timeout" : "aborted";
+        const code = isTimeout(signal.reason) ? "timeout" : "aborted";
         this.stop({ code, message: `The run was stopped: ${messageOf(signal.reason)}` }, signal.reason);
       };
       if (signal.aborted) onAbort();
@@ -41,8 +41,9 @@ export class Stop {
     }
   }
 
-  timeUp(message: string): void {
-    this.stop({ code: "timeout", message }, new DOMException(message, "TimeoutError"));
+  timeUp(reason: Reason): void {
+    const failure: Failure = { code: "timeout", ...explain(reason) };
+    this.stop(failure, timeoutError(failure.message));
   }
 
   get signal(): AbortSignal {

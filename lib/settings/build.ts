@@ -131,7 +131,10 @@ export class Builder extends SettingsMaker {
     if (tool instanceof ToolBinding) return tool;
     if (typeof tool === "string") return new ToolBinding(tool);
     if (isTool(tool) && (tool as NamedTool).name) return new ToolBinding((tool as NamedTool).name, tool);
-    return this.fail("invalid_value", "Expected a tool with a name. Pass tools as { name: tool }, or list their names");
+    return this.fail("invalid_value", [
+      "Expected a tool with a name",
+      "Pass tools as { name: tool }, or list their names",
+    ]);
   }
 
   protected override struct(shape: ShapeOf<"struct">, value: unknown): unknown {

@@ -1,6 +1,6 @@
 /** Replaces `secret()` and `runtimeOnly()` with their values, just before settings are used. */
 import { MAX_DEPTH } from "../base/cursor.ts";
-import { type Path, throwIfAny } from "../base/issues.ts";
+import { byOption, type Path, throwIfAny } from "../base/issues.ts";
 import { isMapping, type Mapping, mappingOf } from "../base/mapping.ts";
 import {
   givenFor,
@@ -38,7 +38,11 @@ export class Filler extends Builder {
     const { name, option } = placeholder;
     const value = givenFor(placeholder, this.#options) ?? placeholder.reveal();
     if (value === undefined) {
-      this.fail("missing_value", `Nothing fills ${name}. Pass ${option}: { ${JSON.stringify(name)}: ... }`);
+      this.fail("missing_value", [
+        `Nothing fills ${name}`,
+        `Pass ${option}: { ${JSON.stringify(name)}: ... }`,
+        byOption(option, name),
+      ]);
     } else if (placeholder instanceof Secret) this.secrets.set(name, String(value));
     return value;
   }

@@ -6,7 +6,7 @@
  */
 import type { z } from "zod";
 import { Cursor } from "../base/cursor.ts";
-import { messageOf, type Path, suggest } from "../base/issues.ts";
+import { hintFor, messageOf, type Path } from "../base/issues.ts";
 import { isMapping, type Mapping, mappingOf } from "../base/mapping.ts";
 import { END } from "../base/types.ts";
 import { type Field, type Fields, isWiring, type Shape, type ShapeOf, tagOf, takesText, wantedBy } from "./shape.ts";
@@ -111,7 +111,7 @@ export abstract class Walker extends Cursor {
     nodes.forEach((node, index) => {
       const name = typeof node?.name === "number" ? String(node.name) : node?.name;
       if (typeof name === "string" && names.has(name)) {
-        this.fail("duplicate", `Another node is named ${name}. Rename one`, index);
+        this.fail("duplicate", [`Another node is named ${name}`, "Rename one"], index);
       }
       names.add(name);
     });
@@ -149,9 +149,11 @@ export abstract class Walker extends Cursor {
     if (tags.length === 0 || !isMapping(value)) return this.mismatch(shape, value);
     const key = this.from === "file" ? tags[0]!.fileKey : tags[0]!.key;
     const values = tags.flatMap((tag) => (tag.shape as ShapeOf<"choice">).values.map(String));
-    if (value[key] === undefined) return this.fail("missing_key", `Add ${key}${suggest("", values)}`);
+    if (value[key] === undefined) {
+      return this.fail("missing_key", [`Add ${key}`, { ...hintFor("", values), subject: key }]);
+    }
     const given = typeof value[key] === "string" ? value[key] : `(${this.describe(value[key])})`;
-    return this.fail("invalid_value", `Unknown ${key} ${given}${suggest(given, values)}`, key);
+    return this.fail("invalid_value", [`Unknown ${key} ${given}`, hintFor(given, values)], key);
   }
 
   protected mapping(shape: Shape, value: unknown): Mapping | undefined {
@@ -174,7 +176,7 @@ export abstract class Walker extends Cursor {
       const field = byName.get(key);
       const value = given[key];
       if (field === undefined) {
-        if (!skipped?.has(key)) this.fail("unknown_key", `Unknown setting ${key}${suggest(key, byName)}`, key);
+        if (!skipped?.has(key)) this.fail("unknown_key", [`Unknown setting ${key}`, hintFor(key, byName)], key);
         continue;
       }
       const converted = this.#setting(field, value);
@@ -203,7 +205,9 @@ export abstract class Walker extends Cursor {
   #reportMissing(fields: Fields, given: Mapping): void {
     for (const field of fields.required) {
       const key = this.from === "file" ? field.fileKey : field.key;
-      if (given[key] === undefined) this.fail("missing_key", `Add ${key}: ${wantedBy(field.shape)}`);
+      if (given[key] === undefined) {
+        this.fail("missing_key", [`Add ${key}: ${wantedBy(field.shape)}`, { subject: key }]);
+      }
     }
   }
 
@@ -218,8 +222,10 @@ export abstract class Walker extends Cursor {
 
   protected target(name: string): string {
     if (this.scope && !this.scope.has(name) && name !== END && !this.#siblings?.has(name)) {
-      const hint = /^(end|done)$/i.test(name) ? `; the end is spelt ${END}` : suggest(name, this.scope);
-      this.fail("missing_target", `No node is named ${name}${hint}`);
+      const details = /^(end|done)$/i.test(name)
+        ? { subject: name, hint: `the end is spelt ${END}` }
+        : hintFor(name, this.scope);
+      this.fail("missing_target", [`No node is named ${name}`, details]);
     }
     return name;
   }
@@ -252,7 +258,7 @@ export abstract class Walker extends Cursor {
   protected allowPlaceholder(shape: Shape, isSecret: boolean): void {
     if (isWiring(shape)) this.fail("invalid_value", "This setting shapes the graph, so it must be given in full");
     else if (isSecret && !takesText(shape)) {
-      this.fail("invalid_value", `Expected ${wantedBy(shape)}, but a secret is text. Use runtimeOnly()`);
+      this.fail("invalid_value", [`Expected ${wantedBy(shape)}, but a secret is text`, "Use runtimeOnly()"]);
     }
   }
 
@@ -264,11 +270,11 @@ export abstract class Walker extends Cursor {
   protected choice(shape: ShapeOf<"choice">, value: unknown): unknown {
     if (shape.values.includes(value)) return value;
     if (typeof value !== "string") return this.mismatch(shape, value);
-    return this.fail("invalid_value", `Unknown value ${value}${suggest(value, shape.values.map(String))}`);
+    return this.fail("invalid_value", [`Unknown value ${value}`, hintFor(value, shape.values.map(String))]);
   }
 
-  protected mismatch(shape: Shape, value: unknown, fix = ""): undefined {
-    return this.fail("invalid_value", `Expected ${wantedBy(shape)}, found ${this.describe(value)}${fix}`);
+  protected mismatch(shape: Shape, value: unknown, fix?: string): undefined {
+    return this.fail("invalid_value", [`Expected ${wantedBy(shape)}, found ${this.describe(value)}`, fix]);
   }
 
   /** Names the type only, because the value could be a secret. */

@@ -1,6 +1,7 @@
 /** Finds every problem of a graph, and lists what it needs, without any of its code. */
-import { GraphSerializationError, type Issue, nearest } from "../base/issues.ts";
+import { GraphSerializationError, inTextOrder, type Issue, issueOf, spellingHint } from "../base/issues.ts";
 import { addTo } from "../base/lists.ts";
+import { unmet } from "../codec/link.ts";
 import type { Need } from "../codec/needs.ts";
 import { resolveRegistered, splitReference } from "../codec/references.ts";
 import { BUILT_IN_MODULES } from "../dialects/promptise/format/schemas.ts";
@@ -31,14 +32,10 @@ export async function check(source: GraphSource, options: GraphIoOptions): Promi
   return {
     ok: errors.length === 0,
     dialect,
-    errors: inFileOrder(placed.slice(0, errors.length)),
-    warnings: inFileOrder([...read, ...placed.slice(errors.length)]),
+    errors: inTextOrder(placed.slice(0, errors.length)),
+    warnings: inTextOrder([...read, ...placed.slice(errors.length)]),
     needs: summarize(reading.needs),
   };
-}
-
-function inFileOrder(issues: readonly Issue[]): Issue[] {
-  return issues.toSorted((a, b) => (a.line ?? 0) - (b.line ?? 0) || (a.column ?? 0) - (b.column ?? 0));
 }
 
 /** Only references into the modules that the caller registered can be judged. */
@@ -46,24 +43,21 @@ function missingExports(needs: readonly Need[], options: GraphIoOptions): Issue[
   const { modules } = codecOptions(options);
   return needs.flatMap(({ kind, name, path }) => {
     const resolution = kind === "reference" ? resolveRegistered(name, { modules, allowImports: true }) : undefined;
-    return resolution && "problem" in resolution
-      ? { code: "missing_reference", path, message: resolution.problem }
-      : [];
+    return resolution && "problem" in resolution ? issueOf("missing_reference", path, resolution.problem) : [];
   });
 }
 
 /** A type or tool that was not given may come from elsewhere, so even a near miss is only a warning. */
 function misspeltNames({ needs, catalog }: Inspected, options: GraphIoOptions): Issue[] {
-  const { tools } = codecOptions(options);
-  return needs.flatMap(({ kind, name, path }): Issue | [] => {
-    if (kind === "tool" && !tools.has(name)) {
-      const near = nearest(name, tools.keys());
-      return near ? { code: "missing_tool", path, message: `No tool is named ${name}; did you mean ${near}?` } : [];
-    }
-    const near = kind === "node_type" ? nearest(name, catalog.nodeTypes.keys()) : undefined;
-    if (near === undefined) return [];
-    const message = `Unknown node type ${name}. Pass your own in nodeTypes; did you mean ${near}?`;
-    return { code: "unknown_type", path, message };
+  const given = { ...codecOptions(options), ...catalog };
+  return needs.flatMap((need) => {
+    const issue = need.kind === "tool" || need.kind === "node_type" ? unmet(need, given) : undefined;
+    if (!issue?.hint) return [];
+    if (need.kind === "node_type") return issue;
+    return issueOf(issue.code, issue.path, [
+      `No tool is named ${need.name}`,
+      spellingHint(need.name, given.tools.keys()),
+    ]);
   });
 }
 

@@ -1,10 +1,10 @@
 /** Writes a read document in another format. */
-import { type Issue, type Path, throwIfAny } from "../base/issues.ts";
+import { explain, type Issue, issueOf, type Path, type Reason, reissued, throwIfAny } from "../base/issues.ts";
 import { isMapping, type Mapping } from "../base/mapping.ts";
 import { Bare } from "../codec/bare.ts";
 import { fileError, pathOf, refuseIfPresent, urlOf } from "../io/file.ts";
 import { warn } from "../io/options.ts";
-import { reissued, validDocument } from "../io/read.ts";
+import { validDocument } from "../io/read.ts";
 import { documentText, writeDocument } from "../io/save.ts";
 import { moveStores } from "../io/store_paths.ts";
 import { hasJsonComments, looksLikeJson } from "../syntax/json.ts";
@@ -22,8 +22,8 @@ export async function convert(source: GraphSource, options: ConvertOptions): Pro
   throwIfAny(reading.place(unclearScalars(reading)));
   const comments = lostComments(reading);
   if (comments.length > 0 && to !== undefined && isFile(source) && urlOf(source).href === urlOf(to).href) {
-    const message = "Converting the file in place would lose its comments. Write to another file";
-    throw fileError(pathOf(to), "file", message);
+    const reason: Reason = ["Converting the file in place would lose its comments", "Write to another file"];
+    throw fileError(pathOf(to), "file", reason);
   }
   if (to !== undefined && isFile(source)) moveStores(document, urlOf(source), urlOf(to));
   const unkept: Issue[] = [];
@@ -54,12 +54,12 @@ function unclearScalars({ needs, text, dialect }: Inspected): Issue[] {
   return unknown.flatMap(({ name, path }) => {
     const holder = path.slice(0, -1);
     const settings = holder.reduce((value, key) => (value as Mapping | undefined)?.[key], root);
-    return bareIn(settings, holder).map(([path, { text }]) => ({
-      code: "unknown_type",
-      path,
-      message: `What ${text} means here depends on the type ${name}. Pass your own in nodeTypes, ` +
-        "or write it as quoted text, true, false or a plain number",
-    }));
+    return bareIn(settings, holder).map(([path, { text }]) =>
+      issueOf("unknown_type", path, [
+        `What ${text} means here depends on the type ${name}`,
+        "Pass your own in nodeTypes, or write it as quoted text, true, false or a plain number",
+      ])
+    );
   });
 }
 
@@ -85,7 +85,9 @@ function lostComments({ text }: Inspected): Issue[] {
 function relativePaths({ needs }: Inspected): Issue[] {
   const first = needs.find(({ kind, name }) => kind === "reference" && /^\.\.?\//.test(name));
   if (!first) return [];
-  const message = `References such as ${first.name} are kept as written, and now start from another folder. ` +
-    "Move the modules too, or correct the references";
-  return [{ code: "missing_reference", path: first.path, message }];
+  const reason: Reason = [
+    `References such as ${first.name} are kept as written, and now start from another folder`,
+    "Move the modules too, or correct the references",
+  ];
+  return [{ code: "missing_reference", path: first.path, ...explain(reason) }];
 }

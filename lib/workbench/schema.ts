@@ -22,7 +22,7 @@ const CODE_SECTION: Mapping = {
 
 export function schemaOf({ dialect = "native", ...types }: SchemaOptions): JsonSchema {
   if (dialect !== "native" && dialect !== "authoring") {
-    throw refusal("invalid_value", [], `There is no schema for ${dialect}. Use native or authoring`);
+    throw refusal("invalid_value", [], [`There is no schema for ${dialect}`, "Use native or authoring"]);
   }
   const catalog = codecOptions(types);
   const writer = new SchemaWriter();

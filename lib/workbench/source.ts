@@ -35,7 +35,7 @@ export async function inspect(source: GraphSource, options: GraphIoOptions): Pro
     return { ...await readSource(sourceOf(document), catalog), catalog };
   }
   if (typeof source === "string" && source.includes("\n")) {
-    throw refusal("invalid_value", [], "A string is taken as a path. Pass a graph's text as { text }");
+    throw refusal("invalid_value", [], ["A string is taken as a path", "Pass a graph's text as { text }"]);
   }
   if (!isFile(source) && typeof source?.text !== "string") {
     throw refusal("invalid_value", [], "Expected a Graph, a path or { text }");

@@ -1,5 +1,5 @@
 /** Wiring that loads and runs, but most likely not as its author meant. */
-import { formatPath, type Issue, type IssueCode, type Path, suggest } from "../base/issues.ts";
+import { formatPath, hintFor, type Issue, type IssueCode, issueOf, type Path, type Reason } from "../base/issues.ts";
 import type { Mapping } from "../base/mapping.ts";
 import { reachedFrom, reachTest } from "../base/reach.ts";
 import { END } from "../base/types.ts";
@@ -11,7 +11,7 @@ import { knownFields, misspeltFields } from "./fields.ts";
 import { entriesOf, type Flow, type FlowEdge, type FlowNode, isPool, namedTargets } from "./flow.ts";
 import { gateOf, unroutedVerdicts, verdictAt, verdictsOf } from "./verdicts.ts";
 
-type Warn = (code: IssueCode, path: Path, message: string) => void;
+type Warn = (code: IssueCode, path: Path, reason: Reason) => void;
 
 interface Habits {
   /** Whether an edge with no condition and no label comes from the order of the nodes, and not from a choice. */
@@ -22,7 +22,7 @@ interface Habits {
 
 export function wiringWarnings(flow: Flow, fallsThrough: boolean): Issue[] {
   const warnings: Issue[] = [];
-  checkFlow(flow, fallsThrough, (code, path, message) => warnings.push({ code, path, message }));
+  checkFlow(flow, fallsThrough, (code, path, reason) => warnings.push(issueOf(code, path, reason)));
   return warnings;
 }
 
@@ -65,14 +65,14 @@ function checkReach(flow: Flow, warn: Warn): void {
   if (isPool(flow)) return;
   if (entries.length === 0) {
     const first = nodes.keys().next().value;
-    if (first === undefined) warn("unreachable", path, "The graph has no nodes, so it cannot run. Add one");
-    else warn("unreachable", [...path, "nodes"], `The graph has no entry, so it cannot run. Add entry: ${first}`);
+    if (first === undefined) warn("unreachable", path, ["The graph has no nodes, so it cannot run", "Add one"]);
+    else warn("unreachable", [...path, "nodes"], ["The graph has no entry, so it cannot run", `Add entry: ${first}`]);
     return;
   }
   const reached = new Set(reachedFrom([...entries, ERROR_NODE], (name) => successors(nodes.get(name))));
   for (const node of nodes.values()) {
     if (reached.has(node.name)) continue;
-    warn("unreachable", node.path, `No route leads from the entry to ${node.name}. Add one, or remove the node`);
+    warn("unreachable", node.path, [`No route leads from the entry to ${node.name}`, "Add one, or remove the node"]);
   }
 }
 
@@ -104,9 +104,12 @@ function checkShadows(node: FlowNode, edgePath: (edge: FlowEdge) => Path, warn: 
         ? "Put this one before it"
         : "Give the first a condition, or list both targets in one edge to run both";
       const fate = edge.condition?.ref && !earlier.condition ? "is tried only if the node fails" : "is never taken";
-      const message = `${edgeName(edge)} ${fate}, because ${edgeName(earlier)} comes first and ` +
-        `${earlier.condition ? "holds whenever it does" : "always holds"}. ${fix}`;
-      warn("shadowed", edgePath(edge), `The edge ${message}`);
+      const reason: Reason = [
+        `The edge ${edgeName(edge)} ${fate}, because ${edgeName(earlier)} comes first and ` +
+        (earlier.condition ? "holds whenever it does" : "always holds"),
+        fix,
+      ];
+      warn("shadowed", edgePath(edge), reason);
       continue;
     }
     byCondition.set(key, edge);
@@ -118,15 +121,18 @@ function checkShadows(node: FlowNode, edgePath: (edge: FlowEdge) => Path, warn: 
   if (
     always && typeof next === "string" && next !== always.to && !gateOf(node) && !node.is("router")
   ) {
-    const message = `This is never used, because the edge ${edgeName(always)} always holds. Remove one of them`;
-    warn("shadowed", [...node.path, "default_next"], message);
+    const reason: Reason = [
+      `This is never used, because the edge ${edgeName(always)} always holds`,
+      "Remove one of them",
+    ];
+    warn("shadowed", [...node.path, "default_next"], reason);
   }
 }
 
 function checkBudget(node: FlowNode, path: Path, warn: Warn): void {
   const [own, loop] = [node.setting("max_iterations"), node.loop?.max_iterations];
   if (typeof own !== "number" || typeof loop !== "number" || own >= loop) return;
-  warn("shadowed", path, `The loop ends after ${own} rounds, the max_iterations of ${node.name}. Raise that too`);
+  warn("shadowed", path, [`The loop ends after ${own} rounds, the max_iterations of ${node.name}`, "Raise that too"]);
 }
 
 function checkGate(
@@ -147,9 +153,11 @@ function checkGate(
       if (
         edge.parallel || edge.condition?.kind === "error" || edge.to === onYes || edge.to === onNo
       ) continue;
-      const message = `The edge ${edgeName(edge)} is never taken, because ${yes} and ${no} decide first. ` +
-        "Name its target in one of them";
-      warn("shadowed", edgePath(edge), message);
+      const reason: Reason = [
+        `The edge ${edgeName(edge)} is never taken, because ${yes} and ${no} decide first`,
+        "Name its target in one of them",
+      ];
+      warn("shadowed", edgePath(edge), reason);
     }
   }
   if (onNo !== null) return;
@@ -157,14 +165,14 @@ function checkGate(
   const fallback = node.setting("default_next") as string | null ?? plain?.to;
   const decides = node.edges.some(({ condition, router }) => (condition && condition.kind !== "error") || router);
   if (!decides && (fallback === undefined || onYes === null || fallback === onYes)) {
-    const message = `Nothing routes ${gate.refusal}. Set ${no}, to ${END} if the branch should end there`;
-    warn("unrouted", node.path, message);
+    const reason: Reason = [`Nothing routes ${gate.refusal}`, `Set ${no}, to ${END} if the branch should end there`];
+    warn("unrouted", node.path, reason);
   }
 }
 
 function checkVerdicts(node: FlowNode, edgePath: (edge: FlowEdge) => Path, habits: Habits, warn: Warn): void {
   if (node.is("router") && entriesOf(node.setting("routes")).length === 0) {
-    warn("unrouted", node.path, "The router has nothing to choose from. Add routes");
+    warn("unrouted", node.path, ["The router has nothing to choose from", "Add routes"]);
   }
   const verdicts = verdictsOf(node);
   if (!verdicts) return;
@@ -172,7 +180,7 @@ function checkVerdicts(node: FlowNode, edgePath: (edge: FlowEdge) => Path, habit
   for (const edge of node.edges) {
     const verdict = verdictAt(edge);
     if (verdict === undefined || known.has(foldWords(verdict))) continue;
-    warn("shadowed", edgePath(edge), `${node.name} never gives the verdict ${verdict}${suggest(verdict, verdicts)}`);
+    warn("shadowed", edgePath(edge), [`${node.name} never gives the verdict ${verdict}`, hintFor(verdict, verdicts)]);
   }
   const unrouted = unroutedVerdicts(node) ?? [];
   const last = node.edges.find(({ condition }) => !condition);
@@ -184,8 +192,11 @@ function checkVerdicts(node: FlowNode, edgePath: (edge: FlowEdge) => Path, habit
   const isIgnored = node.is("std.judge") && !ends && !habits.routesVerdicts;
   if (unrouted.length === 0 || isChosen || !(first || isIgnored)) return;
   const fate = ends ? "the branch ends there" : `the run falls through to ${someTargets(fallback)}`;
-  const message = `Nothing routes the verdict ${unrouted.join(" or ")} of ${node.name}, so ${fate}. Add a route`;
-  warn("unrouted", first ? edgePath(first) : node.path, message);
+  const reason: Reason = [
+    `Nothing routes the verdict ${unrouted.join(" or ")} of ${node.name}, so ${fate}`,
+    "Add a route",
+  ];
+  warn("unrouted", first ? edgePath(first) : node.path, reason);
 }
 
 function checkGuards(node: FlowNode, fields: ReadonlySet<string> | undefined, warn: Warn): void {
@@ -193,25 +204,27 @@ function checkGuards(node: FlowNode, fields: ReadonlySet<string> | undefined, wa
   const hasGuards = !Array.isArray(guards) || guards.length > 0;
   if (node.is("guard")) {
     if (!hasGuards) {
-      warn("idle_guard", node.path, "The node has no guards, so everything passes. Add guards");
+      warn("idle_guard", node.path, ["The node has no guards, so everything passes", "Add guards"]);
     }
     const key = node.setting("target_key");
     if (typeof key === "string" && fields?.has(key) === false) {
-      const message = `No state field or output_key is named ${key}. Declare it, or correct the name`;
-      warn("idle_guard", [...node.path, "target_key"], message + suggest(key, fields));
+      const reason: Reason = [`No state field or output_key is named ${key}`, "Declare it, or correct the name"];
+      warn("idle_guard", [...node.path, "target_key"], [reason[0], reason[1], hintFor(key, fields)]);
     }
   }
   if (!node.is("prompt")) return;
   const asksToValidate = (given: Mapping): boolean => [given.flags].flat().includes("validate_output");
   const hasSchema = node.setting("output_schema") !== null;
   if (asksToValidate(node.given) && !hasSchema && !node.is("validate")) {
-    const message = "validate_output has no schema to check against. Add output_schema, or remove the flag";
-    warn("idle_guard", [...node.path, "flags"], message);
+    const reason: Reason = ["validate_output has no schema to check against", "Add output_schema, or remove the flag"];
+    warn("idle_guard", [...node.path, "flags"], reason);
   }
   if (hasGuards || (hasSchema && asksToValidate({ flags: node.setting("flags") }))) return;
   for (const edge of node.edges.filter(({ condition }) => condition?.kind === "guard_failed")) {
-    const message = `The edge ${edgeName(edge)} waits for a failed check, but ${formatPath([node.name])} has none. ` +
-      "Add guards, or output_schema with the validate_output flag";
-    warn("idle_guard", [...node.path.slice(0, -2), "edges", edge.index], message);
+    const reason: Reason = [
+      `The edge ${edgeName(edge)} waits for a failed check, but ${formatPath([node.name])} has none`,
+      "Add guards, or output_schema with the validate_output flag",
+    ];
+    warn("idle_guard", [...node.path.slice(0, -2), "edges", edge.index], reason);
   }
 }

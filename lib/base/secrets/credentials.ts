@@ -1,4 +1,5 @@
 /** Finds a credential that an MCP server's settings hold in clear. A `secret()` is no text, so it passes. */
+import type { ReasonParts } from "../issues.ts";
 import { isMapping, type Mapping } from "../mapping.ts";
 
 const NAME = /auth(?!or(?!i[sz]))|token(?!s|i[sz])|key(?!word)|secret|passw|cookie|credential|signature|jwt/i;
@@ -8,18 +9,18 @@ const VALUE = /(^|:)\s*(bearer|basic|token)\s+\S|^(sk|pk|gh[pousr]|xox[a-z])[-_]
 const OPTION = /^(?:--?)?[\w-]*(?:api[-_]?key|access[-_]key|token|secret|password|authorization|cookie)$/i;
 
 const FIX = 'Write {"$secret": "NAME"} in a file, or secret("NAME") in code';
+const SENSITIVE = { sensitive: true } as const;
 
 /** Says where the credential is, without showing it. `ignored` holds the server's unknown keys, such as `env`. */
-export function credentialIn({ headers, url, args }: Mapping, ignored: unknown): string | undefined {
+export function credentialIn({ headers, url, args }: Mapping, ignored: unknown): ReasonParts | undefined {
   const header = keyOfCredential(headers);
-  if (header !== undefined) return `The header ${header} is a credential. ${FIX}`;
-  if (isInUrl(url)) return `The url holds a credential. ${FIX}`;
+  if (header !== undefined) return [`The header ${header} is a credential`, FIX, SENSITIVE];
+  if (isInUrl(url)) return ["The url holds a credential", FIX, SENSITIVE];
   const place = Array.isArray(args) ? args.findIndex((word, index) => isInArgument(word, args[index - 1])) : -1;
-  if (place >= 0) return `Argument ${place + 1} holds a credential. ${FIX}`;
+  if (place >= 0) return [`Argument ${place + 1} holds a credential`, FIX, SENSITIVE];
   const key = [ignored, ...Object.values(ignored ?? {})].map(keyOfCredential).find((it) => it !== undefined);
-  return key === undefined
-    ? undefined
-    : `${key} is a credential, in a key that has no effect. Remove it, and give it by mcp({ env })`;
+  if (key === undefined) return undefined;
+  return [`${key} is a credential, in a key that has no effect`, "Remove it, and give it by mcp({ env })", SENSITIVE];
 }
 
 function keyOfCredential(values: unknown): string | undefined {

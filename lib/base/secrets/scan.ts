@@ -1,6 +1,6 @@
 /** Keeps the values of known secrets out of files and messages. */
 import type { Cursor } from "../cursor.ts";
-import type { Issue } from "../issues.ts";
+import { type Issue, mapTexts } from "../issues.ts";
 import { isMapping } from "../mapping.ts";
 import type { PlaceholderOptions } from "./placeholder.ts";
 import { TextSet } from "./text_set.ts";
@@ -33,7 +33,11 @@ export function refuseSecrets(document: unknown, secrets: Secrets, cursor: Curso
   const known = recognisable(secrets);
   const check = (text: string): void => {
     const name = nameIn(text, known);
-    if (name !== undefined) cursor.fail("unsavable", `This holds the secret ${name} in clear. Use secret("${name}")`);
+    if (name !== undefined) {
+      cursor.fail("unsavable", [`This holds the secret ${name} in clear`, `Use secret("${name}")`, {
+        sensitive: true,
+      }]);
+    }
   };
   const search = (value: unknown): void => {
     if (typeof value === "string") check(value);
@@ -54,9 +58,5 @@ export function withoutSecrets(issues: readonly Issue[], secrets: Secrets): read
   const known = issues.length > 0 && recognisable(secrets);
   if (!known) return issues;
   const clean = (text: string): string => known.values.replace(text, (value) => `<${known.names.get(value)}>`);
-  return issues.map((issue) => ({
-    ...issue,
-    message: clean(issue.message),
-    path: issue.path.map((key) => typeof key === "string" ? clean(key) : key),
-  }));
+  return issues.map((issue) => mapTexts(issue, clean));
 }

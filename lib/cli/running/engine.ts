@@ -1,10 +1,10 @@
 /** `--engine`: hands the run to a Restate server. This process needs only the graph's file. */
-import { reissued } from "../../io/read.ts";
+import { prefixed, reissued } from "../../base/issues.ts";
 import { RestateEngine } from "../../restate/engine.ts";
 import { readSavedGraph } from "../../restate/saved_graph.ts";
 import { EngineError } from "../../restate/server.ts";
 import type { RunResult } from "../../runner/options.ts";
-import { printIssues, withCommandFix } from "../report.ts";
+import { printIssues } from "../report.ts";
 import { flagArguments } from "../shell.ts";
 import { paint, type Terminal } from "../terminal.ts";
 import { asUsage } from "../user_code.ts";
@@ -23,11 +23,10 @@ export async function engineSetup(file: string, flags: SetupFlags, terminal: Ter
   const { text, warnings, place } = await readSavedGraph(file);
   await printIssues(terminal, warnings, { severity: "warning" });
   const refused = (error: unknown): never => {
-    throw reissued(error, (issues) =>
-      place(issues).map((issue) => {
-        const message = withCommandFix(issue.message);
-        return message === issue.message ? issue : { ...issue, message: `The worker says: ${message}` };
-      }));
+    throw reissued(
+      error,
+      (issues) => place(issues).map((issue) => issue.option ? prefixed("The worker says: ", issue) : issue),
+    );
   };
 
   const notice = setTimeout(() => terminal.say("Waiting for a worker"), QUIET_WAIT_MS);

@@ -1,12 +1,12 @@
 /** Turns `--inputs name=value` into state, each value read as its field's type. */
 import { Cursor } from "../../base/cursor.ts";
-import { GraphSerializationError, suggest, throwIfAny } from "../../base/issues.ts";
+import { GraphSerializationError, reissued, suggest, throwIfAny } from "../../base/issues.ts";
 import { mappingOf } from "../../base/mapping.ts";
 import type { State } from "../../base/types.ts";
 import { decodeValue } from "../../codec/value_decoder.ts";
 import { type FieldType, holdsType, type StateField } from "../../graph/state.ts";
 import { readTextFile } from "../../io/file.ts";
-import { mappingIn, reissued } from "../../io/read.ts";
+import { mappingIn } from "../../io/read.ts";
 import { parseJson } from "../../syntax/json.ts";
 import { parseText } from "../../syntax/text.ts";
 import type { Parsed } from "../../syntax/yaml/parse.ts";

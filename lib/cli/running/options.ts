@@ -1,9 +1,9 @@
 /** The flags that `run` and `resume` share, and the graph and run options that they give. */
 import { type Issue, suggest } from "../../base/issues.ts";
-import { allowStores } from "../../dialects/stargraph/nodes/agents.ts";
 import type { Graph } from "../../graph/graph.ts";
 import { loadGraph } from "../../io/load.ts";
 import type { GraphIoOptions } from "../../io/options.ts";
+import { allowStores } from "../../nodes/services.ts";
 import type { ExecutionOptions, ResumeOptions, RunOptions, RunResult } from "../../runner/options.ts";
 import { resumeGraph, runGraph } from "../../runner/run.ts";
 import type { Tool } from "../../settings/tool.ts";

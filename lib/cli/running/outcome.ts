@@ -1,5 +1,6 @@
 /** Prints how a run ended: its state on standard output, and what to do next on standard error. */
 import { Cursor } from "../../base/cursor.ts";
+import { issueOf } from "../../base/issues.ts";
 import { encodeValue } from "../../codec/value_encoder.ts";
 import { chainOutcome, outputOf } from "../../dialects/carl/nodes/history.ts";
 import type { RunResult } from "../../runner/options.ts";
@@ -34,7 +35,7 @@ export async function printProduct(terminal: Terminal, outcome: Outcome, asJson:
   terminal.out(
     !asJson ? printYaml(encode(state)) : printJson({
       status,
-      error: error && { ...error, message: withCommandFix(error.message) },
+      error: error && { code: error.code, node: error.node, message: withCommandFix(error) },
       ...chain && { output: chain.output, memory: encode(chain.memory) },
       state: encode(state),
       steps: steps.map(({ node, status, durationMs }) => ({ node, status, duration_ms: durationMs })),
@@ -51,7 +52,9 @@ export async function printProduct(terminal: Terminal, outcome: Outcome, asJson:
       resume,
     }),
   );
-  const unprinted = cursor.issues.map((issue) => ({ ...issue, message: "This is not data, so it is printed as null" }));
+  const unprinted = cursor.issues.map(({ code, path }) =>
+    issueOf(code, path, "This is not data, so it is printed as null")
+  );
   await printIssues(terminal, unprinted, { severity: "warning" });
 }
 
@@ -72,7 +75,7 @@ export function printEnding(terminal: Terminal, outcome: Outcome, quiet: boolean
     terminal.say(paint("yellow", "Paused"), `: ${totals}`);
   } else {
     const held = skipped.filter(({ after }) => after !== undefined).length;
-    const cause = withCommandFix(error!.message).replaceAll("\n", "\n    ");
+    const cause = withCommandFix(error!).replaceAll("\n", "\n    ");
     terminal.say(paint("red", "error: "), error!.node === undefined ? cause : `${error!.node}: ${cause}`);
     terminal.say(paint("red", "Failed"), `: ${totals}${held ? `, ${count(held, "dependent node")} skipped` : ""}`);
   }

@@ -94,14 +94,14 @@ function label(word: string): string {
   return word.padEnd(8);
 }
 
-function stepLine(name: string, { status, durationMs, usage, next, error, skip, again }: Step): Part[] {
+function stepLine(name: string, { status, durationMs, usage, next, error, errorParts, skip, again }: Step): Part[] {
   const tokens = usage.input + usage.output;
   const targets = again ? [] : next.map(({ to }) => to === END ? "end" : to);
   const reason = error ?? skip;
   const details = [
     [duration(durationMs), tokens > 0 && count(tokens, "token")].filter(Boolean).join(", "),
     targets.length > 0 && oneLine(`-> ${targets.join(", ")}`),
-    reason && oneLine(withCommandFix(reason)),
+    reason && oneLine(withCommandFix({ message: reason, ...errorParts })),
   ];
   return [paint(STATUS_STYLE[status], label(status)), name, "  ", paint("dim", details.filter(Boolean).join("  "))];
 }

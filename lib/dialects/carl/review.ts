@@ -1,5 +1,5 @@
 /** The rules that span a chain's steps. They read the native document, so they hold whatever the chain came from. */
-import { type Issue, type IssueCode, type Path, suggest } from "../../base/issues.ts";
+import { type Issue, type IssueCode, issueOf, type Path, type Reason, suggest } from "../../base/issues.ts";
 import { isMapping, type Mapping, snakeCase } from "../../base/mapping.ts";
 import { byTypeName } from "../../codec/catalog.ts";
 import type { NodeTypeInfo } from "../../graph/node.ts";
@@ -19,8 +19,8 @@ export interface Findings {
 const MOST_IN_CYCLE = 20;
 
 export function reviewChain(document: Mapping, findings: Findings, at: Path = []): void {
-  const report = (to: Issue[], code: IssueCode, message: string, ...path: Path): unknown =>
-    to.push({ code, path: [...at, ...path], message });
+  const report = (to: Issue[], code: IssueCode, reason: Reason, ...path: Path): unknown =>
+    to.push(issueOf(code, [...at, ...path], reason));
   const nodes = new Map(Object.entries(document.nodes ?? {}).filter(([, node]) => isMapping(node))) as Nodes;
   // With other nodes among its steps, a graph may be wired in any way.
   const isPure = findings.issues.length === 0 &&
@@ -33,8 +33,11 @@ export function reviewChain(document: Mapping, findings: Findings, at: Path = []
   if (Array.isArray(waves) && waves.every((name) => STEP_TYPES.has(nodes.get(name)?.type as string))) {
     const shown = waves.length > MOST_IN_CYCLE ? [...waves.slice(0, MOST_IN_CYCLE), "...", waves[0]!] : waves;
     const cycle = shown.map((name) => numbers.get(name) ?? name).join(" -> ");
-    const message = `These steps wait for each other in a cycle: ${cycle}. To repeat steps, use loop_back_to`;
-    report(findings.issues, "invalid_value", message, "nodes", waves[0]!);
+    const reason: Reason = [
+      `These steps wait for each other in a cycle: ${cycle}`,
+      "To repeat steps, use loop_back_to",
+    ];
+    report(findings.issues, "invalid_value", reason, "nodes", waves[0]!);
   }
 
   const grouped = new Set<unknown>();
@@ -43,15 +46,15 @@ export function reviewChain(document: Mapping, findings: Findings, at: Path = []
     for (const [place, name] of Array.isArray(group?.steps) ? group.steps.entries() : []) {
       const path = ["chain", "step_groups", index, "steps", place];
       if (grouped.has(name)) {
-        report(findings.issues, "duplicate", "The step is in a group already. Keep it in one", ...path);
+        report(findings.issues, "duplicate", ["The step is in a group already", "Keep it in one"], ...path);
       }
       grouped.add(name);
     }
   }
   for (const [name, { loop_back_to: start, sub_chain, agents }] of nodes) {
     if (start !== undefined && numbers.get(start as string)! > numbers.get(name)!) {
-      const message = "A loop goes back. Name this step or an earlier one";
-      report(findings.issues, "invalid_value", message, "nodes", name, "loop_back_to");
+      const reason: Reason = ["A loop goes back", "Name this step or an earlier one"];
+      report(findings.issues, "invalid_value", reason, "nodes", name, "loop_back_to");
     }
     if (isChain(sub_chain)) reviewChain(sub_chain, findings, [...at, "nodes", name, "sub_chain"]);
     for (const [agent, chain] of isMapping(agents) ? Object.entries(agents) : []) {
@@ -61,8 +64,11 @@ export function reviewChain(document: Mapping, findings: Findings, at: Path = []
   if (!isPure || findings.issues.length > 0 || Array.isArray(waves)) return;
   for (const [outer, inner] of rivalLoops(nodes, dependencies, waves, numbers)) {
     const number = numbers.get(inner);
-    const message = `Step ${number} loops inside this loop, and both could be going round at once. Depend on ${number}`;
-    report(findings.issues, "invalid_value", message, "nodes", outer, "loop_back_to");
+    const reason: Reason = [
+      `Step ${number} loops inside this loop, and both could be going round at once`,
+      `Depend on ${number}`,
+    ];
+    report(findings.issues, "invalid_value", reason, "nodes", outer, "loop_back_to");
   }
   const doubt = doubter(nodes, waves, numbers, at.length > 0);
   for (const [name, node] of nodes) {

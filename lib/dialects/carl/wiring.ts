@@ -1,5 +1,6 @@
 /** A chain's dependencies as a graph's wiring, and back. */
 import type { Cursor } from "../../base/cursor.ts";
+import type { Reason } from "../../base/issues.ts";
 import { isMapping, type Mapping, sameData } from "../../base/mapping.ts";
 import { END } from "../../base/types.ts";
 import { stepName } from "./nodes/reference.ts";
@@ -30,7 +31,7 @@ export function wire(steps: readonly Numbered[], cursor: Cursor): Wiring {
   for (const step of steps) {
     const { number, index } = step;
     if (!spots.has(number)) spots.set(number, { step, after: [], to: [] });
-    else cursor.fail("duplicate", `Another step has number ${number}. Renumber one`, "steps", index, "number");
+    else cursor.fail("duplicate", [`Another step has number ${number}`, "Renumber one"], "steps", index, "number");
   }
   for (const { step, after } of spots.values()) {
     step.dependencies.forEach((number, at) => {
@@ -53,12 +54,12 @@ export function wire(steps: readonly Numbered[], cursor: Cursor): Wiring {
   return wiring;
 }
 
-export function noStep(number: number | string): string {
-  return `No step has number ${number}. Name one that the chain has`;
+export function noStep(number: number): Reason {
+  return [`No step has number ${number}`, "Name one that the chain has"];
 }
 
 /** A way in which a document's wiring is not that of a chain. */
-export type OnFlaw = (node: string, message: string) => void;
+export type OnFlaw = (node: string, reason: Reason) => void;
 
 /** Each node's dependencies in a native document, in edge order. Parts that failed their checks are passed over. */
 export function dependenciesIn(document: Mapping, onFlaw: OnFlaw): Map<string, string[]> {
@@ -70,7 +71,9 @@ export function dependenciesIn(document: Mapping, onFlaw: OnFlaw): Map<string, s
     const from = edge.from as string;
     const setting = Object.keys(edge).find((key) => key !== "from" && key !== "to");
     if (setting !== undefined) onFlaw(from, `Its edge has a ${setting}, and a chain's dependency cannot`);
-    else if (sources.has(from)) onFlaw(from, "It has two edges, and only the first is taken. List all targets in one");
+    else if (sources.has(from)) {
+      onFlaw(from, ["It has two edges, and only the first is taken", "List all targets in one"]);
+    }
     if (setting !== undefined || edge.to === undefined) continue;
     sources.add(from);
     for (const to of [edge.to as string[]].flat()) if (to !== END) dependencies.get(to)?.push(from);
@@ -81,11 +84,11 @@ export function dependenciesIn(document: Mapping, onFlaw: OnFlaw): Map<string, s
     if (entries.has(name) !== (length === 0)) {
       onFlaw(
         name,
-        length === 0 ? "It depends on no step. Add it to entry" : "It has dependencies. Take it out of entry",
+        length === 0 ? ["It depends on no step", "Add it to entry"] : ["It has dependencies", "Take it out of entry"],
       );
     }
     if (Object.hasOwn(joins, name) ? !sameData(joins[name], { mode: "all" }) : length > 1) {
-      onFlaw(name, "A step runs once, after all its dependencies. Give it a join with mode: all and nothing else");
+      onFlaw(name, ["A step runs once, after all its dependencies", "Give it a join with mode: all and nothing else"]);
     }
   }
   return dependencies;

@@ -5,7 +5,15 @@
  * @module
  */
 import { MAX_DEPTH, TOO_DEEP } from "../../base/cursor.ts";
-import { GraphSerializationError, type Issue, type IssueCode, messageOf } from "../../base/issues.ts";
+import {
+  explain,
+  GraphSerializationError,
+  type Issue,
+  type IssueCode,
+  issueOf,
+  messageOf,
+  type Reason,
+} from "../../base/issues.ts";
 import { inOrder, isMapping, type Mapping, mayReorder, setKey } from "../../base/mapping.ts";
 import { textOf } from "../../codec/bare.ts";
 import { type Position, positionFinder } from "../position.ts";
@@ -67,21 +75,21 @@ function strictEventsOf(text: string, typed = text): Event[] {
     if (!(error instanceof YAMLException)) throw error;
     const position = positionFinder(typed)(error.mark?.position ?? 0);
     const deep = error.reason.includes("maxDepth");
-    const message = deep ? TOO_DEEP : `Not valid YAML: ${error.reason}${hintFor(error.reason, typed)}`;
+    const reason: Reason = deep ? TOO_DEEP : [`Not valid YAML: ${error.reason}`, fixFor(error.reason, typed)];
     // The library's error is left out, because it quotes lines that could hold a secret.
-    throw new GraphSerializationError([{ code: deep ? "limit" : "syntax", path: [], message, ...position }]);
+    throw new GraphSerializationError([{ ...issueOf(deep ? "limit" : "syntax", [], reason), ...position }]);
   }
 }
 
-function hintFor(reason: string, text: string): string {
-  if (/^\s*```/.test(text)) return ". Remove the Markdown fence around it";
-  if (/^\u00a0|:\u00a0/m.test(text)) return ". Replace its no-break spaces with plain ones";
-  if (reason.includes("missed comma")) return ". Add the comma, or quote text that holds { or [";
-  if (reason.includes("deficient")) return ". Indent this line further, or close the quote or bracket above it";
-  if (reason.includes("tab")) return ". Indent with spaces";
+function fixFor(reason: string, text: string): string | undefined {
+  if (/^\s*```/.test(text)) return "Remove the Markdown fence around it";
+  if (/^\u00a0|:\u00a0/m.test(text)) return "Replace its no-break spaces with plain ones";
+  if (reason.includes("missed comma")) return "Add the comma, or quote text that holds { or [";
+  if (reason.includes("deficient")) return "Indent this line further, or close the quote or bracket above it";
+  if (reason.includes("tab")) return "Indent with spaces";
   return /indentation|mapping|key/.test(reason)
-    ? '. Check the indentation, and quote text that holds ": " or starts with {'
-    : "";
+    ? 'Check the indentation, and quote text that holds ": " or starts with {'
+    : undefined;
 }
 
 /** Where a node starts in the text, or -1 for an empty one. */
@@ -122,7 +130,7 @@ class Constructor {
       const document = this.#value();
       this.#next++;
       if (value !== null && document !== null) {
-        this.#stop("syntax", "A file holds one document. Remove the others", root);
+        this.#stop("syntax", ["A file holds one document", "Remove the others"], root);
       }
       value ??= document;
     }
@@ -155,10 +163,17 @@ class Constructor {
   #warnIfCut(text: string, { style, valueEnd }: ScalarEvent): void {
     if (style !== SCALAR_STYLE.PLAIN || !text.includes(" ")) return;
     if (!/^ #[\p{L}\p{N}]/u.test(this.#text.slice(valueEnd, valueEnd + 4))) return;
-    const message =
-      "The text ends at #, which starts a comment. Quote the text to keep the rest, or put a space after #";
+    const reason: Reason = [
+      "The text ends at #, which starts a comment",
+      "Quote the text to keep the rest, or put a space after #",
+    ];
     this.#positionOf ??= positionFinder(this.#text);
-    this.#warnings.push({ code: "ignored", path: [...this.#path], message, ...this.#positionOf(valueEnd + 1) });
+    this.#warnings.push({
+      code: "ignored",
+      path: [...this.#path],
+      ...explain(reason),
+      ...this.#positionOf(valueEnd + 1),
+    });
   }
 
   #list(): unknown[] {
@@ -187,7 +202,7 @@ class Constructor {
         }
       } else if (mapping[key] === undefined || !Object.hasOwn(mapping, key)) order = add(mapping, key, value, order);
       else if (merged?.delete(key)) setKey(mapping, key, value);
-      else this.#fail("duplicate", `The key ${key} is given twice. Remove one`, event as NodeEvent);
+      else this.#fail("duplicate", [`The key ${key} is given twice`, "Remove one"], event as NodeEvent);
       this.#path.pop();
     }
     this.#next++;
@@ -208,7 +223,7 @@ class Constructor {
   #mergedEntries(value: unknown, event: NodeEvent): [string, unknown][] {
     const sources = [value].flat();
     if (sources.every(isMapping)) return sources.flatMap((source) => Object.entries(source));
-    this.#fail("syntax", "Only mappings can be merged with <<. Give an alias of one, or a list of them", event);
+    this.#fail("syntax", ["Only mappings can be merged with <<", "Give an alias of one, or a list of them"], event);
     return [];
   }
 
@@ -217,12 +232,12 @@ class Constructor {
     const anchor = this.#anchors.get(name) ??
       this.#stop(
         "syntax",
-        `No anchor &${name} ends above this alias. Define it first, or quote text that starts with *`,
+        [`No anchor &${name} ends above this alias`, "Define it first, or quote text that starts with *"],
         event,
       );
     this.#size += anchor.size;
     this.#aliasAllowance -= anchor.size;
-    if (this.#aliasAllowance < 0) this.#stop("limit", "Aliases repeat too much of the file. Use fewer", event);
+    if (this.#aliasAllowance < 0) this.#stop("limit", ["Aliases repeat too much of the file", "Use fewer"], event);
     return anchor.value;
   }
 
@@ -233,19 +248,19 @@ class Constructor {
   #tag(event: Exclude<NodeEvent, AliasEvent>): string {
     const tag = this.#text.slice(event.tagStart, event.tagEnd);
     if (tag !== "!!str" && !TYPED_TAGS.has(tag)) {
-      this.#fail("syntax", `The tag ${tag} is not supported. Remove it, or quote text that starts with !`, event);
+      this.#fail("syntax", [`The tag ${tag} is not supported`, "Remove it, or quote text that starts with !"], event);
     }
     return tag;
   }
 
-  #fail(code: IssueCode, message: string, event: NodeEvent): void {
+  #fail(code: IssueCode, reason: Reason, event: NodeEvent): void {
     this.#positionOf ??= positionFinder(this.#text);
     const offset = startOf(event);
-    this.#issues.push({ code, path: [...this.#path], message, ...offset < 0 ? {} : this.#positionOf(offset) });
+    this.#issues.push({ ...issueOf(code, [...this.#path], reason), ...offset < 0 ? {} : this.#positionOf(offset) });
   }
 
-  #stop(code: IssueCode, message: string, event: NodeEvent): never {
-    this.#fail(code, message, event);
+  #stop(code: IssueCode, reason: Reason, event: NodeEvent): never {
+    this.#fail(code, reason, event);
     throw new GraphSerializationError(this.#issues);
   }
 }

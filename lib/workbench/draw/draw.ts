@@ -1,4 +1,4 @@
-import { refusal } from "../../base/issues.ts";
+import { explain, type Reason, refusal } from "../../base/issues.ts";
 import { warn } from "../../io/options.ts";
 import { flowOf } from "../flow.ts";
 import { type GraphSource, outline } from "../source.ts";
@@ -15,11 +15,11 @@ export async function draw(source: GraphSource, options: DrawOptions): Promise<s
   for (const [key, choices] of Object.entries(CHOICES)) {
     const value = options[key as keyof typeof CHOICES];
     if (value === undefined || choices.includes(value)) continue;
-    throw refusal("invalid_value", [key], `Unknown ${key} ${value}. Use ${choices.join(" or ")}`);
+    throw refusal("invalid_value", [key], [`Unknown ${key} ${value}`, `Use ${choices.join(" or ")}`]);
   }
   const { format, result, direction, theme } = options;
   if (result !== undefined && !Array.isArray(result?.steps)) {
-    throw refusal("invalid_value", ["result"], "Expected the result of a run. Read a saved one with loadResult");
+    throw refusal("invalid_value", ["result"], ["Expected the result of a run", "Read a saved one with loadResult"]);
   }
   const { document, catalog } = await outline(source, options);
   const scene = sceneOf(flowOf(document, catalog), result ? [result] : []);
@@ -30,9 +30,12 @@ export async function draw(source: GraphSource, options: DrawOptions): Promise<s
   const text = printMermaid(scene, look);
   const arrows = scenesIn(scene).reduce((count, { arrows }) => count + arrows.length, 0);
   if (arrows > MERMAID_LIMITS.arrows || text.length > MERMAID_LIMITS.characters) {
-    const message = `Mermaid renders at most ${MERMAID_LIMITS.arrows} arrows and ${MERMAID_LIMITS.characters} ` +
-      "characters by default, and this has more. Raise its maxEdges and maxTextSize, or draw an SVG";
-    warn([{ code: "limit", path: [], message }], options);
+    const reason: Reason = [
+      `Mermaid renders at most ${MERMAID_LIMITS.arrows} arrows and ${MERMAID_LIMITS.characters} ` +
+      "characters by default, and this has more",
+      "Raise its maxEdges and maxTextSize, or draw an SVG",
+    ];
+    warn([{ code: "limit", path: [], ...explain(reason) }], options);
   }
   return text;
 }

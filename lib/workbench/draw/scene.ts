@@ -1,5 +1,5 @@
 /** What a picture shows, whatever it is drawn with: boxes, the arrows between them, and the path of a run. */
-import { refusal, suggest } from "../../base/issues.ts";
+import { type Reason, refusal, spellingHint } from "../../base/issues.ts";
 import { addTo } from "../../base/lists.ts";
 import { END } from "../../base/types.ts";
 import type { Run, Step, StepStatus } from "../../graph/step.ts";
@@ -119,8 +119,12 @@ function stepsByNode(steps: readonly Step[], known: ReadonlyMap<string, unknown>
   const byNode = new Map<string, Step[]>();
   for (const step of steps) {
     if (!known.has(step.node)) {
-      const message = `The run has a step of ${step.node}, which the graph lacks. Draw the graph that was run`;
-      throw refusal("missing_target", ["result"], message + suggest(step.node, known).replace(/; choose .*/s, ""));
+      const reason: Reason = [
+        `The run has a step of ${step.node}, which the graph lacks`,
+        "Draw the graph that was run",
+        spellingHint(step.node, known.keys()),
+      ];
+      throw refusal("missing_target", ["result"], reason);
     }
     addTo(byNode, step.node, step);
   }

@@ -1,5 +1,5 @@
 /** Writes a scene as one SVG with no script, link or font of its own. */
-import { refusal } from "../../base/issues.ts";
+import { type Reason, refusal } from "../../base/issues.ts";
 import {
   type Layout,
   layOut,
@@ -47,9 +47,12 @@ function checkSize(scene: Scene): void {
     for (const { from, to, back } of part.arrows) spans += back ? 1 : to.depth - from.depth;
   }
   if (boxes <= MOST.boxes && spans <= MOST.spans) return;
-  const message = `An SVG holds at most ${MOST.boxes} nodes, with arrows that span ${MOST.spans} rows in all. ` +
-    `This graph has ${boxes} and ${spans}. Draw it as Mermaid, or draw a part`;
-  throw refusal("limit", [], message);
+  const reason: Reason = [
+    `An SVG holds at most ${MOST.boxes} nodes, with arrows that span ${MOST.spans} rows in all. ` +
+    `This graph has ${boxes} and ${spans}`,
+    "Draw it as Mermaid, or draw a part",
+  ];
+  throw refusal("limit", [], reason);
 }
 
 /** Every rule is scoped, so that a picture can stand inline in a page, beside one of another theme. */

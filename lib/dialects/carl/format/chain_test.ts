@@ -15,6 +15,7 @@ import { mockModel, promptOf } from "../../../../testdata/mock_model.ts";
 import { assertRefused, inFreshProcess, issuesOf } from "../../../../testdata/refusals.ts";
 import { testFolder } from "../../../../testdata/test_folder.ts";
 import { LAYOUTS } from "./layout.ts";
+import { Cursor } from "../../../base/cursor.ts";
 import { CHAIN_FORMAT, migrateOnce } from "./version.ts";
 
 const fixture = (name) => `${import.meta.dirname}/../../../../testdata/chains/${name}`;
@@ -66,10 +67,10 @@ Deno.test("each migration makes its own change, and no other", () => {
   for (let to = 1; to <= CHAIN_FORMAT; to++) {
     const [before, expected] = [readJson(format(to - 1)), { ...readJson(format(to - 1)), format_version: to }];
     changes[to]?.(expected);
-    assert.deepEqual(migrateOnce(before, to, () => {}), expected);
+    assert.deepEqual(migrateOnce(before, to, new Cursor()), expected);
     assert.deepEqual(before, readJson(format(to - 1)));
   }
-  assert.equal(migrateOnce({ fail_fast: true }, 12, () => {}).fail_fast, true);
+  assert.equal(migrateOnce({ fail_fast: true }, 12, new Cursor()).fail_fast, true);
 });
 
 Deno.test("a newer format is refused as such, also in a nested chain", async () => {

@@ -37,6 +37,6 @@ export function toPlain(value: unknown, cursor: Cursor): unknown {
   if (marker === "$bigint" && !Number.isSafeInteger(Number(content))) return BigInt(content as string);
   return cursor.fail(
     "unsavable",
-    `Chain JSON cannot hold this ${marker.slice(1)}. Use plain JSON data, or save as yaml`,
+    [`Chain JSON cannot hold this ${marker.slice(1)}`, "Use plain JSON data, or save as yaml"],
   );
 }

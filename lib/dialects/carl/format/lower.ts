@@ -1,6 +1,6 @@
 /** Chain JSON to a native document. It moves keys and names steps; the native reader checks the values. */
 import { Cursor } from "../../../base/cursor.ts";
-import { type Issue, nearest, type Path, suggest } from "../../../base/issues.ts";
+import { hintFor, type Issue, nearest, type Path, type Reason } from "../../../base/issues.ts";
 import { isMapping, type Mapping, setKey } from "../../../base/mapping.ts";
 import { END } from "../../../base/types.ts";
 import { textOf } from "../../../codec/bare.ts";
@@ -50,12 +50,8 @@ function isEmpty(value: unknown): boolean {
 }
 
 class Lowering extends Cursor {
-  readonly warnings: Issue[] = [];
   /** Each ignored key, with where it first stands and the key that it may misspell. */
   readonly #ignored = new Map<string, { path: Path; near: string | undefined }>();
-
-  readonly #warn = (message: string, ...below: Path): void =>
-    void this.warnings.push({ code: "ignored", path: [...this.path, ...below], message });
 
   /** One warning for the whole file. */
   ignoredKeys(): Issue[] {
@@ -68,7 +64,7 @@ class Lowering extends Cursor {
   }
 
   chain(given: Mapping, native: Path): Mapping | undefined {
-    const source = migrate(given, this, this.#warn);
+    const source = migrate(given, this);
     const owner: Owner = { extra: undefined, depth: this.path.length, native };
     const read = this.#settings(source, TOP_SETTINGS, owner, TOP_KEYS, layout.UNSUPPORTED_IN_CHAIN);
     if (!isEmpty(read.replan_policy) && (read.replan_policy as Mapping).enabled !== false) {
@@ -127,10 +123,10 @@ class Lowering extends Cursor {
     const place = layout.LAYOUTS.get(stepType);
     if (!place) {
       const known = [...layout.LAYOUTS.keys()];
-      const message = layout.REFUSED_TYPES.includes(stepType)
-        ? `Steps of type ${stepType} are not supported. Use ${known.join(", ")}`
-        : `Unknown step type ${stepType}${suggest(stepType, known)}`;
-      this.fail("unknown_type", message, "step_type");
+      const reason: Reason = layout.REFUSED_TYPES.includes(stepType)
+        ? [`Steps of type ${stepType} are not supported`, `Use ${known.join(", ")}`]
+        : [`Unknown step type ${stepType}`, hintFor(stepType, known)];
+      this.fail("unknown_type", reason, "step_type");
       // It stands in, so that the steps around it can still be checked.
       return { type: "chain.human_input" };
     }
@@ -144,18 +140,14 @@ class Lowering extends Cursor {
       if (key !== configKey && key !== layout.OURS) this.#ignore(key, part, owner, []);
       else if (!isMapping(part)) this.fail("invalid_value", "Expected a mapping", key);
       else {
-        this.path.push(key);
-        Object.assign(
-          node,
-          this.#settings(part, key === configKey ? place.config : place.ours, owner, [], unsupported),
-        );
-        this.path.pop();
+        const keys = key === configKey ? place.config : place.ours;
+        Object.assign(node, this.below([key], () => this.#settings(part, keys, owner, [], unsupported)));
       }
     }
     const nesting = place.nesting?.fileKey;
     if (nesting && isEmpty(node[nesting])) {
       const name = layout.attachName([...native, nesting]);
-      this.#warn(`The file does not hold this step's ${nesting}. To run it, pass attach: { "${name}": ... }`);
+      this.warn([`The file does not hold this step's ${nesting}`, `To run it, pass attach: { "${name}": ... }`]);
       node[nesting] = { $runtime: name };
     }
     if (owner.extra) node.extra = toStored(owner.extra, this);
@@ -193,10 +185,7 @@ class Lowering extends Cursor {
   #field({ shape }: Field, key: string, value: unknown, owner: Owner): unknown {
     if (shape.kind === "choice" && value === "vector") return this.#refuse(key, "Use substring", "Vector search");
     if (typeof value !== "object" && shape.kind !== "target") return value;
-    this.path.push(key);
-    const converted = this.#value(shape, value, owner);
-    this.path.pop();
-    return converted;
+    return this.below([key], () => this.#value(shape, value, owner));
   }
 
   #value(shape: Shape, value: unknown, owner: Owner): unknown {
@@ -225,7 +214,7 @@ class Lowering extends Cursor {
   }
 
   #refuse(key: string, fix: string, what: string = key): undefined {
-    return this.fail("invalid_value", `${what} is not supported, and ignoring it would change the run. ${fix}`, key);
+    return this.fail("invalid_value", [`${what} is not supported, and ignoring it would change the run`, fix], key);
   }
 
   #ignore(key: string, value: unknown, owner: Owner, known: readonly string[]): void {

@@ -1,17 +1,17 @@
 /** Restates an issue of the native document in the chain's own keys and step numbers. */
-import type { Issue, Path } from "../../../base/issues.ts";
+import { type Issue, issueOf, type Path } from "../../../base/issues.ts";
 import { isMapping, type Mapping } from "../../../base/mapping.ts";
 import { textOf } from "../../../codec/bare.ts";
-import { stepName } from "../nodes/reference.ts";
+import { numberInName, stepName } from "../nodes/reference.ts";
 import { noStep } from "../wiring.ts";
 import { configKeyOf, GRAPH_KEYS, LAYOUTS, OURS, stepTypeOf } from "./layout.ts";
 
 export function restate(issue: Issue, source: Mapping): Issue {
-  const missing = issue.code === "missing_target" ? /^No node is named step_(-?\d+)/.exec(issue.message) : null;
-  const path = pathIn(source, issue.path, /^Add (\w+):/.exec(issue.message)?.[1]);
-  const message = missing ? noStep(missing[1]!) : issue.message;
-  if (path.at(-1) === "max_workers") return { ...issue, path, message: 'Expected a whole number from 1, or "auto"' };
-  return { ...issue, path, message };
+  const { code, subject } = issue;
+  const path = pathIn(source, issue.path, code === "missing_key" ? subject : undefined);
+  if (path.at(-1) === "max_workers") return issueOf(code, path, 'Expected a whole number from 1, or "auto"');
+  const number = code === "missing_target" ? numberInName(subject ?? "") : undefined;
+  return number === undefined ? { ...issue, path } : issueOf(code, path, noStep(number));
 }
 
 const indexes = new WeakMap<unknown[], Map<unknown, number>>();

@@ -1,6 +1,6 @@
 /** Chain JSON's formats, and the steps between them. */
 import type { Cursor } from "../../../base/cursor.ts";
-import { FormatNewerError, type Path } from "../../../base/issues.ts";
+import { FormatNewerError } from "../../../base/issues.ts";
 import { isMapping, type Mapping } from "../../../base/mapping.ts";
 import { textOf } from "../../../codec/bare.ts";
 import { configKeyOf, stepTypeOf } from "./layout.ts";
@@ -10,35 +10,39 @@ export const CHAIN_FORMAT = 15;
 /** The release of CARL whose format that is. */
 export const CARL_RELEASE = "0.5.2";
 
-export type Warn = (message: string, ...path: Path) => void;
-
 /** The step to each format from the one before. The others only added step types. None changes its input. */
-const MIGRATIONS: Readonly<Record<number, (chain: Mapping, warn: Warn) => Mapping>> = {
+const MIGRATIONS: Readonly<Record<number, (chain: Mapping, cursor: Cursor) => Mapping>> = {
   1: ({ version: _, ...chain }) => chain,
-  6: (chain, warn) => ({
+  6: (chain, cursor) => ({
     ...chain,
-    steps: Array.isArray(chain.steps) ? chain.steps.map((step, at) => withoutFallback(step, at, warn)) : chain.steps,
+    steps: Array.isArray(chain.steps) ? chain.steps.map((step, at) => withoutFallback(step, at, cursor)) : chain.steps,
   }),
   9: (chain) => ({ chain_tools: [], ...chain }),
   12: (chain) => ({ fail_fast: false, ...chain }),
 };
 
-function withoutFallback(step: unknown, index: number, warn: Warn): unknown {
+function withoutFallback(step: unknown, index: number, cursor: Cursor): unknown {
   if (!isMapping(step) || stepTypeOf(step.step_type) !== "human_input") return step;
   const key = configKeyOf(step);
   if (!isMapping(step[key]) || !("fallback_value" in step[key])) return step;
   const { fallback_value: _, ...config } = step[key];
-  warn("Format 6 dropped fallback_value, so this step fails if no answer comes", "steps", index, key, "fallback_value");
+  cursor.warn(
+    "Format 6 dropped fallback_value, so this step fails if no answer comes",
+    "steps",
+    index,
+    key,
+    "fallback_value",
+  );
   return { ...step, [key]: config };
 }
 
 /** Takes a chain one format on. */
-export function migrateOnce(chain: Mapping, to: number, warn: Warn): Mapping {
-  return { ...MIGRATIONS[to]?.(chain, warn) ?? chain, format_version: to };
+export function migrateOnce(chain: Mapping, to: number, cursor: Cursor): Mapping {
+  return { ...MIGRATIONS[to]?.(chain, cursor) ?? chain, format_version: to };
 }
 
 /** Takes a chain to the newest format. A newer one throws, since nothing else in it can be judged. */
-export function migrate(chain: Mapping, cursor: Cursor, warn: Warn): Mapping {
+export function migrate(chain: Mapping, cursor: Cursor): Mapping {
   const stated = textOf(chain.format_version ?? 0) ?? "";
   if (!/^\d+(\.0*)?$/.test(stated)) {
     cursor.fail("invalid_value", `Expected a whole number, up to ${CHAIN_FORMAT}`, "format_version");
@@ -46,6 +50,6 @@ export function migrate(chain: Mapping, cursor: Cursor, warn: Warn): Mapping {
   }
   const from = Number(stated);
   if (from > CHAIN_FORMAT) throw new FormatNewerError(from, CHAIN_FORMAT, { path: [...cursor.path, "format_version"] });
-  for (let to = from + 1; to <= CHAIN_FORMAT; to++) chain = migrateOnce(chain, to, warn);
+  for (let to = from + 1; to <= CHAIN_FORMAT; to++) chain = migrateOnce(chain, to, cursor);
   return chain;
 }

@@ -37,7 +37,6 @@ function offValues(unsupported: layout.Unsupported): Mapping {
 }
 
 class Writer extends Cursor {
-  readonly warnings: Issue[] = [];
   /** Those of the chain that is being written. */
   #numbers: ReadonlyMap<string, number> = new Map();
   #nesting = 0;
@@ -46,17 +45,24 @@ class Writer extends Cursor {
     const nodes = (document.nodes ?? {}) as Record<string, Mapping>;
     const strangers = Object.entries(nodes).filter(([, node]) => !layoutOf(node));
     for (const [name, { type }] of strangers) {
-      this.fail("unsavable", `A ${type} node is no step of a chain. Save this graph as yaml or json`, "nodes", name);
+      this.fail(
+        "unsavable",
+        [`A ${type} node is no step of a chain`, "Save this graph as yaml or json"],
+        "nodes",
+        name,
+      );
     }
     if (strangers.length > 0) return undefined;
     if (Object.keys(nodes).length === 0) return this.fail("unsavable", "A chain needs at least one step", "nodes");
     if (this.#nesting > layout.MOST_NESTED) {
-      return this.fail("limit", `CARL loads chains nested up to ${layout.MOST_NESTED} deep. Flatten it`);
+      return this.fail("limit", [`CARL loads chains nested up to ${layout.MOST_NESTED} deep`, "Flatten it"]);
     }
     for (const key in document) if (!DOCUMENT_KEYS.has(key)) this.#lacks(key);
     const dependencies = dependenciesIn(document, (name, message) => this.fail("unsavable", message, "nodes", name));
     const cycle = wavesOf(dependencies);
-    if (Array.isArray(cycle)) this.fail("unsavable", "The step is in a cycle. Use loop_back_to", "nodes", cycle[0]!);
+    if (Array.isArray(cycle)) {
+      this.fail("unsavable", ["The step is in a cycle", "Use loop_back_to"], "nodes", cycle[0]!);
+    }
 
     const outer = this.#numbers;
     this.#numbers = numbersOf(dependencies.keys());
@@ -68,34 +74,23 @@ class Writer extends Cursor {
       ...this.#settings(layout.GRAPH_KEYS, document),
       max_workers: document.max_concurrency ?? "auto",
       trace_name: document.name ?? null,
-      ...this.#at("chain", () => this.#settings(layout.CHAIN_KEYS, settings)),
+      ...this.below(["chain"], () => this.#settings(layout.CHAIN_KEYS, settings)),
       ...offValues(layout.UNSUPPORTED_IN_CHAIN),
     };
     const choosers = choosersIn(nodes);
-    chain.steps = this.#at("nodes", () =>
+    chain.steps = this.below(["nodes"], () =>
       Object.entries(nodes).map(([name, node]) => {
         const listed = this.#dependencies(node, dependencies.get(name)!, choosers.get(name));
-        return this.#at(name, () => this.#step(name, node, listed));
+        return this.below([name], () => this.#step(name, node, listed));
       }));
-    this.#at("chain", () => this.#addExtra(chain, settings.extra));
+    this.below(["chain"], () => this.#addExtra(chain, settings.extra));
     this.#numbers = outer;
     this.#nesting--;
     return chain;
   }
 
-  #at<T>(key: string, write: () => T): T {
-    this.path.push(key);
-    const written = write();
-    this.path.pop();
-    return written;
-  }
-
   #lacks(key: string): void {
-    this.fail("unsavable", `Chain JSON has no ${key}. Remove it, or save as yaml or json`, key);
-  }
-
-  #warn(message: string): void {
-    this.warnings.push({ code: "ignored", path: [...this.path], message });
+    this.fail("unsavable", [`Chain JSON has no ${key}`, "Remove it, or save as yaml or json"], key);
   }
 
   /** As they were listed, if that still says what the edges do. */
@@ -111,7 +106,7 @@ class Writer extends Cursor {
   #step(name: string, node: Mapping, dependencies: number[]): Mapping {
     const { stepType, inline, config, ours, nesting } = layoutOf(node)!;
     const number = this.#numbers.get(name)!;
-    if (name !== stepName(number)) this.#warn(`Chain JSON numbers its steps, so this one loads as ${stepName(number)}`);
+    if (name !== stepName(number)) this.warn(`Chain JSON numbers its steps, so this one loads as ${stepName(number)}`);
     for (const key in node) {
       if (!NODE_KEYS.has(key) && !inline.has(key) && !config.has(key) && !ours.has(key)) this.#lacks(key);
     }
@@ -146,7 +141,7 @@ class Writer extends Cursor {
     const value = field.fileKey in given ? given[field.fileKey] : storedDefault(field);
     const { shape } = field;
     const isPlain = typeof value !== "object" && (shape.kind === "text" || shape.kind === "number");
-    return value === null || isPlain ? value : this.#at(field.fileKey, () => this.#value(shape, value));
+    return value === null || isPlain ? value : this.below([field.fileKey], () => this.#value(shape, value));
   }
 
   #value(shape: Shape, value: unknown): unknown {
@@ -167,19 +162,25 @@ class Writer extends Cursor {
         return this.chain(value as Mapping);
       case "function": {
         const name = layout.attachName(this.path);
-        this.#warn(`Chain JSON holds no functions, so this is runtimeOnly. To run it, pass attach: { "${name}": ... }`);
+        this.warn([
+          "Chain JSON holds no functions, so this is runtimeOnly",
+          `To run it, pass attach: { "${name}": ... }`,
+        ]);
         return { $runtime: name };
       }
       case "schema":
         if (!isStoredCode(value)) return toPlain(value, this);
-        return this.fail("unsavable", "Chain JSON holds JSON Schema only. Give one, as z.toJSONSchema(schema) does");
+        return this.fail("unsavable", [
+          "Chain JSON holds JSON Schema only",
+          "Give one, as z.toJSONSchema(schema) does",
+        ]);
       default:
         return toPlain(value, this);
     }
   }
 
   #addExtra(written: Mapping, extra: unknown): void {
-    if (extra !== undefined) this.#at("extra", () => this.#merge(written, toPlain(extra, this) as Mapping));
+    if (extra !== undefined) this.below(["extra"], () => this.#merge(written, toPlain(extra, this) as Mapping));
   }
 
   #merge(written: Mapping, extra: Mapping): void {
@@ -187,8 +188,8 @@ class Writer extends Cursor {
       const held = written[key];
       if (!Object.hasOwn(written, key)) setKey(written, key, value);
       else if (typeof held === "object" && held !== null && isMapping(value)) {
-        this.#at(key, () => this.#merge(held as Mapping, value));
-      } else this.fail("unsavable", `This would overwrite the chain's own ${key}. Remove it`, key);
+        this.below([key], () => this.#merge(held as Mapping, value));
+      } else this.fail("unsavable", [`This would overwrite the chain's own ${key}`, "Remove it"], key);
     }
   }
 }

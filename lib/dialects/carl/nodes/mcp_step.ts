@@ -3,7 +3,7 @@ import { z } from "zod";
 import type { Mapping } from "../../../base/mapping.ts";
 import { credentialIn } from "../../../base/secrets/credentials.ts";
 import { defineNodeType, type NodeType } from "../../../graph/node.ts";
-import { defineService, type Service } from "../../../graph/service.ts";
+import { type McpReply, mcpService, notAllowed } from "../../../nodes/services.ts";
 import type { ChainMcpSettings } from "../../../nodes/settings.gen.ts";
 import { orNull } from "../settings.ts";
 import { CHAIN_STEP, referenceMap } from "./base.ts";
@@ -11,18 +11,6 @@ import { valueAt } from "./python.ts";
 import type { Scope, StepContext } from "./scope.ts";
 import { runStep, within, type Work } from "./step.ts";
 import { resultOf } from "./tool_step.ts";
-
-export type McpServer = ChainMcpSettings["server"];
-
-/** A tool's reply: its text, and its structured content if it has any. */
-export interface McpReply {
-  readonly text: string;
-  readonly data?: unknown;
-}
-
-export type McpCall = (server: McpServer, tool: string, args: Mapping, signal: AbortSignal) => Promise<McpReply>;
-
-export const mcpService: Service<McpCall> = defineService();
 
 /** A chain's step that calls a tool of an MCP server. The run must allow the server, with `mcp()` from `./mcp`. */
 export const chainMcpNode: NodeType<ChainMcpSettings, "server" | "toolName"> = defineNodeType({
@@ -45,30 +33,10 @@ export const chainMcpNode: NodeType<ChainMcpSettings, "server" | "toolName"> = d
   },
   check({ server, extra }, { filled }) {
     const problem = filled ? undefined : credentialIn(server, valueAt(extra, ["step_config", "server"]));
-    return problem ? ["server", problem] : undefined;
+    return problem && ["server", ...problem];
   },
   run: (context) => runStep(context, callServer),
 });
-
-/** The server as the caller allows it: its URL, or its command line with JSON quotes around unusual words. */
-export function addressOf({ serverName, transport, command, args, url }: McpServer): string {
-  const [key, first] = transport === "stdio" ? ["command", command] : ["url", url];
-  if (!first) throw new Error(`The MCP server ${serverName} has transport ${transport}. Give it a ${key}`);
-  if (transport !== "stdio") return first;
-  // A program's name is quoted if it could pass for a URL.
-  const isPlain = (word: string, index: number): boolean =>
-    /^[\w@%+=:,./-]+$/.test(word) && (index > 0 || !word.includes(":"));
-  return [first, ...args].map((word, index) => isPlain(word, index) ? word : JSON.stringify(word)).join(" ");
-}
-
-export function notAllowed(server: McpServer): Error {
-  const text = addressOf(server);
-  // A secret that was escaped twice would not be found and hidden.
-  const address = text.includes("\\") ? `String.raw\`${text}\`` : JSON.stringify(text);
-  return new Error(
-    `The MCP server ${server.serverName} is not allowed. If you trust it, pass services: [mcp({ allow: [${address}] })]`,
-  );
-}
 
 async function callServer(context: StepContext<ChainMcpSettings>, scope: Scope): Promise<Work> {
   const { server, toolName, argumentMapping, timeout } = context.settings;

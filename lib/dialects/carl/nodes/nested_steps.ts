@@ -1,6 +1,6 @@
 /** The steps that run another chain. */
 import { z } from "zod";
-import { messageOf, suggest } from "../../../base/issues.ts";
+import { hintFor, messageOf } from "../../../base/issues.ts";
 import { isMapping } from "../../../base/mapping.ts";
 import { type Graph, graphOf, partsOf } from "../../../graph/graph.ts";
 import { defineNodeType, type GraphNode, type NodeType } from "../../../graph/node.ts";
@@ -67,7 +67,7 @@ export const chainSupervisorNode: NodeType<ChainSupervisorSettings, "routingProm
     if (!isMapping(agents)) return undefined;
     if (Object.keys(agents).length === 0) return ["agents", "Give the supervisor at least one agent"];
     if (typeof fallbackAgent !== "string" || Object.hasOwn(agents, fallbackAgent)) return undefined;
-    return ["fallbackAgent", `No agent is named ${fallbackAgent}${suggest(fallbackAgent, Object.keys(agents))}`];
+    return ["fallbackAgent", `No agent is named ${fallbackAgent}`, hintFor(fallbackAgent, Object.keys(agents))];
   },
   waitsForEarlier,
   run: (context) => runStep(context, supervise),

@@ -1,6 +1,6 @@
 /** What every step of a chain does around its own work: skipping, caching, metrics and looping. */
 import { messageOf } from "../../../base/issues.ts";
-import { after } from "../../../base/timer.ts";
+import { after, timeoutError } from "../../../base/timer.ts";
 import type { Awaitable } from "../../../base/types.ts";
 import type { NodeOutcome } from "../../../graph/context.ts";
 import { asText } from "../../../model/messages.ts";
@@ -113,13 +113,11 @@ async function measured({ settings }: StepContext, output: ChainOutput): Promise
   return { ...output, metrics: Object.fromEntries(scores), ...warnings.length > 0 && { warning: warnings.join(". ") } };
 }
 
-export const TIMED_OUT = "Timed out after";
-
 /** Gives work a signal that aborts when its time is up. */
 export async function within<T>(seconds: number | null, work: (signal?: AbortSignal) => Promise<T>): Promise<T> {
   if (seconds === null) return await work();
   const controller = new AbortController();
-  const stop = (): void => controller.abort(new Error(`${TIMED_OUT} ${seconds} s`));
+  const stop = (): void => controller.abort(timeoutError(`Timed out after ${seconds} s`));
   const cancel = after(seconds * 1000, stop);
   try {
     return await work(controller.signal);

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { isTimeout } from "../../../base/timer.ts";
 import { defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
 import { type Answered, runCalls, toolboxOf } from "../../../model/tool_loop.ts";
@@ -8,7 +9,7 @@ import { INERT, orNull } from "../settings.ts";
 import { CHAIN_STEP, referenceMap } from "./base.ts";
 import { numberIn, parsedOrSame, resultText, truthy } from "./python.ts";
 import type { Scope, StepContext } from "./scope.ts";
-import { runStep, TIMED_OUT, within, type Work } from "./step.ts";
+import { runStep, within, type Work } from "./step.ts";
 
 /** A chain's step that calls a tool, with arguments read from references. */
 export const chainToolNode: NodeType<ChainToolSettings, "toolName"> = defineNodeType({
@@ -49,7 +50,7 @@ async function useTool(context: Context, scope: Scope): Promise<Work> {
   const { toolName, errorRecovery } = context.settings;
   const args = argumentsOf(context.settings, scope);
   let answer = await attempt(context, toolName, args);
-  const timedOut = (): boolean => answer.text.startsWith(TIMED_OUT);
+  const timedOut = (): boolean => isTimeout(answer.thrown);
   for (let retry = 0; answer.failed && !timedOut() && retry < (errorRecovery?.retryMax ?? 0); retry++) {
     await context.sleep(errorRecovery!.retryDelay * 1000);
     answer = await attempt(context, toolName, args);

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { suggest } from "../../../base/issues.ts";
+import { hintFor } from "../../../base/issues.ts";
 import { type BrokenRule, defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
 import type { AutonomousSettings } from "../../../nodes/settings.gen.ts";
@@ -28,6 +28,6 @@ function checkPoolNames(settings: AutonomousSettings): BrokenRule | undefined {
   const pool = new Set(settings.nodePool.map((node) => node.name));
   for (const key of ["entryNode", "terminalNodes", "answerNode"] as const) {
     const missing = [settings[key]].flat().find((name) => typeof name === "string" && !pool.has(name));
-    if (typeof missing === "string") return [key, `The pool has no node named ${missing}${suggest(missing, pool)}`];
+    if (typeof missing === "string") return [key, `The pool has no node named ${missing}`, hintFor(missing, pool)];
   }
 }

@@ -19,7 +19,7 @@ function checkMerging(
   { mergeStrategy, mergeFn }: Pick<ParallelSettings, keyof typeof merging>,
 ): BrokenRule | undefined {
   if (mergeStrategy !== "custom" || mergeFn !== null) return undefined;
-  return ["mergeStrategy", "The custom strategy needs a function. Add merge_fn"];
+  return ["mergeStrategy", "The custom strategy needs a function", "Add merge_fn"];
 }
 
 /** Runs nested nodes side by side, and merges their outputs. */
@@ -33,7 +33,7 @@ export const parallelNode: NodeType<ParallelSettings> = defineNodeType({
     const { nodes } = context.settings;
     const outcomes = await runBranches(context, nodes.map((node) => ({ node, overrides: {} })));
     const failed = outcomes.findIndex(({ error }) => error !== undefined);
-    if (failed >= 0) return { error: failureOf(nodes[failed]!, outcomes[failed]!), denied: outcomes[failed]!.denied };
+    if (failed >= 0) return failureOf(nodes[failed]!, outcomes[failed]!);
     const { output, delta } = await merge(context, nodes, outcomes.map(({ output }) => output));
     const results = outcomes.flatMap(({ delta }) => exchangesIn(messagesIn(delta))).filter(({ failed }) => !failed);
     return { output, delta: { ...delta, ...observed(results) } };

@@ -41,11 +41,16 @@ export async function runPool(context: Context): Promise<NodeOutcome> {
   const terminals = terminalNodes.length > 0 ? terminalNodes.map(named) : flagged("terminal");
   const steps: Taken[] = [];
   const delta: State[] = [];
-  const outcome = (error?: string): NodeOutcome => ({ output: { steps, total: steps.length }, delta, error });
+  const outcome = ({ error, errorParts }: NodeOutcome = {}): NodeOutcome => ({
+    output: { steps, total: steps.length },
+    delta,
+    error,
+    errorParts,
+  });
   let { state } = context;
 
   /** Runs a node's turn, and gives its failure if it had one. */
-  async function take({ node, reason }: Choice): Promise<string | undefined> {
+  async function take({ node, reason }: Choice): Promise<NodeOutcome | undefined> {
     const turn = await runTurn(context, node, state);
     const { error, output = null } = turn;
     steps.push({ node: node.name, reason, ...(error === undefined ? { output } : { error }) });

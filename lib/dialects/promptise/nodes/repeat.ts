@@ -42,7 +42,7 @@ async function runLoop(context: NodeContext<LoopSettings>): Promise<NodeOutcome>
   for (let pass = 0; pass < maxLoopIterations && !await condition?.(state); pass++) {
     const turn = await runTurn(context, bodyNode, state);
     delta.push(...turn.delta);
-    if (turn.error !== undefined) return { delta, error: failureOf(bodyNode, turn), denied: turn.denied };
+    if (turn.error !== undefined) return { delta, ...failureOf(bodyNode, turn) };
     state = turn.state;
   }
   return { output: state.loop_result ?? null, delta };
@@ -56,19 +56,16 @@ async function runRetry(context: NodeContext<RetrySettings>): Promise<NodeOutcom
   let { state } = context;
   for (let retries = 0;; retries++) {
     // An attempt goes on from the last good round, so a failed model call repeats no tool call.
-    const { state: reached, ...turn } = await runTurn(context, wrappedNode, state);
+    const turn = await runTurn(context, wrappedNode, state);
     delta.push(...turn.delta);
     if (turn.error === undefined) return { ...turn, delta };
-    if (turn.denied) return { delta, error: failureOf(wrappedNode, turn), denied: true };
+    if (turn.denied) return { delta, ...failureOf(wrappedNode, turn) };
     if (retries === maxRetries) {
-      return {
-        delta,
-        error: `The nested node ${wrappedNode.name} failed on attempt ${retries + 1}, its last. ${turn.error}`,
-      };
+      return { delta, ...failureOf(wrappedNode, turn, ` on attempt ${retries + 1}, its last`) };
     }
     const note = { _retry_attempt: retries + 1, _retry_error: turn.error, _retry_node: wrappedNode.name };
     delta.push(note);
-    state = context.apply(reached, note);
+    state = context.apply(turn.state, note);
     await context.sleep(Math.min(backoffFactor * 2 ** retries, LONGEST_WAIT_SECONDS) * 1000);
   }
 }

@@ -1,5 +1,5 @@
 /** Warnings about what is legal, and seldom meant. */
-import type { Path } from "../../../base/issues.ts";
+import type { Path, Reason } from "../../../base/issues.ts";
 import { isMapping } from "../../../base/mapping.ts";
 import { approvalIn } from "../nodes/interrupt.ts";
 import { parseTemplate } from "../nodes/template_text.ts";
@@ -24,9 +24,11 @@ function warnOfSpills(nodes: readonly MountedNode[], { rules: all, checker, plac
     for (const start of [...new Set(starts)].sort((a, b) => a - b).slice(1)) {
       const { draft: before } = nodes[start - 1]!;
       if (before.kind === "halt" || all[start - 1]!.length > 0) continue;
-      const message = `${before.name} runs on into ${nodes[start]!.draft.name}, which is another branch of ${name}. ` +
-        "Give it a route, such as done, or that node if you mean it";
-      checker.warn(message, ...before.path);
+      const reason: Reason = [
+        `${before.name} runs on into ${nodes[start]!.draft.name}, which is another branch of ${name}`,
+        "Give it a route, such as done, or that node if you mean it",
+      ];
+      checker.warn(reason, ...before.path);
     }
   });
 }
@@ -46,7 +48,7 @@ function warnOfIdleRoutes(nodes: readonly MountedNode[], { rules, checker }: Sur
       node && when?.verdict !== undefined && !(included && approvalIn(when.verdict) === false)
     );
     const fix = type === "human" ? "Use kind: interrupt" : "Put a judge or classify node after it, and route that";
-    if (rule) checker.warn(`${name} does not write verdict, so its answer picks no route. ${fix}`, ...rule.path);
+    if (rule) checker.warn([`${name} does not write verdict, so its answer picks no route`, fix], ...rule.path);
   });
 }
 
@@ -56,8 +58,8 @@ function warnOfUnfilled({ draft, settings }: MountedNode, state: object, { check
     if (typeof text !== "string" || !text.includes("{") || !KINDS.has(draft.kind!)) return;
     for (const part of parseTemplate(text).parts) {
       if (typeof part === "string" || !Object.hasOwn(state, part.field)) continue;
-      const message = `Only a template fills {${part.field}}, so here it stays as typed. ${fix}`;
-      return checker.warn(message, ...draft.configPath, ...setting);
+      const reason: Reason = [`Only a template fills {${part.field}}, so here it stays as typed`, fix];
+      return checker.warn(reason, ...draft.configPath, ...setting);
     }
   };
   const useTemplate = "Fill it in a template node, and make that this node's input";

@@ -1,6 +1,6 @@
 /** The parts that authoring YAML and IR spell alike: names, targets and the `lm` block. */
 import { z } from "zod";
-import { type Path, suggest } from "../../../base/issues.ts";
+import { hintFor, type Path, type Reason } from "../../../base/issues.ts";
 import { isMapping, type Mapping } from "../../../base/mapping.ts";
 import { textOf } from "../../../codec/bare.ts";
 import { fieldsOf } from "../../../settings/shape.ts";
@@ -30,7 +30,7 @@ export function isBlank(value: unknown): boolean {
 
 export function checkKeys(checker: Checker, source: Mapping, keys: readonly string[], ...path: Path): void {
   for (const key in source) {
-    if (!keys.includes(key)) checker.fail("unknown_key", `Unknown key ${key}${suggest(key, keys)}`, ...path, key);
+    if (!keys.includes(key)) checker.fail("unknown_key", [`Unknown key ${key}`, hintFor(key, keys)], ...path, key);
   }
 }
 
@@ -38,13 +38,13 @@ export function checkName(checker: Checker, name: string, path: Path): void {
   if (NAME.test(name)) return;
   const tidy = name.toLowerCase().replace(/[^a-z0-9_.-]+/g, "-").replace(/^[_.-]+/, "");
   const rule = "Use lower-case letters, digits, _ . and -, and start with a letter or digit";
-  checker.fail("invalid_value", `"${name}" cannot be a name. ${rule}${tidy && `, as in ${tidy}`}`, ...path);
+  checker.fail("invalid_value", [`"${name}" cannot be a name`, `${rule}${tidy && `, as in ${tidy}`}`], ...path);
 }
 
 export function checkFieldName(checker: Checker, name: string, path: Path): void {
   if (IDENTIFIER.test(name)) return;
-  const message = `"${name}" cannot name a field. Use letters, digits and _, and do not start with a digit`;
-  checker.fail("invalid_value", message, ...path);
+  const reason: Reason = [`"${name}" cannot name a field`, "Use letters, digits and _, and do not start with a digit"];
+  checker.fail("invalid_value", reason, ...path);
 }
 
 /** The node's kind, or `undefined` after reporting that it has none. */

@@ -1,5 +1,5 @@
 /** Turns rules and the order of declaration into edges. Of a node's edges, the first that holds is taken. */
-import { suggest } from "../../../base/issues.ts";
+import { hintFor } from "../../../base/issues.ts";
 import type { Mapping } from "../../../base/mapping.ts";
 import { END } from "../../../base/types.ts";
 import { foldWords } from "../../../base/verdict.ts";
@@ -26,7 +26,7 @@ export function rulesByNode({ rules, nodes, places, haltsFirst }: Draft, checker
   for (const rule of rules) {
     if (rule.node !== undefined) byNode[places.get(rule.node)!]!.push(rule);
     else if ((shared += nodes.length) <= MOST_SHARED_EDGES) { for (const own of byNode) own.push(rule); }
-    else checker.fail("limit", "Too many rules apply after every node. Name this one's node", ...rule.path);
+    else checker.fail("limit", ["Too many rules apply after every node", "Name this one's node"], ...rule.path);
   }
   const rank = (rule: Rule): number => Number(haltsFirst ? rule.target !== undefined : rule.when === undefined);
   for (const own of byNode) if (own.length > 1) own.sort((a, b) => rank(a) - rank(b));
@@ -41,7 +41,7 @@ export function edgesOf(nodes: readonly LoweredNode[], around: Surroundings): Ma
     const next = nodes[index + 1]?.draft.name ?? END;
     if (kind === "halt") {
       for (const { node, path } of rules) {
-        if (node) around.checker.warn("A halt ends the run. Remove its route", ...path);
+        if (node) around.checker.warn(["A halt ends the run", "Remove its route"], ...path);
       }
       return edges.push({ from, to: END });
     }
@@ -100,7 +100,7 @@ function routesEveryVerdict(node: LoweredNode, rules: readonly Rule[], checker: 
     const word = foldWords(verdict);
     if (given.has(word) && Object.keys(when!).length === 1) routed.add(word);
     else if (!given.has(word) && owner !== undefined) {
-      checker.fail("unknown_key", `${owner} never gives the verdict ${verdict}${suggest(verdict, verdicts)}`, ...path);
+      checker.fail("unknown_key", [`${owner} never gives the verdict ${verdict}`, hintFor(verdict, verdicts)], ...path);
     }
   }
   return routed.size === given.size;

@@ -1,5 +1,5 @@
 /** Reads hand-written Stargraph IR whose rules go to a node or halt. */
-import { nearest, type Path, suggest } from "../../../base/issues.ts";
+import { hintFor, type Path, spellingHint } from "../../../base/issues.ts";
 import { isMapping, type Mapping, mappingOf } from "../../../base/mapping.ts";
 import { textOf } from "../../../codec/bare.ts";
 import type { FieldType } from "../../../graph/state.ts";
@@ -18,19 +18,23 @@ const TYPES: ReadonlyMap<string, FieldType> = new Map([...PYTHON_TYPES, ["bytes"
 export function readIr(source: Mapping, checker: Checker): Draft {
   checkKeys(checker, source, KEYS);
   if (!/^1(\.\d+){0,2}$/.test(textOf(source.ir_version) ?? "")) {
-    checker.fail("invalid_value", 'This release reads version 1 of the IR. Write "1.0.0"', "ir_version");
+    checker.fail("invalid_value", ["This release reads version 1 of the IR", 'Write "1.0.0"'], "ir_version");
   }
-  for (const key of IGNORED) if (!isBlank(source[key])) checker.warn(`${key} has no effect. Remove it`, key);
+  for (const key of IGNORED) if (!isBlank(source[key])) checker.warn([`${key} has no effect`, "Remove it"], key);
   for (const key of REFUSED) {
     if (!isBlank(source[key])) {
-      checker.fail("unknown_key", `${key} is not supported. Write a native graph instead`, key);
+      checker.fail("unknown_key", [`${key} is not supported`, "Write a native graph instead"], key);
     }
   }
   const stateClass = isBlank(source.state_class)
     ? undefined
     : textOf(source.state_class) ?? checker.expected("MODULE:Export", source.state_class, ["state_class"]);
   if (stateClass !== undefined && !isBlank(source.state_schema)) {
-    checker.fail("invalid_value", "Both state_class and state_schema declare the state. Remove one", "state_schema");
+    checker.fail(
+      "invalid_value",
+      ["Both state_class and state_schema declare the state", "Remove one"],
+      "state_schema",
+    );
   }
   const id = textOf(source.id ?? "authored") ?? checker.expected("a name", source.id, ["id"]);
   const nodes = nodesIn(source.nodes, checker);
@@ -57,7 +61,7 @@ function fieldsIn(schema: unknown, checker: Checker): Map<string, DraftField> {
     const type = TYPES.get(typeName!);
     checkFieldName(checker, name, path);
     if (!type && typeName !== undefined) {
-      checker.fail("invalid_value", `Unknown type ${typeName}${suggest(typeName, TYPES)}`, ...path);
+      checker.fail("invalid_value", [`Unknown type ${typeName}`, hintFor(typeName, TYPES)], ...path);
     }
     fields.set(name, { type: type ?? "any", routed: true, path });
   }
@@ -79,21 +83,25 @@ function identified(items: readonly [Mapping, Path][], checker: Checker): [strin
   return items.flatMap(([item, path]): [string, Mapping, Path][] => {
     const id = textOf(item.id);
     if (!id) return checker.fail("missing_key", "Add id: a name", ...path) ?? [];
-    if (ids.has(id)) return checker.fail("duplicate", `The id ${id} is taken. Rename one`, ...path, "id") ?? [];
+    if (ids.has(id)) return checker.fail("duplicate", [`The id ${id} is taken`, "Rename one"], ...path, "id") ?? [];
     ids.add(id);
     return [[id, item, path]];
   });
 }
 
 function nodesIn(nodes: unknown, checker: Checker): DraftNode[] {
-  if (isBlank(nodes)) checker.fail("missing_key", "A graph needs nodes. Add one, with its id and kind", "nodes");
+  if (isBlank(nodes)) checker.fail("missing_key", ["A graph needs nodes", "Add one, with its id and kind"], "nodes");
   return identified(itemsIn(nodes, checker, ["nodes"]), checker).map(([name, node, path]) => {
     const configPath = [...path, "config"];
     const stray = Object.keys(node).filter((key) => !NODE_KEYS.includes(key));
     for (const key of stray) {
-      const near = nearest(key, NODE_KEYS);
-      const fix = near ? `; did you mean ${near}?` : ". A node's settings go under config";
-      checker.fail("unknown_key", `Unknown key ${key}${fix}`, ...path, key);
+      const typo = spellingHint(key, NODE_KEYS);
+      checker.fail(
+        "unknown_key",
+        [`Unknown key ${key}`, typo.hint ? typo : "A node's settings go under config"],
+        ...path,
+        key,
+      );
     }
     checkName(checker, name, [...path, "id"]);
     const given = node.config ?? {};
@@ -116,8 +124,8 @@ function rulesIn(rules: unknown, checker: Checker, names: ReadonlyMap<string, nu
     const name = textOf(given) ?? checker.expected("a node's id", given, path);
     if (name === undefined || names.has(name)) return name;
     const isEnd = path.at(-1) === "target" && MEANS_DONE.test(name);
-    const fix = isEnd ? ". To end the run, write {kind: halt}" : suggest(name, names);
-    return checker.fail("missing_target", `No node is named ${name}${fix}`, ...path);
+    const fix = isEnd ? "To end the run, write {kind: halt}" : hintFor(name, names);
+    return checker.fail("missing_target", [`No node is named ${name}`, fix], ...path);
   };
   return identified(itemsIn(rules, checker, ["rules"]), checker).flatMap(([id, rule, path]): Rule[] => {
     const known = checker.issues.length;
@@ -126,7 +134,7 @@ function rulesIn(rules: unknown, checker: Checker, names: ReadonlyMap<string, nu
     const owner = isBlank(rule.node_id) ? undefined : nodeAt(rule.node_id, ...path, "node_id");
     const node = after === undefined ? owner : nodeAt(after, ...path, "when", "node");
     if (owner !== undefined && node !== undefined && owner !== node) {
-      checker.fail("invalid_value", `The condition names another node, ${node}. Keep one`, ...path, "node_id");
+      checker.fail("invalid_value", [`The condition names another node, ${node}`, "Keep one"], ...path, "node_id");
     }
     for (const field in tests) checkFieldName(checker, field, [...path, "when", field]);
     const word = (field: string): unknown =>
@@ -143,7 +151,7 @@ function rulesIn(rules: unknown, checker: Checker, names: ReadonlyMap<string, nu
 function conditionIn(when: unknown, checker: Checker, path: Path): Mapping {
   if (isMapping(when) && !isBlank(when)) return when;
   const problem = typeof when === "string" && when !== "" ? "CLIPS is not supported" : "The rule needs a condition";
-  return checker.fail("invalid_value", `${problem}. Write when: {node: NAME, verdict: VALUE}`, ...path) ?? {};
+  return checker.fail("invalid_value", [problem, "Write when: {node: NAME, verdict: VALUE}"], ...path) ?? {};
 }
 
 /** The one action that decides. A halt beats a goto. */
@@ -156,10 +164,10 @@ function actionIn(then: unknown, checker: Checker, path: Path): [Mapping, Path] 
       checkKeys(checker, action, ["kind", kind === "goto" ? "target" : "reason"], ...at);
     } else {
       const problem = kind === undefined ? "The action has no kind" : `The action ${kind} is not supported`;
-      checker.fail("invalid_value", `${problem}. Use goto or halt, or write a native graph`, ...at, "kind");
+      checker.fail("invalid_value", [problem, "Use goto or halt, or write a native graph"], ...at, "kind");
     }
   }
   const [first, second] = actions.filter(([{ kind }]) => kind === "goto");
-  if (second) checker.fail("invalid_value", "A rule can go to one node only. Remove this goto", ...second[1]);
+  if (second) checker.fail("invalid_value", ["A rule can go to one node only", "Remove this goto"], ...second[1]);
   return actions.find(([{ kind }]) => kind === "halt") ?? first;
 }

@@ -1,5 +1,5 @@
 /** The front ends of authoring YAML and Stargraph IR, which share one lowering. */
-import { type Issue, type Path, suggest } from "../../../base/issues.ts";
+import { byOption, hintFor, type Issue, issueOf, type Path, type Reason } from "../../../base/issues.ts";
 import { isMapping, type Mapping, mappingOf, sameData } from "../../../base/mapping.ts";
 import { header } from "../../../codec/version.ts";
 import { GRAPH_FIELDS } from "../../../graph/graph_settings.ts";
@@ -84,8 +84,11 @@ function codeSectionOf(nodes: readonly MountedNode[], checker: Checker): Mapping
   let section: Mapping | undefined;
   for (const { included, draft } of nodes) {
     if (!included?.code || sameData(section ??= included.code, included.code)) continue;
-    const message = "Only one mounted file may hold serialized code. Save this one with references to its functions";
-    checker.fail("invalid_value", message, ...draft.path, "spec");
+    const reason: Reason = [
+      "Only one mounted file may hold serialized code",
+      "Save this one with references to its functions",
+    ];
+    checker.fail("invalid_value", reason, ...draft.path, "spec");
   }
   return section;
 }
@@ -118,11 +121,14 @@ function restater(
     if (key === undefined) return at(...path);
     if (key === "subgraph" && node.included) return node.included.place([at(...rest)])[0]!;
     if (key === "type" && issue.code === "unknown_type") {
-      const near = suggest(kind!, [...KINDS.keys(), ...catalog.nodeTypes.keys()]);
-      return { ...at(...path, "kind"), message: `Unknown kind ${kind}. Pass your own in nodeTypes${near}` };
+      const hint = hintFor(kind!, [...KINDS.keys(), ...catalog.nodeTypes.keys()]);
+      return issueOf(issue.code, [...path, "kind"], [`Unknown kind ${kind}`, issue.fix, {
+        ...hint,
+        ...byOption("nodeTypes", kind),
+      }]);
     }
     if (issue.code === "unknown_key" && rest.length === 0 && KINDS.has(kind!)) {
-      return { ...at(...configPath, key), message: unknownSetting(String(key), KINDS.get(kind!)!) };
+      return issueOf(issue.code, [...configPath, key], unknownSetting(String(key), KINDS.get(kind!)!));
     }
     if (key === "type") return at(...path, "kind");
     if (key === "config" && node.settings.config !== config.config) return at(...configPath, ...rest);

@@ -1,6 +1,13 @@
 /** Mounts a subgraph: its file, in any format, is read and put inside the document. */
 import { posix, resolve } from "node:path";
-import { GraphSerializationError, type Issue, type IssueCode, type Path, suggest } from "../../../base/issues.ts";
+import {
+  GraphSerializationError,
+  hintFor,
+  type Issue,
+  type IssueCode,
+  type Path,
+  prefixed,
+} from "../../../base/issues.ts";
 import { isMapping, type Mapping } from "../../../base/mapping.ts";
 import { textOf } from "../../../codec/bare.ts";
 import type { Need } from "../../../codec/needs.ts";
@@ -27,7 +34,7 @@ export async function mount(node: LoweredNode, around: Surroundings): Promise<Mo
     return standIn(draft);
   }
   if (!/\.(ya?ml|json)$/i.test(spec)) {
-    checker.fail("invalid_value", "A spec is a graph's file. Name one that ends in .yaml, .yml or .json", ...at);
+    checker.fail("invalid_value", ["A spec is a graph's file", "Name one that ends in .yaml, .yml or .json"], ...at);
     return standIn(draft);
   }
   const { base } = context;
@@ -39,7 +46,7 @@ export async function mount(node: LoweredNode, around: Surroundings): Promise<Mo
   } catch (error) {
     if (!(error instanceof GraphSerializationError)) throw error;
     // What has no line is about the file as a whole, and belongs to the line that names it.
-    const here = ({ code, message }: Issue): Issue => ({ code, path: at, message: `${spec}: ${message}` });
+    const here = ({ file: _, ...issue }: Issue): Issue => prefixed(`${spec}: `, { ...issue, path: at });
     for (const issue of error.issues) checker.issues.push(issue.line === undefined ? here(issue) : issue);
     return standIn(draft);
   }
@@ -54,7 +61,7 @@ export async function mount(node: LoweredNode, around: Surroundings): Promise<Mo
   const outputs = entriesOf(settings.outputs);
   const checkInner = (field: string, code: IssueCode, ...path: Path): void => {
     if (!fields || fields.has(field) || field === "messages") return;
-    checker.fail(code, `${spec} has no field ${field}${suggest(field, fields)}`, ...draft.configPath, ...path);
+    checker.fail(code, [`${spec} has no field ${field}`, hintFor(field, fields)], ...draft.configPath, ...path);
   };
   for (const [field] of entriesOf(settings.inputs)) checkInner(field, "unknown_key", "inputs", field);
   // Lowering declares all that the format's own kinds write. Other nodes may write any field.

@@ -1,5 +1,5 @@
 /** Lowers one node. Its config is passed on for the native reader to check, changed only where the formats differ. */
-import { nearest, suggest } from "../../../base/issues.ts";
+import { hintFor, type Reason, spellingHint } from "../../../base/issues.ts";
 import { isMapping, type Mapping, mappingOf, setKey } from "../../../base/mapping.ts";
 import { END } from "../../../base/types.ts";
 import { booleanIn } from "../../../base/verdict.ts";
@@ -57,12 +57,12 @@ export function lowerNode(draft: DraftNode, around: Surroundings): LoweredNode {
   const { checker, context: { catalog } } = around;
   if (kind === undefined) return standIn(draft);
   if (draft.spec !== undefined && kind !== "subgraph") {
-    checker.fail("unknown_key", "Only a subgraph has a spec. Remove it, or set kind: subgraph", ...path, "spec");
+    checker.fail("unknown_key", ["Only a subgraph has a spec", "Remove it, or set kind: subgraph"], ...path, "spec");
   }
   const own = KINDS.get(kind);
   const registered = catalog.nodeTypes.get(kind);
   if (own && registered && !BUILT_IN.has(registered)) {
-    checker.warn(`This is the format's own ${kind}. For your type, write kind: MODULE:Export`, ...path, "kind");
+    checker.warn([`This is the format's own ${kind}`, "For your type, write kind: MODULE:Export"], ...path, "kind");
   }
   const type = own?.type ?? registered;
   const settings: Mapping = { type: type?.type ?? kind };
@@ -78,7 +78,7 @@ export function lowerNode(draft: DraftNode, around: Surroundings): LoweredNode {
     const given = mappingOf(Object.keys(config), (key) => (refused?.includes(key) ? config : settings)[key]);
     return { draft, settings: { type: kind, config: given, max_iterations: null }, usage: OPEN };
   }
-  refused?.forEach((key) => checker.fail("unknown_key", `Remove ${key}. ${REFUSED[key]}`, ...configPath, key));
+  refused?.forEach((key) => checker.fail("unknown_key", [`Remove ${key}`, REFUSED[key]], ...configPath, key));
   if (!own) return otherType(draft, settings, around);
 
   let afterTimeout: string | undefined;
@@ -93,18 +93,18 @@ export function lowerNode(draft: DraftNode, around: Surroundings): LoweredNode {
 }
 
 /** The message for a key that one of the format's own kinds lacks, with the keys as an author writes them. */
-export function unknownSetting(key: string, { type }: Kind): string {
-  if (/^(next|then|goto|routes?|on_(pass|fail))$/.test(key)) return `Remove ${key}. ${USE_ROUTES}`;
+export function unknownSetting(key: string, { type }: Kind): Reason {
+  if (/^(next|then|goto|routes?|on_(pass|fail))$/.test(key)) return [`Remove ${key}`, USE_ROUTES];
   const keys = type.fields.list.map(({ fileKey }) => NATIVE_KEYS.get(fileKey) ?? fileKey)
     .filter((name) => name === "description" || !BASE_FIELDS.byFileKey.has(name));
-  return `Unknown setting ${key}${suggest(key, type.parent === MODEL_STEP ? [...keys, "instructions"] : keys)}`;
+  return [`Unknown setting ${key}`, hintFor(key, type.parent === MODEL_STEP ? [...keys, "instructions"] : keys)];
 }
 
 /** A native type, built in or the user's, set to go on along its edges as often as they lead to it. */
 function otherType(draft: DraftNode, settings: Mapping, { context: { catalog }, checker }: Surroundings): LoweredNode {
   const type = catalog.nodeTypes.get(draft.kind!);
-  const near = type ? undefined : nearest(draft.kind!, KINDS.keys());
-  if (near) checker.warn(`${draft.kind} is not a built-in kind; did you mean ${near}?`, ...draft.path, "kind");
+  const typo = type ? {} : spellingHint(draft.kind!, KINDS.keys());
+  if (typo.hint) checker.warn([`${draft.kind} is not a built-in kind`, typo], ...draft.path, "kind");
   settings.max_iterations ??= null;
   for (const { fileKey, shape, declaredDefault } of type?.fields.list ?? []) {
     // Silence is not consent, so a timeout still ends the run.
@@ -142,7 +142,7 @@ function ignoreConfig({ kind, config, configPath }: DraftNode, settings: Mapping
   for (const key in config) {
     if (key === "description" || key === "metadata" || Object.hasOwn(REFUSED, key)) continue;
     take(settings, key);
-    checker.warn(`${key} has no effect on a node of kind ${kind}. Remove it`, ...configPath, key);
+    checker.warn([`${key} has no effect on a node of kind ${kind}`, "Remove it"], ...configPath, key);
   }
 }
 
@@ -183,7 +183,7 @@ function lowerInterrupt({ name, configPath }: DraftNode, settings: Mapping, arou
   const target = /^goto:\s*(.*)$/.exec(textOf(action) ?? "")?.[1];
   if (target === undefined || !places.has(target)) {
     const problem = target === undefined ? "Unknown action" : `No node is named ${target}`;
-    return checker.fail("invalid_value", `${problem}. Write halt, or "goto:NODE"`, ...configPath, "on_timeout");
+    return checker.fail("invalid_value", [problem, `Write halt, or "goto:NODE"`], ...configPath, "on_timeout");
   }
   settings.on_timeout = "continue";
   return target;

@@ -1,7 +1,7 @@
 /** Reads authoring YAML: `id`, `state`, `nodes`, `routes` and `lm`. */
 import { basename, extname } from "node:path";
 import { z } from "zod";
-import { type Path, suggest } from "../../../base/issues.ts";
+import { hintFor, type Path, type Reason } from "../../../base/issues.ts";
 import { isMapping, type Mapping, setKey } from "../../../base/mapping.ts";
 import { foldWords } from "../../../base/verdict.ts";
 import { textOf } from "../../../codec/bare.ts";
@@ -96,7 +96,8 @@ function typeOf(name: string, checker: Checker, path: Path): FieldType {
 function nodesIn(nodes: unknown, checker: Checker): DraftNode[] {
   const names = isMapping(nodes) ? Object.keys(nodes) : [];
   if (names.length === 0 && isBlank(nodes)) {
-    return checker.fail("missing_key", "A graph needs nodes. Add one, such as answer: {kind: reason}", "nodes") ?? [];
+    return checker.fail("missing_key", ["A graph needs nodes", "Add one, such as answer: {kind: reason}"], "nodes") ??
+      [];
   }
   if (!isMapping(nodes)) return checker.expected("a mapping from each node's name to it", nodes, ["nodes"]) ?? [];
   return names.map((name) => {
@@ -126,10 +127,10 @@ function rulesIn(routes: unknown, checker: Checker, { fields, names }: Declared)
     const target = textOf(given) ?? checker.expected("a node's name, or done", given, path);
     if (target === undefined) return;
     if (target === DONE && names.has(DONE)) {
-      checker.fail("invalid_value", "done ends the run, but a node also has that name. Rename the node", ...path);
+      checker.fail("invalid_value", ["done ends the run, but a node also has that name", "Rename the node"], ...path);
     } else if (target !== DONE && !names.has(target)) {
-      const fix = MEANS_DONE.test(target) ? ". To end the run, write done" : suggest(target, names);
-      checker.fail("missing_target", `No node is named ${target}${fix}`, ...path);
+      const fix = MEANS_DONE.test(target) ? "To end the run, write done" : hintFor(target, names);
+      checker.fail("missing_target", [`No node is named ${target}`, fix], ...path);
     } else if (names.has(node)) {
       const id = verdict === undefined ? `r-${node}` : `r-${node}-${verdict}`;
       const when = verdict === undefined ? undefined : { verdict };
@@ -139,19 +140,22 @@ function rulesIn(routes: unknown, checker: Checker, { fields, names }: Declared)
   for (const node of Object.keys(routes)) {
     const route = routes[node];
     const path = ["routes", node];
-    if (!names.has(node)) checker.fail("unknown_key", `No node is named ${node}${suggest(node, names)}`, ...path);
+    if (!names.has(node)) checker.fail("unknown_key", [`No node is named ${node}`, hintFor(node, names)], ...path);
     if (!isMapping(route)) {
       add(node, undefined, route, path);
       continue;
     }
     if (!fields.get("verdict")?.routed) {
-      const message = `The routes of ${node} test verdict. Declare it in state as verdict: {type: str, route: true}`;
-      checker.fail("missing_key", message, ...path);
+      const reason: Reason = [
+        `The routes of ${node} test verdict`,
+        "Declare it in state as verdict: {type: str, route: true}",
+      ];
+      checker.fail("missing_key", reason, ...path);
     }
     const seen = new Set<string>();
     for (const verdict of Object.keys(route)) {
       if (seen.size === seen.add(foldWords(verdict)).size) {
-        checker.fail("duplicate", `Case is ignored, so ${verdict} is routed twice. Remove one`, ...path, verdict);
+        checker.fail("duplicate", [`Case is ignored, so ${verdict} is routed twice`, "Remove one"], ...path, verdict);
       }
       add(node, verdict === OTHERWISE ? undefined : verdict, route[verdict], [...path, verdict]);
     }

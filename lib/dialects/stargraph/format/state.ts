@@ -1,5 +1,5 @@
 /** Gives the lowered graph its state: the declared fields, and those that its nodes write. */
-import { nearest, type Path, suggest } from "../../../base/issues.ts";
+import { hintFor, type Path, spellingHint } from "../../../base/issues.ts";
 import { isMapping, type Mapping, setKey } from "../../../base/mapping.ts";
 import { escaped } from "../../../codec/markers.ts";
 import { emptyValue, type FieldType } from "../../../graph/state.ts";
@@ -20,7 +20,11 @@ export function stateOf({ fields, rules }: Draft, nodes: readonly MountedNode[],
     else if (written === "nullable") types.set(name, "any");
     else if (!suits(declared.type, written)) {
       const wanted = [...PYTHON_TYPES].find(([, other]) => other === type)![0];
-      checker.fail("invalid_value", `The node ${by} writes ${name} as ${wanted}. Give it that type`, ...declared.path);
+      checker.fail(
+        "invalid_value",
+        [`The node ${by} writes ${name} as ${wanted}`, "Give it that type"],
+        ...declared.path,
+      );
     }
   };
   for (const { draft, usage } of nodes) {
@@ -32,7 +36,11 @@ export function stateOf({ fields, rules }: Draft, nodes: readonly MountedNode[],
   if (types.has("messages") && !/^(list|any)$/.test(types.get("messages")!)) {
     const writer = nodes.find(({ usage }) => usage.writes.some(([name]) => name === "messages"));
     const path = fields.get("messages")?.path ?? writer!.draft.path;
-    checker.fail("invalid_value", "The field messages is the conversation, which is a list. Use another name", ...path);
+    checker.fail(
+      "invalid_value",
+      ["The field messages is the conversation, which is a list", "Use another name"],
+      ...path,
+    );
   }
   if (nodes.some(({ offers }) => offers)) {
     const read = new Set(nodes.flatMap(({ usage }) => usage.reads.map(([name]) => name)));
@@ -83,12 +91,12 @@ function checkReads(
   const open = nodes.some(({ usage }) => usage.open);
   const isKnown = (field: string): boolean => known.has(field) || field === "messages";
   const report = (field: string, path: Path): void => {
-    const problem = `Nothing declares or writes the field ${field}. Add it to the state`;
+    const problem = `Nothing declares or writes the field ${field}`;
     if (/^\{.+\}$/.test(field)) return checker.fail("invalid_value", "Name the field without braces", ...path);
-    if (!open) return checker.fail("missing_value", problem + suggest(field, known), ...path);
+    if (!open) return checker.fail("missing_value", [problem, "Add it to the state", hintFor(field, known)], ...path);
     // The user's code may write it, so only a likely slip is worth a word.
-    const near = nearest(field, known.keys());
-    if (near) checker.warn(`The field ${field} is not declared; did you mean ${near}?`, ...path);
+    const typo = spellingHint(field, known.keys());
+    if (typo.hint) checker.warn([`The field ${field} is not declared`, typo], ...path);
   };
   for (const { draft, usage: { reads } } of nodes) {
     let reported: Set<string> | undefined;

@@ -4,12 +4,12 @@ import { isMapping, type Mapping } from "../../../base/mapping.ts";
 import type { NodeContext } from "../../../graph/context.ts";
 import { defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { origins } from "../../../graph/origin.ts";
-import { defineService, type Service } from "../../../graph/service.ts";
 import { setting } from "../../../graph/setting.ts";
 import { askModel } from "../../../model/ask.ts";
 import { jsonIn } from "../../../model/json.ts";
 import { asText } from "../../../model/messages.ts";
 import { toolboxOf, toolLoop } from "../../../model/tool_loop.ts";
+import { allowStores } from "../../../nodes/services.ts";
 import type { StdCodeSettings, StdRagSettings, StdReactSettings } from "../../../nodes/settings.gen.ts";
 import { programIn } from "../../promptise/nodes/program.ts";
 import { inputField, MODEL_STEP } from "./base.ts";
@@ -88,12 +88,6 @@ function codeIn(reply: string): string {
   return programIn(isMapping(wrapped) && typeof wrapped.code === "string" ? wrapped.code : reply);
 }
 
-/**
- * The folders in which `rag` nodes may search, beside the one that holds the graph's file:
- * `runGraph(graph, { services: [allowStores(["./docs"])] })`.
- */
-export const allowStores: Service<readonly (string | URL)[]> = defineService();
-
 const STORE = z.object({
   provider: z.enum(["folder", "sqlite_doc"]).default("folder").describe("A folder of text files, or a SQLite file"),
   path: z.string().describe("The folder or file, from the graph's file"),
@@ -113,7 +107,7 @@ export const stdRagNode: NodeType<StdRagSettings, "stores"> = defineNodeType({
   },
   check({ stores }) {
     const stray = [stores].flat().some((store) => store.tableName !== undefined && store.provider !== "sqlite_doc");
-    return stray ? ["stores", "A folder has no table. Add provider: sqlite_doc, or remove table_name"] : undefined;
+    return stray ? ["stores", "A folder has no table", "Add provider: sqlite_doc, or remove table_name"] : undefined;
   },
   run: async (context) => {
     const { settings: { instructions, stores, k, scanLimit }, signal } = context;

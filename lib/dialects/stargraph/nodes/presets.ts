@@ -68,8 +68,8 @@ export const stdClassifyNode: NodeType<settings.StdClassifySettings, "labels"> =
   },
   check({ labels }) {
     const words = [labels].flat().filter((label) => typeof label === "string").map(foldWords);
-    if (words.includes("")) return ["labels", "A label is empty. Remove it"];
-    if (new Set(words).size < words.length) return ["labels", "Two labels are the same, apart from case. Remove one"];
+    if (words.includes("")) return ["labels", "A label is empty", "Remove it"];
+    if (new Set(words).size < words.length) return ["labels", "Two labels are the same, apart from case", "Remove one"];
   },
   run: async (context) => {
     const labels = context.settings.labels.map((label) => label.trim());
@@ -161,7 +161,9 @@ export const stdSignatureNode: NodeType<settings.StdSignatureSettings, "signatur
     if (parsed.problem !== undefined) return ["signature", parsed.problem];
     const { inputs, outputs } = parsed.value;
     const stray = Object.values(signatureMap).find((name) => !inputs.includes(name) && !outputs.has(name));
-    if (typeof stray === "string") return ["signatureMap", `The signature has no ${stray}. Map a field to one it has`];
+    if (typeof stray === "string") {
+      return ["signatureMap", `The signature has no ${stray}`, "Map a field to one it has"];
+    }
   },
   run: async (context) => {
     const { settings: { instructions, signature, module, signatureMap }, state } = context;

@@ -64,7 +64,7 @@ export const stdToolNode: NodeType<StdToolSettings, "tool"> = defineNodeType({
   defaults: NO_BUDGET,
   check({ inputs, static: fixed }) {
     const both = Object.keys(fixed).find((name) => Object.hasOwn(inputs, name));
-    return both === undefined ? undefined : ["static", `The argument ${both} is also in inputs. Remove one`];
+    return both === undefined ? undefined : ["static", `The argument ${both} is also in inputs`, "Remove one"];
   },
   run: async (context) => {
     const { tool, inputs, out } = context.settings;

@@ -2,6 +2,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { isHidden, realPathInside } from "../../../base/files/confine.ts";
+import { byOption, ExplainedError } from "../../../base/issues.ts";
 
 /** Where a graph's stores may be. */
 export interface Reach {
@@ -21,8 +22,9 @@ export function locateStore(path: string, { file, folders = [] }: Reach): string
     if (existsSync(real)) return real;
     throw new Error(`There is no store ${wanted}. Give its path from the ${file ? "graph's file" : "working folder"}`);
   }
-  throw new Error(
-    `The store ${wanted} is hidden, or outside the folders that this graph may search. ` +
-      `To send its text to the model, pass services: [allowStores([${JSON.stringify(wanted)}])]`,
-  );
+  throw new ExplainedError([
+    `The store ${wanted} is hidden, or outside the folders that this graph may search`,
+    `To send its text to the model, pass services: [allowStores([${JSON.stringify(wanted)}])]`,
+    byOption("allowStores", wanted),
+  ]);
 }

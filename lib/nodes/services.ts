@@ -1,0 +1,51 @@
+/** What a run allows its nodes to reach. The caller grants each one in `services`; a file cannot. */
+import { byOption, ExplainedError } from "../base/issues.ts";
+import type { Mapping } from "../base/mapping.ts";
+import { defineService, type Service } from "../graph/service.ts";
+
+/**
+ * The folders in which nodes may search for documents, beside the one that holds the graph's file:
+ * `runGraph(graph, { services: [allowStores(["./docs"])] })`.
+ */
+export const allowStores: Service<readonly (string | URL)[]> = defineService();
+
+/** An MCP server, as a node's settings describe it. */
+export interface McpServer {
+  readonly serverName: string;
+  readonly transport: "stdio" | "http" | "sse";
+  readonly command: string | null;
+  readonly args: readonly string[];
+  readonly url: string | null;
+  readonly headers: Record<string, string>;
+}
+
+/** A tool's reply: its text, and its structured content if it has any. */
+export interface McpReply {
+  readonly text: string;
+  readonly data?: unknown;
+}
+
+export type McpCall = (server: McpServer, tool: string, args: Mapping, signal: AbortSignal) => Promise<McpReply>;
+
+/** Calls a tool of an MCP server. `./mcp` provides it, so that nothing else needs the SDK. */
+export const mcpService: Service<McpCall> = defineService();
+
+/** The server as the caller allows it: its URL, or its command line with JSON quotes around unusual words. */
+export function addressOf({ serverName, transport, command, args, url }: McpServer): string {
+  const [key, first] = transport === "stdio" ? ["command", command] : ["url", url];
+  if (!first) throw new Error(`The MCP server ${serverName} has transport ${transport}. Give it a ${key}`);
+  if (transport !== "stdio") return first;
+  // A program's name is quoted if it could pass for a URL.
+  const isPlain = (word: string, index: number): boolean =>
+    /^[\w@%+=:,./-]+$/.test(word) && (index > 0 || !word.includes(":"));
+  return [first, ...args].map((word, index) => isPlain(word, index) ? word : JSON.stringify(word)).join(" ");
+}
+
+export function notAllowed(server: McpServer): Error {
+  const text = addressOf(server);
+  // A secret that was escaped twice would not be found and hidden.
+  const address = text.includes("\\") ? `String.raw\`${text}\`` : JSON.stringify(text);
+  const fix = `If you trust it, pass services: [mcp({ allow: [${address}] })]`;
+
+  return new ExplainedError([`The MCP server ${server.serverName} is not allowed`, fix, byOption("mcp", text)]);
+}
