@@ -51,22 +51,15 @@ export type { Placeholder, PlaceholderOptions, RuntimeOnly, Secret } from "./lib
 export type { NamedTool, Tool, ToolBinding, Tools } from "./lib/settings/tool.ts";
 
 // Nodes
-export * from "./lib/nodes/mod.ts";
+
 export { allowStores } from "./lib/nodes/services.ts";
 export { functionNode, type FunctionNodeOptions, type NodeFunction } from "./lib/graph/function_node.ts";
 export { type Flag, FLAGS, type FlagShorthands } from "./lib/graph/flags.ts";
 
-// Reasoning chains
-export {
-  type AddStep,
-  type BranchSettings,
-  Chain,
-  type ChainOptions,
-  type StepOptions,
-} from "./lib/dialects/carl/builder.ts";
-export type { ChainSettings, LineSearch, LlmConfig } from "./lib/dialects/carl/settings.ts";
-export { chainOutcome } from "./lib/dialects/carl/nodes/history.ts";
-export type { ChainMemory, ChainOutcome, ChainOutput, MemoryChange } from "./lib/dialects/carl/nodes/history.ts";
+// Dialects
+export * from "./lib/dialects/carl/mod.ts";
+export * from "./lib/dialects/promptise/mod.ts";
+export * from "./lib/dialects/stargraph/mod.ts";
 
 // Your own node types and components
 export { defineNodeType } from "./lib/graph/node.ts";
@@ -78,8 +71,9 @@ export type {
   NodeType,
   NodeTypeDefinition,
   NodeTypeInfo,
-  RouteCheck,
 } from "./lib/graph/node.ts";
+export type * from "./lib/graph/traits.ts";
+export type { Choice, Routing, WiredNode, Wiring } from "./lib/graph/wiring.ts";
 export { createComponent, defineComponent } from "./lib/graph/component.ts";
 export type { Component, ComponentDefinition, ComponentType, ComponentTypeInfo } from "./lib/graph/component.ts";
 export { setting, type SettingKinds } from "./lib/graph/setting.ts";
@@ -89,7 +83,8 @@ export type * from "./lib/graph/options.ts";
 
 // Saving and loading
 export { graphFromConfig, loadGraph, parseGraph } from "./lib/io/load.ts";
-export { type Config, type Format, graphToConfig, saveGraph, type SaveOptions, stringifyGraph } from "./lib/io/save.ts";
+export type { DialectSettings, Format, FormatName as Dialect } from "./lib/dialects/all.ts";
+export { type Config, graphToConfig, saveGraph, type SaveOptions, stringifyGraph } from "./lib/io/save.ts";
 export {
   componentFromConfig,
   componentToConfig,
@@ -99,9 +94,9 @@ export {
   serializeFunction,
 } from "./lib/io/parts.ts";
 export type { GraphIoOptions } from "./lib/io/options.ts";
-export type { FilePath } from "./lib/io/file.ts";
+export type { FilePath } from "./lib/base/files/paths.ts";
 export { FormatNewerError, GraphSerializationError } from "./lib/base/issues.ts";
-export type { Explanation, Issue, IssueCode, IssueDetails, Path, ReasonParts } from "./lib/base/issues.ts";
+export type { Explanation, Issue, IssueCode, IssueDetails, Path, Reason, ReasonParts } from "./lib/base/issues.ts";
 
 // Running
 export { resumeGraph, runGraph } from "./lib/runner/mod.ts";
@@ -109,7 +104,7 @@ export type * from "./lib/runner/options.ts";
 export type * from "./lib/graph/step.ts";
 export type * from "./lib/graph/calls.ts";
 export type { ModelOptions, ModelSource } from "./lib/model/transport.ts";
-export { defineService, type ProvidedService, type Service } from "./lib/graph/service.ts";
+export { defineService } from "./lib/graph/context.ts";
 
 // Results
 export { loadResult, parseResult, parseStep, resultFromData, stepFromData } from "./lib/results/read.ts";
@@ -126,7 +121,6 @@ export {
 
 // Checking, comparing, converting and drawing
 export * from "./lib/workbench/mod.ts";
-export * from "./lib/workbench/draw/mod.ts";
 
 // Functions
 export type * from "./lib/codec/serializer.ts";

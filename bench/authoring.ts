@@ -1,9 +1,9 @@
 /** Lowering the authoring format, beside a bare YAML parse of the same text. */
 import { load } from "js-yaml";
-import { BUILT_IN_CATALOG } from "../lib/io/options.ts";
+import { BUILT_IN_CATALOG } from "../lib/dialects/all.ts";
+import { SCAFFOLDS } from "../lib/dialects/stargraph/scaffolds/mod.ts";
 import { readSource, validDocument } from "../lib/io/read.ts";
 import { parseText } from "../lib/syntax/text.ts";
-import { TEMPLATES } from "../lib/dialects/stargraph/scaffolds/mod.ts";
 import { parseGraph } from "../mod.ts";
 import { ms, printTable, race, ratio } from "./measure.ts";
 
@@ -36,8 +36,8 @@ ${each((n) => `  judge-${n}: {fail: brief-${n}, pass: ${n + 1 < rounds ? `brief-
 }
 
 const FILES = {
-  "research-bot": TEMPLATES["research-bot"]!.files["research-bot.yaml"]!,
-  "coding-agent": TEMPLATES["coding-agent"]!.files["graph.yaml"]!,
+  "research-bot": SCAFFOLDS["research-bot"]!.files["research-bot.yaml"]!,
+  "coding-agent": SCAFFOLDS["coding-agent"]!.files["graph.yaml"]!,
   "999 nodes": longGraph(333),
   "30,000 nodes": longGraph(10_000),
 };

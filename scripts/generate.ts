@@ -1,12 +1,17 @@
 /** Writes the files that come from declarations, a graph or deno.json. With `--check`, fails if one is stale. */
 import { execFileSync } from "node:child_process";
+import * as dialects from "../lib/dialects/mod.ts";
 import { drawGraph } from "../mod.ts";
 import { nodeReference } from "./node_reference.ts";
 import { packageJson } from "./packaging/manifest.ts";
 import { settingsTypes } from "./settings_types.ts";
 
 const GENERATED: Readonly<Record<string, () => string | Promise<string>>> = {
-  "lib/nodes/settings.gen.ts": settingsTypes,
+  ...Object.fromEntries(
+    Object.entries(dialects).map((
+      [name, dialect],
+    ) => [`lib/dialects/${name}/nodes/settings.gen.ts`, () => settingsTypes(dialect)]),
+  ),
   "docs/node-reference.md": nodeReference,
   "package.json": packageJson,
   "docs/support-desk.svg": () => drawGraph("docs/support-desk.yaml", { format: "svg", direction: "right" }),

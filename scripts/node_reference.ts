@@ -1,12 +1,12 @@
 /** Prints the reference page of settings from their declarations. */
+import { sameData } from "../lib/base/mapping.ts";
+import { checksOf } from "../lib/codec/json_schema.ts";
 import { storedDefault } from "../lib/codec/saver.ts";
+import { BUILT_IN_TYPES, DIALECTS } from "../lib/dialects/all.ts";
+import { FUNCTION_TYPE } from "../lib/graph/function_node.ts";
 import { GRAPH_FIELDS } from "../lib/graph/graph_settings.ts";
 import { BASE_FIELDS, type NodeTypeInfo } from "../lib/graph/node.ts";
-import { FUNCTION_TYPE } from "../lib/graph/function_node.ts";
-import { sameData } from "../lib/base/mapping.ts";
 import { type Field, type Fields, type Shape, tagOf } from "../lib/settings/shape.ts";
-import { BUILT_IN_TYPES } from "../lib/nodes/builtin_types.ts";
-import { checksOf } from "../lib/codec/json_schema.ts";
 import * as library from "../mod.ts";
 
 const INTRODUCTION = `<!-- Generated from the declarations by \`deno task generate\`. Do not edit. -->
@@ -36,12 +36,13 @@ const PARTS: Readonly<Record<string, string>> = { state: "State field", edges: "
 
 const BOUNDS = { minimum: "≥", exclusiveMinimum: ">", maximum: "≤", exclusiveMaximum: "<" };
 
-/** Node types by the prefix of their names. */
-const FAMILIES: Readonly<Record<string, string>> = {
-  "": "Core types",
-  "std.": "Types behind the authoring kinds",
-  "chain.": "Chain steps",
-};
+/** The node types of each dialect, by its title. That of the native format comes first, and takes `function` too. */
+const FAMILIES: ReadonlyMap<string, readonly NodeTypeInfo[]> = new Map(
+  DIALECTS.toSorted((a, b) =>
+    Number(!a.defaultType) - Number(!b.defaultType) || b.nodeTypes.length - a.nodeTypes.length
+  )
+    .map(({ title, nodeTypes, defaultType }) => [title, defaultType ? [FUNCTION_TYPE, ...nodeTypes] : nodeTypes]),
+);
 
 /** Where each group of settings was first listed, by its keys and descriptions. */
 const listedAt = new Map<string, string>();
@@ -51,7 +52,7 @@ export function nodeReference(): string {
   const parts = Object.entries(PARTS).flatMap((
     [key, title],
   ) => [`## ${title}`, table(rowsOfGroup(itemOf(GRAPH_FIELDS.byKey.get(key)!.shape), ""))]);
-  const titles = ["Kinds of value", "Graph", ...Object.values(PARTS), "Every node", ...Object.values(FAMILIES)];
+  const titles = ["Kinds of value", "Graph", ...Object.values(PARTS), "Every node", ...FAMILIES.keys()];
   return [
     INTRODUCTION,
     titles.map((title) => `[${title}](${anchorOf(title)})`).join(" · "),
@@ -62,13 +63,12 @@ export function nodeReference(): string {
     "## Every node",
     "`type` names the node's type, and is `prompt` if left out.",
     table(BASE_FIELDS.list.flatMap((field) => rowsOf(field, ""))),
-    ...Object.entries(FAMILIES).flatMap(([prefix, title]) => familyOf(prefix, title)),
+    ...[...FAMILIES].flatMap(([title, types]) => familyOf(title, types)),
   ].join("\n\n");
 }
 
-function familyOf(prefix: string, title: string): string[] {
-  const types = [...new Set(BUILT_IN_TYPES)].filter(({ type }) => type.slice(0, type.indexOf(".") + 1) === prefix)
-    .sort((a, b) => a.type < b.type ? -1 : 1);
+function familyOf(title: string, members: readonly NodeTypeInfo[]): string[] {
+  const types = members.toSorted((a, b) => a.type < b.type ? -1 : 1);
   // A parent that makes no nodes itself has a section if it would otherwise be repeated at length.
   const bases = [...new Set(types.flatMap(({ parent }) => parent ?? []))]
     .filter((parent) => !types.includes(parent) && parent.fields.list.length > BASE_FIELDS.list.length + 1);
@@ -93,7 +93,7 @@ function sectionOf(type: NodeTypeInfo, listed: readonly NodeTypeInfo[]): string[
     !own.includes(field) && !sameData(storedDefault(field), storedDefault(inherited.byKey.get(field.key)!))
   );
   const notes = [
-    BUILT_IN_TYPES.includes(type) ? `${type.summary}.` : "What the types below have in common.",
+    !BUILT_IN_TYPES.includes(type) && "What the types below have in common.",
     parent && `It has the settings of ${link(parent)}.`,
     changed.length > 0 &&
     `Its own defaults: ${changed.map((field) => code(`${field.fileKey}: ${shown(storedDefault(field))}`)).join(", ")}.`,

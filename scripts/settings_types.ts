@@ -4,10 +4,9 @@
  *
  * @module
  */
-import type { NodeTypeInfo } from "../lib/graph/node.ts";
-import { BASE_FIELDS } from "../lib/graph/node.ts";
-import type { Field, Shape } from "../lib/settings/shape.ts";
-import * as constructors from "../lib/nodes/mod.ts";
+import type { Dialect } from "../lib/dialects/dialect.ts";
+import { BASE_FIELDS, type NodeTypeInfo } from "../lib/graph/node.ts";
+import { type Field, type Shape, shapeOf } from "../lib/settings/shape.ts";
 
 const IMPORTS: Readonly<Record<string, string>> = {
   Component: "../graph/component.ts",
@@ -31,6 +30,9 @@ const LEAVES: Readonly<Record<string, string>> = {
   graph: "Graph",
   data: "unknown",
 };
+
+/** The declarations of the groups of settings that have a title, by that title. */
+const namedGroups = new Map<string, string>();
 
 function pascalCase(name: string): string {
   return name.replace(/(?:^|[^a-z])([a-z])/g, (_, letter: string) => letter.toUpperCase());
@@ -58,6 +60,13 @@ function bareTypeOf(shape: Shape): string {
     case "struct": {
       const shorts = [true, 1, ""].filter((short) => shape.expand?.(short)).map((short) => typeof short);
       const members = membersOf(shape.fields.list);
+      const { title, description } = shape.meta ?? {};
+      if (title) {
+        if (!namedGroups.has(title)) {
+          namedGroups.set(title, `/** ${description}. */\nexport type ${title} = ${members};`);
+        }
+        return title;
+      }
       return shorts.length > 0 ? `WithShorthand<${members}, ${shorts.join(" | ")}>` : members;
     }
     default:
@@ -84,17 +93,24 @@ function nameOf(type: NodeTypeInfo): string {
   return type.parent && ownFields(type).length === 0 ? nameOf(type.parent) : `${pascalCase(type.type)}Settings`;
 }
 
-export function settingsTypes(): string {
-  const types = new Set<NodeTypeInfo>(Object.values(constructors));
+/** The text of a dialect's `nodes/settings.gen.ts`. */
+export function settingsTypes({ nodeTypes, graphSettings = {} }: Dialect): string {
+  namedGroups.clear();
+  for (const schema of Object.values(graphSettings)) typeOf(shapeOf(schema));
+  const types = new Set(nodeTypes);
   for (const type of types) if (type.parent) types.add(type.parent);
   const declarations = [...types].filter((type) => ownFields(type).length > 0).map((type) =>
     `/** The settings of a \`${type.type}\` node, beside those that every node has. */\n` +
     `export type ${nameOf(type)} = ${type.parent ? `${nameOf(type.parent)} & ` : ""}${membersOf(ownFields(type))};`
   );
-  return [
-    "// Generated from the node declarations by `deno task generate`. Do not edit.",
-    ...Object.entries(IMPORTS).map(([names, path]) => `import type { ${names} } from "${path}";`),
-    'import type * as signatures from "./signatures.ts";\n',
-    declarations.join("\n\n"),
-  ].join("\n");
+  const text = [...namedGroups.values(), ...declarations].join("\n\n");
+  const code = text.replace(/\/\*\*.*/g, "");
+  const imports = Object.entries(IMPORTS).flatMap(([names, path]) => {
+    const used = names.split(", ").filter((name) => new RegExp(`\\b${name}\\b`).test(code));
+    return used.length > 0 ? `import type { ${used.join(", ")} } from "../../${path}";` : [];
+  });
+  if (code.includes("signatures.")) imports.push('import type * as signatures from "./signatures.ts";');
+  return ["// Generated from the node declarations by `deno task generate`. Do not edit.", ...imports, "", text].join(
+    "\n",
+  );
 }

@@ -1,9 +1,9 @@
 /** Generates graphs from the node declarations themselves, so that a new setting is covered at once. */
 import * as fc from "fast-check";
 import { z } from "zod";
+import { BUILT_IN_TYPES } from "../lib/dialects/all.ts";
 import { GRAPH_FIELDS } from "../lib/graph/graph_settings.ts";
 import { defineComponent, END, Graph, GraphSerializationError, runtimeOnly, secret } from "../mod.ts";
-import { BUILT_IN_TYPES } from "../lib/nodes/builtin_types.ts";
 
 const code = { first: () => 1, second: () => 2, Shape: z.object({ n: z.number() }) };
 const tools = { search: () => "found", "odd tool@1": () => "odd" };

@@ -1,9 +1,9 @@
-import { TEMPLATES } from "../lib/dialects/stargraph/scaffolds/mod.ts";
+import { SCAFFOLDS } from "../lib/dialects/stargraph/scaffolds/mod.ts";
 import { testFolder } from "./test_folder.ts";
 
 /** Every template on disk until it is disposed, with the path of each one's graph. */
 export function templateFiles() {
-  const all = Object.entries(TEMPLATES);
+  const all = Object.entries(SCAFFOLDS);
   const files = all.flatMap(([name, { files }]) =>
     Object.entries(files).map(([path, text]) => [`${name}/${path}`, text])
   );

@@ -1,6 +1,6 @@
 /** Seeded mutations of valid files: of their text, and of their structure. */
 import { dump, load } from "js-yaml";
-import { TEMPLATES } from "../lib/dialects/stargraph/scaffolds/mod.ts";
+import { SCAFFOLDS } from "../lib/dialects/stargraph/scaffolds/mod.ts";
 import { standardTools } from "../lib/tools/mod.ts";
 
 const read = (name) => Deno.readTextFileSync(new URL(name, import.meta.url));
@@ -8,7 +8,7 @@ const inFolder = (name) =>
   [...Deno.readDirSync(new URL(name, import.meta.url))].map((entry) => entry.name).sort().map((file) => name + file);
 
 const chains = inFolder("chains/");
-const templates = Object.values(TEMPLATES).flatMap(({ files }) => Object.entries(files));
+const templates = Object.values(SCAFFOLDS).flatMap(({ files }) => Object.entries(files));
 
 export const seedTexts = {
   native: ["formats/version-1.yaml", "formats/version-2.yaml", "formats/version-2.json", "chains/every_field.yaml"].map(

@@ -1,4 +1,21 @@
+/** The limits on a document, and the cursor that every walk over one keeps. */
 import { GraphSerializationError, type Issue, type IssueCode, issueOf, type Path, type Reason } from "./issues.ts";
+import { isMapping, mappingOf } from "./mapping.ts";
+
+/** The most that one document may hold, as text. */
+export const MAX_BYTES: number = 64 * 1024 * 1024;
+
+/** The most values in one document. It stops data that repeats one object from growing without end. */
+export const MAX_VALUES = 5_000_000;
+
+export function tooLarge(maxBytes: number): Reason {
+  return [`Larger than ${maxBytes / 1024 / 1024} MiB`, "Move bulky data out of the file"];
+}
+
+export function tooManyValues(maxValues: number): Reason {
+  const count = maxValues.toLocaleString("en");
+  return [`More than ${count} values, counting each use of a shared one`, "Move bulky data elsewhere"];
+}
 
 /** How deep a document may nest. */
 export const MAX_DEPTH = 100;
@@ -31,11 +48,23 @@ export class Cursor {
 
   /** Does some work further down the path. */
   below<T>(keys: Path, work: () => T): T {
-    const depth = this.path.length;
-    this.path.push(...keys);
+    for (const key of keys) this.path.push(key);
     const result = work();
-    this.path.length = depth;
+    for (let left = keys.length; left > 0; left--) this.path.pop();
     return result;
+  }
+
+  /** Converts each part of a list or a mapping, with the cursor on it. Anything else is given back. */
+  mapParts(value: unknown, convert: (part: unknown, key: string | number) => unknown): unknown {
+    if (!Array.isArray(value) && !isMapping(value)) return value;
+    this.checkDepth();
+    const at = (part: unknown, key: string | number): unknown => {
+      this.path.push(key);
+      const converted = convert(part, key);
+      this.path.pop();
+      return converted;
+    };
+    return Array.isArray(value) ? value.map(at) : mappingOf(Object.keys(value), (key) => at(value[key], key));
   }
 
   /** Ends the walk at once, since going on past a limit could take for ever. */

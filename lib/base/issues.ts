@@ -258,3 +258,19 @@ export function suggest(typed: string, known: Names): string {
   const { hint } = hintFor(typed, known);
   return hint ? `; ${hint}` : "";
 }
+
+/** Gives `a, b or c`. */
+export function oneOfWords(words: readonly string[]): string {
+  return words.length < 2 ? words.join() : `${words.slice(0, -1).join(", ")} or ${words.at(-1)}`;
+}
+
+/** Hands warnings to the caller, or prints them if nothing takes them. */
+export function warn(
+  warnings: readonly Issue[],
+  { onWarning }: { readonly onWarning?: ((warning: Issue) => void) | undefined },
+): void {
+  for (const warning of warnings) {
+    if (onWarning) onWarning(warning);
+    else console.warn(formatIssue(warning));
+  }
+}

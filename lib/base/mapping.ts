@@ -1,4 +1,4 @@
-/** Plain objects used as ordered maps with any keys. */
+/** Plain objects used as ordered maps with any keys, and helpers for maps. */
 
 export type Mapping = Record<string, unknown>;
 
@@ -70,4 +70,22 @@ export function sameData(a: unknown, b: unknown): boolean {
 /** A setting's key in files. */
 export function snakeCase(name: string): string {
   return name.replace(/([a-z0-9])([A-Z])/g, "$1_$2").toLowerCase();
+}
+
+/** Adds an item to the list under a key, and starts the list if there is none. */
+export function addTo<Key, Item>(lists: Map<Key, Item[]>, key: Key, item: Item): void {
+  const list = lists.get(key);
+  if (list) list.push(item);
+  else lists.set(key, [item]);
+}
+
+/** The value under a key, which is made and kept if there is none. */
+export function cached<Key, Value>(
+  cache: { get(key: Key): Value | undefined; set(key: Key, value: Value): unknown },
+  key: Key,
+  make: (key: Key) => Value,
+): Value {
+  let value = cache.get(key);
+  if (value === undefined) cache.set(key, value = make(key));
+  return value;
 }

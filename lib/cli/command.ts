@@ -1,11 +1,24 @@
 /** Picks the verb, and turns whatever it throws into a message and an exit code. */
 import { GraphSerializationError, suggest } from "../base/issues.ts";
-import { RELEASE } from "../codec/release.ts";
+import { RELEASE } from "../codec/version.ts";
 import { parseArguments } from "./arguments.ts";
 import { overview, usage, verbHelp } from "./help.ts";
 import { type Host, paint, Terminal } from "./terminal.ts";
 import { EXIT, RunLost, UsageError, type Verb } from "./verb.ts";
-import { VERBS } from "./verbs.ts";
+
+/** The verbs, in the order of the help. Each loads on first use, so none pays for another. */
+export const VERBS: Readonly<Record<string, () => Promise<{ readonly verb: Verb }>>> = {
+  run: () => import("./verbs/run.ts"),
+  resume: () => import("./verbs/resume.ts"),
+  worker: () => import("./verbs/worker.ts"),
+  new: () => import("./verbs/new.ts"),
+  compile: () => import("./verbs/compile.ts"),
+  check: () => import("./verbs/check.ts"),
+  diff: () => import("./verbs/diff.ts"),
+  draw: () => import("./verbs/draw.ts"),
+  convert: () => import("./verbs/convert.ts"),
+  schema: () => import("./verbs/schema.ts"),
+};
 
 export async function runCommand(args: readonly string[], host: Host): Promise<number> {
   const terminal = new Terminal(host);

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { DENO_ARGS, graphkeep, spawnGraphkeep } from "../../testdata/command.ts";
 import { testFolder } from "../../testdata/test_folder.ts";
 import { parseArguments } from "./arguments.ts";
-import { VERBS } from "./verbs.ts";
+import { VERBS } from "./command.ts";
 
 const read = (path) => readFileSync(new URL(path, import.meta.url), "utf8");
 

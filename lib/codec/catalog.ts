@@ -1,5 +1,11 @@
+import type { PlaceholderOptions } from "../base/secrets/placeholder.ts";
 import type { ComponentTypeInfo } from "../graph/component.ts";
 import type { NodeTypeInfo } from "../graph/node.ts";
+import type { Tool } from "../settings/tool.ts";
+import { REF_TYPE } from "./document.ts";
+import type { ReferenceOptions } from "./references.ts";
+import type { BatchSerializer } from "./serializer.ts";
+import type { Migration } from "./version.ts";
 
 /** The node types and components that one call knows, by their names in files. */
 export interface Catalog {
@@ -7,15 +13,12 @@ export interface Catalog {
   readonly components: ReadonlyMap<string, ComponentTypeInfo>;
   /** The state fields behind each reference that has been resolved. */
   readonly states?: ReadonlyMap<string, unknown>;
+  /** The node types that load without being registered. */
+  readonly builtIn?: ReadonlySet<NodeTypeInfo>;
+  /** The type of a node that names none. */
+  readonly defaultType?: string | undefined;
+  readonly migrations?: readonly Migration[];
 }
-
-/** The `type` of a function node that a file refers to as a whole. */
-export const REF_TYPE = "ref";
-
-/** Keys beside the settings. `code` is the serializer's section, at the top of any document. */
-export const GRAPH_KEYS: ReadonlySet<string> = new Set(["version", "written_by", "code"]);
-export const NODE_KEYS: ReadonlySet<string> = new Set(["type", "name"]);
-export const COMPONENT_KEYS: ReadonlySet<string> = new Set(["component"]);
 
 export function byTypeName<T extends { readonly type: string }>(types: readonly T[]): Map<string, T> {
   const byName = new Map<string, T>();
@@ -27,4 +30,12 @@ export function byTypeName<T extends { readonly type: string }>(types: readonly 
     byName.set(type.type, type);
   }
   return byName;
+}
+
+export const NO_TYPES: Catalog = { nodeTypes: new Map(), components: new Map() };
+
+/** The caller's options with every default chosen. The codec has no defaults of its own. */
+export interface CodecOptions extends Catalog, ReferenceOptions, PlaceholderOptions {
+  readonly serializer: BatchSerializer;
+  readonly tools: ReadonlyMap<string, Tool>;
 }

@@ -10,7 +10,7 @@ import type { NodeContext } from "../graph/context.ts";
 import { FUNCTION_TYPE, type NodeFunction } from "../graph/function_node.ts";
 import { defineNodeType, type NodeTypeInfo } from "../graph/node.ts";
 import type { Catalog } from "./catalog.ts";
-import type { Need } from "./needs.ts";
+import type { Need } from "./document.ts";
 import { type ReferenceOptions, resolveByImport, resolveRegistered } from "./references.ts";
 
 type NodeClass = new (config: Mapping) => { readonly run: NodeFunction };

@@ -11,29 +11,24 @@ import {
   spellingHint,
   throwIfAny,
 } from "../base/issues.ts";
-import { isMapping, type Mapping } from "../base/mapping.ts";
+import { isMapping } from "../base/mapping.ts";
 import { GraphNode } from "../graph/node.ts";
 import { CODE_FORMS } from "../settings/build.ts";
 import type { LeafShape } from "../settings/walker.ts";
+import type { CodecOptions } from "./catalog.ts";
 import { isNodeCode } from "./declarations.ts";
+import type { CodeSection, Need, Reading } from "./document.ts";
 import { Linker } from "./linker.ts";
-import type { Need } from "./needs.ts";
-import type { CodecOptions } from "./options.ts";
 import { type Resolution, resolveByImport, resolveRegistered } from "./references.ts";
 import type { Json } from "./serializer.ts";
 import { decodeValue } from "./value_decoder.ts";
 
-/** What the first phase gives. */
-export interface Reading {
-  readonly document: Mapping;
-  /** The serializer's section. */
-  readonly code: Mapping | undefined;
-  readonly needs: readonly Need[];
-  readonly issues: readonly Issue[];
-}
-
 /** Nothing is imported or deserialized until every check that needs neither has passed. */
-export async function link<T>(reading: Reading, options: CodecOptions, build: (linker: Linker) => T): Promise<T> {
+export async function link<T>(
+  reading: Reading<unknown>,
+  options: CodecOptions,
+  build: (linker: Linker) => T,
+): Promise<T> {
   const { needs } = reading;
   const issues = [...reading.issues];
   const code = new Map<unknown, unknown>();
@@ -70,7 +65,7 @@ export async function link<T>(reading: Reading, options: CodecOptions, build: (l
   }
   throwIfAny(issues);
 
-  const linker = new Linker(options, code);
+  const linker = new Linker(options, code, reading.built);
   const built = build(linker);
   throwIfAny(linker.issues);
   return built;
@@ -78,7 +73,7 @@ export async function link<T>(reading: Reading, options: CodecOptions, build: (l
 
 async function deserialize(
   stored: readonly Need[],
-  section: Mapping,
+  section: CodeSection,
   options: CodecOptions,
 ): Promise<readonly unknown[]> {
   const { serializer, modules, base } = options;

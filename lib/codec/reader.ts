@@ -1,259 +1,276 @@
-/** The first phase of loading: a checked, canonical document in which code, tools and unknown types are names. */
-import { explain, type Path, type Reason } from "../base/issues.ts";
-import { isMapping, type Mapping, mappingOf } from "../base/mapping.ts";
-import type { Edge } from "../graph/edge.ts";
-import { foldFlagShorthands, hasFlagShorthands } from "../graph/flags.ts";
-import { GRAPH_FIELDS, NAMED_BY_KEY } from "../graph/graph_settings.ts";
-import { HiddenEdges } from "../graph/hidden_edges.ts";
-import { BASE_FIELDS, checkRules, defaultFlags, nameProblem, type NodeTypeInfo } from "../graph/node.ts";
-import { checkStateFields, checkWiring } from "../graph/wiring.ts";
-import type { ShapeOf } from "../settings/shape.ts";
-import { type LeafShape, reorder, type Scope } from "../settings/walker.ts";
-import { Bare, textOf } from "./bare.ts";
-import { type Catalog, COMPONENT_KEYS, GRAPH_KEYS, NODE_KEYS, REF_TYPE } from "./catalog.ts";
-import { formOf } from "./declarations.ts";
-import { FILE_FORMS } from "./file_forms.ts";
-import { isEscaped, markerOf } from "./markers.ts";
-import type { Need } from "./needs.ts";
+/** Checks settings as a file gives them, and gives their canonical form. It imports and builds nothing. */
+import { isAbsolute } from "node:path";
+import { movedPath } from "../base/files/paths.ts";
+import type { Path } from "../base/issues.ts";
+import { isMapping, type Mapping, mappingOf, sameData, snakeCase } from "../base/mapping.ts";
+import { Secret } from "../base/secrets/placeholder.ts";
+import type { Graph } from "../graph/graph.ts";
+import { NAMED_BY_KEY } from "../graph/graph_settings.ts";
+import type { NodeTypeInfo } from "../graph/node.ts";
+import type { Field, Shape, ShapeOf } from "../settings/shape.ts";
+import type { Tool } from "../settings/tool.ts";
+import type { Forms } from "../settings/union.ts";
+import { type LeafShape, type Space, Walker } from "../settings/walker.ts";
+import { Bare, textOf, typedSchema } from "./bare.ts";
+import type { Catalog } from "./catalog.ts";
+import type { Built, GraphDocument, Need, NodeDocument } from "./document.ts";
+import { Linker } from "./linker.ts";
+import { FILE_FORMS, isEscaped, isPlaceholderMarker, isStoredCode, markerOf } from "./markers.ts";
+import { readComponent, readNestedGraph, readNode } from "./read_parts.ts";
 import { splitReference } from "./references.ts";
-import { SettingReader } from "./setting_reader.ts";
-import { typedState } from "./typed_data.ts";
-import { previewSettings } from "./unpacker.ts";
+import { storedDefault } from "./saver.ts";
 import { decodeValue, mappingFromEntries } from "./value_decoder.ts";
-import { isPlainNumber } from "./value_encoder.ts";
-import { header, migrate, versionOf } from "./version.ts";
+import { isPlainNumber, ValueEncoder } from "./value_encoder.ts";
+import type { Migration } from "./version.ts";
 
-const DEFAULT_TYPE = "prompt";
+export interface ReaderOptions extends Catalog {
+  /** In an `untyped` source, which is YAML, `42` and `true` are also text where text is wanted. */
+  readonly untyped: boolean;
+  /** The caller's tools, when the document is going to be linked. */
+  readonly tools?: ReadonlyMap<string, Tool> | undefined;
+  /** The document's file. */
+  readonly base?: URL | undefined;
+  /** The file that the document is going to be part of. Paths in its settings are rewritten to start there. */
+  readonly movedTo?: URL | undefined;
+}
 
-export class Reader extends SettingReader {
-  readonly #catalog: Catalog;
+export class Reader extends Walker {
+  protected readonly from: Forms = FILE_FORMS;
+  protected readonly to: Space = "file";
+  protected override readonly reuses: boolean = true;
+  readonly needs: Need[] = [];
 
-  constructor(catalog: Catalog, untyped: boolean, path?: Path) {
-    super(untyped, path);
-    this.#catalog = catalog;
+  /** The relative paths in its settings. */
+  readonly paths: string[] = [];
+  /** The sketches that hold no stand-in. */
+  readonly built: Built = new Map();
+  readonly options: ReaderOptions;
+  /** Those of the document's version. */
+  migrations: readonly Migration[] = [];
+  /** The type of the node whose settings are being read. */
+  holder: NodeTypeInfo | undefined;
+  #sketcher: Linker | undefined;
+  readonly #values = new ValueEncoder(this, {
+    onPlaceholder: (placeholder) => this.need(placeholder instanceof Secret ? "secret" : "attach", placeholder.name),
+  });
+
+  constructor(options: ReaderOptions) {
+    super();
+    this.options = options;
   }
 
-  /** Reads a whole native document of any version, at the top level or under `graph`. */
-  document(source: Mapping): Mapping {
-    const inner = isMapping(source.graph) ? source.graph : undefined;
-    const holder = (key: string): Path => inner && !(key in source) ? ["graph"] : [];
-    const graph = inner ?? source;
-    const stated = [source, ...inner ? [inner] : []].map((part, index) =>
-      "version" in part ? versionOf(part.version, index === 0 ? ["version"] : ["graph", "version"], this) : 1
-    );
-    for (const key of inner ? Object.keys(source) : []) {
-      if (key !== "graph" && !GRAPH_KEYS.has(key)) {
-        this.fail("unknown_key", `Move ${key} under graph, or remove it`, key);
-      }
-    }
-    this.path.push(...inner ? ["graph"] : []);
-    const document = this.graph(migrate(graph, Math.max(...stated), this), header());
-    this.path.splice(0, this.path.length, ...holder("code"));
-    const code = this.section(source.code ?? graph.code, "code");
-    return code ? Object.assign(document, { code }) : document;
+  /**
+   * Makes the sketch of a part that has just been read, and says whether it is whole. `needsBefore` is how many needs
+   * came before that part. Each node is walked once, however often it is asked for.
+   */
+  sketch<T extends Mapping | Graph>(
+    part: NodeDocument | GraphDocument,
+    needsBefore: number,
+    make: (linker: Linker) => T,
+  ): [T, boolean] {
+    const { nodeTypes, components, tools, base } = this.options;
+    const linker = this.#sketcher ??= new Linker({ nodeTypes, components, tools, base });
+    const known = linker.issues.length;
+    const sketch = make(linker);
+    const isWhole = linker.issues.length === known;
+    const hasStandIns = this.needs.slice(needsBefore).some(({ kind }) => kind !== "tool");
+    if (linker.issues.length === 0 && !hasStandIns) this.built.set(part, sketch);
+    return [sketch, isWhole];
   }
 
-  /** Reads a document that a front end has checked and put in canonical form, all but its nodes. */
-  lowered(document: Mapping, names: Scope): Mapping {
-    const nodes = document.nodes as Mapping;
-    this.path.push("nodes");
-    // In place, since each pass over the keys of a large mapping costs a sort.
-    this.within(names, () => {
-      for (const name of names.keys()) {
-        const node = nodes[name];
-        const read = this.at(name, NAMED_BY_KEY, node);
-        if (read !== node) nodes[name] = read;
-      }
-    });
-    this.path.pop();
-    if (typeof document.state === "string") this.#reference("state", document.state, "state");
-    this.section(document.code, "code");
-    return document;
-  }
-
-  /** Reads the serializer's section, after the rest of the document. */
-  section(section: unknown, key: string): Mapping | undefined {
-    if (section === undefined) {
-      const orphan = this.needs.find((need) => need.kind === "code");
-      const reason: Reason = ["This is a serializer's data, but the file's code section is missing", "Restore it"];
-      if (orphan) this.issues.push({ code: "missing_key", path: orphan.path, ...explain(reason) });
-      return undefined;
-    }
-    this.path.push(key);
-    const code = this.data(section);
-    const { serializer, modules = [], shared: _, ...rest } = isMapping(code) ? code : {} as Mapping;
-    const names = Array.isArray(modules) ? modules : [null];
-    if (
-      typeof serializer !== "string" || names.some((name) => typeof name !== "string") || Object.keys(rest).length > 0
-    ) {
-      this.fail("invalid_value", "Expected serializer, modules and shared, as saving writes them");
-    } else {
-      this.need("serializer", serializer, "serializer");
-      names.forEach((name, index) => this.need("module", name, "modules", index));
-    }
-    this.path.pop();
-    return code as Mapping;
-  }
-
-  graph(source: Mapping, into: Mapping = {}): Mapping {
-    const [nodes, names] = this.#byName(source.nodes);
-    const marker = names.size === 1 ? markerOf(nodes as Mapping) : undefined;
-    if (marker && isEscaped(marker)) names.add(marker.slice(1));
-    const isReferred = typeof source.state === "string";
-    const parts = { ...source, nodes, state: isReferred ? {} : this.untyped ? typedState(source.state) : source.state };
-    let graph = this.within(names, () => this.settings(GRAPH_FIELDS, parts, into, GRAPH_KEYS));
-    if (isReferred) {
-      graph = reorder({ ...graph, state: this.#reference("state", source.state, "state") }, GRAPH_FIELDS.byFileKey);
-    }
-    if (isMapping(graph.state)) checkStateFields(this.#decodedState(graph.state), this);
-    checkWiring(graph, this);
-    if (this.issues.length === 0 && Array.isArray(graph.edges)) this.#warnOfHidden(graph.edges);
-    return graph;
-  }
-
-  /** The builder refuses such an edge, but Promptise's files may hold one. */
-  #warnOfHidden(edges: readonly Edge[]): void {
-    const hidden = new HiddenEdges();
-    for (let index = 0; index < edges.length; index++) {
-      const message = hidden.add(edges[index]!);
-      if (message) this.warnings.push({ code: "shadowed", path: [...this.path, "edges", index], message });
-    }
-  }
-
-  #reference(key: string, value: unknown, wanted: NonNullable<Need["wanted"]>): unknown {
-    this.path.push(key);
-    const reference = this.code(value, wanted);
-    this.path.pop();
-    return reference;
-  }
-
-  #decodedState(state: Mapping): Mapping {
-    return mappingOf(Object.keys(state), (name) => {
-      const field = state[name];
-      if (!isMapping(field) || markerOf(field)) return {};
-      return { ...field, default: decodeValue(field.default, this) };
-    });
-  }
-
-  /** A node's own `name` beats its key, as in Promptise. */
-  #byName(source: unknown): [nodes: unknown, names: Set<string>] {
-    const isEntries = isMapping(source) && "$entries" in source && markerOf(source) !== undefined;
-    const nodes = isEntries ? mappingFromEntries(source.$entries) : source;
-    if (!isMapping(nodes)) return [source, new Set()];
-    const keys = Object.keys(nodes);
-    const nameAt = (key: string): string => textOf((nodes[key] as Mapping | null)?.name) ?? key;
-    if (keys.every((key) => nameAt(key) === key)) return [nodes, new Set(keys)];
-    const seen = new Set<string>();
-    for (const key of keys) {
-      if (seen.has(nameAt(key))) {
-        this.fail("duplicate", [`Another node is named ${nameAt(key)}`, "Rename one"], "nodes", key);
-      }
-      seen.add(nameAt(key));
-    }
-    return [mappingOf(keys.map(nameAt), (_, index) => nodes[keys[index]!]), seen];
-  }
-
-  /** `key` is the node's name when it stands in a graph's `nodes`. */
-  node(source: Mapping, key?: string): Mapping | undefined {
-    this.count();
-    const name = key ?? textOf(source.name);
-    const problem = nameProblem(name);
-    if (problem) this.fail(name === undefined ? "missing_key" : "invalid_value", problem);
-    const typeName = textOf(source.type ?? DEFAULT_TYPE);
-    if (typeName === undefined) return this.fail("invalid_value", "Expected the name of a node type", "type");
-    const into: Mapping = key === undefined ? { name, type: typeName } : { type: typeName };
-    if (typeName === REF_TYPE) return this.#referredNode(source, into);
-    const type = this.#catalog.nodeTypes.get(typeName);
-    const isReferred = type ? formOf(type) !== undefined : splitReference(typeName) !== undefined;
-    if (isReferred) this.#reference("type", typeName, "node_type");
-    // Where a document was written without the code, a type's own settings stand under `config`.
-    if (isReferred && type && !type.fields.byKey.has("config") && isMapping(source.config)) {
-      const { config, ...rest } = source;
-      return this.#settingsOf(type, { ...rest, ...config }, into);
-    }
-    if (type) return this.#settingsOf(type, source, key !== undefined && opensAsSaved(source) ? undefined : into);
-    if (!isReferred) this.need("node_type", typeName, "type");
-    this.settings(BASE_FIELDS, source, {}, new Set(Object.keys(source)));
-    return this.#verbatim(source, into, NODE_KEYS);
-  }
-
-  #settingsOf(type: NodeTypeInfo, source: Mapping, into: Mapping | undefined): Mapping {
+  /** A value as the shape takes it, or `undefined` after reporting why not. For the keys of a dialect's own format. */
+  value(shape: Shape, value: unknown, path: Path): unknown {
     const known = this.issues.length;
-    const node = this.settings(type.fields, source, into, NODE_KEYS);
-    if (this.issues.length > known) return node;
-    const preview = type.check && previewSettings(type.fields, node);
-    if (preview) checkRules(type, preview, this);
-    if (!hasFlagShorthands(node)) return node;
-    // Only the flags are read again, so that what the other settings need is not listed twice.
-    const { flags, ...rest } = foldFlagShorthands(node, defaultFlags(type.fields));
-    const flagsField = type.fields.byKey.get("flags")!;
-    const sorted = this.at("flags", flagsField.shape, flags);
-    return reorder(this.isDefault(flagsField, sorted) ? rest : { ...rest, flags: sorted }, type.fields.byFileKey);
+    const checked = this.below(path, () => this.visit(shape, value));
+    return this.issues.length === known ? checked : undefined;
   }
 
-  #referredNode(source: Mapping, into: Mapping): Mapping {
-    for (const key of Object.keys(source)) {
-      if (key === "ref" || NODE_KEYS.has(key)) continue;
-      this.fail("unknown_key", ["A ref node takes its settings from the code", `Set ${key} there`], key);
+  /** Reports a value of the wrong form. */
+  expected(wanted: string, found: unknown, path: Path): undefined {
+    return this.fail("invalid_value", `Expected ${wanted}, found ${this.describe(found)}`, ...path);
+  }
+
+  need(kind: Need["kind"], name: string, ...below: Path): void {
+    this.needs.push({ kind, name, path: [...this.path, ...below] });
+  }
+
+  /** Free data in its canonical form. */
+  data(value: unknown): unknown {
+    if (typeof value === "string" || typeof value === "boolean") return value;
+    const known = this.issues.length;
+    const decoded = decodeValue(value, this);
+    return this.issues.length === known ? this.#values.encode(decoded) : undefined;
+  }
+
+  count(): void {
+    this.#values.count();
+  }
+
+  protected leaf(shape: LeafShape, value: unknown): unknown {
+    switch (shape.kind) {
+      case "text":
+        if (shape.isPath) return this.#path(shape, value);
+        return typeof value === "string" ? value : this.#text(shape, value);
+      case "model":
+        return typeof value === "string" ? value : this.#text(shape, value);
+      case "target": {
+        const name = typeof value === "string" ? value : textOf(value);
+        return name === undefined ? this.mismatch(shape, value) : this.target(name);
+      }
+      case "number":
+        return typeof value === "number" && isPlainNumber(value) ? value : this.#number(shape, value);
+      case "boolean": {
+        const boolean = value instanceof Bare ? value.boolean : value;
+        return typeof boolean === "boolean" ? boolean : this.mismatch(shape, value);
+      }
+      case "choice":
+        return this.choice(shape, shape.values.includes(value) ? value : this.#spelling(shape, value));
+      case "data":
+        return this.data(shape.expected && value instanceof Bare ? value.boolean ?? value : value);
+      case "function":
+        return shape.wrapped ? this.#wrapped(value as Mapping) : this.code(value, "function");
+      case "schema":
+        if (isStoredCode(value)) return this.code(value, "schema");
+        return this.mapping(shape, value) && this.data(this.options.untyped ? typedSchema(value) : value);
+      case "tool":
+        return this.#tool(value);
+      case "tools":
+        if (!Array.isArray(value)) return this.mismatch(shape, value);
+        return this.#tools(value);
+      case "encoded":
+        return this.visit(shape.stored, value);
+      default:
+        return this.#nested(shape, value);
     }
-    into.ref = this.#reference("ref", source.ref, "node");
-    return into;
   }
 
-  component(source: Mapping, shape?: ShapeOf<"component">): Mapping | undefined {
-    this.count();
-    const typeName = textOf(source.component);
-    if (typeName === undefined) return this.fail("missing_key", "Add component: the name of the component's type");
-    const type = this.#catalog.components.get(typeName);
-    if (type && shape) this.role(shape, type.role);
-    if (type) return this.settings(type.fields, source, { component: typeName }, COMPONENT_KEYS);
-    this.need("component", typeName, "component");
-    return this.#verbatim(source, { component: typeName }, COMPONENT_KEYS);
-  }
-
-  /** Without its declaration, a type's settings can only be kept as they stand. */
-  #verbatim(source: Mapping, into: Mapping, skipped: ReadonlySet<string>): Mapping {
-    const keys = [...Object.keys(into), ...Object.keys(source).filter((key) => !skipped.has(key))];
-    return mappingOf(keys, (key) => skipped.has(key) ? into[key] : this.#plain(key, source[key]));
-  }
-
-  #plain(key: string | number, value: unknown): unknown {
-    if (value instanceof Bare) return isJsonScalar(value.value) ? value.value : value.text;
-    this.path.push(key);
-    let plain: unknown;
-    if (Array.isArray(value)) {
-      this.checkDepth();
-      plain = value.map((item, index) => this.#plain(index, item));
-    } else if (isMapping(value) && !FILE_FORMS.isPlaceholder(value)) {
-      this.checkDepth();
-      plain = mappingOf(Object.keys(value), (inner) => this.#plain(inner, value[inner]));
-    } else plain = this.data(value);
-    this.count();
-    this.path.pop();
-    return plain;
-  }
-
-  protected nested(shape: LeafShape, value: unknown): unknown {
+  #nested(shape: LeafShape, value: unknown): unknown {
     const source = this.mapping(shape, value === null && shape === NAMED_BY_KEY ? {} : value);
     if (source === undefined) return undefined;
-    if (shape.kind === "component") return this.component(source, shape);
-    if (shape.kind === "node") {
-      return this.node(source, shape === NAMED_BY_KEY ? this.path.at(-1) as string : undefined);
-    }
-    if ("version" in source) versionOf(source.version, [...this.path, "version"], this);
-    if ("code" in source) {
-      this.fail("unknown_key", ["A file has one code section", "Save the whole graph from code"], "code");
-    }
-    return this.graph(source);
+    if (shape.kind === "component") return readComponent(this, source, shape);
+    if (shape.kind === "graph") return readNestedGraph(this, source);
+    return readNode(this, source, shape === NAMED_BY_KEY ? this.path.at(-1) as string : undefined);
   }
-}
 
-/** Whether a graph's node starts with its type, and has no name of its own. */
-function opensAsSaved(source: Mapping): boolean {
-  for (const key in source) return key === "type" && typeof source.type === "string" && !("name" in source);
-  return false;
-}
+  #path(shape: Shape, value: unknown): unknown {
+    const path = typeof value === "string" ? value : this.#text(shape, value);
+    if (typeof path !== "string" || isAbsolute(path)) return path;
+    this.paths.push(path);
+    return movedPath(path, this.options.base, this.options.movedTo);
+  }
 
-function isJsonScalar(value: unknown): boolean {
-  return typeof value === "boolean" || (typeof value === "number" && isPlainNumber(value));
+  #text(shape: Shape, value: unknown): unknown {
+    const text = this.options.untyped ? textOf(value) : undefined;
+    if (text !== undefined) return text;
+    const isTemplate = isMapping(value) && Object.values(value).every((item) => item === null);
+    return this.mismatch(shape, value, isTemplate ? "Text that starts with { needs quotes" : undefined);
+  }
+
+  #number(shape: Shape, value: unknown): unknown {
+    if (value instanceof Bare && value.value === undefined) return this.fail("invalid_value", value.ambiguity);
+    const isMarker = isMapping(value) && markerOf(value) === "$number";
+    const number = value instanceof Bare ? value.number : isMarker ? decodeValue(value, this) : value;
+    if (!Number.isFinite(number)) return this.mismatch(shape, isMarker ? number : value);
+    return isPlainNumber(number as number) ? number : this.#values.encode(this.check(shape.checks, number));
+  }
+
+  #spelling(shape: ShapeOf<"choice">, value: unknown): unknown {
+    const readings = value instanceof Bare ? [value.text, value.boolean, value.number] : [textOf(value)];
+    return (this.options.untyped ? readings.find((reading) => shape.values.includes(reading)) : undefined) ?? value;
+  }
+
+  #tools(written: unknown[]): unknown[] {
+    const names = written.map((name, index) => this.#tool(name, index));
+    return sameData(names, written) ? written : names;
+  }
+
+  #tool(value: unknown, ...below: Path): unknown {
+    const name = textOf(value);
+    if (name === undefined) {
+      return this.fail("invalid_value", `Expected a tool name, found ${this.describe(value)}`, ...below);
+    }
+    this.need("tool", name, ...below);
+    return name;
+  }
+
+  #wrapped(value: Mapping): unknown {
+    for (const key of Object.keys(value).filter((key) => key !== "ref")) {
+      // Files from other writers may hold a built-in condition beside ref, which beats it.
+      if (/^(kind|key|value|min_confidence)$/.test(key)) {
+        this.warn([`${key} has no effect beside ref`, "Remove it"], key);
+      } else this.fail("unknown_key", [`Unknown setting ${key}`, "Only ref can stand here"], key);
+    }
+    this.path.push("ref");
+    const ref = this.code(value.ref, "function");
+    this.path.pop();
+    return { ref };
+  }
+
+  /** A reference, or a serializer's data. */
+  code(value: unknown, wanted: NonNullable<Need["wanted"]>): unknown {
+    if (typeof value === "string" && splitReference(value)) {
+      this.needs.push({ kind: "reference", name: value, path: [...this.path], wanted });
+      return value;
+    }
+    if (typeof value === "string" || !isStoredCode(value)) {
+      return this.fail("invalid_value", `Expected a reference such as ./module.ts:name, found ${this.describe(value)}`);
+    }
+    const path = [...this.path];
+    this.path.push("$code");
+    const stored = { $code: this.data((value as Mapping).$code) };
+    this.path.pop();
+    this.needs.push({ kind: "code", name: "", path, wanted, stored });
+    return stored;
+  }
+
+  protected placeholder(shape: Shape, value: object): unknown {
+    if (!isPlaceholderMarker(value)) return undefined;
+    const isAllowed = this.allowPlaceholder(shape, "$secret" in value);
+    // Null leaves a hole where none may stand, so that nothing takes it for a part of the wiring.
+    const stored = this.data(value);
+    return isAllowed && stored || null;
+  }
+
+  protected override mapping(shape: Shape, value: unknown): Mapping | undefined {
+    const mapping = super.mapping(shape, value);
+    const marker = mapping && markerOf(mapping);
+    if (marker === undefined || isEscaped(marker)) return mapping;
+    const entries = marker === "$entries" ? mappingFromEntries(mapping![marker]) : undefined;
+    return entries ??
+      this.fail("invalid_value", ["Expected a mapping", `If ${marker} is a key, write it as $${marker}`]);
+  }
+
+  protected override struct(shape: ShapeOf<"struct">, value: unknown): unknown {
+    if (shape.expand === undefined || value === null || isMapping(value)) return super.struct(shape, value);
+    const short = value instanceof Bare ? value.boolean ?? value.number : value;
+    const full = shape.expand(short as boolean | number | string);
+    const keys = Object.keys(full ?? {});
+    return super.struct(shape, full ? mappingOf(keys.map(snakeCase), (_, index) => full[keys[index]!]) : value);
+  }
+
+  protected override pick(shape: ShapeOf<"union">, value: unknown): Shape | undefined {
+    const option = super.pick(shape, value);
+    if (option || textOf(value) === undefined) return option;
+    return shape.options.find(({ kind }) => kind === "text" || kind === "target" || kind === "choice");
+  }
+
+  /** A key with nothing after it leaves an empty list, mapping or text as it is. */
+  protected isUnset(field: Field, value: unknown): boolean {
+    if (value !== null || field.shape.nullable || field.required) return false;
+    const stored = storedDefault(field);
+    return stored === undefined || stored === "" || (typeof stored === "object" && Object.keys(stored!).length === 0);
+  }
+
+  isDefault(field: Field, value: unknown): boolean {
+    return sameData(value, storedDefault(field));
+  }
+
+  protected finish(shape: Shape, value: unknown): unknown {
+    const isLive = shape.kind === "data" || shape.kind === "encoded" || (shape.kind === "number" && isMapping(value));
+    return isLive ? value : this.checked(shape, value);
+  }
+
+  protected override describe(value: unknown): string {
+    return super.describe(value instanceof Bare ? value.value ?? "" : value);
+  }
 }

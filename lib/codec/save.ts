@@ -4,31 +4,39 @@ import { GraphSerializationError, type Issue, messageOf, type Path, prefixed } f
 import { type Mapping, setKey } from "../base/mapping.ts";
 import { refuseSecrets, withoutSecrets } from "../base/secrets/scan.ts";
 import type { Graph } from "../graph/graph.ts";
+import { type Catalog, type CodecOptions, NO_TYPES } from "./catalog.ts";
 import { subjectAt } from "./compare.ts";
-import type { CodecOptions } from "./options.ts";
+import type { CodeSection, GraphDocument } from "./document.ts";
 import { referenceFinder, splitReference } from "./references.ts";
 import { type Gap, Saver } from "./saver.ts";
 import type { BatchSerializer, LiveValue, SaveContext, SavedBatch, SavedValue } from "./serializer.ts";
 import { encodeValue } from "./value_encoder.ts";
 
+/** A document, with the types and the secrets that went into it. */
+export interface Saved<Document = GraphDocument> {
+  readonly document: Document;
+  readonly catalog: () => Catalog;
+  readonly secrets: Readonly<Record<string, string>>;
+}
+
 /** Runs one walk, has the serializer fill its gaps, and throws all that cannot be saved. */
-export async function saveDocument(
-  walk: (saver: Saver) => Mapping,
+export async function saveDocument<Document extends Mapping>(
+  walk: (saver: Saver) => Document,
   options: CodecOptions,
   sectionKey = "code",
-): Promise<Mapping> {
+): Promise<Saved<Document>> {
   const referenceTo = referenceFinder(options);
   const saver = new Saver(options, referenceTo);
   const document = walk(saver);
   const given = Object.entries(options.secrets ?? {}).filter((entry): entry is [string, string] => !!entry[1]);
   const secrets = Object.fromEntries([...saver.secrets, ...given]);
   if (saver.gaps.length > 0) {
-    const context = { modules: options.modules, base: options.base, secrets, referenceTo };
+    const context = { modules: options.modules, base: options.base, secrets, referenceTo, byName: saver.byName };
     const section = await fillGaps(document, saver, options.serializer, context);
-    if (section) document[sectionKey] = section;
+    if (section) setKey(document, sectionKey, section);
   }
   refuseSecrets(document, secrets, saver);
-  if (saver.issues.length === 0) return document;
+  if (saver.issues.length === 0) return { document, catalog: () => saver.catalog(), secrets };
   throw new GraphSerializationError(withoutSecrets(saver.issues.map((issue) => withSubject(issue, document)), secrets));
 }
 
@@ -38,7 +46,7 @@ async function fillGaps(
   saver: Saver,
   serializer: BatchSerializer,
   context: SaveContext,
-): Promise<Mapping | undefined> {
+): Promise<CodeSection | undefined> {
   const places = new Map<object, number>();
   const values: LiveValue[] = [];
   for (const { value, path } of saver.gaps) if (!places.has(value)) places.set(value, values.push({ value, path }) - 1);
@@ -98,25 +106,14 @@ function withSubject(issue: Issue, document: Mapping): Issue {
 
 /**
  * The document of any graph, savable or not, for comparing. `describe` stands in for the serializer,
- * and what could not be saved is left out, with the reason in `issues`.
+ * and what could not be saved is left out.
  */
-export function outlineOf(graph: Graph, describe: (live: object) => unknown = describeLive, issues?: Issue[]): Mapping {
-  const saver = new Saver({ nodeTypes: new Map(), components: new Map() });
+export function outlineOf(
+  graph: Graph,
+  describe: (live: object) => unknown,
+): { document: GraphDocument; catalog: Catalog } {
+  const saver = new Saver(NO_TYPES);
   const document = saver.graph(graph);
   for (const gap of saver.gaps) fill(document, gap, { $code: describe(gap.value) });
-  for (const issue of saver.issues) issues?.push(issue);
-  return document;
-}
-
-/** A function by its source, and a schema by its JSON Schema where it can give one. */
-export function describeLive(live: object): unknown {
-  type Standard = { vendor: string; jsonSchema?: { input(options: object): unknown } };
-  const standard = (live as { "~standard"?: Standard })["~standard"];
-  if (standard === undefined) return Function.prototype.toString.call(live);
-  try {
-    const options = { target: "draft-2020-12", libraryOptions: { unrepresentable: "any" } };
-    return JSON.parse(JSON.stringify(standard.jsonSchema!.input(options)));
-  } catch {
-    return `a ${standard.vendor} schema`;
-  }
+  return { document, catalog: saver.catalog() };
 }

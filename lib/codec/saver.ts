@@ -1,21 +1,22 @@
 /** Walks live settings into a document, leaving a gap for each function and schema. */
+import { movedPath } from "../base/files/paths.ts";
 import { messageOf, type Path, type Reason } from "../base/issues.ts";
 import { type Mapping, sameData } from "../base/mapping.ts";
 import { Placeholder, Secret } from "../base/secrets/placeholder.ts";
 import type { Component } from "../graph/component.ts";
 import { FUNCTION_TYPE } from "../graph/function_node.ts";
-import { type Graph, partsOf } from "../graph/graph.ts";
+import { type Graph, origins, partsOf } from "../graph/graph.ts";
 import { GRAPH_FIELDS, NAMED_BY_KEY } from "../graph/graph_settings.ts";
 import { BASE_FIELDS, type GraphNode } from "../graph/node.ts";
-import { checkWiring } from "../graph/wiring.ts";
+import { checkParts } from "../graph/rules.ts";
 import { build, CODE_FORMS, defaultOf, isJsonSchema } from "../settings/build.ts";
 import type { Field, Shape, ShapeOf } from "../settings/shape.ts";
 import type { ToolBinding } from "../settings/tool.ts";
-import { pickOption } from "../settings/union.ts";
+import { type Forms, pickOption } from "../settings/union.ts";
 import { type LeafShape, type Space, Walker } from "../settings/walker.ts";
-import { type Catalog, REF_TYPE } from "./catalog.ts";
-import { FILE_FORMS } from "./file_forms.ts";
-import { escaped } from "./markers.ts";
+import { type Catalog, NO_TYPES } from "./catalog.ts";
+import { type GraphDocument, type NodeDocument, REF_TYPE } from "./document.ts";
+import { escaped, FILE_FORMS } from "./markers.ts";
 import type { LiveValue } from "./serializer.ts";
 import { isPlainNumber, ValueEncoder } from "./value_encoder.ts";
 
@@ -24,19 +25,24 @@ export interface Gap extends LiveValue {
   readonly wrapped: boolean;
 }
 
-type Known = Catalog & { readonly tools?: ReadonlyMap<string, unknown> };
+type Known = Catalog & { readonly tools?: ReadonlyMap<string, unknown>; readonly base?: URL | undefined };
 
 export class Saver extends Walker {
-  protected readonly from: Space = "code";
+  protected readonly from: Forms = CODE_FORMS;
   protected readonly to: Space = "file";
   readonly gaps: Gap[] = [];
   /** The secrets whose values the graph holds. */
   readonly secrets: Map<string, string> = new Map();
+  /** The user's own tools, types and nodes that the document names, by what messages call each. */
+  readonly byName: Record<string, object> = {};
   readonly #values = new ValueEncoder(this, { onPlaceholder: (placeholder) => this.#note(placeholder) });
   readonly #catalog: Known;
   readonly #referenceTo: (value: unknown) => string | undefined;
   /** What each name stands for. A name that stood for two things would load as one. */
   readonly #meanings: Record<string, Map<string, unknown>> = {};
+
+  /** The file that the paths of the graph being saved start at. */
+  #origin: URL | undefined;
 
   constructor(catalog: Known, referenceTo: (value: unknown) => string | undefined = () => undefined) {
     super();
@@ -44,30 +50,34 @@ export class Saver extends Walker {
     this.#referenceTo = referenceTo;
   }
 
-  graph(graph: Graph, into: Mapping = {}): Mapping {
+  graph(graph: Graph, into: GraphDocument = {}): GraphDocument {
     return this.#values.inside(graph, () => {
+      const outer = this.#origin;
+      this.#origin = origins.get(graph);
       const document = this.within(graph.nodes, () => this.settings(GRAPH_FIELDS, partsOf(graph), into));
-      checkWiring(document, this);
+      this.#origin = outer;
+      checkParts(document, this);
       return document;
-    }) as Mapping;
+    }) as GraphDocument;
   }
 
-  node(node: GraphNode, named: boolean): Mapping {
+  node(node: GraphNode, named: boolean): NodeDocument {
     const { name, type, given } = node;
     this.#values.count();
     this.checkDepth();
-    const into: Mapping = named ? { name, type: type.type } : { type: type.type };
+    const into: NodeDocument = named ? { name, type: type.type } : { type: type.type };
     if (type === FUNCTION_TYPE && this.#referenceTo(given.run) === undefined) {
       const ref = this.#referenceTo(node);
       if (ref !== undefined) {
         // The file will not show the node's targets, but they must exist all the same.
         this.settings(BASE_FIELDS, { defaultNext: given.defaultNext, transitions: given.transitions }, {});
+        this.byName[`node ${name}`] = node;
         return { ...into, type: REF_TYPE, ref };
       }
     }
     const known = type.type === REF_TYPE ? FUNCTION_TYPE : this.#catalog.nodeTypes.get(type.type);
-    if (known !== type) this.#claim("node type", type.type, type, known);
-    return this.settings(type.fields, given, into);
+    if (!this.#catalog.builtIn?.has(type)) this.#claim("node type", type.type, type, known);
+    return this.settings(type.fields, given, into) as NodeDocument;
   }
 
   component({ type, given }: Component): Mapping {
@@ -81,6 +91,7 @@ export class Saver extends Walker {
   catalog(): Catalog {
     const { nodeTypes, components } = this.#catalog;
     return {
+      ...this.#catalog,
       nodeTypes: new Map([...nodeTypes, ...this.#meanings["node type"] ?? []]),
       components: new Map([...components, ...this.#meanings["component type"] ?? []]),
     } as Catalog;
@@ -95,6 +106,7 @@ export class Saver extends Walker {
   protected leaf(shape: LeafShape, value: unknown): unknown {
     switch (shape.kind) {
       case "text":
+        return shape.isPath ? movedPath(value as string, this.#origin, this.#catalog.base) : value;
       case "boolean":
         return value;
       case "target":
@@ -152,11 +164,15 @@ export class Saver extends Walker {
 
   #claim(kind: string, name: string, meaning: unknown, registered?: unknown): void {
     const meanings = this.#meanings[kind] ??= new Map();
-    if ((registered ?? meanings.get(name) ?? meaning) === meaning) meanings.set(name, meaning);
-    else {this.fail(
-        "duplicate",
-        [`Another ${kind} is also named ${name}, so both would load as one`, "Give this one a name of its own"],
-      );}
+    if ((registered ?? meanings.get(name) ?? meaning) !== meaning) {
+      const problem = `Another ${kind} is also named ${name}, so both would load as one`;
+      return this.fail("duplicate", [problem, "Give this one a name of its own"]);
+    }
+    if (meanings.has(name)) return;
+    meanings.set(name, meaning);
+    if (kind === "tool" || kind === "node type" || kind === "component type") {
+      this.byName[`${kind} ${name}`] = meaning as object;
+    }
   }
 
   #note(placeholder: Placeholder): void {
@@ -172,10 +188,6 @@ export class Saver extends Walker {
 
   protected override record(shape: ShapeOf<"record">, value: unknown): unknown {
     return escaped(super.record(shape, value) as Mapping);
-  }
-
-  protected pick(shape: ShapeOf<"union">, value: unknown): Shape | undefined {
-    return pickOption(shape, value, CODE_FORMS);
   }
 
   protected override union(shape: ShapeOf<"union">, value: unknown): unknown {
@@ -219,7 +231,7 @@ export function storedDefault(field: Field): unknown {
   if (value === null || value === undefined || (typeof value !== "object" && field.shape.kind !== "encoded")) {
     return typeof value === "function" ? undefined : value;
   }
-  const saver = new Saver({ nodeTypes: new Map(), components: new Map() });
+  const saver = new Saver(NO_TYPES);
   const stored = saver.visit(field.shape, value);
   return saver.gaps.length === 0 ? field.memo.stored = stored : undefined;
 }

@@ -1,8 +1,7 @@
-import type { Cursor } from "../base/cursor.ts";
+import { type Cursor, MAX_VALUES, tooManyValues } from "../base/cursor.ts";
 import { type Mapping, mappingOf } from "../base/mapping.ts";
 import { Placeholder, Secret } from "../base/secrets/placeholder.ts";
 import { toBinary } from "./binary.ts";
-import { MAX_VALUES, tooManyValues } from "./limits.ts";
 import { escaped } from "./markers.ts";
 import type { Json } from "./serializer.ts";
 

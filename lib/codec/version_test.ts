@@ -3,7 +3,7 @@ import manifest from "../../deno.json" with { type: "json" };
 import { fanOutNode, Graph, graphToConfig, loadGraph, promptNode, thinkNode } from "../../mod.ts";
 import { graph, options } from "../../testdata/formats/frozen_graph.ts";
 import { inFreshProcess } from "../../testdata/refusals.ts";
-import { BUILT_IN_TYPES } from "../nodes/builtin_types.ts";
+import { BUILT_IN_TYPES } from "../dialects/all.ts";
 import { storedDefault } from "./saver.ts";
 
 const frozen = (name) => new URL(`../../testdata/formats/${name}`, import.meta.url);

@@ -5,8 +5,7 @@ import type { ModelReply, ModelRequest, ToolCall } from "./calls.ts";
 import type { Edge } from "./edge.ts";
 import type { Graph } from "./graph.ts";
 import type { GraphNode } from "./node.ts";
-import type { Service } from "./service.ts";
-import type { ErrorParts, Question, Step } from "./step.ts";
+import type { Denial, ErrorParts, Question, Step } from "./step.ts";
 
 /**
  * What a node's `run` is given. Its functions may be destructured.
@@ -26,9 +25,11 @@ export interface NodeContext<Settings> {
   readonly inputs: State;
   /** The graph that the node runs in, with its placeholders filled. */
   readonly graph: Graph;
+  /** The file that the graph was loaded from, where the paths in its settings start. */
+  readonly file: URL | undefined;
   /** The edges that leave the node, in the order in which they are tried. A nested node has none. */
   readonly edges: readonly Edge[];
-  /** The step's wave: the length of the longest chain of steps that led to it. */
+  /** The step's wave: the length of the longest path of steps that led to it. */
   readonly wave: number;
   /** Aborts when the run is stopped or its time is up. */
   readonly signal: AbortSignal;
@@ -87,20 +88,19 @@ export interface NodeOutcome {
   /** The node's own choice of where to go: a node, `END`, or a list to run side by side. */
   readonly next?: string | readonly string[] | null | undefined;
   /**
-   * After a no: where a yes goes. No edge without a condition, and no `default_next`, leads there this time, and a
-   * join on that way does not open without this branch.
+   * Says no. After a person's no, a node with no `next` takes an edge only if a condition can tell it from a yes.
+   * With `error`, a person's no fails the step with the code `denied`.
    */
-  readonly barred?: string | undefined;
+  readonly denial?: Denial | undefined;
   /** Runs the node again before any routing, as after a round of tool calls. Each round is a step. */
   readonly again?: boolean | undefined;
-  /** Whether a check failed. Edges of kind `guard_failed` test it. */
+  /** Short for `denial: { by: "guard" }`. */
   readonly guardFailed?: boolean | undefined;
   /** Fails the step as throwing does, but keeps the rest of the outcome. With `next`, the failure is handled. */
   readonly error?: string | undefined;
   /** The parts of `error`. Pass on those of a nested node's failure. */
   readonly errorParts?: ErrorParts | undefined;
-  /** With `error`: a person refused, so nothing tries again, and the failure has the code `denied`. */
-  readonly denied?: boolean | undefined;
+
   /** Why the node had nothing to do. The step is recorded as skipped, and its branch ends unless `next` is set. */
   readonly skip?: string | undefined;
 }
@@ -130,7 +130,9 @@ export interface NodeResult {
   readonly output: any;
   /** Why the node failed, if it did. A condition or router that reads this takes charge of the failure. */
   readonly error: string | undefined;
-  /** Whether a check failed. */
+  /** Set if the node said no. */
+  readonly denial: Denial | undefined;
+  /** Whether that no is a guard's. */
   readonly guardFailed: boolean;
   /** Whether the node called a tool, in this step or in the rounds that led to it. */
   readonly toolCalled: boolean;
@@ -141,3 +143,43 @@ export type NodeRun<Settings> = (
   context: NodeContext<Settings>,
   inherited: (context: NodeContext<Settings>) => Awaitable<NodeOutcome>,
 ) => Awaitable<NodeOutcome>;
+
+/** The outcome with a guard's no in both its forms, whichever it was given in. */
+export function withGuardFailed(outcome: NodeOutcome): NodeOutcome {
+  const { denial, guardFailed } = outcome ?? {};
+  if (guardFailed && !denial) return { ...outcome, denial: { by: "guard" } };
+  return denial?.by === "guard" && guardFailed === undefined ? { ...outcome, guardFailed: true } : outcome;
+}
+
+/** Something that the host of a run offers to node types, such as a connection or a permission. */
+export interface Service<T> {
+  /** Pairs the service with its value, for the `services` option of a run. */
+  (value: T): ProvidedService;
+}
+
+/** A service with its value. */
+export interface ProvidedService {
+  /** The service. */
+  readonly service: unknown;
+  /** What `context.service` gives for it. */
+  readonly value: unknown;
+}
+
+/**
+ * Declares a service. Its value comes from the caller of a run, never from a file, and is not saved.
+ *
+ * ```ts
+ * import { defineService, Graph, runGraph } from "@graphkeep/graphkeep";
+ * import assert from "node:assert/strict";
+ *
+ * const region = defineService<string>();
+ * const graph = new Graph().addNode("where", (_, { service }) => ({ region: service(region) })).setEntry("where");
+ *
+ * const { state } = await runGraph(graph, { services: [region("eu")] });
+ * assert.equal(state.region, "eu");
+ * ```
+ */
+export function defineService<T>(): Service<T> {
+  const service: Service<T> = (value) => ({ service, value });
+  return service;
+}

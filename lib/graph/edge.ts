@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { Reason } from "../base/issues.ts";
 import type { Awaitable, State } from "../base/types.ts";
 import { oneOrMany, slot } from "../settings/slot.ts";
 import type { NodeResult } from "./context.ts";
@@ -9,7 +10,7 @@ export type ConditionFunction<S = State> = (result: NodeResult, state: S) => unk
 
 /** When an edge is taken. The built-in kinds are saved as plain data. */
 export type Condition<S = State> =
-  | { readonly kind: "tool_called" | "no_tool_call" | "error" | "guard_failed" }
+  | { readonly kind: "tool_called" | "no_tool_call" | "error" | "guard_failed" | "denied" }
   | { readonly kind: "output"; readonly key?: string; readonly value?: unknown }
   | { readonly kind: "state"; readonly fields: Readonly<Record<string, string>> }
   | { readonly kind: "confidence"; readonly minConfidence?: number }
@@ -78,6 +79,27 @@ export function listOf(names: string | readonly string[]): readonly string[] {
   return typeof names === "string" ? [names] : names;
 }
 
+/** The kind of an edge's condition, if it is a built-in one. */
+export function conditionKind({ condition }: { readonly condition?: unknown }): string | undefined {
+  return (condition as { kind?: string } | null | undefined)?.kind;
+}
+
+/** The verdict that an edge asks the state for, if it asks for one. */
+export function verdictAt({ condition }: Edge): string | undefined {
+  const verdict = typeof condition === "object" && condition?.kind === "state" ? condition.fields?.verdict : undefined;
+  return typeof verdict === "string" ? verdict : undefined;
+}
+
+export function edgeName({ from, to }: Pick<Edge, "from" | "to">, maxTargets?: number): string {
+  return `${from} -> ${someTargets(to, maxTargets)}`;
+}
+
+/** One edge with very many targets may be named in very many messages. */
+export function someTargets(to: Edge["to"], maxTargets = 3): string {
+  const names = Array.isArray(to) ? to : [to];
+  return names.slice(0, maxTargets).join(", ") + (names.length > maxTargets ? ", ..." : "");
+}
+
 const CONDITION = z.union([
   z.object({
     kind: z.literal("output"),
@@ -88,7 +110,7 @@ const CONDITION = z.union([
     kind: z.literal("state"),
     fields: z.record(z.string(), z.string()).describe("The word or number that each field must hold, in any case"),
   }),
-  z.object({ kind: z.enum(["tool_called", "no_tool_call", "error", "guard_failed"]) }),
+  z.object({ kind: z.enum(["tool_called", "no_tool_call", "error", "guard_failed", "denied"]) }),
   z.object({
     kind: z.literal("confidence"),
     minConfidence: z.number().default(0).describe("The lowest confidence that passes"),
@@ -122,3 +144,32 @@ export const JOIN: z.ZodType = z.object({
 
 /** The keys under which the output of a type that routes by output may name the next node. */
 export const ROUTE_KEYS: readonly string[] = ["_next", "route", "next_step", "goto"];
+
+/** The keys of an edge that are the same in code and in files. */
+type Wire = Pick<Edge, "from" | "to"> & Partial<Pick<Edge, "priority" | "parallel">> & { readonly condition?: unknown };
+
+/** Finds the edges that come after one which always holds. It takes them one by one, as a graph is built or read. */
+export class HiddenEdges {
+  readonly #always = new Map<string, Wire>();
+
+  /** Why this edge would never be taken, if an earlier one hides it. */
+  add(edge: Wire): Reason | undefined {
+    // A node that failed passes over the edges that do not ask about failure.
+    if (edge.parallel || conditionKind(edge) === "error") return undefined;
+    const first = this.#always.get(edge.from);
+    if (first === undefined) {
+      if (!edge.condition) this.#always.set(edge.from, edge);
+      return undefined;
+    }
+    const fate = edge.condition && !conditionKind(edge) ? "is tried only if the node fails" : "is never taken";
+    const fix = edge.condition
+      ? "Put this one before it"
+      : "To run both, list both targets in one edge or mark this one parallel. To choose, give the first a condition";
+    return [`The edge ${edgeName(edge)} ${fate}, because ${edgeName(first)} comes first and always holds`, fix];
+  }
+
+  /** As `add`, for edges in the order written. One with a priority is passed over: its author has ordered it. */
+  addUnranked(edge: Wire): Reason | undefined {
+    return edge.priority ? undefined : this.add(edge);
+  }
+}

@@ -60,3 +60,7 @@ export function foldFlagShorthands(settings: Mapping, defaultFlags: unknown): Ma
   }
   return folded;
 }
+
+export function hasFlag(node: { readonly settings: { readonly flags: readonly Flag[] } }, flag: Flag): boolean {
+  return node.settings.flags.includes(flag);
+}

@@ -1,5 +1,5 @@
+import { isThenable } from "../base/async.ts";
 import { isMapping } from "../base/mapping.ts";
-import { isThenable } from "../base/thenable.ts";
 import type { Awaitable, State, Undeclared } from "../base/types.ts";
 import type { NodeContext, NodeOutcome } from "./context.ts";
 import type { FlagShorthands } from "./flags.ts";

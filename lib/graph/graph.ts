@@ -3,13 +3,19 @@ import { type Mapping, mappingOf } from "../base/mapping.ts";
 import type { RuntimeOnly } from "../base/secrets/placeholder.ts";
 import type { State, Undeclared } from "../base/types.ts";
 import { build, KIND, withDefaults } from "../settings/build.ts";
-import { type Condition, type Edge, type Join, listOf, type Loop, type Router } from "./edge.ts";
+import { type Condition, type Edge, HiddenEdges, type Join, listOf, type Loop, type Router } from "./edge.ts";
 import { functionNode, type FunctionNodeOptions, type NodeFunction } from "./function_node.ts";
-import { EDGE_SHAPE, entryShape, GRAPH_FIELDS, type GraphSettings, SETTING_FIELDS } from "./graph_settings.ts";
-import { HiddenEdges } from "./hidden_edges.ts";
+import {
+  COMMON_FIELDS,
+  EDGE_SHAPE,
+  entryShape,
+  GRAPH_FIELDS,
+  type GraphSettings,
+  SETTING_FIELDS,
+} from "./graph_settings.ts";
 import { GraphNode } from "./node.ts";
+import { checkStateFields } from "./rules.ts";
 import type { StateDeclaration, StateField, StateOf } from "./state.ts";
-import { checkStateFields } from "./wiring.ts";
 
 /** Makes a misspelt setting of a state field a compile error. */
 export type OnlyFieldSettings<Declared> = {
@@ -69,7 +75,7 @@ export class Graph<Declared extends StateDeclaration = any> {
     this.settings = build([], (builder) => {
       const given = builder.given(SETTING_FIELDS, { ...options, name });
       if (builder.issues.length === 0) checkStateFields(given.state, builder);
-      return Object.freeze(withDefaults(SETTING_FIELDS, given)) as unknown as GraphSettings;
+      return Object.freeze(withDefaults(COMMON_FIELDS, given)) as unknown as GraphSettings;
     });
   }
 
@@ -246,9 +252,9 @@ function appendEdge(edges: Edge[], given: Mapping): void {
   let hidden = hiddenEdges.get(edges);
   if (!hidden) {
     hiddenEdges.set(edges, hidden = new HiddenEdges());
-    for (const earlier of edges) hidden.add(earlier);
+    for (const earlier of edges) hidden.addUnranked(earlier);
   }
-  const problem = hidden.add(edge);
+  const problem = hidden.addUnranked(edge);
   if (problem && given.priority === undefined) throw refusal("shadowed", ["edges", edges.length], problem);
   edges.push(edge);
 }
@@ -269,9 +275,8 @@ export function partsOf(graph: Graph): Mapping {
 /** The graph whose parts these are. They must be built already. */
 export function graphOf(parts: Mapping): Graph {
   const { entry = [], nodes = {}, edges = [], loops = {}, joins = {}, ...settings } = parts;
-  const graph = new Graph();
-  return Object.assign(graph, {
-    settings: Object.freeze(withDefaults(SETTING_FIELDS, settings)),
+  return Object.assign(Object.create(Graph.prototype), {
+    settings: Object.freeze(withDefaults(COMMON_FIELDS, settings)),
     entries: listOf(entry as string[]),
     nodes: nodes instanceof Map ? nodes : asMap(nodes as Mapping),
     edges: [...edges as Edge[]],
@@ -288,4 +293,12 @@ function asMap(mapping: Mapping): Map<string, unknown> {
   const map = new Map<string, unknown>();
   for (const key of Object.keys(mapping)) map.set(key, mapping[key]);
   return map;
+}
+
+/** The file that each loaded graph's relative paths start at. It is no part of the graph, so it is kept beside it. */
+export const origins: WeakMap<Graph, URL> = new WeakMap();
+
+export function withOrigin(graph: Graph, file: URL | undefined): Graph {
+  if (file?.protocol === "file:") origins.set(graph, file);
+  return graph;
 }

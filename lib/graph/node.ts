@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { isThenable } from "../base/async.ts";
 import type { Cursor } from "../base/cursor.ts";
 import { messageOf, type Reason, type ReasonParts } from "../base/issues.ts";
 import type { ZodRawShape } from "../base/library_types.ts";
@@ -8,12 +9,11 @@ import { build, type Builder, defaultOf, KIND, withDefaults } from "../settings/
 import { Filler } from "../settings/fill.ts";
 import { type Declaration, type Fields, fieldsOf } from "../settings/shape.ts";
 import { setOf } from "../settings/slot.ts";
-import type { NodeContext, NodeOutcome, NodeRun } from "./context.ts";
-import type { Edge } from "./edge.ts";
+import { type NodeContext, type NodeOutcome, type NodeRun, withGuardFailed } from "./context.ts";
 import { type Flag, FLAGS, type FlagShorthands, foldFlagShorthands, hasFlagShorthands } from "./flags.ts";
-import type { Graph } from "./graph.ts";
 import type { Options, OptionsArgument, RequiredIn, SettingsOf } from "./options.ts";
 import { setting } from "./setting.ts";
+import type { NodeTraits } from "./traits.ts";
 
 /** The settings that every node has. */
 export type BaseSettings = {
@@ -61,15 +61,8 @@ export interface CheckMoment {
   readonly filled: boolean;
 }
 
-/** Gives a message if a run must not start with these edges leaving the node. `leadsBack` says if a target can return to it. */
-export type RouteCheck = (
-  node: GraphNode,
-  edges: readonly Edge[],
-  leadsBack: (target: string) => boolean,
-) => string | undefined;
-
 /** What the codec and the runner know of a node type. */
-export interface NodeTypeInfo {
+export interface NodeTypeInfo extends NodeTraits {
   /** The name in files. */
   readonly type: string;
   /** What nodes of this type do. */
@@ -80,20 +73,11 @@ export interface NodeTypeInfo {
   readonly declared: Declaration;
   /** @internal */
   readonly fields: Fields;
-  /** Whether keys of the output, such as `route`, may choose the next node. */
-  readonly routesByOutput: boolean;
-  /** Whether it asks a person, so that no output may route past it. */
-  readonly asksPerson: boolean;
-  /** Whether a node of this type starts only when every step of an earlier wave is over. */
-  readonly waitsForEarlier: ((node: GraphNode, graph: Graph) => boolean) | undefined;
-  /** How many branches open the node's join this time, if that is not one from each source. */
-  readonly joinSize:
-    | ((name: string, run: Pick<NodeContext<unknown>, "graph" | "stepsOf">, isFirst: boolean) => number | undefined)
-    | undefined;
+  /** @internal */
+  readonly traits: NodeTraits;
   /** Checks the rules that span settings. */
   readonly check: ((settings: never, when: CheckMoment) => BrokenRule | undefined) | undefined;
-  /** Says why a run must not start with these edges leaving the node, if it must not. */
-  readonly checkRoutes: RouteCheck | undefined;
+
   /** The behaviour. */
   readonly run: ((context: NodeContext<never>) => Awaitable<NodeOutcome>) | undefined;
 }
@@ -110,7 +94,8 @@ export interface NodeType<Settings, Required extends PropertyKey = never> extend
 }
 
 /** What {@linkcode defineNodeType} takes. */
-export interface NodeTypeDefinition<Declared extends ZodRawShape, Inherited, Required extends PropertyKey> {
+export interface NodeTypeDefinition<Declared extends ZodRawShape, Inherited, Required extends PropertyKey>
+  extends NodeTraits<NoInfer<SettingsOf<Declared> & Inherited>> {
   /** The name in files. */
   readonly type: string;
   /** What nodes of this type do. */
@@ -121,25 +106,12 @@ export interface NodeTypeDefinition<Declared extends ZodRawShape, Inherited, Req
   readonly settings?: Declared;
   /** Other defaults for base or inherited settings. */
   readonly defaults?: Partial<NoInfer<Inherited> & BaseSettings>;
-  /** Whether keys of the output, such as `route`, may choose the next node. Default: as inherited, or false. */
-  readonly routesByOutput?: boolean;
-  /** For a node that reads `context.steps`: whether it starts only when every step of an earlier wave is over. */
-  readonly waitsForEarlier?: (node: GraphNode, graph: Graph) => boolean;
-  /** Set it for a type that asks a person. No output can then route past it to a node that lies behind it. */
-  readonly asksPerson?: boolean;
-  /** For a node with a join that runs again when only some of its sources do: how many branches to wait for. */
-  readonly joinSize?: (
-    name: string,
-    run: Pick<NodeContext<unknown>, "graph" | "stepsOf">,
-    isFirst: boolean,
-  ) => number | undefined;
-  /** Checks rules that span settings. While a file is read, its code and nested nodes are still as written. */
+  /** Checks rules that span settings. While a file is read, its functions are stand-ins. */
   readonly check?: (
     settings: NoInfer<SettingsOf<Declared> & Inherited> & BaseSettings,
     when: CheckMoment,
   ) => BrokenRule | undefined;
-  /** Says why a run must not start with these edges leaving the node, if it must not. */
-  readonly checkRoutes?: RouteCheck;
+
   /** The behaviour. Default: that of the extended type. */
   readonly run?: NodeRun<NoInfer<SettingsOf<Declared> & Inherited> & BaseSettings>;
 }
@@ -253,26 +225,51 @@ export function defineNodeType<
 >(
   definition: NodeTypeDefinition<Declared, Inherited, Required>,
 ): NodeType<NoInfer<SettingsOf<Declared> & Inherited>, NoInfer<RequiredIn<Declared> | Required>> {
-  const parent: NodeTypeInfo | undefined = definition.extends;
-  const { run, check } = definition as Pick<NodeTypeDefinition<ZodRawShape, unknown, never>, "run" | "check">;
-  const declared = declare(definition.settings as Declaration | undefined, parent, definition.defaults);
-  const inherited = (parent?.run ?? (() => ({}))) as () => Awaitable<NodeOutcome>;
+  type Definition = NodeTypeDefinition<ZodRawShape, unknown, never>;
+  const { type: name, summary, extends: parent, settings, defaults, check, run, ...own } =
+    definition as object as Definition;
+  const declared = declare(settings as Declaration | undefined, parent, defaults);
+  const inherited = (context: NodeContext<unknown>): Awaitable<NodeOutcome> => {
+    const outcome = parent?.run?.(context as NodeContext<never>) ?? {};
+    return isThenable(outcome) ? outcome.then(withGuardFailed) : withGuardFailed(outcome);
+  };
+  const traits = inheritedTraits(own as NodeTraits, parent?.traits);
   const info: NodeTypeInfo = {
-    type: definition.type,
-    summary: definition.summary ?? parent?.summary ?? "",
+    ...traits,
+    traits,
+    type: name,
+    summary: summary ?? parent?.summary ?? "",
     parent,
     declared,
     fields: fieldsOf(declared),
-    routesByOutput: definition.routesByOutput ?? parent?.routesByOutput ?? false,
-    asksPerson: definition.asksPerson ?? parent?.asksPerson ?? false,
-    waitsForEarlier: definition.waitsForEarlier ?? parent?.waitsForEarlier,
-    joinSize: definition.joinSize ?? parent?.joinSize,
     check: check ? (settings, when) => parent?.check?.(settings, when) ?? check(settings, when) : parent?.check,
-    checkRoutes: definition.checkRoutes ?? parent?.checkRoutes,
     run: run ? (context) => run(context, inherited) : parent?.run,
   };
+  checkGate(info);
   const type = Object.assign((name: string, options: unknown = {}): GraphNode => makeNode(name, type, options), info);
   return type as never;
+}
+
+function inheritedTraits(
+  own: NodeTraits,
+  parent: NodeTraits = { routesByOutput: false, asksPerson: false },
+): NodeTraits {
+  const traits = { ...parent, ...Object.fromEntries(Object.entries(own).filter(([, value]) => value !== undefined)) };
+  const [first, second] = [parent.review, own.review];
+  return first && second ? { ...traits, review: (node, warn) => (first(node, warn), second(node, warn)) } : traits;
+}
+
+function checkGate({ gate, fields }: NodeTypeInfo): void {
+  for (const key of gate ? [gate.yes, gate.no, gate.timeout ?? gate.no] : []) {
+    const shape = fields.byKey.get(key)?.shape;
+    if (shape?.kind === "target" && shape.nullable) continue;
+    throw new TypeError(`The gate names ${key}. Declare that in settings, as setting.target().nullable()`);
+  }
+}
+
+/** Whether a type is this one, or extends it however distantly. */
+export function extendsType(type: NodeTypeInfo | undefined, ancestor: NodeTypeInfo): boolean {
+  return type !== undefined && (type === ancestor || extendsType(type.parent, ancestor));
 }
 
 function declare(own: Declaration = {}, parent?: NodeTypeInfo, defaults: object = {}): Declaration {

@@ -18,6 +18,8 @@ export interface SettingKinds {
   tools(): ZodType<readonly ToolBinding[], readonly ToolBinding[]>;
   /** The name of a node in the same graph, or `END`. A missing one fails the save and the load. */
   target(): ZodType<string, string>;
+  /** The path of a file or folder, from the graph's file. Saving the graph in another folder rewrites it. */
+  path(): ZodType<string, string>;
   /** A model id. A live model runs, but is refused on save because it may carry a key. */
   model(): ZodType<ModelChoice, ModelChoice>;
   /** A nested node. */
@@ -53,6 +55,7 @@ export const setting: SettingKinds = {
   tool: () => slot({ kind: "tool" }),
   tools: () => slot({ kind: "tools" }),
   target: () => slot({ kind: "target" }),
+  path: () => slot({ kind: "path" }),
   model: () => slot({ kind: "model" }),
   node: () => slot({ kind: "node" }),
   graph: () => slot({ kind: "graph" }),

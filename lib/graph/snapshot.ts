@@ -44,7 +44,7 @@ export class Snapshot {
   readonly #keys: Sequence<string>;
   readonly #tree: Tree;
 
-  constructor(slots = new Map<string, number>(), keys = new Sequence<string>([]), tree: Tree = []) {
+  constructor(slots: Map<string, number> = new Map(), keys: Sequence<string> = new Sequence([]), tree: Tree = []) {
     this.#slots = slots;
     this.#keys = keys;
     this.#tree = tree;

@@ -97,21 +97,9 @@ const FIELD_TYPES: Readonly<Record<FieldType, { holds(value: unknown): boolean; 
   any: { holds: () => true, empty: () => null },
 };
 
-/**
- * The lists that built-in types keep, with how many items each holds. A delta adds to one under its name with a `+`
- * in front, so that parallel branches lose none of each other's items.
- */
-export const NOTES: ReadonlyMap<string, number> = new Map([
-  ["+observations", 50],
-  ["+reflections", 5],
-  ["+justifications", 5],
-  ["+extracted_entities", Infinity],
-  ["+extracted_facts", Infinity],
-]);
-
-/** The field that a delta's key changes. */
+/** The field that a delta's key changes. With a `+` in front, a key adds to one of the dialects' shared lists. */
 export function fieldChangedBy(key: string): string {
-  return NOTES.has(key) ? key.slice(1) : key;
+  return key[0] === "+" ? key.slice(1) : key;
 }
 
 /** Whether a value has the field's `type` and `items`. */

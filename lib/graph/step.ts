@@ -76,13 +76,24 @@ export type FailureCode = "node" | "routing" | "budget" | "step_limit" | "denied
 /** The parts of an error's message. */
 export type ErrorParts = Omit<Explanation, "message">;
 
+/** A no: a person's, a guard's, or that of a model which was asked to judge. */
+export interface Denial {
+  /** Who said no. A guard's no takes `guard_failed` edges. Nothing tries again after a person's. */
+  readonly by: "person" | "guard" | "model";
+  /**
+   * Where a yes goes. No edge without a condition, and no `default_next`, leads there this time, and a join on that
+   * way does not open without this branch.
+   */
+  readonly blocks?: string | null | undefined;
+}
+
 /** One execution of a node. */
 export interface Step {
   /** Numbers the steps of a graph's run, or those nested in one step, in the order in which they became due. */
   readonly id: number;
   /** The node's name. */
   readonly node: string;
-  /** The length of the longest chain of steps that led to it. Entries have 0, and nested nodes their outer node's. */
+  /** The length of the longest path of steps that led to it. Entries have 0, and nested nodes their outer node's. */
   readonly wave: number;
   /** How it ended. */
   readonly status: StepStatus;
@@ -101,7 +112,9 @@ export interface Step {
   readonly errorParts?: ErrorParts;
   /** Why it was skipped. */
   readonly skip?: string;
-  /** Whether a check failed. */
+  /** Set if the node said no. */
+  readonly denial?: Denial;
+  /** Whether that no is a guard's. */
   readonly guardFailed?: boolean;
   /** Whether the node's turn goes on in another step. */
   readonly again?: boolean;
@@ -109,8 +122,8 @@ export interface Step {
   readonly merged?: State;
   /** For a `cacheable` node: the values of its input keys. */
   readonly cacheKey?: readonly unknown[];
-  /** For a nested or `cacheable` node, or one that said no: what it said of its own route. */
-  readonly chose?: { readonly next?: string | readonly string[]; readonly barred?: string };
+  /** For a nested or `cacheable` node: what it said of its own route. */
+  readonly chose?: { readonly next?: string | readonly string[] };
   /** When it started, in milliseconds since 1970. */
   readonly startedAt: number;
   /** How long it took. */

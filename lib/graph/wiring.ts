@@ -1,72 +1,216 @@
-/** The rules that span a graph's parts. They read keys that are the same in code and in files. */
-import type { Cursor } from "../base/cursor.ts";
-import { hintFor, type Reason } from "../base/issues.ts";
-import { isMapping, type Mapping } from "../base/mapping.ts";
-import { END } from "../base/types.ts";
-import { DEFAULT_GROUP, type Edge, listOf } from "./edge.ts";
-import { fieldProblem, type StateField } from "./state.ts";
+/**
+ * The one view of where a graph's nodes lead: edges, budgets, joins, and every setting that names a node. The runner
+ * takes it of a live graph. Checks and pictures take it of a document's sketch.
+ *
+ * @module
+ */
+import type { Path } from "../base/issues.ts";
+import { addTo } from "../base/mapping.ts";
+import { reachTest } from "../base/reach.ts";
+import { END, type State } from "../base/types.ts";
+import { findSettings, type FoundSetting } from "../settings/find.ts";
+import { conditionKind, type Edge, type Join, listOf, type Loop } from "./edge.ts";
+import type { Graph } from "./graph.ts";
+import type { BaseSettings, GraphNode, NodeTypeInfo } from "./node.ts";
+import type { Gate } from "./traits.ts";
 
-type Wire = Pick<Edge, "from" | "to"> & { readonly group?: string };
+/** The node that a spent budget leads to when nothing else is declared. */
+export const ERROR_NODE = "__error__";
 
-export function checkStateFields(state: unknown, cursor: Cursor): void {
-  for (const [name, field] of Object.entries(isMapping(state) ? state : {})) {
-    const broken = fieldProblem(field as StateField);
-    if (!broken) continue;
-    const [key, ...reason] = broken;
-    cursor.fail("invalid_value", reason, "state", name, key);
+const WIRING_KINDS = ["target", "node", "graph"] as const;
+
+/** A graph's nodes, each with its wiring. Edges and settings that name a missing node are let through. */
+export class Wiring {
+  /** The graph. */
+  readonly graph: Graph;
+  /** Where the graph is in its document. */
+  readonly path: Path;
+  /** The graph's own nodes, by name. */
+  readonly nodes: ReadonlyMap<string, WiredNode>;
+  #leadsTo: ((from: string, to: string) => boolean) | undefined;
+
+  /** Takes the graph as it is now. Later changes to it are not seen. */
+  constructor(graph: Graph, path: Path = []) {
+    this.graph = graph;
+    this.path = path;
+    const leaving = new Map<string, number[]>();
+    graph.edges.forEach(({ from }, index) => addTo(leaving, from, index));
+    const nodes = new Map<string, WiredNode>();
+    for (const [name, node] of graph.nodes) nodes.set(name, new WiredNode(node, this, leaving.get(name) ?? []));
+    this.nodes = nodes;
+  }
+
+  /** Whether a model orders the nodes, because nothing wires them. */
+  get isPool(): boolean {
+    const { mode, edges, loops, entries } = this.graph;
+    return mode !== "static" && this.nodes.size > 1 && edges.length === 0 && loops.size === 0 && entries.length <= 1 &&
+      [...this.nodes.values()].every((node) => node.namedTargets.length === 0);
+  }
+
+  /** Whether any way leads from one node to another. */
+  leadsTo(from: string, to: string): boolean {
+    this.#leadsTo ??= reachTest(this.nodes, (name) => this.nodes.get(name)?.successors ?? []);
+    return this.#leadsTo(from, to);
   }
 }
 
-/** Parts that failed their own checks may be missing, and are passed over. */
-export function checkWiring(parts: Mapping, cursor: Cursor): void {
-  const edges = (Array.isArray(parts.edges) ? parts.edges : []) as readonly (Wire | undefined)[];
-  if (parts.entry === END || (Array.isArray(parts.entry) && parts.entry.includes(END))) {
-    cursor.fail("missing_target", ["A run cannot start at the end", "Name a node"], "entry");
-  }
-  for (let index = 0; index < edges.length; index++) {
-    if (edges[index]?.from === END) cursor.fail("missing_target", "No edge can leave the end", "edges", index, "from");
-  }
-  for (const part of ["loops", "joins"]) {
-    if (isMapping(parts[part]) && END in parts[part]) {
-      cursor.fail("missing_target", ["The end is no node", "Name one"], part, END);
-    }
-  }
-  if (isMapping(parts.joins) && Object.keys(parts.joins).length > 0) checkJoins(parts.joins, edges, cursor);
+/**
+ * Names the lists in which an edge's place matters: its node's edges of one priority, which are tried in order, and
+ * those of each join that it leads to, which are folded in order.
+ */
+export function queuesOf(
+  { from, to, priority = 0 }: Pick<Edge, "from" | "to"> & { readonly priority?: number },
+  isJoin: (node: string) => boolean,
+): string[] {
+  return [`from ${priority} ${from}`, ...[to].flat().filter(isJoin).map((join) => `to ${join}`)];
 }
 
-function checkJoins(joins: Mapping, edges: readonly (Wire | undefined)[], cursor: Cursor): void {
-  const sources = new Map(Object.keys(joins).map((name) => [name, new Map<string, Set<string>>()]));
-  for (const edge of edges) {
-    if (!edge || (typeof edge.to !== "string" && !Array.isArray(edge.to))) continue;
-    const { from, group = DEFAULT_GROUP } = edge;
-    for (const target of listOf(edge.to)) {
-      const groups = sources.get(target);
-      groups?.set(group, (groups.get(group) ?? new Set<string>()).add(from));
-    }
+/** A way on that a node picks by itself. */
+export interface Choice {
+  /** A node, or `END`. */
+  readonly to: string;
+  /** What pictures write on the arrow. */
+  readonly label: string;
+  /** The setting that names it, such as `["routes", "more"]`. */
+  readonly setting: Path;
+}
+
+/** How a node picks its way on, as far as its settings tell. */
+export interface Routing {
+  /** The ways that it picks by itself. */
+  readonly choices: readonly Choice[];
+  /**
+   * What follows when it picks none, and no edge's condition holds. With `end`, a plain edge or `default_next` is
+   * taken, or else the branch ends. `edges` is the same, but the branch never just ends. `default_next` goes there
+   * ahead of any edge. `never` says that nothing is left over.
+   */
+  readonly otherwise: "end" | "edges" | "default_next" | "never";
+  /** Whether its plain edges are taken whatever it picks. */
+  readonly keepsEdges?: boolean;
+}
+
+/** A node with its wiring. A nested node has no edges, budget or join of its own. */
+export class WiredNode<Settings = State> {
+  /** The node's name. */
+  readonly name: string;
+  /** The node itself. */
+  readonly node: GraphNode;
+  /** The node's type. */
+  readonly type: NodeTypeInfo;
+  /** Every setting. A `secret()` or `runtimeOnly()` may be unfilled, and a function may be a stand-in. */
+  readonly settings: Readonly<Settings & BaseSettings>;
+  /** The graph that it is in. */
+  readonly wiring: Wiring;
+  /** The edges that leave it, in the order in which they are tried. */
+  readonly edges: readonly Edge[];
+  /** The index of each in the graph's edges. */
+  readonly edgeIndexes: readonly number[];
+  /** Its entry in the graph's loops. */
+  readonly loop: Loop | undefined;
+  /** How often it may run. */
+  readonly budget: number;
+  /** Its join, if that is of mode `all`. */
+  readonly join: Join | undefined;
+  readonly #nestedAt: Path | undefined;
+  #found: readonly FoundSetting[] | undefined;
+  #nested: readonly WiredNode[] | undefined;
+
+  /** Made by {@linkcode Wiring}. */
+  constructor(node: GraphNode, wiring: Wiring, edgeIndexes: number[], nestedAt?: Path) {
+    const { edges, loops, joins } = wiring.graph;
+    const join = nestedAt ? undefined : joins.get(node.name);
+    this.name = node.name;
+    this.node = node;
+    this.type = node.type;
+    this.settings = node.settings as Settings & BaseSettings;
+    this.wiring = wiring;
+    this.edgeIndexes = edgeIndexes.sort((a, b) => edges[b]!.priority - edges[a]!.priority);
+    this.edges = edgeIndexes.map((index) => edges[index]!);
+    this.loop = nestedAt ? undefined : loops.get(node.name);
+    this.budget = Math.min(node.settings.maxIterations ?? Infinity, this.loop?.maxIterations ?? Infinity);
+    this.join = join?.mode === "all" ? join : undefined;
+    this.#nestedAt = nestedAt;
   }
-  for (const [name, groups] of sources) {
-    const join = joins[name];
-    if (!isMapping(join)) continue;
-    const merges = Object.keys(join.groupMerges ?? join.group_merges ?? {});
-    if (join.mode === "any" && ((join.merge ?? null) !== null || merges.length > 0)) {
-      cursor.fail(
-        "invalid_value",
-        ["Only a join of mode all merges", "Change the mode, or remove the merge"],
-        "joins",
-        name,
-      );
-    }
-    for (const group of merges.filter((group) => !groups.has(group) && !group.startsWith("$"))) {
-      const reason: Reason = [`No edge of group ${group} reaches ${name}`, hintFor(group, groups)];
-      cursor.fail("missing_target", reason, "joins", name, "group_merges", group);
-    }
-    if (join.mode === "all" && [...groups.values()].some((from) => from.has(name) && from.size > 1)) {
-      cursor.fail(
-        "invalid_value",
-        ["The node would wait for itself", "Give its own edge another group"],
-        "joins",
-        name,
-      );
-    }
+
+  /** Where it is in its document. */
+  get path(): Path {
+    return this.#nestedAt ?? [...this.wiring.path, "nodes", this.name];
+  }
+
+  /** Where the edge at this place in `edges` is in its document. */
+  pathOfEdge(place: number): Path {
+    return [...this.wiring.path, "edges", this.edgeIndexes[place]!];
+  }
+
+  /** Where its own wiring says to go when the budget is spent. */
+  get exit(): string | undefined {
+    return this.loop?.exitTo ?? this.settings.transitions.error;
+  }
+
+  /** The nodes that its settings hold. */
+  get nested(): readonly WiredNode[] {
+    return this.#nested ??= this.#held("node").map(({ value, path }) =>
+      new WiredNode(value as GraphNode, this.wiring, [], [...this.path, ...path])
+    );
+  }
+
+  /** The graphs that its settings hold. */
+  get graphs(): readonly Wiring[] {
+    return this.#held("graph").map(({ value, path }) => new Wiring(value as Graph, [...this.path, ...path]));
+  }
+
+  /** Each of its own settings that names a node or `END`, labelled by its key. */
+  get targets(): Choice[] {
+    return this.#held("target").map(({ value, path }) => {
+      const key = String(path.findLast((key) => typeof key === "string"));
+      return { to: value as string, label: path.length === 1 ? key.replace(/^on_/, "") : key, setting: path };
+    });
+  }
+
+  /** The nodes that its settings name. It may pass on the route that a nested node chose, so those count too. */
+  get namedTargets(): string[] {
+    let nested = 0;
+    return this.#held().flatMap(({ shape, value }) => {
+      if (shape.kind === "node") return this.nested[nested++]!.namedTargets;
+      return shape.kind === "target" && value !== END ? value as string : [];
+    });
+  }
+
+  /** Every node that its settings, its edges or its loop name. An output may still name any other. */
+  get successors(): string[] {
+    const names = this.namedTargets;
+    for (const edge of this.edges) for (const to of listOf(edge.to)) if (to !== END) names.push(to);
+    if (this.loop?.exitTo && this.loop.exitTo !== END) names.push(this.loop.exitTo);
+    return names;
+  }
+
+  /** How it picks its way on: by its settings that name a node, as its type's `gate` and `routing` refine that. */
+  get routing(): Routing {
+    const choices = this.targets.filter(({ setting: [key, below] }) =>
+      key !== "default_next" && (key !== "transitions" || below !== "error")
+    );
+    const usual: Routing = { choices, otherwise: this.type.gate ? this.#otherwiseAt(this.type.gate) : "end" };
+    return { ...usual, ...this.type.routing?.(this as never, usual) };
+  }
+
+  #otherwiseAt({ yes, no, timeout }: Gate): Routing["otherwise"] {
+    const isRouted = (key: string | undefined): boolean => key === undefined || this.node.settings[key] !== null;
+    if (!isRouted(yes)) return "end";
+    if (isRouted(no)) return isRouted(timeout) ? "never" : "edges";
+    return this.edges.some((edge) => /^(guard_failed|denied)$/.test(conditionKind(edge)!)) ? "edges" : "end";
+  }
+
+  #held(kind?: (typeof WIRING_KINDS)[number]): readonly FoundSetting[] {
+    this.#found ??= findSettings(this.type.fields, this.settings, WIRING_KINDS);
+    return kind ? this.#found.filter(({ shape }) => shape.kind === kind) : this.#found;
+  }
+}
+
+/** Every node of a graph, with those that they hold and those of nested graphs. */
+export function* everyNode(nodes: Iterable<WiredNode>): Generator<WiredNode> {
+  for (const node of nodes) {
+    yield node;
+    yield* everyNode(node.nested);
+    for (const graph of node.graphs) yield* everyNode(graph.nodes.values());
   }
 }

@@ -1,29 +1,12 @@
 /** Reading and replacing files. Every failure is an issue that names the file. */
 import type { FileHandle } from "node:fs/promises";
 import { dirname, isAbsolute, sep } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
-import { fileProblem } from "../base/files/errors.ts";
-import { byOption, GraphSerializationError, type IssueCode, issueOf, type Reason } from "../base/issues.ts";
-import { MAX_BYTES, tooLarge } from "../codec/limits.ts";
+import { MAX_BYTES, tooLarge } from "../base/cursor.ts";
+import { fileError, type FilePath, fileProblem, pathOf } from "../base/files/paths.ts";
+import { byOption, GraphSerializationError } from "../base/issues.ts";
 
 // Loading the file system module takes Deno about as long as all of the codec, and text calls never need it.
 const fileSystem = (): Promise<typeof import("node:fs/promises")> => import("node:fs/promises");
-
-/** A path, or a `file:` URL. */
-export type FilePath = string | URL;
-
-export function pathOf(file: FilePath): string {
-  const name = String(file);
-  if (name.startsWith("file:")) return fileURLToPath(file);
-  if (file instanceof URL || /^https?:\/\//.test(name)) {
-    throw fileError(name, "file", ["Only local files are opened", "Fetch the text yourself, and parse that"]);
-  }
-  return name;
-}
-
-export function urlOf(file: FilePath): URL {
-  return pathToFileURL(pathOf(file));
-}
 
 export function readTextFile(file: FilePath, maxBytes: number = MAX_BYTES): Promise<string> {
   return readText(file, maxBytes, { keepMark: false });
@@ -119,8 +102,4 @@ async function explained<T>(path: string, verb: string, act: () => Promise<T>): 
 
 function codeOf(error: unknown): string {
   return (error as { code?: string }).code ?? "";
-}
-
-export function fileError(file: string, code: IssueCode, reason: Reason, cause?: unknown): GraphSerializationError {
-  return new GraphSerializationError([{ ...issueOf(code, [], reason), file }], cause ? { cause } : undefined);
 }

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { pathToFileURL } from "node:url";
-import { Graph, loadGraph, promptNode, saveGraph } from "../../mod.ts";
+import { Chain, Graph, loadGraph, promptNode, saveGraph } from "../../mod.ts";
 import { assertRefused, inFreshProcess, issuesOf } from "../../testdata/refusals.ts";
 import { testFolder } from "../../testdata/test_folder.ts";
 
@@ -22,6 +22,33 @@ Deno.test("a refused save leaves the old file whole", async () => {
   using folder = testFolder({ "g.yaml": OLD });
   await issuesOf(saveGraph(named("new").when("a", "a", () => true), `${folder.path()}/g.yaml`));
   assert.deepEqual([Deno.readTextFileSync(`${folder.path()}/g.yaml`), listing(folder)], [OLD, ["g.yaml"]]);
+});
+
+Deno.test("a text that would not load back as the graph is not written", async () => {
+  using folder = testFolder({ "g.json": "" });
+  const native = new Graph("new").addNode(promptNode("a", { temperature: 0.25 }));
+  const chain = new Chain().llm(1, "Think", { aim: "Think" }).toGraph();
+  const { stringify } = JSON;
+  for (
+    const [graph, format, right, wrong, code, path, message] of [
+      [native, "json", "0.25", "0.5", "unsavable", "nodes.a.temperature", /would not load back/],
+      [native, "json", "temperature", "warmth", "unknown_key", "nodes.a.warmth", /Unknown setting/],
+      [chain, "chain", '"frozen": false', '"frozen": null', "unsavable", "", /would not load back/],
+    ]
+  ) {
+    // Stands for a fault in the printer, which strikes once.
+    JSON.stringify = (...args) => {
+      const text = stringify(...args);
+      if (text.includes(right)) JSON.stringify = stringify;
+      return text.replace(right, wrong);
+    };
+    try {
+      await assertRefused(saveGraph(graph, folder.path("g.json"), { format }), code, path, message);
+    } finally {
+      JSON.stringify = stringify;
+    }
+    assert.deepEqual([Deno.readTextFileSync(folder.path("g.json")), listing(folder)], ["", ["g.json"]]);
+  }
 });
 
 Deno.test("saving keeps the file's mode, and writes through a symbolic link", async () => {

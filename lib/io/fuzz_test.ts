@@ -3,7 +3,7 @@ import { GraphSerializationError, parseGraph, parseResult, stringifyGraph, strin
 import { options } from "../../testdata/formats/frozen_graph.ts";
 import { mutations, seedTexts } from "../../testdata/mutations.ts";
 
-// For a long run: INPUTS=200000 SEED=7 deno task test lib/formats/fuzz_test.ts
+// For a long run: INPUTS=200000 SEED=7 deno task test lib/io/fuzz_test.ts
 const inputs = Number(Deno.env.get("INPUTS") ?? 2000);
 const seed = Number(Deno.env.get("SEED") ?? 20270102);
 

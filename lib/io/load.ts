@@ -1,13 +1,13 @@
 /** Loading graphs from files, text and plain data. */
-import { reissued } from "../base/issues.ts";
+import { type FilePath, urlOf } from "../base/files/paths.ts";
+import { reissued, warn } from "../base/issues.ts";
 import { withoutSecrets } from "../base/secrets/scan.ts";
+import type { CodecOptions } from "../codec/catalog.ts";
 import { withDeclarations } from "../codec/declarations.ts";
 import { link } from "../codec/link.ts";
-import type { CodecOptions } from "../codec/options.ts";
 import type { Graph } from "../graph/graph.ts";
 import { parseText, sourceOf } from "../syntax/text.ts";
-import { type FilePath, urlOf } from "./file.ts";
-import { codecOptions, type GraphIoOptions, warn } from "./options.ts";
+import { codecOptions, type GraphIoOptions } from "./options.ts";
 import { type GraphReading, readGraphFile, readSource } from "./read.ts";
 
 async function load(options: GraphIoOptions, read: (codec: CodecOptions) => Promise<GraphReading>): Promise<Graph> {

@@ -1,17 +1,13 @@
 /** The options of saving and loading, and their defaults. */
 import { importReference } from "../../serializers/import_reference.ts";
-import { formatIssue, type Issue } from "../base/issues.ts";
+import { type Issue, messageOf } from "../base/issues.ts";
 import type { PlaceholderOptions } from "../base/secrets/placeholder.ts";
-import { asBatch } from "../codec/batch.ts";
-import { byTypeName, type Catalog } from "../codec/catalog.ts";
-import type { CodecOptions } from "../codec/options.ts";
-import type { FunctionSerializer, Modules } from "../codec/serializer.ts";
-import { BUILT_IN_MODULES } from "../dialects/promptise/format/schemas.ts";
+import { byTypeName, type CodecOptions } from "../codec/catalog.ts";
+import type { AnyFunction, BatchSerializer, FunctionSerializer, Modules, SavedValue } from "../codec/serializer.ts";
+import { BUILT_IN_CATALOG, BUILT_IN_MODULES, BUILT_IN_TYPES } from "../dialects/all.ts";
 import type { ComponentTypeInfo } from "../graph/component.ts";
 import type { NodeTypeInfo } from "../graph/node.ts";
-import { BUILT_IN_TYPES } from "../nodes/builtin_types.ts";
-import { type Tools, toolsByName } from "../settings/tool.ts";
-import { exportedTools, exportedTypes } from "./module_exports.ts";
+import { isTool, type Tool, type Tools, toolsByName } from "../settings/tool.ts";
 
 /** The options of every call that saves or loads. One object can serve both ways. */
 export interface GraphIoOptions extends PlaceholderOptions {
@@ -36,13 +32,12 @@ export interface GraphIoOptions extends PlaceholderOptions {
   readonly onWarning?: ((warning: Issue) => void) | undefined;
 }
 
-export const BUILT_IN_CATALOG: Catalog = { nodeTypes: byTypeName(BUILT_IN_TYPES), components: new Map() };
-
 export function codecOptions(options: GraphIoOptions): CodecOptions {
   const { modules = {}, allowImports, secrets, attach, base } = options;
   const exported = exportedTypes(modules);
   const nodeTypes = withExported(options.nodeTypes, exported.nodeTypes);
   return {
+    ...BUILT_IN_CATALOG,
     nodeTypes: nodeTypes.length > 0 ? byTypeName([...BUILT_IN_TYPES, ...nodeTypes]) : BUILT_IN_CATALOG.nodeTypes,
     components: byTypeName(withExported(options.components, exported.components)),
     serializer: asBatch(options.serializer ?? importReference()),
@@ -60,9 +55,52 @@ function withExported<T extends { readonly type: string }>(given: readonly T[] =
   return [...given, ...exported.filter(({ type }) => !given.some((listed) => listed?.type === type))];
 }
 
-export function warn(warnings: readonly Issue[], { onWarning }: GraphIoOptions): void {
-  for (const warning of warnings) {
-    if (onWarning) onWarning(warning);
-    else console.warn(formatIssue(warning));
+/** Lets the codec treat a one-function-at-a-time serializer like any other. */
+function asBatch(serializer: FunctionSerializer): BatchSerializer {
+  if ("save" in serializer) return serializer;
+  return {
+    name: serializer.name ?? "custom",
+    async save(values, { referenceTo }) {
+      const saved: SavedValue[] = [];
+      for (const { value } of values) {
+        if (typeof value !== "function") {
+          const reference = referenceTo(value);
+          saved.push(reference === undefined ? { refusal: NOT_A_FUNCTION } : { reference });
+          continue;
+        }
+        try {
+          saved.push({ data: await serializer.serialize(value as AnyFunction) });
+        } catch (error) {
+          saved.push({ refusal: messageOf(error) });
+        }
+      }
+      return { values: saved };
+    },
+    load: ({ values }) => Promise.all(values.map((data) => serializer.deserialize(data))),
+  };
+}
+
+const NOT_A_FUNCTION = "This serializer takes functions only. Export the schema from a module and pass that in modules";
+
+/** The node types and components that the modules export, alone or in lists. */
+export function exportedTypes(modules: Modules): { nodeTypes: NodeTypeInfo[]; components: ComponentTypeInfo[] } {
+  const types = Object.values(modules).flatMap((exports) => Object.values(exports)).flat()
+    .filter((value) => typeof value === "function" && "type" in value && "fields" in value);
+  return {
+    nodeTypes: types.filter((type) => "declared" in type) as unknown as NodeTypeInfo[],
+    components: types.filter((type) => "create" in type) as unknown as ComponentTypeInfo[],
+  };
+}
+
+/** The tools in the modules' `tools` exports. A name that two modules give to different tools is left out. */
+function exportedTools(modules: Modules): Map<string, Tool> {
+  const found = new Map<string, Tool | null>();
+  for (const { tools } of Object.values(modules) as { tools?: unknown }[]) {
+    if (typeof tools !== "object" || tools === null) continue;
+    const listed = Array.isArray(tools) ? tools.filter((tool) => isTool(tool) && "name" in tool && tool.name) : tools;
+    for (const [name, tool] of toolsByName(listed as Tools)) {
+      if (isTool(tool)) found.set(name, !found.has(name) || found.get(name) === tool ? tool : null);
+    }
   }
+  return new Map([...found].filter((entry): entry is [string, Tool] => entry[1] !== null));
 }

@@ -2,12 +2,12 @@
 import { FormatNewerError, GraphSerializationError } from "../base/issues.ts";
 import { isMapping, type Mapping, sameData } from "../base/mapping.ts";
 import type { Catalog } from "../codec/catalog.ts";
+import { FILE_FORMATS, formatOf } from "../dialects/all.ts";
 import { hasJsonComments, looksLikeJson } from "../syntax/json.ts";
 import { parseText, type Source } from "../syntax/text.ts";
 import { editYaml } from "../syntax/yaml/edit.ts";
 import { printYaml } from "../syntax/yaml/print.ts";
 import { SyntaxTree } from "../syntax/yaml/syntax.ts";
-import { dialectOf } from "./dialect.ts";
 import { readSource } from "./read.ts";
 
 /** What is to be saved, and the text that it would have in a new file. */
@@ -29,7 +29,7 @@ export async function overwrite(old: string, saving: Saving): Promise<Overwrite>
   const text = old.slice(mark.length);
   const source = await unlessRefused(() => parseText(text));
   const root = source instanceof Error ? undefined : source.value;
-  const dialect = isMapping(root) ? dialectOf(root) : "native";
+  const dialect = isMapping(root) ? formatOf(root) : "native";
   if (dialect !== "native" && dialect !== saving.format) {
     return { loss: `The file is in the ${dialect} format, which this would replace with another` };
   }
@@ -47,7 +47,8 @@ export async function overwrite(old: string, saving: Saving): Promise<Overwrite>
     }
   }
   if (document instanceof Error && text.trim() !== "") {
-    const isGraph = /\b(nodes|steps)"?\s*:/.test(text) && !(isMapping(root) && "graphkeep" in root);
+    const keys = ["nodes", ...[...FILE_FORMATS.values()].map(({ nodesKey }) => nodesKey)];
+    const isGraph = new RegExp(`\\b(${keys.join("|")})"?\\s*:`).test(text) && !(isMapping(root) && "graphkeep" in root);
     return { loss: `The file holds ${isGraph ? "a graph that does not load" : "something other than a graph"}` };
   }
   const hasComments = looksLikeJson(text) ? hasJsonComments(text) : /(^|\s)#/.test(text);

@@ -1,9 +1,10 @@
 /** Saving and loading one node, component or function by itself. */
-import { refusal, reissued } from "../base/issues.ts";
+import { refusal, reissued, warn } from "../base/issues.ts";
 import type { Mapping } from "../base/mapping.ts";
 import { link } from "../codec/link.ts";
 import type { Linker } from "../codec/linker.ts";
 import { portable } from "../codec/markers.ts";
+import { readComponent, readNode, readSection } from "../codec/read_parts.ts";
 import { Reader } from "../codec/reader.ts";
 import { saveDocument } from "../codec/save.ts";
 import type { Saver } from "../codec/saver.ts";
@@ -12,7 +13,7 @@ import { FORMAT_VERSION, versionOf } from "../codec/version.ts";
 import { Component } from "../graph/component.ts";
 import { GraphNode } from "../graph/node.ts";
 import { parseText, type Source, sourceOf } from "../syntax/text.ts";
-import { codecOptions, type GraphIoOptions, warn } from "./options.ts";
+import { codecOptions, type GraphIoOptions } from "./options.ts";
 import { mappingIn } from "./read.ts";
 import { type Config, printDocument } from "./save.ts";
 
@@ -20,23 +21,23 @@ import { type Config, printDocument } from "./save.ts";
 const SECTION = "$code";
 
 async function savePart(walk: (saver: Saver) => Mapping, options: GraphIoOptions): Promise<Config> {
-  return portable(await saveDocument(walk, codecOptions(options), SECTION)) as Config;
+  return portable((await saveDocument(walk, codecOptions(options), SECTION)).document) as Config;
 }
 
-async function loadPart<T>(
+async function loadPart<Document, T>(
   source: Source,
   options: GraphIoOptions,
-  read: (reader: Reader, part: Mapping) => Mapping | undefined,
-  build: (linker: Linker, part: Mapping) => T,
+  read: (reader: Reader, part: Mapping) => Document | undefined,
+  build: (linker: Linker, part: Document) => T,
 ): Promise<T> {
   const codec = codecOptions(options);
-  const reader = new Reader(codec, false);
+  const reader = new Reader({ ...codec, untyped: false });
   const { [SECTION]: section, ...part } = mappingIn(source, "settings");
-  const document = read(reader, part) ?? {};
-  const code = reader.section(section, SECTION);
+  const document = read(reader, part);
+  const code = readSection(reader, section, SECTION);
   warn(reader.warnings, options);
   const reading = { document, code, needs: reader.needs, issues: [...source.issues, ...reader.issues] };
-  return await link(reading, codec, (linker) => build(linker, document));
+  return await link(reading, codec, (linker) => build(linker, document!));
 }
 
 /** Gives one node as plain, JSON-safe data, with its `name` and `type`. */
@@ -52,7 +53,7 @@ export async function nodeFromConfig(config: unknown, options: GraphIoOptions = 
   return await loadPart(
     sourceOf(config),
     options,
-    (reader, part) => reader.node(part),
+    readNode,
     (linker, part) => linker.node(part),
   );
 }
@@ -68,7 +69,7 @@ export async function componentFromConfig(config: unknown, options: GraphIoOptio
   return await loadPart(
     sourceOf(config),
     options,
-    (reader, part) => reader.component(part),
+    readComponent,
     (linker, part) => linker.component(part),
   );
 }
@@ -107,7 +108,7 @@ export async function deserializeFunction<F = AnyFunction>(text: string, options
       versionOf(part.version, ["version"], reader);
       return { function: reader.code(part.function, "function") };
     },
-    (linker, part) => linker.code.get(part.function) as F,
+    (linker, part) => linker.code!.get(part.function) as F,
   );
 }
 

@@ -5,7 +5,7 @@ import { END, Graph, graphFromConfig, graphToConfig, loadGraph, nodeFromConfig, 
 import { parseGraph, promptNode, saveGraph, stringifyGraph, synthesizeNode, thinkNode } from "../../mod.ts";
 import { data, graphAround, graphs, nodesOfType, options, text } from "../../testdata/arbitrary_graph.ts";
 import { testFolder } from "../../testdata/test_folder.ts";
-import { BUILT_IN_TYPES } from "../nodes/builtin_types.ts";
+import { BUILT_IN_TYPES } from "../dialects/all.ts";
 
 const seed = Number(Deno.env.get("SEED") ?? 20270102);
 const scale = Number(Deno.env.get("RUNS") ?? 1);

@@ -1,28 +1,26 @@
 /** Saving graphs as files, text and plain data. */
-import { refusal, throwIfAny } from "../base/issues.ts";
+import { MAX_BYTES, tooLarge } from "../base/cursor.ts";
+import { fileError, type FilePath, pathOf, urlOf } from "../base/files/paths.ts";
+import { oneOfWords, refusal, throwIfAny, warn } from "../base/issues.ts";
 import { type Mapping, sameData } from "../base/mapping.ts";
 import { secretIn } from "../base/secrets/scan.ts";
 import type { Catalog } from "../codec/catalog.ts";
 import { differences } from "../codec/compare.ts";
-import { MAX_BYTES, tooLarge } from "../codec/limits.ts";
+import type { GraphDocument } from "../codec/document.ts";
 import { portable } from "../codec/markers.ts";
-import { saveDocument } from "../codec/save.ts";
-import type { Saver } from "../codec/saver.ts";
+import { type Saved, saveDocument } from "../codec/save.ts";
 import type { FunctionSerializer, Json } from "../codec/serializer.ts";
 import { header } from "../codec/version.ts";
+import { BUILT_IN_CATALOG, FILE_FORMATS, type Format, formatsWith } from "../dialects/all.ts";
+import type { FileFormat } from "../dialects/dialect.ts";
 import { Graph } from "../graph/graph.ts";
-import { origins } from "../graph/origin.ts";
 import { printJson } from "../syntax/json.ts";
 import { checkSize } from "../syntax/size.ts";
 import { parseText } from "../syntax/text.ts";
 import { printYaml } from "../syntax/yaml/print.ts";
-import { fileError, type FilePath, pathOf, readIfPresent, urlOf, writeTextFile } from "./file.ts";
-import { BUILT_IN_CATALOG, codecOptions, type GraphIoOptions, warn } from "./options.ts";
+import { readIfPresent, writeTextFile } from "./file.ts";
+import { codecOptions, type GraphIoOptions } from "./options.ts";
 import { readSource } from "./read.ts";
-import { moveStores } from "./store_paths.ts";
-
-/** The formats that a graph can be written in. `chain` is CARL's JSON, which holds reasoning chains only. */
-export type Format = "yaml" | "json" | "chain";
 
 /** A document as plain, JSON-safe data. */
 export type Config = { [key: string]: Json };
@@ -35,25 +33,28 @@ export interface SaveOptions extends GraphIoOptions {
   readonly replace?: boolean | undefined;
 }
 
-/** Chain JSON holds no code, so none is looked at, and none is refused. */
+/** A dialect's format holds no code, so none is looked at, and none is refused. */
 const LEAVES_CODE_OUT: FunctionSerializer = {
   name: "none",
   save: (values) => ({ values: values.map(() => ({ reference: "runtime:only" })) }),
 };
 
-/** The graph's document, and the walk that made it, which met its types and secrets. */
-async function savedGraph(graph: Graph, options: SaveOptions): Promise<{ document: Mapping; saver: Saver }> {
+async function savedGraph(graph: Graph, options: SaveOptions): Promise<Saved> {
   if (!(graph instanceof Graph)) throw refusal("invalid_value", [], "Expected a Graph to save");
-  let used: Saver | undefined;
-  const codec = codecOptions(options.format === "chain" ? { ...options, serializer: LEAVES_CODE_OUT } : options);
-  const document = await saveDocument((saver) => (used = saver).graph(graph, header()), codec);
-  if (origins.has(graph) && options.base?.protocol === "file:") moveStores(document, origins.get(graph)!, options.base);
-  return { document, saver: used! };
+  const codec = codecOptions(writerOf(options.format) ? { ...options, serializer: LEAVES_CODE_OUT } : options);
+  return await saveDocument((saver) => saver.graph(graph, header()), codec);
+}
+
+function writerOf(format: Format | undefined): FileFormat["write"] {
+  return FILE_FORMATS.get(format!)?.write;
 }
 
 export function printDocument(document: Mapping, format: Format = "yaml"): string {
   if (format !== "yaml" && format !== "json") {
-    throw refusal("invalid_value", [], [`Unknown format ${format}`, "Use yaml, json or chain"]);
+    throw refusal("invalid_value", [], [
+      `Unknown format ${format}`,
+      `Use ${oneOfWords(["yaml", "json", ...formatsWith("write")])}`,
+    ]);
   }
   try {
     const text = format === "json" ? printJson(document) : printYaml(document);
@@ -65,13 +66,14 @@ export function printDocument(document: Mapping, format: Format = "yaml"): strin
   }
 }
 
-/** A canonical document as text in any format. Only chain JSON has warnings. */
+/** A canonical document as text in any format. Only a dialect's has warnings. */
 export async function documentText(
-  document: Mapping,
+  document: GraphDocument,
   options: Pick<SaveOptions, "format" | "onWarning">,
 ): Promise<string> {
-  if (options.format !== "chain") return printDocument(document, options.format);
-  const { text, warnings } = (await import("../dialects/carl/format/write.ts")).writeChain(document);
+  const write = await writerOf(options.format)?.();
+  if (!write) return printDocument(document, options.format);
+  const { text, warnings } = write(document, BUILT_IN_CATALOG);
   checkSize(text);
   warn(warnings, options);
   return text;
@@ -83,7 +85,7 @@ export async function graphToConfig(graph: Graph, options: GraphIoOptions = {}):
 }
 
 /**
- * Gives a graph as YAML, JSON or chain JSON text.
+ * Gives a graph as YAML, as JSON, or in the format of a dialect.
  *
  * ```ts
  * import { Graph, promptNode, stringifyGraph } from "@graphkeep/graphkeep";
@@ -105,20 +107,19 @@ export async function stringifyGraph(graph: Graph, options: SaveOptions = {}): P
  * @throws {GraphSerializationError} With every node and setting that cannot be saved exactly.
  */
 export async function saveGraph(graph: Graph, path: FilePath, options: SaveOptions = {}): Promise<void> {
-  const { document, saver } = await savedGraph(graph, { ...options, base: urlOf(path) });
-  const secrets = { ...Object.fromEntries(saver.secrets), ...options.secrets };
-  await writeDocument(document, path, { ...options, secrets, catalog: saver.catalog() });
+  const { document, secrets, catalog } = await savedGraph(graph, { ...options, base: urlOf(path) });
+  await writeDocument(document, path, { ...options, secrets, catalog: catalog() });
 }
 
 /** Writes a canonical document as `saveGraph` does. `catalog` has the types that an old file is read with. */
 export async function writeDocument(
-  document: Mapping,
+  document: GraphDocument,
   path: FilePath,
   options: Pick<SaveOptions, "format" | "replace" | "secrets" | "onWarning"> & { readonly catalog?: Catalog },
 ): Promise<void> {
   const { format = /\.json$/i.test(pathOf(path)) ? "json" : "yaml", catalog = BUILT_IN_CATALOG } = options;
   const text = await documentText(document, { ...options, format });
-  await checkReadsBack(text, format === "chain" ? undefined : document);
+  await checkReadsBack(text, document, format);
   const old = options.replace ? undefined : await readIfPresent(path);
   const outcome = old === undefined
     ? { text }
@@ -134,16 +135,18 @@ export async function writeDocument(
 }
 
 /**
- * Only the built-in types are known here, so none of the user's checks run. Chain JSON loads as a document with
- * other names and no code, so it has only to be written again as the same text.
+ * Only the built-in types are known here, so none of the user's checks run. A dialect's format loads as a document
+ * with other names and no code, so it has only to be written again as the same text.
  */
-async function checkReadsBack(text: string, document: Mapping | undefined): Promise<void> {
+async function checkReadsBack(text: string, document: GraphDocument, format: Format): Promise<void> {
   const reading = await readSource(parseText(text), BUILT_IN_CATALOG);
   throwIfAny(reading.issues);
-  const isSame = document
-    ? sameData(reading.document, document)
-    : text === await documentText(reading.document, { format: "chain", onWarning() {} });
-  if (isSame) return;
-  const path = document && differences(document, reading.document)[0]?.path || [];
+  const isNative = !writerOf(format);
+  if (
+    isNative
+      ? sameData(reading.document, document)
+      : text === await documentText(reading.document, { format, onWarning() {} })
+  ) return;
+  const path = isNative && differences(document, reading.document, BUILT_IN_CATALOG)[0]?.path || [];
   throw refusal("unsavable", path, "The text would not load back as this value, so nothing was written");
 }

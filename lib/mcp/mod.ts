@@ -1,5 +1,5 @@
 /**
- * Lets a chain's `mcp` steps reach the servers that you name, through the official MCP SDK.
+ * Lets nodes reach the servers that you name, through the official MCP SDK.
  *
  * ```ts
  * import { loadGraph, runGraph } from "@graphkeep/graphkeep";
@@ -7,7 +7,7 @@
  *
  * const servers = mcp({ allow: ["node ./server.js", "https://tools.example.com/mcp"] });
  *
- * async function runChain(file: string) {
+ * async function runWithServers(file: string) {
  *   return await runGraph(await loadGraph(file), { services: [servers] });
  * }
  * ```
@@ -18,10 +18,10 @@ import { Client, SSEClientTransport, StreamableHTTPClientTransport } from "@mode
 import type { Transport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { CfWorkerJsonSchemaValidator } from "@modelcontextprotocol/client/validators/cf-worker";
+import { LONGEST_TIMER_MS } from "../base/async.ts";
 import { messageOf } from "../base/issues.ts";
-import { LONGEST_TIMER_MS } from "../base/timer.ts";
-import { RELEASE } from "../codec/release.ts";
-import type { ProvidedService } from "../graph/service.ts";
+import { RELEASE } from "../codec/version.ts";
+import type { ProvidedService } from "../graph/context.ts";
 import { addressOf, type McpCall, type McpServer, mcpService, notAllowed } from "../nodes/services.ts";
 
 export type { ProvidedService };

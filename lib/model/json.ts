@@ -40,3 +40,9 @@ function lastSpan(text: string, opening: RegExp): string | undefined {
   }
   return last;
 }
+
+/** The JavaScript in a reply: its last block in that language, or else its last block, or else all of it. */
+export function programIn(reply: string): string {
+  const blocks = fencedBlocks(reply);
+  return (blocks.findLast(({ language }) => /^(m?js|javascript)$/.test(language)) ?? blocks.at(-1))?.body ?? reply;
+}

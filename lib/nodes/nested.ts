@@ -2,6 +2,7 @@ import { errorFields, prefixed } from "../base/issues.ts";
 import type { State } from "../base/types.ts";
 import type { NestedOutcome, NodeContext, NodeOutcome } from "../graph/context.ts";
 import type { GraphNode } from "../graph/node.ts";
+import { isDeniedByPerson } from "./approval/denial.ts";
 
 const MOST_ROUNDS = 50;
 
@@ -12,8 +13,9 @@ export async function runTurn(context: NodeContext<unknown>, node: GraphNode, fr
   let state = from;
   for (let round = 0; round < most; round++) {
     const outcome = await context.runNode(node, state);
-    const { output, error, errorParts, denied } = outcome;
-    if (error !== undefined) return { output, error, errorParts, denied, delta, state };
+    const { output, error, errorParts } = outcome;
+    const denial = isDeniedByPerson(outcome) ? outcome.denial : undefined;
+    if (error !== undefined) return { output, error, errorParts, denial, delta, state };
     delta.push(...outcome.delta);
     state = outcome.state;
     if (!outcome.again) return { ...outcome, delta };
@@ -22,9 +24,9 @@ export async function runTurn(context: NodeContext<unknown>, node: GraphNode, fr
 }
 
 /** The outer node's failure for a nested node's. `when` says on which attempt. */
-export function failureOf(node: GraphNode, { error, errorParts, denied }: NestedOutcome, when = ""): NodeOutcome {
+export function failureOf(node: GraphNode, { error, errorParts, denial }: NestedOutcome, when = ""): NodeOutcome {
   const cause = { ...errorParts, message: error! };
-  return { ...errorFields(prefixed(`The nested node ${node.name} failed${when}. `, cause)), denied };
+  return { ...errorFields(prefixed(`The nested node ${node.name} failed${when}. `, cause)), denial };
 }
 
 /** The messages that some changes add. */

@@ -1,7 +1,7 @@
 /** What a run allows its nodes to reach. The caller grants each one in `services`; a file cannot. */
 import { byOption, ExplainedError } from "../base/issues.ts";
 import type { Mapping } from "../base/mapping.ts";
-import { defineService, type Service } from "../graph/service.ts";
+import { defineService, type Service } from "../graph/context.ts";
 
 /**
  * The folders in which nodes may search for documents, beside the one that holds the graph's file:

@@ -1,7 +1,7 @@
 /** The client: submits runs to a Restate server, follows them and answers them. */
 import { createHash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { GraphSerializationError, type Issue, refusal, reissued } from "../base/issues.ts";
+import { GraphSerializationError, type Issue, issueOf, refusal, reissued } from "../base/issues.ts";
 import { packRun, unpackRun } from "../results/repeats.ts";
 import type { ResumeOptions, RunOptions, RunResult } from "../runner/options.ts";
 import { Progress } from "./progress.ts";
@@ -248,8 +248,8 @@ function digestOf({ graph, inputs, earlier, answer }: Submission): string {
 }
 
 function taken(id: string, how: string): Issue {
-  const message = `The id ${id} belongs to an earlier run, which ${how}. Nothing new has started: give another id`;
-  return { code: "invalid_value", path: ["id"], message };
+  const problem = `The id ${id} belongs to an earlier run, which ${how}`;
+  return issueOf("invalid_value", ["id"], [problem, "Nothing new has started: give another id"]);
 }
 
 function keyOf(id: string): string {

@@ -7,8 +7,8 @@ import {
   type Serde,
   TerminalError,
 } from "@restatedev/restate-sdk/fetch";
+import { after } from "../base/async.ts";
 import { GraphSerializationError, mapTexts, messageOf } from "../base/issues.ts";
-import { after } from "../base/timer.ts";
 import type { Executor } from "./executor.ts";
 
 const [encoder, decoder] = [new TextEncoder(), new TextDecoder()];

@@ -5,12 +5,13 @@
  * @module
  */
 import { Buffer } from "node:buffer";
+import { after, isThenable } from "../base/async.ts";
 import { frozen, thawed } from "../base/frozen.ts";
 import { byOption, messageOf, type Reason, refusal } from "../base/issues.ts";
-import { isThenable } from "../base/thenable.ts";
-import { after } from "../base/timer.ts";
 import type { Failure, Step } from "../graph/step.ts";
 import { Repeats, unpackRun } from "../results/repeats.ts";
+import { upgradeStep } from "../results/upgrade.ts";
+import type { Task } from "../runner/agenda.ts";
 import { concurrencyOf, outcomeOf, scopeOf } from "../runner/drive.ts";
 import { executeTask } from "../runner/execute.ts";
 import { Host, type Scope } from "../runner/host.ts";
@@ -19,7 +20,6 @@ import { checkLimits, resultOf, schedulerFor, withSecrets } from "../runner/prog
 import { resumable } from "../runner/run.ts";
 import type { Scheduler } from "../runner/scheduler.ts";
 import { outOfTime } from "../runner/stop.ts";
-import type { Task } from "../runner/task.ts";
 import type { Executor, Loaded } from "./executor.ts";
 import {
   decode,
@@ -30,6 +30,7 @@ import {
   MAX_STEP_BYTES,
   oversize,
   type Submission,
+  VERSION,
 } from "./protocol.ts";
 
 export class Leg {
@@ -103,7 +104,7 @@ export class Leg {
     if (isThenable(executed)) {
       executed = await Promise.resolve(executed).finally(after(began + most - Date.now(), () => stop.timeUp(tooLong)));
     }
-    const entry = { began, ended: Date.now(), ...stop.failure && { stopped: stop.failure } };
+    const entry = { version: VERSION, began, ended: Date.now(), ...stop.failure && { stopped: stop.failure } };
     if (!executed) return encode(entry);
     try {
       return this.#encode(entry, executed.step);
@@ -158,7 +159,7 @@ export class Leg {
     // Steps that ran side by side can overshoot so far that no result could be returned. Those are left undone.
     if (this.#bytes > MAX_MESSAGE_BYTES / 2) return void (this.stopped ??= FULL);
     if (!step) return;
-    const [whole] = this.#repeats.unpack([step], known);
+    const [whole] = this.#repeats.unpack([entry.version ? step : upgradeStep(step)], known);
     this.#scheduler.finish(frozen(withSecrets(this.#loaded.program, whole!, redacted)));
   }
 

@@ -89,7 +89,7 @@ Deno.test("a pause that version 1 stored is resumed, and a newer one is refused"
   assert.deepEqual([status, state.log, state.when], ["done", ["b of r"], new Date(0)]);
   const [first, second] = steps.map(({ modelCalls }) => modelCalls[0]?.request);
   assert.deepEqual(second.messages.slice(0, first.messages.length), first.messages);
-  assert.throws(() => unseal(PAUSE.replace('"version":1', '"version":2')), FormatNewerError);
+  assert.throws(() => unseal(PAUSE.replace('"version":1', '"version":3')), FormatNewerError);
 });
 
 Deno.test("a worker loads a graph once, however many runs ask at a time, and does not keep a refusal", async () => {

@@ -12,14 +12,15 @@ import type { State } from "../base/types.ts";
 import { decodeValue } from "../codec/value_decoder.ts";
 import { encodeValue } from "../codec/value_encoder.ts";
 import type { Failure, Step } from "../graph/step.ts";
+import { upgradeRun } from "../results/upgrade.ts";
 import type { ResumeOptions, RunResult } from "../runner/options.ts";
 import { parseJson } from "../syntax/json.ts";
 
 export const RUNS = "Graphkeep";
 export const PAUSES = "GraphkeepPause";
 
-/** The server keeps paused runs without limit, so every later release has to read this version. */
-export const VERSION = 1;
+/** The server keeps paused runs without limit, so every later release has to read every version. */
+export const VERSION = 2;
 
 const MIB = 1024 * 1024;
 /** By default the server takes no message over 32 MiB, and retries the handler that sends one. */
@@ -63,6 +64,8 @@ export interface Ending {
 
 /** What the journal holds of one task. */
 export interface Entry {
+  /** Absent in version 1. */
+  readonly version?: number;
   readonly began: number;
   readonly ended: number;
   /** Absent when the run was stopped before the task began. */
@@ -114,7 +117,7 @@ export function decode<T>(text: string): T {
 
 /** Encodes what passes between a client and a worker, which may be of different releases. */
 export function seal(message: Submission | Answering | Ending): string {
-  const text = encode({ version: VERSION, ...message });
+  const text = encode({ ...message, version: VERSION });
   const problem = oversize(text, MAX_MESSAGE_BYTES);
   if (problem) throw refusal("limit", [], [`The run takes ${problem}`, "Keep bulky data in a store, and pass its key"]);
   return text;
@@ -129,6 +132,9 @@ export function unseal<T extends Submission | Answering | Ending>(text: string):
     ]);
   }
   if (message.version > VERSION) throw new FormatNewerError(message.version, VERSION, { path: ["version"] });
+  for (const key of message.version === 1 ? ["earlier", "result"] : []) {
+    if (message[key]) message[key] = upgradeRun(message[key] as RunResult);
+  }
   return message as unknown as T;
 }
 

@@ -1,7 +1,7 @@
 /** A graph file as the text that workers are sent. */
+import { type FilePath, pathOf } from "../base/files/paths.ts";
 import type { Issue } from "../base/issues.ts";
-import { type FilePath, pathOf } from "../io/file.ts";
-import { BUILT_IN_CATALOG } from "../io/options.ts";
+import { BUILT_IN_CATALOG } from "../dialects/all.ts";
 import { readGraphFile, validDocument } from "../io/read.ts";
 import { printDocument } from "../io/save.ts";
 

@@ -8,6 +8,7 @@ import {
   type WorkflowSharedContext,
 } from "@restatedev/restate-sdk/fetch";
 import { mappingOf } from "../base/mapping.ts";
+import { textInputsOf } from "../dialects/all.ts";
 import { Branches } from "./branches.ts";
 import { driveLeg } from "./drive.ts";
 import type { Executor } from "./executor.ts";
@@ -57,10 +58,11 @@ export function servicesOf(executor: Executor): [ReturnType<typeof workflow>, Re
 }
 
 async function check(executor: Executor, graph: string): Promise<CheckedGraph> {
-  const { state, chain } = (await executor.load(graph)).program.source.settings;
+  const { settings } = (await executor.load(graph)).program.source;
+  const { state } = settings;
   const fields = mappingOf(Object.keys(state), (name) => {
     const { type, items, default: first } = state[name]!;
     return { type, items, ...["number", "boolean"].includes(typeof first) && { default: first } };
   });
-  return { state: fields as CheckedGraph["state"], chain: chain !== null };
+  return { state: fields as CheckedGraph["state"], textInputs: textInputsOf(settings) };
 }

@@ -84,6 +84,6 @@ export interface SubmitOptions
 export interface CheckedGraph {
   /** The state's fields. A default is given only if it is a number or a boolean. */
   readonly state: Readonly<Record<string, Pick<StateField, "type" | "items" | "default">>>;
-  /** Whether the graph is a chain. */
-  readonly chain: boolean;
+  /** The inputs that its dialect takes as text, whether or not the state declares them. */
+  readonly textInputs: readonly string[];
 }

@@ -1,18 +1,19 @@
 /** Results, steps and run records as versioned documents. */
 import { Cursor } from "../base/cursor.ts";
+import { fileError, type FilePath, pathOf } from "../base/files/paths.ts";
 import { FormatNewerError, type Reason, refusal, reissued, throwIfAny } from "../base/issues.ts";
 import { isMapping, type Mapping } from "../base/mapping.ts";
 import { Bare, textOf } from "../codec/bare.ts";
 import { ValueEncoder } from "../codec/value_encoder.ts";
 import { header } from "../codec/version.ts";
-import { fileError, type FilePath, pathOf, readTextFile, writeTextFile } from "../io/file.ts";
+import { readTextFile, writeTextFile } from "../io/file.ts";
 import { printJson } from "../syntax/json.ts";
 import { checkSize } from "../syntax/size.ts";
 import { parseText, type Source } from "../syntax/text.ts";
 import { printYaml } from "../syntax/yaml/print.ts";
 import type { Layout } from "./layout_kinds.ts";
 
-const RESULT_VERSION = 1;
+const RESULT_VERSION = 2;
 
 // Results grow larger than graphs. This is near the longest string that the engine holds.
 const MAX_BYTES = 500 * 1024 * 1024;
@@ -49,12 +50,16 @@ export function checked(document: unknown, ...kinds: Kind[]): Mapping {
     const wanted = kinds[0]!.replace("_", " ");
     throw refusal("invalid_value", [], `This is not a saved ${wanted}, which starts with graphkeep: ${kinds[0]}`);
   }
-  const version = document.version instanceof Bare ? document.version.value : document.version;
+  const version = versionIn(document);
   if (typeof version !== "number" || !Number.isInteger(version) || version < 1) {
     throw refusal("invalid_value", ["version"], ["Expected a whole number", `Write version: ${RESULT_VERSION}`]);
   }
   if (version > RESULT_VERSION) throw new FormatNewerError(version, RESULT_VERSION, { path: ["version"] });
   return document;
+}
+
+export function versionIn({ version }: Mapping): unknown {
+  return version instanceof Bare ? version.value : version;
 }
 
 export function print(document: Mapping, format: string = "json"): string {

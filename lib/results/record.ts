@@ -1,9 +1,9 @@
 /** A run record: the graph, its inputs, the result and the runtime's versions, in one file. */
+import { type FilePath, urlOf } from "../base/files/paths.ts";
 import { reissued } from "../base/issues.ts";
 import type { State } from "../base/types.ts";
-import { RELEASE } from "../codec/release.ts";
+import { RELEASE } from "../codec/version.ts";
 import type { Graph } from "../graph/graph.ts";
-import { type FilePath, urlOf } from "../io/file.ts";
 import { graphFromConfig } from "../io/load.ts";
 import type { GraphIoOptions } from "../io/options.ts";
 import { graphToConfig } from "../io/save.ts";

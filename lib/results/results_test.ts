@@ -60,7 +60,7 @@ Deno.test("a wrong, damaged or newer file is named as such, with its place", asy
   const [{ path, line, file }] = await issuesOf(loadResult(folder.path("run.yaml")));
   assert.deepEqual([path.join("."), file], ["result.steps.0.duration_ms", folder.path("run.yaml")]);
   assert.match(text.split("\n")[line - 1], /duration_ms/);
-  await assert.rejects(parseResult(text.replace("version: 1", "version: 9")), {
+  await assert.rejects(parseResult(text.replace("version: 2", "version: 9")), {
     name: "FormatNewerError",
     required: 9,
   });

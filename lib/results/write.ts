@@ -1,10 +1,10 @@
 /** Saving results and steps. Like the calls for graphs, all of these are async, so a refusal is a rejection. */
 // deno-lint-ignore-file require-await
+import type { FilePath } from "../base/files/paths.ts";
 import { refusal } from "../base/issues.ts";
 import type { Mapping } from "../base/mapping.ts";
 import { portable } from "../codec/markers.ts";
 import type { Step } from "../graph/step.ts";
-import type { FilePath } from "../io/file.ts";
 import type { Config } from "../io/save.ts";
 import type { RunResult } from "../runner/options.ts";
 import { documentOf, encodePart, print, toFile } from "./document.ts";

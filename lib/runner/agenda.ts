@@ -1,6 +1,30 @@
-/** The tasks that are due, in the order in which they may start. */
-import { addTo } from "../base/lists.ts";
-import type { Task } from "./task.ts";
+/** Tasks, and the order in which those that are due may start. */
+import { frozen } from "../base/frozen.ts";
+import { addTo } from "../base/mapping.ts";
+import type { State } from "../base/types.ts";
+import { Snapshot } from "../graph/snapshot.ts";
+import type { Turn } from "../nodes/flagged.ts";
+
+export interface Task {
+  /** Becomes the step's id. */
+  readonly id: number;
+  readonly node: string;
+  readonly wave: number;
+  /** The branch's state. */
+  readonly state: Snapshot;
+  /** What the node sees instead, behind a filter. */
+  readonly sees: Snapshot | undefined;
+  /** For a join with a merge function: its group, and what each branch shows it. */
+  readonly merging: { readonly group: string; readonly states: readonly Snapshot[] } | undefined;
+  /** Whether the step before it failed. */
+  readonly afterFailure: boolean;
+  /** Set from the second round of a turn on. */
+  readonly turn: Turn | undefined;
+}
+
+export function snapshotOf(state: State): Snapshot {
+  return new Snapshot().withAll(frozen(state));
+}
 
 export class Agenda<Entry extends { readonly task: Task }> {
   /** By task id, until the task has its step. */

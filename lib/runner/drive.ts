@@ -1,6 +1,6 @@
 /** The embedded loop: executes the scheduler's tasks in this process, as they become due. */
 import { setTimeout as sleep } from "node:timers/promises";
-import { isThenable } from "../base/thenable.ts";
+import { isThenable } from "../base/async.ts";
 import type { Awaitable } from "../base/types.ts";
 import type { Graph } from "../graph/graph.ts";
 import type { Failure, Run, Step } from "../graph/step.ts";

@@ -1,20 +1,22 @@
 /** Executes one task: the join's merge, the node with its flags, and the routing after it. */
+import { isThenable } from "../base/async.ts";
 import { explanationOf, messageOf } from "../base/issues.ts";
 import { isMapping } from "../base/mapping.ts";
-import { isThenable } from "../base/thenable.ts";
-import { type Awaitable, END, type State } from "../base/types.ts";
-import { cacheKeyOf, callWithFlags } from "../dialects/promptise/nodes/flags.ts";
+import type { Awaitable, State } from "../base/types.ts";
+import { runFlagged } from "../dialects/all.ts";
 import type { NodeOutcome } from "../graph/context.ts";
+import { hasFlag } from "../graph/flags.ts";
 import type { Snapshot } from "../graph/snapshot.ts";
 import type { Step } from "../graph/step.ts";
+import type { WiredNode } from "../graph/wiring.ts";
+import type { FlaggedCall, FlaggedOutcome } from "../nodes/flagged.ts";
+import type { Task } from "./agenda.ts";
 import { eagerly, type Waiting } from "./eager.ts";
 import { type Draft, Execution, keepChoice, markFailed } from "./execution.ts";
 import { calledTool } from "./history.ts";
 import type { Scope } from "./host.ts";
-import { hasFlag, type Place } from "./plan.ts";
 import { changedFields, ownRoutes, routesFrom, TO_END } from "./routing.ts";
 import { changed } from "./state/branch.ts";
-import type { Task } from "./task.ts";
 
 export interface Executed {
   /** All that the scheduler needs, as plain data. */
@@ -35,7 +37,7 @@ function* executing(scope: Scope, task: Task, earlier: Step | undefined): Waitin
   const execution = new Execution(scope, node, { wave: task.wave, earlier });
   let { state } = task;
   let chosen: NodeOutcome["next"];
-  let barred: string | undefined;
+
   let draft: Draft;
   try {
     let sees = task.sees ?? state;
@@ -44,15 +46,12 @@ function* executing(scope: Scope, task: Task, earlier: Step | undefined): Waitin
     const called = node.settings.flags.length > 0
       ? callWithFlags(execution, task, sees)
       : execution.call(sees, task.sees !== undefined);
-    const outcome = (isThenable(called) ? yield called : called) as NodeOutcome | undefined ?? {};
+    const outcome: FlaggedOutcome = execution.settled((isThenable(called) ? yield called : called) as NodeOutcome);
     draft = execution.drafted(task.id, outcome, sees);
     if (merged) draft.merged = merged;
-    ({ next: chosen, barred } = outcome);
-    if (barred && barred !== END) keepChoice(draft, outcome);
-    if (hasFlag(node, "cacheable")) {
-      keepChoice(draft, outcome);
-      if (!task.turn) draft.cacheKey = cacheKeyOf(node, sees);
-    }
+    chosen = outcome.next;
+    if (hasFlag(node, "cacheable")) keepChoice(draft, outcome);
+    if (outcome.cacheKey) draft.cacheKey = outcome.cacheKey;
     const after = changed(plan.rules, state, draft);
     if (plan.rules.hasSchemas) yield plan.rules.checkSchemas(after, [merged ?? {}, ...draft.deltas]);
     state = after;
@@ -66,10 +65,10 @@ function* executing(scope: Scope, task: Task, earlier: Step | undefined): Waitin
     else if (draft.status === "skipped" && !(task.afterFailure && hasFlag(node, "skip_on_error"))) {
       draft.next = chosen?.length ? ownRoutes(plan, chosen) : TO_END;
     } else if (isRouted(draft, place)) {
-      const { output, error, guardFailed = false } = draft;
+      const { output, error, denial, guardFailed = false } = draft;
       const toolCalled = task.turn?.toolCalled || calledTool(draft);
-      const result = { node: task.node, output, error, guardFailed, toolCalled };
-      let routes: unknown = eagerly(routesFrom(plan, place, { result, chosen, barred, state }));
+      const result = { node: task.node, output, error, denial, guardFailed, toolCalled };
+      let routes: unknown = eagerly(routesFrom(plan, place, { result, chosen, state }));
       if (isThenable(routes)) routes = yield scope.stop.isArmed ? scope.stop.raceSoon(routes) : routes;
       draft.next = shared(routes as Step["next"], scope.history.of(task.node).at(-1));
     }
@@ -81,6 +80,29 @@ function* executing(scope: Scope, task: Task, earlier: Step | undefined): Waitin
   return { step: execution.close(draft), state };
 }
 
+/** The flags that decide whether a node runs are the runner's. A dialect acts on those that change how it runs. */
+function callWithFlags(execution: Execution, task: Task, state: Snapshot): Awaitable<FlaggedOutcome> {
+  const { node } = execution;
+  if (task.afterFailure && hasFlag(node, "skip_on_error")) return { skip: "The step before it failed" };
+  let mustAsk = hasFlag(node, "requires_human") && !task.turn;
+  const run: FlaggedCall["run"] = async (sees, notes) => {
+    const denied = mustAsk ? await execution.unlessApproved() : undefined;
+    mustAsk = false;
+    return denied ?? await execution.call(notes ? sees.withAll(notes) : sees, sees !== task.state) ?? {};
+  };
+  return runFlagged({
+    node,
+    state,
+    turn: task.turn,
+    steps: execution.scope.history.of(node.name),
+    run,
+    isInterrupted: () => execution.isInterrupted,
+    sleep: (milliseconds) => execution.sleep(milliseconds),
+    askLightweightModel: (request) =>
+      execution.recorder.track(() => execution.recorder.callModel(request, { lightweight: true })),
+  });
+}
+
 /** A loop takes the same way step after step, so its records share one list. A copy has no spare room. */
 function shared(routes: Step["next"], before: Step | undefined): Step["next"] {
   const [now, was] = [routes[0], before?.next[0]];
@@ -88,12 +110,12 @@ function shared(routes: Step["next"], before: Step | undefined): Step["next"] {
   return isSame && !now!.sees && !was!.sees ? before.next : routes.slice();
 }
 
-function isRouted({ status }: Step, { node }: Place): boolean {
+function isRouted({ status }: Step, { node }: WiredNode): boolean {
   return status === "done" || status === "skipped" || (status === "failed" && !hasFlag(node, "critical"));
 }
 
 /** What the merge function gives that the default fold has not. */
-async function mergedFields(place: Place, merging: NonNullable<Task["merging"]>, folded: Snapshot): Promise<State> {
+async function mergedFields(place: WiredNode, merging: NonNullable<Task["merging"]>, folded: Snapshot): Promise<State> {
   const { merge, groupMerges } = place.join!;
   const chosen = Object.hasOwn(groupMerges, merging.group) ? groupMerges[merging.group]! : merge!;
   try {

@@ -1,4 +1,5 @@
 /** One execution of a node: gives it its context, and turns what it does into a step. */
+import { isThenable } from "../base/async.ts";
 import { frozen, isFrozenError, NONE } from "../base/frozen.ts";
 import {
   errorFields,
@@ -9,21 +10,28 @@ import {
   messageOf,
   prefixed,
 } from "../base/issues.ts";
-import { isThenable } from "../base/thenable.ts";
 import type { Awaitable, State } from "../base/types.ts";
-import type { NestedOutcome, NestedRun, NodeContext, NodeOutcome } from "../graph/context.ts";
+import {
+  type NestedOutcome,
+  type NestedRun,
+  type NodeContext,
+  type NodeOutcome,
+  withGuardFailed,
+} from "../graph/context.ts";
+import type { Edge } from "../graph/edge.ts";
+import { hasFlag } from "../graph/flags.ts";
 import type { Graph } from "../graph/graph.ts";
 import type { BaseSettings, GraphNode } from "../graph/node.ts";
 import type { Snapshot } from "../graph/snapshot.ts";
 import type { FailureCode, Step, StepStatus } from "../graph/step.ts";
 import { readApproval } from "../nodes/approval/answer.ts";
+import { DenialError, denialIn, isDeniedByPerson, routeDenial } from "../nodes/approval/denial.ts";
 import type { Tool } from "../settings/tool.ts";
+import { snapshotOf } from "./agenda.ts";
 import { isUnfinished, NO_TOKENS } from "./history.ts";
 import type { Scope } from "./host.ts";
 import type { Origin } from "./options.ts";
-import { hasFlag } from "./plan.ts";
 import { Recorder, since } from "./recorder.ts";
-import { snapshotOf } from "./task.ts";
 
 /** A step while it is being put together. */
 export type Draft = { -readonly [K in keyof Step]: Step[K] };
@@ -37,8 +45,6 @@ interface Circumstances {
   /** The node that this one is nested in. */
   readonly outer?: Origin;
 }
-
-export class Denied extends ExplainedError {}
 
 export class Execution {
   readonly scope: Scope;
@@ -81,11 +87,27 @@ export class Execution {
     return this.scope.stop.isArmed && isThenable(outcome) ? this.scope.stop.race(outcome) : outcome;
   }
 
-  /** Throws unless a person says yes. */
-  async requireApproval(): Promise<void> {
+  /** Asks a person whether the node may run. Gives the failure that stands for a no. */
+  async unlessApproved(): Promise<NodeOutcome | undefined> {
     const { name, description } = this.node;
     const answer = await this.recorder.track(() => this.recorder.ask({ prompt: `Run ${name}? (${description})` }));
-    if (readApproval(answer) !== true) throw new Denied(["The node needs a person's approval, and was not given it"]);
+    if (readApproval(answer) === true) return undefined;
+    return { error: "The node needs a person's approval, and was not given it", denial: { by: "person" } };
+  }
+
+  /** The outcome with its no, if it has one, in full: with the route that follows from it. */
+  settled(given: NodeOutcome | undefined): NodeOutcome {
+    if (!given?.denial && !given?.guardFailed) return given ?? {};
+    const outcome = withGuardFailed(given);
+    if (!isDeniedByPerson(outcome) || outcome.error !== undefined) return outcome;
+    return {
+      ...outcome,
+      ...routeDenial({ settings: this.node.settings, edges: this.#edges }, outcome.denial!, outcome.next),
+    };
+  }
+
+  get #edges(): readonly Edge[] {
+    return this.#outer ? NONE : this.scope.plan.places.get(this.node.name)!.edges;
   }
 
   async sleep(milliseconds: number): Promise<void> {
@@ -103,7 +125,8 @@ export class Execution {
       state: state.view(),
       inputs: narrowed ? visibleInputs(scope.inputs, state) : scope.inputs,
       graph: plan.graph,
-      edges: this.#outer ? NONE : plan.places.get(node.name)!.edges,
+      file: plan.file,
+      edges: this.#edges,
       wave: this.#wave,
       signal: scope.stop.signal,
       tools: host.tools,
@@ -145,8 +168,8 @@ export class Execution {
       let draft: Draft;
       try {
         const isNextRound = () => recorder.nested.findLast((before) => before?.node === node.name)?.again;
-        if (hasFlag(node, "requires_human") && !isNextRound()) await inner.requireApproval();
-        const outcome = await inner.call(state, narrowed) ?? {};
+        const asks = hasFlag(node, "requires_human") && !isNextRound();
+        const outcome = inner.settled(asks && await inner.unlessApproved() || await inner.call(state, narrowed));
         draft = inner.drafted(id, outcome, state);
         keepChoice(draft, outcome);
         after = scope.plan.rules.applyAll(state, draft.deltas);
@@ -158,10 +181,10 @@ export class Execution {
     recorder.nested[id] = step;
     scope.stop.signal.throwIfAborted();
     if (step.status === "paused") recorder.pause();
-    const { output, deltas: delta, again, guardFailed, error, errorParts, skip } = step;
+    const { output, deltas: delta, again, denial, guardFailed, error, errorParts, skip } = step;
     after ??= scope.plan.rules.applyAll(state, delta);
-    const denied = step.errorCode === "denied";
-    return { output, delta, ...step.chose, again, guardFailed, error, errorParts, denied, skip, state: after.view() };
+
+    return { output, delta, ...step.chose, again, denial, guardFailed, error, errorParts, skip, state: after.view() };
   }
 
   async #runGraph(graph: Graph, inputs: State, maxSteps: number | undefined): Promise<NestedRun> {
@@ -178,13 +201,13 @@ export class Execution {
     if (!run.error) return { state: { ...run.state }, steps: run.steps };
     const { code, node, ...cause } = run.error;
     const explanation = prefixed(`The graph ${graph.name} failed${node ? ` at ${node}` : ""}: `, cause);
-    throw new (code === "denied" ? Denied : ExplainedError)(explanation);
+    throw new (code === "denied" ? DenialError : ExplainedError)(explanation);
   }
 
   /** The step for an outcome, as yet without routes. Throws if the step was interrupted or the delta is malformed. */
   drafted(id: number, outcome: NodeOutcome, state: Snapshot): Draft {
     this.#recorder?.checkWhole();
-    const { delta, output, error, skip } = outcome;
+    const { delta, output, error, skip, denial } = outcome;
     const { rules } = this.scope.plan;
     const draft = this.#draft(id, error !== undefined ? "failed" : skip !== undefined ? "skipped" : "done");
     let recorded: State | undefined;
@@ -194,8 +217,12 @@ export class Execution {
       draft.deltas = [rules.changesIn(state, delta, recorded)];
     }
     if (output !== undefined) draft.output = output === delta && recorded ? recorded : frozen(output);
+    if (denial) draft.denial = frozen({ by: denial.by, ...denial.blocks && { blocks: denial.blocks } });
     if (error !== undefined) {
-      markFailed(draft, outcome.denied ? "denied" : "node", { ...outcome.errorParts, message: messageOf(error) });
+      markFailed(draft, isDeniedByPerson(draft) ? "denied" : "node", {
+        ...outcome.errorParts,
+        message: messageOf(error),
+      });
     } else if (skip !== undefined) draft.skip = skip;
     else if (outcome.again) draft.again = true;
     if (outcome.guardFailed) draft.guardFailed = true;
@@ -211,7 +238,12 @@ export class Execution {
     const explanation = isFrozenError(error)
       ? explain([messageOf(error), "The state is frozen: change a copy, and return it"])
       : explanationOf(error);
-    return markFailed(this.#draft(id, "failed"), error instanceof Denied ? "denied" : "node", explanation);
+    const denial = denialIn(error);
+    return markFailed(
+      { ...this.#draft(id, "failed"), ...denial && { denial } },
+      denial ? "denied" : "node",
+      explanation,
+    );
   }
 
   #draft(id: number, status: StepStatus): Draft {
@@ -240,8 +272,8 @@ export class Execution {
   }
 }
 
-export function keepChoice(draft: Draft, { next, barred }: NodeOutcome): void {
-  if (next || barred) draft.chose = frozen({ ...next && { next }, ...barred && { barred } });
+export function keepChoice(draft: Draft, { next }: NodeOutcome): void {
+  if (next) draft.chose = frozen({ next });
 }
 
 export function markFailed(draft: Draft, code: FailureCode, explanation: Explanation): Draft {

@@ -1,6 +1,6 @@
 /** Reading step records. */
 import { NONE } from "../base/frozen.ts";
-import { addTo } from "../base/lists.ts";
+import { addTo } from "../base/mapping.ts";
 import type { TokenUse } from "../graph/calls.ts";
 import type { Step } from "../graph/step.ts";
 

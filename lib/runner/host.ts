@@ -1,11 +1,11 @@
 /** What the steps of a run share: the caller's options, made ready for use. */
+import { isThenable } from "../base/async.ts";
 import { thawed } from "../base/frozen.ts";
 import { messageOf } from "../base/issues.ts";
 import { Redactor } from "../base/secrets/redact.ts";
-import { isThenable } from "../base/thenable.ts";
 import type { State } from "../base/types.ts";
+import type { Service } from "../graph/context.ts";
 import type { Graph } from "../graph/graph.ts";
-import type { Service } from "../graph/service.ts";
 import type { Run } from "../graph/step.ts";
 import { type Tool, ToolBinding, toolsByName } from "../settings/tool.ts";
 import type { History } from "./history.ts";

@@ -4,7 +4,7 @@
  *
  * @module
  */
-import { addTo } from "../base/lists.ts";
+import { addTo } from "../base/mapping.ts";
 import { finishOrder } from "../base/reach.ts";
 import type { Step } from "../graph/step.ts";
 import type { Plan } from "./plan.ts";
@@ -136,10 +136,10 @@ export class Joins<Arrival extends Arriving> {
  * Whether a join lacks a branch because of this step's no, although a yes would have led here. Opening it would do
  * what was refused. It is otherwise if the way that the no took has come here too.
  */
-export function isRefused(plan: Plan, { node, group, arrivals }: Opening<Arriving>, no: Step): boolean {
+export function isBlockedBy(plan: Plan, { node, group, arrivals }: Opening<Arriving>, no: Step): boolean {
   const { targets, sources } = topologyOf(plan);
   const reachedFrom = (starts: readonly string[]) => new Set(finishOrder(starts, targets, new Set([no.node])));
-  if (!reachedFrom([no.chose!.barred!]).has(node)) return false;
+  if (!reachedFrom([no.denial!.blocks!]).has(node)) return false;
   const elsewhere = reachedFrom(plan.entries);
   const ways = no.next.filter(({ edge }) => edge === undefined || !plan.graph.edges[edge]!.parallel);
   const afterNo = reachedFrom(ways.map(({ to }) => to));

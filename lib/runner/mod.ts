@@ -1,9 +1,10 @@
 /** The runner loads on first use, so saving and loading do not pay for it. */
+import { once } from "../base/async.ts";
 import type { Graph, StateFor } from "../graph/graph.ts";
 import type { StateDeclaration } from "../graph/state.ts";
 import type { ResumeOptions, RunOptions, RunResult } from "./options.ts";
 
-let runner: typeof import("./run.ts") | undefined;
+const runner = once(() => import("./run.ts"));
 
 /**
  * Runs a graph. A node's failure is not thrown: it gives a result with status `failed`, the cause, and the steps
@@ -29,8 +30,7 @@ export async function runGraph<Declared extends StateDeclaration>(
   graph: Graph<Declared>,
   options: RunOptions<NoInfer<StateFor<Declared>>> = {},
 ): Promise<RunResult<StateFor<Declared>>> {
-  runner ??= await import("./run.ts");
-  return await runner.runGraph(graph, options);
+  return await (await runner()).runGraph(graph as Graph, options) as RunResult<StateFor<Declared>>;
 }
 
 /**
@@ -55,6 +55,5 @@ export async function resumeGraph<Declared extends StateDeclaration>(
   result: RunResult<unknown>,
   options: ResumeOptions = {},
 ): Promise<RunResult<StateFor<Declared>>> {
-  runner ??= await import("./run.ts");
-  return await runner.resumeGraph(graph, result, options);
+  return await (await runner()).resumeGraph(graph as Graph, result, options) as RunResult<StateFor<Declared>>;
 }

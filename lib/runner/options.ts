@@ -3,7 +3,7 @@ import type { PlaceholderOptions } from "../base/secrets/placeholder.ts";
 import type { State } from "../base/types.ts";
 import type { Json } from "../codec/serializer.ts";
 import type { ToolCall } from "../graph/calls.ts";
-import type { ProvidedService } from "../graph/service.ts";
+import type { ProvidedService } from "../graph/context.ts";
 import type { Question, Run, Step, ToolCallRecord } from "../graph/step.ts";
 import type { ModelOptions } from "../model/transport.ts";
 import type { Tools } from "../settings/tool.ts";

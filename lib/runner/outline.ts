@@ -3,7 +3,8 @@ import { createHash } from "node:crypto";
 import { thawed } from "../base/frozen.ts";
 import { explain, type Issue, type Reason, throwIfAny } from "../base/issues.ts";
 import { differences } from "../codec/compare.ts";
-import { describeLive, outlineOf } from "../codec/save.ts";
+import { outlineOf } from "../codec/save.ts";
+import type { AnyFunction } from "../codec/serializer.ts";
 import type { Graph } from "../graph/graph.ts";
 import type { RunResult } from "./options.ts";
 
@@ -11,10 +12,7 @@ type Outline = NonNullable<RunResult["outline"]>;
 
 /** The graph's settings, with each function as its name and a digest of its code. */
 export function outline(graph: Graph): Outline {
-  return outlineOf(graph, (live) => {
-    if (typeof live !== "function" || "~standard" in live) return describeLive(live);
-    return `function ${live.name} #${digestOf(Function.prototype.toString.call(live))}`;
-  }) as Outline;
+  return outlineOf(graph, describeLive).document as Outline;
 }
 
 const FUNCTION = /^(function .*) #([\w-]{12}|unknown)$/s;
@@ -54,17 +52,35 @@ const VERBS = { added: "was added", removed: "was removed", changed: "has change
 
 /** Throws with each setting that differs. With `mayMend`, a function's code may differ if its name does not. */
 export function checkUnchanged(before: Outline, graph: Graph, mayMend: boolean): void {
+  const { document, catalog } = outlineOf(graph, describeLive);
   throwIfAny(
-    differences(...comparable([before, outline(graph)], mayMend)).map(({ kind, path, subject }): Issue => {
-      const reason: Reason = [
-        `This setting${subject ? ` (${subject})` : ""} ${VERBS[kind]} since the run began`,
-        "Resume on the graph as it was, or start a new run",
-      ];
-      return {
-        code: "invalid_value",
-        path: path.slice(0, path.includes("$code") ? path.indexOf("$code") : undefined),
-        ...explain(reason),
-      };
-    }),
+    differences(...comparable([before, document as Outline], mayMend), catalog).map(
+      ({ kind, path, subject }): Issue => {
+        const reason: Reason = [
+          `This setting${subject ? ` (${subject})` : ""} ${VERBS[kind]} since the run began`,
+          "Resume on the graph as it was, or start a new run",
+        ];
+        return {
+          code: "invalid_value",
+          path: path.slice(0, path.includes("$code") ? path.indexOf("$code") : undefined),
+          ...explain(reason),
+        };
+      },
+    ),
   );
+}
+
+/** A function by its name and a digest of its code, and a schema by its JSON Schema where it can give one. */
+function describeLive(live: object): unknown {
+  type Standard = { vendor: string; jsonSchema?: { input(options: object): unknown } };
+  const standard = (live as { "~standard"?: Standard })["~standard"];
+  if (standard === undefined) {
+    return `function ${(live as AnyFunction).name} #${digestOf(Function.prototype.toString.call(live))}`;
+  }
+  try {
+    const options = { target: "draft-2020-12", libraryOptions: { unrepresentable: "any" } };
+    return JSON.parse(JSON.stringify(standard.jsonSchema!.input(options)));
+  } catch {
+    return `a ${standard.vendor} schema`;
+  }
 }

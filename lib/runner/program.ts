@@ -1,16 +1,23 @@
 /** The way into a run and out of it, which every driver of the scheduler shares. */
 import { thawed } from "../base/frozen.ts";
 import { byOption, issueOf, messageOf, nearest, refusal, throwIfAny } from "../base/issues.ts";
-import { isMapping } from "../base/mapping.ts";
+import { isMapping, sameData } from "../base/mapping.ts";
+import type { PlaceholderOptions } from "../base/secrets/placeholder.ts";
 import { Redactor, restoreSecrets } from "../base/secrets/redact.ts";
 import type { State } from "../base/types.ts";
-import { Graph } from "../graph/graph.ts";
+import { Component } from "../graph/component.ts";
+import { Graph, graphOf, origins, partsOf, withOrigin } from "../graph/graph.ts";
+import { GRAPH_FIELDS } from "../graph/graph_settings.ts";
+import { buildNodeSettings, GraphNode } from "../graph/node.ts";
+import { checkParts } from "../graph/rules.ts";
 import type { StateField } from "../graph/state.ts";
 import type { Run } from "../graph/step.ts";
+import { Wiring } from "../graph/wiring.ts";
+import { routeProblem } from "../nodes/approval/gate.ts";
+import { Filler } from "../settings/fill.ts";
 import type { ExecutionOptions, RunResult } from "./options.ts";
 import { outline } from "./outline.ts";
 import { type Plan, planOf } from "./plan.ts";
-import { prepareGraph } from "./prepare.ts";
 import { openQuestions } from "./questions.ts";
 import { Scheduler } from "./scheduler.ts";
 
@@ -108,4 +115,42 @@ export function withSecrets<T>(program: Program, value: T, redacted: readonly st
     }),
   );
   return restoreSecrets(value, program.secrets);
+}
+
+/**
+ * A copy of the graph with every placeholder filled, and the secrets that went into it. Throws all at once
+ * what would stop a run: an unfilled placeholder, a value of the wrong type, a missing target.
+ */
+function prepareGraph(
+  graph: Graph,
+  options: PlaceholderOptions,
+): { graph: Graph; secrets: Map<string, string> } {
+  const filler = new Filler(options, [], filled);
+  const prepared = filledGraph(graph, filler);
+  throwIfAny(filler.issues);
+  return { graph: prepared, secrets: filler.secrets };
+}
+
+function filled(value: unknown, filler: Filler): unknown {
+  if (value instanceof Graph) return filledGraph(value, filler);
+  if (value instanceof GraphNode) {
+    return new GraphNode(value.name, value.type, buildNodeSettings(filler, value.type, value.given));
+  }
+  const component = value as Component;
+  const given = filler.given(component.type.fields, component.given);
+  // An untouched component keeps its instance from run to run.
+  return sameData(given, component.given) ? component : new Component(component.type, given);
+}
+
+function filledGraph(graph: Graph, filler: Filler): Graph {
+  const known = filler.issues.length;
+  const parts = filler.within(graph.nodes, () => filler.given(GRAPH_FIELDS, partsOf(graph)));
+  checkParts(parts, filler);
+  if ([...graph.nodes.values()].some(({ type }) => type.gate || type.checkRoutes)) {
+    for (const node of new Wiring(graph).nodes.values()) {
+      const problem = routeProblem(node);
+      if (problem) filler.fail("unrouted", problem, ...node.path);
+    }
+  }
+  return filler.issues.length === known ? withOrigin(graphOf(parts), origins.get(graph)) : graph;
 }

@@ -1,7 +1,7 @@
 /** Makes one step's calls, and keeps their records. What the journal or a replay has already is not done again. */
+import { isTimeout, timeoutError } from "../base/async.ts";
 import { frozen, thawed } from "../base/frozen.ts";
 import { ExplainedError, messageOf, suggest } from "../base/issues.ts";
-import { isTimeout, timeoutError } from "../base/timer.ts";
 import type { ModelReply, ModelRequest, ToolCall } from "../graph/calls.ts";
 import type { ModelCallOptions, ToolCallOptions } from "../graph/context.ts";
 import type { ModelCallRecord, Question, QuestionRecord, Run, Step, ToolCallRecord } from "../graph/step.ts";

@@ -1,17 +1,19 @@
 /** Chooses where a branch goes after a step. */
 import { isDeepStrictEqual } from "node:util";
+import { isThenable } from "../base/async.ts";
 import { frozen, NONE } from "../base/frozen.ts";
 import { messageOf, suggest } from "../base/issues.ts";
 import { isMapping, type Mapping, ownValue, setKey } from "../base/mapping.ts";
-import { isThenable } from "../base/thenable.ts";
 import { END, type State } from "../base/types.ts";
 import { booleanIn, isNumeric, spells } from "../base/verdict.ts";
 import type { NodeOutcome, NodeResult } from "../graph/context.ts";
 import { type Condition, type Edge, listOf, type Route, ROUTE_KEYS, type StateFilter } from "../graph/edge.ts";
+import { hasFlag } from "../graph/flags.ts";
 import type { Snapshot } from "../graph/snapshot.ts";
 import type { FilteredState, TakenRoute } from "../graph/step.ts";
+import type { WiredNode } from "../graph/wiring.ts";
 import type { Waiting } from "./eager.ts";
-import { hasFlag, type Place, type Plan } from "./plan.ts";
+import type { Plan } from "./plan.ts";
 import { skipsPerson } from "./topology.ts";
 
 export const TO_END: readonly TakenRoute[] = frozen([{ to: END }]);
@@ -20,16 +22,17 @@ export const TO_END: readonly TakenRoute[] = frozen([{ to: END }]);
 export interface Finished {
   readonly result: NodeResult;
   readonly chosen: NodeOutcome["next"];
-  readonly barred: NodeOutcome["barred"];
+
   /** The branch's state after the step. */
   readonly state: Snapshot;
 }
 
 /** Gives no route for a failure that nothing handles. Throws if a condition, router or filter does. */
-export function* routesFrom(plan: Plan, place: Place, finished: Finished): Waiting<readonly TakenRoute[]> {
+export function* routesFrom(plan: Plan, place: WiredNode, finished: Finished): Waiting<readonly TakenRoute[]> {
   const { node, edges } = place;
-  const { state, chosen, barred } = finished;
+  const { state, chosen } = finished;
   let { result } = finished;
+  const blocked = result.denial?.blocks;
   const failed = result.error !== undefined;
   // Whether anything has taken the failure into account so far.
   let heeded = false;
@@ -51,7 +54,7 @@ export function* routesFrom(plan: Plan, place: Place, finished: Finished): Waiti
     const edge = edges[at]!;
     if (matched && !edge.parallel) continue;
     const { condition, router } = edge;
-    if (barred && !condition && !router && listOf(edge.to).includes(barred)) continue;
+    if (blocked && !condition && !router && listOf(edge.to).includes(blocked)) continue;
     let part = "condition";
     try {
       let holds: unknown = typeof condition === "function"
@@ -82,7 +85,7 @@ export function* routesFrom(plan: Plan, place: Place, finished: Finished): Waiti
   }
 
   const fallback = matched ? null : (output && firstTransition(place, output)) ?? node.settings.defaultNext;
-  if (fallback !== null && fallback !== barred && (!failed || heeded || skipsOnError(plan, fallback))) {
+  if (fallback !== null && fallback !== blocked && (!failed || heeded || skipsOnError(plan, fallback))) {
     routes.push({ to: fallback });
   }
   if (failed) return routes.some(({ to }) => to !== END) ? routes : NONE;
@@ -116,7 +119,7 @@ function skipsOnError(plan: Plan, target: string): boolean {
   return target !== END && hasFlag(plan.places.get(target)!.node, "skip_on_error");
 }
 
-function namedByOutput(plan: Plan, { node }: Place, output: Mapping): string | undefined {
+function namedByOutput(plan: Plan, { node }: WiredNode, output: Mapping): string | undefined {
   for (const key of ROUTE_KEYS) {
     const name = output[key];
     if (typeof name !== "string") continue;
@@ -127,7 +130,7 @@ function namedByOutput(plan: Plan, { node }: Place, output: Mapping): string | u
   }
 }
 
-function firstTransition({ node }: Place, output: Mapping): string | undefined {
+function firstTransition({ node }: WiredNode, output: Mapping): string | undefined {
   return Object.entries(node.settings.transitions).find(([key]) => {
     const value = ownValue(output, key);
     return value === true || (typeof value === "string" && value !== "" && booleanIn(value) !== false);
@@ -149,6 +152,8 @@ function meets(
       return result.error !== undefined;
     case "guard_failed":
       return result.guardFailed;
+    case "denied":
+      return result.denial !== undefined;
     case "state":
       return Object.entries(condition.fields).every(([name, word]) => spells(word, state.get(name)));
     case "output":

@@ -1,7 +1,6 @@
 /** Running and resuming graphs in this process. The public calls, and their docs, are in mod.ts. */
 import { refusal } from "../base/issues.ts";
-import type { Graph, StateFor } from "../graph/graph.ts";
-import type { StateDeclaration } from "../graph/state.ts";
+import type { Graph } from "../graph/graph.ts";
 import type { Run } from "../graph/step.ts";
 import { drive, scopeOf } from "./drive.ts";
 import { Host } from "./host.ts";
@@ -12,25 +11,21 @@ import { answered } from "./questions.ts";
 import { since } from "./recorder.ts";
 import { Replay } from "./replay.ts";
 
-export async function runGraph<Declared extends StateDeclaration>(
-  graph: Graph<Declared>,
-  options: RunOptions<NoInfer<StateFor<Declared>>> = {},
-): Promise<RunResult<StateFor<Declared>>> {
-  const program = programOf(graph as Graph, options);
+export async function runGraph(graph: Graph, options: RunOptions): Promise<RunResult> {
+  const program = programOf(graph, options);
   const recorded = options.replay && runOf(program, options.replay, "replay");
   const start = { inputs: options.inputs ?? recorded?.inputs ?? {}, replay: recorded && new Replay(recorded) };
-  return await execute(program, options, start) as RunResult<StateFor<Declared>>;
+  return await execute(program, options, start);
 }
 
-export async function resumeGraph<Declared extends StateDeclaration>(
-  graph: Graph<Declared>,
+export async function resumeGraph(
+  graph: Graph,
   result: RunResult<unknown>,
-  options: ResumeOptions = {},
-): Promise<RunResult<StateFor<Declared>>> {
-  const program = programOf(graph as Graph, options);
+  options: ResumeOptions,
+): Promise<RunResult> {
+  const program = programOf(graph, options);
   const earlier = resumable(program, result, options);
-  const resumed = await execute(program, options, { inputs: earlier.inputs, earlier, before: result });
-  return resumed as RunResult<StateFor<Declared>>;
+  return await execute(program, options, { inputs: earlier.inputs, earlier, before: result });
 }
 
 /** The run to restore a scheduler from, with its secrets and the new answers in place. */

@@ -9,14 +9,16 @@ import { frozen, NONE } from "../base/frozen.ts";
 import { byOption, explain, messageOf, type Reason, refusal } from "../base/issues.ts";
 import { finishOrder } from "../base/reach.ts";
 import { END, type State } from "../base/types.ts";
+import { hasFlag } from "../graph/flags.ts";
 import type { Snapshot } from "../graph/snapshot.ts";
 import type { Failure, FilteredState, Run, SkippedNode, Step } from "../graph/step.ts";
-import { Agenda } from "./agenda.ts";
+import type { WiredNode } from "../graph/wiring.ts";
+import type { Turn } from "../nodes/flagged.ts";
+import { Agenda, type Task } from "./agenda.ts";
 import { calledTool, History, isUnfinished, totalUsage } from "./history.ts";
-import { type Arriving, isRefused, Joins, type Opening } from "./joins.ts";
-import { hasFlag, type Place, type Plan } from "./plan.ts";
+import { type Arriving, isBlockedBy, Joins, type Opening } from "./joins.ts";
+import { exitOf, type Plan } from "./plan.ts";
 import { type Branch, changed, extended, filtered, firstBranch, fold, foldFiltered } from "./state/branch.ts";
-import type { Task, Turn } from "./task.ts";
 import { topologyOf } from "./topology.ts";
 
 /** With no `maxSteps`, how many steps may repeat a node by way of a loop. */
@@ -34,7 +36,7 @@ interface Arrival extends Arriving {
   readonly branch: Branch;
   readonly sees: FilteredState | undefined;
   readonly afterFailure: boolean;
-  /** The longest chain of steps behind it. */
+  /** The longest path of steps behind it. */
   readonly depth: number;
 }
 
@@ -55,11 +57,11 @@ export class Scheduler {
   readonly #joins: Joins<Arrival> | undefined;
   readonly #root: Lane = { branch: undefined, forks: NONE };
   readonly #agenda = new Agenda<Due>();
-  readonly #visits = new Map<Place, number>();
+  readonly #visits = new Map<WiredNode, number>();
   readonly #unfinished: Step[] = [];
   readonly #failures: Failure[] = [];
   /** The last steps of the nodes whose last word was a no. */
-  readonly #refusals = new Map<string, Step>();
+  readonly #denials = new Map<string, Step>();
   /** How many lanes have a branch. */
   #branches: number;
   #repeats = 0;
@@ -137,11 +139,11 @@ export class Scheduler {
     // The only branch has none to be folded with, so what led to its state need not be kept.
     this.#goOn(due, step, this.#branches === 1 ? { state, last: branch.last } : extended(branch, step, state));
     if (!this.#joins) return;
-    if (step.chose?.barred) this.#refusals.set(step.node, step);
-    else this.#refusals.delete(step.node);
+    if (step.denial?.blocks && step.denial.blocks !== END) this.#denials.set(step.node, step);
+    else this.#denials.delete(step.node);
     this.#joins.count(step.node, -1);
     this.#joins.release((opening) => {
-      if (![...this.#refusals.values()].some((no) => isRefused(this.#plan, opening, no))) this.#open(opening);
+      if (![...this.#denials.values()].some((no) => isBlockedBy(this.#plan, opening, no))) this.#open(opening);
     });
   }
 
@@ -217,8 +219,9 @@ export class Scheduler {
     const place = this.#plan.places.get(node)!;
     const visits = this.#visits.get(place) ?? 0;
     if (visits >= place.budget) {
-      if (place.exit !== undefined && !spent.includes(node) && !(extras?.turn && place.exit === END)) {
-        return this.#arrive(place.exit, { ...arrival, from: node, group: undefined, sees: undefined }, [
+      const exit = exitOf(place);
+      if (exit !== undefined && !spent.includes(node) && !(extras?.turn && exit === END)) {
+        return this.#arrive(exit, { ...arrival, from: node, group: undefined, sees: undefined }, [
           ...spent,
           node,
         ]);
@@ -250,7 +253,7 @@ export class Scheduler {
     this.#joins?.count(node, 1);
   }
 
-  /** A chain longer than the graph has nodes has been round a loop, even one that only outputs make. */
+  /** A path longer than the graph has nodes has been round a loop, even one that only outputs make. */
   #loopsTooLong(node: string, { depth }: Arrival): boolean {
     const inLoop = depth >= this.#plan.places.size || topologyOf(this.#plan).regions.get(node)!.isLoop;
     return inLoop && ++this.#repeats > DEFAULT_LOOP_STEPS;

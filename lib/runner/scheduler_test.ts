@@ -6,7 +6,7 @@ import { executeTask } from "./execute.ts";
 import { History } from "./history.ts";
 import { Host } from "./host.ts";
 import { programOf, schedulerFor } from "./program.ts";
-import { snapshotOf } from "./task.ts";
+import { snapshotOf } from "./agenda.ts";
 
 function withStates(task, convert) {
   const { state, sees, merging } = task;

@@ -1,6 +1,6 @@
 /** Stopping work: by the caller's signal, by a time limit, or from within. */
+import { after, isTimeout, timeoutError } from "../base/async.ts";
 import { byOption, explain, messageOf, type Reason } from "../base/issues.ts";
-import { after, isTimeout, timeoutError } from "../base/timer.ts";
 import type { Failure } from "../graph/step.ts";
 
 export function outOfTime(seconds: number): Reason {

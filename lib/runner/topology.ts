@@ -1,7 +1,8 @@
 /** The shape of a graph's wiring: its loops, their order, and whom each join waits for. */
 import { bypassTest, finishOrder, groupsOf } from "../base/reach.ts";
+import { END } from "../base/types.ts";
 import { DEFAULT_GROUP, listOf } from "../graph/edge.ts";
-import { type Plan, targetsOf } from "./plan.ts";
+import { exitOf, type Plan } from "./plan.ts";
 
 /** Nodes that can all reach each other, or one node that is in no loop. Regions form no loop among themselves. */
 export interface Region {
@@ -28,7 +29,8 @@ export function topologyOf(plan: Plan): Topology {
   if (!topology) {
     const targets = new Map<string, string[]>();
     for (const place of plan.places.values()) {
-      targets.set(place.name, targetsOf(place).filter((name) => plan.places.has(name)));
+      const exit = place.budget < Infinity ? exitOf(place) : undefined;
+      targets.set(place.name, [...place.successors, exit ?? END].filter((name) => plan.places.has(name)));
     }
     const order = finishOrder([...plan.entries, ...targets.keys()], targets).reverse();
     const ranks = new Map(order.map((name, rank) => [name, rank]));

@@ -4,7 +4,7 @@ import { isMapping, type Mapping, sameData } from "../base/mapping.ts";
 import { Placeholder, RuntimeOnly, Secret } from "../base/secrets/placeholder.ts";
 import type { Field, Fields, Shape, ShapeOf } from "./shape.ts";
 import { isTool, type NamedTool, ToolBinding } from "./tool.ts";
-import { type Forms, pickOption } from "./union.ts";
+import type { Forms } from "./union.ts";
 import { type LeafShape, type Space, Walker } from "./walker.ts";
 
 /** Nodes, graphs and components carry this key, so that this file need not import the classes that use it. */
@@ -75,33 +75,10 @@ export function withDefaults(fields: Fields, given: Mapping): Mapping {
   return Object.assign({ ...defaults }, given);
 }
 
-/** The base of the walks that end in live settings. */
-export abstract class SettingsMaker extends Walker {
+/** Ends in live settings. Filling placeholders and linking a document are this walk with other leaves. */
+export class Builder extends Walker {
+  protected readonly from: Forms = CODE_FORMS;
   protected readonly to: Space = "code";
-
-  protected isDefault(field: Field, value: unknown): boolean {
-    return sameData(value, defaultOf(field));
-  }
-
-  protected isUnset(): boolean {
-    return false;
-  }
-
-  protected override struct(shape: ShapeOf<"struct">, value: unknown): unknown {
-    const given = super.struct(shape, value) as Mapping | undefined;
-    return given && withDefaults(shape.fields, given);
-  }
-
-  protected finish(shape: Shape, value: unknown): unknown {
-    const refined = this.check(shape.refinements, value);
-    const container = shape.kind === "list" || shape.kind === "record" || shape.kind === "struct" ||
-      shape.kind === "tools";
-    return container && !(refined instanceof Map) ? Object.freeze(refined) : refined;
-  }
-}
-
-export class Builder extends SettingsMaker {
-  protected readonly from: Space = "code";
 
   /** The settings that differ from their defaults, frozen. */
   given(fields: Fields, options: unknown): Mapping {
@@ -139,7 +116,8 @@ export class Builder extends SettingsMaker {
 
   protected override struct(shape: ShapeOf<"struct">, value: unknown): unknown {
     const expanded = typeof value === "object" ? undefined : shape.expand?.(value as boolean | number | string);
-    return super.struct(shape, expanded ?? value);
+    const given = super.struct(shape, expanded ?? value) as Mapping | undefined;
+    return given && withDefaults(shape.fields, given);
   }
 
   protected placeholder(shape: Shape, value: object): unknown {
@@ -149,12 +127,19 @@ export class Builder extends SettingsMaker {
     return new RuntimeOnly(this.path.slice(this.path[0] === "nodes" ? 1 : 0).join("."), value.reveal());
   }
 
-  protected pick(shape: ShapeOf<"union">, value: unknown): Shape | undefined {
-    return pickOption(shape, value, CODE_FORMS);
+  protected isDefault(field: Field, value: unknown): boolean {
+    return sameData(value, defaultOf(field));
   }
 
-  protected override finish(shape: Shape, value: unknown): unknown {
-    return super.finish(shape, this.checked(shape, value));
+  protected isUnset(): boolean {
+    return false;
+  }
+
+  protected finish(shape: Shape, value: unknown): unknown {
+    const refined = this.check(shape.refinements, this.checked(shape, value));
+    const container = shape.kind === "list" || shape.kind === "record" || shape.kind === "struct" ||
+      shape.kind === "tools";
+    return container && !(refined instanceof Map) ? Object.freeze(refined) : refined;
   }
 }
 

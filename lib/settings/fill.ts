@@ -13,14 +13,19 @@ import { Builder } from "./build.ts";
 import type { Fields, Shape } from "./shape.ts";
 import type { LeafShape } from "./walker.ts";
 
+/** Gives the filled copy of a node, a graph or a component that a setting holds. */
+type FillNested = (value: unknown, filler: Filler) => unknown;
+
 export class Filler extends Builder {
   /** The secrets that were filled in, by name. */
   readonly secrets: Map<string, string> = new Map();
   readonly #options: PlaceholderOptions;
+  readonly #nested: FillNested | undefined;
   readonly #filledData = new Map<object, unknown>();
 
-  constructor(options: PlaceholderOptions, path?: Path) {
+  constructor(options: PlaceholderOptions, path?: Path, nested?: FillNested) {
     super(path);
+    this.#nested = nested;
     this.#options = options;
   }
 
@@ -31,7 +36,12 @@ export class Filler extends Builder {
   }
 
   protected override leaf(shape: LeafShape, value: unknown): unknown {
-    return shape.kind === "data" ? this.#data(value, 0) : super.leaf(shape, value);
+    if (shape.kind === "data") return this.#data(value, 0);
+    const built = super.leaf(shape, value);
+    if (built === undefined) return built;
+    if (shape.kind === "target") return this.target(built as string);
+    const isNested = shape.kind === "node" || shape.kind === "graph" || shape.kind === "component";
+    return isNested && this.#nested ? this.#nested(built, this) : built;
   }
 
   #valueOf(placeholder: Secret | RuntimeOnly): unknown {

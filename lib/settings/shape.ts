@@ -16,6 +16,8 @@ interface Common {
   readonly refinements: z.ZodType | undefined;
   /** The `typeof` of values that every walk leaves as they are. Most settings take this short cut. */
   readonly asIs?: "string" | "boolean" | undefined;
+  /** Whether a text is a path that starts at the graph's file. */
+  readonly isPath?: boolean | undefined;
 }
 
 type Kind =
@@ -31,7 +33,12 @@ type Kind =
   | { readonly kind: "encoded"; readonly stored: Shape; readonly encoding: Encoding<unknown, unknown> }
   | { readonly kind: "list"; readonly item: Shape; readonly form: "list" | "set" | "one_or_many" }
   | { readonly kind: "record"; readonly key: Shape; readonly value: Shape }
-  | { readonly kind: "struct"; readonly fields: Fields; readonly expand: Expand | undefined }
+  | {
+    readonly kind: "struct";
+    readonly fields: Fields;
+    readonly expand: Expand | undefined;
+    readonly meta?: z.GlobalMeta | undefined;
+  }
   | { readonly kind: "union"; readonly options: readonly Shape[] };
 
 export type Shape = Common & Kind;
@@ -112,14 +119,14 @@ function fieldOf(key: string, schema: z.ZodType, index: number): Field {
 
 // Shapes with the same properties in the same order share one layout, which keeps the walks' loads fast.
 const LAYOUT = Object.fromEntries(
-  "kind nullable checks refinements asIs values expected typeName wrapped role stored encoding item form key value fields expand options"
+  "kind nullable checks refinements asIs isPath values expected typeName wrapped role stored encoding item form key value fields expand meta options"
     .split(" ").map((key) => [key, undefined]),
 );
 
 function laidOut(shape: Shape): Shape {
-  const { kind, checks, refinements } = shape;
+  const { kind, checks, refinements, isPath } = shape;
   const asIs = kind === "text" || kind === "model" ? "string" : kind === "boolean" ? kind : undefined;
-  return Object.assign({ ...LAYOUT }, shape, { asIs: checks || refinements ? undefined : asIs });
+  return Object.assign({ ...LAYOUT }, shape, { asIs: checks || refinements || isPath ? undefined : asIs });
 }
 
 // Every node type repeats the base settings, and all are declared while the package is imported.
@@ -168,7 +175,13 @@ function describe(schema: z.core.$ZodType): Shape {
       return { ...shape, kind: "record", key: shapeOf(definition.keyType), value: shapeOf(definition.valueType) };
     case "object":
       if (definition.catchall && definition.catchall._zod.def.type !== "never") break;
-      return { ...shape, kind: "struct", fields: fieldsOf(definition.shape as Declaration), expand: undefined };
+      return {
+        ...shape,
+        kind: "struct",
+        fields: fieldsOf(definition.shape as Declaration),
+        expand: undefined,
+        meta: z.globalRegistry.get(schema),
+      };
     case "union": {
       const options = definition.options.map(shapeOf)
         .map((option) => option.kind === "function" ? laidOut({ ...option, wrapped: true }) : option);
@@ -194,6 +207,8 @@ function slotShape(slot: Slot): Shape {
   switch (slot.kind) {
     case "function":
       return { ...shape, ...slot, wrapped: false };
+    case "path":
+      return { ...shape, kind: "text", isPath: true };
     case "expected":
       return { ...shape, nullable: true, kind: "data", expected: true };
     case "encoded":

@@ -17,7 +17,7 @@ export type WithShorthand<Full, Short> = Full & { readonly "~shorthand"?: Short 
 
 /** What a zod schema cannot say about a setting. It rides on the schema's definition, which zod's wrappers keep. */
 export type Slot =
-  | { readonly kind: "target" | "schema" | "tool" | "tools" | "model" | "node" | "graph" | "expected" }
+  | { readonly kind: "target" | "schema" | "tool" | "tools" | "model" | "node" | "graph" | "expected" | "path" }
   | { readonly kind: "function"; readonly typeName: string }
   | { readonly kind: "component"; readonly role: string | undefined }
   | { readonly kind: "encoded"; readonly encoding: Encoding<unknown, unknown> }

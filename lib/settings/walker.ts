@@ -1,6 +1,6 @@
 /**
- * The one traversal of declared settings. Building, saving, reading and linking each extend it with
- * what they do at the leaves.
+ * The one walk that checks and converts declared settings. Building, saving, reading and linking each extend it
+ * with what they do at the leaves.
  *
  * @module
  */
@@ -10,6 +10,7 @@ import { hintFor, messageOf, type Path } from "../base/issues.ts";
 import { isMapping, type Mapping, mappingOf } from "../base/mapping.ts";
 import { END } from "../base/types.ts";
 import { type Field, type Fields, isWiring, type Shape, type ShapeOf, tagOf, takesText, wantedBy } from "./shape.ts";
+import { type Forms, pickOption } from "./union.ts";
 
 /** Settings are camelCase values in code, and snake_case plain data in files. */
 export type Space = "code" | "file";
@@ -22,7 +23,8 @@ export type LeafShape = Exclude<Shape, { kind: "list" | "record" | "struct" | "u
 const LEFT_OUT = Symbol("left out");
 
 export abstract class Walker extends Cursor {
-  protected abstract readonly from: Space;
+  /** How the values that it is given look. */
+  protected abstract readonly from: Forms;
   protected abstract readonly to: Space;
   /** Where targets must point. Unset outside a graph. */
   protected scope: Scope | undefined;
@@ -35,8 +37,7 @@ export abstract class Walker extends Cursor {
   protected abstract leaf(shape: LeafShape, value: unknown): unknown;
   /** Converts a `secret()` or `runtimeOnly()`. Gives `undefined` for any other object. */
   protected abstract placeholder(shape: Shape, value: object): unknown;
-  /** The option of a union that the value is meant for. */
-  protected abstract pick(shape: ShapeOf<"union">, value: unknown): Shape | undefined;
+
   /** Whether a converted value is the field's default, and so is left out. */
   protected abstract isDefault(field: Field, value: unknown): boolean;
   /** Gives a converted container or leaf its last checks and its final form. */
@@ -68,7 +69,7 @@ export abstract class Walker extends Cursor {
     }
   }
 
-  protected at(key: string | number, shape: Shape, value: unknown): unknown {
+  at(key: string | number, shape: Shape, value: unknown): unknown {
     if (
       typeof value === "string"
         ? shape.asIs === "string" || this.#isKnownTarget(shape, value)
@@ -142,12 +143,17 @@ export abstract class Walker extends Cursor {
     return mapping && this.settings(shape.fields, mapping, this.reuses ? undefined : {});
   }
 
+  /** The option of a union that the value is meant for. */
+  protected pick(shape: ShapeOf<"union">, value: unknown): Shape | undefined {
+    return pickOption(shape, value, this.from);
+  }
+
   protected union(shape: ShapeOf<"union">, value: unknown): unknown {
     const option = this.pick(shape, value);
     if (option) return this.visit(option, value);
     const tags = shape.options.flatMap((option) => tagOf(option) ?? []);
     if (tags.length === 0 || !isMapping(value)) return this.mismatch(shape, value);
-    const key = this.from === "file" ? tags[0]!.fileKey : tags[0]!.key;
+    const key = this.from.space === "file" ? tags[0]!.fileKey : tags[0]!.key;
     const values = tags.flatMap((tag) => (tag.shape as ShapeOf<"choice">).values.map(String));
     if (value[key] === undefined) {
       return this.fail("missing_key", [`Add ${key}`, { ...hintFor("", values), subject: key }]);
@@ -166,8 +172,8 @@ export abstract class Walker extends Cursor {
    * Converts each setting of `given` into `into`, in declared order and without the defaults.
    * The `skipped` keys are the caller's to handle. Without `into`, `given` is copied only if it must change.
    */
-  protected settings(fields: Fields, given: Mapping, into?: Mapping, skipped?: ReadonlySet<string>): Mapping {
-    const byName = this.from === "file" ? fields.byFileKey : fields.byKey;
+  settings(fields: Fields, given: Mapping, into?: Mapping, skipped?: ReadonlySet<string>): Mapping {
+    const byName = this.from.space === "file" ? fields.byFileKey : fields.byKey;
     const toFile = this.to === "file";
     let last = -1;
     let ordered = true;
@@ -204,7 +210,7 @@ export abstract class Walker extends Cursor {
 
   #reportMissing(fields: Fields, given: Mapping): void {
     for (const field of fields.required) {
-      const key = this.from === "file" ? field.fileKey : field.key;
+      const key = this.from.space === "file" ? field.fileKey : field.key;
       if (given[key] === undefined) {
         this.fail("missing_key", [`Add ${key}: ${wantedBy(field.shape)}`, { subject: key }]);
       }
@@ -212,7 +218,7 @@ export abstract class Walker extends Cursor {
   }
 
   /** Walks a graph's parts with its node names as the scope for targets. */
-  protected within<T>(scope: Scope, walk: () => T): T {
+  within<T>(scope: Scope, walk: () => T): T {
     const [outerScope, outerSiblings] = [this.scope, this.#siblings];
     [this.scope, this.#siblings] = [scope, undefined];
     const result = walk();
@@ -255,14 +261,16 @@ export abstract class Walker extends Cursor {
     return checked;
   }
 
-  protected allowPlaceholder(shape: Shape, isSecret: boolean): void {
-    if (isWiring(shape)) this.fail("invalid_value", "This setting shapes the graph, so it must be given in full");
-    else if (isSecret && !takesText(shape)) {
-      this.fail("invalid_value", [`Expected ${wantedBy(shape)}, but a secret is text`, "Use runtimeOnly()"]);
+  /** Whether a placeholder may stand for this setting. Reports it if not. */
+  protected allowPlaceholder(shape: Shape, isSecret: boolean): true | undefined {
+    if (isWiring(shape)) {
+      return this.fail("invalid_value", "This setting shapes the graph, so it must be given in full");
     }
+    if (!isSecret || takesText(shape)) return true;
+    return this.fail("invalid_value", [`Expected ${wantedBy(shape)}, but a secret is text`, "Use runtimeOnly()"]);
   }
 
-  protected role(shape: ShapeOf<"component">, role: string | undefined): void {
+  role(shape: ShapeOf<"component">, role: string | undefined): void {
     if (shape.role === undefined || shape.role === role) return;
     this.fail("invalid_value", `Expected a component defined with role: "${shape.role}"`);
   }

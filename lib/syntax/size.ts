@@ -1,8 +1,7 @@
 /** The limits on a text, checked before a parser can spend memory on it. */
 import { Buffer } from "node:buffer";
-import { MAX_DEPTH, TOO_DEEP } from "../base/cursor.ts";
+import { MAX_BYTES, MAX_DEPTH, MAX_VALUES, TOO_DEEP, tooLarge, tooManyValues } from "../base/cursor.ts";
 import { refusal } from "../base/issues.ts";
-import { MAX_BYTES, MAX_VALUES, tooLarge, tooManyValues } from "../codec/limits.ts";
 import { endOfString } from "./json.ts";
 
 /** A larger `maxBytes` allows more values in proportion. */

@@ -1,6 +1,6 @@
 /** YAML or JSON text to plain values. */
+import { MAX_BYTES } from "../base/cursor.ts";
 import { type Issue, refusal } from "../base/issues.ts";
-import { MAX_BYTES } from "../codec/limits.ts";
 import { looksLikeJson, parseJson } from "./json.ts";
 import { checkSize } from "./size.ts";
 import { locateIssues } from "./yaml/locate.ts";

@@ -2,10 +2,11 @@
 import { Cursor } from "../base/cursor.ts";
 import { type Mapping, setKey } from "../base/mapping.ts";
 import { encodeValue } from "../codec/value_encoder.ts";
+import type { Format } from "../dialects/all.ts";
 import type { Graph } from "../graph/graph.ts";
 import { parseGraph } from "../io/load.ts";
 import type { GraphIoOptions } from "../io/options.ts";
-import { type Format, stringifyGraph } from "../io/save.ts";
+import { stringifyGraph } from "../io/save.ts";
 import { parseResult } from "../results/read.ts";
 import type { RunOptions, RunResult } from "../runner/options.ts";
 import { runGraph } from "../runner/run.ts";

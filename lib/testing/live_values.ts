@@ -1,45 +1,32 @@
 /** Compares what two graphs hold in memory. A lossy `encode` gives the same document twice, and shows only here. */
 import { isDeepStrictEqual } from "node:util";
-import type { Path } from "../base/issues.ts";
-import { isMapping, type Mapping } from "../base/mapping.ts";
-import { Placeholder } from "../base/secrets/placeholder.ts";
-import { Component } from "../graph/component.ts";
+import { formatPath, type Path } from "../base/issues.ts";
+import type { Mapping } from "../base/mapping.ts";
+import type { Component } from "../graph/component.ts";
 import { Graph } from "../graph/graph.ts";
-import { GraphNode } from "../graph/node.ts";
-import type { Fields, Shape } from "../settings/shape.ts";
+import type { GraphNode } from "../graph/node.ts";
+import { findSettings } from "../settings/find.ts";
+
+const KINDS = ["encoded", "node", "graph", "component"] as const;
 
 /** The paths of the encoded settings that differ. The graphs' documents must be the same. */
-export function liveDifferences(original: Graph, copy: Graph): Path[] {
-  const found: Path[] = [];
-
-  function compareSettings(fields: Fields, before: Mapping, after: Mapping | undefined, path: Path): void {
-    for (const key of Object.keys(before)) {
-      const { shape, fileKey } = fields.byKey.get(key)!;
-      compare(shape, before[key], after?.[key], [...path, fileKey]);
-    }
+export function liveDifferences(before: unknown, after: unknown, path: Path = []): Path[] {
+  if (before instanceof Graph) {
+    const { nodes } = after as Graph;
+    return [...before.nodes].flatMap(([name, node]) =>
+      liveDifferences(node, nodes.get(name), [...path, "nodes", name])
+    );
   }
-
-  function compare(shape: Shape | undefined, before: unknown, after: unknown, path: Path): void {
-    if (before instanceof Placeholder || after === undefined || after === null) return;
-    if (shape?.kind === "encoded") {
-      if (!isAlike(before, after, new Set())) found.push(path);
-    } else if (before instanceof Graph) {
-      for (const [name, node] of before.nodes) {
-        compare(undefined, node, (after as Graph).nodes.get(name), [...path, "nodes", name]);
-      }
-    } else if (before instanceof GraphNode || before instanceof Component) {
-      compareSettings(before.type.fields, before.given, (after as GraphNode).settings, path);
-    } else if (shape?.kind === "struct" && isMapping(before)) {
-      compareSettings(shape.fields, before, after as Mapping, path);
-    } else if (shape?.kind === "list" && Array.isArray(before)) {
-      before.forEach((item, index) => compare(shape.item, item, (after as unknown[])[index], [...path, index]));
-    } else if (shape?.kind === "record" && isMapping(before)) {
-      for (const key of Object.keys(before)) compare(shape.value, before[key], (after as Mapping)[key], [...path, key]);
-    }
-  }
-
-  compare(undefined, original, copy, []);
-  return found;
+  const [original, copy] = [before, after] as [GraphNode | Component, GraphNode | Component];
+  const copies = new Map(
+    findSettings(copy.type.fields, copy.settings, KINDS).map((it) => [formatPath(it.path), it.value]),
+  );
+  return findSettings(original.type.fields, original.given, KINDS).flatMap(({ shape, value, path: below }) => {
+    const copied = copies.get(formatPath(below));
+    if (copied === undefined) return [];
+    if (shape.kind !== "encoded") return liveDifferences(value, copied, [...path, ...below]);
+    return isAlike(value, copied, new Set()) ? [] : [[...path, ...below]];
+  });
 }
 
 /** Deep equality, except that a function which `decode` makes anew stands for the one that it replaces. */

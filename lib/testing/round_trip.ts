@@ -2,15 +2,16 @@
 import { AssertionError } from "node:assert";
 import { formatPath, messageOf } from "../base/issues.ts";
 import type { Mapping } from "../base/mapping.ts";
+import { outlineOf } from "../codec/save.ts";
+import type { Format } from "../dialects/all.ts";
 import type { Graph } from "../graph/graph.ts";
-import { codecOptions, type GraphIoOptions } from "../io/options.ts";
-import { type Format, stringifyGraph } from "../io/save.ts";
+import type { GraphIoOptions } from "../io/options.ts";
+import { stringifyGraph } from "../io/save.ts";
 import { stringifyResult } from "../results/write.ts";
 import type { RunOptions, RunResult } from "../runner/options.ts";
 import { runGraph } from "../runner/run.ts";
 import { parseText } from "../syntax/text.ts";
 import { changesBetween } from "../workbench/diff.ts";
-import { catalogOf } from "../workbench/source.ts";
 import { type Copy, courseOf, makeCopy, type Original } from "./copy.ts";
 import { copyInFreshProcess } from "./fresh_process.ts";
 import { liveDifferences } from "./live_values.ts";
@@ -47,13 +48,13 @@ export async function assertRoundTrip(graph: Graph, options: RoundTripOptions = 
   const texts: string[] = [];
   for (const format of formats) texts.push(await save(format));
   const document = parseText(await save("json")).value as Mapping;
-  const catalog = catalogOf(graph, codecOptions(io));
+  const { catalog } = outlineOf(graph, () => null);
   const result = run && await firstRun(graph, { tools: io.tools, secrets: io.secrets, attach: io.attach, ...run });
   const replay = result && await stringifyResult(result);
 
   const compare = (where: string, original: Original, copy: Copy): void => {
     const changes = (before: Mapping, after: string): string[] =>
-      changesBetween(before, parseText(after).value as Mapping, catalog, catalog).map(({ text }) => text);
+      changesBetween(before, parseText(after).value as Mapping, catalog).map(({ text }) => text);
     failIfAny(`The graph came back different from ${where}`, changes(document, copy.document));
     if (copy.text !== original.text) {
       failIfAny(`The copy from ${where} saves as other bytes`, [firstChange(original.text, copy.text)]);

@@ -5,11 +5,12 @@ import { GraphSerializationError } from "../base/issues.ts";
 import { END } from "../base/types.ts";
 import type { AnyFunction, FunctionSerializer, Modules } from "../codec/serializer.ts";
 import { Graph } from "../graph/graph.ts";
+import { defineNodeType } from "../graph/node.ts";
+import { setting } from "../graph/setting.ts";
 import { graphFromConfig, parseGraph } from "../io/load.ts";
 import type { GraphIoOptions } from "../io/options.ts";
 import { deserializeFunction, serializeFunction } from "../io/parts.ts";
 import { graphToConfig, stringifyGraph } from "../io/save.ts";
-import { transformNode } from "../nodes/mod.ts";
 
 /** The options of {@linkcode testSerializer}. */
 export interface SerializerContractOptions {
@@ -37,6 +38,9 @@ function adding(amount: number): AnyFunction {
 
 const FUNCTIONS = { double, shout, count };
 const MODULES: Modules = { "./functions.ts": FUNCTIONS };
+
+/** A type of its own, so that the contract holds whatever types the package has. */
+const transformNode = defineNodeType({ type: "contract", settings: { transform: setting.fn<AnyFunction>() } });
 
 function graphOf(functions: Readonly<Record<string, AnyFunction>>): Graph {
   const graph = new Graph("contract");
@@ -115,6 +119,7 @@ const CONTRACT: Readonly<Record<string, (options: GraphIoOptions) => Promise<voi
  */
 export function testSerializer(name: string, { create, test = nodeTest }: SerializerContractOptions): void {
   for (const [promise, check] of Object.entries(CONTRACT)) {
-    test(`${name} ${promise}`, () => check({ serializer: create(FUNCTIONS), modules: MODULES }));
+    test(`${name} ${promise}`, () =>
+      check({ serializer: create(FUNCTIONS), modules: MODULES, nodeTypes: [transformNode] }));
   }
 }

@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { z } from "zod";
 import { walkInside } from "../base/files/confine.ts";
-import { explainingFileErrors } from "../base/files/errors.ts";
+import { explainingFileErrors } from "../base/files/paths.ts";
 import { replaceFile } from "../base/files/replace.ts";
 import { decodeText } from "../base/files/text.ts";
 import type { Root } from "./root.ts";

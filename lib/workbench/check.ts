@@ -1,14 +1,15 @@
 /** Finds every problem of a graph, and lists what it needs, without any of its code. */
 import { GraphSerializationError, inTextOrder, type Issue, issueOf, spellingHint } from "../base/issues.ts";
-import { addTo } from "../base/lists.ts";
+import { addTo } from "../base/mapping.ts";
+import type { Need } from "../codec/document.ts";
 import { unmet } from "../codec/link.ts";
-import type { Need } from "../codec/needs.ts";
+import { sketchOf } from "../codec/linker.ts";
 import { resolveRegistered, splitReference } from "../codec/references.ts";
-import { BUILT_IN_MODULES } from "../dialects/promptise/format/schemas.ts";
+import { BUILT_IN_MODULES, FILE_FORMATS } from "../dialects/all.ts";
 import { Graph } from "../graph/graph.ts";
+import { Wiring } from "../graph/wiring.ts";
 import { codecOptions, type GraphIoOptions } from "../io/options.ts";
-import { flowOf } from "./flow.ts";
-import { type GraphSource, inspect, type Inspected, outline } from "./source.ts";
+import { type GraphSource, inspect, type Inspected, wiringOf } from "./source.ts";
 import type { CheckReport, GraphNeeds } from "./types.ts";
 import { wiringWarnings } from "./warnings.ts";
 
@@ -23,9 +24,9 @@ export async function check(source: GraphSource, options: GraphIoOptions): Promi
   }
   const errors = [...reading.issues, ...missingExports(reading.needs, options)];
   const { document, catalog, dialect } = reading;
-  const fallsThrough = dialect === "authoring" || dialect === "ir";
+  const fallsThrough = FILE_FORMATS.get(dialect)?.fallsThrough;
   // A document with errors has holes, which would look like faults of wiring.
-  const wiring = reading.issues.length > 0 ? [] : wiringWarnings(flowOf(document, catalog), fallsThrough);
+  const wiring = reading.issues.length > 0 ? [] : wiringWarnings(new Wiring(sketchOf(document, catalog)), fallsThrough);
   const placed = reading.place([...errors, ...misspeltNames(reading, options), ...wiring]);
   // The wiring's warnings include those that reading gives for hidden edges.
   const read = reading.warnings.filter(({ code }) => code !== "shadowed");
@@ -64,8 +65,7 @@ function misspeltNames({ needs, catalog }: Inspected, options: GraphIoOptions): 
 /** A live graph that cannot be saved, say for a closure, still has wiring to judge, unless that is what is wrong. */
 async function unsavedWiring(graph: Graph, options: GraphIoOptions): Promise<Issue[]> {
   try {
-    const { document, catalog } = await outline(graph, options);
-    return wiringWarnings(flowOf(document, catalog), false);
+    return wiringWarnings(await wiringOf(graph, options));
   } catch (error) {
     if (error instanceof GraphSerializationError) return [];
     throw error;

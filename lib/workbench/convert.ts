@@ -1,12 +1,12 @@
 /** Writes a read document in another format. */
-import { explain, type Issue, issueOf, type Path, type Reason, reissued, throwIfAny } from "../base/issues.ts";
-import { isMapping, type Mapping } from "../base/mapping.ts";
+import { fileError, pathOf, urlOf } from "../base/files/paths.ts";
+import { explain, type Issue, issueOf, type Path, type Reason, reissued, throwIfAny, warn } from "../base/issues.ts";
+import { isMapping } from "../base/mapping.ts";
 import { Bare } from "../codec/bare.ts";
-import { fileError, pathOf, refuseIfPresent, urlOf } from "../io/file.ts";
-import { warn } from "../io/options.ts";
+import { valueAtPath } from "../codec/document.ts";
+import { refuseIfPresent } from "../io/file.ts";
 import { validDocument } from "../io/read.ts";
 import { documentText, writeDocument } from "../io/save.ts";
-import { moveStores } from "../io/store_paths.ts";
 import { hasJsonComments, looksLikeJson } from "../syntax/json.ts";
 import { parseText } from "../syntax/text.ts";
 import { SyntaxTree } from "../syntax/yaml/syntax.ts";
@@ -17,7 +17,8 @@ export async function convert(source: GraphSource, options: ConvertOptions): Pro
   const { to, overwrite = false } = options;
   const format = options.format ?? (to !== undefined && /\.json$/i.test(pathOf(to)) ? "json" : "yaml");
   if (to !== undefined && !overwrite) await refuseIfPresent(to);
-  const reading = await inspect(source, to === undefined ? options : { ...options, base: urlOf(to) });
+  const base = to === undefined ? undefined : urlOf(to);
+  const reading = await inspect(source, base ? { ...options, base } : options, base);
   const document = validDocument(reading);
   throwIfAny(reading.place(unclearScalars(reading)));
   const comments = lostComments(reading);
@@ -25,7 +26,7 @@ export async function convert(source: GraphSource, options: ConvertOptions): Pro
     const reason: Reason = ["Converting the file in place would lose its comments", "Write to another file"];
     throw fileError(pathOf(to), "file", reason);
   }
-  if (to !== undefined && isFile(source)) moveStores(document, urlOf(source), urlOf(to));
+
   const unkept: Issue[] = [];
   const text = await documentText(document, { format, onWarning: (warning) => unkept.push(warning) })
     .catch((error) => Promise.reject(reissued(error, reading.place)));
@@ -53,8 +54,7 @@ function unclearScalars({ needs, text, dialect }: Inspected): Issue[] {
   const root = parseText(text).value;
   return unknown.flatMap(({ name, path }) => {
     const holder = path.slice(0, -1);
-    const settings = holder.reduce((value, key) => (value as Mapping | undefined)?.[key], root);
-    return bareIn(settings, holder).map(([path, { text }]) =>
+    return bareIn(valueAtPath(root, holder), holder).map(([path, { text }]) =>
       issueOf("unknown_type", path, [
         `What ${text} means here depends on the type ${name}`,
         "Pass your own in nodeTypes, or write it as quoted text, true, false or a plain number",

@@ -1,19 +1,15 @@
 /** Puts the differences between two graphs into words. */
 import { createHash } from "node:crypto";
 import { structuredPatch } from "diff";
-import type { Path } from "../base/issues.ts";
-import { isMapping, type Mapping } from "../base/mapping.ts";
+import { urlOf } from "../base/files/paths.ts";
+import { isMapping } from "../base/mapping.ts";
 import type { Catalog } from "../codec/catalog.ts";
 import { type Difference, differences } from "../codec/compare.ts";
-import { FILE_FORMS } from "../codec/file_forms.ts";
+import type { GraphDocument } from "../codec/document.ts";
 import { storedDefault } from "../codec/saver.ts";
 import { Graph } from "../graph/graph.ts";
-import { GRAPH_FIELDS } from "../graph/graph_settings.ts";
-import { urlOf } from "../io/file.ts";
 import type { GraphIoOptions } from "../io/options.ts";
 import { validDocument } from "../io/read.ts";
-import type { Field, Fields, Shape } from "../settings/shape.ts";
-import { pickOption } from "../settings/union.ts";
 import { printYaml } from "../syntax/yaml/print.ts";
 import { type GraphSource, inspect, type Inspected, isFile } from "./source.ts";
 import type { Change } from "./types.ts";
@@ -29,14 +25,14 @@ export async function diff(before: GraphSource, after: GraphSource, options: Gra
   const io = { ...options, base: options.base ?? (file === undefined ? undefined : urlOf(file)) };
   const read = (source: GraphSource): Promise<Inspected> => inspect(source, source instanceof Graph ? io : options);
   const [first, second] = [await read(before), await read(after)];
-  return changesBetween(unlabelled(first), unlabelled(second), first.catalog, second.catalog);
+  const nodeTypes = new Map([...first.catalog.nodeTypes, ...second.catalog.nodeTypes]);
+  return changesBetween(unlabelled(first), unlabelled(second), { ...second.catalog, nodeTypes });
 }
 
-export function changesBetween(first: Mapping, second: Mapping, firstTypes: Catalog, secondTypes: Catalog): Change[] {
-  return differences(first, second).map((difference) => {
-    const [document, catalog] = difference.kind === "removed" ? [first, firstTypes] : [second, secondTypes];
-    const field = difference.kind === "changed" ? undefined : fieldAt(document, difference.path, catalog);
-    return { ...difference, text: describe(difference, field && storedDefault(field)).join("\n    ") };
+export function changesBetween(first: GraphDocument, second: GraphDocument, catalog: Catalog): Change[] {
+  return differences(first, second, catalog).map(({ field, ...difference }) => {
+    const byDefault = field && difference.kind !== "changed" ? storedDefault(field) : undefined;
+    return { ...difference, text: describe(difference, byDefault).join("\n    ") };
   });
 }
 
@@ -44,7 +40,7 @@ export function changesBetween(first: Mapping, second: Mapping, firstTypes: Cata
  * Bundled source labels each function with its place, which changes when an edge is inserted before it. Its bundled
  * packages are pages of minified code, for which a digest stands in.
  */
-function unlabelled(reading: Inspected): Mapping {
+function unlabelled(reading: Inspected): GraphDocument {
   if (reading.code?.serializer === "bundled-source") {
     for (const { stored } of reading.needs) {
       if (isMapping(stored?.$code)) delete stored.$code.id;
@@ -128,32 +124,4 @@ function lineDiff(before: readonly string[], after: readonly string[]): string[]
 /** A line that differs only in what it ends with would look unchanged. */
 function withVisibleEnd(line: string): string {
   return /\s$/.test(line) ? JSON.stringify(line) : line;
-}
-
-/** The declared setting at a path, if the path ends at one. */
-function fieldAt(document: Mapping, path: Path, catalog: Catalog): Field | undefined {
-  let shape = { kind: "graph" } as Shape | undefined;
-  let field: Field | undefined;
-  let value: unknown = document;
-  for (const key of path) {
-    if (shape?.kind === "union") shape = pickOption(shape, value, FILE_FORMS);
-    if (shape === undefined) return undefined;
-    field = fieldsOf(shape, value as Mapping, catalog)?.byFileKey.get(key as string);
-    shape = shape.kind === "list" ? shape.item : shape.kind === "record" ? shape.value : field?.shape;
-    value = (value as Mapping | undefined)?.[key];
-  }
-  return field;
-}
-
-function fieldsOf(shape: Shape, value: Mapping | undefined, catalog: Catalog): Fields | undefined {
-  switch (shape.kind) {
-    case "graph":
-      return GRAPH_FIELDS;
-    case "struct":
-      return shape.fields;
-    case "node":
-      return catalog.nodeTypes.get(value?.type as string)?.fields;
-    case "component":
-      return catalog.components.get(value?.component as string)?.fields;
-  }
 }

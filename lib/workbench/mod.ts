@@ -1,5 +1,5 @@
 /**
- * Checking, comparing and converting graphs, and their JSON Schemas. None of these runs code that a file names.
+ * Checking, comparing, converting and drawing graphs, and their JSON Schemas. None of these runs code that a file names.
  * Each loads on first use, so saving and loading do not pay for them.
  *
  * @module
@@ -7,10 +7,10 @@
 import type { JsonSchema } from "../base/types.ts";
 import type { GraphIoOptions } from "../io/options.ts";
 import type { GraphSource } from "./source.ts";
-import type { Change, CheckReport, ConvertOptions, SchemaOptions } from "./types.ts";
+import type { Change, CheckReport, ConvertOptions, DrawOptions, SchemaOptions } from "./types.ts";
 
 export type { Difference } from "../codec/compare.ts";
-export type { Dialect } from "../io/dialect.ts";
+
 export type { GraphSource } from "./source.ts";
 export type * from "./types.ts";
 
@@ -76,4 +76,23 @@ export async function convertGraph(source: GraphSource, options: ConvertOptions 
  */
 export async function graphSchema(options: SchemaOptions = {}): Promise<JsonSchema> {
   return await (await import("./schema.ts")).schemaOf(options);
+}
+
+/**
+ * Draws a graph as a Mermaid flowchart or a self-contained SVG. It runs no code that a file names, and a live graph
+ * need not be savable.
+ *
+ * ```ts
+ * import { drawGraph, Graph, promptNode } from "@graphkeep/graphkeep";
+ * import assert from "node:assert/strict";
+ *
+ * const graph = new Graph("hello").addNode(promptNode("answer")).setEntry("answer");
+ * assert.match(await drawGraph(graph), /^flowchart TD/);
+ * assert.match(await drawGraph(graph, { format: "svg" }), /^<svg /);
+ * ```
+ *
+ * @throws {GraphSerializationError} If the file has errors, or the graph is too large for an SVG.
+ */
+export async function drawGraph(source: GraphSource, options: DrawOptions = {}): Promise<string> {
+  return await (await import("./draw/draw.ts")).draw(source, options);
 }

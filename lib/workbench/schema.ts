@@ -1,11 +1,12 @@
 /** The JSON Schemas of graph files. */
-import { refusal } from "../base/issues.ts";
+import { oneOfWords, refusal } from "../base/issues.ts";
 import type { Mapping } from "../base/mapping.ts";
 import type { JsonSchema } from "../base/types.ts";
-import { type Catalog, REF_TYPE } from "../codec/catalog.ts";
+import { byTypeName, type Catalog } from "../codec/catalog.ts";
+import { REF_TYPE } from "../codec/document.ts";
 import { byTag, componentDefinition, LEAF_DEFINITIONS, object, ref, SchemaWriter, TEXT } from "../codec/json_schema.ts";
 import { FORMAT_VERSION } from "../codec/version.ts";
-import { authoringSchema } from "../dialects/stargraph/format/schema.ts";
+import { DIALECTS, FILE_FORMATS, formatsWith } from "../dialects/all.ts";
 import { GRAPH_FIELDS } from "../graph/graph_settings.ts";
 import { codecOptions } from "../io/options.ts";
 import type { SchemaOptions } from "./types.ts";
@@ -20,9 +21,11 @@ const CODE_SECTION: Mapping = {
   ...object({ serializer: { type: "string" }, modules: { type: "array", items: TEXT }, shared: {} }, ["serializer"]),
 };
 
-export function schemaOf({ dialect = "native", ...types }: SchemaOptions): JsonSchema {
-  if (dialect !== "native" && dialect !== "authoring") {
-    throw refusal("invalid_value", [], [`There is no schema for ${dialect}`, "Use native or authoring"]);
+export async function schemaOf({ dialect = "native", ...types }: SchemaOptions): Promise<JsonSchema> {
+  const describe = await FILE_FORMATS.get(dialect)?.schema?.();
+  if (dialect !== "native" && !describe) {
+    const fix = `Use ${oneOfWords(["native", ...formatsWith("schema")])}`;
+    throw refusal("invalid_value", [], [`There is no schema for ${dialect}`, fix]);
   }
   const catalog = codecOptions(types);
   const writer = new SchemaWriter();
@@ -30,19 +33,30 @@ export function schemaOf({ dialect = "native", ...types }: SchemaOptions): JsonS
   const top = { ...HEADER, code: CODE_SECTION };
   const graph = graphDefinition(writer, top);
   const native = { type: "object", if: { required: ["graph"] }, then: object({ ...top, graph }), else: graph };
-  const authoring = dialect === "authoring" ? authoringSchema(writer, catalog) : undefined;
+  const own = describe?.(writer, typesFor(dialect, catalog));
   return structuredClone({
     $schema: "http://json-schema.org/draft-07/schema#",
     title: `Graphkeep graph, ${dialect} format`,
-    ...authoring?.root ?? native,
+    ...own?.root ?? native,
     definitions: {
-      ...authoring?.definitions,
+      ...own?.definitions,
       ...definitions,
       ...componentDefinitions(writer, catalog),
       ...LEAF_DEFINITIONS,
       ...writer.shared,
     },
   });
+}
+
+/** A format is not offered the types that have another format for their own. */
+function typesFor(format: string, catalog: Catalog): Catalog {
+  const foreign = DIALECTS.filter(({ formats }) => formats && !(format in formats)).flatMap(({ nodeTypes }) =>
+    nodeTypes
+  );
+  return {
+    ...catalog,
+    nodeTypes: byTypeName([...catalog.nodeTypes.values()].filter((type) => !foreign.includes(type))),
+  };
 }
 
 /** A graph's own nodes take their names from their keys, and may be blank. */
@@ -58,7 +72,7 @@ function graphDefinition(writer: SchemaWriter, header: Mapping): Mapping {
   return { ...graph, properties: { ...properties, state, nodes } };
 }
 
-function nativeDefinitions(writer: SchemaWriter, { nodeTypes }: Catalog): Mapping {
+function nativeDefinitions(writer: SchemaWriter, { nodeTypes, defaultType, migrations = [] }: Catalog): Mapping {
   const own = { type: {}, name: { ...TEXT, description: "The node's name. A nested node needs one" } };
   const types = [
     ...[...nodeTypes.values()].map(({ type, summary, fields }) => ({
@@ -72,18 +86,25 @@ function nativeDefinitions(writer: SchemaWriter, { nodeTypes }: Catalog): Mappin
       schema: object({ ...own, ref: ref("function") }, ["ref"]),
     },
   ];
-  const cases = types.map(({ type }) => [type, ref(`node.${type}`)] as const);
-  const oldName = { type: "string", pattern: "^fanout$", deprecationMessage: "Version 2 spells it fan_out" };
+  const renamed = migrations.flatMap(({ renamedTypes }) => Object.entries(renamedTypes));
+  const cases = [...types.map(({ type }) => [type, type]), ...renamed].map(([name, type]) =>
+    [name!, ref(`node.${type}`)] as const
+  );
+  const oldNames = renamed.map(([old, now]) => ({
+    type: "string",
+    pattern: `^${old}$`,
+    deprecationMessage: `Version ${FORMAT_VERSION} spells it ${now}`,
+  }));
   const type = {
     description: "The node's type",
-    default: "prompt",
+    default: defaultType,
     anyOf: [
       {
         enum: types.map(({ type }) => type),
         enumDescriptions: types.map(({ summary }) => summary),
       },
       ref("reference"),
-      oldName,
+      ...oldNames,
     ],
   };
   return {
@@ -92,7 +113,7 @@ function nativeDefinitions(writer: SchemaWriter, { nodeTypes }: Catalog): Mappin
       type: ["object", "null"],
       properties: { type },
       if: { type: "object" },
-      then: { allOf: byTag("type", [...cases, ["fanout", ref("node.fan_out")]], "prompt") },
+      then: { allOf: byTag("type", cases, defaultType) },
     },
     ...Object.fromEntries(types.map(({ type, schema }) => [`node.${type}`, schema])),
   };

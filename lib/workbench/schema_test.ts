@@ -14,7 +14,7 @@ import {
 } from "../../mod.ts";
 import * as arbitrary from "../../testdata/arbitrary_graph.ts";
 import { templateFiles } from "../../testdata/bundles.ts";
-import { BUILT_IN_TYPES } from "../nodes/builtin_types.ts";
+import { BUILT_IN_TYPES } from "../dialects/all.ts";
 
 /** Reads YAML as an editor does, with no help from the declarations. */
 async function validatorFor(options = {}) {

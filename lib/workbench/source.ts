@@ -1,13 +1,14 @@
 /** Gives a live graph, a file and a text the same form: a read document. No code that a file names is run. */
+import type { FilePath } from "../base/files/paths.ts";
 import { refusal } from "../base/issues.ts";
-import { isMapping, type Mapping } from "../base/mapping.ts";
+import { cached } from "../base/mapping.ts";
 import type { Catalog } from "../codec/catalog.ts";
 import { withDeclarations } from "../codec/declarations.ts";
+import { sketchOf } from "../codec/linker.ts";
 import { outlineOf, saveDocument } from "../codec/save.ts";
 import { header } from "../codec/version.ts";
 import { Graph } from "../graph/graph.ts";
-import { GraphNode, type NodeTypeInfo } from "../graph/node.ts";
-import type { FilePath } from "../io/file.ts";
+import { Wiring } from "../graph/wiring.ts";
 import { codecOptions, type GraphIoOptions } from "../io/options.ts";
 import { type GraphReading, readGraphFile, readSource, validDocument } from "../io/read.ts";
 import { parseText, sourceOf } from "../syntax/text.ts";
@@ -26,12 +27,13 @@ export function isFile(source: GraphSource): source is FilePath {
   return typeof source === "string" || source instanceof URL;
 }
 
-/** A live graph is saved first, so what cannot be saved is refused. */
-export async function inspect(source: GraphSource, options: GraphIoOptions): Promise<Inspected> {
+/** A live graph is saved first, so what cannot be saved is refused. A file's paths are written for `movedTo`. */
+export async function inspect(source: GraphSource, options: GraphIoOptions, movedTo?: URL): Promise<Inspected> {
   const codec = codecOptions(options);
   if (source instanceof Graph) {
-    const document = await saveDocument((saver) => saver.graph(source, header()), codec);
-    const catalog = catalogOf(source, codec);
+    const { document, catalog: typesMet } = await saveDocument((saver) => saver.graph(source, header()), codec);
+    // It brings its own node types, so the caller need not list them.
+    const catalog = { ...codec, nodeTypes: typesMet().nodeTypes };
     return { ...await readSource(sourceOf(document), catalog), catalog };
   }
   if (typeof source === "string" && source.includes("\n")) {
@@ -42,7 +44,7 @@ export async function inspect(source: GraphSource, options: GraphIoOptions): Pro
   }
   const read = async (catalog: typeof codec): Promise<Inspected> =>
     isFile(source)
-      ? { ...await readGraphFile(source, catalog), catalog }
+      ? { ...await readGraphFile(source, { ...catalog, movedTo }), catalog }
       : { ...await readSource(parseText(source.text), catalog), catalog, text: source.text };
   const reading = await read(codec);
   // Declarations come from registered modules alone, whatever the caller would allow a load to import.
@@ -50,37 +52,18 @@ export async function inspect(source: GraphSource, options: GraphIoOptions): Pro
   return declared ? await read(declared) : reading;
 }
 
-/** The document for a caller that does not look at functions. A live graph need not be savable. */
-export async function outline(
-  source: GraphSource,
-  options: GraphIoOptions,
-): Promise<{ document: Mapping; catalog: Catalog }> {
+/** The wiring, for a caller that does not look inside functions. A live graph need not be savable. */
+export async function wiringOf(source: GraphSource, options: GraphIoOptions): Promise<Wiring> {
   if (source instanceof Graph) {
-    const document = outlineOf(source, (live) => ({ name: typeof live === "function" ? live.name : "" }));
-    return { document, catalog: catalogOf(source, codecOptions(options)) };
+    // By way of its outline, which holds the graph to the limits on size and nesting.
+    const ids = new Map<object, number>();
+    const describe = (live: object): unknown => ({
+      name: typeof live === "function" ? live.name : "",
+      id: cached(ids, live, () => ids.size),
+    });
+    const { document, catalog } = outlineOf(source, describe);
+    return new Wiring(sketchOf(document, catalog));
   }
   const reading = await inspect(source, options);
-  return { document: validDocument(reading), catalog: reading.catalog };
-}
-
-/** A live graph brings its own node types, so the caller need not list them. */
-export function catalogOf(graph: Graph, given: Catalog): Catalog {
-  const nodeTypes = new Map<string, NodeTypeInfo>(given.nodeTypes);
-  const seen = new Set<unknown>();
-  // A set visits what is added to it while it is being iterated.
-  const add = (values: Iterable<unknown>): void => {
-    for (const value of values) {
-      if (typeof value === "object" && value !== null) seen.add(value);
-    }
-  };
-  for (const value of seen.add(graph)) {
-    if (value instanceof Graph) add(value.nodes.values());
-    else if (value instanceof GraphNode) {
-      nodeTypes.set(value.type.type, value.type);
-      add(Object.values(value.given));
-    } else if (Array.isArray(value) || isMapping(value)) {
-      add(Object.values(value));
-    }
-  }
-  return { nodeTypes, components: given.components };
+  return new Wiring(sketchOf(validDocument(reading), reading.catalog));
 }

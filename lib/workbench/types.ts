@@ -1,7 +1,8 @@
 /** What the workbench's calls take and give. */
 import type { Issue } from "../base/issues.ts";
 import type { Difference } from "../codec/compare.ts";
-import type { Dialect } from "../io/dialect.ts";
+import type { FormatName } from "../dialects/all.ts";
+import type { Run } from "../graph/step.ts";
 import type { GraphIoOptions } from "../io/options.ts";
 import type { SaveOptions } from "../io/save.ts";
 
@@ -31,7 +32,7 @@ export interface CheckReport {
   /** Whether there are no errors. */
   readonly ok: boolean;
   /** The kind of document, or `null` if it could not be read at all. */
-  readonly dialect: Dialect | null;
+  readonly dialect: FormatName | null;
   /** What stops the graph from loading, in the order of the text. */
   readonly errors: readonly Issue[];
   /** What loads, but most likely not as it was meant. Wiring is judged once there are no errors. */
@@ -57,5 +58,17 @@ export interface ConvertOptions extends SaveOptions {
 /** The options of `graphSchema`. */
 export interface SchemaOptions extends Pick<GraphIoOptions, "nodeTypes" | "components"> {
   /** The format to describe. Default: `"native"`. */
-  readonly dialect?: "native" | "authoring" | undefined;
+  readonly dialect?: FormatName | undefined;
+}
+
+/** The options of `drawGraph`. */
+export interface DrawOptions extends GraphIoOptions {
+  /** Default: `"mermaid"`. */
+  readonly format?: "mermaid" | "svg" | undefined;
+  /** The way that the graph flows. Default: `"down"`. */
+  readonly direction?: "down" | "right" | undefined;
+  /** The colours of an SVG. Default: `"auto"`, which follows the reader's setting. */
+  readonly theme?: "auto" | "light" | "dark" | undefined;
+  /** A run of this graph, whose path is marked. */
+  readonly result?: Run<unknown> | undefined;
 }

@@ -1,7 +1,7 @@
 /** Puts a paused run's question to the person at the terminal. */
 import { createInterface } from "node:readline";
+import { after } from "../../base/async.ts";
 import { isMapping, mappingOf } from "../../base/mapping.ts";
-import { after } from "../../base/timer.ts";
 import type { Question } from "../../graph/step.ts";
 import type { OpenQuestion, ResumeOptions } from "../../runner/options.ts";
 import { paint, type Terminal } from "../terminal.ts";

@@ -1,9 +1,10 @@
 /** Turns `--inputs name=value` into state, each value read as its field's type. */
 import { Cursor } from "../../base/cursor.ts";
 import { GraphSerializationError, reissued, suggest, throwIfAny } from "../../base/issues.ts";
-import { mappingOf } from "../../base/mapping.ts";
+import { type Mapping, mappingOf } from "../../base/mapping.ts";
 import type { State } from "../../base/types.ts";
 import { decodeValue } from "../../codec/value_decoder.ts";
+import { COMMAND_PARTS } from "../../dialects/all.ts";
 import { type FieldType, holdsType, type StateField } from "../../graph/state.ts";
 import { readTextFile } from "../../io/file.ts";
 import { mappingIn } from "../../io/read.ts";
@@ -12,6 +13,8 @@ import { parseText } from "../../syntax/text.ts";
 import type { Parsed } from "../../syntax/yaml/parse.ts";
 import { splitPair } from "../arguments.ts";
 import { type FlagValues, UsageError } from "../verb.ts";
+
+const TEXT_INPUTS = COMMAND_PARTS.flatMap(({ textInput }) => textInput ?? []);
 
 export const INPUT_FLAGS = {
   inputs: {
@@ -22,7 +25,7 @@ export const INPUT_FLAGS = {
       "Set a state field. VALUE is read as the field's type, with JSON for a list or a map. NAME:=JSON sets any value",
   },
   "inputs-file": { value: "FILE", help: "Set state fields from a YAML or JSON mapping. --inputs wins over it" },
-  "context-file": { value: "FILE", help: "For a chain: the text to work on, as --inputs outer_context=TEXT gives it" },
+  ...Object.fromEntries(TEXT_INPUTS.map(({ flag, help }) => [flag, { value: "FILE", help }])),
 } as const;
 
 /** What each type is called, and its reading of a text: `undefined` if it has none. */
@@ -38,7 +41,10 @@ const READERS: Readonly<Record<FieldType, readonly [wanted: string, read: (text:
 
 export async function readInputs(graph: Declared, flags: FlagValues<typeof INPUT_FLAGS>): Promise<State> {
   const inputs = new Map(Object.entries(flags["inputs-file"] ? await readInputsFile(flags["inputs-file"]) : {}));
-  if (flags["context-file"]) inputs.set("outer_context", await readTextFile(flags["context-file"]));
+  for (const { flag, field } of TEXT_INPUTS) {
+    const file = (flags as Mapping)[flag] as string | undefined;
+    if (file) inputs.set(field, await readTextFile(file));
+  }
   for (const name of inputs.keys()) fieldNamed(graph, name);
   for (const pair of flags.inputs) {
     const [key, text] = splitPair(pair) ?? [];
@@ -59,14 +65,14 @@ type Typed = Pick<StateField, "type" | "items" | "default">;
 /** What a graph says of its inputs. */
 export interface Declared {
   readonly state: Readonly<Record<string, Typed>>;
-  /** Set for a chain. */
-  readonly chain: unknown;
+  /** The inputs that it takes as text without declaring them. */
+  readonly textInputs: readonly string[];
 }
 
 /** A graph that declares no state takes any name. */
-function fieldNamed({ state, chain }: Declared, name: string): Typed {
+function fieldNamed({ state, textInputs }: Declared, name: string): Typed {
   if (Object.hasOwn(state, name)) return state[name]!;
-  if (chain && name === "outer_context") return { type: "string", items: "any" };
+  if (textInputs.includes(name)) return { type: "string", items: "any" };
   if (name === "messages") return { type: "list", items: "map" };
   const names = Object.keys(state);
   if (names.length > 0) throw new UsageError(`The graph's state has no field ${name}${suggest(name, names)}`);

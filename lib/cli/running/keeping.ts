@@ -2,7 +2,7 @@
 import { accessSync, constants, mkdirSync, mkdtempSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, parse } from "node:path";
-import { fileProblem } from "../../base/files/errors.ts";
+import { fileProblem } from "../../base/files/paths.ts";
 import { GraphSerializationError } from "../../base/issues.ts";
 import { loadResult } from "../../results/read.ts";
 import { saveResult } from "../../results/write.ts";

@@ -1,6 +1,6 @@
 /** The run's model. Its host and its key come from flags, the environment or the user's module, never from a graph. */
 import { setTimeout } from "node:timers";
-import { LONGEST_TIMER_MS } from "../../base/timer.ts";
+import { LONGEST_TIMER_MS } from "../../base/async.ts";
 import type { ModelObject } from "../../base/types.ts";
 import type { ModelOptions, ModelSource } from "../../model/transport.ts";
 import { countOf, variableOf } from "../arguments.ts";

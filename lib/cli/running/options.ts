@@ -1,5 +1,6 @@
 /** The flags that `run` and `resume` share, and the graph and run options that they give. */
 import { type Issue, suggest } from "../../base/issues.ts";
+import { textInputsOf } from "../../dialects/all.ts";
 import type { Graph } from "../../graph/graph.ts";
 import { loadGraph } from "../../io/load.ts";
 import type { GraphIoOptions } from "../../io/options.ts";
@@ -18,14 +19,14 @@ import { MODEL_FLAGS, modelOptions } from "./model.ts";
 
 const TOOL_FLAGS = {
   tool: { value: "NAME", many: true, help: "Offer a standard tool to nodes with inject_tools, as in std.calculator" },
-  root: { value: "FOLDER", help: "The folder of the file tools and of rag stores. Default: the working folder" },
+  root: { value: "FOLDER", help: "The folder of the file tools and of document stores. Default: the working folder" },
   "searxng-url": { value: "URL", help: "The SearXNG server of std.web_search. Default: $GRAPHKEEP_SEARXNG_URL" },
   "allow-private-network": { help: "Let the web tools reach every loopback and private address" },
   "allow-host": { value: "HOST[:PORT]", many: true, help: "Let the web tools reach this loopback or private host" },
   "allow-write": { help: "Turn on std.file_write" },
   "allow-post": { help: "Let std.http_request use methods other than GET" },
   "allow-exec": { help: "Turn on std.js_exec" },
-  "allow-mcp": { value: "SERVER", many: true, help: "Let mcp steps use this server: its whole command line or URL" },
+  "allow-mcp": { value: "SERVER", many: true, help: "Let nodes use this server: its whole command line or URL" },
 } as const;
 
 /** What a process needs in order to execute nodes. */
@@ -84,7 +85,7 @@ export async function runSetup(file: string, flags: SetupFlags, terminal: Termin
     run: (options) => runGraph(graph, { ...hosting, ...options }),
     resume: (result, options) => resumeGraph(graph, result, { ...hosting, ...options }),
   };
-  return { engine, declared: graph.settings, limits };
+  return { engine, declared: { state: graph.settings.state, textInputs: textInputsOf(graph.settings) }, limits };
 }
 
 /** The options of loading a graph, and of executing its nodes. */

@@ -1,8 +1,9 @@
 /** Prints how a run ended: its state on standard output, and what to do next on standard error. */
 import { Cursor } from "../../base/cursor.ts";
 import { issueOf } from "../../base/issues.ts";
+import type { Mapping } from "../../base/mapping.ts";
 import { encodeValue } from "../../codec/value_encoder.ts";
-import { chainOutcome, outputOf } from "../../dialects/carl/nodes/history.ts";
+import { COMMAND_PARTS } from "../../dialects/all.ts";
 import type { RunResult } from "../../runner/options.ts";
 import { printJson } from "../../syntax/json.ts";
 import { printYaml } from "../../syntax/yaml/print.ts";
@@ -26,17 +27,15 @@ export interface Outcome {
 export async function printProduct(terminal: Terminal, outcome: Outcome, asJson: boolean): Promise<void> {
   const { result: { status, error, state, steps, skipped, questions, usage, durationMs }, saved, resume } = outcome;
   if (!asJson && status !== "done") return;
-  // A chain's product is its final output.
-  const isChain = steps.some(outputOf) && steps.every((step) => step.status !== "done" || outputOf(step));
-  const chain = isChain ? chainOutcome(outcome.result) : undefined;
-  if (chain && !asJson) return terminal.out(chain.output);
+  const product = COMMAND_PARTS.map(({ product }) => product?.(outcome.result)).find(Boolean);
+  if (product && !asJson) return terminal.out(product.output);
   const cursor = new Cursor();
   const encode = (value: unknown): unknown => encodeValue(value, cursor, { maxValues: Infinity });
   terminal.out(
     !asJson ? printYaml(encode(state)) : printJson({
       status,
       error: error && { code: error.code, node: error.node, message: withCommandFix(error) },
-      ...chain && { output: chain.output, memory: encode(chain.memory) },
+      ...product && { output: product.output, ...encode(product.more) as Mapping },
       state: encode(state),
       steps: steps.map(({ node, status, durationMs }) => ({ node, status, duration_ms: durationMs })),
       skipped,

@@ -1,6 +1,6 @@
 /** Shows a run's events on standard error: a line for each, and on a terminal one more that tells what is running. */
-import { isMapping } from "../../base/mapping.ts";
 import { END } from "../../base/types.ts";
+import { COMMAND_PARTS } from "../../dialects/all.ts";
 import type { Step } from "../../graph/step.ts";
 import type { RunEvent } from "../../runner/options.ts";
 import { clip } from "../../tools/sandbox/output.ts";
@@ -51,12 +51,10 @@ export class Progress {
           oneLine(`${event.call.name} ${json(event.call.args)}`),
         );
       case "tool_result": {
-        const { name: tool, error, result } = event.call;
+        const { name: tool, error } = event.call;
         // The model is told of a refusal and goes on, so this line may be the only place where the user sees the fix.
         if (error) this.#print(paint("yellow", label("tool")), name, "  ", oneLine(`${tool} failed: ${error}`, 400));
-        // Likewise for the documents that a rag node could not read.
-        const unread = tool === "search" && isMapping(result) && Array.isArray(result.warnings) ? result.warnings : [];
-        for (const warning of unread) {
+        for (const warning of COMMAND_PARTS.flatMap(({ toolWarnings }) => toolWarnings?.(event.call) ?? [])) {
           this.#print(paint("yellow", label("tool")), name, "  ", oneLine(`${warning}`, 400));
         }
       }

@@ -1,31 +1,32 @@
 import { GraphSerializationError } from "../../base/issues.ts";
-import { BUILT_IN_CATALOG } from "../../io/options.ts";
+import { BUILT_IN_CATALOG, COMMAND_PARTS, dialectExamples } from "../../dialects/all.ts";
 import { readGraphFile, validDocument } from "../../io/read.ts";
-import { relativeStores } from "../../io/store_paths.ts";
 import { printYaml } from "../../syntax/yaml/print.ts";
 import { printIssues } from "../report.ts";
 import type { Terminal } from "../terminal.ts";
 import { defineVerb, EXIT, type Verb } from "../verb.ts";
 
+const RULES = COMMAND_PARTS.flatMap(({ rules }) => rules ?? []);
+
 export const verb: Verb = defineVerb({
   summary: "Print the native document that a file lowers to",
   details: [
-    "It takes authoring YAML, Stargraph IR and every other format. It needs none of your code and runs none.",
+    "It takes a file of any format. It needs none of your code and runs none.",
   ],
   operands: ["FILE"],
-  flags: { "show-clips": { help: "Also list each routing rule in CLIPS notation, as comments at the end" } },
+  flags: Object.fromEntries(RULES.map(({ flag, help }) => [flag, { help }])),
   examples: [
-    ["See which rule takes each route", "compile research-bot.yaml --show-clips"],
-    ["Keep the lowered graph as a file that stands alone", "compile research-bot.yaml > graph.yaml"],
+    ...dialectExamples("compile"),
+    ["Keep the lowered graph as a file that stands alone", "compile agent.yaml > graph.yaml"],
   ],
   async run({ operands: [file], flags, terminal }) {
     try {
       const reading = await readGraphFile(file!, BUILT_IN_CATALOG);
       await printIssues(terminal, reading.warnings, { severity: "warning" });
       terminal.out(printYaml(validDocument(reading)));
-      const [store] = relativeStores(reading.document);
-      if (store) terminal.say(`The store ${store.path} is found from the graph's folder. Keep this output there`);
-      if (flags["show-clips"]) printRules(terminal, reading.ruleLines?.());
+      const [path] = reading.paths;
+      if (path) terminal.say(`The path ${path} starts at the graph's folder. Keep this output there`);
+      for (const { flag, none } of RULES) if (flags[flag]) printRules(terminal, reading.ruleLines?.(), none);
       return EXIT.done;
     } catch (error) {
       if (!(error instanceof GraphSerializationError)) throw error;
@@ -36,7 +37,7 @@ export const verb: Verb = defineVerb({
 });
 
 /** As comments, so that the output still loads. */
-function printRules(terminal: Terminal, rules: readonly string[] | undefined): void {
-  if (!rules) return terminal.say("Only authoring files and IR have rules to show");
+function printRules(terminal: Terminal, rules: readonly string[] | undefined, none: string): void {
+  if (!rules) return terminal.say(none);
   terminal.out(`# Rules:\n${rules.join("\n").replace(/^/gm, "#   ")}`);
 }

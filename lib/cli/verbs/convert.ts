@@ -1,4 +1,5 @@
 import type { Issue } from "../../base/issues.ts";
+import { dialectExamples, type Format, formatsWith } from "../../dialects/all.ts";
 import { convertGraph } from "../../workbench/mod.ts";
 import { OUT_FLAGS } from "../product.ts";
 import { printIssues } from "../report.ts";
@@ -12,16 +13,17 @@ export const verb: Verb = defineVerb({
   flags: {
     format: {
       value: "FORMAT",
-      choices: ["yaml", "json", "chain"],
+      choices: ["yaml", "json", ...formatsWith("write")] as Format[],
       help: "Default: json if --out ends in .json, or else yaml",
     },
     ...OUT_FLAGS,
     ...MODULE_FLAG,
   },
-  examples: [["YAML to JSON", "convert agent.yaml --out agent.json"], [
-    "Back to CARL's chain JSON",
-    "convert chain.yaml --format chain --out chain.json",
-  ], ["Upgrade an old file in place", "convert old.yaml --out old.yaml --overwrite"]],
+  examples: [
+    ["YAML to JSON", "convert agent.yaml --out agent.json"],
+    ...dialectExamples("convert"),
+    ["Upgrade an old file in place", "convert old.yaml --out old.yaml --overwrite"],
+  ],
   async run({ operands: [file], flags, terminal }) {
     const warnings: Issue[] = [];
     const text = await convertGraph(file!, {

@@ -1,6 +1,6 @@
 import type { Issue } from "../../base/issues.ts";
 import { loadResult } from "../../results/read.ts";
-import { drawGraph } from "../../workbench/draw/mod.ts";
+import { drawGraph } from "../../workbench/mod.ts";
 import { deliver, OUT_FLAGS } from "../product.ts";
 import { printIssues } from "../report.ts";
 import { loadUserCode, MODULE_FLAG } from "../user_code.ts";

@@ -1,8 +1,9 @@
 import { lstatSync, mkdirSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { fileProblem } from "../../base/files/errors.ts";
+import { fileProblem } from "../../base/files/paths.ts";
 import { suggest } from "../../base/issues.ts";
-import { TEMPLATES } from "../../dialects/stargraph/scaffolds/mod.ts";
+import { COMMAND_PARTS, dialectExamples, type FormatName } from "../../dialects/all.ts";
+import type { Scaffold } from "../../dialects/dialect.ts";
 import { graphSchema } from "../../workbench/mod.ts";
 import { table } from "../help.ts";
 import { printSchema } from "../product.ts";
@@ -12,29 +13,31 @@ import { defineVerb, EXIT, UsageError, type Verb } from "../verb.ts";
 const SCHEMA_FILE = "graphkeep.schema.json";
 const EDITOR_LINE = `# yaml-language-server: $schema=./${SCHEMA_FILE}\n`;
 
+const SCAFFOLDS: Readonly<Record<string, Scaffold>> = Object.assign(
+  {},
+  ...await Promise.all(COMMAND_PARTS.map(({ scaffolds }) => scaffolds?.())),
+);
+
 export const verb: Verb = defineVerb({
   summary: "Start a graph from a template",
   details: [
     `It never overwrites. Beside the graph it writes ${SCHEMA_FILE}, which gives completion in editors. NAME is one of:`,
-    table(Object.entries(TEMPLATES).map(([name, { summary }]) => [name, summary])),
+    table(Object.entries(SCAFFOLDS).map(([name, { summary }]) => [name, summary])),
   ],
   operands: ["NAME"],
   flags: {
     dest: {
       value: "PATH",
-      help: "The file or folder to make. Default: NAME.yaml for research-bot, NAME/ for a bundle",
+      help: "The file or folder to make. Default: NAME.yaml for one file, NAME/ for a bundle",
     },
   },
-  examples: [
-    ["Write research-bot.yaml", "new research-bot"],
-    ["Write a bundle into a folder of your choice", "new rag-qa --dest agents/handbook"],
-  ],
+  examples: dialectExamples("new"),
   async run({ operands, flags: { dest }, terminal }) {
     const name = operands[0]!;
-    if (!Object.hasOwn(TEMPLATES, name)) {
-      throw new UsageError(`There is no template ${name}${suggest(name, Object.keys(TEMPLATES))}`);
+    if (!Object.hasOwn(SCAFFOLDS, name)) {
+      throw new UsageError(`There is no template ${name}${suggest(name, Object.keys(SCAFFOLDS))}`);
     }
-    const { files, folder, input } = TEMPLATES[name]!;
+    const { format, files, folder, input } = SCAFFOLDS[name]!;
     const graphFile = folder ? join(dest ?? name, "graph.yaml") : fileAt(dest, Object.keys(files)[0]!);
     const planned = new Map(
       Object.entries(files).map(([path, text]) => [folder ? join(dest ?? name, path) : graphFile, text]),
@@ -43,7 +46,7 @@ export const verb: Verb = defineVerb({
     const taken = [...planned.keys()].find(exists);
     if (taken) throw new UsageError(`${taken} exists, and nothing was written. Choose another place with --dest`);
     const schemaFile = join(dirname(graphFile), SCHEMA_FILE);
-    if (!exists(schemaFile)) planned.set(schemaFile, printSchema(await graphSchema({ dialect: "authoring" })));
+    if (!exists(schemaFile)) planned.set(schemaFile, printSchema(await graphSchema({ dialect: format as FormatName })));
 
     for (const [path, text] of planned) {
       create(path, text);

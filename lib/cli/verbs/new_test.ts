@@ -4,13 +4,13 @@ import { dirname, join } from "node:path";
 import { graphkeep, spawnGraphkeep } from "../../../testdata/command.ts";
 import { calls, json, mockModel, promptOf } from "../../../testdata/mock_model.ts";
 import { testFolder } from "../../../testdata/test_folder.ts";
-import { TEMPLATES } from "../../dialects/stargraph/scaffolds/mod.ts";
+import { SCAFFOLDS } from "../../dialects/stargraph/scaffolds/mod.ts";
 
 const read = (path) => readFileSync(path, "utf8");
 
 Deno.test("new writes each template, with an editor line that leads to its schema", async () => {
   using folder = testFolder();
-  for (const [name, { folder: isBundle }] of Object.entries(TEMPLATES)) {
+  for (const [name, { folder: isBundle }] of Object.entries(SCAFFOLDS)) {
     const { code, stdout } = await graphkeep(["new", name, "--dest", folder.path(`deep/${name}`)]);
     assert.equal(code, 0);
     const graph = folder.path(`deep/${name}/${isBundle ? "graph" : name}.yaml`);

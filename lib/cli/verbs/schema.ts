@@ -1,3 +1,4 @@
+import { type FormatName, formatsWith } from "../../dialects/all.ts";
 import { graphSchema } from "../../workbench/mod.ts";
 import { deliver, OUT_FLAGS, printSchema } from "../product.ts";
 import { loadUserCode, MODULE_FLAG } from "../user_code.ts";
@@ -11,7 +12,11 @@ export const verb: Verb = defineVerb({
   ],
   operands: [],
   flags: {
-    dialect: { value: "NAME", choices: ["native", "authoring"], help: "The format to describe. Default: native" },
+    dialect: {
+      value: "NAME",
+      choices: ["native", ...formatsWith("schema")] as FormatName[],
+      help: "The format to describe. Default: native",
+    },
     ...OUT_FLAGS,
     ...MODULE_FLAG,
   },

@@ -1,19 +1,19 @@
 /** Builds reasoning chains in code. */
 import { Cursor } from "../../base/cursor.ts";
-import { formatIssue, type Issue, refusal, throwIfAny } from "../../base/issues.ts";
+import { hintFor, type Issue, type Path, refusal, throwIfAny, warn } from "../../base/issues.ts";
 import type { Mapping } from "../../base/mapping.ts";
-import type { State } from "../../base/types.ts";
-import { outlineOf } from "../../codec/save.ts";
+import { END, type State } from "../../base/types.ts";
 import { Graph, graphOf } from "../../graph/graph.ts";
 import type { GraphSettings } from "../../graph/graph_settings.ts";
 import type { GraphNode } from "../../graph/node.ts";
 import type { Given, Options, OptionsArgument } from "../../graph/options.ts";
+import { Wiring } from "../../graph/wiring.ts";
 import { stepName } from "./nodes/reference.ts";
-import { type Findings, reviewChain } from "./review.ts";
-import type { ChainSettings, LlmConfig } from "./settings.ts";
+import type { ChainSettings, LlmConfig } from "./nodes/settings.gen.ts";
+import { reviewChain } from "./review.ts";
 import { type Numbered, wire } from "./wiring.ts";
 import * as types from "./nodes/types.ts";
-import type * as declared from "../../nodes/settings.gen.ts";
+import type * as declared from "./nodes/settings.gen.ts";
 
 /** What `new Chain()` takes. */
 export type ChainOptions =
@@ -165,13 +165,20 @@ export class Chain<Earlier extends number = never> {
     for (const { from, to } of edges) graph.addEdge(from, to);
     for (const name of joins) graph.setJoin(name);
 
-    // What could not be saved can still run.
-    const unsavable: Issue[] = [];
-    const document = outlineOf(graph, () => null, unsavable);
-    const findings: Findings = { issues: unsavable.filter(({ code }) => code === "missing_target"), warnings: [] };
-    reviewChain(document, findings);
-    throwIfAny(findings.issues);
-    for (const warning of findings.warnings) (options.onWarning ?? ((it) => console.warn(formatIssue(it))))(warning);
+    const wiring = new Wiring(graph);
+    const reportMissing = (name: unknown, ...path: Path): void => {
+      if (graph.nodes.has(name as string)) return;
+      cursor.fail("missing_target", [`No node is named ${name}`, hintFor(String(name), graph.nodes)], ...path);
+    };
+    stepGroups?.forEach(({ steps }, at) =>
+      steps.forEach((name, place) => reportMissing(name, "chain", "step_groups", at, "steps", place))
+    );
+    for (const node of wiring.nodes.values()) {
+      for (const { to, setting } of node.targets) if (to !== END) reportMissing(to, ...node.path, ...setting);
+    }
+    reviewChain(wiring, cursor);
+    throwIfAny(cursor.issues);
+    warn(cursor.warnings, options);
     return graph;
   }
 }

@@ -1,81 +1,15 @@
 /** The settings that hold for a whole reasoning chain. Its steps are node types like any other. */
 import { z } from "zod";
-import type { ModelChoice } from "../../base/types.ts";
 import { setting } from "../../graph/setting.ts";
-
-/** How a chain's step calls the model. What a step leaves at its default comes from its group, then the chain. */
-export type LlmConfig = {
-  /** The model to use in place of the run's. */
-  model: ModelChoice | null;
-  /** The sampling temperature. */
-  temperature: number | null;
-  /** The longest reply. */
-  maxTokens: number | null;
-  /** The most seconds for the step. */
-  timeout: number | null;
-  /** The step's output gets a `warning` once it has used this many tokens. */
-  tokenBudgetWarning: number | null;
-  /** `self_critic` has the model review its answer and revise it. */
-  executionMode: "fast" | "self_critic";
-  /** Who reviews. Only the model can. */
-  selfCriticEvaluators: "llm"[];
-  /** The most revisions. */
-  selfCriticMaxRevisions: number;
-  /** What the reviewer should look for. */
-  selfCriticInstruction: string;
-  /** Notes added to a rejection, under `llm` or `*`. */
-  selfCriticDisapproveFeedback: Record<string, string>;
-  /** Sends the earlier steps that set this as turns of a conversation, in place of the history. */
-  useMessageHistory: boolean;
-};
-
-/** How context queries pick lines of the input text. */
-export type LineSearch = {
-  /** Whether case matters. */
-  caseSensitive: boolean;
-  /** Shorter words of a query are passed over. */
-  minWordLength: number;
-  /** The most lines for one query. */
-  maxMatchesPerQuery: number;
-};
-
-/** What a reasoning chain has beside its steps. */
-export type ChainSettings = {
-  /** Model settings for every step. */
-  defaultLlmConfig: LlmConfig | null;
-  /** Model settings for some steps. */
-  stepGroups: { name: string; steps: string[]; llmConfig: LlmConfig }[];
-  /** How context queries search. Only `substringConfig` has an effect. */
-  searchConfig: {
-    strategy: "substring";
-    substringConfig: LineSearch | null;
-    vectorConfig: unknown;
-    embeddingModel: string | null;
-  } | null;
-  /** Kept for chain JSON, with no effect. */
-  enableProgress: boolean;
-  /** Kept for chain JSON, with no effect. */
-  sessionId: string | null;
-  /** Kept for chain JSON, with no effect. */
-  maxInjections: number;
-  /** A policy that is switched off, kept for chain JSON. */
-  replanPolicy: unknown;
-  /** Keys that mean nothing to CARL or to Graphkeep, kept for chain JSON. */
-  extra: Record<string, unknown>;
-};
-
-type Optional<T> = z.ZodDefault<z.ZodType<T | null>>;
-
-/** A setting that is null unless it is given. */
-export function orNull<T>(schema: z.ZodType<T>, description: string): Optional<T> {
-  return schema.nullable().default(null).describe(description);
-}
+import { orNull } from "../../nodes/settings.ts";
+import type { ChainSettings, LineSearch, LlmConfig } from "./nodes/settings.gen.ts";
 
 export const INERT = "Kept for chain JSON, with no effect";
 
 export const EXTRA: z.ZodDefault<z.ZodType<Record<string, unknown>>> = z.record(z.string(), z.unknown()).default({})
   .describe("Keys that mean nothing to CARL or to Graphkeep, kept for chain JSON");
 
+/** What a step leaves at its default comes from its group, then the chain. */
 export const LLM_CONFIG: z.ZodType<LlmConfig> = z.object({
   model: orNull(setting.model(), "The model to use in place of the run's"),
   temperature: orNull(z.number().min(0).max(2), "The sampling temperature"),
@@ -89,13 +23,13 @@ export const LLM_CONFIG: z.ZodType<LlmConfig> = z.object({
   selfCriticDisapproveFeedback: z.record(z.string(), z.string()).default({})
     .describe("Notes added to a rejection, under llm or *"),
   useMessageHistory: z.boolean().default(false).describe("Sends earlier steps as turns of a conversation"),
-});
+}).meta({ title: "LlmConfig", description: "How a chain's step calls the model" });
 
 export const LINE_SEARCH: z.ZodType<LineSearch> = z.object({
   caseSensitive: z.boolean().default(false).describe("Whether case matters"),
   minWordLength: z.int().min(0).default(2).describe("Shorter words of a query are passed over"),
   maxMatchesPerQuery: z.int().min(1).default(3).describe("The most lines for one query"),
-});
+}).meta({ title: "LineSearch", description: "How context queries pick lines of the input text" });
 
 export const CHAIN_SETTINGS: z.ZodType<ChainSettings> = z.object({
   defaultLlmConfig: orNull(LLM_CONFIG, "Model settings for every step"),
@@ -118,4 +52,4 @@ export const CHAIN_SETTINGS: z.ZodType<ChainSettings> = z.object({
   maxInjections: z.int().min(0).default(50).describe(INERT),
   replanPolicy: z.unknown().default(null).describe("A policy that is switched off, kept for chain JSON"),
   extra: EXTRA,
-});
+}).meta({ title: "ChainSettings", description: "What a reasoning chain has beside its steps" });

@@ -1,9 +1,13 @@
 /** A chain's dependencies as a graph's wiring, and back. */
 import type { Cursor } from "../../base/cursor.ts";
 import type { Reason } from "../../base/issues.ts";
-import { isMapping, type Mapping, sameData } from "../../base/mapping.ts";
-import { END } from "../../base/types.ts";
-import { stepName } from "./nodes/reference.ts";
+import { sameData } from "../../base/mapping.ts";
+import { type Edge, listOf } from "../../graph/edge.ts";
+import type { Graph } from "../../graph/graph.ts";
+import { EDGE_SHAPE } from "../../graph/graph_settings.ts";
+import type { Wiring } from "../../graph/wiring.ts";
+import type { ShapeOf } from "../../settings/shape.ts";
+import { numbersOf, stepName } from "./nodes/reference.ts";
 
 /** A step's place in a chain. */
 export interface Numbered {
@@ -15,7 +19,8 @@ export interface Numbered {
   readonly index: number;
 }
 
-export interface Wiring {
+/** The parts of a graph that stand for a chain's dependencies. */
+export interface ChainParts {
   readonly entry: string[];
   /** One edge from each step to all its dependents, which fans out. */
   readonly edges: { readonly from: string; readonly to: string[] }[];
@@ -26,7 +31,7 @@ export interface Wiring {
 }
 
 /** Reports duplicate numbers and missing dependencies under `steps`, and leaves them out. */
-export function wire(steps: readonly Numbered[], cursor: Cursor): Wiring {
+export function wire(steps: readonly Numbered[], cursor: Cursor): ChainParts {
   const spots = new Map<number, { step: Numbered; after: number[]; to: string[] }>();
   for (const step of steps) {
     const { number, index } = step;
@@ -40,7 +45,7 @@ export function wire(steps: readonly Numbered[], cursor: Cursor): Wiring {
     });
     for (const target of step.branches) spots.get(target)?.after.push(step.number);
   }
-  const wiring: Wiring = { entry: [], edges: [], joins: [], listed: new Map() };
+  const wiring: ChainParts = { entry: [], edges: [], joins: [], listed: new Map() };
   const indexOf = (number: number): number => spots.get(number)!.step.index;
   for (const { step, after } of spots.values()) {
     const name = stepName(step.number);
@@ -58,52 +63,80 @@ export function noStep(number: number): Reason {
   return [`No step has number ${number}`, "Name one that the chain has"];
 }
 
-/** A way in which a document's wiring is not that of a chain. */
-export type OnFlaw = (node: string, reason: Reason) => void;
+/** A step's links to the others. */
+export interface StepLinks {
+  readonly number: number;
+  /** The sources of its edges. */
+  readonly dependencies: Set<string>;
+  /** The sources of those that have no setting, in edge order. Only these can be dependencies in chain JSON. */
+  readonly plainDependencies: string[];
+  readonly dependents: string[];
+  /** The conditionals that have a branch to it. */
+  readonly choosers: string[];
+}
 
-/** Each node's dependencies in a native document, in edge order. Parts that failed their checks are passed over. */
-export function dependenciesIn(document: Mapping, onFlaw: OnFlaw): Map<string, string[]> {
-  const dependencies = new Map<string, string[]>();
-  for (const name of Object.keys(document.nodes ?? {})) dependencies.set(name, []);
-  const sources = new Set<string>();
-  for (const edge of Array.isArray(document.edges) ? document.edges : []) {
-    if (!isMapping(edge) || !dependencies.has(edge.from as string)) continue;
-    const from = edge.from as string;
-    const setting = Object.keys(edge).find((key) => key !== "from" && key !== "to");
-    if (setting !== undefined) onFlaw(from, `Its edge has a ${setting}, and a chain's dependency cannot`);
-    else if (sources.has(from)) {
-      onFlaw(from, ["It has two edges, and only the first is taken", "List all targets in one"]);
-    }
-    if (setting !== undefined || edge.to === undefined) continue;
-    sources.add(from);
-    for (const to of [edge.to as string[]].flat()) if (to !== END) dependencies.get(to)?.push(from);
+/** Each step's links. The runner, the review and the writer of chain JSON all go by these. */
+export function linksOf({ nodes, edges }: Graph): Map<string, StepLinks> {
+  const links = new Map<string, StepLinks>();
+  for (const [name, number] of numbersOf(nodes.keys())) {
+    links.set(name, { number, dependencies: new Set(), plainDependencies: [], dependents: [], choosers: [] });
   }
-  const entries = new Set([document.entry].flat());
-  const joins = (document.joins ?? {}) as Mapping;
-  for (const [name, { length }] of dependencies) {
-    if (entries.has(name) !== (length === 0)) {
-      onFlaw(
-        name,
-        length === 0 ? ["It depends on no step", "Add it to entry"] : ["It has dependencies", "Take it out of entry"],
-      );
-    }
-    if (Object.hasOwn(joins, name) ? !sameData(joins[name], { mode: "all" }) : length > 1) {
-      onFlaw(name, ["A step runs once, after all its dependencies", "Give it a join with mode: all and nothing else"]);
+  for (const edge of edges) {
+    const source = links.get(edge.from);
+    const isPlain = settingOf(edge) === undefined;
+    for (const name of source ? listOf(edge.to) : []) {
+      const target = links.get(name);
+      if (!target) continue;
+      source!.dependents.push(name);
+      target.dependencies.add(edge.from);
+      if (isPlain) target.plainDependencies.push(edge.from);
     }
   }
-  return dependencies;
+  for (const { name, settings: { branches, defaultStep } } of nodes.values()) {
+    if (!Array.isArray(branches)) continue;
+    for (const target of new Set([...branches.map((it) => it?.nextStep), defaultStep])) {
+      links.get(target)?.choosers.push(name);
+    }
+  }
+  return links;
+}
+
+const EDGE_SETTINGS = (EDGE_SHAPE as ShapeOf<"struct">).fields.list.filter(({ required }) => !required);
+
+/** The first setting of an edge that is not its default. */
+function settingOf(edge: Edge): string | undefined {
+  return EDGE_SETTINGS.find(({ key, declaredDefault }) => edge[key as keyof Edge] !== declaredDefault)?.fileKey;
+}
+
+/** Each way in which a graph's wiring is not that of a chain, with the step to blame. */
+export function* flawsIn({ graph, nodes }: Wiring, links: ReadonlyMap<string, StepLinks>): Generator<[string, Reason]> {
+  const entries = new Set(graph.entries);
+  for (const { name, edges, join } of nodes.values()) {
+    let hasPlainEdge = false;
+    for (const setting of edges.map(settingOf)) {
+      if (setting) yield [name, `Its edge has a ${setting}, and a chain's dependency cannot`];
+      else if (hasPlainEdge) yield [name, ["It has two edges, and only the first is taken", "List all targets in one"]];
+      hasPlainEdge ||= !setting;
+    }
+    const { length } = links.get(name)!.plainDependencies;
+    if (length === 0 && !entries.has(name)) yield [name, ["It depends on no step", "Add it to entry"]];
+    if (length > 0 && entries.has(name)) yield [name, ["It has dependencies", "Take it out of entry"]];
+    if (graph.joins.has(name) ? !join || join.merge || Object.keys(join.groupMerges).length > 0 : length > 1) {
+      yield [name, ["A step runs once, after all its dependencies", "Give it a join with mode: all and nothing else"]];
+    }
+  }
 }
 
 /** The wave in which each step first runs, or else a cycle, from a step round to itself. */
-export function wavesOf(dependencies: ReadonlyMap<string, readonly string[]>): Map<string, number> | string[] {
+export function wavesOf(links: ReadonlyMap<string, StepLinks>): Map<string, number> | string[] {
   const waves = new Map<string, number>();
   const OPEN = -1;
-  for (const start of dependencies.keys()) {
+  for (const start of links.keys()) {
     if (waves.has(start)) continue;
     waves.set(start, OPEN);
     const stack = [{ name: start, next: 0, wave: 0 }];
     for (let top = stack.at(0); top; top = stack.at(-1)) {
-      const name = dependencies.get(top.name)![top.next];
+      const name = links.get(top.name)!.plainDependencies[top.next];
       const wave = name === undefined ? undefined : waves.get(name);
       if (name === undefined) waves.set(top.name, stack.pop()!.wave);
       else if (wave === OPEN) {
@@ -118,10 +151,4 @@ export function wavesOf(dependencies: ReadonlyMap<string, readonly string[]>): M
     }
   }
   return waves;
-}
-
-/** The steps that a conditional names, in a native document. */
-export function targetsIn({ branches, default_step }: Mapping): string[] {
-  const named = Array.isArray(branches) ? [...branches.map((branch) => branch?.next_step), default_step] : [];
-  return named.filter((name) => typeof name === "string");
 }

@@ -1,61 +1,62 @@
-/** The types that say yes or no, and the wiring that would send only their no where a yes was meant to go. */
-import type { Mapping } from "../../base/mapping.ts";
+/** The wiring around a type that says yes or no: what stops a run from starting, and what `check` warns of. */
+import type { ReasonParts } from "../../base/issues.ts";
+import { snakeCase } from "../../base/mapping.ts";
 import { END } from "../../base/types.ts";
-import { listOf } from "../../graph/edge.ts";
-import type { NodeTypeInfo } from "../../graph/node.ts";
+import { conditionKind, type Edge, edgeName, listOf } from "../../graph/edge.ts";
+import type { Gate, Warn } from "../../graph/traits.ts";
+import type { WiredNode } from "../../graph/wiring.ts";
 
-/** A type that says yes or no, with the settings that route each as files spell them. */
-export interface Gate {
-  readonly yes: string;
-  readonly no: string;
-  /** Its yes, in words. */
-  readonly consent: string;
-  /** Its no, in words. */
-  readonly refusal: string;
-}
+const PLAIN_WORDS = { yes: "a yes", no: "a no" };
 
-export const GATES: Readonly<Record<"validate" | "guard" | "human", Gate>> = {
-  validate: { yes: "on_pass", no: "on_fail", consent: "A passing answer", refusal: "a failing answer" },
-  guard: { yes: "on_pass", no: "on_fail", consent: "A passed check", refusal: "a failed check" },
-  human: { yes: "on_approve", no: "on_deny", consent: "An approval", refusal: "a denial" },
-};
-
-/** The keys of an edge that are the same in code and in files. */
-interface Route {
-  readonly to: string | readonly string[];
-  readonly condition?: unknown;
-  readonly parallel?: boolean;
+/** Why a run must not start with the routes that leave this node, if it must not. */
+export function routeProblem(node: WiredNode): ReasonParts | undefined {
+  const { gate, checkRoutes } = node.type;
+  const leadsBack = (target: string): boolean => node.wiring.leadsTo(target, node.name);
+  const problem = checkRoutes?.(node.node, node.edges, leadsBack);
+  return problem ? [problem] : gate && strayRoute(node, gate, leadsBack);
 }
 
 /**
- * A yes ends the branch by default, as in Promptise's files. So an edge from an approval to a payment would pay on a
- * denial alone. Says so, if a gate has such a route. One that brings a failed check round again is a retry.
+ * Where a yes ends the branch, an edge from an approval to a payment would pay on a denial alone. Says so, if a gate
+ * has such a route. One that brings a failed check round again is a retry.
  */
-export function strayRoute(
-  gate: Gate,
-  setting: (key: string) => unknown,
-  edges: readonly Route[],
-  leadsBack: (target: string) => boolean,
-): string | undefined {
-  if (setting(gate.yes) !== END) return undefined;
-  const onNo = setting(gate.no);
-  const open = edges.filter((edge) => !edge.parallel && !asksForNo(edge.condition as Mapping | undefined));
-  const target = [setting("default_next") ?? END, ...open.flatMap(({ to }) => listOf(to))]
-    .find((to) => to !== END && to !== onNo && !(gate !== GATES.human && leadsBack(to as string)));
+function strayRoute(node: WiredNode, gate: Gate, leadsBack: (target: string) => boolean): ReasonParts | undefined {
+  const { settings, edges, type } = node;
+  if (settings[gate.yes] !== END) return undefined;
+  const open = edges.filter((edge) => !edge.parallel && !asksForNo(edge));
+  const target = [settings.defaultNext ?? END, ...open.flatMap(({ to }) => listOf(to))]
+    .find((to) => to !== END && to !== settings[gate.no] && (type.asksPerson || !leadsBack(to)));
   if (target === undefined) return undefined;
-  const { yes, no } = gate;
-  const fate = onNo === null ? `only ${gate.refusal} would` : "nothing would";
-  return `${gate.consent} ends the branch, because ${yes} is ${END}, so ${fate} go on to ${target}. ` +
-    `Name ${target} in ${yes} or ${no}, or set ${yes} to null to leave the choice to the edges`;
+  const { words = PLAIN_WORDS } = gate;
+  const [yes, no] = [snakeCase(gate.yes), snakeCase(gate.no)];
+  const fate = settings[gate.no] === null ? `only ${words.no} would` : "nothing would";
+  const consent = words.yes.replace(/^./, (first) => first.toUpperCase());
+  return [
+    `${consent} ends the branch, because ${yes} is ${END}, so ${fate} go on to ${target}`,
+    `Name ${target} in ${yes} or ${no}, or set ${yes} to null to leave the choice to the edges`,
+  ];
 }
 
-function asksForNo(condition: Mapping | undefined): boolean {
-  return condition?.kind === "error" || condition?.kind === "guard_failed" ||
-    (condition?.kind === "output" && condition.value === false);
+function asksForNo({ condition }: Edge): boolean {
+  if (typeof condition !== "object" || condition === null) return false;
+  return condition.kind === "output" ? condition.value === false : /^(error|guard_failed|denied)$/.test(condition.kind);
 }
 
-/** A gate's `checkRoutes`. */
-export function routesOf(gate: Gate): NonNullable<NodeTypeInfo["checkRoutes"]> {
-  return ({ type, settings }, edges, leadsBack) =>
-    strayRoute(gate, (key) => settings[type.fields.byFileKey.get(key)!.key], edges, leadsBack);
+/** Warns of edges that a gate's own settings leave unused, and of a no that leads nowhere. */
+export function reviewGate(node: WiredNode, gate: Gate, warn: Warn): void {
+  const { settings, edges } = node;
+  const [onYes, onNo] = [settings[gate.yes], settings[gate.no]];
+  const [yes, no] = [snakeCase(gate.yes), snakeCase(gate.no)];
+  edges.forEach((edge, place) => {
+    // One that only repeats a setting does no harm.
+    const isHarmless = edge.parallel || conditionKind(edge) === "error" || edge.to === onYes || edge.to === onNo;
+    if (onYes === null || onNo === null || isHarmless) return;
+    const problem = `The edge ${edgeName(edge)} is never taken, because ${yes} and ${no} decide first`;
+    warn("shadowed", node.pathOfEdge(place), [problem, "Name its target in one of them"]);
+  });
+  if (onNo !== null || edges.some((edge) => edge.router || (edge.condition && conditionKind(edge) !== "error"))) return;
+  const fallback = settings.defaultNext ?? edges.find(({ condition }) => !condition)?.to;
+  if (fallback !== undefined && onYes !== null && fallback !== onYes) return;
+  const fix = `Set ${no}, to ${END} if the branch should end there`;
+  warn("unrouted", node.path, [`Nothing routes ${(gate.words ?? PLAIN_WORDS).no}`, fix]);
 }

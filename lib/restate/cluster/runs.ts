@@ -17,7 +17,7 @@ import * as steps from "../../../testdata/cluster/steps.ts";
 import { API_KEY, calls, httpError, mockModel } from "../../../testdata/mock_model.ts";
 import { stored } from "../../../testdata/runs.ts";
 import { testFolder } from "../../../testdata/test_folder.ts";
-import { drawGraph } from "../../workbench/draw/mod.ts";
+import { drawGraph } from "../../workbench/mod.ts";
 
 const { assertSameRun, CODE, diamond, embedded, graphOf, lineOf, saved, startPool } = pools;
 const { work, gated } = steps;

@@ -1,6 +1,6 @@
 /** A branch's state with the changes that made it, so that a join can fold each change once. */
 import { NONE } from "../../base/frozen.ts";
-import { addTo } from "../../base/lists.ts";
+import { addTo } from "../../base/mapping.ts";
 import type { State } from "../../base/types.ts";
 import type { Snapshot } from "../../graph/snapshot.ts";
 import type { FilteredState } from "../../graph/step.ts";

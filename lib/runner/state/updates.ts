@@ -4,7 +4,7 @@ import { messageOf } from "../../base/issues.ts";
 import { isMapping, setKey } from "../../base/mapping.ts";
 import type { State } from "../../base/types.ts";
 import { Sequence, Snapshot } from "../../graph/snapshot.ts";
-import { emptyValue, holdsType, type Message, NOTES, type StateField } from "../../graph/state.ts";
+import { emptyValue, holdsType, type Message, type StateField } from "../../graph/state.ts";
 import { checkSchema } from "../../model/schema.ts";
 
 const MESSAGES: StateField = { type: "list", items: "any", schema: null, update: "append_messages", description: "" };
@@ -13,8 +13,11 @@ export class StateRules {
   /** Whether any field has a schema, which takes a wait to check. */
   readonly hasSchemas: boolean;
   readonly #fields: Map<string, StateField>;
+  readonly #lists: ReadonlyMap<string, number>;
 
-  constructor(declared: Readonly<Record<string, StateField>>) {
+  /** `lists` has the most items of each list that a delta may add to as `+name`. */
+  constructor(declared: Readonly<Record<string, StateField>>, lists: ReadonlyMap<string, number>) {
+    this.#lists = lists;
     this.#fields = new Map(Object.entries(declared));
     const messages = this.#fields.get("messages") ?? MESSAGES;
     // Nodes return only their new messages, so overwriting would lose the conversation.
@@ -44,8 +47,8 @@ export class StateRules {
   apply(state: Snapshot, delta: State): Snapshot {
     for (const key in delta) {
       if (delta[key] === undefined) continue;
-      if (key[0] === "+" && NOTES.has(key)) {
-        state = this.#noted(state, key, delta[key]);
+      if (key[0] === "+" && this.#lists.has(key.slice(1))) {
+        state = this.#added(state, key.slice(1), delta[key]);
         continue;
       }
       const value = this.#updated(state, key, delta[key]);
@@ -60,12 +63,11 @@ export class StateRules {
     return state;
   }
 
-  #noted(state: Snapshot, key: string, items: unknown[]): Snapshot {
-    const name = key.slice(1);
+  #added(state: Snapshot, name: string, items: unknown[]): Snapshot {
     if (!this.#overwrites(name)) return this.apply(state, { [name]: items });
     const before = state.get(name);
     const all = [...Array.isArray(before) ? before : NONE, ...items];
-    return this.apply(state, { [name]: Object.freeze(all.slice(-NOTES.get(key)!)) });
+    return this.apply(state, { [name]: Object.freeze(all.slice(-this.#lists.get(name)!)) });
   }
 
   #overwrites(key: string): boolean {

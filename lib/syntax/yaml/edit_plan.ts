@@ -1,6 +1,5 @@
 /** Decides what becomes of each entry of a list or mapping when a document changes. */
-import { addTo } from "../../base/lists.ts";
-import { isMapping, type Mapping, ownValue, sameData } from "../../base/mapping.ts";
+import { addTo, isMapping, type Mapping, ownValue, sameData } from "../../base/mapping.ts";
 import { FLAG_SHORTHAND_KEYS } from "../../graph/flags.ts";
 import type { Entry, Syntax } from "./syntax.ts";
 

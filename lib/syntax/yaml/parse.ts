@@ -217,7 +217,7 @@ class Constructor {
       return scalarText(this.#text, event);
     }
     return textOf(this.#value()) ??
-      this.#stop("syntax", "A key must be text. Text that starts with { needs quotes", event);
+      this.#stop("syntax", ["A key must be text", "Text that starts with { needs quotes"], event);
   }
 
   #mergedEntries(value: unknown, event: NodeEvent): [string, unknown][] {

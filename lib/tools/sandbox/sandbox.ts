@@ -1,5 +1,5 @@
+import { LONGEST_TIMER_MS } from "../../base/async.ts";
 import { messageOf } from "../../base/issues.ts";
-import { LONGEST_TIMER_MS } from "../../base/timer.ts";
 import { CallSplitter, CappedText } from "./output.ts";
 import { spawnSandbox } from "./spawn.ts";
 

@@ -1,10 +1,9 @@
-import { explain, type Reason, refusal } from "../../base/issues.ts";
-import { warn } from "../../io/options.ts";
-import { flowOf } from "../flow.ts";
-import { type GraphSource, outline } from "../source.ts";
+import { explain, type Reason, refusal, warn } from "../../base/issues.ts";
+import { type GraphSource, wiringOf } from "../source.ts";
+import type { DrawOptions } from "../types.ts";
 import { printMermaid } from "./mermaid.ts";
-import { sceneOf, scenesIn } from "./scene.ts";
-import type { DrawOptions, Look } from "./types.ts";
+import { type Look, sceneOf, scenesIn } from "./scene.ts";
+import { graphName } from "./wording.ts";
 
 const CHOICES = { format: ["mermaid", "svg"], direction: ["down", "right"], theme: ["auto", "light", "dark"] };
 
@@ -21,9 +20,9 @@ export async function draw(source: GraphSource, options: DrawOptions): Promise<s
   if (result !== undefined && !Array.isArray(result?.steps)) {
     throw refusal("invalid_value", ["result"], ["Expected the result of a run", "Read a saved one with loadResult"]);
   }
-  const { document, catalog } = await outline(source, options);
-  const scene = sceneOf(flowOf(document, catalog), result ? [result] : []);
-  const title = typeof document.name === "string" ? document.name : "graph";
+  const wiring = await wiringOf(source, options);
+  const scene = sceneOf(wiring, result ? [result] : []);
+  const title = graphName(wiring);
   const look: Look = { title, direction, theme, showsRun: result !== undefined };
   if (format === "svg") return (await import("./svg.ts")).printSvg(scene, look);
 

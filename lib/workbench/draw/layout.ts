@@ -5,7 +5,7 @@
  * @module
  */
 import { Graph, layout } from "@dagrejs/dagre";
-import { addTo } from "../../base/lists.ts";
+import { addTo } from "../../base/mapping.ts";
 import { routeLoops } from "./lanes.ts";
 import type { Arrow, Box, Scene } from "./scene.ts";
 import { captionOf, linesOf, nameOf, widthOf } from "./text.ts";

@@ -1,9 +1,8 @@
 /** Writes a scene as a Mermaid flowchart. Fills are translucent and text is left to the theme, so any theme works. */
-import { addTo } from "../../base/lists.ts";
-import type { Arrow, Box, Scene } from "./scene.ts";
+import { addTo } from "../../base/mapping.ts";
+import type { Arrow, Box, Look, Scene } from "./scene.ts";
 import { HUES } from "./style.ts";
 import { captionOf, linesOf, nameOf } from "./text.ts";
-import type { Look } from "./types.ts";
 
 export function printMermaid(scene: Scene, look: Look): string {
   const direction = look.direction === "right" ? "LR" : "TD";

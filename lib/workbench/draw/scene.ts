@@ -1,10 +1,12 @@
 /** What a picture shows, whatever it is drawn with: boxes, the arrows between them, and the path of a run. */
 import { type Reason, refusal, spellingHint } from "../../base/issues.ts";
-import { addTo } from "../../base/lists.ts";
+import { addTo } from "../../base/mapping.ts";
 import { END } from "../../base/types.ts";
 import type { Run, Step, StepStatus } from "../../graph/step.ts";
-import { type Flow, type FlowNode, isPool } from "../flow.ts";
-import { captionOf, exitOf, type Family, familyOf, titleOf, type Way, waysFrom } from "./wording.ts";
+import type { Family } from "../../graph/traits.ts";
+import type { WiredNode, Wiring } from "../../graph/wiring.ts";
+import type { DrawOptions } from "../types.ts";
+import { familyOf, graphName, type Way, waysFrom, wordsFor } from "./wording.ts";
 
 /** A graph, or the nodes that one node holds. */
 export interface Scene {
@@ -37,63 +39,58 @@ export interface Arrow {
   taken: number;
 }
 
-export function sceneOf(flow: Flow, runs: readonly Run<unknown>[]): Scene {
+export function sceneOf(wiring: Wiring, runs: readonly Run<unknown>[]): Scene {
   const steps = runs.flatMap((run) => [...run.steps, ...run.unfinished]);
   const [start, end] = [terminal("start"), terminal("end")];
-  const wiring = new Wiring();
+  const arrows = new Arrows();
   start.visits = runs.length;
-  if (isPool(flow)) {
-    const pool = poolBox(flow, steps);
-    wiring.connect(start, pool).taken = runs.length;
-    wiring.connect(pool, end).taken = steps.filter(({ status }) => status === "done").length;
-    return arranged([start, pool], end, wiring);
+  if (wiring.isPool) {
+    const pool = poolBox(wiring, steps);
+    arrows.connect(start, pool).taken = runs.length;
+    arrows.connect(pool, end).taken = steps.filter(({ status }) => status === "done").length;
+    return arranged([start, pool], end, arrows);
   }
 
-  const byNode = stepsByNode(steps, flow.nodes);
+  const byNode = stepsByNode(steps, wiring.nodes);
   const boxes = new Map([[END, end]]);
-  for (const node of flow.nodes.values()) boxes.set(node.name, boxOf(node, byNode.get(node.name) ?? []));
+  for (const node of wiring.nodes.values()) boxes.set(node.name, boxOf(node, byNode.get(node.name) ?? []));
   // A live graph may still name nodes that have not been added.
   const boxNamed = (name: string): Box => {
     if (!boxes.has(name)) boxes.set(name, { ...terminal("end"), family: "data", name, caption: "missing" });
     return boxes.get(name)!;
   };
-  for (const entry of flow.entries) wiring.connect(start, boxNamed(entry)).taken = runs.length;
-  for (const node of flow.nodes.values()) {
-    for (const way of waysFrom(node)) wiring.connect(boxNamed(node.name), boxNamed(way.to), way);
+  for (const entry of wiring.graph.entries) arrows.connect(start, boxNamed(entry)).taken = runs.length;
+  for (const node of wiring.nodes.values()) {
+    for (const way of waysFrom(node)) arrows.connect(boxNamed(node.name), boxNamed(way.to), way);
   }
   for (const { node, next, again } of steps) {
     // An output may name any node, so a run can take a way that the graph does not declare.
-    for (const { to } of again ? [] : next) wiring.connect(boxNamed(node), boxNamed(to)).taken++;
+    for (const { to } of again ? [] : next) arrows.connect(boxNamed(node), boxNamed(to)).taken++;
   }
-  markBudgetExits(flow, byNode, wiring, boxNamed);
+  markBudgetExits(wiring, byNode, arrows, boxNamed);
   boxes.delete(END);
-  return arranged([...flow.entries.length > 0 ? [start] : [], ...boxes.values()], end, wiring);
+  return arranged([...wiring.graph.entries.length > 0 ? [start] : [], ...boxes.values()], end, arrows);
 }
 
 /** No step records a spent budget. It shows as more arrivals at a node than the node has steps. */
 function markBudgetExits(
-  { nodes }: Flow,
+  { nodes }: Wiring,
   steps: ReadonlyMap<string, readonly Step[]>,
-  wiring: Wiring,
+  arrows: Arrows,
   boxNamed: (name: string) => Box,
 ): void {
   const arrivals = new Map<Box, number>();
-  for (const leaving of wiring.from.values()) {
+  for (const leaving of arrows.from.values()) {
     for (const { to, taken } of leaving.values()) arrivals.set(to, (arrivals.get(to) ?? 0) + taken);
   }
   for (const [name, own] of steps) {
-    const [node, box] = [nodes.get(name)!, boxNamed(name)];
-    const exit = exitOf(node);
-    const budget = Math.min(
-      Number(node.setting("max_iterations") ?? Infinity),
-      Number(node.loop?.max_iterations ?? Infinity),
-    );
-    if (exit === undefined || own.length < budget || node.join?.mode === "all") continue;
-    wiring.connect(box, boxNamed(exit)).taken += Math.max(0, (arrivals.get(box) ?? 0) - box.visits);
+    const [{ exit, budget, join }, box] = [nodes.get(name)!, boxNamed(name)];
+    if (exit === undefined || own.length < budget || join) continue;
+    arrows.connect(box, boxNamed(exit)).taken += Math.max(0, (arrivals.get(box) ?? 0) - box.visits);
   }
 }
 
-class Wiring {
+class Arrows {
   readonly from = new Map<Box, Map<Box, Arrow>>();
 
   connect(from: Box, to: Box, way?: Way): Arrow {
@@ -131,23 +128,22 @@ function stepsByNode(steps: readonly Step[], known: ReadonlyMap<string, unknown>
   return byNode;
 }
 
-function boxOf(node: FlowNode, steps: readonly Step[]): Box {
-  const { description, instructions } = node.given;
+function boxOf(node: WiredNode, steps: readonly Step[]): Box {
+  const { description, instructions } = node.node.given;
   return {
     family: familyOf(node),
-    name: titleOf(node),
-    caption: captionOf(node),
-    description: [description, instructions, node.type?.summary].find((text) => typeof text === "string") ?? "",
+    ...wordsFor(node),
+    description: [description, instructions, node.type.summary].find((text) => typeof text === "string") ?? "",
     inner: graphsOf(node.graphs, steps.flatMap(({ runs = [] }) => runs)) ?? groupOf(node.nested, steps),
     ...visited(steps),
   };
 }
 
 /** Several graphs in one node each get a box, named by their keys. */
-function graphsOf(graphs: readonly Flow[], runs: readonly Run<unknown>[]): Scene | undefined {
+function graphsOf(graphs: readonly Wiring[], runs: readonly Run<unknown>[]): Scene | undefined {
   if (graphs.length <= 1) return graphs[0] && sceneOf(graphs[0], runs);
-  const isRunOf = ({ document, nodes }: Flow, run: Run<unknown>): boolean =>
-    run.graph === (document.name ?? "graph") && run.steps.every(({ node }) => nodes.has(node));
+  const isRunOf = ({ graph, nodes }: Wiring, run: Run<unknown>): boolean =>
+    run.graph === graph.name && run.steps.every(({ node }) => nodes.has(node));
   // A run records only its graph's name, so one that fits two graphs is shown in neither.
   const known = runs.filter((run) => graphs.filter((graph) => isRunOf(graph, run)).length === 1);
   const boxes = graphs.map((graph): Box => {
@@ -165,9 +161,9 @@ function graphsOf(graphs: readonly Flow[], runs: readonly Run<unknown>[]): Scene
   return { boxes, arrows: [] };
 }
 
-function poolBox({ document, nodes }: Flow, steps: readonly Step[]): Box {
-  const name = typeof document.name === "string" ? document.name : "graph";
-  const inner = groupOf([...nodes.values()], steps);
+function poolBox(wiring: Wiring, steps: readonly Step[]): Box {
+  const name = graphName(wiring);
+  const inner = groupOf([...wiring.nodes.values()], steps);
   return { family: "decision", name, caption: "the model picks the order", description: "", inner, ...visited(steps) };
 }
 
@@ -177,7 +173,7 @@ function visited(steps: readonly Step[]): Pick<Box, "visits" | "status" | "depth
   return { visits: visits || Number(steps.some(({ again }) => again)), status: steps.at(-1)?.status, depth: 0 };
 }
 
-function groupOf(nodes: readonly FlowNode[], outer: readonly Step[]): Scene | undefined {
+function groupOf(nodes: readonly WiredNode[], outer: readonly Step[]): Scene | undefined {
   if (nodes.length === 0) return undefined;
   const known = new Map(nodes.map((node) => [node.name, node]));
   // A node may also run nodes that it makes up, such as a pool's fallback answer.
@@ -186,10 +182,10 @@ function groupOf(nodes: readonly FlowNode[], outer: readonly Step[]): Scene | un
 }
 
 /** Finds the loops and the depths. Only the last nodes of one depth share an end, so no arrow goes far to reach one. */
-function arranged(boxes: readonly Box[], end: Box, wiring: Wiring): Scene {
+function arranged(boxes: readonly Box[], end: Box, arrows: Arrows): Scene {
   const ends = new Map<number | Box, Box>();
-  for (const box of inFlowOrder(boxes, wiring)) {
-    const onward = wiring.leaving(box).filter(({ back }) => !back);
+  for (const box of inFlowOrder(boxes, arrows)) {
+    const onward = arrows.leaving(box).filter(({ back }) => !back);
     for (const arrow of onward) {
       if (arrow.to === end) {
         const key = onward.length === 1 && box.depth > 0 ? box.depth : box;
@@ -199,18 +195,18 @@ function arranged(boxes: readonly Box[], end: Box, wiring: Wiring): Scene {
       arrow.to.depth = Math.max(arrow.to.depth, box.depth + 1);
     }
   }
-  return { boxes: [...boxes, ...ends.values()], arrows: boxes.flatMap((box) => wiring.leaving(box)) };
+  return { boxes: [...boxes, ...ends.values()], arrows: boxes.flatMap((box) => arrows.leaving(box)) };
 }
 
 /** Orders the boxes so that every arrow points onward, and marks those that cannot. */
-function inFlowOrder(boxes: readonly Box[], wiring: Wiring): Box[] {
+function inFlowOrder(boxes: readonly Box[], arrows: Arrows): Box[] {
   const finished = new Set<Box>();
   const open = new Map<Box, Arrow[]>();
   for (const root of boxes) {
     const trail = finished.has(root) ? [] : [root];
     while (trail.length > 0) {
       const box = trail.at(-1)!;
-      if (!open.has(box)) open.set(box, wiring.leaving(box).reverse());
+      if (!open.has(box)) open.set(box, arrows.leaving(box).reverse());
       const arrow = open.get(box)!.pop();
       if (arrow === undefined) finished.add(trail.pop()!);
       else if (!open.has(arrow.to)) trail.push(arrow.to);
@@ -223,4 +219,10 @@ function inFlowOrder(boxes: readonly Box[], wiring: Wiring): Box[] {
 /** Every scene of a picture, outermost first. */
 export function scenesIn(scene: Scene): Scene[] {
   return [scene, ...scene.boxes.flatMap(({ inner }) => inner ? scenesIn(inner) : [])];
+}
+
+/** How a scene is to be drawn. */
+export interface Look extends Pick<DrawOptions, "direction" | "theme"> {
+  readonly title: string;
+  readonly showsRun: boolean;
 }

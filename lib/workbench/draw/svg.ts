@@ -9,10 +9,9 @@ import {
   type Point,
   type Rectangle,
 } from "./layout.ts";
-import { type Scene, scenesIn } from "./scene.ts";
+import { type Look, type Scene, scenesIn } from "./scene.ts";
 import { HUES, SURFACES } from "./style.ts";
 import { captionOf, linesOf, nameOf, oneLine, widthOf } from "./text.ts";
-import type { Look } from "./types.ts";
 
 /** Layout takes more than linear time. An arrow counts once for each rank that it spans. */
 const MOST = { boxes: 500, spans: 2000 };

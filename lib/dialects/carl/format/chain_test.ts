@@ -413,3 +413,10 @@ Deno.test("the command runs a chain on a text, and prints its final output", asy
   assert.equal(JSON.parse(stdout).output, "Done thinking");
   assert.deepEqual(mock.requests.map((request) => promptOf(request).split("\n")[1]), ['{ "a":1.0 }', "From a file"]);
 });
+
+Deno.test("only a graph that is given a dialect's setting has it", async () => {
+  assert.ok(!("chain" in new Graph().settings));
+  const graph = new Graph("mine", { chain: { maxInjections: 3 } });
+  assert.equal(graph.settings.chain.maxInjections, 3);
+  assert.deepEqual(await parseGraph("{version: 2, name: mine, chain: {max_injections: 3}}"), graph);
+});

@@ -1,12 +1,13 @@
-/** Where each native setting stands in chain JSON. Reading, writing and restating issues all go by this. */
+/** Where each native setting stands in chain JSON. Reading, writing and placing issues all go by this. */
+import * as types from "../nodes/types.ts";
 import type { Mapping } from "../../../base/mapping.ts";
 import { textOf } from "../../../codec/bare.ts";
 import { GRAPH_FIELDS } from "../../../graph/graph_settings.ts";
 import type { NodeTypeInfo } from "../../../graph/node.ts";
-import type { Field, ShapeOf } from "../../../settings/shape.ts";
-import { CHAIN_STEP } from "../nodes/base.ts";
-import { TYPE_PREFIX } from "../nodes/uses.ts";
-import { STEP_TYPES } from "../review.ts";
+import { type Field, type ShapeOf, shapeOf } from "../../../settings/shape.ts";
+import { TYPE_PREFIX } from "../nodes/reference.ts";
+import { CHAIN_STEP } from "../nodes/step.ts";
+import { CHAIN_SETTINGS } from "../settings.ts";
 
 /** Settings by their keys in one mapping of chain JSON, in the order in which they are written. */
 export type Keys = ReadonlyMap<string, Field>;
@@ -53,7 +54,7 @@ function layoutOf(type: NodeTypeInfo): StepLayout {
 
 /** By `step_type`. */
 export const LAYOUTS: ReadonlyMap<string, StepLayout> = new Map(
-  [...STEP_TYPES.values()].map(layoutOf).map((layout) => [layout.stepType, layout]),
+  Object.values<NodeTypeInfo>(types).map(layoutOf).map((layout) => [layout.stepType, layout]),
 );
 
 /** A step's type as a file spells it. Python may write an enum's name, such as `StepType.LLM`. */
@@ -85,7 +86,7 @@ export const GRAPH_KEYS: Keys = new Map(
 
 /** Top-level keys that are in the graph's `chain` setting. */
 export const CHAIN_KEYS: Keys = keysOf(
-  (GRAPH_FIELDS.byKey.get("chain")!.shape as ShapeOf<"struct">).fields.list.filter(({ key }) => key !== "extra"),
+  (shapeOf(CHAIN_SETTINGS) as ShapeOf<"struct">).fields.list.filter(({ key }) => key !== "extra"),
 );
 
 /** Settings that nothing acts on: the value that is written for each, and what to do about any other. */

@@ -6,13 +6,14 @@ import { END } from "../../../base/types.ts";
 import { textOf } from "../../../codec/bare.ts";
 import { isPlaceholderMarker } from "../../../codec/markers.ts";
 import { FORMAT_VERSION } from "../../../codec/version.ts";
-import type { Lowered } from "../../../io/dialect.ts";
 import type { Field, Shape } from "../../../settings/shape.ts";
+import type { Lowered } from "../../dialect.ts";
 import { DEFAULT_WORKERS } from "../builder.ts";
+import { chainHumanInputNode } from "../nodes/data_steps.ts";
 import { numberInName, stepName } from "../nodes/reference.ts";
-import { type Numbered, targetsIn, wire } from "../wiring.ts";
-import { eachPart, toStored } from "./data.ts";
-import { restate } from "./restate.ts";
+import { type Numbered, wire } from "../wiring.ts";
+import { toStored } from "./data.ts";
+import { toSource } from "./source_paths.ts";
 import { migrate } from "./version.ts";
 import * as layout from "./layout.ts";
 
@@ -23,7 +24,7 @@ export function lowerChain(source: Mapping): Lowered {
     document: document && { version: FORMAT_VERSION, ...document },
     issues: lowering.issues,
     warnings: [...lowering.warnings, ...lowering.ignoredKeys()],
-    restate: (issue) => restate(issue, source),
+    toSource: (issue) => toSource(issue, source),
   };
 }
 
@@ -84,7 +85,7 @@ class Lowering extends Cursor {
     const nodes: Record<string, Mapping> = {};
     const steps: Numbered[] = [];
     this.path.push("steps");
-    eachPart(source.steps, this, (step, index) => {
+    this.mapParts(source.steps, (step, index) => {
       if (!isMapping(step)) return this.fail("invalid_value", "Expected a step, as a mapping");
       if (step.number === undefined) return this.fail("missing_key", "Add number: the step's number");
       const number = this.#number(step.number, "number");
@@ -128,7 +129,7 @@ class Lowering extends Cursor {
         : [`Unknown step type ${stepType}`, hintFor(stepType, known)];
       this.fail("unknown_type", reason, "step_type");
       // It stands in, so that the steps around it can still be checked.
-      return { type: "chain.human_input" };
+      return { type: chainHumanInputNode.type };
     }
     const owner: Owner = { extra: undefined, depth: this.path.length, native };
     const node = this.#settings(step, place.inline, owner, STEP_KEYS, layout.UNSUPPORTED_IN_STEP, place);
@@ -196,10 +197,10 @@ class Lowering extends Cursor {
         return number === undefined ? END : stepName(number);
       }
       case "list":
-        return Array.isArray(value) ? eachPart(value, this, (item) => this.#value(shape.item, item, owner)) : value;
+        return Array.isArray(value) ? this.mapParts(value, (item) => this.#value(shape.item, item, owner)) : value;
       case "record":
         if (shape.value.kind !== "graph") return toStored(value, this);
-        return eachPart(value, this, (chain) => this.#value(shape.value, chain, owner));
+        return this.mapParts(value, (chain) => this.#value(shape.value, chain, owner));
       case "struct":
         return isMapping(value) ? this.#settings(value, shape.fields.byFileKey, owner) : value;
       case "union":
@@ -242,4 +243,10 @@ function meantBy(key: string, known: readonly string[]): string | undefined {
 /** What CARL puts in place of a nested chain that an older file did not hold. */
 function isStandIn({ steps }: Mapping): boolean {
   return Array.isArray(steps) && steps.length === 1 && Object.values(steps[0] ?? {}).includes("__placeholder__");
+}
+
+/** The steps that a conditional names, before its settings are checked. */
+function targetsIn({ branches, default_step }: Mapping): string[] {
+  const named = Array.isArray(branches) ? [...branches.map((branch) => branch?.next_step), default_step] : [];
+  return named.filter((name) => typeof name === "string");
 }

@@ -5,8 +5,7 @@ import { throwIfAny } from "../../../base/issues.ts";
 import { isMapping, type Mapping } from "../../../base/mapping.ts";
 import { decodeValue } from "../../../codec/value_decoder.ts";
 import type { TokenUse } from "../../../graph/calls.ts";
-import type { Step } from "../../../graph/step.ts";
-import type { RunResult } from "../../../runner/options.ts";
+import type { Run, Step } from "../../../graph/step.ts";
 import type { ChainOutput, MemoryChange } from "../nodes/history.ts";
 import { stepName } from "../nodes/reference.ts";
 import { toStored } from "./data.ts";
@@ -59,12 +58,12 @@ function checked<T>(source: Mapping, schema: z.ZodType<T>): T {
   return data!;
 }
 
-export function readChainStep(source: Mapping): Step {
+export function readStep(source: Mapping): Step {
   const step = checked(source, STEP);
   return stepOf(step, 0, step.profiling?.batch_index ?? 0);
 }
 
-export function readChainResult(source: Mapping): RunResult {
+export function readRun(source: Mapping): Run & Pick<Step, "startedAt" | "durationMs"> {
   const whole: z.output<typeof RECORD> = "step_results" in source
     ? { result: checked(source, RESULT) }
     : checked(source, RECORD);
@@ -90,11 +89,9 @@ export function readChainResult(source: Mapping): RunResult {
     unfinished: [],
     skipped: [],
     usage: usageOf(token_usage),
-    questions: [],
+
     startedAt: momentOf(started_at) || steps[0]?.startedAt || 0,
     durationMs: (total_execution_time ?? 0) * 1000,
-    // It has no record of the calls, so it can be neither resumed nor replayed.
-    summary: true,
   };
 }
 

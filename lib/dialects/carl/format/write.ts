@@ -1,29 +1,38 @@
 /** A canonical native document to chain JSON, as CARL writes it: stamped, and with every field. It runs no code. */
 import { Cursor } from "../../../base/cursor.ts";
 import { type Issue, throwIfAny } from "../../../base/issues.ts";
-import { addTo } from "../../../base/lists.ts";
 import { isMapping, type Mapping, setKey } from "../../../base/mapping.ts";
-import { isStoredCode } from "../../../codec/file_forms.ts";
-import { isPlaceholderMarker } from "../../../codec/markers.ts";
-import { RELEASE } from "../../../codec/release.ts";
+import type { Catalog } from "../../../codec/catalog.ts";
+import type { GraphDocument, NodeDocument } from "../../../codec/document.ts";
+import { Linker } from "../../../codec/linker.ts";
+import { isPlaceholderMarker, isStoredCode } from "../../../codec/markers.ts";
 import { storedDefault } from "../../../codec/saver.ts";
+import { RELEASE } from "../../../codec/version.ts";
+import { Wiring } from "../../../graph/wiring.ts";
 import type { Field, Shape } from "../../../settings/shape.ts";
-import { numbersOf, stepName } from "../nodes/reference.ts";
-import { TYPE_PREFIX } from "../nodes/uses.ts";
-import { dependenciesIn, targetsIn, wavesOf } from "../wiring.ts";
-import { eachPart, toPlain } from "./data.ts";
+import { stepName } from "../nodes/reference.ts";
+import { flawsIn, linksOf, type StepLinks, wavesOf } from "../wiring.ts";
+import { toPlain } from "./data.ts";
 import { CARL_RELEASE, CHAIN_FORMAT } from "./version.ts";
 import * as layout from "./layout.ts";
 
 /** Throws all that chain JSON cannot hold. The warnings name what became `runtimeOnly()`, and renamed steps. */
-export function writeChain(document: Mapping): { text: string; warnings: readonly Issue[] } {
-  const writer = new Writer();
+export function writeChain(document: GraphDocument, catalog: Catalog): { text: string; warnings: readonly Issue[] } {
+  const writer = new Writer(catalog);
   const chain = writer.chain(document);
   throwIfAny(writer.issues);
-  // JSON has long integers, but JSON.stringify does not.
-  const mark = crypto.randomUUID();
-  const text = JSON.stringify(chain, (_, value) => typeof value === "bigint" ? mark + value : value, 2);
-  return { text: `${text.replace(new RegExp(`"${mark}(-?\\d+)"`, "g"), "$1")}\n`, warnings: writer.warnings };
+  return { text: `${printChain(chain)}\n`, warnings: writer.warnings };
+}
+
+function printChain(chain: unknown): string {
+  try {
+    return JSON.stringify(chain, null, 2);
+  } catch {
+    // JSON has long integers, but JSON.stringify does not.
+    const mark = crypto.randomUUID();
+    const text = JSON.stringify(chain, (_, value) => typeof value === "bigint" ? mark + value : value, 2);
+    return text.replace(new RegExp(`"${mark}(-?\\d+)"`, "g"), "$1");
+  }
 }
 
 const DOCUMENT_KEYS = new Set([
@@ -38,11 +47,17 @@ function offValues(unsupported: layout.Unsupported): Mapping {
 
 class Writer extends Cursor {
   /** Those of the chain that is being written. */
-  #numbers: ReadonlyMap<string, number> = new Map();
+  #links: ReadonlyMap<string, StepLinks> = new Map();
   #nesting = 0;
+  readonly #sketcher: Linker;
 
-  chain(document: Mapping): Mapping | undefined {
-    const nodes = (document.nodes ?? {}) as Record<string, Mapping>;
+  constructor(catalog: Catalog) {
+    super();
+    this.#sketcher = new Linker(catalog);
+  }
+
+  chain(document: GraphDocument): Mapping | undefined {
+    const { nodes = {} } = document;
     const strangers = Object.entries(nodes).filter(([, node]) => !layoutOf(node));
     for (const [name, { type }] of strangers) {
       this.fail(
@@ -58,14 +73,16 @@ class Writer extends Cursor {
       return this.fail("limit", [`CARL loads chains nested up to ${layout.MOST_NESTED} deep`, "Flatten it"]);
     }
     for (const key in document) if (!DOCUMENT_KEYS.has(key)) this.#lacks(key);
-    const dependencies = dependenciesIn(document, (name, message) => this.fail("unsavable", message, "nodes", name));
-    const cycle = wavesOf(dependencies);
+    const wiring = new Wiring(this.#sketcher.graph(document));
+    const links = linksOf(wiring.graph);
+    for (const [name, reason] of flawsIn(wiring, links)) this.fail("unsavable", reason, "nodes", name);
+    const cycle = wavesOf(links);
     if (Array.isArray(cycle)) {
       this.fail("unsavable", ["The step is in a cycle", "Use loop_back_to"], "nodes", cycle[0]!);
     }
 
-    const outer = this.#numbers;
-    this.#numbers = numbersOf(dependencies.keys());
+    const outer = this.#links;
+    this.#links = links;
     this.#nesting++;
     const settings = (document.chain ?? {}) as Mapping;
     const chain: Mapping = {
@@ -77,14 +94,11 @@ class Writer extends Cursor {
       ...this.below(["chain"], () => this.#settings(layout.CHAIN_KEYS, settings)),
       ...offValues(layout.UNSUPPORTED_IN_CHAIN),
     };
-    const choosers = choosersIn(nodes);
-    chain.steps = this.below(["nodes"], () =>
-      Object.entries(nodes).map(([name, node]) => {
-        const listed = this.#dependencies(node, dependencies.get(name)!, choosers.get(name));
-        return this.below([name], () => this.#step(name, node, listed));
-      }));
+    chain.steps = Object.entries(nodes).map(([name, node]) =>
+      this.below(["nodes", name], () => this.#step(name, node))
+    );
     this.below(["chain"], () => this.#addExtra(chain, settings.extra));
-    this.#numbers = outer;
+    this.#links = outer;
     this.#nesting--;
     return chain;
   }
@@ -94,18 +108,19 @@ class Writer extends Cursor {
   }
 
   /** As they were listed, if that still says what the edges do. */
-  #dependencies(node: Mapping, sources: readonly string[], choosers: readonly string[] = []): number[] {
-    const numberOf = (name: string): number => this.#numbers.get(name)!;
-    const actual = sources.map(numberOf);
+  #dependencies(node: NodeDocument, { plainDependencies, choosers }: StepLinks): number[] {
+    const numberOf = (name: string): number => this.#links.get(name)!.number;
+    const actual = plainDependencies.map(numberOf);
     const listed = node.listed_dependencies;
     if (!Array.isArray(listed)) return actual;
     const said = new Set([...listed, ...choosers.map(numberOf)]);
     return said.size === new Set(actual).size && actual.every((number) => said.has(number)) ? listed : actual;
   }
 
-  #step(name: string, node: Mapping, dependencies: number[]): Mapping {
+  #step(name: string, node: NodeDocument): Mapping {
     const { stepType, inline, config, ours, nesting } = layoutOf(node)!;
-    const number = this.#numbers.get(name)!;
+    const links = this.#links.get(name)!;
+    const { number } = links;
     if (name !== stepName(number)) this.warn(`Chain JSON numbers its steps, so this one loads as ${stepName(number)}`);
     for (const key in node) {
       if (!NODE_KEYS.has(key) && !inline.has(key) && !config.has(key) && !ours.has(key)) this.#lacks(key);
@@ -113,7 +128,7 @@ class Writer extends Cursor {
     const step: Mapping = {
       number,
       title: node.description ?? "",
-      dependencies,
+      dependencies: this.#dependencies(node, links),
       ...offValues(layout.UNSUPPORTED_IN_STEP),
       step_type: stepType,
       ...this.#settings(inline, node),
@@ -140,7 +155,8 @@ class Writer extends Cursor {
   #field(field: Field, given: Mapping): unknown {
     const value = field.fileKey in given ? given[field.fileKey] : storedDefault(field);
     const { shape } = field;
-    const isPlain = typeof value !== "object" && (shape.kind === "text" || shape.kind === "number");
+    const isPlain = typeof value !== "object" && shape.kind !== "target" && shape.kind !== "schema" &&
+      shape.kind !== "function";
     return value === null || isPlain ? value : this.below([field.fileKey], () => this.#value(shape, value));
   }
 
@@ -148,12 +164,13 @@ class Writer extends Cursor {
     if (isMapping(value) && isPlaceholderMarker(value)) return value;
     switch (shape.kind) {
       case "target":
-        return this.#numbers.get(value as string) ?? this.fail("unsavable", "Chain JSON can only name a step here");
+        return this.#links.get(value as string)?.number ??
+          this.fail("unsavable", "Chain JSON can only name a step here");
       case "list":
-        return eachPart(value, this, (item) => this.#value(shape.item, item));
+        return this.mapParts(value, (item) => this.#value(shape.item, item));
       case "record":
         if (shape.value.kind !== "graph" && shape.value.kind !== "function") return toPlain(value, this);
-        return eachPart(value, this, (item) => this.#value(shape.value, item));
+        return this.mapParts(value, (item) => this.#value(shape.value, item));
       case "struct":
         return this.#settings(shape.fields.byFileKey, value as Mapping);
       case "union":
@@ -194,16 +211,9 @@ class Writer extends Cursor {
   }
 }
 
-function layoutOf({ type }: Mapping): layout.StepLayout | undefined {
-  const name = String(type);
-  return name.startsWith(TYPE_PREFIX) ? layout.LAYOUTS.get(name.slice(TYPE_PREFIX.length)) : undefined;
-}
+const BY_TYPE = new Map([...layout.LAYOUTS.values()].map((step) => [step.type.type, step]));
 
-/** For each step, the conditionals that have a branch to it. */
-function choosersIn(nodes: Record<string, Mapping>): Map<string, string[]> {
-  const choosers = new Map<string, string[]>();
-  for (const [name, node] of Object.entries(nodes)) {
-    for (const target of targetsIn(node)) addTo(choosers, target, name);
-  }
-  return choosers;
+/** Chain JSON can name only its own step types, so one that extends them has no layout. */
+function layoutOf({ type }: NodeDocument): layout.StepLayout | undefined {
+  return BY_TYPE.get(type);
 }

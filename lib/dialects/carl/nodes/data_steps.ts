@@ -4,17 +4,16 @@ import { messageOf } from "../../../base/issues.ts";
 import { defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
 import { asText } from "../../../model/messages.ts";
-import { orNull } from "../settings.ts";
-import { CHAIN_STEP, referenceTo, unlessCompiles } from "./base.ts";
+import { orNull } from "../../../nodes/settings.ts";
 import { parseCondition } from "./condition.ts";
 import { layoutOf } from "./layout.ts";
 import { compilePattern, findAll, matching } from "./pattern.ts";
 import { compileTemplate, resultText, str } from "./python.ts";
 import { DEFAULT_NAMESPACE } from "./reference.ts";
 import type { Scope, StepContext } from "./scope.ts";
-import { runStep, type Work } from "./step.ts";
+import { CHAIN_STEP, labelled, referenceTo, runStep, unlessCompiles, type Work } from "./step.ts";
 import { HUMAN_NAMESPACE } from "./uses.ts";
-import type * as declared from "../../../nodes/settings.gen.ts";
+import type * as declared from "./settings.gen.ts";
 
 /** A chain's step that reads or changes its memory. */
 export const chainMemoryNode: NodeType<declared.ChainMemorySettings, "operation" | "memoryKey"> = defineNodeType({
@@ -121,6 +120,9 @@ export const chainConditionalNode: NodeType<declared.ChainConditionalSettings, "
     });
     return problems.length > 0 ? ["branches", problems.join(". ")] : undefined;
   },
+  family: "decision",
+  // It also has an edge to each of its branches, and to the steps that follow in any case.
+  routing: (node, { choices }) => ({ choices: labelled(node, choices), keepsEdges: true }),
   run: (context) => runStep(context, choose),
 });
 
@@ -151,6 +153,7 @@ export const chainHumanInputNode: NodeType<declared.ChainHumanInputSettings> = d
     timeout: orNull(z.number().positive(), "The seconds to wait for the handler, after which the step fails"),
     outputMemoryKey: orNull(z.string(), "Where to keep the answer, in the namespace human_input"),
   },
+  family: "person",
   run: (context) => runStep(context, askPerson),
 });
 

@@ -1,6 +1,5 @@
 /** A chain's history and memory. Both are derived from its step records, in CARL's order: by wave, then by number. */
-import { addTo } from "../../../base/lists.ts";
-import { isMapping } from "../../../base/mapping.ts";
+import { addTo, isMapping } from "../../../base/mapping.ts";
 import type { State } from "../../../base/types.ts";
 import type { Message } from "../../../graph/state.ts";
 import type { Step } from "../../../graph/step.ts";

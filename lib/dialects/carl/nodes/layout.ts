@@ -1,9 +1,11 @@
 /** A chain's wiring, indexed for its steps. Worked out once for each prepared graph, in linear time. */
-import { END } from "../../../base/types.ts";
-import { listOf } from "../../../graph/edge.ts";
+import { cached } from "../../../base/mapping.ts";
+import type { NodeContext } from "../../../graph/context.ts";
 import type { Graph } from "../../../graph/graph.ts";
 import type { GraphNode } from "../../../graph/node.ts";
-import { numbersOf, parseReference } from "./reference.ts";
+import type { Step } from "../../../graph/step.ts";
+import { linksOf, type StepLinks } from "../wiring.ts";
+import { parseReference } from "./reference.ts";
 import { referencesOf, slotChangedBy, slotOf } from "./uses.ts";
 
 /** The steps that run again when `end` loops back. */
@@ -14,20 +16,9 @@ export interface StepLoop {
   readonly starts: readonly string[];
 }
 
-export interface Spot {
-  readonly number: number;
-  readonly dependencies: Set<string>;
-  readonly dependents: string[];
-  /** The conditionals that have a branch to it. */
-  readonly choosers: string[];
+export interface Spot extends StepLinks {
   /** The loops that it is in, smallest first. */
   readonly loops: StepLoop[];
-}
-
-/** The steps that a conditional's settings name. */
-function branchTargets({ branches, defaultStep }: Readonly<Record<string, unknown>>): string[] {
-  const named = Array.isArray(branches) ? [...branches.map(({ nextStep }) => nextStep), defaultStep] : [];
-  return [...new Set(named.filter((name) => typeof name === "string"))];
 }
 
 // Past this, waiting for the earlier waves is as right as searching on, and cheaper.
@@ -36,8 +27,7 @@ const MOST_ANCESTORS_SEARCHED = 64;
 const layouts = new WeakMap<Graph, Layout>();
 
 export function layoutOf(graph: Graph): Layout {
-  if (!layouts.has(graph)) layouts.set(graph, new Layout(graph));
-  return layouts.get(graph)!;
+  return cached(layouts, graph, (graph) => new Layout(graph));
 }
 
 export class Layout {
@@ -48,22 +38,16 @@ export class Layout {
   /** The steps that are in a loop, or follow one. */
   readonly #nearLoops = new Set<string>();
 
-  constructor({ nodes, edges }: Graph) {
-    for (const [name, number] of numbersOf(nodes.keys())) {
-      this.spots.set(name, { number, dependencies: new Set(), dependents: [], choosers: [], loops: [] });
-      this.names.set(number, name);
-    }
-    for (const { from, to } of edges) {
-      for (const target of listOf(to).filter((target) => target !== END)) {
-        this.at(from).dependents.push(target);
-        this.at(target).dependencies.add(from);
-      }
+  constructor(graph: Graph) {
+    for (const [name, links] of linksOf(graph)) {
+      this.spots.set(name, Object.assign(links, { loops: [] }));
+      this.names.set(links.number, name);
     }
     const loops: StepLoop[] = [];
-    for (const { name, settings } of nodes.values()) {
-      const slot = slotChangedBy((key) => settings[key]);
+    for (const { name, settings } of graph.nodes.values()) {
+      const slot = slotChangedBy(settings);
       if (slot) this.changedSlots.add(slot);
-      for (const target of branchTargets(settings)) this.spots.get(target)?.choosers.push(name);
+
       if (this.spots.has(settings.loopBackTo as string)) loops.push(this.#loop(settings.loopBackTo as string, name));
     }
     for (const loop of loops.sort((a, b) => a.body.size - b.body.size)) {
@@ -105,7 +89,7 @@ export class Layout {
   /** Whether what a step reads could still change once its dependencies are done. */
   readsBeyondDependencies({ name, settings }: GraphNode): boolean {
     if (this.#nearLoops.has(name) || (settings.cache as { keyFn?: unknown } | null)?.keyFn) return true;
-    return referencesOf((key) => settings[key], "conditionKey").some(([text]) => {
+    return referencesOf(settings).some(([text]) => {
       const reference = parseReference(text);
       if (reference.kind === "memory") return this.changedSlots.has(slotOf(reference.namespace, reference.key));
       if (reference.kind !== "step") return reference.kind === "history";
@@ -114,4 +98,57 @@ export class Layout {
       return source !== undefined && !this.dependsOn(name, source, () => ++searched < MOST_ANCESTORS_SEARCHED);
     });
   }
+}
+
+type Moment = Pick<NodeContext<unknown>, "name" | "wave" | "stepsOf">;
+
+function isRepeat(step: Step): boolean {
+  return step.output?.repeat !== undefined;
+}
+
+function leadsTo({ next }: Step, name: string): boolean {
+  return next.some(({ to }) => to === name);
+}
+
+/** The steps that begin a repeat. One that is still waiting for its first turn needs no second start. */
+export function restarts({ wave, stepsOf }: Moment, layout: Layout, { starts }: StepLoop): string[] {
+  const hasLed = (from: string, to: string): boolean =>
+    stepsOf(from).some((step) => step.wave < wave && leadsTo(step, to));
+  return starts.filter((start) => [...layout.at(start).dependencies].every((from) => hasLed(from, start)));
+}
+
+/**
+ * The dependents that a step leads to, or `undefined` for all. One outside the step's loop is led to once, on the
+ * first pass that `takes` it. Until then it is left waiting, since a later pass may still choose its branch.
+ */
+export function onward(
+  { name, wave, stepsOf }: Moment,
+  { loops, dependents }: Spot,
+  takes: (dependent: string) => boolean,
+): string[] | undefined {
+  if (loops.length === 0) return undefined;
+  const due = dependents.filter((dependent) => {
+    const left = loops.filter(({ body }) => !body.has(dependent));
+    if (left.length === 0) return true;
+    if (!takes(dependent) && left.some(({ end }) => end !== name)) return false;
+    // A loop that holds both starts the count afresh with each of its passes.
+    const passBegan = loops.filter(({ body }) => body.has(dependent))
+      .map(({ end }) => stepsOf(end).findLast((step) => step.wave < wave && isRepeat(step))?.wave ?? -1)
+      .reduce((latest, began) => Math.max(latest, began), -1);
+    return !stepsOf(name).some((step) => step.wave > passBegan && leadsTo(step, dependent));
+  });
+  return due.length < dependents.length ? due : undefined;
+}
+
+/** How many branches a step in a loop waits for: on a repeat, only those that repeat with it, or the loop's end. */
+export function joinSize(
+  { loops, dependencies }: Spot,
+  stepsOf: Moment["stepsOf"],
+  isFirst: boolean,
+): number | undefined {
+  if (loops.length === 0) return undefined;
+  if (isFirst) return dependencies.size;
+  const began = ({ end }: StepLoop): number => stepsOf(end).findLast(isRepeat)?.wave ?? -1;
+  const { body } = loops.reduce((latest, loop) => began(loop) > began(latest) ? loop : latest);
+  return [...dependencies].filter((name) => body.has(name)).length || 1;
 }

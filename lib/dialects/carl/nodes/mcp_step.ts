@@ -4,12 +4,11 @@ import type { Mapping } from "../../../base/mapping.ts";
 import { credentialIn } from "../../../base/secrets/credentials.ts";
 import { defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { type McpReply, mcpService, notAllowed } from "../../../nodes/services.ts";
-import type { ChainMcpSettings } from "../../../nodes/settings.gen.ts";
-import { orNull } from "../settings.ts";
-import { CHAIN_STEP, referenceMap } from "./base.ts";
+import { orNull } from "../../../nodes/settings.ts";
 import { valueAt } from "./python.ts";
 import type { Scope, StepContext } from "./scope.ts";
-import { runStep, within, type Work } from "./step.ts";
+import type { ChainMcpSettings } from "./settings.gen.ts";
+import { CHAIN_STEP, referenceMap, runStep, stepCaption, within, type Work } from "./step.ts";
 import { resultOf } from "./tool_step.ts";
 
 /** A chain's step that calls a tool of an MCP server. The run must allow the server, with `mcp()` from `./mcp`. */
@@ -35,6 +34,8 @@ export const chainMcpNode: NodeType<ChainMcpSettings, "server" | "toolName"> = d
     const problem = filled ? undefined : credentialIn(server, valueAt(extra, ["step_config", "server"]));
     return problem && ["server", ...problem];
   },
+  family: "tool",
+  caption: (node) => ({ ...stepCaption(node), tool: node.settings.toolName }),
   run: (context) => runStep(context, callServer),
 });
 

@@ -6,14 +6,14 @@ import { setting } from "../../../graph/setting.ts";
 import type { Message } from "../../../graph/state.ts";
 import { askModel, askStructured, type Prompt } from "../../../model/ask.ts";
 import { asText } from "../../../model/messages.ts";
-import type { ChainLlmSettings, ChainStructuredOutputSettings } from "../../../nodes/settings.gen.ts";
+import { orNull } from "../../../nodes/settings.ts";
 import { withDefaults } from "../../../settings/build.ts";
 import { type ShapeOf, shapeOf } from "../../../settings/shape.ts";
-import { INERT, LINE_SEARCH, type LineSearch, LLM_CONFIG, type LlmConfig, orNull } from "../settings.ts";
-import { CHAIN_STEP, referenceMap, referenceTo } from "./base.ts";
+import { INERT, LINE_SEARCH, LLM_CONFIG } from "../settings.ts";
 import { resultText } from "./python.ts";
 import type { Scope, StepContext } from "./scope.ts";
-import { runStep, within, type Work } from "./step.ts";
+import type { ChainLlmSettings, ChainStructuredOutputSettings, LineSearch, LlmConfig } from "./settings.gen.ts";
+import { CHAIN_STEP, referenceMap, referenceTo, runStep, within, type Work } from "./step.ts";
 
 const CALL_SETTINGS = {
   llmConfig: orNull(LLM_CONFIG, "Model settings for this step"),
@@ -42,6 +42,7 @@ export const chainLlmNode: NodeType<ChainLlmSettings, "aim"> = defineNodeType({
     ...CALL_SETTINGS,
   },
   waitsForEarlier: () => true,
+  family: "model",
   run: (context) => runStep(context, reason),
 });
 
@@ -60,6 +61,7 @@ export const chainStructuredOutputNode: NodeType<ChainStructuredOutputSettings, 
     repairRetries: z.int().min(0).default(1).describe("How often to ask again after a reply that does not fit"),
     ...CALL_SETTINGS,
   },
+  family: "model",
   run: (context) => runStep(context, structure),
 });
 

@@ -3,20 +3,21 @@ import { z } from "zod";
 import { hintFor, messageOf } from "../../../base/issues.ts";
 import { isMapping } from "../../../base/mapping.ts";
 import { type Graph, graphOf, partsOf } from "../../../graph/graph.ts";
-import { defineNodeType, type GraphNode, type NodeType } from "../../../graph/node.ts";
+import { defineNodeType, extendsType, type GraphNode, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
+import { everyNode, Wiring } from "../../../graph/wiring.ts";
 import { askModel } from "../../../model/ask.ts";
 import { labelIn } from "../../../model/label.ts";
 import { asText } from "../../../model/messages.ts";
-import type { ChainAgentHandoffSettings, ChainSupervisorSettings } from "../../../nodes/settings.gen.ts";
-import { LLM_CONFIG, orNull } from "../settings.ts";
-import { CHAIN_STEP, referenceMap, referenceTo } from "./base.ts";
+import { orNull } from "../../../nodes/settings.ts";
+import { LLM_CONFIG } from "../settings.ts";
 import { chainOutcome, Ledger } from "./history.ts";
 import { layoutOf } from "./layout.ts";
 import { withModel } from "./model_steps.ts";
 import { INPUT_NAMESPACE, memoryPlace } from "./reference.ts";
 import type { Scope, StepContext } from "./scope.ts";
-import { runStep, type Work } from "./step.ts";
+import type { ChainAgentHandoffSettings, ChainSupervisorSettings } from "./settings.gen.ts";
+import { CHAIN_STEP, referenceMap, referenceTo, runStep, type Work } from "./step.ts";
 import { chainToolNode } from "./tool_step.ts";
 
 function nesting(namespace: string) {
@@ -70,6 +71,7 @@ export const chainSupervisorNode: NodeType<ChainSupervisorSettings, "routingProm
     return ["fallbackAgent", `No agent is named ${fallbackAgent}`, hintFor(fallbackAgent, Object.keys(agents))];
   },
   waitsForEarlier,
+  family: "decision",
   run: (context) => runStep(context, supervise),
 });
 
@@ -96,8 +98,11 @@ type Nesting = Omit<ChainAgentHandoffSettings, "subChain">;
 
 async function handOver(context: StepContext<Nesting>, scope: Scope, chain: Graph, seeds: object): Promise<Work> {
   const { inputMapping, outputMemoryKey: key, outputNamespace: namespace, ...settings } = context.settings;
-  const toolStep = settings.inheritTools ? undefined : toolStepIn(chain);
-  if (toolStep) throw new Error(`inherit_tools is false, so the nested ${toolStep.name} has no tool to call`);
+  for (const { name, type } of settings.inheritTools ? [] : everyNode(new Wiring(chain).nodes.values())) {
+    if (extendsType(type, chainToolNode)) {
+      throw new Error(`inherit_tools is false, so the nested ${name} has no tool to call`);
+    }
+  }
   const inherited = scope.layout.changedSlots.size > 0 ? { memory: scope.ledger.memory } : context.inputs;
   const ledger = new Ledger(inherited);
   for (const [place, value] of Object.entries({ ...seeds, ...scope.readAll(inputMapping) })) {
@@ -116,14 +121,5 @@ async function handOver(context: StepContext<Nesting>, scope: Scope, chain: Grap
     context.signal.throwIfAborted();
     if (settings.propagateFailure) throw error;
     return { result: "", data: { sub_chain_success: false }, warning: messageOf(error) };
-  }
-}
-
-function toolStepIn(chain: Graph): GraphNode | undefined {
-  for (const node of chain.nodes.values()) {
-    const { subChain, agents } = node.settings as Partial<ChainAgentHandoffSettings & ChainSupervisorSettings>;
-    const nested = subChain ? [subChain] : Object.values(agents ?? {});
-    const found = node.type === chainToolNode ? node : nested.map(toolStepIn).find(Boolean);
-    if (found) return found;
   }
 }

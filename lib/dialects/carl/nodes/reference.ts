@@ -98,3 +98,5 @@ export function numbersOf(names: Iterable<string>): Map<string, number> {
   for (const [name, number] of numbers) if (number === undefined) numbers.set(name, ++highest);
   return numbers as Map<string, number>;
 }
+
+export const TYPE_PREFIX = "chain.";

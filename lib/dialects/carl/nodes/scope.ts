@@ -4,11 +4,11 @@ import type { State } from "../../../base/types.ts";
 import type { NodeContext } from "../../../graph/context.ts";
 import type { BaseSettings } from "../../../graph/node.ts";
 import type { Step } from "../../../graph/step.ts";
-import type { ChainStepSettings } from "../../../nodes/settings.gen.ts";
 import { type ChainOutput, entryOf, Ledger, outputOf } from "./history.ts";
 import { type Layout, layoutOf } from "./layout.ts";
 import { parsedOrSame, valueAt } from "./python.ts";
 import { parseReference, type Reference, type STEP_FIELDS } from "./reference.ts";
+import type { ChainStepSettings } from "./settings.gen.ts";
 import { slotOf } from "./uses.ts";
 
 export type StepContext<Own = unknown> = NodeContext<Own & ChainStepSettings & BaseSettings>;

@@ -1,16 +1,94 @@
-/** What every step of a chain does around its own work: skipping, caching, metrics and looping. */
+/** What every step of a chain has, and does around its own work: skipping, caching, metrics and looping. */
+import { z } from "zod";
+import { after, timeoutError } from "../../../base/async.ts";
 import { messageOf } from "../../../base/issues.ts";
-import { after, timeoutError } from "../../../base/timer.ts";
+import type { Mapping } from "../../../base/mapping.ts";
 import type { Awaitable } from "../../../base/types.ts";
 import type { NodeOutcome } from "../../../graph/context.ts";
+import { type BrokenRule, defineNodeType, type NodeType } from "../../../graph/node.ts";
+import { setting } from "../../../graph/setting.ts";
+import type { Caption } from "../../../graph/traits.ts";
+import type { Choice, WiredNode } from "../../../graph/wiring.ts";
 import { asText } from "../../../model/messages.ts";
-import type { ChainView } from "../../../nodes/signatures.ts";
+import { orNull } from "../../../nodes/settings.ts";
+import { EXTRA, INERT } from "../settings.ts";
 import { type ChainOutput, outputOf } from "./history.ts";
-import type { Spot } from "./layout.ts";
-import { onward, restarts } from "./loops.ts";
+import { joinSize, layoutOf, onward, restarts, type Spot } from "./layout.ts";
 import { truthy } from "./python.ts";
+import { TYPE_PREFIX } from "./reference.ts";
 import { Scope, type StepContext } from "./scope.ts";
-import { TYPE_PREFIX } from "./uses.ts";
+import type { ChainStepSettings } from "./settings.gen.ts";
+import type { CacheKey, ChainView, Metric } from "./signatures.ts";
+
+export const CHAIN_STEP: NodeType<ChainStepSettings> = defineNodeType({
+  type: "chain.step",
+  settings: {
+    loopBackTo: orNull(setting.target(), "Repeats the steps numbered from that one to this one"),
+    loopConfig: orNull(
+      z.object({
+        conditionKey: z.string().default("").describe("A reference. The loop repeats while it is truthy, or empty"),
+        maxIterations: z.int().min(1).default(10).describe("The most repeats after the first pass"),
+        negateCondition: z.boolean().default(false).describe("Repeats until the condition holds"),
+      }),
+      "When the loop repeats",
+    ),
+    metrics: z.record(z.string(), setting.fn<Metric>("Metric")).default({}).describe("Functions that score the result"),
+    cache: orNull(
+      z.object({
+        ttl: orNull(z.number().positive(), "The seconds for which a result is good"),
+        keyFn: orNull(setting.fn<CacheKey>("CacheKey"), "Gives the key. Without it, the first result serves for all"),
+      }),
+      "Reuses the step's result when a loop comes back to it",
+    ),
+    checkpoint: z.boolean().default(false).describe(INERT),
+    checkpointName: orNull(z.string(), INERT),
+    replanEnabled: orNull(z.boolean(), INERT),
+    frozen: z.boolean().default(false).describe(INERT),
+    listedDependencies: orNull(z.array(z.int()), "How chain JSON lists the dependencies, where edges cannot tell"),
+    extra: EXTRA,
+  },
+  // A loop has its own budget.
+  defaults: { maxIterations: null },
+  check: ({ loopBackTo, loopConfig }) =>
+    loopBackTo !== null && loopConfig === null ? ["loopBackTo", "Add loop_config, even if it is empty"] : undefined,
+  waitsForEarlier: (node, graph) => layoutOf(graph).readsBeyondDependencies(node),
+  caption: stepCaption,
+  routing: (node, { choices }) => ({ choices: labelled(node, choices) }),
+  joinSize: (name, { graph, stepsOf }, isFirst) => joinSize(layoutOf(graph).at(name), stepsOf, isFirst),
+});
+
+/** Steps are named by number, so their titles say more. */
+export function stepCaption({ type, node: { given: { description } } }: WiredNode<unknown>): Caption {
+  const title = typeof description === "string" ? description : undefined;
+  return { title, kind: type.type.replace(TYPE_PREFIX, ""), alwaysJoins: true };
+}
+
+/** Labels a step's own ways on. A branch is known by its condition. */
+export function labelled({ settings }: WiredNode<Mapping>, choices: readonly Choice[]): Choice[] {
+  return choices.map((choice) => {
+    const [key, index] = choice.setting;
+    const condition = key === "branches" && (settings.branches as Mapping[])[index as number]!.condition;
+    const label = key === "loop_back_to" ? "loop" : key === "default_step" ? "otherwise" : condition;
+    return typeof label === "string" ? { ...choice, label } : choice;
+  });
+}
+
+export function referenceTo(what: string, otherwise = "$history[-1]"): z.ZodDefault<z.ZodString> {
+  return z.string().default(otherwise).describe(`A reference to ${what}`);
+}
+
+export function referenceMap(description: string): z.ZodDefault<z.ZodType<Record<string, string>>> {
+  return z.record(z.string(), z.string()).default({}).describe(description);
+}
+
+/** The rule that a setting's text breaks by not compiling. A placeholder is compiled once it is filled. */
+export function unlessCompiles(key: string, text: unknown, compile: (text: string) => unknown): BrokenRule | undefined {
+  try {
+    if (typeof text === "string") compile(text);
+  } catch (error) {
+    return [key, messageOf(error)];
+  }
+}
 
 /** What a step's own work gives. */
 export type Work = Pick<ChainOutput, "result" | "tag" | "data" | "tool" | "memory" | "asked" | "warning">;

@@ -1,15 +1,15 @@
 import { z } from "zod";
-import { isTimeout } from "../../../base/timer.ts";
+import { isTimeout } from "../../../base/async.ts";
 import { defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
 import { type Answered, runCalls, toolboxOf } from "../../../model/tool_loop.ts";
-import type { ChainToolSettings } from "../../../nodes/settings.gen.ts";
+import { orNull } from "../../../nodes/settings.ts";
 import type { ToolBinding } from "../../../settings/tool.ts";
-import { INERT, orNull } from "../settings.ts";
-import { CHAIN_STEP, referenceMap } from "./base.ts";
+import { INERT } from "../settings.ts";
 import { numberIn, parsedOrSame, resultText, truthy } from "./python.ts";
 import type { Scope, StepContext } from "./scope.ts";
-import { runStep, within, type Work } from "./step.ts";
+import type { ChainToolSettings } from "./settings.gen.ts";
+import { CHAIN_STEP, referenceMap, runStep, within, type Work } from "./step.ts";
 
 /** A chain's step that calls a tool, with arguments read from references. */
 export const chainToolNode: NodeType<ChainToolSettings, "toolName"> = defineNodeType({
@@ -41,6 +41,7 @@ export const chainToolNode: NodeType<ChainToolSettings, "toolName"> = defineNode
     ),
     allowedToolTags: orNull(z.array(z.string()), "A tool is called only if its tags property has one of these"),
   },
+  family: "tool",
   run: (context) => runStep(context, useTool),
 });
 

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import type { Modules } from "../../../codec/serializer.ts";
 
-export const BUILT_IN_MODULES: Modules = {
+export const PREBUILT_MODULES: Modules = {
   "promptise.engine.prebuilts": {
     PeoatrPlan: z.object({ subgoals: z.array(z.string()), active_subgoal: z.string(), quality_score: z.number() }),
     PeoatrThought: z.object({

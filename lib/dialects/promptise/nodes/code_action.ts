@@ -1,10 +1,20 @@
 import { z } from "zod";
-import { defineNodeType, type NodeType } from "../../../graph/node.ts";
+import type { NodeContext, NodeOutcome } from "../../../graph/context.ts";
+import { type BaseSettings, defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
-import type { CodeActionSettings } from "../../../nodes/settings.gen.ts";
-import type { SandboxFactory } from "../../../nodes/signatures.ts";
-import { runCodeAction } from "./program.ts";
-import { modelOverride, toolList } from "./shared_settings.ts";
+import { askUntil } from "../../../model/ask.ts";
+import { programIn } from "../../../model/json.ts";
+import { shorten } from "../../../model/messages.ts";
+import type { Checked } from "../../../model/schema.ts";
+import { describeTools, toolboxOf } from "../../../model/tool_loop.ts";
+import { modelOverride } from "../../../nodes/settings.ts";
+import { ToolBinding } from "../../../settings/tool.ts";
+import type { SandboxResult, SandboxTool } from "../../../tools/sandbox/sandbox.ts";
+import { conversationOf, said, section, withSystem } from "./conversation.ts";
+import type { CodeActionSettings } from "./settings.gen.ts";
+import { toolList } from "./shared_settings.ts";
+import type { Sandbox, SandboxFactory } from "./signatures.ts";
+import { toolLine } from "./system_prompt.ts";
 
 /** Has the model write one JavaScript program over the tools, and runs it in a sandbox. */
 export const codeActionNode: NodeType<CodeActionSettings> = defineNodeType({
@@ -22,5 +32,74 @@ export const codeActionNode: NodeType<CodeActionSettings> = defineNodeType({
     execTimeout: z.number().positive().default(120).describe("Seconds that the program may run"),
     maxToolCalls: z.int().min(0).default(50).describe("The most tool calls in one program. 0 sets no limit"),
   },
+  family: "tool",
   run: runCodeAction,
 });
+
+const MOST_ERROR_CHARS = 2000;
+
+const BUILT_IN: Sandbox = {
+  run: async (code, options) => await (await import("../../../tools/sandbox/sandbox.ts")).runInSandbox(code, options),
+};
+
+async function runCodeAction(context: NodeContext<CodeActionSettings & BaseSettings>): Promise<NodeOutcome> {
+  const { name, settings, signal } = context;
+  const offered = settings.tools.length > 0
+    ? settings.tools
+    : [...context.tools.keys()].map((it) => new ToolBinding(it));
+  const toolbox = toolboxOf(context, offered);
+  const specs = await describeTools(toolbox);
+  const system = [
+    settings.systemPrompt,
+    settings.instructions,
+    "Answer the request by writing one JavaScript program, in a single fenced block. It runs as the body of an " +
+    "async function, with no files, network or packages. It must end by printing the answer on one line: " +
+    `console.log(${
+      JSON.stringify(settings.resultMarker)
+    }, JSON.stringify(answer)), or the answer itself if it is text.`,
+    section(
+      "It may call these tools, each of which gives its result as data and throws if it fails",
+      specs.map((spec) => toolLine(`await tools[${JSON.stringify(spec.name)}](arguments)`, spec)),
+    ),
+  ];
+  let calls = 0;
+  const tools = Object.fromEntries([...toolbox].map(([name, tool]): [string, SandboxTool] => [
+    name,
+    (args, { signal }) => context.callTool(tool, { id: `call_${calls++}`, name, args: args ?? {} }, { signal }),
+  ]));
+  const limits = { timeoutMs: settings.execTimeout * 1000, maxToolCalls: settings.maxToolCalls || Infinity };
+  const { messages, opening } = conversationOf(context);
+  const prompt = {
+    messages: withSystem(system, messages),
+    model: settings.modelOverride,
+    repairs: settings.maxRepairs,
+  };
+
+  const sandbox = await settings.sandboxFactory?.() ?? BUILT_IN;
+  try {
+    const ran = await askUntil(
+      context,
+      prompt,
+      async (reply) => answerOf(await sandbox.run(programIn(reply), { ...limits, signal, tools }), settings),
+    );
+    if (ran.problem !== undefined) throw new Error(ran.problem);
+    const spoken = said(name, opening, [{ role: "assistant", content: ran.value }]);
+    return { output: ran.value, delta: { ...spoken, [`${name}_output`]: ran.value } };
+  } finally {
+    await sandbox.close?.();
+  }
+}
+
+function answerOf(result: SandboxResult, { resultMarker, execTimeout }: CodeActionSettings): Checked<string> {
+  if (result.timedOut) return { problem: `The program was stopped after ${execTimeout} seconds` };
+  if (result.exitCode !== 0) {
+    return {
+      problem: `The program failed with code ${result.exitCode}: ${shorten(result.stderr.trim(), MOST_ERROR_CHARS)}`,
+    };
+  }
+  if (result.truncated) return { problem: "The program printed too much, so its answer may have been cut" };
+  const lines = result.stdout.split("\n").map((line) => line.trim()).filter(Boolean);
+  const marked = lines.findLast((line) => line.startsWith(resultMarker.trim()));
+  const value = marked?.slice(resultMarker.trim().length).trim() ?? lines.at(-1);
+  return value ? { value } : { problem: "The program printed no answer" };
+}

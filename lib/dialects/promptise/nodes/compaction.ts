@@ -4,9 +4,9 @@ import type { ToolCall } from "../../../graph/calls.ts";
 import { setting } from "../../../graph/setting.ts";
 import type { Message } from "../../../graph/state.ts";
 import { asText, callKey, callsIn, type Exchange, exchangesIn, shorten, textOf } from "../../../model/messages.ts";
-import type { PromptSettings } from "../../../nodes/settings.gen.ts";
-import type { CountTokens } from "../../../nodes/signatures.ts";
 import { withShorthand } from "../../../settings/slot.ts";
+import type { PromptSettings } from "./settings.gen.ts";
+import type { CountTokens } from "./signatures.ts";
 
 export type Compaction = NonNullable<PromptSettings["compaction"]>;
 

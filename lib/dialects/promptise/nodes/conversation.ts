@@ -6,7 +6,7 @@ import type { NodeContext } from "../../../graph/context.ts";
 import type { BaseSettings } from "../../../graph/node.ts";
 import type { Message } from "../../../graph/state.ts";
 import { asText, type Exchange, shorten, textOf } from "../../../model/messages.ts";
-import type { PromptPart, RenderPart } from "../../../nodes/signatures.ts";
+import type { PromptPart, RenderPart } from "./signatures.ts";
 
 /** One tool result, as the `observations` field holds it. */
 export interface Observation {
@@ -15,6 +15,15 @@ export interface Observation {
   readonly result: string;
   readonly success: boolean;
 }
+
+/** The lists that these types keep, with how many items each holds. Parallel branches lose none of each other's. */
+export const NOTES: Readonly<Record<string, number>> = {
+  observations: 50,
+  reflections: 5,
+  justifications: 5,
+  extracted_entities: Infinity,
+  extracted_facts: Infinity,
+};
 
 const REQUEST_FIELDS = ["input", "query", "task", "request", "prompt", "message"];
 const MOST_REMINDER_CHARS = 300;

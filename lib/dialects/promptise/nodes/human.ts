@@ -6,10 +6,9 @@ import type { NodeContext, NodeOutcome } from "../../../graph/context.ts";
 import { type BaseSettings, defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { asText } from "../../../model/messages.ts";
 import { readApproval } from "../../../nodes/approval/answer.ts";
-import { afterRefusal } from "../../../nodes/approval/denial.ts";
-import { GATES, routesOf } from "../../../nodes/approval/gate.ts";
-import type { HumanSettings } from "../../../nodes/settings.gen.ts";
 import { conversationOf, lastText } from "./conversation.ts";
+import { reviewHuman } from "./review.ts";
+import type { HumanSettings } from "./settings.gen.ts";
 import { optionalTarget, targetOrEnd } from "./shared_settings.ts";
 
 /** Asks a person for approval. */
@@ -25,7 +24,10 @@ export const humanNode: NodeType<HumanSettings> = defineNodeType({
     onDeny: optionalTarget("Where to go on anything else"),
     onTimeout: targetOrEnd("Where to go when no answer comes in time"),
   },
-  checkRoutes: routesOf(GATES.human),
+  gate: { yes: "onApprove", no: "onDeny", timeout: "onTimeout", words: { yes: "an approval", no: "a denial" } },
+  deniedWhen: { kind: "output", key: "approved", value: false },
+  family: "person",
+  review: reviewHuman,
   run: runHuman,
 });
 
@@ -40,7 +42,9 @@ async function runHuman(context: NodeContext<HumanSettings & BaseSettings>): Pro
   const timedOut = answer === undefined;
   const output = { approved, answer: answer ?? null, timed_out: timedOut };
   const onNo = timedOut ? settings.onTimeout : settings.onDeny;
-  const route = approved ? { next: onApprove } : afterRefusal(context, onNo, onApprove);
+  const route: NodeOutcome = approved
+    ? { next: onApprove }
+    : { next: onNo, denial: { by: "person", blocks: onApprove } };
   return { output, delta: { [`${name}_output`]: output }, ...route };
 }
 

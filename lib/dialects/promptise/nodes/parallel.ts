@@ -5,9 +5,9 @@ import { type BrokenRule, defineNodeType, GraphNode, type NodeType } from "../..
 import { setting } from "../../../graph/setting.ts";
 import { asText, exchangesIn } from "../../../model/messages.ts";
 import { failureOf, messagesIn, runTurn } from "../../../nodes/nested.ts";
-import type { FanOutSettings, ParallelSettings } from "../../../nodes/settings.gen.ts";
-import type { MergeOutputs } from "../../../nodes/signatures.ts";
 import { observed } from "./conversation.ts";
+import type { FanOutSettings, ParallelSettings } from "./settings.gen.ts";
+import type { MergeOutputs } from "./signatures.ts";
 
 const merging = {
   mergeStrategy: z.enum(["dict", "concatenate", "custom"]).default("dict")

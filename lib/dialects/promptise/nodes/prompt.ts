@@ -1,11 +1,13 @@
 import { z } from "zod";
 import { defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
-import type { PromptSettings } from "../../../nodes/settings.gen.ts";
-import type { Postprocessor, Preprocessor } from "../../../nodes/signatures.ts";
+import { modelOverride } from "../../../nodes/settings.ts";
 import { COMPACTION } from "./compaction.ts";
 import { runPrompt } from "./prompt_run.ts";
-import { guards, modelOverride, promptPart, toolList } from "./shared_settings.ts";
+import { reviewPrompt } from "./review.ts";
+import type { PromptSettings } from "./settings.gen.ts";
+import { guards, promptPart, toolList } from "./shared_settings.ts";
+import type { Postprocessor, Preprocessor } from "./signatures.ts";
 
 /** Calls the model, with tools if it has any. The reasoning types extend it. */
 export const promptNode: NodeType<PromptSettings> = defineNodeType({
@@ -41,5 +43,8 @@ export const promptNode: NodeType<PromptSettings> = defineNodeType({
     includePlan: z.boolean().default(true).describe("Shows the plan"),
     includeReflections: z.boolean().default(true).describe("Shows the last reflections"),
   },
+  // With two transitions or more, the model is asked until it names one.
+  routing: (node, { choices }) => choices.length >= 2 && !node.type.gate ? { otherwise: "edges" } : {},
+  review: reviewPrompt,
   run: (context) => runPrompt(context, { instructions: "" }),
 });

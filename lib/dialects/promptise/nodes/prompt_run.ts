@@ -10,15 +10,15 @@ import { jsonIn } from "../../../model/json.ts";
 import { asText } from "../../../model/messages.ts";
 import { checkSchema, jsonSchemaOf } from "../../../model/schema.ts";
 import { describeTools, type Toolbox, toolboxOf, toolRound } from "../../../model/tool_loop.ts";
-import type { PromptSettings } from "../../../nodes/settings.gen.ts";
-import { failedChecks } from "./checks.ts";
 import { compactionOf, viewOf } from "./compaction.ts";
 import { conversationOf, observed, said, withSystem } from "./conversation.ts";
+import { failedChecks } from "./guard.ts";
+import type { PromptSettings } from "./settings.gen.ts";
 import { systemParts } from "./system_prompt.ts";
 
 type Context<Settings = PromptSettings> = NodeContext<Settings & BaseSettings>;
 
-type Routing = Pick<NodeOutcome, "next" | "barred">;
+type Verdict = Pick<NodeOutcome, "next" | "denial">;
 
 /** What sets one prompt type apart from the others. */
 export interface Role {
@@ -29,9 +29,9 @@ export interface Role {
   /** For a type that is a gate: what the closing object lacks, if anything. */
   readonly lacks?: (output: Mapping) => string | undefined;
   /** What follows from an output that is a mapping. */
-  readonly rule?: (output: Mapping) => Routing & { readonly delta?: State };
+  readonly rule?: (output: Mapping) => Verdict & { readonly delta?: State };
   /** Where a reply that failed a check goes. */
-  readonly onFailedCheck?: Routing;
+  readonly onFailedCheck?: Verdict;
 }
 
 export async function runPrompt(given: Context, role: Role): Promise<NodeOutcome> {
@@ -112,7 +112,8 @@ function closingReader({ settings, edges, graph }: Context, role: Role, routes: 
 }
 
 function isForFailure(condition: Edge["condition"]): boolean {
-  return typeof condition === "object" && (condition?.kind === "error" || condition?.kind === "guard_failed");
+  return typeof condition === "object" &&
+    (condition?.kind === "error" || condition?.kind === "guard_failed" || condition?.kind === "denied");
 }
 
 function transitionFor(output: Mapping, { transitions }: BaseSettings): string | undefined {
@@ -151,12 +152,15 @@ async function conclude(
     ...((failures.length > 0 || `${name}_failed_checks` in state) && { [`${name}_failed_checks`]: failures }),
     ...ruled?.delta,
   };
-  if (failures.length > 0) return { output, text, delta, guardFailed: true, ...role.onFailedCheck };
+  if (failures.length > 0) {
+    const { next, denial } = role.onFailedCheck ?? {};
+    return { output, text, delta, next, denial: { ...denial, by: "guard" } };
+  }
   return {
     output,
     text,
     delta,
-    barred: ruled?.barred,
+    denial: ruled?.denial,
     next: ruled?.next ?? (isMapping(output) ? transitionFor(output, settings) : undefined),
   };
 }

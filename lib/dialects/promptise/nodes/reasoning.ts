@@ -2,16 +2,15 @@
 import { z } from "zod";
 import { END } from "../../../base/types.ts";
 import { defineNodeType, type NodeType } from "../../../graph/node.ts";
-import { GATES, routesOf } from "../../../nodes/approval/gate.ts";
+import { promptNode } from "./prompt.ts";
+import { runPrompt } from "./prompt_run.ts";
 import type {
   CritiqueSettings,
   PlanSettings,
   PromptSettings,
   ReflectSettings,
   ValidateSettings,
-} from "../../../nodes/settings.gen.ts";
-import { promptNode } from "./prompt.ts";
-import { runPrompt } from "./prompt_run.ts";
+} from "./settings.gen.ts";
 import { optionalTarget, targetOrEnd } from "./shared_settings.ts";
 import * as roles from "./roles.ts";
 
@@ -94,7 +93,8 @@ export const validateNode: NodeType<ValidateSettings> = defineNodeType({
     onFail: optionalTarget("Where a failing answer goes"),
   },
   defaults: { outputKey: "validation", ...OBSERVATIONS_ONLY, flags: ["readonly", "validate_output"] },
-  checkRoutes: routesOf(GATES.validate),
+  gate: { yes: "onPass", no: "onFail", words: { yes: "a passing answer", no: "a failing answer" } },
+  family: "decision",
   run: (context) => runPrompt(context, roles.validate(context.settings)),
 });
 

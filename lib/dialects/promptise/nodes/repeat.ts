@@ -4,8 +4,8 @@ import type { NodeContext, NodeOutcome } from "../../../graph/context.ts";
 import { defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
 import { failureOf, runTurn } from "../../../nodes/nested.ts";
-import type { LoopSettings, RetrySettings } from "../../../nodes/settings.gen.ts";
-import type { StopCondition } from "../../../nodes/signatures.ts";
+import type { LoopSettings, RetrySettings } from "./settings.gen.ts";
+import type { StopCondition } from "./signatures.ts";
 
 /** Repeats a nested node until a condition holds. */
 export const loopNode: NodeType<LoopSettings> = defineNodeType({
@@ -18,6 +18,7 @@ export const loopNode: NodeType<LoopSettings> = defineNodeType({
       .describe("Asked before each pass. True stops the loop"),
     maxLoopIterations: z.int().min(0).default(5).describe("The most passes"),
   },
+  caption: ({ settings }) => ({ repeats: settings.maxLoopIterations }),
   run: runLoop,
 });
 
@@ -30,6 +31,12 @@ export const retryNode: NodeType<RetrySettings, "wrappedNode"> = defineNodeType(
     wrappedNode: setting.node().describe("The node to run"),
     maxRetries: z.int().min(0).default(3).describe("How many more attempts follow the first"),
     backoffFactor: z.number().min(0).default(0.5).describe("Seconds before the first retry. It doubles, up to 8"),
+  },
+  retries: true,
+  // It passes on the route of the node that it wraps.
+  routing({ nested: [wrapped] }, { choices }) {
+    const { choices: inner = [], otherwise = "end" } = wrapped?.routing ?? {};
+    return { choices: [...choices, ...inner], otherwise: otherwise === "end" ? "end" : "edges" };
   },
   run: runRetry,
 });
@@ -59,7 +66,7 @@ async function runRetry(context: NodeContext<RetrySettings>): Promise<NodeOutcom
     const turn = await runTurn(context, wrappedNode, state);
     delta.push(...turn.delta);
     if (turn.error === undefined) return { ...turn, delta };
-    if (turn.denied) return { delta, ...failureOf(wrappedNode, turn) };
+    if (turn.denial) return { delta, ...failureOf(wrappedNode, turn) };
     if (retries === maxRetries) {
       return { delta, ...failureOf(wrappedNode, turn, ` on attempt ${retries + 1}, its last`) };
     }

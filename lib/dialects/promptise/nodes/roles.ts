@@ -2,9 +2,9 @@
 import type { Mapping } from "../../../base/mapping.ts";
 import type { BaseSettings } from "../../../graph/node.ts";
 import { readApproval } from "../../../nodes/approval/answer.ts";
-import type { CritiqueSettings, PlanSettings, ValidateSettings } from "../../../nodes/settings.gen.ts";
 import { listIn, noted } from "./conversation.ts";
 import type { Role } from "./prompt_run.ts";
+import type { CritiqueSettings, PlanSettings, ValidateSettings } from "./settings.gen.ts";
 
 /** Models write numbers as text too. */
 function numberIn(value: unknown): number | undefined {
@@ -102,7 +102,7 @@ export const JUSTIFY: Role = {
 };
 
 export function validate({ onPass, onFail }: ValidateSettings): Role {
-  const failing = { next: onFail, barred: onPass === onFail ? undefined : onPass ?? undefined };
+  const failing = { next: onFail, denial: { by: "model", blocks: onPass === onFail ? null : onPass } } as const;
   const verdict = (output: Mapping): boolean | undefined => {
     const said = output.passes ?? output.pass;
     return said === 1 || said === 0 ? said === 1 : readApproval(said);

@@ -5,9 +5,10 @@ import { setting } from "../../../graph/setting.ts";
 import { askModel } from "../../../model/ask.ts";
 import { labelIn } from "../../../model/label.ts";
 import { shorten } from "../../../model/messages.ts";
-import type { RouterSettings } from "../../../nodes/settings.gen.ts";
+import { modelOverride } from "../../../nodes/settings.ts";
 import { conversationOf, renderParts, section, withSystem } from "./conversation.ts";
-import { modelOverride, promptPart } from "./shared_settings.ts";
+import type { RouterSettings } from "./settings.gen.ts";
+import { promptPart } from "./shared_settings.ts";
 
 /** Has the model pick one of several labelled routes. */
 export const routerNode: NodeType<RouterSettings> = defineNodeType({
@@ -18,6 +19,13 @@ export const routerNode: NodeType<RouterSettings> = defineNodeType({
     routes: z.record(z.string(), setting.target()).default({}).describe("The node for each label"),
     contextBlocks: z.array(promptPart).default([]).describe("Further parts of the prompt"),
     modelOverride,
+  },
+  family: "decision",
+  routing: (_, { choices }) => choices.length > 0 ? { otherwise: "default_next" } : {},
+  review({ settings: { routes }, path }, warn) {
+    if (Object.keys(routes).length === 0) {
+      warn("unrouted", path, ["The router has nothing to choose from", "Add routes"]);
+    }
   },
   run: runRouter,
 });

@@ -1,15 +1,11 @@
-/** Settings that several built-in types declare alike. */
+/** Settings that several of these types declare alike. */
 import { z } from "zod";
-import { END, type ModelChoice } from "../../../base/types.ts";
+import { END } from "../../../base/types.ts";
 import type { Component } from "../../../graph/component.ts";
 import { setting } from "../../../graph/setting.ts";
-import type { CheckValue, Guard, PromptPart, RenderPart } from "../../../nodes/signatures.ts";
+import type { Defaulted } from "../../../nodes/settings.ts";
 import type { ToolBinding } from "../../../settings/tool.ts";
-
-type Defaulted<T> = z.ZodDefault<z.ZodType<T>>;
-
-export const modelOverride: Defaulted<ModelChoice | null> = setting.model().nullable().default(null)
-  .describe("The model to use in place of the run's");
+import type { CheckValue, Guard, PromptPart, RenderPart } from "./signatures.ts";
 
 export const promptPart: z.ZodType<string | RenderPart | Component<PromptPart>> = z.union([
   z.string(),

@@ -5,8 +5,8 @@ import type { NodeContext, NodeOutcome } from "../../../graph/context.ts";
 import { type BaseSettings, defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
 import { fieldChangedBy } from "../../../graph/state.ts";
-import type { SubgraphSettings } from "../../../nodes/settings.gen.ts";
 import { conversationOf } from "./conversation.ts";
+import type { SubgraphSettings } from "./settings.gen.ts";
 
 /** Runs a whole graph as one step. */
 export const subgraphNode: NodeType<SubgraphSettings, "subgraph"> = defineNodeType({

@@ -6,9 +6,9 @@ import type { NodeContext } from "../../../graph/context.ts";
 import type { BaseSettings } from "../../../graph/node.ts";
 import { asText, shorten } from "../../../model/messages.ts";
 import { spellings } from "../../../model/tools.ts";
-import type { PromptSettings } from "../../../nodes/settings.gen.ts";
 import { signature } from "./compaction.ts";
 import { listIn, renderParts, section } from "./conversation.ts";
+import type { PromptSettings } from "./settings.gen.ts";
 
 const SHOWN_OBSERVATIONS = 5;
 const SHOWN_REFLECTIONS = 3;

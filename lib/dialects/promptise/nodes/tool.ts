@@ -6,10 +6,10 @@ import { setting } from "../../../graph/setting.ts";
 import type { Message } from "../../../graph/state.ts";
 import { answersTo, callsIn, replyMessage, resultsMessage, shorten } from "../../../model/messages.ts";
 import { runCalls, toolboxOf } from "../../../model/tool_loop.ts";
-import type { ToolSettings } from "../../../nodes/settings.gen.ts";
-import type { ToolSelector } from "../../../nodes/signatures.ts";
 import { conversationOf, listIn, observed, said } from "./conversation.ts";
+import type { ToolSettings } from "./settings.gen.ts";
 import { toolList } from "./shared_settings.ts";
+import type { ToolSelector } from "./signatures.ts";
 
 /** Runs tool calls without asking the model. */
 export const toolNode: NodeType<ToolSettings> = defineNodeType({
@@ -23,6 +23,7 @@ export const toolNode: NodeType<ToolSettings> = defineNodeType({
     maxResultChars: z.int().min(0).default(4000).describe("Where a result is cut"),
     toolSelector: setting.fn<ToolSelector>("ToolSelector").nullable().default(null).describe("Gives the call to make"),
   },
+  family: "tool",
   run: runTools,
 });
 

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
-import type { TransformSettings } from "../../../nodes/settings.gen.ts";
-import type { Transform } from "../../../nodes/signatures.ts";
+import type { TransformSettings } from "./settings.gen.ts";
+import type { Transform } from "./signatures.ts";
 
 /** Computes a value from the state, without a model. */
 export const transformNode: NodeType<TransformSettings> = defineNodeType({

@@ -1,7 +1,9 @@
 /** Warnings about what is legal, and seldom meant. */
 import type { Path, Reason } from "../../../base/issues.ts";
 import { isMapping } from "../../../base/mapping.ts";
+import type { NodeTypeInfo } from "../../../graph/node.ts";
 import { approvalIn } from "../nodes/interrupt.ts";
+import { doesNothing } from "../nodes/steps.ts";
 import { parseTemplate } from "../nodes/template_text.ts";
 import { KINDS } from "./kinds.ts";
 import type { MountedNode } from "./mount.ts";
@@ -15,7 +17,7 @@ export function advise(nodes: readonly MountedNode[], state: unknown, around: Su
 }
 
 /** One branch that runs on into another. */
-function warnOfSpills(nodes: readonly MountedNode[], { rules: all, checker, places }: Surroundings): void {
+function warnOfSpills(nodes: readonly MountedNode[], { rules: all, reader, places }: Surroundings): void {
   nodes.forEach(({ draft: { name } }, index) => {
     const rules = all[index]!;
     if (rules.length < 2 || index + 2 >= nodes.length) return;
@@ -28,38 +30,43 @@ function warnOfSpills(nodes: readonly MountedNode[], { rules: all, checker, plac
         `${before.name} runs on into ${nodes[start]!.draft.name}, which is another branch of ${name}`,
         "Give it a route, such as done, or that node if you mean it",
       ];
-      checker.warn(reason, ...before.path);
+      reader.warn(reason, ...before.path);
     }
   });
 }
 
-function mayWriteVerdict({ usage, offers, settings }: MountedNode): boolean {
-  if (usage.open) return settings.type !== "human";
+/** Such a type routes its answer by its own settings, and writes no verdict. */
+function isApprovalGate(type: NodeTypeInfo | undefined): boolean {
+  return Boolean(type?.asksPerson && type.gate && !type.verdicts);
+}
+
+function mayWriteVerdict({ usage, offers, type }: MountedNode): boolean {
+  if (usage.open) return !isApprovalGate(type);
   return usage.writes.some(([field]) => field === "verdict") || offers?.some(([field]) => field === "verdict") === true;
 }
 
 /** Routes that seem to go by a node's answer, and go by the run's input or an earlier verdict. */
-function warnOfIdleRoutes(nodes: readonly MountedNode[], { rules, checker }: Surroundings): void {
+function warnOfIdleRoutes(nodes: readonly MountedNode[], { rules, reader }: Surroundings): void {
   const isWritten = nodes.some(mayWriteVerdict);
-  nodes.forEach(({ draft: { name }, settings: { type }, included }, index) => {
-    if (type !== "human" && (isWritten || type === "std.pass")) return;
+  nodes.forEach(({ draft: { name }, type, included }, index) => {
+    if (!isApprovalGate(type) && (isWritten || doesNothing(type))) return;
     // A subgraph always passes on a denial.
     const rule = rules[index]!.find(({ node, when }) =>
       node && when?.verdict !== undefined && !(included && approvalIn(when.verdict) === false)
     );
-    const fix = type === "human" ? "Use kind: interrupt" : "Put a judge or classify node after it, and route that";
-    if (rule) checker.warn([`${name} does not write verdict, so its answer picks no route`, fix], ...rule.path);
+    const fix = isApprovalGate(type) ? "Use kind: interrupt" : "Put a judge or classify node after it, and route that";
+    if (rule) reader.warn([`${name} does not write verdict, so its answer picks no route`, fix], ...rule.path);
   });
 }
 
 /** A `{field}` outside a template, which would reach the model, tool or person as typed. */
-function warnOfUnfilled({ draft, settings }: MountedNode, state: object, { checker }: Surroundings): void {
+function warnOfUnfilled({ draft, settings }: MountedNode, state: object, { reader }: Surroundings): void {
   const check = (text: unknown, fix: string, ...setting: Path): void => {
     if (typeof text !== "string" || !text.includes("{") || !KINDS.has(draft.kind!)) return;
     for (const part of parseTemplate(text).parts) {
       if (typeof part === "string" || !Object.hasOwn(state, part.field)) continue;
       const reason: Reason = [`Only a template fills {${part.field}}, so here it stays as typed`, fix];
-      return checker.warn(reason, ...draft.configPath, ...setting);
+      return reader.warn(reason, ...draft.configPath, ...setting);
     }
   };
   const useTemplate = "Fill it in a template node, and make that this node's input";

@@ -3,8 +3,8 @@ import { z } from "zod";
 import { hintFor, type Path, type Reason } from "../../../base/issues.ts";
 import { isMapping, type Mapping } from "../../../base/mapping.ts";
 import { textOf } from "../../../codec/bare.ts";
+import type { Reader } from "../../../codec/reader.ts";
 import { fieldsOf } from "../../../settings/shape.ts";
-import type { Checker } from "./draft.ts";
 
 export const NAME = /^[a-z0-9][a-z0-9_.-]*$/;
 /** What people write for the end of a run. */
@@ -20,7 +20,10 @@ export const LM = fieldsOf({
   startupTimeoutS: z.number().positive().optional(),
 });
 
-export const HOST_IS_NOT_THE_FILES = "a file never starts a server or picks a host. Give the model when you run it";
+/** The warning for a key that would choose the model's server. */
+export function hostIgnored(key: string): Reason {
+  return [`${key} has no effect, since a file never starts a server or picks a host`, "Give the model when you run it"];
+}
 
 /** Whether a key with this value says nothing. */
 export function isBlank(value: unknown): boolean {
@@ -28,38 +31,38 @@ export function isBlank(value: unknown): boolean {
   return Array.isArray(value) ? value.length === 0 : isMapping(value) && Object.keys(value).length === 0;
 }
 
-export function checkKeys(checker: Checker, source: Mapping, keys: readonly string[], ...path: Path): void {
+export function checkKeys(reader: Reader, source: Mapping, keys: readonly string[], ...path: Path): void {
   for (const key in source) {
-    if (!keys.includes(key)) checker.fail("unknown_key", [`Unknown key ${key}`, hintFor(key, keys)], ...path, key);
+    if (!keys.includes(key)) reader.fail("unknown_key", [`Unknown key ${key}`, hintFor(key, keys)], ...path, key);
   }
 }
 
-export function checkName(checker: Checker, name: string, path: Path): void {
+export function checkName(reader: Reader, name: string, path: Path): void {
   if (NAME.test(name)) return;
   const tidy = name.toLowerCase().replace(/[^a-z0-9_.-]+/g, "-").replace(/^[_.-]+/, "");
   const rule = "Use lower-case letters, digits, _ . and -, and start with a letter or digit";
-  checker.fail("invalid_value", [`"${name}" cannot be a name`, `${rule}${tidy && `, as in ${tidy}`}`], ...path);
+  reader.fail("invalid_value", [`"${name}" cannot be a name`, `${rule}${tidy && `, as in ${tidy}`}`], ...path);
 }
 
-export function checkFieldName(checker: Checker, name: string, path: Path): void {
+export function checkFieldName(reader: Reader, name: string, path: Path): void {
   if (IDENTIFIER.test(name)) return;
   const reason: Reason = [`"${name}" cannot name a field`, "Use letters, digits and _, and do not start with a digit"];
-  checker.fail("invalid_value", reason, ...path);
+  reader.fail("invalid_value", reason, ...path);
 }
 
 /** The node's kind, or `undefined` after reporting that it has none. */
-export function kindOf(checker: Checker, node: Mapping, path: Path): string | undefined {
-  if (isBlank(node.kind)) return checker.fail("missing_key", "Add kind: what the node does, such as reason", ...path);
-  return textOf(node.kind) ?? checker.expected("the name of a kind", node.kind, [...path, "kind"]);
+export function kindOf(reader: Reader, node: Mapping, path: Path): string | undefined {
+  if (isBlank(node.kind)) return reader.fail("missing_key", "Add kind: what the node does, such as reason", ...path);
+  return textOf(node.kind) ?? reader.expected("the name of a kind", node.kind, [...path, "kind"]);
 }
 
 /** The model's name, which is all of the block that is used. */
-export function modelOf(checker: Checker, lm: unknown): unknown {
+export function modelOf(reader: Reader, lm: unknown): unknown {
   if (lm === undefined || lm === null) return undefined;
-  if (!isMapping(lm)) return checker.expected("a mapping such as {model: NAME}", lm, ["lm"]);
-  const { model, ...rest } = checker.group(LM, lm, ["lm"]);
+  if (!isMapping(lm)) return reader.expected("a mapping such as {model: NAME}", lm, ["lm"]);
+  const { model, ...rest } = reader.below(["lm"], () => reader.settings(LM, lm, {}));
   for (const key of Object.keys(rest)) {
-    if (rest[key] !== undefined) checker.warn(`${key} has no effect, since ${HOST_IS_NOT_THE_FILES}`, "lm", key);
+    if (rest[key] !== undefined) reader.warn(hostIgnored(key), "lm", key);
   }
   return model;
 }

@@ -1,9 +1,7 @@
 /** What authoring YAML and IR are both read into, before lowering. Each part keeps its path in the author's file. */
 import type { Path } from "../../../base/issues.ts";
 import type { Mapping } from "../../../base/mapping.ts";
-import { Reader } from "../../../codec/reader.ts";
 import type { FieldType } from "../../../graph/state.ts";
-import type { Fields, Shape } from "../../../settings/shape.ts";
 
 export interface DraftField {
   readonly type: FieldType;
@@ -55,29 +53,4 @@ export function placesOf(nodes: readonly DraftNode[]): Map<string, number> {
   const places = new Map<string, number>();
   nodes.forEach(({ name }, index) => places.set(name, index));
   return places;
-}
-
-/** Checks the author's own keys with the native reader, so that both formats' messages are alike. */
-export class Checker extends Reader {
-  /** The value at `path` as the shape takes it, or `undefined` after reporting why not. */
-  value(shape: Shape, value: unknown, path: Path): unknown {
-    const known = this.issues.length;
-    this.path.push(...path);
-    const checked = this.visit(shape, value);
-    this.path.length = 0;
-    return this.issues.length === known ? checked : undefined;
-  }
-
-  /** The settings at `path` that are not defaults. Those that are wrong are reported, and may be `undefined`. */
-  group(fields: Fields, value: Mapping, path: Path): Mapping {
-    this.path.push(...path);
-    const checked = this.settings(fields, value, {});
-    this.path.length = 0;
-    return checked;
-  }
-
-  /** Reports a value of the wrong form. */
-  expected(wanted: string, found: unknown, path: Path): undefined {
-    return this.fail("invalid_value", `Expected ${wanted}, found ${this.describe(found)}`, ...path);
-  }
 }

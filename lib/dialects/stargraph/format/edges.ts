@@ -1,47 +1,41 @@
 /** Turns rules and the order of declaration into edges. Of a node's edges, the first that holds is taken. */
 import { hintFor } from "../../../base/issues.ts";
-import type { Mapping } from "../../../base/mapping.ts";
 import { END } from "../../../base/types.ts";
 import { foldWords } from "../../../base/verdict.ts";
+import type { EdgeDocument } from "../../../codec/document.ts";
+import type { Reader } from "../../../codec/reader.ts";
 import { approvalIn } from "../nodes/interrupt.ts";
 import { JUDGE_VERDICTS } from "../nodes/presets.ts";
-import type { Checker, Draft, Rule } from "./draft.ts";
+import type { Draft, Rule } from "./draft.ts";
 import { entriesOf, signatureOf } from "./kinds.ts";
 import type { LoweredNode, Surroundings } from "./node.ts";
 
 const MOST_SHARED_EDGES = 100_000;
 const JUDGE_WORDS: ReadonlySet<string> = new Set(JUDGE_VERDICTS);
-const DENIED = { kind: "output", key: "denied" };
-/** How each type that can meet a denial shows it. */
-const DENIALS: ReadonlyMap<unknown, Mapping> = new Map<string, Mapping>([
-  ["std.interrupt", DENIED],
-  ["std.subgraph", DENIED],
-  ["human", { kind: "output", key: "approved", value: false }],
-]);
 
 /** Gives each node's rules in the order in which they are tried. */
-export function rulesByNode({ rules, nodes, places, haltsFirst }: Draft, checker: Checker): (readonly Rule[])[] {
+export function rulesByNode({ rules, nodes, places, haltsFirst }: Draft, reader: Reader): (readonly Rule[])[] {
   const byNode = nodes.map((): Rule[] => []);
   let shared = 0;
   for (const rule of rules) {
     if (rule.node !== undefined) byNode[places.get(rule.node)!]!.push(rule);
     else if ((shared += nodes.length) <= MOST_SHARED_EDGES) { for (const own of byNode) own.push(rule); }
-    else checker.fail("limit", ["Too many rules apply after every node", "Name this one's node"], ...rule.path);
+    else reader.fail("limit", ["Too many rules apply after every node", "Name this one's node"], ...rule.path);
   }
   const rank = (rule: Rule): number => Number(haltsFirst ? rule.target !== undefined : rule.when === undefined);
   for (const own of byNode) if (own.length > 1) own.sort((a, b) => rank(a) - rank(b));
   return byNode;
 }
 
-export function edgesOf(nodes: readonly LoweredNode[], around: Surroundings): Mapping[] {
-  const edges: Mapping[] = [];
+export function edgesOf(nodes: readonly LoweredNode[], around: Surroundings): EdgeDocument[] {
+  const edges: EdgeDocument[] = [];
   nodes.forEach((node, index) => {
     const { name: from, kind } = node.draft;
     const rules = around.rules[index]!;
     const next = nodes[index + 1]?.draft.name ?? END;
     if (kind === "halt") {
       for (const { node, path } of rules) {
-        if (node) around.checker.warn(["A halt ends the run", "Remove its route"], ...path);
+        if (node) around.reader.warn(["A halt ends the run", "Remove its route"], ...path);
       }
       return edges.push({ from, to: END });
     }
@@ -54,14 +48,19 @@ export function edgesOf(nodes: readonly LoweredNode[], around: Surroundings): Ma
     for (const { id, when, target = END } of tested) {
       edges.push({ from, to: target, label: id, condition: { kind: "state", fields: when } });
     }
-    const denial = DENIALS.get(node.settings.type);
-    const place = denial && placeOfDenial(tested, { writesVerdict: denial === DENIED, catchAll: rules[last] });
-    if (place !== undefined) edges.splice(first + place, 0, { from, to: END, label: "denied", condition: denial });
-    const isTotal = tested.length > 0 && routesEveryVerdict(node, tested, around.checker);
+    const { deniedWhen, verdicts } = node.type ?? {};
+    // Where no rule could take a no, the runner ends the branch by itself. Only our own types spell that out.
+    if (deniedWhen && (tested.length > 0 || around.context.builtIn?.has(node.type!))) {
+      const place = placeOfDenial(tested, { writesVerdict: verdicts !== undefined, catchAll: rules[last] });
+      if (place !== undefined) {
+        edges.splice(first + place, 0, { from, to: END, label: "denied", condition: { ...deniedWhen } });
+      }
+    }
+    const isTotal = tested.length > 0 && routesEveryVerdict(node, tested, around.reader);
     if (last >= 0) edges.push({ from, to: rules[last]!.target ?? END, label: rules[last]!.id });
     else if (!isTotal) edges.push({ from, to: next });
     for (const { node, path } of last < 0 ? [] : rules.slice(last + 1)) {
-      if (node) around.checker.warn(`This rule never applies, since ${rules[last]!.id} always does`, ...path);
+      if (node) around.reader.warn(`This rule never applies, since ${rules[last]!.id} always does`, ...path);
     }
   });
   return edges;
@@ -89,7 +88,7 @@ function verdictsOf({ draft: { kind }, settings }: LoweredNode): readonly string
 }
 
 /** Also reports a route for a verdict that the node never gives. */
-function routesEveryVerdict(node: LoweredNode, rules: readonly Rule[], checker: Checker): boolean {
+function routesEveryVerdict(node: LoweredNode, rules: readonly Rule[], reader: Reader): boolean {
   const verdicts = verdictsOf(node);
   if (!verdicts) return false;
   const given = verdicts === JUDGE_VERDICTS ? JUDGE_WORDS : new Set(verdicts.map(foldWords));
@@ -100,7 +99,7 @@ function routesEveryVerdict(node: LoweredNode, rules: readonly Rule[], checker: 
     const word = foldWords(verdict);
     if (given.has(word) && Object.keys(when!).length === 1) routed.add(word);
     else if (!given.has(word) && owner !== undefined) {
-      checker.fail("unknown_key", [`${owner} never gives the verdict ${verdict}`, hintFor(verdict, verdicts)], ...path);
+      reader.fail("unknown_key", [`${owner} never gives the verdict ${verdict}`, hintFor(verdict, verdicts)], ...path);
     }
   }
   return routed.size === given.size;

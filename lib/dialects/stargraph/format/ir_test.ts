@@ -2,9 +2,9 @@ import assert from "node:assert/strict";
 import { graphFromConfig, parseGraph, stringifyGraph } from "../../../../mod.ts";
 import { runAuthored, trail } from "../../../../testdata/authored.ts";
 import { assertRefused, issuesOf } from "../../../../testdata/refusals.ts";
-import { BUILT_IN_CATALOG } from "../../../io/options.ts";
 import { readSource, validDocument } from "../../../io/read.ts";
 import { parseText } from "../../../syntax/text.ts";
+import { BUILT_IN_CATALOG } from "../../all.ts";
 
 const RULES = `
 ir_version: "1.0.0"

@@ -8,7 +8,7 @@ import type { Output } from "../nodes/predict.ts";
 import { signatureFields } from "../nodes/presets.ts";
 import { outputOf, parseSignature } from "../nodes/signature.ts";
 import { parseTemplate } from "../nodes/template_text.ts";
-import * as types from "../../../nodes/mod.ts";
+import * as types from "../mod.ts";
 
 /** A field that is read, and the path of the setting that names it. */
 export type Read = readonly [field: string, setting: Path];

@@ -1,12 +1,17 @@
-/** The front ends of authoring YAML and Stargraph IR, which share one lowering. */
+/** The one lowering of authoring YAML and IR. */
 import { byOption, hintFor, type Issue, issueOf, type Path, type Reason } from "../../../base/issues.ts";
-import { isMapping, type Mapping, mappingOf, sameData } from "../../../base/mapping.ts";
+import { isMapping, mappingOf, sameData } from "../../../base/mapping.ts";
+import type { Catalog } from "../../../codec/catalog.ts";
+import type { CodeSection, EdgeDocument, GraphDocument, NodeDocument } from "../../../codec/document.ts";
+import { Reader } from "../../../codec/reader.ts";
 import { header } from "../../../codec/version.ts";
 import { GRAPH_FIELDS } from "../../../graph/graph_settings.ts";
-import type { FrontEnd, Lowered, LoweringContext } from "../../../io/dialect.ts";
+import { extendsType } from "../../../graph/node.ts";
+import type { Lower, Lowered, LoweringContext } from "../../dialect.ts";
+import { stdSubgraphNode } from "../nodes/steps.ts";
 import { advise } from "./advice.ts";
 import { isBlank } from "./common.ts";
-import { Checker, type Draft } from "./draft.ts";
+import type { Draft } from "./draft.ts";
 import { edgesOf, ruleLine, rulesByNode } from "./edges.ts";
 import { readIr } from "./ir.ts";
 import { KINDS } from "./kinds.ts";
@@ -17,19 +22,19 @@ import { checkAgainstClass, stateOf } from "./state.ts";
 
 const DEFAULT_NAME = GRAPH_FIELDS.byKey.get("name")!.plainDefault;
 
-export const lowerAuthoring: FrontEnd = (source, context) => {
-  const checker = new Checker(context.catalog, context.untyped);
-  return lower(readShortForm(source, checker, context.base), checker, context);
+export const lowerAuthoring: Lower = (source, context) => {
+  const reader = new Reader(context);
+  return lower(readShortForm(source, reader, context.base), reader, context);
 };
 
-export const lowerIr: FrontEnd = (source, context) => {
-  const checker = new Checker(context.catalog, context.untyped);
-  return lower(readIr(source, checker), checker, context);
+export const lowerIr: Lower = (source, context) => {
+  const reader = new Reader(context);
+  return lower(readIr(source, reader), reader, context);
 };
 
-async function lower(draft: Draft, checker: Checker, context: LoweringContext): Promise<Lowered> {
+async function lower(draft: Draft, reader: Reader, context: LoweringContext): Promise<Lowered> {
   const names = [...draft.places.keys()];
-  const around: Surroundings = { context, checker, places: draft.places, rules: rulesByNode(draft, checker) };
+  const around: Surroundings = { context, reader, places: draft.places, rules: rulesByNode(draft, reader) };
   const nodes: MountedNode[] = [];
   for (const node of draft.nodes) {
     const lowered = lowerNode(node, around);
@@ -37,68 +42,65 @@ async function lower(draft: Draft, checker: Checker, context: LoweringContext): 
   }
   const { stateClass } = draft;
   if (stateClass !== undefined) {
-    checkAgainstClass(context.catalog.states?.get(stateClass), draft, nodes, checker);
+    checkAgainstClass(context.states?.get(stateClass), draft, nodes, reader);
   }
-  const state = stateClass ?? stateOf(draft, nodes, checker);
+  const state = stateClass ?? stateOf(draft, nodes, reader);
   const document = header();
   if (draft.name !== DEFAULT_NAME) document.name = draft.name;
   document.mode = "static";
-  if (draft.model !== undefined) document.model = draft.model;
-  if (nodes.some(({ settings }) => routesByOutput(settings, context))) document.route_by_output = false;
-  if (!isBlank(state)) document.state = state;
+  if (draft.model !== undefined) document.model = draft.model as string;
+  // A type that is not known yet might route by its output.
+  if (nodes.some(({ type }) => type?.routesByOutput ?? true)) document.route_by_output = false;
+  if (!isBlank(state)) document.state = state as NonNullable<GraphDocument["state"]>;
   document.entry = names[0] ?? [];
-  document.nodes = mappingOf(names, (_, index) => nodes[index]!.settings);
+  document.nodes = mappingOf(names, (_, index) => nodes[index]!.settings) as Record<string, NodeDocument>;
   document.edges = edgesOf(nodes, around);
   advise(nodes, state, around);
-  for (const { included, settings } of nodes) if (included && draft.model) giveModel(settings.subgraph, draft.model);
-  const code = codeSectionOf(nodes, checker);
+  for (const { included, settings } of nodes) {
+    if (included && draft.model) giveModel(settings.subgraph as GraphDocument, document.model!, context);
+  }
+  const code = codeSectionOf(nodes, reader);
   if (code) document.code = code;
   return {
     document,
     // A placeholder among the defaults is a need, which only a full reading lists.
-    uncheckedNodes: checker.needs.length === 0 ? draft.places : undefined,
-    issues: checker.issues,
-    warnings: checker.warnings,
-    authored: true,
-    restate: restater(draft, nodes, document.edges as Mapping[], context),
+    uncheckedNodes: reader.needs.length === 0 ? draft.places : undefined,
+    issues: reader.issues,
+    warnings: reader.warnings,
+    toSource: sourceFinder(draft, nodes, document.edges, context),
     ruleLines: () => draft.rules.map(ruleLine),
   };
 }
 
 /** Gives the outer graph's model to a mounted one that names none, and to those in it. */
-function giveModel(graph: unknown, model: unknown): void {
+function giveModel(graph: GraphDocument, model: string, catalog: Catalog): void {
   if (!isMapping(graph) || graph.model !== undefined) return;
   graph.model = model;
-  for (const { type, subgraph } of Object.values(graph.nodes ?? {}) as Mapping[]) {
-    if (type === "std.subgraph") giveModel(subgraph, model);
+  for (const { type, subgraph } of Object.values(graph.nodes ?? {})) {
+    if (extendsType(catalog.nodeTypes.get(type), stdSubgraphNode)) giveModel(subgraph as GraphDocument, model, catalog);
   }
 }
 
-/** A type that is not known yet might. */
-function routesByOutput({ type }: Mapping, { catalog }: LoweringContext): boolean {
-  return catalog.nodeTypes.get(type as string)?.routesByOutput ?? true;
-}
-
 /** A document has one section of serialized code, so it takes that of the graphs that it mounts. */
-function codeSectionOf(nodes: readonly MountedNode[], checker: Checker): Mapping | undefined {
-  let section: Mapping | undefined;
+function codeSectionOf(nodes: readonly MountedNode[], reader: Reader): CodeSection | undefined {
+  let section: CodeSection | undefined;
   for (const { included, draft } of nodes) {
     if (!included?.code || sameData(section ??= included.code, included.code)) continue;
     const reason: Reason = [
       "Only one mounted file may hold serialized code",
       "Save this one with references to its functions",
     ];
-    checker.fail("invalid_value", reason, ...draft.path, "spec");
+    reader.fail("invalid_value", reason, ...draft.path, "spec");
   }
   return section;
 }
 
-function restater(
+function sourceFinder(
   draft: Draft,
   nodes: readonly MountedNode[],
-  edges: readonly Mapping[],
-  { catalog }: LoweringContext,
-): Lowered["restate"] {
+  edges: readonly EdgeDocument[],
+  catalog: Catalog,
+): Lowered["toSource"] {
   let rules: Map<unknown, Path> | undefined;
   const nodeNamed = (name: unknown): MountedNode | undefined => nodes[draft.places.get(name as string)!];
   return (issue): Issue => {

@@ -12,11 +12,11 @@ import {
 import { quiet, runAuthored, trail, warningsOf } from "../../../../testdata/authored.ts";
 import { mockModel } from "../../../../testdata/mock_model.ts";
 import { issuesOf } from "../../../../testdata/refusals.ts";
-import { TEMPLATES } from "../scaffolds/mod.ts";
-import { BUILT_IN_CATALOG } from "../../../io/options.ts";
 import { readSource, validDocument } from "../../../io/read.ts";
 import { printDocument } from "../../../io/save.ts";
 import { parseText } from "../../../syntax/text.ts";
+import { BUILT_IN_CATALOG } from "../../all.ts";
+import { SCAFFOLDS } from "../scaffolds/mod.ts";
 
 const ROUTED = "verdict: {type: str, route: true}";
 const LOOP = `
@@ -354,7 +354,7 @@ Deno.test("the parts of a lowered document that are not read again are canonical
   c: {type: int, default: 0x10}
   d: {default: {$secret: KEY}}
 nodes: {a: {kind: extract, input: a, fields: {c: int, e: str}}}`,
-    ...Object.values(TEMPLATES).map(({ files }) => Object.values(files)[0]),
+    ...Object.values(SCAFFOLDS).map(({ files }) => Object.values(files)[0]),
   ];
   for (const text of [...texts, texts[4].replace(/ {2}d:.*\n/, "")]) {
     const lowered = await read(text);

@@ -5,20 +5,24 @@ import { END } from "../../../base/types.ts";
 import { booleanIn } from "../../../base/verdict.ts";
 import { textOf } from "../../../codec/bare.ts";
 import { formOf } from "../../../codec/declarations.ts";
+import type { NodeDocument } from "../../../codec/document.ts";
+import type { Reader } from "../../../codec/reader.ts";
 import { splitReference } from "../../../codec/references.ts";
 import { BASE_FIELDS, type NodeTypeInfo } from "../../../graph/node.ts";
-import type { LoweringContext } from "../../../io/dialect.ts";
-import { BUILT_IN_TYPES } from "../../../nodes/builtin_types.ts";
+import type { LoweringContext } from "../../dialect.ts";
 import { MODEL_STEP } from "../nodes/base.ts";
 import { approvalIn } from "../nodes/interrupt.ts";
-import { HOST_IS_NOT_THE_FILES, isBlank } from "./common.ts";
-import type { Checker, Draft, DraftNode, Rule } from "./draft.ts";
+import { doesNothing, stdPassNode, stdTemplateNode } from "../nodes/steps.ts";
+import { hostIgnored, isBlank } from "./common.ts";
+import type { Draft, DraftNode, Rule } from "./draft.ts";
 import { type Kind, KINDS, NO_USAGE, type Usage } from "./kinds.ts";
 
 export interface LoweredNode {
   readonly draft: DraftNode;
   /** The native node. */
-  readonly settings: Mapping;
+  readonly settings: NodeDocument;
+  /** Absent for a type that is not known yet. */
+  readonly type: NodeTypeInfo | undefined;
   readonly usage: Usage;
   /** Where an interrupt goes when time runs out. */
   readonly afterTimeout?: string | undefined;
@@ -26,7 +30,7 @@ export interface LoweredNode {
 
 export interface Surroundings {
   readonly context: LoweringContext;
-  readonly checker: Checker;
+  readonly reader: Reader;
   readonly places: Draft["places"];
   /** For the node at each place, the rules that apply after it, in the order in which they are tried. */
   readonly rules: readonly (readonly Rule[])[];
@@ -42,30 +46,29 @@ export const REFUSED: Readonly<Record<string, string>> = {
   is_entry: "A run starts at the first node",
 };
 const NATIVE_KEYS: ReadonlyMap<string, string> = new Map([["model_override", "model"], ["subgraph", "spec"]]);
-const BUILT_IN: ReadonlySet<NodeTypeInfo> = new Set(BUILT_IN_TYPES);
 const OPEN: Usage = { ...NO_USAGE, open: true };
 const ISO_DURATION = /^P(?=.)(?:(\d+)W)?(?:(\d+)D)?(?:T(?=.)(?:(\d+)H)?(?:(\d+)M)?(?:(\d+(?:\.\d+)?)S)?)?$/i;
 const SECONDS = [604_800, 86_400, 3600, 60, 1];
 
 /** A node that cannot be lowered. It keeps its name and claims any field, so that its mistake causes no others. */
 export function standIn(draft: DraftNode): LoweredNode {
-  return { draft, settings: { type: "std.pass" }, usage: OPEN };
+  return { draft, settings: { type: stdPassNode.type }, type: stdPassNode, usage: OPEN };
 }
 
 export function lowerNode(draft: DraftNode, around: Surroundings): LoweredNode {
   const { kind, config, configPath, path } = draft;
-  const { checker, context: { catalog } } = around;
+  const { reader, context: catalog } = around;
   if (kind === undefined) return standIn(draft);
   if (draft.spec !== undefined && kind !== "subgraph") {
-    checker.fail("unknown_key", ["Only a subgraph has a spec", "Remove it, or set kind: subgraph"], ...path, "spec");
+    reader.fail("unknown_key", ["Only a subgraph has a spec", "Remove it, or set kind: subgraph"], ...path, "spec");
   }
   const own = KINDS.get(kind);
   const registered = catalog.nodeTypes.get(kind);
-  if (own && registered && !BUILT_IN.has(registered)) {
-    checker.warn([`This is the format's own ${kind}`, "For your type, write kind: MODULE:Export"], ...path, "kind");
+  if (own && registered && !catalog.builtIn?.has(registered)) {
+    reader.warn([`This is the format's own ${kind}`, "For your type, write kind: MODULE:Export"], ...path, "kind");
   }
   const type = own?.type ?? registered;
-  const settings: Mapping = { type: type?.type ?? kind };
+  const settings: NodeDocument = { type: type?.type ?? kind };
   let refused: string[] | undefined;
   for (const key in config) {
     if (Object.hasOwn(REFUSED, key)) (refused ??= []).push(key);
@@ -76,20 +79,20 @@ export function lowerNode(draft: DraftNode, around: Surroundings): LoweredNode {
   if (!own && (type ? formOf(type) === "code" : splitReference(kind))) {
     // The code takes any keys, even those that mean something to a native node.
     const given = mappingOf(Object.keys(config), (key) => (refused?.includes(key) ? config : settings)[key]);
-    return { draft, settings: { type: kind, config: given, max_iterations: null }, usage: OPEN };
+    return { draft, settings: { type: kind, config: given, max_iterations: null }, type, usage: OPEN };
   }
-  refused?.forEach((key) => checker.fail("unknown_key", [`Remove ${key}`, REFUSED[key]], ...configPath, key));
+  refused?.forEach((key) => reader.fail("unknown_key", [`Remove ${key}`, REFUSED[key]], ...configPath, key));
   if (!own) return otherType(draft, settings, around);
 
   let afterTimeout: string | undefined;
-  if (own.type.parent === MODEL_STEP) chooseModel(draft, settings, checker);
-  if (own.type.type === "std.pass") ignoreConfig(draft, settings, checker);
+  if (own.type.parent === MODEL_STEP) chooseModel(draft, settings, reader);
+  if (doesNothing(type)) ignoreConfig(draft, settings, reader);
   else if (kind === "interrupt") afterTimeout = lowerInterrupt(draft, settings, around);
-  else if (kind === "dspy" && takeStub(draft, settings, checker)) {
-    const stub = { type: "std.template", template: "stub-answer", out: "answer" };
-    return { draft, settings: stub, usage: KINDS.get("template")!.usage(stub) };
+  else if (kind === "dspy" && takeStub(draft, settings, reader)) {
+    const stub = { type: stdTemplateNode.type, template: "stub-answer", out: "answer" };
+    return { draft, settings: stub, type: stdTemplateNode, usage: KINDS.get("template")!.usage(stub) };
   }
-  return { draft, settings, usage: own.usage(settings), afterTimeout };
+  return { draft, settings, type, usage: own.usage(settings), afterTimeout };
 }
 
 /** The message for a key that one of the format's own kinds lacks, with the keys as an author writes them. */
@@ -101,17 +104,19 @@ export function unknownSetting(key: string, { type }: Kind): Reason {
 }
 
 /** A native type, built in or the user's, set to go on along its edges as often as they lead to it. */
-function otherType(draft: DraftNode, settings: Mapping, { context: { catalog }, checker }: Surroundings): LoweredNode {
+function otherType(draft: DraftNode, settings: NodeDocument, { context: catalog, reader }: Surroundings): LoweredNode {
   const type = catalog.nodeTypes.get(draft.kind!);
   const typo = type ? {} : spellingHint(draft.kind!, KINDS.keys());
-  if (typo.hint) checker.warn([`${draft.kind} is not a built-in kind`, typo], ...draft.path, "kind");
+  if (typo.hint) reader.warn([`${draft.kind} is not a built-in kind`, typo], ...draft.path, "kind");
   settings.max_iterations ??= null;
-  for (const { fileKey, shape, declaredDefault } of type?.fields.list ?? []) {
+  for (const { key, fileKey, shape, declaredDefault } of type?.fields.list ?? []) {
     // Silence is not consent, so a timeout still ends the run.
-    if (shape.nullable && declaredDefault === END && fileKey !== "on_timeout") settings[fileKey] ??= null;
+    if (shape.nullable && declaredDefault === END && key !== (type!.gate?.timeout ?? "onTimeout")) {
+      settings[fileKey] ??= null;
+    }
   }
   const field = textOf(settings.output_key);
-  return { draft, settings, usage: field === undefined ? OPEN : { ...OPEN, writes: [[field, "any"]] } };
+  return { draft, settings, type, usage: field === undefined ? OPEN : { ...OPEN, writes: [[field, "any"]] } };
 }
 
 /** Version 1 is the tool of that name, unless the caller gave a tool under the full id. */
@@ -128,35 +133,33 @@ function take(settings: Mapping, key: string): unknown {
   return value;
 }
 
-function chooseModel({ configPath }: DraftNode, settings: Mapping, checker: Checker): void {
+function chooseModel({ configPath }: DraftNode, settings: Mapping, reader: Reader): void {
   if ("model" in settings) settings.model_override = take(settings, "model");
   if (settings.api_base === undefined && settings.api_key_env === undefined) return;
   for (const key of ["api_base", "api_key_env"]) {
-    if (!isBlank(take(settings, key))) {
-      checker.warn(`${key} has no effect, since ${HOST_IS_NOT_THE_FILES}`, ...configPath, key);
-    }
+    if (!isBlank(take(settings, key))) reader.warn(hostIgnored(key), ...configPath, key);
   }
 }
 
-function ignoreConfig({ kind, config, configPath }: DraftNode, settings: Mapping, checker: Checker): void {
+function ignoreConfig({ kind, config, configPath }: DraftNode, settings: Mapping, reader: Reader): void {
   for (const key in config) {
     if (key === "description" || key === "metadata" || Object.hasOwn(REFUSED, key)) continue;
     take(settings, key);
-    checker.warn([`${key} has no effect on a node of kind ${kind}`, "Remove it"], ...configPath, key);
+    reader.warn([`${key} has no effect on a node of kind ${kind}`, "Remove it"], ...configPath, key);
   }
 }
 
-function takeStub({ configPath }: DraftNode, settings: Mapping, checker: Checker): boolean {
+function takeStub({ configPath }: DraftNode, settings: Mapping, reader: Reader): boolean {
   const stub = take(settings, "stub") ?? false;
-  return booleanIn(textOf(stub) ?? "") ?? checker.expected("true or false", stub, [...configPath, "stub"]) ?? false;
+  return booleanIn(textOf(stub) ?? "") ?? reader.expected("true or false", stub, [...configPath, "stub"]) ?? false;
 }
 
 /** Gives the node that a timeout leads to, if any. */
 function lowerInterrupt({ name, configPath }: DraftNode, settings: Mapping, around: Surroundings): string | undefined {
-  const { checker, places } = around;
+  const { reader, places } = around;
   if (!isBlank(take(settings, "requested_capability"))) {
     const message = "requested_capability has no effect: whoever can resume the run may answer";
-    checker.warn(message, ...configPath, "requested_capability");
+    reader.warn(message, ...configPath, "requested_capability");
   }
   const place = places.get(name)!;
   const rules = around.rules[place]!;
@@ -171,7 +174,7 @@ function lowerInterrupt({ name, configPath }: DraftNode, settings: Mapping, arou
   if (typeof timeout === "string") {
     const parts = ISO_DURATION.exec(timeout)?.slice(1);
     settings.timeout = parts?.reduce((sum, part = "0", index) => sum + Number(part) * SECONDS[index]!, 0) ??
-      checker.fail(
+      reader.fail(
         "invalid_value",
         "Write seconds as a bare number, or a duration such as PT5M",
         ...configPath,
@@ -183,7 +186,7 @@ function lowerInterrupt({ name, configPath }: DraftNode, settings: Mapping, arou
   const target = /^goto:\s*(.*)$/.exec(textOf(action) ?? "")?.[1];
   if (target === undefined || !places.has(target)) {
     const problem = target === undefined ? "Unknown action" : `No node is named ${target}`;
-    return checker.fail("invalid_value", [problem, `Write halt, or "goto:NODE"`], ...configPath, "on_timeout");
+    return reader.fail("invalid_value", [problem, `Write halt, or "goto:NODE"`], ...configPath, "on_timeout");
   }
   settings.on_timeout = "continue";
   return target;

@@ -5,6 +5,7 @@ import { byTag, object, ref, type SchemaWriter, TEXT } from "../../../codec/json
 import type { NodeTypeInfo } from "../../../graph/node.ts";
 import { MODEL_STEP } from "../nodes/base.ts";
 import { PYTHON_TYPES } from "../nodes/signature.ts";
+import { doesNothing } from "../nodes/steps.ts";
 import { LM, NAME } from "./common.ts";
 import { KINDS } from "./kinds.ts";
 import { REFUSED } from "./node.ts";
@@ -45,9 +46,9 @@ const LOWERED: Readonly<
 
 export function authoringSchema(writer: SchemaWriter, { nodeTypes }: Catalog): { root: Mapping; definitions: Mapping } {
   const own = [...KINDS].map(([kind, { type }]) => [kind, type] as const);
-  const hidden = (name: string): boolean => KINDS.has(name) || name.startsWith("chain.");
-  const kinds = [...own, ...[...nodeTypes].filter(([name]) => !hidden(name))];
-  const offered = kinds.filter(([kind]) => !kind.startsWith("std."));
+  const kinds = [...own, ...[...nodeTypes].filter(([name]) => !KINDS.has(name))];
+  // Our own types are offered as kinds only.
+  const offered = kinds.filter(([kind, type]) => KINDS.has(kind) || !own.some(([, ours]) => ours === type));
   const kind = {
     description: "What the node does",
     anyOf: [{
@@ -67,7 +68,7 @@ export function authoringSchema(writer: SchemaWriter, { nodeTypes }: Catalog): {
 
 function kindSchema(writer: SchemaWriter, kind: string, type: NodeTypeInfo): Mapping {
   // These kinds pass over any config.
-  if (KINDS.has(kind) && type.type === "std.pass") return {};
+  if (KINDS.has(kind) && doesNothing(type)) return {};
   const { keys = {}, fills, needs } = KINDS.has(kind) && LOWERED[kind] || {};
   const fields = type.fields.list.filter(({ fileKey }) => !Object.hasOwn(REFUSED, fileKey) && fileKey !== fills);
   return object({

@@ -3,18 +3,16 @@ import { z } from "zod";
 import { isMapping, type Mapping } from "../../../base/mapping.ts";
 import type { NodeContext } from "../../../graph/context.ts";
 import { defineNodeType, type NodeType } from "../../../graph/node.ts";
-import { origins } from "../../../graph/origin.ts";
 import { setting } from "../../../graph/setting.ts";
 import { askModel } from "../../../model/ask.ts";
-import { jsonIn } from "../../../model/json.ts";
+import { jsonIn, programIn } from "../../../model/json.ts";
 import { asText } from "../../../model/messages.ts";
 import { toolboxOf, toolLoop } from "../../../model/tool_loop.ts";
 import { allowStores } from "../../../nodes/services.ts";
-import type { StdCodeSettings, StdRagSettings, StdReactSettings } from "../../../nodes/settings.gen.ts";
-import { programIn } from "../../promptise/nodes/program.ts";
-import { inputField, MODEL_STEP } from "./base.ts";
-import { readField, writing } from "./fields.ts";
+import { inputField, MODEL_STEP, readField, writing } from "./base.ts";
 import { messagesFor, predict } from "./predict.ts";
+import { JUDGE_VERDICTS } from "./presets.ts";
+import type { StdCodeSettings, StdRagSettings, StdReactSettings } from "./settings.gen.ts";
 
 /** Does work as a tool call, so that it is on the step's record and a replay does not repeat it. */
 async function recorded<T>(
@@ -60,6 +58,8 @@ export const stdCodeNode: NodeType<StdCodeSettings> = defineNodeType({
     input: inputField("task"),
     timeoutS: z.number().positive().max(600).default(30).describe("Seconds that the program may run"),
   },
+  family: "tool",
+  verdicts: () => JUDGE_VERDICTS,
   run: async (context) => {
     const { settings: { instructions, input, timeoutS, modelOverride }, signal } = context;
     const messages = messagesFor([
@@ -90,7 +90,7 @@ function codeIn(reply: string): string {
 
 const STORE = z.object({
   provider: z.enum(["folder", "sqlite_doc"]).default("folder").describe("A folder of text files, or a SQLite file"),
-  path: z.string().describe("The folder or file, from the graph's file"),
+  path: setting.path().describe("The folder or file, from the graph's file"),
   tableName: z.string().optional().describe("The table of a SQLite store, if it is not documents"),
 });
 
@@ -116,7 +116,7 @@ export const stdRagNode: NodeType<StdRagSettings, "stores"> = defineNodeType({
       const { searchStores } = await import("../retrieval/search.ts");
       const warnings: string[] = [];
       const onWarning = (message: string): number => warnings.push(message);
-      const reach = { file: origins.get(context.graph), folders: context.service(allowStores) };
+      const reach = { file: context.file, folders: context.service(allowStores) };
       const hits = await searchStores(stores, query, { k, scanLimit, signal, onWarning, reach });
       return { hits, warnings };
     });

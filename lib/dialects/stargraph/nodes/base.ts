@@ -1,19 +1,69 @@
-/** What the `std.*` types start from. None has a budget of its own: the run's step limit guards loops. */
+/** What the `std.*` types start from, and how they read and write named state fields. */
 import { z } from "zod";
+import { suggest } from "../../../base/issues.ts";
+import { type Mapping, mappingOf } from "../../../base/mapping.ts";
+import type { State } from "../../../base/types.ts";
+import { booleanIn } from "../../../base/verdict.ts";
+import type { NodeContext, NodeOutcome } from "../../../graph/context.ts";
 import { defineNodeType, type NodeType } from "../../../graph/node.ts";
-import type { StdModelSettings } from "../../../nodes/settings.gen.ts";
-import { modelOverride } from "../../promptise/nodes/shared_settings.ts";
+import { emptyValue, type FieldType, type StateField } from "../../../graph/state.ts";
+import type { NodeTraits } from "../../../graph/traits.ts";
+import { asText } from "../../../model/messages.ts";
+import { modelOverride } from "../../../nodes/settings.ts";
+import type { StdModelSettings } from "./settings.gen.ts";
 
-export const NO_BUDGET = { maxIterations: null } as const;
+export const STD: { readonly defaults: { maxIterations: null } } & Pick<NodeTraits<unknown>, "caption"> = {
+  defaults: { maxIterations: null },
+  caption: ({ type }) => ({ kind: type.type.replace(/^std\./, "") }),
+};
 
 /** The parent of the types that call the model. */
 export const MODEL_STEP: NodeType<StdModelSettings> = defineNodeType({
   type: "std.model",
   settings: { modelOverride },
-  defaults: NO_BUDGET,
+  ...STD,
 });
 
 /** The setting that names the one field that the model is shown. */
 export function inputField(name: string): z.ZodDefault<z.ZodString> {
   return z.string().default(name).describe("The state field that the model is shown");
+}
+
+/** The traits of a type that shows a person's no as `denied` in its output, and as a verdict of the graph's choosing. */
+export const SHOWS_DENIAL: Pick<NodeTraits<unknown>, "deniedWhen" | "verdicts"> = {
+  deniedWhen: { kind: "output", key: "denied" },
+  verdicts: () => undefined,
+};
+
+/** A field's value. Throws if the state has no such field. */
+export function readField(state: State, name: string): unknown {
+  if (Object.hasOwn(state, name)) return state[name];
+  throw new Error(`The state has no field ${name}. Declare it, or write it first${suggest(name, Object.keys(state))}`);
+}
+
+/** The number that a text spells, if it spells one. */
+export function numberIn(text: string): number | undefined {
+  return /^\s*[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?\s*$/i.test(text) ? Number(text) : undefined;
+}
+
+/** A value in the form that a field of this type holds, where it has one. Anything else is left as it is. */
+export function asType(type: FieldType, value: unknown): unknown {
+  if (value === null || value === undefined) return value;
+  if (type === "string") return asText(value);
+  if (typeof value !== "string") return value;
+  if (type === "boolean") return booleanIn(value) ?? value;
+  return type === "number" || type === "integer" ? numberIn(value) ?? value : value;
+}
+
+/** Each value as its declared field holds it, so that a score suits both `str` and `float`. */
+export function fitted(values: Mapping, fields: Readonly<Record<string, StateField>>): Mapping {
+  return mappingOf(Object.keys(values), (name) => {
+    const type = fields[name]?.type ?? "any";
+    return asType(type, values[name]) ?? emptyValue(type);
+  });
+}
+
+/** The outcome of a node whose output is the fields that it writes. */
+export function writing({ graph }: NodeContext<unknown>, values: Mapping): NodeOutcome {
+  return { output: values, delta: fitted(values, graph.settings.state) };
 }

@@ -1,14 +1,14 @@
 import { z } from "zod";
-import { isMapping } from "../../../base/mapping.ts";
+import { isMapping, type Mapping } from "../../../base/mapping.ts";
 import type { NodeContext, NodeOutcome } from "../../../graph/context.ts";
+import { verdictAt } from "../../../graph/edge.ts";
 import { type BaseSettings, defineNodeType, type NodeType } from "../../../graph/node.ts";
+import type { WiredNode } from "../../../graph/wiring.ts";
 import { asText } from "../../../model/messages.ts";
 import { readApproval } from "../../../nodes/approval/answer.ts";
-import { afterRefusal } from "../../../nodes/approval/denial.ts";
-import type { StdInterruptSettings } from "../../../nodes/settings.gen.ts";
-import { NO_BUDGET } from "./base.ts";
-import { readField, writing } from "./fields.ts";
+import { readField, SHOWS_DENIAL, STD, writing } from "./base.ts";
 import { labelOf } from "./predict.ts";
+import type { StdInterruptSettings } from "./settings.gen.ts";
 
 const MOST_ASKS = 3;
 
@@ -31,13 +31,26 @@ export const stdInterruptNode: NodeType<StdInterruptSettings, "prompt"> = define
     timeout: z.number().positive().nullable().default(null).describe("Seconds to wait for the handler"),
     onTimeout: z.enum(["fail", "continue"]).default("fail").describe("What happens when no answer comes in time"),
   },
-  defaults: NO_BUDGET,
+  ...STD,
+  ...SHOWS_DENIAL,
+  family: "person",
+  routing: (node) => routesEveryAnswer(node) ? { otherwise: "never" } : {},
   run: runInterrupt,
 });
 
 /** Whether a verdict means yes or no, if it means either. */
 export function approvalIn(verdict: string): boolean | undefined {
   return readApproval(verdict.replace(/^pass$/i, "yes").replace(/^fail$/i, "no"));
+}
+
+/** Whether an approval's edges route a yes, each of its verdicts, a denial and a timeout. */
+function routesEveryAnswer(
+  { settings: { expects, onTimeout, verdicts }, edges }: WiredNode<StdInterruptSettings>,
+): boolean {
+  const routed = edges.flatMap((edge) => verdictAt(edge) ?? []);
+  const tests = (key: string): boolean => edges.some(({ condition }) => (condition as Mapping | null)?.key === key);
+  return expects === "approval" && tests("denied") && (onTimeout === "fail" || tests("timed_out")) &&
+    routed.some(approvalIn) && [verdicts].flat().every((verdict) => routed.includes(verdict));
 }
 
 async function runInterrupt(context: NodeContext<StdInterruptSettings & BaseSettings>): Promise<NodeOutcome> {
@@ -59,7 +72,7 @@ async function runInterrupt(context: NodeContext<StdInterruptSettings & BaseSett
     // A slip in typing a choice should not end the run.
     if (unclear && isMenu && asks < MOST_ASKS) continue;
     const output = { answer, verdict, denied, timed_out: false };
-    return { ...writing(context, { [out]: answer, verdict }), output, ...denied && afterRefusal(context, null, null) };
+    return { ...writing(context, { [out]: answer, verdict }), output, denial: denied ? { by: "person" } : undefined };
   }
 }
 

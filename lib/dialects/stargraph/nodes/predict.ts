@@ -8,7 +8,7 @@ import { askUntil, valueOf } from "../../../model/ask.ts";
 import { jsonIn } from "../../../model/json.ts";
 import { asText, shorten } from "../../../model/messages.ts";
 import type { Checked } from "../../../model/schema.ts";
-import { asType } from "./fields.ts";
+import { asType } from "./base.ts";
 
 /** One value that the model is asked for. */
 export interface Output {

@@ -1,6 +1,6 @@
 /** Reads a DSPy signature such as `question, context -> answer, sure: bool`. */
+import type { ReasonParts } from "../../../base/issues.ts";
 import type { FieldType } from "../../../graph/state.ts";
-import type { Checked } from "../../../model/schema.ts";
 import type { Output } from "./predict.ts";
 
 export interface Signature {
@@ -21,18 +21,20 @@ export const PYTHON_TYPES: ReadonlyMap<string, FieldType> = new Map([
 const QUOTED = /"([^"]*)"|'([^']*)'/g;
 const FIELD = /^([\p{L}_][\p{L}\p{N}\p{M}_]*)\s*(?::\s*(\S.*))?$/su;
 
-export function parseSignature(text: string): Checked<Signature> {
+export function parseSignature(text: string): { value: Signature; problem?: undefined } | { problem: ReasonParts } {
   const sides = split(text, "->").map((side) => split(side, ",").map((field) => FIELD.exec(field.trim())));
   if (sides.length !== 2 || sides.flat().includes(null)) {
-    return { problem: "Expected inputs and outputs by name, such as question, context -> answer, sure: bool" };
+    return { problem: ["Expected inputs and outputs by name, such as question, context -> answer, sure: bool"] };
   }
   const [inputs, outputs] = sides as [RegExpExecArray[], RegExpExecArray[]];
   const types = new Map<string, Output>();
   for (const [, name, type = "str"] of [...inputs, ...outputs]) {
-    if (types.has(name!)) return { problem: `The signature names ${name} twice. Rename one` };
+    if (types.has(name!)) return { problem: [`The signature names ${name} twice`, "Rename one"] };
     const output = outputOf(type);
     if (!output) {
-      return { problem: `Unknown type ${type}. Use ${[...PYTHON_TYPES.keys()].join(", ")}, list[str] or Literal["a"]` };
+      return {
+        problem: [`Unknown type ${type}`, `Use ${[...PYTHON_TYPES.keys()].join(", ")}, list[str] or Literal["a"]`],
+      };
     }
     types.set(name!, output);
   }

@@ -4,15 +4,14 @@ import { type Mapping, mappingOf } from "../../../base/mapping.ts";
 import type { State } from "../../../base/types.ts";
 import type { NodeContext, NodeOutcome } from "../../../graph/context.ts";
 import type { Graph } from "../../../graph/graph.ts";
-import { type BaseSettings, defineNodeType, type NodeType } from "../../../graph/node.ts";
+import { type BaseSettings, defineNodeType, type NodeType, type NodeTypeInfo } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
-import { fieldChangedBy, NOTES } from "../../../graph/state.ts";
+import { fieldChangedBy } from "../../../graph/state.ts";
 import type { Step } from "../../../graph/step.ts";
 import { runCalls, toolboxOf } from "../../../model/tool_loop.ts";
-import { afterRefusal } from "../../../nodes/approval/denial.ts";
-import type { StdSubgraphSettings, StdTemplateSettings, StdToolSettings } from "../../../nodes/settings.gen.ts";
-import { NO_BUDGET } from "./base.ts";
-import { fitted, readField, writing } from "./fields.ts";
+import { isDeniedByPerson } from "../../../nodes/approval/denial.ts";
+import { fitted, readField, SHOWS_DENIAL, STD, writing } from "./base.ts";
+import type { StdSubgraphSettings, StdTemplateSettings, StdToolSettings } from "./settings.gen.ts";
 import { fillTemplate, templateProblem } from "./template_text.ts";
 
 function fieldMap(description: string): z.ZodDefault<z.ZodRecord<z.ZodString, z.ZodString>> {
@@ -28,9 +27,14 @@ function gather(map: Readonly<Record<string, string>>, state: State): Mapping {
 export const stdPassNode: NodeType<Record<never, never>> = defineNodeType({
   type: "std.pass",
   summary: "Does nothing",
-  defaults: NO_BUDGET,
+  ...STD,
   run: () => ({}),
 });
+
+/** Whether a type is `std.pass`, or extends it with no behaviour of its own. */
+export function doesNothing(type: NodeTypeInfo | undefined): boolean {
+  return type?.run === stdPassNode.run;
+}
 
 /** Fills a text from the state. Writes the field that `out` names. */
 export const stdTemplateNode: NodeType<StdTemplateSettings, "template" | "out"> = defineNodeType({
@@ -40,10 +44,10 @@ export const stdTemplateNode: NodeType<StdTemplateSettings, "template" | "out"> 
     template: z.string().describe("The text, with {field} for each value"),
     out: z.string().describe("The state field that receives the text"),
   },
-  defaults: NO_BUDGET,
+  ...STD,
   check({ template }) {
     const problem = typeof template === "string" ? templateProblem(template) : undefined;
-    return problem === undefined ? undefined : ["template", problem];
+    return problem && ["template", ...problem];
   },
   run: (context) => {
     const { template, out } = context.settings;
@@ -61,7 +65,8 @@ export const stdToolNode: NodeType<StdToolSettings, "tool"> = defineNodeType({
     static: z.record(z.string(), z.unknown()).default({}).describe("The fixed value of each other argument"),
     out: z.string().default("tool_result").describe("The state field that receives the result"),
   },
-  defaults: NO_BUDGET,
+  ...STD,
+  family: "tool",
   check({ inputs, static: fixed }) {
     const both = Object.keys(fixed).find((name) => Object.hasOwn(inputs, name));
     return both === undefined ? undefined : ["static", `The argument ${both} is also in inputs`, "Remove one"];
@@ -89,7 +94,8 @@ export const stdSubgraphNode: NodeType<StdSubgraphSettings, "subgraph"> = define
     maxSteps: z.int().min(1).max(10_000).nullable().default(null).describe("The most steps of the inner graph"),
     subgraph: setting.graph().describe("The graph to run"),
   },
-  defaults: NO_BUDGET,
+  ...STD,
+  ...SHOWS_DENIAL,
   run: runSubgraph,
 });
 
@@ -106,10 +112,12 @@ async function runSubgraph(context: NodeContext<StdSubgraphSettings & BaseSettin
   const named = Object.keys(outputs).length > 0;
   const changed = named
     ? []
-    : [...new Set(deltas.flatMap(Object.keys))].filter((name) => shares || Object.hasOwn(state, fieldChangedBy(name)));
+    : [...new Set(deltas.flatMap(Object.keys))].filter((name) =>
+      shares || Object.hasOwn(state, name) || Object.hasOwn(state, fieldChangedBy(name))
+    );
   // A field that gathers its changes takes each of them. Its whole value would repeat what went in.
   const gathers = (name: string): boolean =>
-    name === "messages" || NOTES.has(name) ||
+    name === "messages" || fieldChangedBy(name) !== name ||
     (context.graph.settings.state[name]?.update ?? "overwrite") !== "overwrite";
   const additions = changed.filter(gathers)
     .flatMap((name) => deltas.filter((delta) => Object.hasOwn(delta, name)).map((delta) => ({ [name]: delta[name] })));
@@ -123,15 +131,13 @@ async function runSubgraph(context: NodeContext<StdSubgraphSettings & BaseSettin
   return {
     output: { fields: values, denied, ...denied && { verdict } },
     delta: [fitted(values, context.graph.settings.state), ...additions],
-    ...denied && afterRefusal(context, null, null),
+    denial: denied ? { by: "person" } : undefined,
   };
 }
 
-/** The verdict of the denial that a run ended on, if it did. A halt after the denial does nothing about it. */
+/** The verdict of the person's no that a run ended on, if it did. A halt after it does nothing about it. */
 function closingDenial(graph: Graph, steps: readonly Step[]): string | undefined {
-  const last = steps.findLast(({ node }) => graph.node(node).type.type !== stdPassNode.type);
-  const type = last && graph.node(last.node).type.type;
-  if (type === "human") return last!.output?.approved === false ? "denied" : undefined;
-  const asks = type === "std.interrupt" || type === "std.subgraph";
-  return asks && last!.output?.denied ? last!.output.verdict : undefined;
+  const last = steps.findLast(({ node }) => !doesNothing(graph.nodes.get(node)?.type));
+  if (!last || !isDeniedByPerson(last)) return undefined;
+  return typeof last.output?.verdict === "string" ? last.output.verdict : "denied";
 }

@@ -1,7 +1,8 @@
 /** Templates: `{field}`, `{field!r}` and `{field:>8.2f}` are filled, and any other brace stays as typed. */
+import type { ReasonParts } from "../../../base/issues.ts";
 import type { State } from "../../../base/types.ts";
 import { asText } from "../../../model/messages.ts";
-import { readField } from "./fields.ts";
+import { readField } from "./base.ts";
 import { formatValue, isFormatSpec } from "./format_spec.ts";
 
 /** A place for a field's value. */
@@ -15,7 +16,7 @@ export interface Slot {
 export interface Template {
   readonly parts: readonly (string | Slot)[];
   /** The first thing that looks like a field and cannot be one. */
-  readonly problem: string | undefined;
+  readonly problem: ReasonParts | undefined;
 }
 
 const BRACES = /[{}]/g;
@@ -40,7 +41,7 @@ export function parseTemplate(text: string): Template {
   const parts: (string | Slot)[] = [];
   /** Where each open brace is, or -1 for a doubled one. Only the latter is closed by `}}`. */
   const open: number[] = [];
-  let problem: string | undefined;
+  let problem: ReasonParts | undefined;
   let from = 0;
   for (let at = nextBrace(text, 0); at >= 0; at = nextBrace(text, Math.max(at + 1, from))) {
     const opens = text[at] === "{";
@@ -56,8 +57,12 @@ export function parseTemplate(text: string): Template {
       const [whole, field, conversion, spec] = slot;
       parts.push(text.slice(from, at), { field: field!, conversion, spec });
       from = at + whole.length;
-      if (conversion && !"rsa".includes(conversion)) problem ??= `${whole} has no conversion !${conversion}. Use !r`;
-      if (spec && !isFormatSpec(spec)) problem ??= `${whole} has an unknown format. Use one like >8 or .2f. ${AS_TEXT}`;
+      if (conversion && !"rsa".includes(conversion)) {
+        problem ??= [`${whole} has no conversion !${conversion}`, "Use !r"];
+      }
+      if (spec && !isFormatSpec(spec)) {
+        problem ??= [`${whole} has an unknown format`, `Use one like >8 or .2f. ${AS_TEXT}`];
+      }
     } else if (doubled && (opens || open.at(-1) === -1)) {
       if (opens) open.push(-1);
       else open.pop();
@@ -66,19 +71,19 @@ export function parseTemplate(text: string): Template {
     } else if (opens) {
       open.push(at);
       const path = matchAt(PATH, text, at)?.[0];
-      if (path) problem ??= `${path} is not a field's name. Name a whole field. ${AS_TEXT}`;
+      if (path) problem ??= [`${path} is not a field's name`, `Name a whole field. ${AS_TEXT}`];
     } else if (open.at(-1) !== -1) open.pop();
   }
   parts.push(text.slice(from));
   for (const at of open) {
     const unclosed = at < 0 ? undefined : matchAt(NAME_AT_START, text, at)?.[0];
-    if (unclosed) problem ??= `${unclosed} is never closed. Add }, or write {{ for a brace`;
+    if (unclosed) problem ??= [`${unclosed} is never closed`, "Add }, or write {{ for a brace"];
   }
   return { parts, problem };
 }
 
 /** Why a template cannot be filled, if it cannot. Only a brace that opens no plain slot can be the cause. */
-export function templateProblem(text: string): string | undefined {
+export function templateProblem(text: string): ReasonParts | undefined {
   return /\{(?![a-z_]\w*\})/i.test(text) ? parseTemplate(text).problem : undefined;
 }
 

@@ -1,4 +1,4 @@
-import { explainingFileErrors } from "../../../base/files/errors.ts";
+import { explainingFileErrors } from "../../../base/files/paths.ts";
 import { suggest } from "../../../base/issues.ts";
 import { locateStore, type Reach } from "./locate.ts";
 import type { Document, Source, Store } from "./store.ts";

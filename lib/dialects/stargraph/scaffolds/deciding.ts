@@ -1,7 +1,8 @@
 /** The templates in which a person or a label decides the way on. */
-import { bundle, type Template } from "./template.ts";
+import type { Scaffold } from "../../dialect.ts";
+import { bundle } from "./template.ts";
 
-export const HITL_APPROVAL: Template = bundle({
+export const HITL_APPROVAL: Scaffold = bundle({
   name: "hitl-approval",
   summary: "Proposes a plan, and goes on only if a person approves it",
   use: "Use it ahead of a step that is costly or hard to undo",
@@ -34,7 +35,7 @@ routes:
   ],
 });
 
-export const TRIAGE_ROUTER: Template = bundle({
+export const TRIAGE_ROUTER: Scaffold = bundle({
   name: "triage-router",
   summary: "Labels an item as urgent, routine or irrelevant, and handles each kind its own way",
   use: "Use it on a stream of tickets, mail or alerts",

@@ -1,7 +1,8 @@
 /** The templates that make something, and try again until it passes. */
-import { bundle, type Template } from "./template.ts";
+import type { Scaffold } from "../../dialect.ts";
+import { bundle } from "./template.ts";
 
-export const CODING_AGENT: Template = bundle({
+export const CODING_AGENT: Scaffold = bundle({
   name: "coding-agent",
   summary: "Writes a JavaScript program, runs it in a sandbox and mends it until a review passes",
   use: "Use it for tasks that are better computed than guessed",
@@ -47,7 +48,7 @@ routes:
   ],
 });
 
-export const EVALUATOR_OPTIMIZER: Template = bundle({
+export const EVALUATOR_OPTIMIZER: Scaffold = bundle({
   name: "evaluator-optimizer",
   summary: "Drafts a text and revises it until a judge accepts it",
   use: "Use it when you can say what a good result looks like",

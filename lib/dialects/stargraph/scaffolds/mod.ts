@@ -1,12 +1,10 @@
+import type { Scaffold } from "../../dialect.ts";
 import { HITL_APPROVAL, TRIAGE_ROUTER } from "./deciding.ts";
 import { CODING_AGENT, EVALUATOR_OPTIMIZER } from "./drafting.ts";
 import { DEEP_RESEARCH, ORCHESTRATOR_WORKERS, RAG_QA, RESEARCH_BOT } from "./research.ts";
-import type { Template } from "./template.ts";
-
-export type { Template };
 
 /** The starting points that `graphkeep new` offers, by name. */
-export const TEMPLATES: Readonly<Record<string, Template>> = {
+export const SCAFFOLDS: Readonly<Record<string, Scaffold>> = {
   "research-bot": RESEARCH_BOT,
   "coding-agent": CODING_AGENT,
   "deep-research": DEEP_RESEARCH,

@@ -5,7 +5,7 @@ import { loadGraph, parseGraph, stringifyGraph } from "../../../../mod.ts";
 import { runAuthored, trail } from "../../../../testdata/authored.ts";
 import { calls, promptOf } from "../../../../testdata/mock_model.ts";
 import { testFolder } from "../../../../testdata/test_folder.ts";
-import { TEMPLATES } from "./mod.ts";
+import { SCAFFOLDS } from "./mod.ts";
 
 const options = {
   tools: { "std.web_search": () => "A hit", "std.fetch_page": () => "A page" },
@@ -41,7 +41,7 @@ const RUNS = {
   ],
 };
 
-for (const [name, { files, folder: isBundle, input }] of Object.entries(TEMPLATES)) {
+for (const [name, { files, folder: isBundle, input }] of Object.entries(SCAFFOLDS)) {
   Deno.test(`${name} runs to its end by each branch${isBundle ? ", alone and mounted as its SKILL.md says" : ""}`, async () => {
     using folder = testFolder({
       ...Object.fromEntries(Object.entries(files).map(([path, text]) => [join(name, path), text])),

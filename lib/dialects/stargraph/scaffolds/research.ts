@@ -1,11 +1,13 @@
 /** The templates that look things up. */
-import { bundle, type Template } from "./template.ts";
+import type { Scaffold } from "../../dialect.ts";
+import { bundle } from "./template.ts";
 
 const SEARCH_FLAG = "--searxng-url SEARCH_URL";
 
-export const RESEARCH_BOT: Template = {
+export const RESEARCH_BOT: Scaffold = {
   summary: "Researches a question on the web until a judge accepts the answer",
   input: "question",
+  format: "authoring",
   folder: false,
   files: {
     "research-bot.yaml": `# Researches a question on the web until a judge accepts the answer.
@@ -31,7 +33,7 @@ routes:
   },
 };
 
-export const DEEP_RESEARCH: Template = bundle({
+export const DEEP_RESEARCH: Scaffold = bundle({
   name: "deep-research",
   summary: "Researches a question on the web in rounds, each filling the gaps of the last",
   use: "Use it for broad questions that one search will not settle",
@@ -76,7 +78,7 @@ routes:
   ],
 });
 
-export const ORCHESTRATOR_WORKERS: Template = bundle({
+export const ORCHESTRATOR_WORKERS: Scaffold = bundle({
   name: "orchestrator-workers",
   summary: "Splits a task into parts, works through them with tools and sums up",
   use: "Use it when a task has several parts that each need looking up",
@@ -110,7 +112,7 @@ nodes:
   ],
 });
 
-export const RAG_QA: Template = bundle({
+export const RAG_QA: Scaffold = bundle({
   name: "rag-qa",
   summary: "Answers a question from your documents, and checks the answer against them",
   use: "Use it when answers must come from a known set of texts",

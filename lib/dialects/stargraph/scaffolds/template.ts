@@ -1,14 +1,4 @@
-/** What `graphkeep new` writes. The texts are in modules, since a registry ships no other files. */
-export interface Template {
-  /** What the graph does, in one line. */
-  readonly summary: string;
-  /** The state field that a run is given. */
-  readonly input: string;
-  /** Whether the files go in a folder of the template's name. The graph is then `graph.yaml`. */
-  readonly folder: boolean;
-  /** Each file's text, by its relative path. */
-  readonly files: Readonly<Record<string, string>>;
-}
+import type { Scaffold } from "../../dialect.ts";
 
 interface Bundle {
   readonly name: string;
@@ -32,7 +22,7 @@ interface Bundle {
 }
 
 /** A graph with its SKILL.md. */
-export function bundle({ name, summary, use, input, output, ...rest }: Bundle): Template {
+export function bundle({ name, summary, use, input, output, ...rest }: Bundle): Scaffold {
   const skill = `---
 name: ${name}
 description: ${summary}. ${use}.
@@ -70,5 +60,11 @@ nodes:
 ${rest.tips.map((tip) => `- ${tip}`).join("\n")}
 `;
   const graph = `# ${summary}. See SKILL.md.\nid: ${name}\n${rest.graph.trimStart()}`;
-  return { summary, input, folder: true, files: { "graph.yaml": graph, "SKILL.md": skill, ...rest.more } };
+  return {
+    format: "authoring",
+    summary,
+    input,
+    folder: true,
+    files: { "graph.yaml": graph, "SKILL.md": skill, ...rest.more },
+  };
 }

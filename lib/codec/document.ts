@@ -1,0 +1,106 @@
+/**
+ * A graph as plain data, in the one form that saving writes and reading gives: snake_case keys in declared order,
+ * no defaults, and names in place of code. Where reading reported an issue, a part may be missing or as it was typed.
+ *
+ * @module
+ */
+import type { Issue, Path } from "../base/issues.ts";
+import type { Mapping } from "../base/mapping.ts";
+import type { Join } from "../graph/edge.ts";
+import type { Graph } from "../graph/graph.ts";
+import type { GraphSettings } from "../graph/graph_settings.ts";
+import type { FieldType } from "../graph/state.ts";
+
+/** A function or a schema: a `specifier:export`, or a serializer's data. */
+export type StoredCode = string | { readonly $code: unknown };
+
+export type GraphDocument = {
+  version?: number;
+  written_by?: string;
+  name?: string;
+  mode?: GraphSettings["mode"];
+  model?: string;
+  /** The fields, or a reference to them. */
+  state?: Record<string, { readonly type?: FieldType } & Mapping> | string;
+  entry?: string | readonly string[];
+  nodes?: Record<string, NodeDocument>;
+  edges?: EdgeDocument[];
+  loops?: Record<string, { readonly max_iterations: number; readonly exit_to?: string }>;
+  joins?: Record<string, { readonly mode: Join["mode"] } & Mapping>;
+  /** Only at the top of a file. */
+  code?: CodeSection;
+  /** The graph's other settings, a dialect's among them. */
+  [setting: string]: unknown;
+};
+
+export type NodeDocument = {
+  type: string;
+  /** Only a nested node has one. A graph's own are named by their keys. */
+  name?: string;
+  [setting: string]: unknown;
+};
+
+export type ComponentDocument = { component: string; [setting: string]: unknown };
+
+export type EdgeDocument = {
+  from: string;
+  to: string | readonly string[];
+  label?: string;
+  priority?: number;
+  condition?: ({ readonly kind: string } & Mapping) | { readonly ref: StoredCode };
+  router?: StoredCode;
+  parallel?: boolean;
+  group?: string;
+  filter?: StoredCode;
+};
+
+/** What a serializer saved for the whole document. */
+export type CodeSection = { serializer: string; modules?: string[]; shared?: unknown };
+
+/** The `type` of a function node that a file refers to as a whole. */
+export const REF_TYPE = "ref";
+
+/** Keys beside the settings. `code` is the serializer's section, at the top of any document. */
+export const GRAPH_KEYS: ReadonlySet<string> = new Set(["version", "written_by", "code"]);
+export const NODE_KEYS: ReadonlySet<string> = new Set(["type", "name"]);
+export const COMPONENT_KEYS: ReadonlySet<string> = new Set(["component"]);
+
+/** Something outside the file that it takes to link or run a graph. */
+export interface Need {
+  /** `code` is a serializer's data. The rest are named after what supplies them. */
+  readonly kind:
+    | "reference"
+    | "code"
+    | "serializer"
+    | "module"
+    | "tool"
+    | "node_type"
+    | "component"
+    | "secret"
+    | "attach";
+  /** The reference, or the name to supply. Empty for `code`. */
+  readonly name: string;
+  /** The setting that needs it. */
+  readonly path: Path;
+  /** What a reference or code must turn out to be. */
+  readonly wanted?: "function" | "schema" | "node" | "node_type" | "state";
+  /** For `code`, the `{ $code }` in the document. */
+  readonly stored?: { readonly $code: unknown };
+}
+
+export type Built = Map<NodeDocument | GraphDocument, Mapping | Graph>;
+
+/** What the first phase of loading gives. */
+export interface Reading<Document = GraphDocument> {
+  readonly document: Document;
+  readonly code: CodeSection | undefined;
+  readonly needs: readonly Need[];
+  readonly issues: readonly Issue[];
+  /** What reading had to build for its checks, and linking can use as it is: nodes' settings, or the whole graph. */
+  readonly built?: Built;
+}
+
+/** The value at a path of a document. */
+export function valueAtPath(document: unknown, path: Path): unknown {
+  return path.reduce((value, key) => (value as Mapping | undefined)?.[key], document);
+}

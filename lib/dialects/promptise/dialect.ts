@@ -1,0 +1,21 @@
+/** Promptise. Its files are in the native format, so it brings no format of its own. */
+import * as types from "./mod.ts";
+import type { Dialect } from "../dialect.ts";
+import { PREBUILT_MODULES } from "./format/schemas.ts";
+import { VERSION_1 } from "./format/version_1.ts";
+import { poolNode } from "./nodes/autonomous.ts";
+import { NOTES } from "./nodes/conversation.ts";
+import { runFlagged } from "./nodes/flags.ts";
+import { reviewFields } from "./nodes/review.ts";
+
+export const promptise: Dialect<{ reads: never; writes: never; settings: never }> = {
+  title: "Core types",
+  nodeTypes: Object.values(types),
+  defaultType: types.promptNode,
+  modules: PREBUILT_MODULES,
+  migrations: [VERSION_1],
+  review: reviewFields,
+  sharedLists: NOTES,
+  poolNode,
+  runFlagged,
+};

@@ -1,0 +1,39 @@
+/** Version 1 of the native format, which only Promptise wrote. */
+import type { Cursor } from "../../../base/cursor.ts";
+import type { Reason } from "../../../base/issues.ts";
+import { isMapping } from "../../../base/mapping.ts";
+import { textOf } from "../../../codec/bare.ts";
+import type { Migration } from "../../../codec/version.ts";
+import { subgraphNode } from "../nodes/subgraph.ts";
+
+export const VERSION_1: Migration = {
+  version: 1,
+  renamedTypes: { fanout: "fan_out" },
+  checkGraph({ edges }, holder, cursor) {
+    // No other type held a graph then, so a graph in any other has lost nothing.
+    if (Array.isArray(edges) && (!holder || holder === subgraphNode)) refuseLostConditions(edges, cursor);
+  },
+};
+
+/**
+ * Version 1 wrote a conditional edge as its label alone. Read as it stands, such an edge is always taken
+ * and hides the node's other edges.
+ */
+function refuseLostConditions(edges: readonly unknown[], cursor: Cursor): void {
+  const labelled = new Map<string | undefined, number>();
+  const counts = new Map<string | undefined, number>();
+  edges.forEach((edge, index) => {
+    if (!isMapping(edge) || edge.condition || edge.router || edge.parallel) return;
+    const from = textOf(edge.from);
+    counts.set(from, (counts.get(from) ?? 0) + 1);
+    if (edge.label && !labelled.has(from)) labelled.set(from, index);
+  });
+  for (const [from, index] of labelled) {
+    if (counts.get(from) === 1) continue;
+    const reason: Reason = [
+      `Version 1 kept an edge's label but not its condition, so ${from} would always take the same edge`,
+      "Add the condition",
+    ];
+    cursor.fail("missing_key", reason, "edges", index);
+  }
+}

@@ -1,0 +1,24 @@
+/** What the package exports of Promptise's node types. Each value here loads without being registered. */
+export type * from "./nodes/settings.gen.ts";
+export type * from "./nodes/signatures.ts";
+export { autonomousNode } from "./nodes/autonomous.ts";
+export { codeActionNode } from "./nodes/code_action.ts";
+export { guardNode } from "./nodes/guard.ts";
+export { humanNode } from "./nodes/human.ts";
+export { fanOutNode, parallelNode } from "./nodes/parallel.ts";
+export { promptNode } from "./nodes/prompt.ts";
+export {
+  critiqueNode,
+  justifyNode,
+  observeNode,
+  planNode,
+  reflectNode,
+  synthesizeNode,
+  thinkNode,
+  validateNode,
+} from "./nodes/reasoning.ts";
+export { loopNode, retryNode } from "./nodes/repeat.ts";
+export { routerNode } from "./nodes/router.ts";
+export { subgraphNode } from "./nodes/subgraph.ts";
+export { toolNode } from "./nodes/tool.ts";
+export { transformNode } from "./nodes/transform.ts";

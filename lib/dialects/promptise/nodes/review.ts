@@ -1,0 +1,80 @@
+/** What `check` warns of in these types: checks that check nothing, and state fields that seem misspelt. */
+import { formatPath, hintFor, nearest, type Path } from "../../../base/issues.ts";
+import { cached, isMapping } from "../../../base/mapping.ts";
+import { conditionKind, edgeName } from "../../../graph/edge.ts";
+import { hasFlag } from "../../../graph/flags.ts";
+import type { Warn } from "../../../graph/traits.ts";
+import type { WiredNode, Wiring } from "../../../graph/wiring.ts";
+import type { GuardSettings, HumanSettings, PromptSettings } from "./settings.gen.ts";
+
+/** The state fields that a graph declares, and all that it can have. With none declared it can have any, so both are empty. */
+type StateFields = Readonly<Record<"declared" | "known", ReadonlySet<string>>>;
+
+const fieldsByWiring = new WeakMap<Wiring, StateFields>();
+
+function stateFieldsOf(wiring: Wiring): StateFields {
+  return cached(fieldsByWiring, wiring, ({ graph: { settings: { state } }, nodes }) => {
+    const declared = new Set(isMapping(state) ? Object.keys(state) : []);
+    if (declared.size === 0) return { declared, known: declared };
+    const written = ({ name, settings, nested }: WiredNode): string[] => [
+      ...typeof settings.outputKey === "string" ? [settings.outputKey] : [],
+      `${name}_output`,
+      ...nested.flatMap(written),
+    ];
+    const shared = ["messages", "plan", "observations", "reflections"];
+    return { declared, known: new Set([...declared, ...shared, ...[...nodes.values()].flatMap(written)]) };
+  });
+}
+
+/** Code may write fields that nothing declares, so only a near miss is reported. */
+function warnOfMisspelling(name: unknown, among: ReadonlySet<string>, path: Path, warn: Warn): void {
+  const near = typeof name === "string" && !among.has(name) ? nearest(name, among) : undefined;
+  if (near === undefined) return;
+  warn("unknown_key", path, [`No state field is named ${name}`, { hint: `did you mean ${near}? If not, declare it` }]);
+}
+
+/** Any type's `inputKeys` and `outputKey` name state fields, since the flags take them so. */
+export function reviewFields({ node: { given }, wiring, path }: WiredNode, warn: Warn): void {
+  const { declared, known } = stateFieldsOf(wiring);
+  for (const [index, name] of Array.isArray(given.inputKeys) ? given.inputKeys.entries() : []) {
+    warnOfMisspelling(name, known, [...path, "input_keys", index], warn);
+  }
+  warnOfMisspelling(given.outputKey, declared, [...path, "output_key"], warn);
+}
+
+export function reviewHuman(
+  { settings: { promptTemplate }, wiring, path }: WiredNode<HumanSettings>,
+  warn: Warn,
+): void {
+  for (const [, name] of typeof promptTemplate === "string" ? promptTemplate.matchAll(/(?<!\{)\{([\w-]+)[.}]/g) : []) {
+    warnOfMisspelling(name, stateFieldsOf(wiring).known, [...path, "prompt_template"], warn);
+  }
+}
+
+function hasGuards({ guards }: Pick<GuardSettings, "guards">): boolean {
+  return !Array.isArray(guards) || guards.length > 0;
+}
+
+export function reviewGuard({ settings, wiring, path }: WiredNode<GuardSettings>, warn: Warn): void {
+  if (!hasGuards(settings)) warn("idle_guard", path, ["The node has no guards, so everything passes", "Add guards"]);
+  const [key, fields] = [settings.targetKey, stateFieldsOf(wiring).known];
+  if (typeof key !== "string" || fields.size === 0 || fields.has(key)) return;
+  const problem = `No state field or output_key is named ${key}`;
+  warn("idle_guard", [...path, "target_key"], [problem, "Declare it, or correct the name", hintFor(key, fields)]);
+}
+
+export function reviewPrompt(node: WiredNode<PromptSettings>, warn: Warn): void {
+  const { name, settings, edges, path, type } = node;
+  const [validates, hasSchema] = [hasFlag(node, "validate_output"), settings.outputSchema !== null];
+  // A gate has the flag by default, so giving it other flags means giving that too.
+  if (validates && !hasSchema && "flags" in node.node.given && !type.gate) {
+    const problem = "validate_output has no schema to check against";
+    warn("idle_guard", [...path, "flags"], [problem, "Add output_schema, or remove the flag"]);
+  }
+  if (hasGuards(settings) || (hasSchema && validates)) return;
+  edges.forEach((edge, place) => {
+    if (conditionKind(edge) !== "guard_failed") return;
+    const problem = `The edge ${edgeName(edge)} waits for a failed check, but ${formatPath([name])} has none`;
+    warn("idle_guard", node.pathOfEdge(place), [problem, "Add guards, or output_schema with the validate_output flag"]);
+  });
+}

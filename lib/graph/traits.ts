@@ -1,0 +1,87 @@
+/**
+ * What the runner, `check` and pictures know of a node type. They never go by its name, so a type that extends
+ * another is treated as that one is.
+ *
+ * @module
+ */
+import type { IssueCode, Path, Reason } from "../base/issues.ts";
+import type { NodeContext } from "./context.ts";
+import type { Condition, ConditionFunction, Edge } from "./edge.ts";
+import type { Graph } from "./graph.ts";
+import type { GraphNode } from "./node.ts";
+import type { Routing, WiredNode } from "./wiring.ts";
+
+/** The settings by which a type that says yes or no routes each. They must be nullable targets. */
+export interface Gate {
+  /** Where a yes goes. */
+  readonly yes: string;
+  /** Where a no goes. */
+  readonly no: string;
+  /** Where to go when no answer comes in time. */
+  readonly timeout?: string;
+  /** What messages call each, such as "an approval" and "a denial". */
+  readonly words?: { readonly yes: string; readonly no: string };
+}
+
+/** Nodes of one family share a colour in pictures. */
+export type Family = "model" | "decision" | "person" | "tool" | "data";
+
+/** What a picture writes in a node's box, where that is not the usual. */
+export interface Caption {
+  /** Stands in for the node's name. */
+  readonly title?: string | undefined;
+  /** Stands in for the type's name. */
+  readonly kind?: string | undefined;
+  /** The tool that it calls, where no setting of that kind holds it. */
+  readonly tool?: string | undefined;
+  /** The most times that it repeats its work within one step. */
+  readonly repeats?: number | undefined;
+  /** Set if every node of the type waits for all its sources, so that its join needs no word. */
+  readonly alwaysJoins?: boolean | undefined;
+}
+
+/** Reports a warning. `path` starts at the top of the document, as a node's own `path` does. */
+export type Warn = (code: IssueCode, path: Path, reason: Reason) => void;
+
+/** Says why a run must not start with these edges leaving the node. `leadsBack` says if a target can return to it. */
+export type RouteCheck = (
+  node: GraphNode,
+  edges: readonly Edge[],
+  leadsBack: (target: string) => boolean,
+) => string | undefined;
+
+/** A type has its parent's traits, apart from those that it declares itself. */
+export interface NodeTraits<Settings = never> {
+  /** Whether keys of the output, such as `route`, may choose the next node. */
+  readonly routesByOutput?: boolean;
+  /** Set it for a type that asks a person. No output can then route past it to a node that lies behind it. */
+  readonly asksPerson?: boolean;
+  /** Set it for a type that tries again by itself. The `retryable` flag then adds no attempts. */
+  readonly retries?: boolean;
+  /** For a type that says yes or no. A run is refused if only its no could take a route that is meant for its yes. */
+  readonly gate?: Gate;
+  /** The condition that holds after a person's no. Formats whose nodes lead to the next by default add it as an edge. */
+  readonly deniedWhen?: Exclude<Condition, ConditionFunction>;
+  /** For a type that writes the state field `verdict`: every word that it may write, if its settings fix them. */
+  readonly verdicts?: (settings: Settings) => readonly string[] | undefined;
+  /** Set it if a graph that routes no verdict of this type has most likely forgotten to. */
+  readonly mustRouteVerdict?: boolean;
+  /** Says why a run must not start with these edges leaving the node, if it must not. */
+  readonly checkRoutes?: RouteCheck;
+  /** For a node that reads `context.steps`: whether it starts only when every step of an earlier wave is over. */
+  readonly waitsForEarlier?: (node: GraphNode, graph: Graph) => boolean;
+  /** For a node with a join that runs again when only some of its sources do: how many branches to wait for. */
+  readonly joinSize?: (
+    name: string,
+    run: Pick<NodeContext<unknown>, "graph" | "stepsOf">,
+    isFirst: boolean,
+  ) => number | undefined;
+  /** Corrects what `check` and pictures take its routing to be. */
+  readonly routing?: (node: WiredNode<Settings>, usual: Routing) => Partial<Routing>;
+  /** Gives `check` its warnings about a node. The parent's are given too. */
+  readonly review?: (node: WiredNode<Settings>, warn: Warn) => void;
+  /** Its colour in pictures. Default: `model` if a setting holds a model, and otherwise `data`. */
+  readonly family?: Family;
+  /** What pictures write in its box. */
+  readonly caption?: (node: WiredNode<Settings>) => Caption;
+}

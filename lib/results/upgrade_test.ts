@@ -1,0 +1,42 @@
+import assert from "node:assert/strict";
+import { loadGraph, loadResult, resumeGraph } from "../../mod.ts";
+import { pathOf, stored } from "../../testdata/runs.ts";
+import { encode, unseal } from "../restate/protocol.ts";
+
+const sample = (name) => new URL(`../../testdata/results/${name}`, import.meta.url);
+const denialsIn = ({ steps }) => Object.fromEntries(steps.map(({ node, denial }) => [node, denial]));
+
+function never() {
+  return false;
+}
+
+Deno.test("each no in a result of version 1 is a denial, and still keeps a join shut", async () => {
+  const paused = await loadResult(sample("v1_denials.json"));
+  assert.deepEqual(denialsIn(paused), {
+    screen: { by: "guard" },
+    legal: { by: "person", blocks: "sign" },
+    inner: { by: "person" },
+  });
+  assert.deepEqual(denialsIn(paused.steps.find(({ runs }) => runs).runs[0]), { audit: { by: "person" } });
+  assert.deepEqual(await stored(paused), paused);
+
+  const graph = await loadGraph(sample("v1_denials.graph.yaml"), { modules: { "./code.ts": { never } } });
+  const result = await resumeGraph(graph, paused, { answer: "yes" });
+  assert.equal(result.status, "done");
+  assert.match(pathOf(result), /finance fund$/);
+});
+
+Deno.test("the steps in Restate's messages of version 1 are upgraded, and no later ones", () => {
+  const step = { node: "ask", chose: { barred: "pay" }, output: { approved: false, timed_out: false }, toolCalls: [] };
+  const call = { node: "fetch", toolCalls: [{ error: "Timed out after 0.5 s" }, { error: "Refused" }] };
+  const earlier = { steps: [step], unfinished: [call] };
+  const upgraded = unseal(encode({ version: 1, earlier })).earlier;
+  assert.deepEqual(upgraded.steps[0], {
+    node: "ask",
+    denial: { by: "person", blocks: "pay" },
+    output: step.output,
+    toolCalls: [],
+  });
+  assert.deepEqual(upgraded.unfinished[0].toolCalls.map(({ timedOut }) => timedOut), [true, undefined]);
+  assert.deepEqual(unseal(encode({ version: 2, earlier })).earlier, earlier);
+});
