@@ -120,7 +120,8 @@ Deno.test("nothing tests a node type's name", () => {
 Deno.test("a no has one name", () => {
   assert.deepEqual(linesWith(/\b(barred|Denied)\b/, (path) => path !== "lib/results/upgrade.ts"), []);
   // The older short form is documented, so these files turn it into a denial and back.
-  const mayKnow = /graph\/(context|step)|runner\/(execute|execution|routing)|results\/(layout|upgrade)|nodes\/flags/;
+  const mayKnow =
+    /graph\/(context|node|step)|runner\/(execute|execution|routing)|results\/(layout|upgrade)|nodes\/flags/;
   assert.deepEqual(linesWith(/\bguardFailed\b/, (path) => !mayKnow.test(path)), []);
 });
 

@@ -51,7 +51,6 @@ export type { Placeholder, PlaceholderOptions, RuntimeOnly, Secret } from "./lib
 export type { NamedTool, Tool, ToolBinding, Tools } from "./lib/settings/tool.ts";
 
 // Nodes
-
 export { allowStores } from "./lib/nodes/services.ts";
 export { functionNode, type FunctionNodeOptions, type NodeFunction } from "./lib/graph/function_node.ts";
 export { type Flag, FLAGS, type FlagShorthands } from "./lib/graph/flags.ts";

@@ -144,13 +144,6 @@ export type NodeRun<Settings> = (
   inherited: (context: NodeContext<Settings>) => Awaitable<NodeOutcome>,
 ) => Awaitable<NodeOutcome>;
 
-/** The outcome with a guard's no in both its forms, whichever it was given in. */
-export function withGuardFailed(outcome: NodeOutcome): NodeOutcome {
-  const { denial, guardFailed } = outcome ?? {};
-  if (guardFailed && !denial) return { ...outcome, denial: { by: "guard" } };
-  return denial?.by === "guard" && guardFailed === undefined ? { ...outcome, guardFailed: true } : outcome;
-}
-
 /** Something that the host of a run offers to node types, such as a connection or a permission. */
 export interface Service<T> {
   /** Pairs the service with its value, for the `services` option of a run. */

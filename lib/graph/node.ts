@@ -9,7 +9,7 @@ import { build, type Builder, defaultOf, KIND, withDefaults } from "../settings/
 import { Filler } from "../settings/fill.ts";
 import { type Declaration, type Fields, fieldsOf } from "../settings/shape.ts";
 import { setOf } from "../settings/slot.ts";
-import { type NodeContext, type NodeOutcome, type NodeRun, withGuardFailed } from "./context.ts";
+import type { NodeContext, NodeOutcome, NodeRun } from "./context.ts";
 import { type Flag, FLAGS, type FlagShorthands, foldFlagShorthands, hasFlagShorthands } from "./flags.ts";
 import type { Options, OptionsArgument, RequiredIn, SettingsOf } from "./options.ts";
 import { setting } from "./setting.ts";
@@ -282,4 +282,11 @@ function declare(own: Declaration = {}, parent?: NodeTypeInfo, defaults: object 
   }
   const entries = Object.entries(all);
   return Object.fromEntries(entries.sort(([a], [b]) => Number(a in TRAILING) - Number(b in TRAILING)));
+}
+
+/** The outcome with a guard's no in both its forms, whichever it was given in. */
+export function withGuardFailed(outcome: NodeOutcome): NodeOutcome {
+  const { denial, guardFailed } = outcome ?? {};
+  if (guardFailed && !denial) return { ...outcome, denial: { by: "guard" } };
+  return denial?.by === "guard" && guardFailed === undefined ? { ...outcome, guardFailed: true } : outcome;
 }

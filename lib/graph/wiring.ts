@@ -17,7 +17,8 @@ import type { Gate } from "./traits.ts";
 /** The node that a spent budget leads to when nothing else is declared. */
 export const ERROR_NODE = "__error__";
 
-const WIRING_KINDS = ["target", "node", "graph"] as const;
+const TARGETS_AND_NODES = ["target", "node"] as const;
+const GRAPHS = ["graph"] as const;
 
 /** A graph's nodes, each with its wiring. Edges and settings that name a missing node are let through. */
 export class Wiring {
@@ -156,7 +157,9 @@ export class WiredNode<Settings = State> {
 
   /** The graphs that its settings hold. */
   get graphs(): readonly Wiring[] {
-    return this.#held("graph").map(({ value, path }) => new Wiring(value as Graph, [...this.path, ...path]));
+    return findSettings(this.type.fields, this.settings, GRAPHS).map(({ value, path }) =>
+      new Wiring(value as Graph, [...this.path, ...path])
+    );
   }
 
   /** Each of its own settings that names a node or `END`, labelled by its key. */
@@ -172,7 +175,7 @@ export class WiredNode<Settings = State> {
     let nested = 0;
     return this.#held().flatMap(({ shape, value }) => {
       if (shape.kind === "node") return this.nested[nested++]!.namedTargets;
-      return shape.kind === "target" && value !== END ? value as string : [];
+      return value !== END ? value as string : [];
     });
   }
 
@@ -200,8 +203,8 @@ export class WiredNode<Settings = State> {
     return this.edges.some((edge) => /^(guard_failed|denied)$/.test(conditionKind(edge)!)) ? "edges" : "end";
   }
 
-  #held(kind?: (typeof WIRING_KINDS)[number]): readonly FoundSetting[] {
-    this.#found ??= findSettings(this.type.fields, this.settings, WIRING_KINDS);
+  #held(kind?: "target" | "node"): readonly FoundSetting[] {
+    this.#found ??= findSettings(this.type.fields, this.settings, TARGETS_AND_NODES);
     return kind ? this.#found.filter(({ shape }) => shape.kind === kind) : this.#found;
   }
 }

@@ -15,7 +15,7 @@ import { readTextFile } from "./file.ts";
 export interface ReadOptions
   extends Catalog, Partial<Inclusion>, Partial<Pick<LoweringContext, "tools" | "modules" | "movedTo">> {}
 
-/** A read graph. Its `issues` and `needs` have the native document's paths until `place` restates them. */
+/** A read graph. Its `issues` and `needs` have the native document's paths until `place` has changed them. */
 export interface GraphReading extends Reading {
   readonly dialect: FormatName;
   /** Already placed. */
@@ -59,7 +59,6 @@ export async function readSource(source: Source, options: ReadOptions): Promise<
     if (format) {
       const include = (file: URL): Promise<FileReading> =>
         readGraphFile(file, { ...options, included, including: pathTo(file, { ...options, included }), movedTo: base });
-
       lowered = await (await format.lower())(root, { ...reading, modules, include });
       for (const issue of [...lowered.issues, ...lowered.warnings]) own.add(issue);
     }

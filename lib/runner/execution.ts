@@ -11,17 +11,11 @@ import {
   prefixed,
 } from "../base/issues.ts";
 import type { Awaitable, State } from "../base/types.ts";
-import {
-  type NestedOutcome,
-  type NestedRun,
-  type NodeContext,
-  type NodeOutcome,
-  withGuardFailed,
-} from "../graph/context.ts";
+import type { NestedOutcome, NestedRun, NodeContext, NodeOutcome } from "../graph/context.ts";
 import type { Edge } from "../graph/edge.ts";
 import { hasFlag } from "../graph/flags.ts";
 import type { Graph } from "../graph/graph.ts";
-import type { BaseSettings, GraphNode } from "../graph/node.ts";
+import { type BaseSettings, type GraphNode, withGuardFailed } from "../graph/node.ts";
 import type { Snapshot } from "../graph/snapshot.ts";
 import type { FailureCode, Step, StepStatus } from "../graph/step.ts";
 import { readApproval } from "../nodes/approval/answer.ts";

@@ -1,11 +1,12 @@
 /** Wiring that loads and runs, but most likely not as its author meant. */
-import { inspect } from "node:util";
+import { Cursor } from "../base/cursor.ts";
 import { hintFor, type Issue, issueOf, type Reason } from "../base/issues.ts";
 import type { Mapping } from "../base/mapping.ts";
 import { reachedFrom } from "../base/reach.ts";
 import { END } from "../base/types.ts";
 import { foldWords } from "../base/verdict.ts";
 import { isUnknownType } from "../codec/stand_ins.ts";
+import { encodeValue } from "../codec/value_encoder.ts";
 import { DIALECTS } from "../dialects/all.ts";
 import { conditionKind, type Edge, edgeName, HiddenEdges, someTargets, verdictAt } from "../graph/edge.ts";
 import type { Warn } from "../graph/traits.ts";
@@ -79,9 +80,7 @@ function checkShadows(node: WiredNode, warn: Warn): void {
   node.edges.forEach((edge, place) => {
     if (edge.parallel) return;
     const { condition } = edge;
-    const key = typeof condition === "function"
-      ? condition
-      : inspect(condition, { depth: null, maxStringLength: null, maxArrayLength: null });
+    const key = typeof condition === "function" ? condition : JSON.stringify(encodeValue(condition, new Cursor()));
     const same = byCondition.get(key);
     const earlier = same ??
       (leastConfident && confidenceOf(leastConfident) <= confidenceOf(edge) ? leastConfident : undefined);

@@ -12,6 +12,7 @@ import { asText } from "../../../model/messages.ts";
 import { modelOverride } from "../../../nodes/settings.ts";
 import type { StdModelSettings } from "./settings.gen.ts";
 
+/** None has a budget of its own, since the run's step limit guards loops. Pictures leave out the prefix. */
 export const STD: { readonly defaults: { maxIterations: null } } & Pick<NodeTraits<unknown>, "caption"> = {
   defaults: { maxIterations: null },
   caption: ({ type }) => ({ kind: type.type.replace(/^std\./, "") }),
