@@ -12,11 +12,11 @@ export function once<T>(load: () => T): () => T {
 }
 
 /** A longer delay overflows, and the timer fires at once. */
-export const LONGEST_TIMER_MS: number = 2 ** 31 - 1;
+export const MAX_TIMER_MS: number = 2 ** 31 - 1;
 
 /** Starts a timer, and gives the function that cancels it. */
 export function after(milliseconds: number, act: () => void): () => void {
-  const timer = setTimeout(act, Math.min(milliseconds, LONGEST_TIMER_MS));
+  const timer = setTimeout(act, Math.min(milliseconds, MAX_TIMER_MS));
   return () => clearTimeout(timer);
 }
 

@@ -97,7 +97,7 @@ export function frozen<T>(value: T): T {
 }
 
 /** A deep copy that is the caller's to change, with each text and key passed through `text`, and each list through `list`. */
-export function thawed<T>(value: T, text?: Copying["text"], list?: Copying["list"]): T {
+export function deepClone<T>(value: T, text?: Copying["text"], list?: Copying["list"]): T {
   return copyOf(value, { shares: () => false, text, list }) as T;
 }
 

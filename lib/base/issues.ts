@@ -136,7 +136,7 @@ export function explanationOf(error: unknown): Explanation {
   return error instanceof ExplainedError ? error.explanation : { message: messageOf(error) };
 }
 
-const MOST_ISSUES_IN_MESSAGE = 50;
+const MAX_ISSUES_IN_MESSAGE = 50;
 
 /** Thrown when a graph cannot be built, saved or loaded exactly. It holds every problem found. */
 export class GraphSerializationError extends Error {
@@ -145,7 +145,7 @@ export class GraphSerializationError extends Error {
 
   /** Lists the first issues in the message and keeps them all. */
   constructor(issues: readonly Issue[], options?: ErrorOptions) {
-    const lines = issues.slice(0, MOST_ISSUES_IN_MESSAGE).map(formatIssue);
+    const lines = issues.slice(0, MAX_ISSUES_IN_MESSAGE).map(formatIssue);
     if (issues.length > lines.length) lines.push(`and ${issues.length - lines.length} more, in error.issues`);
     const dialect = issues.find((issue) => issue.dialect)?.dialect;
     const heading = `${dialect ? `${dialect}: ` : ""}${issues.length} problems`;
@@ -190,7 +190,7 @@ export function formatPath(path: Path): string {
 }
 
 /** The same error with its issues changed, and put in the order of the text. Other errors pass through. */
-export function reissued(error: unknown, change: (issues: readonly Issue[]) => readonly Issue[]): unknown {
+export function mapIssues(error: unknown, change: (issues: readonly Issue[]) => readonly Issue[]): unknown {
   if (!(error instanceof GraphSerializationError)) return error;
   const issues = change(error.issues);
   if (error instanceof FormatNewerError) return new FormatNewerError(error.required, error.supported, issues[0]!);
@@ -212,19 +212,19 @@ export function messageOf(error: unknown): string {
 }
 
 // Bounds the search, so that many mistakes in a large graph are still reported in linear time.
-const MOST_CANDIDATES = 200;
-const LONGEST_NAME = 100;
-const MOST_LISTED = 12;
+const MAX_CANDIDATES = 200;
+const MAX_NAME = 100;
+const MAX_LISTED = 12;
 
 /** The known name that `typed` most likely misspells. */
 export function nearest(typed: string, known: Iterable<string>, mostSlips = 3): string | undefined {
-  if (typed.length > LONGEST_NAME) return undefined;
+  if (typed.length > MAX_NAME) return undefined;
   const wanted = typed.toLowerCase();
   let best: string | undefined;
   let bestDistance = Math.min(mostSlips, Math.max(1, Math.floor(typed.length / 2.5))) + 1;
   let tried = 0;
   for (const name of known) {
-    if (++tried > MOST_CANDIDATES) break;
+    if (++tried > MAX_CANDIDATES) break;
     if (Math.abs(name.length - typed.length) >= bestDistance) continue;
     const edits = distance(wanted, name.toLowerCase());
     // Two letters swapped are one slip, not two.
@@ -242,8 +242,8 @@ export function hintFor(subject: string, known: Names): IssueDetails {
   const likely = spellingHint(subject, names());
   if (likely.hint) return likely;
   const listed: string[] = [];
-  for (const name of names()) if (listed.push(name.slice(0, LONGEST_NAME)) > MOST_LISTED) break;
-  if (listed.length > MOST_LISTED) listed[MOST_LISTED] = "...";
+  for (const name of names()) if (listed.push(name.slice(0, MAX_NAME)) > MAX_LISTED) break;
+  if (listed.length > MAX_LISTED) listed[MAX_LISTED] = "...";
   return listed.length === 0 ? likely : { subject, hint: `choose from ${listed.join(", ")}` };
 }
 
@@ -260,7 +260,7 @@ export function suggest(typed: string, known: Names): string {
 }
 
 /** Gives `a, b or c`. */
-export function oneOfWords(words: readonly string[]): string {
+export function describeChoices(words: readonly string[]): string {
   return words.length < 2 ? words.join() : `${words.slice(0, -1).join(", ")} or ${words.at(-1)}`;
 }
 

@@ -3,7 +3,10 @@
 export type Links = ReadonlyMap<string, readonly string[]>;
 
 /** The nodes that can be reached from `starts`, nearest first. The search goes only as far as it is read. */
-export function* reachedFrom(starts: readonly string[], next: (node: string) => readonly string[]): Generator<string> {
+export function* reachableFrom(
+  starts: readonly string[],
+  next: (node: string) => readonly string[],
+): Generator<string> {
   const reached = new Set(starts);
   for (const node of reached) {
     yield node;
@@ -12,7 +15,7 @@ export function* reachedFrom(starts: readonly string[], next: (node: string) => 
 }
 
 /** The nodes reached from `starts` and not yet `seen`, as a depth-first search leaves them. */
-export function finishOrder(starts: readonly string[], links: Links, seen: Set<string> = new Set()): string[] {
+export function postOrder(starts: readonly string[], links: Links, seen: Set<string> = new Set()): string[] {
   const order: string[] = [];
   const stack = [{ name: "", links: starts, next: 0 }];
   for (let top = stack.at(0); top; top = stack.at(-1)) {
@@ -29,12 +32,12 @@ export function finishOrder(starts: readonly string[], links: Links, seen: Set<s
 
 /**
  * The groups of nodes that can all reach each other, by Kosaraju's algorithm. No group leads to an earlier one.
- * `order` is the reverse of every node's {@linkcode finishOrder}.
+ * `order` is the reverse of every node's {@linkcode postOrder}.
  */
-export function groupsOf(order: readonly string[], links: Links): string[][] {
+export function stronglyConnected(order: readonly string[], links: Links): string[][] {
   const sources = reversed(order, links);
   const seen = new Set<string>();
-  return order.flatMap((start) => seen.has(start) ? [] : [finishOrder([start], sources, seen)]);
+  return order.flatMap((start) => seen.has(start) ? [] : [postOrder([start], sources, seen)]);
 }
 
 /** Tells whether one node leads to another. To ask for the way back along every link takes linear time in all. */
@@ -46,12 +49,12 @@ export function reachTest(
   return (from, to) => {
     if (ranks.size === 0) {
       const links = new Map([...nodes.keys()].map((name) => [name, next(name)]));
-      groupsOf(finishOrder([...links.keys()], links).reverse(), links)
+      stronglyConnected(postOrder([...links.keys()], links).reverse(), links)
         .forEach((group, rank) => group.forEach((name) => ranks.set(name, rank)));
     }
     const [start, goal] = [ranks.get(from) ?? Infinity, ranks.get(to) ?? -1];
     if (start >= goal) return start === goal;
-    for (const node of reachedFrom([from], next)) if (node === to) return true;
+    for (const node of reachableFrom([from], next)) if (node === to) return true;
     return false;
   };
 }
@@ -65,7 +68,7 @@ export function bypassTest(
   links: Links,
   checkpoints: ReadonlySet<string>,
 ): (from: string, to: string) => boolean {
-  const order = finishOrder(entries, links).reverse();
+  const order = postOrder(entries, links).reverse();
   const ranks = new Map(order.map((name, rank) => [name, rank]));
   const dominators = dominatorsOf(new Set(entries), ranks, reversed(order, links));
   /** By rank, the last checkpoint that each node lies behind. */
@@ -78,7 +81,7 @@ export function bypassTest(
   return (from, to) => {
     if (!ranks.has(to)) {
       return unwired.some((name) => {
-        const behind = finishOrder(links.get(name)!, links, new Set([...order, name]));
+        const behind = postOrder(links.get(name)!, links, new Set([...order, name]));
         return behind.includes(to) && !behind.includes(from);
       });
     }

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { bypassTest, reachedFrom, reachTest } from "./reach.ts";
+import { bypassTest, reachableFrom, reachTest } from "./reach.ts";
 
 const node = fc.constantFrom(..."abcdefg");
 
@@ -11,7 +11,7 @@ Deno.test("the test of reach agrees with a plain search", () => {
       const next = (name: string) => links.get(name) ?? [];
       const leadsTo = reachTest(links, next);
       for (const from of "abcdefg") {
-        for (const to of links.keys()) assert.equal(leadsTo(from, to), [...reachedFrom([from], next)].includes(to));
+        for (const to of links.keys()) assert.equal(leadsTo(from, to), [...reachableFrom([from], next)].includes(to));
       }
     }),
     { seed: 1, numRuns: 500 },
@@ -28,9 +28,9 @@ Deno.test("the test of bypassing agrees with a search that leaves out each check
       (targets, entries, checkpoints) => {
         const links = new Map(targets.map((names, index) => ["abcdefg"[index]!, names]));
         const behinds = checkpoints.map((name) => {
-          const elsewhere = new Set([name, ...reachedFrom(entries, (at) => at === name ? [] : links.get(at)!)]);
+          const elsewhere = new Set([name, ...reachableFrom(entries, (at) => at === name ? [] : links.get(at)!)]);
           const onward = (at: string) => links.get(at)!.filter((to) => !elsewhere.has(to));
-          return new Set(reachedFrom(onward(name), onward));
+          return new Set(reachableFrom(onward(name), onward));
         });
         const bypasses = bypassTest(entries, links, new Set(checkpoints));
         for (const from of links.keys()) {

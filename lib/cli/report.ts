@@ -8,7 +8,7 @@ import { paint, type Part, printable, type Terminal } from "./terminal.ts";
 
 export type Severity = "error" | "warning";
 
-const MOST_PRINTED = 100;
+const MAX_PRINTED = 100;
 const EXCERPT_WIDTH = 100;
 
 const OWN_TYPE = (): string => "If it is your own, pass --module FILE, where FILE exports it";
@@ -49,7 +49,7 @@ export async function printIssues(
   { severity = "error", to = "say" }: { readonly severity?: Severity; readonly to?: "say" | "out" } = {},
 ): Promise<void> {
   const files = new Map<string, readonly string[]>();
-  for (const issue of issues.slice(0, MOST_PRINTED)) {
+  for (const issue of issues.slice(0, MAX_PRINTED)) {
     const { file, line, column = 1 } = issue;
     terminal[to](...headline(issue, severity));
     if (file === undefined || line === undefined) continue;
@@ -57,7 +57,7 @@ export async function printIssues(
     const source = files.get(file)![line - 1];
     if (source?.trim() && !mayHoldSecret(issue, source)) terminal[to](...excerpt(source, line, column));
   }
-  if (issues.length > MOST_PRINTED) terminal[to](`... and ${issues.length - MOST_PRINTED} more ${severity}s`);
+  if (issues.length > MAX_PRINTED) terminal[to](`... and ${issues.length - MAX_PRINTED} more ${severity}s`);
 }
 
 function headline(issue: Issue, severity: Severity): Part[] {

@@ -35,8 +35,8 @@ export class Sequence<T = unknown> {
 type Tree = readonly (readonly (readonly unknown[] | undefined)[] | undefined)[];
 
 // Up to these sizes, copying for each step is cheaper than being lazy.
-const MOST_COPIED_FIELDS = 128;
-const MOST_COPIED_ITEMS = 64;
+const MAX_COPIED_FIELDS = 128;
+const MAX_COPIED_ITEMS = 64;
 
 export class Snapshot {
   /** The slot of each field. It is shared by all that descend from one empty snapshot. */
@@ -105,14 +105,14 @@ export class Snapshot {
 
   /** An object for users' code. It acts as `toObject()` does, but large parts cost nothing until they are read. */
   view(): State {
-    if (this.#keys.length > MOST_COPIED_FIELDS) return lazyObject(this);
+    if (this.#keys.length > MAX_COPIED_FIELDS) return lazyObject(this);
     const state: State = {};
     const keys = this.keys;
     for (let index = 0; index < keys.length; index++) {
       const key = keys[index]!;
       const value = this.held(key);
       if (!(value instanceof Sequence)) setKey(state, key, value);
-      else if (value.length <= MOST_COPIED_ITEMS) setKey(state, key, value.toArray());
+      else if (value.length <= MAX_COPIED_ITEMS) setKey(state, key, value.toArray());
       else defineLazily(state, key, value);
     }
     return state;

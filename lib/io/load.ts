@@ -1,6 +1,6 @@
 /** Loading graphs from files, text and plain data. */
 import { type FilePath, urlOf } from "../base/files/paths.ts";
-import { reissued, warn } from "../base/issues.ts";
+import { mapIssues, warn } from "../base/issues.ts";
 import { withoutSecrets } from "../base/secrets/scan.ts";
 import type { CodecOptions } from "../codec/catalog.ts";
 import { withDeclarations } from "../codec/declarations.ts";
@@ -19,7 +19,7 @@ async function load(options: GraphIoOptions, read: (codec: CodecOptions) => Prom
   try {
     return await link(reading, codec, (linker) => linker.graph(reading.document));
   } catch (error) {
-    throw reissued(error, (issues) => withoutSecrets(reading.place(issues), options.secrets));
+    throw mapIssues(error, (issues) => withoutSecrets(reading.place(issues), options.secrets));
   }
 }
 

@@ -22,7 +22,7 @@ export interface Saving {
 export type Overwrite = { readonly text: string } | { readonly loss: string };
 
 // Changing an anchored value changes its aliases too, and each round gives those their old value back.
-const MOST_ROUNDS = 5;
+const MAX_ROUNDS = 5;
 
 export async function overwrite(old: string, saving: Saving): Promise<Overwrite> {
   const mark = old.startsWith("\uFEFF") ? "\uFEFF" : "";
@@ -64,7 +64,7 @@ function isOurOwnYaml(text: string, document: Mapping): boolean {
 async function edit(original: string, document: Mapping, saving: Saving): Promise<string | undefined> {
   let tree = new SyntaxTree(original);
   const comments = commentsOf(tree);
-  for (let round = 0; round < MOST_ROUNDS; round++) {
+  for (let round = 0; round < MAX_ROUNDS; round++) {
     const text = editYaml(tree, document, saving.document);
     const edited = text && await unlessRefused(() => documentIn(parseText(text), saving.catalog));
     if (!edited || edited instanceof Error) return undefined;

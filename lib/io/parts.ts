@@ -1,5 +1,5 @@
 /** Saving and loading one node, component or function by itself. */
-import { refusal, reissued, warn } from "../base/issues.ts";
+import { mapIssues, refusal, warn } from "../base/issues.ts";
 import type { Mapping } from "../base/mapping.ts";
 import { link } from "../codec/link.ts";
 import type { Linker } from "../codec/linker.ts";
@@ -44,7 +44,10 @@ async function loadPart<Document, T>(
 export async function nodeToConfig<S>(node: GraphNode<S>, options: GraphIoOptions = {}): Promise<Config> {
   if (!(node instanceof GraphNode)) throw refusal("invalid_value", [], "Expected a node to save");
   return await savePart((saver) => saver.node(node as GraphNode, true), options).catch((error) => {
-    throw reissued(error, (issues) => issues.map((issue) => ({ ...issue, path: ["nodes", node.name, ...issue.path] })));
+    throw mapIssues(
+      error,
+      (issues) => issues.map((issue) => ({ ...issue, path: ["nodes", node.name, ...issue.path] })),
+    );
   });
 }
 

@@ -1,6 +1,6 @@
 /** The first phase of loading, for every format and dialect. It runs none of the user's code. */
 import { type FilePath, pathOf, urlOf } from "../base/files/paths.ts";
-import { GraphSerializationError, type Issue, type Reason, refusal, reissued, reword } from "../base/issues.ts";
+import { GraphSerializationError, type Issue, mapIssues, type Reason, refusal, reword } from "../base/issues.ts";
 import { isMapping, type Mapping, snakeCase } from "../base/mapping.ts";
 import type { Catalog } from "../codec/catalog.ts";
 import type { GraphDocument, Reading } from "../codec/document.ts";
@@ -85,7 +85,7 @@ export async function readSource(source: Source, options: ReadOptions): Promise<
       place,
     };
   } catch (error) {
-    throw reissued(error, place);
+    throw mapIssues(error, place);
   }
 }
 
@@ -104,18 +104,18 @@ export async function readGraphFile(path: FilePath, options: ReadOptions): Promi
     const place = (issues: readonly Issue[]): Issue[] => inFile(reading.place(issues));
     return { ...reading, warnings: inFile(reading.warnings), place, text, format: source.format };
   } catch (error) {
-    throw reissued(error, inFile);
+    throw mapIssues(error, inFile);
   }
 }
 
 /** The document, for callers that stop after reading. Throws its issues, if it has any. */
 export function validDocument(reading: GraphReading): GraphDocument {
-  if (reading.issues.length > 0) throw reissued(new GraphSerializationError(reading.issues), reading.place);
+  if (reading.issues.length > 0) throw mapIssues(new GraphSerializationError(reading.issues), reading.place);
   return reading.document;
 }
 
-const MOST_DEPTH = 20;
-const MOST_FILES = 1000;
+const MAX_DEPTH = 20;
+const MAX_FILES = 1000;
 
 /** Where a read stands among files that include one another. */
 export interface Inclusion {
@@ -140,9 +140,9 @@ function pathTo(file: URL, { base, including = [], included, isRemote }: Inclusi
     const cycle = [...trail.slice(start), file].map(pathOf).join(" -> ");
     throw refusal("invalid_value", [], [`The files include each other in a cycle: ${cycle}`, "Remove one step of it"]);
   }
-  if (trail.length > MOST_DEPTH) {
-    throw refusal("limit", [], [`Files are nested over ${MOST_DEPTH} deep`, "Flatten them"]);
+  if (trail.length > MAX_DEPTH) {
+    throw refusal("limit", [], [`Files are nested over ${MAX_DEPTH} deep`, "Flatten them"]);
   }
-  if (++included.count > MOST_FILES) throw refusal("limit", [], [`Over ${MOST_FILES} files are included`, "Use fewer"]);
+  if (++included.count > MAX_FILES) throw refusal("limit", [], [`Over ${MAX_FILES} files are included`, "Use fewer"]);
   return trail;
 }

@@ -1,7 +1,7 @@
 /** Saving graphs as files, text and plain data. */
 import { MAX_BYTES, tooLarge } from "../base/cursor.ts";
 import { fileError, type FilePath, pathOf, urlOf } from "../base/files/paths.ts";
-import { oneOfWords, refusal, throwIfAny, warn } from "../base/issues.ts";
+import { describeChoices, refusal, throwIfAny, warn } from "../base/issues.ts";
 import { type Mapping, sameData } from "../base/mapping.ts";
 import { secretIn } from "../base/secrets/scan.ts";
 import type { Catalog } from "../codec/catalog.ts";
@@ -53,7 +53,7 @@ export function printDocument(document: Mapping, format: Format = "yaml"): strin
   if (format !== "yaml" && format !== "json") {
     throw refusal("invalid_value", [], [
       `Unknown format ${format}`,
-      `Use ${oneOfWords(["yaml", "json", ...formatsWith("write")])}`,
+      `Use ${describeChoices(["yaml", "json", ...formatsWith("write")])}`,
     ]);
   }
   try {

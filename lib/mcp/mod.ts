@@ -18,7 +18,7 @@ import { Client, SSEClientTransport, StreamableHTTPClientTransport } from "@mode
 import type { Transport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { CfWorkerJsonSchemaValidator } from "@modelcontextprotocol/client/validators/cf-worker";
-import { LONGEST_TIMER_MS } from "../base/async.ts";
+import { MAX_TIMER_MS } from "../base/async.ts";
 import { messageOf } from "../base/issues.ts";
 import { RELEASE } from "../codec/version.ts";
 import type { ProvidedService } from "../graph/context.ts";
@@ -37,7 +37,7 @@ export interface McpOptions {
   readonly env?: Readonly<Record<string, string>> | undefined;
 }
 
-const MOST_STDERR = 500;
+const MAX_STDERR = 500;
 const FAREWELL_MS = 1000;
 
 /** Gives the service for the `services` option of a run. Each step connects, calls and disconnects. */
@@ -48,12 +48,12 @@ export function mcp({ allow, env }: McpOptions): ProvidedService {
     const transport = transportTo(server, env);
     let said = "";
     const stderr = transport instanceof StdioClientTransport ? transport.stderr : undefined;
-    stderr?.on("data", (chunk) => said = (said + chunk).slice(-MOST_STDERR));
+    stderr?.on("data", (chunk) => said = (said + chunk).slice(-MAX_STDERR));
     // The default validator would compile a server's schemas to code.
     const jsonSchemaValidator = new CfWorkerJsonSchemaValidator();
     const client = new Client({ name: "graphkeep", version: RELEASE }, { jsonSchemaValidator });
     // The step's signal is the only time limit. A transport that is still starting does not heed it.
-    const limits = { signal, timeout: LONGEST_TIMER_MS };
+    const limits = { signal, timeout: MAX_TIMER_MS };
     const hangUp = (): Promise<void> => transport.close().catch(() => {});
     signal.addEventListener("abort", hangUp);
     try {

@@ -12,9 +12,9 @@ interface ProviderError {
 }
 
 const FIRST_WAIT_MS = 500;
-const LONGEST_BACKOFF_MS = 8000;
-const LONGEST_WAIT_MS = 60_000;
-const MOST_QUOTED = 500;
+const MAX_BACKOFF_MS = 8000;
+const MAX_WAIT_MS = 60_000;
+const MAX_QUOTED = 500;
 
 function fieldsOf(error: unknown): ProviderError {
   return typeof error === "object" && error !== null ? error : { message: String(error) };
@@ -33,9 +33,9 @@ export function waitBeforeRetry(error: unknown, retry: number): number | undefin
   const fields = fieldsOf(error);
   if (fields.isRetryable !== true) return undefined;
   const asked = askedWait(fields);
-  if (asked !== undefined) return asked <= LONGEST_WAIT_MS ? asked : undefined;
+  if (asked !== undefined) return asked <= MAX_WAIT_MS ? asked : undefined;
   // The random part keeps parallel branches from all coming back at once.
-  return Math.min(FIRST_WAIT_MS * 2 ** retry, LONGEST_BACKOFF_MS) * (1 - Math.random() / 4);
+  return Math.min(FIRST_WAIT_MS * 2 ** retry, MAX_BACKOFF_MS) * (1 - Math.random() / 4);
 }
 
 /** What went wrong, with no key in it. Servers and proxies do echo keys. */
@@ -55,8 +55,8 @@ export async function describeFailure(error: unknown, model: object): Promise<st
     "[hidden]",
   );
   const asked = askedWait(fields) ?? 0;
-  const wait = asked > LONGEST_WAIT_MS ? `. The server asks for a wait of ${Math.ceil(asked / 1000)} seconds` : "";
-  return `${statusCode ? `HTTP ${statusCode}: ` : ""}${shorten(said, MOST_QUOTED).replace(/\.$/, "")}${wait}`;
+  const wait = asked > MAX_WAIT_MS ? `. The server asks for a wait of ${Math.ceil(asked / 1000)} seconds` : "";
+  return `${statusCode ? `HTTP ${statusCode}: ` : ""}${shorten(said, MAX_QUOTED).replace(/\.$/, "")}${wait}`;
 }
 
 /** The credentials that a model sends. The AI SDK's providers all keep their headers in `config`. */

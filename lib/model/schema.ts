@@ -8,7 +8,7 @@ import { isJsonSchema } from "../settings/build.ts";
 /** A value that fits, with the schema's defaults and conversions applied, or what is wrong with it. */
 export type Checked<T = unknown> = { readonly value: T; readonly problem?: undefined } | { readonly problem: string };
 
-const MOST_PROBLEMS = 8;
+const MAX_PROBLEMS = 8;
 const validators = new WeakMap<JsonSchema, Validator>();
 const converted = new WeakMap<object, JsonSchema | undefined>();
 
@@ -55,7 +55,7 @@ async function compile(schema: JsonSchema): Promise<Validator> {
 }
 
 function mismatch(problems: readonly (readonly [where: string, what: string])[]): Checked {
-  const lines = problems.slice(0, MOST_PROBLEMS).map(([where, what]) => where ? `${where}: ${what}` : what);
+  const lines = problems.slice(0, MAX_PROBLEMS).map(([where, what]) => where ? `${where}: ${what}` : what);
   if (problems.length > lines.length) lines.push(`and ${problems.length - lines.length} more`);
   return { problem: lines.join("; ") };
 }

@@ -94,17 +94,16 @@ export async function invokeTool(tool: Tool, call: ToolCall, options: InvokeOpti
   return last;
 }
 
-const LONGEST_NAME = 64;
+const MAX_NAME = 64;
 
 /** A different spelling for each name, within what providers accept: `std.web_search` is `std_web_search`. */
 export function spellings(names: readonly string[]): Map<string, string> {
-  const safe = (name: string): string =>
-    name.replace(/[^\w-]/g, "_").replace(/^(?![A-Za-z_])/, "_").slice(0, LONGEST_NAME);
+  const safe = (name: string): string => name.replace(/[^\w-]/g, "_").replace(/^(?![A-Za-z_])/, "_").slice(0, MAX_NAME);
   const taken = new Set(names.filter((name) => safe(name) === name));
   return new Map([...new Set(names)].map((name) => {
     let spelling = safe(name);
     for (let count = 2; spelling !== name && taken.has(spelling); count++) {
-      spelling = `${safe(name).slice(0, LONGEST_NAME - 1 - String(count).length)}_${count}`;
+      spelling = `${safe(name).slice(0, MAX_NAME - 1 - String(count).length)}_${count}`;
     }
     taken.add(spelling);
     return [name, spelling];

@@ -4,11 +4,11 @@ import type { NestedOutcome, NodeContext, NodeOutcome } from "../graph/context.t
 import type { GraphNode } from "../graph/node.ts";
 import { isDeniedByPerson } from "./approval/denial.ts";
 
-const MOST_ROUNDS = 50;
+const MAX_ROUNDS = 50;
 
 /** A nested node's whole turn. After a failure, `delta` and `state` hold only the rounds that succeeded. */
 export async function runTurn(context: NodeContext<unknown>, node: GraphNode, from: State): Promise<NestedOutcome> {
-  const most = node.settings.maxIterations ?? MOST_ROUNDS;
+  const most = node.settings.maxIterations ?? MAX_ROUNDS;
   const delta: State[] = [];
   let state = from;
   for (let round = 0; round < most; round++) {

@@ -1,7 +1,7 @@
 /** The client: submits runs to a Restate server, follows them and answers them. */
 import { createHash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { GraphSerializationError, type Issue, issueOf, refusal, reissued } from "../base/issues.ts";
+import { GraphSerializationError, type Issue, issueOf, mapIssues, refusal } from "../base/issues.ts";
 import { packRun, unpackRun } from "../results/repeats.ts";
 import type { ResumeOptions, RunOptions, RunResult } from "../runner/options.ts";
 import { Progress } from "./progress.ts";
@@ -232,7 +232,7 @@ async function withText<T>(graph: string | URL, use: (text: string) => Promise<T
     ]);
   }
   const { text, place } = await readSavedGraph(graph);
-  return await use(text).catch((error) => Promise.reject(reissued(error, place)));
+  return await use(text).catch((error) => Promise.reject(mapIssues(error, place)));
 }
 
 function chosenId({ id }: SubmitOptions): string | undefined {

@@ -6,7 +6,7 @@
  */
 import { Buffer } from "node:buffer";
 import { after, isThenable } from "../base/async.ts";
-import { frozen, thawed } from "../base/frozen.ts";
+import { deepClone, frozen } from "../base/frozen.ts";
 import { byOption, messageOf, type Reason, refusal } from "../base/issues.ts";
 import type { Failure, Step } from "../graph/step.ts";
 import { Repeats, unpackRun } from "../results/repeats.ts";
@@ -132,7 +132,7 @@ export class Leg {
       return hideKeys?.(marked) ?? marked;
     };
     redactor?.used.clear();
-    const clean = redactor || hideKeys ? thawed(step, cleaned) : step;
+    const clean = redactor || hideKeys ? deepClone(step, cleaned) : step;
     const entry: Entry = {
       ...times,
       step: this.#repeats.pack([clean])[0]!,

@@ -18,7 +18,7 @@ import { pauseService } from "./pauses.ts";
 import { encode, NO_PAGE_YET, RUNS, type Submission, unseal } from "./protocol.ts";
 import type { CheckedGraph } from "./types.ts";
 
-const LONGEST_POLL = { seconds: 20 };
+const MAX_POLL = { seconds: 20 };
 /** Time for a step that is out of time to wind up, before the server takes its worker for lost. */
 const GRACE_SECONDS = 30;
 
@@ -41,7 +41,7 @@ export function servicesOf(executor: Executor): [ReturnType<typeof workflow>, Re
       run: final(executor, (context: WorkflowContext, text) => driveLeg(branches, context, text)),
       task: shared((context, text) => branches.execute(context, text), { ingressPrivate: true }),
       page: shared((context, index) =>
-        pageAt(context, Number(index)).orTimeout(LONGEST_POLL).catch((error) => {
+        pageAt(context, Number(index)).orTimeout(MAX_POLL).catch((error) => {
           if (error instanceof TimeoutError) return NO_PAGE_YET;
           throw error;
         })

@@ -1,7 +1,7 @@
 /** Results, steps and run records as versioned documents. */
 import { Cursor } from "../base/cursor.ts";
 import { fileError, type FilePath, pathOf } from "../base/files/paths.ts";
-import { FormatNewerError, type Reason, refusal, reissued, throwIfAny } from "../base/issues.ts";
+import { FormatNewerError, mapIssues, type Reason, refusal, throwIfAny } from "../base/issues.ts";
 import { isMapping, type Mapping } from "../base/mapping.ts";
 import { Bare, textOf } from "../codec/bare.ts";
 import { ValueEncoder } from "../codec/value_encoder.ts";
@@ -110,7 +110,7 @@ export async function fromText<T>(text: string, read: (document: unknown) => T, 
     throwIfAny(source.issues);
     return await read(source.value);
   } catch (error) {
-    throw reissued(
+    throw mapIssues(
       error,
       (issues) => (source?.locate(issues) ?? issues).map((issue) => ({ ...issue, ...file && { file } })),
     );

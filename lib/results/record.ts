@@ -1,6 +1,6 @@
 /** A run record: the graph, its inputs, the result and the runtime's versions, in one file. */
 import { type FilePath, urlOf } from "../base/files/paths.ts";
-import { reissued } from "../base/issues.ts";
+import { mapIssues } from "../base/issues.ts";
 import type { State } from "../base/types.ts";
 import { RELEASE } from "../codec/version.ts";
 import type { Graph } from "../graph/graph.ts";
@@ -51,7 +51,7 @@ export function loadRunRecord(path: FilePath, options: GraphIoOptions = {}): Pro
     const result = await resultFromData(document);
     const runtime = decodePart(document, "runtime", RUNTIME) as RunRecord["runtime"];
     const graph = await graphFromConfig(document.graph, { ...options, base: urlOf(path) }).catch((error) => {
-      throw reissued(error, (issues) => issues.map((issue) => ({ ...issue, path: ["graph", ...issue.path] })));
+      throw mapIssues(error, (issues) => issues.map((issue) => ({ ...issue, path: ["graph", ...issue.path] })));
     });
     return { graph, inputs: result.inputs, result, runtime };
   });

@@ -21,10 +21,10 @@ type Sequel = [earlier: number, characters: number, rest: string];
 type ListChange = (list: readonly unknown[]) => unknown[];
 type TextMessage = { readonly role: unknown; readonly content: string };
 
-const SHORTEST_SHARED_TEXT = 500;
+const MIN_SHARED_TEXT = 500;
 const TEXTS_TO_COMPARE = 4;
 // A few bytes can stand for a long list, so a small file could otherwise fill the memory.
-const MOST_UNPACKED_BYTES = 2 ** 30;
+const MAX_UNPACKED_BYTES = 2 ** 30;
 const BYTES_PER_ITEM = 8;
 
 /** The items so far. All who unpack the same steps in order number them alike. */
@@ -121,7 +121,7 @@ export class Repeats {
 }
 
 function isLongText(item: unknown): item is TextMessage {
-  return isMapping(item) && typeof item.content === "string" && item.content.length >= SHORTEST_SHARED_TEXT &&
+  return isMapping(item) && typeof item.content === "string" && item.content.length >= MIN_SHARED_TEXT &&
     Object.keys(item).join() === "role,content";
 }
 
@@ -133,13 +133,13 @@ function sequelOf({ role, content }: TextMessage, texts: readonly [number, TextM
     let same = content.slice(0, earlier.content.length) === earlier.content ? earlier.content.length : 0;
     while (content.charCodeAt(same) === earlier.content.charCodeAt(same)) same++;
     same = clip(content, same).length;
-    if (same >= (best?.[1] ?? SHORTEST_SHARED_TEXT)) best = [number, same, content.slice(same)];
+    if (same >= (best?.[1] ?? MIN_SHARED_TEXT)) best = [number, same, content.slice(same)];
   }
   return best;
 }
 
 function within(bytes: number): number {
-  if (bytes <= MOST_UNPACKED_BYTES) return bytes;
+  if (bytes <= MAX_UNPACKED_BYTES) return bytes;
   throw refusal("limit", [], ["The model requests take over 1 GiB of memory", "Send less with context_scope"]);
 }
 

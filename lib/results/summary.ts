@@ -1,22 +1,22 @@
 /** A result cut down for reading. */
-import { thawed } from "../base/frozen.ts";
+import { deepClone } from "../base/frozen.ts";
 import type { Run, Step } from "../graph/step.ts";
 import { shorten } from "../model/messages.ts";
 import type { RunResult } from "../runner/options.ts";
 
-const MOST_CHARACTERS = 1000;
-const MOST_ITEMS = 100;
+const MAX_CHARACTERS = 1000;
+const MAX_ITEMS = 100;
 
 function clipped<T>(value: T, maxChars: number): T {
-  return thawed(
+  return deepClone(
     value,
     (text) => shorten(text, maxChars),
     (list) =>
-      list.length <= MOST_ITEMS ? list : [...list.slice(0, MOST_ITEMS), `[${list.length - MOST_ITEMS} more items]`],
+      list.length <= MAX_ITEMS ? list : [...list.slice(0, MAX_ITEMS), `[${list.length - MAX_ITEMS} more items]`],
   );
 }
 
-export function summarizeStep(step: Step, maxChars: number = MOST_CHARACTERS): Step {
+export function summarizeStep(step: Step, maxChars: number = MAX_CHARACTERS): Step {
   const { output, questions, nested, runs, merged: _merged, cacheKey: _cacheKey, ...rest } = step;
   return {
     ...rest,
@@ -49,7 +49,7 @@ function summarizeRun<R extends Run<unknown>>(run: R, maxChars: number): R {
  * Gives a result for reading and logs. It has no deltas and no model requests, and each text longer than
  * `maxChars` or list longer than 100 is clipped, with a mark that says how much is gone.
  */
-export function summarizeResult(result: RunResult<unknown>, maxChars: number = MOST_CHARACTERS): RunResult {
+export function summarizeResult(result: RunResult<unknown>, maxChars: number = MAX_CHARACTERS): RunResult {
   const { outline: _outline, ...rest } = result as RunResult;
   return { ...summarizeRun(rest, maxChars), summary: true };
 }

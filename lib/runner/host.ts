@@ -1,6 +1,6 @@
 /** What the steps of a run share: the caller's options, made ready for use. */
 import { isThenable } from "../base/async.ts";
-import { thawed } from "../base/frozen.ts";
+import { deepClone } from "../base/frozen.ts";
 import { messageOf } from "../base/issues.ts";
 import { Redactor } from "../base/secrets/redact.ts";
 import type { State } from "../base/types.ts";
@@ -38,7 +38,7 @@ export class Host {
       try {
         // Tokens are redacted as a stream, since a secret may span several.
         const done: unknown = onEvent(
-          this.redactor && event.type !== "token" ? thawed(event, this.redactor.hide) : event,
+          this.redactor && event.type !== "token" ? deepClone(event, this.redactor.hide) : event,
         );
         // Left unhandled, the rejection of an async listener would end the process.
         if (isThenable(done)) done.then(undefined, onThrow);

@@ -5,7 +5,7 @@
  * @module
  */
 import { addTo } from "../base/mapping.ts";
-import { finishOrder } from "../base/reach.ts";
+import { postOrder } from "../base/reach.ts";
 import type { Step } from "../graph/step.ts";
 import type { Plan } from "./plan.ts";
 import { type Region, type Topology, topologyOf } from "./topology.ts";
@@ -138,11 +138,11 @@ export class Joins<Arrival extends Arriving> {
  */
 export function isBlockedBy(plan: Plan, { node, group, arrivals }: Opening<Arriving>, no: Step): boolean {
   const { targets, sources } = topologyOf(plan);
-  const reachedFrom = (starts: readonly string[]) => new Set(finishOrder(starts, targets, new Set([no.node])));
-  if (!reachedFrom([no.denial!.blocks!]).has(node)) return false;
-  const elsewhere = reachedFrom(plan.entries);
+  const reachableFrom = (starts: readonly string[]) => new Set(postOrder(starts, targets, new Set([no.node])));
+  if (!reachableFrom([no.denial!.blocks!]).has(node)) return false;
+  const elsewhere = reachableFrom(plan.entries);
   const ways = no.next.filter(({ edge }) => edge === undefined || !plan.graph.edges[edge]!.parallel);
-  const afterNo = reachedFrom(ways.map(({ to }) => to));
+  const afterNo = reachableFrom(ways.map(({ to }) => to));
   const came = new Set(arrivals.map(({ from }) => from!));
   if ([...came].some((from) => afterNo.has(from) && !elsewhere.has(from))) return false;
   return [...sources.get(node)!.get(group)!.keys()].some((from) => !came.has(from) && !elsewhere.has(from));

@@ -1,6 +1,6 @@
 /** Tells whether a graph is still the one that a run was paused on. */
 import { createHash } from "node:crypto";
-import { thawed } from "../base/frozen.ts";
+import { deepClone } from "../base/frozen.ts";
 import { explain, type Issue, type Reason, throwIfAny } from "../base/issues.ts";
 import { differences } from "../codec/compare.ts";
 import { outlineOf } from "../codec/save.ts";
@@ -40,12 +40,15 @@ function digestOf(source: string): string {
 /** Both outlines, less the digests that are not to be compared. */
 function comparable(outlines: [Outline, Outline], mayMend: boolean): [Outline, Outline] {
   const unknown = new Set<string>();
-  thawed(outlines, (text) => {
+  deepClone(outlines, (text) => {
     const [, name, digest] = FUNCTION.exec(text) ?? [];
     if (digest === "unknown") unknown.add(name!);
     return text;
   });
-  return thawed(outlines, (text) => text.replace(FUNCTION, (all, name) => mayMend || unknown.has(name) ? name : all));
+  return deepClone(
+    outlines,
+    (text) => text.replace(FUNCTION, (all, name) => mayMend || unknown.has(name) ? name : all),
+  );
 }
 
 const VERBS = { added: "was added", removed: "was removed", changed: "has changed", reordered: "has moved" };

@@ -1,5 +1,5 @@
 /** The way into a run and out of it, which every driver of the scheduler shares. */
-import { thawed } from "../base/frozen.ts";
+import { deepClone } from "../base/frozen.ts";
 import { byOption, issueOf, messageOf, nearest, refusal, throwIfAny } from "../base/issues.ts";
 import { isMapping, sameData } from "../base/mapping.ts";
 import type { PlaceholderOptions } from "../base/secrets/placeholder.ts";
@@ -21,7 +21,7 @@ import { type Plan, planOf } from "./plan.ts";
 import { openQuestions } from "./questions.ts";
 import { Scheduler } from "./scheduler.ts";
 
-const SHORTEST_CHECKED_NAME = 5;
+const MIN_CHECKED_NAME = 5;
 
 /** A graph that is ready for any number of runs. */
 export interface Program {
@@ -64,9 +64,7 @@ export async function schedulerFor(program: Program, inputs: State, maxSteps?: n
 /** Undeclared inputs are allowed, so only one that is a single slip away from a field that was left out is refused. */
 function checkSpelling(inputs: State, fields: Readonly<Record<string, StateField>>): void {
   const stem = (name: string): string => name.replace(/(\d+|s)$/, "");
-  const missing = Object.keys(fields).filter((name) =>
-    name.length >= SHORTEST_CHECKED_NAME && !Object.hasOwn(inputs, name)
-  );
+  const missing = Object.keys(fields).filter((name) => name.length >= MIN_CHECKED_NAME && !Object.hasOwn(inputs, name));
   for (const name of missing.length > 0 ? Object.keys(inputs) : []) {
     const meant = Object.hasOwn(fields, name) || name === "messages" ? undefined : nearest(name, missing, 1);
     if (meant === undefined || stem(meant) === stem(name)) continue;
@@ -81,14 +79,14 @@ function checkSpelling(inputs: State, fields: Readonly<Record<string, StateField
 export function resultOf(program: Program, run: Run, timing: Pick<RunResult, "startedAt" | "durationMs">): RunResult {
   const result: RunResult = {
     ...run,
-    state: thawed(run.state),
+    state: deepClone(run.state),
     questions: run.status === "done" ? [] : openQuestions(run),
     ...timing,
     ...run.status !== "done" && { outline: outline(program.source) },
   };
   const redactor = Redactor.of(program.secrets);
   if (!redactor) return result;
-  const redacted = thawed(result, redactor.text);
+  const redacted = deepClone(result, redactor.text);
   return redactor.used.size === 0 ? result : { ...redacted, redacted: [...redactor.used].sort() };
 }
 

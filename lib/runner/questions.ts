@@ -1,5 +1,5 @@
 /** The questions that a run waits for, and their answers. */
-import { thawed } from "../base/frozen.ts";
+import { deepClone } from "../base/frozen.ts";
 import { hintFor, refusal } from "../base/issues.ts";
 import type { QuestionRecord, Run, Step } from "../graph/step.ts";
 import { visitSteps } from "./history.ts";
@@ -26,7 +26,7 @@ export function openQuestions(run: Run<unknown>): OpenQuestion[] {
 
 /** A copy of the run with the answers written into its open questions. */
 export function answered(run: Run, { answer, timedOut, answers = {} }: ResumeOptions): Run {
-  const copy = thawed(run);
+  const copy = deepClone(run);
   const open = openRecords(copy);
   const given = Object.entries(answers).map(([id, answer]): [string, object] => [id, { answer }]);
   if (answer !== undefined || timedOut) {

@@ -1,6 +1,6 @@
 /** Makes one step's calls, and keeps their records. What the journal or a replay has already is not done again. */
 import { isTimeout, timeoutError } from "../base/async.ts";
-import { frozen, thawed } from "../base/frozen.ts";
+import { deepClone, frozen } from "../base/frozen.ts";
 import { ExplainedError, messageOf, suggest } from "../base/issues.ts";
 import type { ModelReply, ModelRequest, ToolCall } from "../graph/calls.ts";
 import type { ModelCallOptions, ToolCallOptions } from "../graph/context.ts";
@@ -120,7 +120,7 @@ export class Recorder {
         const { value, ...rest } = await this.#attempt(options.signal, (signal) => {
           const tool = given ?? host.tools.get(call.name);
           if (!tool) throw new Error(`The run has no tool named ${call.name}${suggest(call.name, host.tools)}`);
-          return invokeTool(tool, thawed(call), { signal, validate: options.validate })
+          return invokeTool(tool, deepClone(call), { signal, validate: options.validate })
             .catch((error) => Promise.reject(thrown = error));
         });
         record = { ...call, ...value !== undefined && { result: frozen(value) }, ...rest };
@@ -146,7 +146,7 @@ export class Recorder {
     if (!record && onQuestion) {
       const waiting = new Stop({ parent: stop, timeout });
       try {
-        const shown = { ...thawed(question, host.redactor?.hide), ...this.origin };
+        const shown = { ...deepClone(question, host.redactor?.hide), ...this.origin };
         const answer = await waiting.race(Promise.resolve(onQuestion(shown, { signal: waiting.signal })));
         record = { ...question, answer: frozen(answer) ?? null };
       } catch (error) {

@@ -7,7 +7,7 @@
  */
 import { frozen, NONE } from "../base/frozen.ts";
 import { byOption, explain, messageOf, type Reason, refusal } from "../base/issues.ts";
-import { finishOrder } from "../base/reach.ts";
+import { postOrder } from "../base/reach.ts";
 import { END, type State } from "../base/types.ts";
 import { hasFlag } from "../graph/flags.ts";
 import type { Snapshot } from "../graph/snapshot.ts";
@@ -299,10 +299,10 @@ export class Scheduler {
     const seen = new Set<string>();
     const after = new Map<string, string>();
     for (const { node } of this.#failures) {
-      for (const name of finishOrder([node!], targets, seen)) after.set(name, node!);
+      for (const name of postOrder([node!], targets, seen)) after.set(name, node!);
     }
     const waiting = [...ran, ...this.#agenda.all().map(({ task }) => task.node)];
-    const stillToRun = new Set(finishOrder(waiting, targets, seen));
+    const stillToRun = new Set(postOrder(waiting, targets, seen));
     return idle.flatMap((node) => {
       const blocker = after.get(node) ?? (this.#halted && stillToRun.has(node) ? this.#failures[0]!.node : undefined);
       if (blocker === node || (blocker === undefined && stillToRun.has(node))) return [];

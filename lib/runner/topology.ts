@@ -1,5 +1,5 @@
 /** The shape of a graph's wiring: its loops, their order, and whom each join waits for. */
-import { bypassTest, finishOrder, groupsOf } from "../base/reach.ts";
+import { bypassTest, postOrder, stronglyConnected } from "../base/reach.ts";
 import { END } from "../base/types.ts";
 import { DEFAULT_GROUP, listOf } from "../graph/edge.ts";
 import { exitOf, type Plan } from "./plan.ts";
@@ -32,7 +32,7 @@ export function topologyOf(plan: Plan): Topology {
       const exit = place.budget < Infinity ? exitOf(place) : undefined;
       targets.set(place.name, [...place.successors, exit ?? END].filter((name) => plan.places.has(name)));
     }
-    const order = finishOrder([...plan.entries, ...targets.keys()], targets).reverse();
+    const order = postOrder([...plan.entries, ...targets.keys()], targets).reverse();
     const ranks = new Map(order.map((name, rank) => [name, rank]));
     topology = { targets, ranks, regions: regionsOf(order, targets), ...sourcesOf(plan, targets) };
     topologies.set(plan, topology);
@@ -42,7 +42,7 @@ export function topologyOf(plan: Plan): Topology {
 
 function regionsOf(order: readonly string[], targets: Topology["targets"]): Map<string, Region> {
   const regions = new Map<string, Region>();
-  for (const group of groupsOf(order, targets)) {
+  for (const group of stronglyConnected(order, targets)) {
     const region: Region = { next: new Set(), isLoop: false };
     for (const name of group) regions.set(name, region);
   }

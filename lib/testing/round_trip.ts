@@ -32,7 +32,7 @@ export interface RoundTripOptions extends GraphIoOptions {
   readonly freshProcess?: boolean | URL | undefined;
 }
 
-const MOST_SHOWN = 20;
+const MAX_SHOWN = 20;
 
 /**
  * Saves a graph in each format, loads it, and fails with each node and setting that came back different.
@@ -97,8 +97,8 @@ async function orFail<T>(headline: string, act: () => Promise<T>): Promise<T> {
 
 function failIfAny(headline: string, details: readonly string[]): void {
   if (details.length === 0) return;
-  const more = details.length > MOST_SHOWN ? [`and ${details.length - MOST_SHOWN} more`] : [];
-  throw new AssertionError({ message: [`${headline}:`, ...details.slice(0, MOST_SHOWN), ...more].join("\n  ") });
+  const more = details.length > MAX_SHOWN ? [`and ${details.length - MAX_SHOWN} more`] : [];
+  throw new AssertionError({ message: [`${headline}:`, ...details.slice(0, MAX_SHOWN), ...more].join("\n  ") });
 }
 
 function firstChange(before: string, after: string): string {

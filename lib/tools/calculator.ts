@@ -3,8 +3,8 @@ import { suggest } from "../base/issues.ts";
 /** Whole numbers are bigints, so that no digit of a large product is wrong. */
 type Value = bigint | number;
 
-const MOST_CHARS = 4096;
-const MOST_EXPONENT = 1000;
+const MAX_CHARS = 4096;
+const MAX_EXPONENT = 1000;
 const TOKEN = /(?:\d+(?:_\d+)*\.?\d*|\.\d+)(?:e[+-]?\d+)?|[a-z_]\w*|\*\*|\/\/|\S/giu;
 const CONSTANTS = new Map([["pi", Math.PI], ["e", Math.E], ["tau", 2 * Math.PI]]);
 const PRECEDENCE = new Map([["+", 1], ["-", 1], ["*", 2], ["/", 2], ["//", 2], ["%", 2], ["**", 4]]);
@@ -55,8 +55,8 @@ function round(x: Value, digits: Value = 0n): Value {
 
 function operate(operator: string, left: Value, right: Value): Value {
   if (Number(right) === 0 && ["/", "//", "%"].includes(operator)) throw new RangeError("Division by zero");
-  if (operator === "**" && Math.abs(Number(right)) > MOST_EXPONENT) {
-    throw new RangeError(`An exponent must be between -${MOST_EXPONENT} and ${MOST_EXPONENT}`);
+  if (operator === "**" && Math.abs(Number(right)) > MAX_EXPONENT) {
+    throw new RangeError(`An exponent must be between -${MAX_EXPONENT} and ${MAX_EXPONENT}`);
   }
   const exact = typeof left === "bigint" && typeof right === "bigint" &&
     !(operator === "/" && left % right !== 0n) && !(operator === "**" && right < 0);
@@ -156,7 +156,7 @@ class Calculation {
 
 /** The value of an arithmetic expression. A whole number too large for a JSON number is given as its digits. */
 export function calculate(expression: string): number | string {
-  if (expression.length > MOST_CHARS) throw new RangeError(`An expression can have at most ${MOST_CHARS} characters`);
+  if (expression.length > MAX_CHARS) throw new RangeError(`An expression can have at most ${MAX_CHARS} characters`);
   const value = new Calculation(expression).result();
   if (typeof value === "bigint" && !Number.isSafeInteger(Number(value))) return String(value);
   return Number(value) + 0; // Never -0.

@@ -8,8 +8,8 @@ interface Page {
   readonly text: string;
 }
 
-const MOST_MS_PER_METHOD = 5000;
-const SHORTEST_MAIN = 500;
+const MAX_MS_PER_METHOD = 5000;
+const MIN_MAIN = 500;
 const UNREAD = ["head", "title", "nav", "img", "svg", "template", "select", "button", "[hidden]"];
 
 const convert: (html: string) => string = compile({
@@ -30,7 +30,7 @@ function toText(html: string): string {
 
 /** Parsing and scoring take more than linear time on some markup, and only node:vm can interrupt running code. */
 function within<T>(deadline: number, work: () => T): T | undefined {
-  const timeout = Math.ceil(Math.min(MOST_MS_PER_METHOD, Math.max(1, deadline - performance.now())));
+  const timeout = Math.ceil(Math.min(MAX_MS_PER_METHOD, Math.max(1, deadline - performance.now())));
   try {
     return runInNewContext("work()", { work }, { timeout });
   } catch {
@@ -48,7 +48,7 @@ export function extractPage(html: string, deadline: number): Page {
     if (!/<body[\s>]/i.test(html)) return undefined;
     // Where the page marks its own main part, menus and dialogs outside it cannot be mistaken for it.
     const main = document.querySelector("main:not([hidden])");
-    if (main?.textContent.trim().length > SHORTEST_MAIN) document.body.replaceChildren(main);
+    if (main?.textContent.trim().length > MIN_MAIN) document.body.replaceChildren(main);
     const found = new Readability(document).parse();
     return { title: found?.title || title, text: toText(found?.content ?? "") };
   });

@@ -12,8 +12,8 @@ import type { Root } from "./root.ts";
 import { defineTool, limit, refused } from "./tool.ts";
 import type { FileEntry, StandardTools } from "./types.ts";
 
-const MOST_ENTRIES = 500;
-const MOST_VISITED = 100_000;
+const MAX_ENTRIES = 500;
+const MAX_VISITED = 100_000;
 const PATH = z.string().describe("Relative to the working folder");
 
 /** Opening a pipe or a device could wait for ever. */
@@ -56,7 +56,7 @@ export function fileList(root: Root): StandardTools["std.file_list"] {
       for await (const { name, real, isFolder } of walkInside(realRoot, start, enter)) {
         signal?.throwIfAborted();
         const listed = real !== undefined && matches(name) && !root.hides(realRoot, real);
-        truncated = ++visited > MOST_VISITED || (listed && entries.length === MOST_ENTRIES);
+        truncated = ++visited > MAX_VISITED || (listed && entries.length === MAX_ENTRIES);
         if (truncated) break;
         if (listed) entries.push({ name, is_dir: isFolder, size: isFolder ? 0 : statSync(real).size });
       }

@@ -44,7 +44,7 @@ export interface WebResponse {
   readonly truncated: boolean;
 }
 
-const MOST_REDIRECTS = 10;
+const MAX_REDIRECTS = 10;
 const REDIRECTS = [301, 302, 303, 307, 308];
 /** Any other header may hold a credential, under a name that only its server knows. */
 const HARMLESS_HEADERS = ["accept", "accept-language", "content-type", "range", "user-agent"];
@@ -86,7 +86,7 @@ export async function send(request: WebRequest, network: Network): Promise<WebRe
 
 async function follow(request: WebRequest & { signal: AbortSignal }, network: Network): Promise<WebResponse> {
   let hop: Hop = request;
-  for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
+  for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
     const addresses = await checkedAddresses(hop.url, network);
     request.signal.throwIfAborted();
     const response = await open(hop, addresses, request.signal).catch(failed(`Cannot reach ${hop.url.host}`));
@@ -103,7 +103,7 @@ async function follow(request: WebRequest & { signal: AbortSignal }, network: Ne
       response.destroy();
     }
   }
-  throw new Error(`Gave up on ${request.url.host} after ${MOST_REDIRECTS} redirects`);
+  throw new Error(`Gave up on ${request.url.host} after ${MAX_REDIRECTS} redirects`);
 }
 
 function failed(what: string): (cause: unknown) => never {

@@ -3,7 +3,7 @@ import { type Network, parseWebUrl, send, type WebResponse } from "./http.ts";
 import { defineTool, limit, refused } from "./tool.ts";
 import type { SearchResult, StandardTools } from "./types.ts";
 
-const MOST_PAGES = 3;
+const MAX_PAGES = 3;
 /** A shorter page is taken to be the last. */
 const FULL_PAGE = 10;
 const CHOOSE = "To name another server";
@@ -49,7 +49,7 @@ export function webSearch(network: Network, searxngUrl: string | URL | undefined
     // To SearXNG, a word that starts with one of these picks an engine, a language or a timeout, or redirects.
     const q = query.replace(/(?<!\S)[!:<]\S+/g, '"$&"');
     const found = new Map<string, SearchResult>();
-    for (let page = 1; page <= MOST_PAGES && found.size < max_results; page++) {
+    for (let page = 1; page <= MAX_PAGES && found.size < max_results; page++) {
       const url = new URL(endpoint);
       for (const [name, value] of Object.entries({ q, format: "json", pageno: page })) {
         url.searchParams.set(name, String(value));

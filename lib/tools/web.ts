@@ -4,8 +4,8 @@ import { clip } from "./sandbox/output.ts";
 import { defineTool, limit, refused, TIMEOUT } from "./tool.ts";
 import type { StandardTools } from "./types.ts";
 
-const MOST_PAGE_BYTES = 5_000_000;
-const MOST_RESPONSE_CHARS = 262_144;
+const MAX_PAGE_BYTES = 5_000_000;
+const MAX_RESPONSE_CHARS = 262_144;
 const METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"] as const;
 /** These describe the connection, which the tool manages. */
 const MANAGED_HEADER = /^(host|connection|upgrade|expect|content-length|transfer-encoding|accept-encoding)$/;
@@ -24,7 +24,7 @@ export function fetchPage(network: Network): StandardTools["std.fetch_page"] {
     const deadline = performance.now() + timeoutMs;
     const headers = { accept: "text/html, application/xhtml+xml, text/*;q=0.9, */*;q=0.5" };
     const url = parseWebUrl(args.url);
-    const reply = await send({ url, method: "GET", headers, timeoutMs, maxBytes: MOST_PAGE_BYTES, signal }, network);
+    const reply = await send({ url, method: "GET", headers, timeoutMs, maxBytes: MAX_PAGE_BYTES, signal }, network);
     if (!TEXT_TYPE.test(reply.mediaType)) throw new Error(`${reply.url} holds ${reply.mediaType}, which is not text`);
     const isHtml = reply.mediaType === "" ? /^\s*</.test(reply.text) : reply.mediaType.includes("html");
     const { title, text } = isHtml
@@ -72,14 +72,14 @@ export function httpRequest(network: Network, allowPost: boolean): StandardTools
     // Through searchParams, the query that is already there would be encoded anew, which breaks a signed URL.
     if (pairs.length > 0) url.search += `${url.search && "&"}${new URLSearchParams(pairs)}`;
 
-    const limits = { timeoutMs: args.timeout_s * 1000, maxBytes: 4 * MOST_RESPONSE_CHARS, signal };
+    const limits = { timeoutMs: args.timeout_s * 1000, maxBytes: 4 * MAX_RESPONSE_CHARS, signal };
     const reply = await send({ url, method, headers, body, ...limits }, network);
     return {
       status_code: reply.status,
       headers: reply.headers,
-      text: clip(reply.text, MOST_RESPONSE_CHARS),
+      text: clip(reply.text, MAX_RESPONSE_CHARS),
       url: reply.url,
-      truncated: reply.truncated || reply.text.length > MOST_RESPONSE_CHARS,
+      truncated: reply.truncated || reply.text.length > MAX_RESPONSE_CHARS,
     };
   });
 }

@@ -1,6 +1,6 @@
 /** Writes a read document in another format. */
 import { fileError, pathOf, urlOf } from "../base/files/paths.ts";
-import { explain, type Issue, issueOf, type Path, type Reason, reissued, throwIfAny, warn } from "../base/issues.ts";
+import { explain, type Issue, issueOf, mapIssues, type Path, type Reason, throwIfAny, warn } from "../base/issues.ts";
 import { isMapping } from "../base/mapping.ts";
 import { Bare } from "../codec/bare.ts";
 import { valueAtPath } from "../codec/document.ts";
@@ -29,7 +29,7 @@ export async function convert(source: GraphSource, options: ConvertOptions): Pro
 
   const unkept: Issue[] = [];
   const text = await documentText(document, { format, onWarning: (warning) => unkept.push(warning) })
-    .catch((error) => Promise.reject(reissued(error, reading.place)));
+    .catch((error) => Promise.reject(mapIssues(error, reading.place)));
   const moved = to !== undefined && isFile(source) && folderOf(source) !== folderOf(to);
   warn([
     ...reading.warnings,

@@ -14,10 +14,10 @@ import { printYaml } from "../syntax/yaml/print.ts";
 import { type GraphSource, inspect, type Inspected, isFile } from "./source.ts";
 import type { Change } from "./types.ts";
 
-const LONGEST_INLINE = 48;
+const MAX_INLINE = 48;
 const CONTEXT_LINES = 2;
 /** Finding the shortest edit takes time by the square of its length. Longer ones are shown as a replacement. */
-const MOST_EDITED_LINES = 1000;
+const MAX_EDITED_LINES = 1000;
 
 export async function diff(before: GraphSource, after: GraphSource, options: GraphIoOptions): Promise<Change[]> {
   // A live graph is taken as it would be saved over the file, which is where its references start.
@@ -83,7 +83,7 @@ function isEmpty(value: unknown): boolean {
 }
 
 function isShort(value: unknown): boolean {
-  return !(typeof value === "string" && value.includes("\n")) && inline(value).length <= LONGEST_INLINE;
+  return !(typeof value === "string" && value.includes("\n")) && inline(value).length <= MAX_INLINE;
 }
 
 /** A value on one line. Text is quoted wherever it could pass for another type, or hides something. */
@@ -110,7 +110,7 @@ function linesOf(value: unknown, bareText = true): string[] {
 
 function lineDiff(before: readonly string[], after: readonly string[]): string[] {
   const [was, now] = [before, after].map((lines) => lines.map((line) => `${line}\n`).join(""));
-  const options = { context: CONTEXT_LINES, maxEditLength: MOST_EDITED_LINES };
+  const options = { context: CONTEXT_LINES, maxEditLength: MAX_EDITED_LINES };
   const hunks = structuredPatch("", "", was!, now!, undefined, undefined, options)?.hunks ??
     [{ oldStart: 1, newStart: 1, lines: [...before.map((line) => `-${line}`), ...after.map((line) => `+${line}`)] }];
   return hunks.flatMap((

@@ -1,5 +1,5 @@
 /** The JSON Schemas of graph files. */
-import { oneOfWords, refusal } from "../base/issues.ts";
+import { describeChoices, refusal } from "../base/issues.ts";
 import type { Mapping } from "../base/mapping.ts";
 import type { JsonSchema } from "../base/types.ts";
 import { byTypeName, type Catalog } from "../codec/catalog.ts";
@@ -24,7 +24,7 @@ const CODE_SECTION: Mapping = {
 export async function schemaOf({ dialect = "native", ...types }: SchemaOptions): Promise<JsonSchema> {
   const describe = await FILE_FORMATS.get(dialect)?.schema?.();
   if (dialect !== "native" && !describe) {
-    const fix = `Use ${oneOfWords(["native", ...formatsWith("schema")])}`;
+    const fix = `Use ${describeChoices(["native", ...formatsWith("schema")])}`;
     throw refusal("invalid_value", [], [`There is no schema for ${dialect}`, fix]);
   }
   const catalog = codecOptions(types);

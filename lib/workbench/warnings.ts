@@ -2,7 +2,7 @@
 import { Cursor } from "../base/cursor.ts";
 import { hintFor, type Issue, issueOf, type Reason } from "../base/issues.ts";
 import type { Mapping } from "../base/mapping.ts";
-import { reachedFrom } from "../base/reach.ts";
+import { reachableFrom } from "../base/reach.ts";
 import { END } from "../base/types.ts";
 import { foldWords } from "../base/verdict.ts";
 import { isUnknownType } from "../codec/stand_ins.ts";
@@ -57,7 +57,7 @@ function checkReach(wiring: Wiring, warn: Warn): void {
     return;
   }
   const next = (node: WiredNode | undefined): string[] => node ? [...node.successors, ...possibleTargets(node)] : [];
-  const reached = new Set(reachedFrom([...entries, ERROR_NODE], (name) => next(nodes.get(name))));
+  const reached = new Set(reachableFrom([...entries, ERROR_NODE], (name) => next(nodes.get(name))));
   for (const { name, path } of nodes.values()) {
     if (!reached.has(name)) {
       warn("unreachable", path, [`No route leads from the entry to ${name}`, "Add one, or remove the node"]);

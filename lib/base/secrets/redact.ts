@@ -1,5 +1,5 @@
 /** Keeps secrets out of results and events, in a way that resuming can undo. */
-import { thawed } from "../frozen.ts";
+import { deepClone } from "../frozen.ts";
 import { TextSet } from "./text_set.ts";
 
 // A stand-in such as "test" or "x" would match all through ordinary text.
@@ -70,5 +70,5 @@ export function restoreSecrets<T>(value: T, secrets: ReadonlyMap<string, string>
     for (const [text, label] of formsOf(name, secret)) originals.set(`${MARK}${label}]`, text);
   }
   const marks = new TextSet(originals.keys());
-  return thawed(value, (text) => marks.replace(text, (found) => originals.get(found)!));
+  return deepClone(value, (text) => marks.replace(text, (found) => originals.get(found)!));
 }

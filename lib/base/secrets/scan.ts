@@ -8,13 +8,13 @@ import { TextSet } from "./text_set.ts";
 type Secrets = PlaceholderOptions["secrets"];
 
 // Anything shorter would match ordinary words.
-const SHORTEST_SECRET = 8;
+const MIN_SECRET = 8;
 
 /** The secrets that are long enough to recognise, with the name of each value. */
 function recognisable(secrets: Secrets = {}): { values: TextSet; names: Map<string, string> } | undefined {
   const names = new Map<string, string>();
   for (const [name, value = ""] of Object.entries(secrets)) {
-    if (value?.length >= SHORTEST_SECRET && value !== name && !names.has(value)) names.set(value, name);
+    if (value?.length >= MIN_SECRET && value !== name && !names.has(value)) names.set(value, name);
   }
   return names.size === 0 ? undefined : { values: new TextSet(names.keys()), names };
 }

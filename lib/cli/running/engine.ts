@@ -1,5 +1,5 @@
 /** `--engine`: hands the run to a Restate server. This process needs only the graph's file. */
-import { prefixed, reissued } from "../../base/issues.ts";
+import { mapIssues, prefixed } from "../../base/issues.ts";
 import { RestateEngine } from "../../restate/engine.ts";
 import { readSavedGraph } from "../../restate/saved_graph.ts";
 import { EngineError } from "../../restate/server.ts";
@@ -23,7 +23,7 @@ export async function engineSetup(file: string, flags: SetupFlags, terminal: Ter
   const { text, warnings, place } = await readSavedGraph(file);
   await printIssues(terminal, warnings, { severity: "warning" });
   const refused = (error: unknown): never => {
-    throw reissued(
+    throw mapIssues(
       error,
       (issues) => place(issues).map((issue) => issue.option ? prefixed("The worker says: ", issue) : issue),
     );

@@ -1,6 +1,6 @@
 /** Turns `--inputs name=value` into state, each value read as its field's type. */
 import { Cursor } from "../../base/cursor.ts";
-import { GraphSerializationError, reissued, suggest, throwIfAny } from "../../base/issues.ts";
+import { GraphSerializationError, mapIssues, suggest, throwIfAny } from "../../base/issues.ts";
 import { type Mapping, mappingOf } from "../../base/mapping.ts";
 import type { State } from "../../base/types.ts";
 import { decodeValue } from "../../codec/value_decoder.ts";
@@ -132,6 +132,6 @@ async function readInputsFile(file: string): Promise<State> {
     return dataOf(source) as State;
   } catch (error) {
     const locate = source?.locate;
-    throw reissued(error, (issues) => (locate?.(issues) ?? issues).map((issue) => ({ file, ...issue })));
+    throw mapIssues(error, (issues) => (locate?.(issues) ?? issues).map((issue) => ({ file, ...issue })));
   }
 }

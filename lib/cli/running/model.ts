@@ -1,6 +1,6 @@
 /** The run's model. Its host and its key come from flags, the environment or the user's module, never from a graph. */
 import { setTimeout } from "node:timers";
-import { LONGEST_TIMER_MS } from "../../base/async.ts";
+import { MAX_TIMER_MS } from "../../base/async.ts";
 import type { ModelObject } from "../../base/types.ts";
 import type { ModelOptions, ModelSource } from "../../model/transport.ts";
 import { countOf, variableOf } from "../arguments.ts";
@@ -90,7 +90,7 @@ function fetchWithin(seconds: number): typeof fetch {
   return (input, init) => {
     const limit = new AbortController();
     const late = new DOMException(`No whole reply came in ${seconds} s. Raise --lm-timeout`, "TimeoutError");
-    setTimeout(() => limit.abort(late), Math.min(seconds * 1000, LONGEST_TIMER_MS)).unref();
+    setTimeout(() => limit.abort(late), Math.min(seconds * 1000, MAX_TIMER_MS)).unref();
     return fetch(input, { ...init, signal: AbortSignal.any([limit.signal, ...init?.signal ? [init.signal] : []]) });
   };
 }

@@ -9,7 +9,7 @@ import { paint, type Part, type Terminal } from "../terminal.ts";
 
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const FRAME_MS = 100;
-const LONGEST_DETAIL = 120;
+const MAX_DETAIL = 120;
 const ERASE_LINE = "\r\x1b[K";
 
 const STATUS_STYLE = { done: "green", failed: "red", skipped: "dim", paused: "yellow", stopped: "yellow" } as const;
@@ -113,7 +113,7 @@ export function count(number: number, noun: string): string {
 }
 
 /** Outside text cannot pass for a line of ours if it cannot start one. */
-function oneLine(text: string, longest = LONGEST_DETAIL): string {
+function oneLine(text: string, longest = MAX_DETAIL): string {
   return (text.length > longest ? `${clip(text, longest)}...` : text).replace(/\s+/g, " ");
 }
 

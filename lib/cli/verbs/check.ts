@@ -4,7 +4,7 @@ import { paint, type Terminal } from "../terminal.ts";
 import { loadUserCode, MODULE_FLAG } from "../user_code.ts";
 import { defineVerb, EXIT, type Verb } from "../verb.ts";
 
-const MOST_LISTED = 20;
+const MAX_LISTED = 20;
 
 export const verb: Verb = defineVerb({
   summary: "Report every problem in graph files, and list what they need",
@@ -38,9 +38,9 @@ async function printReport(terminal: Terminal, file: string, { errors, warnings,
   const colour = errors.length > 0 ? "red" : warnings.length > 0 ? "yellow" : "green";
   terminal.out(paint("bold", `${file}: `), paint(colour, counts || "ok"));
   for (const [kind, names] of Object.entries(inWords(needs))) {
-    const more = names.length > MOST_LISTED ? ` and ${names.length - MOST_LISTED} more` : "";
+    const more = names.length > MAX_LISTED ? ` and ${names.length - MAX_LISTED} more` : "";
     if (names.length > 0) {
-      terminal.out(paint("dim", `  needs ${kind}: `), names.slice(0, MOST_LISTED).join(", ") + more);
+      terminal.out(paint("dim", `  needs ${kind}: `), names.slice(0, MAX_LISTED).join(", ") + more);
     }
   }
 }

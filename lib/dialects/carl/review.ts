@@ -9,7 +9,7 @@ import { CHAIN_STEP } from "./nodes/step.ts";
 import { referencesOf, slotChangedBy, slotOf } from "./nodes/uses.ts";
 import { flawsIn, linksOf, type StepLinks, wavesOf } from "./wiring.ts";
 
-const MOST_IN_CYCLE = 20;
+const MAX_IN_CYCLE = 20;
 
 type Steps = ReadonlyMap<string, WiredNode>;
 type AllLinks = ReadonlyMap<string, StepLinks>;
@@ -25,7 +25,7 @@ export function reviewChain(wiring: Wiring, cursor: Cursor): void {
   for (const [name, reason] of isPure ? flawsIn(wiring, links) : []) cursor.warn(reason, ...nodes.get(name)!.path);
   const waves = wavesOf(links);
   if (Array.isArray(waves) && waves.every(isStep)) {
-    const shown = waves.length > MOST_IN_CYCLE ? [...waves.slice(0, MOST_IN_CYCLE), "...", waves[0]!] : waves;
+    const shown = waves.length > MAX_IN_CYCLE ? [...waves.slice(0, MAX_IN_CYCLE), "...", waves[0]!] : waves;
     const problem = `These steps wait for each other in a cycle: ${
       shown.map((name) => numberOf(name) ?? name).join(" -> ")
     }`;

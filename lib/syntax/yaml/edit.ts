@@ -4,7 +4,7 @@ import { planEdit, type Step } from "./edit_plan.ts";
 import { printInline, printYaml } from "./print.ts";
 import type { Entry, Span, Syntax, SyntaxTree } from "./syntax.ts";
 
-const LONGEST_INLINE = 100;
+const MAX_INLINE = 100;
 
 /** The edited text, or `undefined` when there is no such edit. The caller checks that it reads back. */
 export function editYaml(tree: SyntaxTree, before: Mapping, after: Mapping): string | undefined {
@@ -54,7 +54,7 @@ class Editor {
     const isScalar = typeof after !== "object" || after === null;
     const inline = isScalar && rest.length === 0 ? printYaml(after).trimEnd() : printInline(after);
     const fitsInPlace = value.flow
-      ? inline.length <= LONGEST_INLINE
+      ? inline.length <= MAX_INLINE
       : value.kind === "token" && isScalar && rest.length === 0;
     if (fitsInPlace && this.#comments(value).length === 0) return this.#replacing(entry, inline);
 

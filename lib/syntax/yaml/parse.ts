@@ -48,7 +48,7 @@ const TYPED_TAGS = new Set(["!!int", "!!float", "!!bool", "!!null", "!!map", "!!
 /** A closing bracket at the start of a line, after a line that holds more than a comment. */
 const OUTDENTED_BRACKET = /^( *[^\s#].*)(\r?\n)(?= *[\]}])/gm;
 const TRAILING_COMMENT = /^((?:"[^"]*"|'[^']*'|[^"'#]|(?<=\S)#)*)((?<=\s)#.*)$/;
-const LONGEST_COMMENTED_LINE = 1000;
+const MAX_COMMENTED_LINE = 1000;
 
 export function eventsOf(text: string): Event[] {
   try {
@@ -58,7 +58,7 @@ export function eventsOf(text: string): Event[] {
     // lines moves no offset, so the values can still be taken from the text as it is.
     if (!messageOf(error).includes("deficient indentation")) throw error;
     const joined = text.replace(OUTDENTED_BRACKET, (both, line: string) => {
-      const kept = line.length > LONGEST_COMMENTED_LINE ? line : line.replace(TRAILING_COMMENT, "$1");
+      const kept = line.length > MAX_COMMENTED_LINE ? line : line.replace(TRAILING_COMMENT, "$1");
       return kept.padEnd(both.length);
     });
     return strictEventsOf(joined, text).map((event) =>

@@ -10,9 +10,9 @@ import {
   type ScalarNode,
 } from "./library.ts";
 
-const LONGEST_ONE_LINER = 80;
+const MAX_ONE_LINER = 80;
 // The library's patterns overflow the stack on much longer strings.
-const LONGEST_TEXT = 1_000_000;
+const MAX_TEXT = 1_000_000;
 
 /** Text that some reader would take for a null, a boolean, a number, a date or a merge. */
 const NOT_TEXT =
@@ -54,7 +54,7 @@ class Tree {
   /** `key` is what the value stands under, and is absent at the top. */
   node(value: unknown, inline: boolean, key?: string): Node {
     if (typeof value === "string") {
-      return value.length > LONGEST_TEXT ? this.#token(value) : scalar(value, styleOf(value, inline));
+      return value.length > MAX_TEXT ? this.#token(value) : scalar(value, styleOf(value, inline));
     }
     if (typeof value === "number") return scalar(numberText(value), SCALAR_STYLE.PLAIN);
     if (typeof value !== "object" || value === null) return scalar(String(value), SCALAR_STYLE.PLAIN);
@@ -113,7 +113,7 @@ function isShort(items: readonly unknown[]): boolean {
   let width = 0;
   for (const item of items) {
     if ((typeof item === "object" && item !== null) || (typeof item === "string" && item.includes("\n"))) return false;
-    if ((width += String(item).length + 2) > LONGEST_ONE_LINER) return false;
+    if ((width += String(item).length + 2) > MAX_ONE_LINER) return false;
   }
   return true;
 }

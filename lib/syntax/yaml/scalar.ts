@@ -8,13 +8,13 @@ for (const word of ["null", "true", "false", "yes", "no", "on", "off"]) {
   }
 }
 
-const LONGEST_WORD = 5;
+const MAX_WORD = 5;
 const NINE = 57;
 
 /** What an unquoted scalar means under YAML 1.2, keeping the spelling where that could matter. */
 export function resolvePlain(text: string): unknown {
   if (text.charCodeAt(0) <= NINE) return resolveNumber(text);
-  const word = text.length <= LONGEST_WORD ? WORDS.get(text) : undefined;
+  const word = text.length <= MAX_WORD ? WORDS.get(text) : undefined;
   return word === undefined ? text : word;
 }
 

@@ -1,4 +1,4 @@
-import { LONGEST_TIMER_MS } from "../../base/async.ts";
+import { MAX_TIMER_MS } from "../../base/async.ts";
 import { messageOf } from "../../base/issues.ts";
 import { CallSplitter, CappedText } from "./output.ts";
 import { spawnSandbox } from "./spawn.ts";
@@ -36,7 +36,7 @@ export interface SandboxResult {
   readonly truncated: boolean;
 }
 
-const MOST_CALL_CHARS = 2 ** 24;
+const MAX_CALL_CHARS = 2 ** 24;
 
 /**
  * Runs untrusted JavaScript, as the body of an async function, in a Deno subprocess that has no permissions.
@@ -84,8 +84,8 @@ export async function runInSandbox(code: string, options: SandboxOptions): Promi
   );
   const reading = Promise.all([
     readText(child.stdout, (text) => {
-      if (splitter.callLength <= MOST_CALL_CHARS) splitter.add(text);
-      else stop(`A tool call is longer than ${MOST_CALL_CHARS} characters\n`);
+      if (splitter.callLength <= MAX_CALL_CHARS) splitter.add(text);
+      else stop(`A tool call is longer than ${MAX_CALL_CHARS} characters\n`);
     }),
     readText(child.stderr, (text) => stderr.add(text)),
   ]);
@@ -94,7 +94,7 @@ export async function runInSandbox(code: string, options: SandboxOptions): Promi
   const timer = setTimeout(() => {
     timedOut = true;
     stop();
-  }, Math.min(timeoutMs, LONGEST_TIMER_MS));
+  }, Math.min(timeoutMs, MAX_TIMER_MS));
   signal?.addEventListener("abort", () => stop(), { signal: ended.signal });
   if (signal?.aborted) stop();
   try {

@@ -1,9 +1,9 @@
 /** Names and labels, made fit for one line of a picture. */
 import type { Arrow, Box } from "./scene.ts";
 
-const LONGEST_NAME = 40;
-const LONGEST_LABEL = 32;
-const MOST_LABELS = 4;
+const MAX_NAME = 40;
+const MAX_LABEL = 32;
+const MAX_LABELS = 4;
 
 /** Spaces for line breaks, and a visible stand-in for what XML forbids or what would reorder the text around it. */
 export function oneLine(text: string, longest: number): string {
@@ -14,17 +14,17 @@ export function oneLine(text: string, longest: number): string {
 }
 
 export function nameOf(box: Box): string {
-  return oneLine(box.name, LONGEST_NAME);
+  return oneLine(box.name, MAX_NAME);
 }
 
 /** The caption, and how a run fared there unless it simply passed. */
 export function captionOf({ caption, status = "done" }: Box): string {
-  return oneLine(caption, 2 * LONGEST_NAME) + (status === "done" ? "" : ` · ${status}`);
+  return oneLine(caption, 2 * MAX_NAME) + (status === "done" ? "" : ` · ${status}`);
 }
 
 export function linesOf({ labels, taken }: Arrow): string[] {
-  const lines = [...new Set(labels)].map((label) => oneLine(label, LONGEST_LABEL));
-  if (lines.length > MOST_LABELS) lines.splice(MOST_LABELS - 1, Infinity, `and ${lines.length - MOST_LABELS + 1} more`);
+  const lines = [...new Set(labels)].map((label) => oneLine(label, MAX_LABEL));
+  if (lines.length > MAX_LABELS) lines.splice(MAX_LABELS - 1, Infinity, `and ${lines.length - MAX_LABELS + 1} more`);
   if (taken > 1) lines.push(`${lines.pop() ?? ""} ×${taken}`.trimStart());
   return lines;
 }

@@ -1,7 +1,7 @@
 /** Removes the crossings that dagre's sweeps leave and that swapping two neighbours undoes. */
 import type { Graph } from "@dagrejs/dagre";
 
-const MOST_ROUNDS = 4;
+const MAX_ROUNDS = 4;
 
 /** The graph is dagre's own, in which every arrow joins two neighbouring ranks. */
 export function untangle(graph: Graph): void {
@@ -19,7 +19,7 @@ export function untangle(graph: Graph): void {
     return gain;
   }
 
-  for (let round = 0, changed = true; changed && round < MOST_ROUNDS; round++) {
+  for (let round = 0, changed = true; changed && round < MAX_ROUNDS; round++) {
     changed = false;
     ranks.forEach((rank) => {
       for (let index = 1; index < rank.length; index++) {

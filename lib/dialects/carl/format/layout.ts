@@ -104,7 +104,7 @@ export const UNSUPPORTED_IN_HUMAN_INPUT: Unsupported = new Map([
 ]);
 
 /** CARL does not load chains nested deeper. */
-export const MOST_NESTED = 8;
+export const MAX_NESTED = 8;
 
 /** The name that `runtimeOnly()` would give a setting at this path of a native document. */
 export function attachName(path: readonly (string | number)[]): string {

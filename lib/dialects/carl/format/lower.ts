@@ -43,7 +43,7 @@ const STEP_KEYS = ["number", "title", "step_type", "dependencies", "step_config"
 const LLM_KEYS = layout.LAYOUTS.get("llm")!.inline;
 const TOP_SETTINGS = new Map([...layout.GRAPH_KEYS, ...layout.CHAIN_KEYS]);
 const NONE: layout.Unsupported = new Map();
-const MOST_LISTED = 12;
+const MAX_LISTED = 12;
 
 function isEmpty(value: unknown): boolean {
   if (Array.isArray(value) || isMapping(value)) return Object.keys(value).length === 0;
@@ -58,8 +58,8 @@ class Lowering extends Cursor {
   ignoredKeys(): Issue[] {
     const keys = [...this.#ignored].sort(([, a], [, b]) => Number(!a.near) - Number(!b.near));
     if (keys.length === 0) return [];
-    const names = keys.slice(0, MOST_LISTED).map(([key, { near }]) => near ? `${key} (did you mean ${near}?)` : key);
-    if (keys.length > MOST_LISTED) names.push("...");
+    const names = keys.slice(0, MAX_LISTED).map(([key, { near }]) => near ? `${key} (did you mean ${near}?)` : key);
+    if (keys.length > MAX_LISTED) names.push("...");
     const message = `These keys are kept, and have no effect here or in CARL: ${names.join(", ")}`;
     return [{ code: "ignored", path: keys[0]![1].path, message }];
   }

@@ -69,8 +69,8 @@ class Writer extends Cursor {
     }
     if (strangers.length > 0) return undefined;
     if (Object.keys(nodes).length === 0) return this.fail("unsavable", "A chain needs at least one step", "nodes");
-    if (this.#nesting > layout.MOST_NESTED) {
-      return this.fail("limit", [`CARL loads chains nested up to ${layout.MOST_NESTED} deep`, "Flatten it"]);
+    if (this.#nesting > layout.MAX_NESTED) {
+      return this.fail("limit", [`CARL loads chains nested up to ${layout.MAX_NESTED} deep`, "Flatten it"]);
     }
     for (const key in document) if (!DOCUMENT_KEYS.has(key)) this.#lacks(key);
     const wiring = new Wiring(this.#sketcher.graph(document));

@@ -54,9 +54,9 @@ const TOKEN =
 const CONSTANTS = new Map<string, unknown>([["True", true], ["False", false], ["None", null]]);
 const ESCAPES: Readonly<Record<string, string>> = { n: "\n", r: "\r", t: "\t", "\\": "\\", "'": "'", '"': '"' };
 // Bounds the depth of parsing and of evaluation alike.
-const MOST_TOKENS = 500;
+const MAX_TOKENS = 500;
 // Each level of str([...]) doubles the escapes in a text.
-const MOST_NESTED = 16;
+const MAX_NESTED = 16;
 
 class Parser {
   readonly #tokens: string[] = [];
@@ -67,10 +67,10 @@ class Parser {
     let depth = 0;
     for (const [, token] of source.trim().matchAll(TOKEN)) {
       const count = this.#tokens.push(/^(not|is)\s/.test(token!) ? token!.replace(/\s+/, " ") : token!);
-      if (count > MOST_TOKENS) throw new SyntaxError(`The condition has more than ${MOST_TOKENS} parts. Split it`);
+      if (count > MAX_TOKENS) throw new SyntaxError(`The condition has more than ${MAX_TOKENS} parts. Split it`);
       depth += Number(token === "(" || token === "[") - Number(token === ")" || token === "]");
-      if (depth > MOST_NESTED) {
-        throw new SyntaxError(`The condition has brackets more than ${MOST_NESTED} deep. Split it`);
+      if (depth > MAX_NESTED) {
+        throw new SyntaxError(`The condition has brackets more than ${MAX_NESTED} deep. Split it`);
       }
     }
   }

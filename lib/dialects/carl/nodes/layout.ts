@@ -22,7 +22,7 @@ export interface Spot extends StepLinks {
 }
 
 // Past this, waiting for the earlier waves is as right as searching on, and cheaper.
-const MOST_ANCESTORS_SEARCHED = 64;
+const MAX_ANCESTORS_SEARCHED = 64;
 
 const layouts = new WeakMap<Graph, Layout>();
 
@@ -95,7 +95,7 @@ export class Layout {
       if (reference.kind !== "step") return reference.kind === "history";
       const source = this.names.get(reference.number);
       let searched = 0;
-      return source !== undefined && !this.dependsOn(name, source, () => ++searched < MOST_ANCESTORS_SEARCHED);
+      return source !== undefined && !this.dependsOn(name, source, () => ++searched < MAX_ANCESTORS_SEARCHED);
     });
   }
 }

@@ -55,7 +55,7 @@ export function compilePattern(pattern: string): RegExp {
   }
 }
 
-const MOST_SECONDS = 2;
+const MAX_SECONDS = 2;
 let sandbox: { match?: () => unknown } | undefined;
 
 /** Runs matching under a time limit, since a pattern from a file can backtrack for ever and no signal stops it. */
@@ -64,10 +64,10 @@ export async function matching<T>(match: () => T): Promise<T> {
   sandbox ??= vm.createContext({});
   sandbox.match = match;
   try {
-    return vm.runInContext("match()", sandbox, { timeout: MOST_SECONDS * 1000 });
+    return vm.runInContext("match()", sandbox, { timeout: MAX_SECONDS * 1000 });
   } catch (error) {
     if ((error as { code?: string }).code !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
-    throw new Error(`The pattern was still matching after ${MOST_SECONDS} s. Simplify it`);
+    throw new Error(`The pattern was still matching after ${MAX_SECONDS} s. Simplify it`);
   } finally {
     delete sandbox.match;
   }

@@ -74,7 +74,7 @@ interface Taken {
 
 const DONE = "__done__";
 const STOP_WORDS = [DONE, END, "done", "finish", "end"];
-const MOST_OUTPUT_CHARS = 1000;
+const MAX_OUTPUT_CHARS = 1000;
 
 async function runPool(context: Context): Promise<NodeOutcome> {
   const { nodePool, entryNode, terminalNodes, answerNode, maxSteps } = context.settings;
@@ -135,7 +135,7 @@ function progress(steps: readonly Taken[]): string {
   return section(
     "The steps so far",
     steps.map(({ node, output, error }) =>
-      `${node} ${error === undefined ? "gave" : "failed"}: ${shorten(error ?? asText(output), MOST_OUTPUT_CHARS)}`
+      `${node} ${error === undefined ? "gave" : "failed"}: ${shorten(error ?? asText(output), MAX_OUTPUT_CHARS)}`
     ),
   );
 }

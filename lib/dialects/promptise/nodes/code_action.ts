@@ -36,7 +36,7 @@ export const codeActionNode: NodeType<CodeActionSettings> = defineNodeType({
   run: runCodeAction,
 });
 
-const MOST_ERROR_CHARS = 2000;
+const MAX_ERROR_CHARS = 2000;
 
 const BUILT_IN: Sandbox = {
   run: async (code, options) => await (await import("../../../tools/sandbox/sandbox.ts")).runInSandbox(code, options),
@@ -94,7 +94,7 @@ function answerOf(result: SandboxResult, { resultMarker, execTimeout }: CodeActi
   if (result.timedOut) return { problem: `The program was stopped after ${execTimeout} seconds` };
   if (result.exitCode !== 0) {
     return {
-      problem: `The program failed with code ${result.exitCode}: ${shorten(result.stderr.trim(), MOST_ERROR_CHARS)}`,
+      problem: `The program failed with code ${result.exitCode}: ${shorten(result.stderr.trim(), MAX_ERROR_CHARS)}`,
     };
   }
   if (result.truncated) return { problem: "The program printed too much, so its answer may have been cut" };

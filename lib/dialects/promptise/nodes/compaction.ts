@@ -44,7 +44,7 @@ export interface View {
   readonly earlier?: (call: ToolCall) => Exchange | undefined;
 }
 
-const MOST_ARGUMENT_CHARS = 200;
+const MAX_ARGUMENT_CHARS = 200;
 
 export function viewOf(all: readonly Message[], scope: PromptSettings["contextScope"], compaction: Compaction): View {
   if (scope === "full") return { messages: all };
@@ -117,7 +117,7 @@ function note(title: string, lines: readonly string[]): Message[] {
 
 /** A call as one short line. */
 export function signature({ name, args }: Pick<ToolCall, "name" | "args">): string {
-  return `${name}(${oneLine(asText(args), MOST_ARGUMENT_CHARS)})`;
+  return `${name}(${oneLine(asText(args), MAX_ARGUMENT_CHARS)})`;
 }
 
 function oneLine(text: string, most: number): string {

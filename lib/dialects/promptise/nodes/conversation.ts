@@ -26,7 +26,7 @@ export const NOTES: Readonly<Record<string, number>> = {
 };
 
 const REQUEST_FIELDS = ["input", "query", "task", "request", "prompt", "message"];
-const MOST_REMINDER_CHARS = 300;
+const MAX_REMINDER_CHARS = 300;
 
 export function listIn<T = unknown>(state: State, name: string): readonly T[] {
   const value = ownValue(state, name);
@@ -78,7 +78,7 @@ export function withSystem(
   if (turns[0]?.role !== "user") prompt.splice(turns[0] ? prompt.indexOf(turns[0]) : prompt.length, 0, begin);
   if (turns.at(-1)?.role !== "assistant") return prompt;
   const request = lastText(turns.filter(({ role }) => role === "user"));
-  const reminder = request ? ` The request was: ${shorten(request, MOST_REMINDER_CHARS)}` : "";
+  const reminder = request ? ` The request was: ${shorten(request, MAX_REMINDER_CHARS)}` : "";
   return [...prompt, { role: "user", content: `${begin.content}${reminder}` }];
 }
 

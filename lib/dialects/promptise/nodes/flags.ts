@@ -14,8 +14,8 @@ import type { FlaggedCall, FlaggedOutcome } from "../../../nodes/flagged.ts";
 const CACHED_STEPS = 128;
 const UNBUDGETED_ATTEMPTS = 3;
 const FIRST_WAIT_MS = 500;
-const LONGEST_WAIT_MS = 8000;
-const LONGEST_UNSUMMARIZED = 1000;
+const MAX_WAIT_MS = 8000;
+const MAX_UNSUMMARIZED = 1000;
 const SUMMARIZE =
   "Shorten the text that follows. Keep its conclusions, names and figures. Reply with the short text only.";
 
@@ -88,14 +88,14 @@ async function attempts({ node, run, sleep, isInterrupted }: FlaggedCall, state:
       if (attempt >= most || denialIn(thrown) || isInterrupted()) throw thrown;
       error = messageOf(thrown);
     }
-    await sleep(Math.min(FIRST_WAIT_MS * 2 ** (attempt - 1), LONGEST_WAIT_MS));
+    await sleep(Math.min(FIRST_WAIT_MS * 2 ** (attempt - 1), MAX_WAIT_MS));
     notes = { _retry_attempt: attempt, _retry_error: error };
   }
 }
 
 async function summarized(call: FlaggedCall, outcome: NodeOutcome): Promise<NodeOutcome> {
   const { output } = outcome;
-  if (typeof output !== "string" || output.length <= LONGEST_UNSUMMARIZED || outcome.error !== undefined) {
+  if (typeof output !== "string" || output.length <= MAX_UNSUMMARIZED || outcome.error !== undefined) {
     return outcome;
   }
   const messages: Message[] = [{ role: "system", content: SUMMARIZE }, { role: "user", content: output }];

@@ -55,7 +55,7 @@ async function runLoop(context: NodeContext<LoopSettings>): Promise<NodeOutcome>
   return { output: state.loop_result ?? null, delta };
 }
 
-const LONGEST_WAIT_SECONDS = 8;
+const MAX_WAIT_SECONDS = 8;
 
 async function runRetry(context: NodeContext<RetrySettings>): Promise<NodeOutcome> {
   const { wrappedNode, maxRetries, backoffFactor } = context.settings;
@@ -73,6 +73,6 @@ async function runRetry(context: NodeContext<RetrySettings>): Promise<NodeOutcom
     const note = { _retry_attempt: retries + 1, _retry_error: turn.error, _retry_node: wrappedNode.name };
     delta.push(note);
     state = context.apply(turn.state, note);
-    await context.sleep(Math.min(backoffFactor * 2 ** retries, LONGEST_WAIT_SECONDS) * 1000);
+    await context.sleep(Math.min(backoffFactor * 2 ** retries, MAX_WAIT_SECONDS) * 1000);
   }
 }

@@ -12,7 +12,7 @@ import type { PromptSettings } from "./settings.gen.ts";
 
 const SHOWN_OBSERVATIONS = 5;
 const SHOWN_REFLECTIONS = 3;
-const MOST_OBSERVATION_CHARS = 2000;
+const MAX_OBSERVATION_CHARS = 2000;
 
 /** What the node is told, then what it is shown of the state. */
 export async function systemParts(
@@ -48,7 +48,7 @@ function describeObservation(item: unknown): string {
   if (!isMapping(item) || typeof item.tool !== "string") return asText(item);
   const call = signature({ name: item.tool, args: item.args });
   return `${call} ${item.success === false ? "failed" : "gave"}: ${
-    shorten(asText(item.result), MOST_OBSERVATION_CHARS)
+    shorten(asText(item.result), MAX_OBSERVATION_CHARS)
   }`;
 }
 

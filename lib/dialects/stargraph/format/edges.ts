@@ -10,7 +10,7 @@ import type { Draft, Rule } from "./draft.ts";
 import { entriesOf, signatureOf } from "./kinds.ts";
 import type { LoweredNode, Surroundings } from "./node.ts";
 
-const MOST_SHARED_EDGES = 100_000;
+const MAX_SHARED_EDGES = 100_000;
 const JUDGE_WORDS: ReadonlySet<string> = new Set(JUDGE_VERDICTS);
 
 /** Gives each node's rules in the order in which they are tried. */
@@ -19,7 +19,7 @@ export function rulesByNode({ rules, nodes, places, haltsFirst }: Draft, reader:
   let shared = 0;
   for (const rule of rules) {
     if (rule.node !== undefined) byNode[places.get(rule.node)!]!.push(rule);
-    else if ((shared += nodes.length) <= MOST_SHARED_EDGES) { for (const own of byNode) own.push(rule); }
+    else if ((shared += nodes.length) <= MAX_SHARED_EDGES) { for (const own of byNode) own.push(rule); }
     else reader.fail("limit", ["Too many rules apply after every node", "Name this one's node"], ...rule.path);
   }
   const rank = (rule: Rule): number => Number(haltsFirst ? rule.target !== undefined : rule.when === undefined);

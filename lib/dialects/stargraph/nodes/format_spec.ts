@@ -5,7 +5,7 @@ import { numberIn } from "./base.ts";
 const SPEC =
   /^(?:(?<fill>.)?(?<align>[<>^=]))?(?<sign>[-+])?(?<zero>0)?(?<width>\d{1,4})?(?<group>[,_])?(?:\.(?<precision>\d{1,4}))?(?<type>[sdfeg%xXbo])?$/u;
 const RADIX: Readonly<Record<string, number>> = { d: 10, x: 16, X: 16, b: 2, o: 8 };
-const MOST_DIGITS = 99;
+const MAX_DIGITS = 99;
 
 export function isFormatSpec(spec: string): boolean {
   return SPEC.test(spec);
@@ -21,7 +21,7 @@ export function formatValue(value: unknown, spec: string): string | undefined {
   }
   const number = typeof value === "string" ? numberIn(value) : value;
   if (typeof number !== "number") return undefined;
-  let digits = digitsOf(Math.abs(number), type, places === undefined ? undefined : Math.min(places, MOST_DIGITS));
+  let digits = digitsOf(Math.abs(number), type, places === undefined ? undefined : Math.min(places, MAX_DIGITS));
   if (digits === undefined) return undefined;
   if (group) digits = digits.replace(/^\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, group));
   const prefix = number < 0 ? "-" : sign === "+" ? "+" : "";

@@ -10,7 +10,7 @@ import { readField, SHOWS_DENIAL, STD, writing } from "./base.ts";
 import { labelOf } from "./predict.ts";
 import type { StdInterruptSettings } from "./settings.gen.ts";
 
-const MOST_ASKS = 3;
+const MAX_ASKS = 3;
 
 /**
  * Asks a person. Writes the answer to the field that `out` names, and `verdict`. Its output has `denied` and
@@ -70,7 +70,7 @@ async function runInterrupt(context: NodeContext<StdInterruptSettings & BaseSett
     }
     const { answer, verdict, denied, unclear } = decide(given, { expects, verdicts });
     // A slip in typing a choice should not end the run.
-    if (unclear && isMenu && asks < MOST_ASKS) continue;
+    if (unclear && isMenu && asks < MAX_ASKS) continue;
     const output = { answer, verdict, denied, timed_out: false };
     return { ...writing(context, { [out]: answer, verdict }), output, denial: denied ? { by: "person" } : undefined };
   }

@@ -34,7 +34,7 @@ export interface Prediction {
 export type ModelContext = NodeContext<{ readonly modelOverride: ModelChoice | null }>;
 
 const JSON_TYPES: Readonly<Partial<Record<FieldType, string>>> = { list: "array", map: "object" };
-const MOST_QUOTED_CHARS = 80;
+const MAX_QUOTED_CHARS = 80;
 
 /** Gives every output, each of its type. Throws if the model, asked again, still gives no such reply. */
 export async function predict(context: ModelContext, { task, inputs, outputs }: Prediction): Promise<Mapping> {
@@ -96,7 +96,7 @@ function readOutput(given: unknown, { type, items = "any", labels, absent }: Out
     return absent ? { value: absent === "null" ? null : emptyValue(type) } : { problem: "is missing" };
   }
   const wrong = (wanted: string): Checked => ({
-    problem: `must be ${wanted}, but is ${shorten(asText(given), MOST_QUOTED_CHARS)}`,
+    problem: `must be ${wanted}, but is ${shorten(asText(given), MAX_QUOTED_CHARS)}`,
   });
   if (labels) {
     const value = labelOf(given, labels);

@@ -8,7 +8,7 @@ const TEXT = ".md .markdown .mdx .txt .text .rst .adoc .org .tex .csv .tsv .json
   .split(" ");
 /** Documents that a user would expect to find, and so is told about. */
 const UNREAD = ".pdf .doc .docx .odt .rtf .ppt .pptx .xls .xlsx .epub".split(" ");
-const MOST_ENTRIES = 100_000;
+const MAX_ENTRIES = 100_000;
 
 function isWanted(name: string): boolean {
   return !isHidden(name) && basename(name) !== "node_modules";
@@ -27,8 +27,8 @@ export async function openFolder(path: string, signal: AbortSignal | undefined):
   let bytes = 0;
   for await (const { name, real, isFolder } of walkInside(folder, folder, isWanted)) {
     signal?.throwIfAborted();
-    if (++entries > MOST_ENTRIES) {
-      throw new RangeError(`The store ${path} holds over ${MOST_ENTRIES} files. Search a part of it`);
+    if (++entries > MAX_ENTRIES) {
+      throw new RangeError(`The store ${path} holds over ${MAX_ENTRIES} files. Search a part of it`);
     }
     if (isFolder || !isWanted(name)) continue;
     const ending = extname(name).toLowerCase();

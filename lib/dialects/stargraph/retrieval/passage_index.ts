@@ -7,8 +7,8 @@ import { documentTerms, queryTerms } from "./terms.ts";
 /** Gives the passages that best match a query, the best first. */
 export type PassageIndex = (query: string, most: number) => Document[];
 
-const MOST_KEPT = 8;
-const MOST_BLOCKING_MS = 20;
+const MAX_KEPT = 8;
+const MAX_BLOCKING_MS = 20;
 
 /** The indexes used last, the oldest first. */
 const kept = new Map<string, { version: string; index: Promise<PassageIndex> }>();
@@ -20,7 +20,7 @@ export async function indexOf(source: Source, signal: AbortSignal | undefined): 
   const entry = known?.version === version ? known : { version, index: build(source, signal) };
   kept.delete(key);
   kept.set(key, entry);
-  if (kept.size > MOST_KEPT) kept.delete(kept.keys().next().value!);
+  if (kept.size > MAX_KEPT) kept.delete(kept.keys().next().value!);
   try {
     return await entry.index;
   } catch (error) {
@@ -44,7 +44,7 @@ async function build(source: Source, signal: AbortSignal | undefined): Promise<P
     const title = document.id.replace(/\.\w+$/, "");
     for (const passage of passagesOf(document)) {
       index.add({ id: passages.push(passage) - 1, text: `${title}\n${passage.text}` });
-      if (performance.now() - resumed < MOST_BLOCKING_MS) continue;
+      if (performance.now() - resumed < MAX_BLOCKING_MS) continue;
       await setImmediate();
       signal?.throwIfAborted();
       resumed = performance.now();

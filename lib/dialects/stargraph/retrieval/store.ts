@@ -29,10 +29,10 @@ export function versionOf(stats: { ino: number; size: number; mtimeMs: number; c
   return `${stats.ino}:${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}`;
 }
 
-const MOST_MEGABYTES = 100;
+const MAX_MEGABYTES = 100;
 
 /** The index is in memory, so a store's size is bounded. */
 export function checkSize(bytes: number, path: string): void {
-  if (bytes <= MOST_MEGABYTES * 1e6) return;
-  throw new RangeError(`The store ${path} holds over ${MOST_MEGABYTES} MB of text. Search a part of it`);
+  if (bytes <= MAX_MEGABYTES * 1e6) return;
+  throw new RangeError(`The store ${path} holds over ${MAX_MEGABYTES} MB of text. Search a part of it`);
 }
