@@ -26,17 +26,14 @@ import type { Reader } from "./reader.ts";
 import { splitReference } from "./references.ts";
 import { decodeValue, mappingFromEntries } from "./value_decoder.ts";
 import { isPlainNumber } from "./value_encoder.ts";
-import { header, versionOf } from "./version.ts";
+import { header, nativeVersion } from "./version.ts";
 
 /** Reads a whole native document of any version, at the top level or under `graph`. */
 export function readDocument(reader: Reader, source: Mapping): GraphDocument {
   const inner = isMapping(source.graph) ? source.graph : undefined;
   const graph = inner ?? source;
   const at = inner ? ["graph"] : [];
-  const version = Math.max(
-    versionOf(source.version, ["version"], reader),
-    versionOf(inner?.version, ["graph", "version"], reader),
-  );
+  const version = Math.max(nativeVersion(source, reader), reader.below(at, () => nativeVersion(inner ?? {}, reader)));
   for (const key of inner ? Object.keys(source) : []) {
     if (key !== "graph" && !GRAPH_KEYS.has(key)) {
       reader.fail("unknown_key", `Move ${key} under graph, or remove it`, key);
@@ -93,7 +90,7 @@ function readReference(reader: Reader, key: string, value: unknown, wanted: NonN
 }
 
 export function readNestedGraph(reader: Reader, source: Mapping): GraphDocument {
-  if ("version" in source) versionOf(source.version, [...reader.path, "version"], reader);
+  nativeVersion(source, reader);
   if ("code" in source) {
     reader.fail("unknown_key", ["A file has one code section", "Save the whole graph from code"], "code");
   }

@@ -1,6 +1,6 @@
-/** The native format's versions. */
+/** The native format's versions, and the version check that every kind of document shares. */
 import type { Cursor } from "../base/cursor.ts";
-import { FormatNewerError, issueOf, type Path } from "../base/issues.ts";
+import { FormatNewerError, type Reason, refusal } from "../base/issues.ts";
 import type { Mapping } from "../base/mapping.ts";
 import type { NodeTypeInfo } from "../graph/node.ts";
 import { Bare } from "./bare.ts";
@@ -26,14 +26,31 @@ export function header(): GraphDocument {
   return { version: FORMAT_VERSION, written_by: `graphkeep ${RELEASE}` };
 }
 
-/** The version that a document states under `path`. A newer one throws, since nothing else can be judged. */
-export function versionOf(stated: unknown, path: Path, cursor: Cursor): number {
-  const version = stated instanceof Bare ? stated.value : stated;
-  if (version === undefined && stated === undefined) return 1;
-  if ((typeof version !== "bigint" && !Number.isInteger(version)) || Number(version) < 1) {
-    cursor.issues.push(issueOf("invalid_value", path, ["Expected a whole number", `Write version: ${FORMAT_VERSION}`]));
-    return FORMAT_VERSION;
-  }
-  if (Number(version) > FORMAT_VERSION) throw new FormatNewerError(Number(version), FORMAT_VERSION, { path });
-  return Number(version);
+/** Where a document states its version, and which versions this release reads. */
+export interface VersionRange {
+  readonly newest: number;
+  /** Default: 1. */
+  readonly oldest?: number;
+  /** Default: `version`. */
+  readonly key?: string;
+}
+
+/**
+ * Checks the version that a document of any kind states, and returns it. A newer one always throws, since nothing else
+ * in the document can be judged. A malformed one is reported on the cursor if there is one, and otherwise throws.
+ */
+export function checkVersion(stated: unknown, range: VersionRange, cursor?: Cursor): number {
+  const { newest, oldest = 1, key = "version" } = range;
+  const value = stated instanceof Bare ? stated.value : stated;
+  const version = typeof value === "bigint" || Number.isInteger(value) ? Number(value) : NaN;
+  if (version > newest) throw new FormatNewerError(version, newest, { path: [...cursor?.path ?? [], key] });
+  if (version >= oldest) return version;
+  const reason: Reason = ["Expected a whole number", `Write ${key}: ${newest}`];
+  if (!cursor) throw refusal("invalid_value", [key], reason);
+  return cursor.fail("invalid_value", reason, key) ?? newest;
+}
+
+/** The version of a native document. One that states none is version 1. */
+export function nativeVersion({ version = 1 }: Mapping, cursor: Cursor): number {
+  return checkVersion(version, { newest: FORMAT_VERSION }, cursor);
 }

@@ -9,7 +9,7 @@ import { Reader } from "../codec/reader.ts";
 import { saveDocument } from "../codec/save.ts";
 import type { Saver } from "../codec/saver.ts";
 import type { AnyFunction } from "../codec/serializer.ts";
-import { FORMAT_VERSION, versionOf } from "../codec/version.ts";
+import { FORMAT_VERSION, nativeVersion } from "../codec/version.ts";
 import { Component } from "../graph/component.ts";
 import { GraphNode } from "../graph/node.ts";
 import { parseText, type Source, sourceOf } from "../syntax/text.ts";
@@ -108,7 +108,7 @@ export async function deserializeFunction<F = AnyFunction>(text: string, options
     isJsonText(text) ? parseText(text) : sourceOf({ function: text }),
     options,
     (reader, part) => {
-      versionOf(part.version, ["version"], reader);
+      nativeVersion(part, reader);
       return { function: reader.code(part.function, "function") };
     },
     (linker, part) => linker.code!.get(part.function) as F,

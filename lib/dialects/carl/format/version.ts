@@ -1,8 +1,8 @@
 /** Chain JSON's formats, and the steps between them. */
 import type { Cursor } from "../../../base/cursor.ts";
-import { FormatNewerError } from "../../../base/issues.ts";
 import { isMapping, type Mapping } from "../../../base/mapping.ts";
 import { textOf } from "../../../codec/bare.ts";
+import { checkVersion } from "../../../codec/version.ts";
 import { configKeyOf, stepTypeOf } from "./layout.ts";
 
 export const CHAIN_FORMAT = 15;
@@ -44,12 +44,8 @@ export function migrateOnce(chain: Mapping, to: number, cursor: Cursor): Mapping
 /** Takes a chain to the newest format. A newer one throws, since nothing else in it can be judged. */
 export function migrate(chain: Mapping, cursor: Cursor): Mapping {
   const stated = textOf(chain.format_version ?? 0) ?? "";
-  if (!/^\d+(\.0*)?$/.test(stated)) {
-    cursor.fail("invalid_value", `Expected a whole number, up to ${CHAIN_FORMAT}`, "format_version");
-    return chain;
-  }
-  const from = Number(stated);
-  if (from > CHAIN_FORMAT) throw new FormatNewerError(from, CHAIN_FORMAT, { path: [...cursor.path, "format_version"] });
+  const range = { oldest: 0, newest: CHAIN_FORMAT, key: "format_version" };
+  const from = checkVersion(/^\d+(\.0*)?$/.test(stated) ? Number(stated) : stated, range, cursor);
   for (let to = from + 1; to <= CHAIN_FORMAT; to++) chain = migrateOnce(chain, to, cursor);
   return chain;
 }
