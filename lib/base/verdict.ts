@@ -1,8 +1,7 @@
-/** Compares a value in the state with a word that a person typed. */
+/** Reads the words and numbers that people and models write. */
 
 /** The same text for words that differ only in case, spacing or Unicode composition. */
 export function foldWords(text: string): string {
-  if (/^[a-z0-9_-]*$/.test(text)) return text;
   return text.normalize("NFC").trim().replace(/\s+/g, " ").toLowerCase();
 }
 
@@ -12,11 +11,19 @@ export function booleanIn(text: string): boolean | undefined {
   return /^\s*(false|no|off)\s*$/i.test(text) ? false : undefined;
 }
 
+/** The finite decimal number that a value is or spells. With `allowSuffix`, other text may follow it, as in `4/5`. */
+export function numberIn(value: unknown, { allowSuffix = false } = {}): number | undefined {
+  const isDecimal = typeof value === "string" &&
+    (allowSuffix || /^\s*[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?\s*$/i.test(value));
+  const number = isDecimal ? parseFloat(value) : value;
+  return Number.isFinite(number) ? number as number : undefined;
+}
+
 /** Whether `text` spells the value: `Needs Work` spells "needs work", `yes` spells true and `404` spells 404. */
 export function spells(text: string, value: unknown): boolean {
   if (typeof value === "string") {
     if (text === value || foldWords(text) === foldWords(value)) return true;
-    // This is how a text field holds a boolean.
+    // A text field holds a boolean as "true" or "false".
     return (value === "true" || value === "false") && booleanIn(text) === (value === "true");
   }
   if (typeof value === "boolean") return booleanIn(text) === value;

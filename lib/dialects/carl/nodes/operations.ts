@@ -1,7 +1,7 @@
 /** What the operators, functions and methods of a condition do. None reaches a prototype. */
 import { isMapping, ownValue } from "../../../base/mapping.ts";
-import { isNumeric } from "../../../base/verdict.ts";
-import { numberIn, str, truthy } from "./python.ts";
+import { isNumeric, numberIn } from "../../../base/verdict.ts";
+import { str, truthy } from "./python.ts";
 
 function kindOf(value: unknown): string {
   if (value === null || value === undefined) return "None";

@@ -32,11 +32,6 @@ export function resultText(value: unknown): string {
   return asText(value).replace(STRING_OR_SEPARATOR, (token) => token.length === 1 ? `${token} ` : token);
 }
 
-/** Python's `float` of a text, or `undefined`. */
-export function numberIn(text: string): number | undefined {
-  return /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i.test(text.trim()) ? Number(text) : undefined;
-}
-
 /** The value of a text that is JSON, or else the text. An integer that a number would round, such as an id, is text. */
 export function parsedOrSame(text: string): unknown {
   try {

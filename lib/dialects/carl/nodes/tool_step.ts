@@ -1,12 +1,13 @@
 import { z } from "zod";
 import { isTimeout } from "../../../base/async.ts";
+import { numberIn } from "../../../base/verdict.ts";
 import { defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
 import { type Answered, runCalls, toolboxOf } from "../../../model/tool_loop.ts";
 import { orNull } from "../../../nodes/settings.ts";
 import type { ToolBinding } from "../../../settings/tool.ts";
 import { INERT } from "../settings.ts";
-import { numberIn, parsedOrSame, resultText, truthy } from "./python.ts";
+import { parsedOrSame, resultText, truthy } from "./python.ts";
 import type { Scope, StepContext } from "./scope.ts";
 import type { ChainToolSettings } from "./settings.gen.ts";
 import { CHAIN_STEP, referenceMap, runStep, within, type Work } from "./step.ts";

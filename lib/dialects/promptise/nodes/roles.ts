@@ -1,15 +1,15 @@
 /** The instructions and rules of the reasoning types. */
 import type { Mapping } from "../../../base/mapping.ts";
+import { numberIn } from "../../../base/verdict.ts";
 import type { BaseSettings } from "../../../graph/node.ts";
 import { readApproval } from "../../../nodes/approval/answer.ts";
 import { listIn, noted } from "./conversation.ts";
 import type { Role } from "./prompt_run.ts";
 import type { CritiqueSettings, PlanSettings, ValidateSettings } from "./settings.gen.ts";
 
-/** Models write numbers as text too. */
-function numberIn(value: unknown): number | undefined {
-  const number = typeof value === "string" ? parseFloat(value) : value;
-  return Number.isFinite(number) ? number as number : undefined;
+/** Models also write a score as text, such as "4/5". */
+function scoreIn(value: unknown): number | undefined {
+  return numberIn(value, { allowSuffix: true });
 }
 
 export const THINK: Role = {
@@ -47,7 +47,7 @@ export function plan(name: string, settings: PlanSettings & BaseSettings): Role 
     },
     rule(output) {
       const subgoals = listIn(output, "subgoals").slice(0, settings.maxSubgoals);
-      const weak = (numberIn(output.quality_score ?? output.quality) ?? 3) < settings.qualityThreshold;
+      const weak = (scoreIn(output.quality_score ?? output.quality) ?? 3) < settings.qualityThreshold;
       return {
         delta: subgoals.length > 0 ? { plan: subgoals } : {},
         next: weak ? settings.transitions.replan ?? name : undefined,
@@ -81,10 +81,10 @@ export function critique({ severityThreshold, transitions }: CritiqueSettings & 
       improvements: "a list of changes that would mend them",
       severity: "from 0 (nothing of substance) to 1 (the answer is wrong)",
     },
-    lacks: ({ severity }) => numberIn(severity) === undefined ? '"severity" as a number from 0 to 1' : undefined,
+    lacks: ({ severity }) => scoreIn(severity) === undefined ? '"severity" as a number from 0 to 1' : undefined,
     rule({ severity }) {
       const { revise, improve, retry, replan } = transitions;
-      return (numberIn(severity) ?? 0) > severityThreshold ? { next: revise ?? improve ?? retry ?? replan } : {};
+      return (scoreIn(severity) ?? 0) > severityThreshold ? { next: revise ?? improve ?? retry ?? replan } : {};
     },
   };
 }

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { suggest } from "../../../base/issues.ts";
 import { type Mapping, mappingOf } from "../../../base/mapping.ts";
 import type { State } from "../../../base/types.ts";
-import { booleanIn } from "../../../base/verdict.ts";
+import { booleanIn, numberIn } from "../../../base/verdict.ts";
 import type { NodeContext, NodeOutcome } from "../../../graph/context.ts";
 import { defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { emptyValue, type FieldType, type StateField } from "../../../graph/state.ts";
@@ -40,11 +40,6 @@ export const SHOWS_DENIAL: Pick<NodeTraits<unknown>, "deniedWhen" | "verdicts"> 
 export function readField(state: State, name: string): unknown {
   if (Object.hasOwn(state, name)) return state[name];
   throw new Error(`The state has no field ${name}. Declare it, or write it first${suggest(name, Object.keys(state))}`);
-}
-
-/** The number that a text spells, if it spells one. */
-export function numberIn(text: string): number | undefined {
-  return /^\s*[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?\s*$/i.test(text) ? Number(text) : undefined;
 }
 
 /** A value in the form that a field of this type holds, where it has one. Anything else is left as it is. */

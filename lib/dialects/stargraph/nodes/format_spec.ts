@@ -1,6 +1,6 @@
 /** Python's format specs: `[[fill]align][sign][0][width][,][.precision][type]`. */
+import { numberIn } from "../../../base/verdict.ts";
 import { asText } from "../../../model/messages.ts";
-import { numberIn } from "./base.ts";
 
 const SPEC =
   /^(?:(?<fill>.)?(?<align>[<>^=]))?(?<sign>[-+])?(?<zero>0)?(?<width>\d{1,4})?(?<group>[,_])?(?:\.(?<precision>\d{1,4}))?(?<type>[sdfeg%xXbo])?$/u;
