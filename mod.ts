@@ -19,10 +19,10 @@
 
 // Graphs
 export { Graph } from "./lib/graph/graph.ts";
-export type { EdgeOptions, GraphOptions, OnlyFieldSettings, Optional, StateFor } from "./lib/graph/graph.ts";
+export type { EdgeOptions, GraphOptions } from "./lib/graph/graph.ts";
 export type { GraphSettings } from "./lib/graph/graph_settings.ts";
 export { END } from "./lib/base/types.ts";
-export type * from "./lib/base/types.ts";
+export type { Awaitable, JsonSchema, ModelChoice, ModelObject, Schema, State } from "./lib/base/types.ts";
 export type {
   Condition,
   ConditionFunction,
@@ -36,26 +36,24 @@ export type {
 } from "./lib/graph/edge.ts";
 export type {
   FieldType,
-  FieldValues,
   Message,
   Reducer,
   StateDeclaration,
   StateField,
   StateOf,
   UpdateStrategy,
-  ValueOf,
-  Widen,
 } from "./lib/graph/state.ts";
 export { runtimeOnly, secret } from "./lib/base/secrets/placeholder.ts";
 export type { Placeholder, PlaceholderOptions, RuntimeOnly, Secret } from "./lib/base/secrets/placeholder.ts";
 export type { NamedTool, Tool, ToolBinding, Tools } from "./lib/settings/tool.ts";
 
 // Nodes
+export type { SandboxOptions, SandboxResult, SandboxTool } from "./lib/tools/sandbox/sandbox.ts";
 export { allowStores } from "./lib/nodes/services.ts";
-export { functionNode, type FunctionNodeOptions, type NodeFunction } from "./lib/graph/function_node.ts";
+export { functionNode, type NodeFunction } from "./lib/graph/function_node.ts";
 export { type Flag, FLAGS, type FlagShorthands } from "./lib/graph/flags.ts";
 
-// Dialects
+// Dialects. Each lists its exports by name, so that removing one takes a single line here.
 export * from "./lib/dialects/carl/mod.ts";
 export * from "./lib/dialects/promptise/mod.ts";
 export * from "./lib/dialects/stargraph/mod.ts";
@@ -67,18 +65,29 @@ export type {
   BrokenRule,
   CheckMoment,
   GraphNode,
+  NodeOptions,
   NodeType,
   NodeTypeDefinition,
   NodeTypeInfo,
 } from "./lib/graph/node.ts";
-export type * from "./lib/graph/traits.ts";
+export type { Caption, Family, Gate, NodeTraits, RouteCheck, Warn } from "./lib/graph/traits.ts";
 export type { Choice, Routing, WiredNode, Wiring } from "./lib/graph/wiring.ts";
 export { createComponent, defineComponent } from "./lib/graph/component.ts";
 export type { Component, ComponentDefinition, ComponentType, ComponentTypeInfo } from "./lib/graph/component.ts";
 export { setting, type SettingKinds } from "./lib/graph/setting.ts";
-export type { Encoding, WithShorthand } from "./lib/settings/slot.ts";
-export type * from "./lib/graph/context.ts";
-export type * from "./lib/graph/options.ts";
+export type { Encoding } from "./lib/settings/slot.ts";
+export type {
+  ModelCallOptions,
+  NestedOutcome,
+  NestedRun,
+  NodeContext,
+  NodeOutcome,
+  NodeResult,
+  NodeRun,
+  ProvidedService,
+  Service,
+  ToolCallOptions,
+} from "./lib/graph/context.ts";
 
 // Saving and loading
 export { graphFromConfig, loadGraph, parseGraph } from "./lib/io/load.ts";
@@ -99,9 +108,40 @@ export type { Explanation, Issue, IssueCode, IssueDetails, Path, Reason, ReasonP
 
 // Running
 export { resumeGraph, runGraph } from "./lib/runner/mod.ts";
-export type * from "./lib/runner/options.ts";
-export type * from "./lib/graph/step.ts";
-export type * from "./lib/graph/calls.ts";
+export type {
+  ExecutionOptions,
+  OpenQuestion,
+  Origin,
+  ResumeOptions,
+  RunEvent,
+  RunOptions,
+  RunResult,
+} from "./lib/runner/options.ts";
+export type {
+  Denial,
+  ErrorParts,
+  Failure,
+  FailureCode,
+  FilteredState,
+  ModelCallRecord,
+  Question,
+  QuestionRecord,
+  Run,
+  SkippedNode,
+  Step,
+  StepStatus,
+  TakenRoute,
+  ToolCallRecord,
+} from "./lib/graph/step.ts";
+export type {
+  FinishReason,
+  ModelReply,
+  ModelRequest,
+  ProviderData,
+  TokenUse,
+  ToolCall,
+  ToolSpec,
+} from "./lib/graph/calls.ts";
 export type { ModelOptions, ModelSource } from "./lib/model/transport.ts";
 export { defineService } from "./lib/graph/context.ts";
 
@@ -119,8 +159,31 @@ export {
 } from "./lib/results/write.ts";
 
 // Checking, comparing, converting and drawing
-export * from "./lib/workbench/mod.ts";
+export { checkGraph, convertGraph, diffGraphs, drawGraph, graphSchema } from "./lib/workbench/mod.ts";
+export type {
+  Change,
+  CheckReport,
+  ConvertOptions,
+  DrawOptions,
+  GraphNeeds,
+  SchemaOptions,
+} from "./lib/workbench/types.ts";
+export type { GraphSource } from "./lib/workbench/source.ts";
+export type { Difference } from "./lib/codec/compare.ts";
 
 // Functions
-export type * from "./lib/codec/serializer.ts";
+export type {
+  AnyFunction,
+  BatchSerializer,
+  FunctionSerializer,
+  Json,
+  LiveValue,
+  LoadContext,
+  Modules,
+  SaveContext,
+  SavedBatch,
+  SavedValue,
+  SimpleSerializer,
+  StoredBatch,
+} from "./lib/codec/serializer.ts";
 export { importReference } from "./serializers/import_reference.ts";

@@ -5,7 +5,7 @@ import type { StandardSchema } from "./library_types.ts";
 // deno-lint-ignore no-explicit-any
 export type State = Record<string, any>;
 
-/** The state of a graph that declares none. Its functions may give their parameter any type. */
+/** @internal Stands for a type that nothing declares, such as the state of a graph without a `state` option. */
 // deno-lint-ignore no-explicit-any
 export type Undeclared = any;
 

@@ -5,9 +5,10 @@
  * @module
  */
 import { z } from "zod";
-import { isMapping, type Mapping } from "../base/mapping.ts";
+import type { Mapping } from "../base/mapping.ts";
 import type { NodeContext } from "../graph/context.ts";
 import { FUNCTION_TYPE, type NodeFunction } from "../graph/function_node.ts";
+import { fieldDeclarations } from "../graph/zod_state.ts";
 import { defineNodeType, type NodeTypeInfo } from "../graph/node.ts";
 import type { Catalog } from "./catalog.ts";
 import type { Need } from "./document.ts";
@@ -69,13 +70,13 @@ export async function withDeclarations<Options extends Catalog & ReferenceOption
   const wanted = needs.filter((need) => need.wanted === "node_type" || need.wanted === "state");
   if (wanted.length === 0) return undefined;
   const nodeTypes = new Map(options.nodeTypes);
-  const states = new Map<string, Mapping>();
+  const states = new Map<string, unknown>();
   for (const need of wanted) {
     // Nothing is imported for a file that is going to be refused.
     const resolution = resolveRegistered(need.name, options) ??
       (issues.length === 0 ? await resolveByImport(need.name, options.base) : undefined);
     const value = resolution && "value" in resolution ? resolution.value : undefined;
-    if (need.wanted === "state" && isMapping(value)) states.set(need.name, value);
+    if (need.wanted === "state") states.set(need.name, fieldDeclarations(value));
     if (need.wanted === "node_type" && isNodeCode(value)) nodeTypes.set(need.name, typeFor(need.name, value));
   }
   return { ...options, nodeTypes, states };

@@ -11,8 +11,8 @@ import {
   spellingHint,
   throwIfAny,
 } from "../base/issues.ts";
-import { isMapping } from "../base/mapping.ts";
 import { GraphNode } from "../graph/node.ts";
+import { fieldDeclarations } from "../graph/zod_state.ts";
 import { CODE_FORMS } from "../settings/build.ts";
 import type { LeafShape } from "../settings/walker.ts";
 import type { CodecOptions } from "./catalog.ts";
@@ -89,7 +89,7 @@ async function deserialize(
 
 function wrongKind({ wanted, name }: Need, value: unknown): Reason | undefined {
   if (wanted === "state") {
-    return isMapping(value)
+    return fieldDeclarations(value)
       ? undefined
       : [`${name} is not state fields`, 'Export an object such as { question: "string" }'];
   }

@@ -2,16 +2,11 @@ import { isThenable } from "../base/async.ts";
 import { isMapping } from "../base/mapping.ts";
 import type { Awaitable, State, Undeclared } from "../base/types.ts";
 import type { NodeContext, NodeOutcome } from "./context.ts";
-import type { FlagShorthands } from "./flags.ts";
-import { type BaseSettings, defineNodeType, type GraphNode, type NodeType } from "./node.ts";
-import type { Options } from "./options.ts";
+import { type BaseSettings, defineNodeType, type GraphNode, type NodeOptions, type NodeType } from "./node.ts";
 import { setting } from "./setting.ts";
 
 /** A node written as a function: it takes the state and returns the fields to change. */
 export type NodeFunction<S = State> = (state: S, context: NodeContext<BaseSettings>) => Awaitable<Partial<S> | void>;
-
-/** The options of a function node. */
-export type FunctionNodeOptions = Options<BaseSettings & FlagShorthands, never, State>;
 
 export const FUNCTION_TYPE: NodeType<{ run: NodeFunction }, "run"> = defineNodeType({
   type: "function",
@@ -31,10 +26,10 @@ function outcomeOf(delta: unknown): NodeOutcome {
 }
 
 /** Makes a node from a function. `graph.addNode(name, run)` does the same in one step. */
-export function functionNode<S = Undeclared>(
-  name: string,
+export function functionNode<S = Undeclared, Name extends string = string>(
+  name: Name,
   run: NodeFunction<NoInfer<S>>,
-  options: FunctionNodeOptions = {},
-): GraphNode<S> {
-  return FUNCTION_TYPE<State>(name, { ...options, run: run as NodeFunction }) as GraphNode<S>;
+  options: NodeOptions = {},
+): GraphNode<S, { run: NodeFunction }, Name> {
+  return FUNCTION_TYPE<Undeclared, Name>(name, { ...options, run: run as NodeFunction });
 }

@@ -4,7 +4,7 @@ import type { RuntimeOnly } from "../base/secrets/placeholder.ts";
 import type { State, Undeclared } from "../base/types.ts";
 import { build, KIND, withDefaults } from "../settings/build.ts";
 import { type Condition, type Edge, HiddenEdges, type Join, listOf, type Loop, type Router } from "./edge.ts";
-import { functionNode, type FunctionNodeOptions, type NodeFunction } from "./function_node.ts";
+import { functionNode, type NodeFunction } from "./function_node.ts";
 import {
   COMMON_FIELDS,
   EDGE_SHAPE,
@@ -13,31 +13,44 @@ import {
   type GraphSettings,
   SETTING_FIELDS,
 } from "./graph_settings.ts";
-import { GraphNode } from "./node.ts";
+import { GraphNode, type NodeOptions } from "./node.ts";
+import type { FieldName } from "./options.ts";
 import { checkStateFields } from "./rules.ts";
-import type { StateDeclaration, StateField, StateOf } from "./state.ts";
-
-/** Makes a misspelt setting of a state field a compile error. */
-export type OnlyFieldSettings<Declared> = {
-  [K in keyof Declared]: Declared[K] extends string ? unknown
-    : Declared[K] extends { readonly "~standard": unknown } ? "Declare this field as { schema }"
-    : string extends keyof Declared[K] ? unknown
-    : { [Key in Exclude<keyof Declared[K], keyof StateField>]: never };
-};
+import type { StateOf, StateOption } from "./state.ts";
+import { fieldsOfState } from "./zod_state.ts";
 
 /** What `new Graph()` takes. */
 export type GraphOptions<Declared> = Partial<Omit<GraphSettings, "name" | "state">> & {
-  readonly state?: Declared & NoInfer<OnlyFieldSettings<Declared>>;
+  readonly state?: StateOption<Declared>;
 };
 
-/** Settings that may each be left out or kept out of files. */
+/** @internal Settings that may each be left out or kept out of files. */
 export type Optional<T> = { readonly [K in keyof T]?: T[K] | RuntimeOnly<T[K]> | undefined };
 
 /** The options of an edge. */
 export type EdgeOptions<S = State> = Optional<Omit<Edge<S>, "from" | "to" | "router">>;
 
-/** The state type that a graph's declaration gives its functions. */
-export type StateFor<Declared> = string extends keyof Declared ? Undeclared : StateOf<Declared>;
+/** @internal A node for a graph whose state is `S`. The fields that it names must be in that state. */
+export type NodeFor<S, Node> =
+  & (GraphNode<S> | Node)
+  & NoInfer<
+    [FieldsIn<Node>] extends [FieldName<S>] ? unknown : { undeclaredField: Exclude<FieldsIn<Node>, FieldName<S>> }
+  >;
+
+/** @internal The state fields that a node names. */
+export type FieldsIn<Node> = Node extends GraphNode<never, Undeclared, unknown, infer Field extends string>
+  ? string extends Field ? never : Field
+  : never;
+
+/** @internal Records in a graph's type which settings a node has, under the node's name. */
+export type HasNode<Node> = Node extends GraphNode<never, infer Settings, infer Name extends string>
+  ? string extends Name ? unknown : { readonly [K in `~node ${Name}`]?: [Settings] }
+  : unknown;
+
+/** @internal The settings that a graph's type has recorded for a node. Any other node may have any. */
+export type SettingsAt<G, Name extends string> = G[`~node ${Name}` & keyof G] extends infer Recorded
+  ? [Recorded] extends [never] ? Undeclared : NonNullable<Recorded> extends [infer Settings] ? Settings : Undeclared
+  : never;
 
 /**
  * An agent graph. Each method changes the graph and returns it. Targets may be named before they are
@@ -55,8 +68,7 @@ export type StateFor<Declared> = string extends keyof Declared ? Undeclared : St
  * assert.deepEqual(graph.entries, ["tick"]);
  * ```
  */
-// deno-lint-ignore no-explicit-any
-export class Graph<Declared extends StateDeclaration = any> {
+export class Graph<Declared = Undeclared> {
   /** Everything but the nodes and the wiring. */
   readonly settings: GraphSettings;
   /** Where a run starts. */
@@ -69,11 +81,13 @@ export class Graph<Declared extends StateDeclaration = any> {
   readonly loops: ReadonlyMap<string, Loop> = new Map();
   /** Joins, by node. A node without one runs once for each arrival. */
   readonly joins: ReadonlyMap<string, Join> = new Map();
+  /** Types only. */
+  declare readonly "~declared"?: { state(declared: Declared): void };
 
   /** Makes an empty graph. The `state` option also types the state that its functions see. */
   constructor(name = "graph", options: GraphOptions<Declared> = {}) {
     this.settings = build([], (builder) => {
-      const given = builder.given(SETTING_FIELDS, { ...options, name });
+      const given = builder.given(SETTING_FIELDS, { ...options, name, state: fieldsOfState(options.state) });
       if (builder.issues.length === 0) checkStateFields(given.state, builder);
       return Object.freeze(withDefaults(COMMON_FIELDS, given)) as unknown as GraphSettings;
     });
@@ -89,36 +103,37 @@ export class Graph<Declared extends StateDeclaration = any> {
     return this.settings.mode;
   }
 
-  /** Adds a node. */
-  addNode(node: GraphNode<StateFor<Declared>>): this;
+  /** Adds a node. The type of the graph that this returns remembers its settings, for `node` and `updateNode`. */
+  addNode<Node extends GraphNode<StateOf<Declared>>>(node: NodeFor<StateOf<Declared>, Node>): this & HasNode<Node>;
   /** Adds a node that calls a function with the state. */
-  addNode(name: string, run: NodeFunction<StateFor<Declared>>, options?: FunctionNodeOptions): this;
-  addNode(nodeOrName: GraphNode<never> | string, run?: unknown, options?: FunctionNodeOptions): this {
-    const node = typeof nodeOrName === "string" ? functionNode(nodeOrName, run as NodeFunction, options) : nodeOrName;
-    if (this.nodes.has(checked(node).name)) {
-      throw refusal("duplicate", ["nodes", node.name], ["The graph already has a node of this name", "Rename one"]);
-    }
-    editable(this).nodes.set(node.name, withRoomFor(this.loops.get(node.name), node as GraphNode));
-    return this;
+  addNode<Name extends string>(
+    name: Name,
+    run: NodeFunction<StateOf<Declared>>,
+    options?: NodeOptions,
+  ): this & HasNode<GraphNode<never, { run: NodeFunction }, Name>>;
+  addNode(nodeOrName: unknown, run?: NodeFunction<StateOf<Declared>>, options?: NodeOptions): this {
+    const node = typeof nodeOrName === "string" ? functionNode(nodeOrName, run!, options) : checked(nodeOrName);
+    if (!this.nodes.has(node.name)) return setNode(this, node);
+    throw refusal("duplicate", ["nodes", node.name], ["The graph already has a node of this name", "Rename one"]);
   }
 
   /** Changes some of a node's settings. `undefined` restores a default. */
-  updateNode(name: string, changes: Readonly<Record<string, unknown>>): this {
-    editable(this).nodes.set(name, this.node(name).with(changes));
+  updateNode<Name extends string>(
+    name: Name,
+    changes: NodeOptions<SettingsAt<this, Name>, never, StateOf<Declared>>,
+  ): this {
+    editable(this).nodes.set(name, (this.node(name) as GraphNode).with(changes as State));
     return this;
   }
 
   /** Puts a node in the place of the one with its name, and keeps the wiring. */
-  replaceNode(node: GraphNode<StateFor<Declared>>): this {
-    editable(this).nodes.set(
-      this.node(checked(node).name).name,
-      withRoomFor(this.loops.get(node.name), node as GraphNode),
-    );
-    return this;
+  replaceNode<Node extends GraphNode<StateOf<Declared>>>(node: NodeFor<StateOf<Declared>, Node>): Graph<Declared> {
+    this.node(checked(node).name);
+    return setNode(this, node as GraphNode);
   }
 
   /** Removes a node, with its budget, its join and the edges that have no other end. */
-  removeNode(name: string): this {
+  removeNode(name: string): Graph<Declared> {
     this.node(name);
     const graph = editable(this);
     for (const byNode of [graph.nodes, graph.loops, graph.joins]) byNode.delete(name);
@@ -132,10 +147,10 @@ export class Graph<Declared extends StateDeclaration = any> {
   }
 
   /** The node of this name. Throws if there is none. */
-  node(name: string): GraphNode {
+  node<Name extends string>(name: Name): GraphNode<StateOf<Declared>, SettingsAt<this, Name>> {
     const node = this.nodes.get(name);
     if (!node) throw refusal("missing_target", ["nodes"], [`No node is named ${name}`, hintFor(name, this.nodes)]);
-    return node;
+    return node as never;
   }
 
   /** Sets where a run starts. Several entries start side by side. */
@@ -149,22 +164,22 @@ export class Graph<Declared extends StateDeclaration = any> {
    * Adds an edge. A list of targets fans out: they run side by side. Of a node's edges the first that holds is taken,
    * so an edge that an earlier one would always hide is refused, unless you give it a `priority`.
    */
-  addEdge(from: string, to: string | readonly string[], options: EdgeOptions<StateFor<Declared>> = {}): this {
+  addEdge(from: string, to: string | readonly string[], options: EdgeOptions<StateOf<Declared>> = {}): this {
     appendEdge(editable(this).edges, { from, to, ...options });
     return this;
   }
 
   /** Adds an edge that is taken when a condition holds. */
-  when(from: string, to: string | readonly string[], condition: Condition<StateFor<Declared>>): this {
+  when(from: string, to: string | readonly string[], condition: Condition<StateOf<Declared>>): this {
     return this.addEdge(from, to, { condition });
   }
 
   /** Adds an edge whose function picks one or more of the declared targets. */
   addRouter<const Target extends string>(
     from: string,
-    router: Router<StateFor<Declared>, NoInfer<Target>> | RuntimeOnly<Router<StateFor<Declared>, NoInfer<Target>>>,
+    router: Router<StateOf<Declared>, NoInfer<Target>> | RuntimeOnly<Router<StateOf<Declared>, NoInfer<Target>>>,
     targets: readonly Target[],
-    options: EdgeOptions<StateFor<Declared>> = {},
+    options: EdgeOptions<StateOf<Declared>> = {},
   ): this {
     appendEdge(editable(this).edges, { from, to: targets, router, ...options });
     return this;
@@ -179,33 +194,23 @@ export class Graph<Declared extends StateDeclaration = any> {
   /** Repeats a node until a condition holds, or its budget is spent, and then goes to `exitTo`. */
   loopUntil(
     node: string,
-    condition: Condition<StateFor<Declared>>,
+    condition: Condition<StateOf<Declared>>,
     options: { readonly exitTo: string; readonly maxIterations?: number },
   ): this {
-    this.addEdge(node, options.exitTo, { condition, label: "exit_loop", priority: 10 });
-    this.addEdge(node, node, { label: "loop" });
-    return options.maxIterations === undefined
-      ? this
-      : this.setLoop(node, { ...options, maxIterations: options.maxIterations });
+    const { exitTo, maxIterations } = options;
+    this.addEdge(node, exitTo, { condition, label: "exit_loop", priority: 10 }).addEdge(node, node, { label: "loop" });
+    return maxIterations === undefined ? this : this.setLoop(node, { ...options, maxIterations });
   }
 
   /** Gives a node a budget, and a way out for when it is spent. */
   setLoop(node: string, loop: { readonly maxIterations: number; readonly exitTo?: string }): this {
-    editable(this).loops.set(
-      node,
-      build(["loops", node], (builder) => builder.visit(entryShape("loops"), loop)) as Loop,
-    );
-    if (this.nodes.has(node)) this.replaceNode(this.node(node));
-    return this;
+    editable(this).loops.set(node, buildPart("loops", node, loop));
+    return this.nodes.has(node) ? setNode(this, this.nodes.get(node)!) : this;
   }
 
   /** Sets how a node takes the branches that reach it. The default mode here is `all`. */
-  setJoin(node: string, options: Optional<Join<StateFor<Declared>>> = {}): this {
-    const join = { ...options, mode: options.mode ?? "all" };
-    editable(this).joins.set(
-      node,
-      build(["joins", node], (builder) => builder.visit(entryShape("joins"), join)) as Join,
-    );
+  setJoin(node: string, options: Optional<Join<StateOf<Declared>>> = {}): this {
+    editable(this).joins.set(node, buildPart("joins", node, { ...options, mode: options.mode ?? "all" }));
     return this;
   }
 
@@ -216,7 +221,6 @@ export class Graph<Declared extends StateDeclaration = any> {
 }
 
 interface Editable {
-  settings: GraphSettings;
   entries: readonly string[];
   nodes: Map<string, GraphNode>;
   edges: Edge[];
@@ -228,11 +232,13 @@ function editable(graph: Graph): Editable {
   return graph as unknown as Editable;
 }
 
-/** The lower of a node's two budgets holds, so a default must not cut short the one that was asked for. */
-function withRoomFor(loop: Loop | undefined, node: GraphNode): GraphNode {
-  const most = loop?.maxIterations;
-  if (typeof most !== "number" || "maxIterations" in node.given) return node;
-  return most > (node.settings.maxIterations ?? Infinity) ? node.with({ maxIterations: most }) : node;
+/** The lower of a node's two budgets holds, so its default `maxIterations` is raised to that of its loop. */
+function setNode<G extends Graph>(graph: G, node: GraphNode): G {
+  const maxIterations = graph.loops.get(node.name)?.maxIterations;
+  const isTooLow = typeof maxIterations === "number" && !("maxIterations" in node.given) &&
+    maxIterations > (node.settings.maxIterations ?? Infinity);
+  editable(graph).nodes.set(node.name, isTooLow ? node.with({ maxIterations }) : node);
+  return graph;
 }
 
 function checked(node: unknown): GraphNode {
@@ -240,11 +246,15 @@ function checked(node: unknown): GraphNode {
   throw refusal("invalid_value", ["nodes"], "Expected a node, such as promptNode(name)");
 }
 
+function buildPart<Part>(key: "loops" | "joins", node: string, given: object): Part {
+  return build([key, node], (builder) => builder.visit(entryShape(key), given)) as Part;
+}
+
 function buildEdge(index: number, edge: object): Edge {
   return build(["edges", index], (builder) => builder.visit(EDGE_SHAPE, edge)) as Edge;
 }
 
-/** By a graph's list of edges, which every change but an addition replaces. */
+/** Keyed by a graph's array of edges. Removing an edge replaces that array, and so discards the entry. */
 const hiddenEdges = new WeakMap<readonly Edge[], HiddenEdges>();
 
 function appendEdge(edges: Edge[], given: Mapping): void {
@@ -272,7 +282,7 @@ export function partsOf(graph: Graph): Mapping {
   };
 }
 
-/** The graph whose parts these are. They must be built already. */
+/** The reverse of `partsOf`. It checks nothing, so the parts must have been through a `Builder`. */
 export function graphOf(parts: Mapping): Graph {
   const { entry = [], nodes = {}, edges = [], loops = {}, joins = {}, ...settings } = parts;
   return Object.assign(Object.create(Graph.prototype), {

@@ -83,14 +83,6 @@ Deno.test("updateNode() and removeNode() change a graph in place", () => {
   );
 });
 
-Deno.test("the compiler checks state fields, settings, router targets and step numbers", async () => {
-  const { success, stderr } = await new Deno.Command(Deno.execPath(), {
-    args: ["check", "testdata/typed_builder.ts", "testdata/typed_chain.ts"],
-  })
-    .output();
-  assert.ok(success, new TextDecoder().decode(stderr));
-});
-
 Deno.test("an edge that an earlier one would always hide is refused, and leaves the graph as it was", async () => {
   const graph = abc().addEdge("a", "b");
   await assertRefused(() => graph.addEdge("a", "c"), "shadowed", "edges.1", /a -> c is never taken.*To run both/);

@@ -11,7 +11,7 @@ import { type Declaration, type Fields, fieldsOf } from "../settings/shape.ts";
 import { setOf } from "../settings/slot.ts";
 import type { NodeContext, NodeOutcome, NodeRun } from "./context.ts";
 import { type Flag, FLAGS, type FlagShorthands, foldFlagShorthands, hasFlagShorthands } from "./flags.ts";
-import type { Options, OptionsArgument, RequiredIn, SettingsOf } from "./options.ts";
+import type { FieldName, Options, OptionsArgument, RequiredIn, SettingsOf } from "./options.ts";
 import { setting } from "./setting.ts";
 import type { NodeTraits } from "./traits.ts";
 
@@ -82,13 +82,20 @@ export interface NodeTypeInfo extends NodeTraits {
   readonly run: ((context: NodeContext<never>) => Awaitable<NodeOutcome>) | undefined;
 }
 
+/** The options of a node whose type has these `Settings`, in a graph whose state is `S`. */
+export type NodeOptions<Settings = unknown, Required extends PropertyKey = never, S = State, Field = FieldName<S>> =
+  Options<AllSettings<Settings> & FlagShorthands, Required, S, Field>;
+
+/** @internal A type's own settings and those of every node. A node of unknown type may have any. */
+export type AllSettings<Settings> = BaseSettings & (0 extends 1 & Settings ? State : Settings);
+
 /** A node type. Call it to make a node, and pass it in `nodeTypes` to load one. */
 export interface NodeType<Settings, Required extends PropertyKey = never> extends NodeTypeInfo {
   /** Makes a node. A wrong setting throws a `GraphSerializationError`. */
-  <S = Undeclared>(
-    name: string,
-    ...options: OptionsArgument<Options<Settings & BaseSettings & FlagShorthands, Required, NoInfer<S>>, Required>
-  ): GraphNode<S>;
+  <S = Undeclared, Name extends string = string, Field extends FieldName<S> = FieldName<S>>(
+    name: Name,
+    ...options: OptionsArgument<NodeOptions<Settings, Required, NoInfer<S>, Field>, Required>
+  ): GraphNode<S, Settings, Name, Field>;
   /** Types only. */
   readonly "~settings"?: (settings: Settings) => Settings;
 }
@@ -116,8 +123,15 @@ export interface NodeTypeDefinition<Declared extends ZodRawShape, Inherited, Req
   readonly run?: NodeRun<NoInfer<SettingsOf<Declared> & Inherited> & BaseSettings>;
 }
 
-/** One step of a graph: a name, a type and its settings. Nodes never change; {@linkcode GraphNode.with} makes another. */
-export class GraphNode<S = State> {
+/**
+ * One step of a graph: a name, a type and its settings. Nodes never change; {@linkcode GraphNode.with} makes another.
+ *
+ * @typeParam S The state that its functions take.
+ * @typeParam Settings Its type's own settings, such as `PromptSettings`.
+ * @typeParam _Name Its name. Only `addNode` reads this and `_Field`, so they never make two nodes incompatible.
+ * @typeParam _Field The state fields that its `inputKeys` and `outputKey` name.
+ */
+export class GraphNode<S = State, Settings = Undeclared, _Name = string, _Field = never> {
   /** Unique within the graph. */
   readonly name: string;
   /** The node's type. */
@@ -136,9 +150,9 @@ export class GraphNode<S = State> {
   }
 
   /** Every setting, defaults included. */
-  get settings(): Readonly<BaseSettings & State> {
+  get settings(): Readonly<AllSettings<Settings>> {
     this.#settings ??= Object.freeze(withDefaults(this.type.fields, this.given));
-    return this.#settings as BaseSettings;
+    return this.#settings as AllSettings<Settings>;
   }
 
   /** The `description` setting, or else the start of the instructions, or else what the type does. */
@@ -148,8 +162,8 @@ export class GraphNode<S = State> {
   }
 
   /** A copy with some settings changed. `undefined` restores a default. */
-  with(changes: Readonly<Record<string, unknown>>): GraphNode<S> {
-    return makeNode(this.name, this.type, { ...this.given, ...changes });
+  with(changes: NodeOptions<Settings, never, S>): this {
+    return makeNode(this.name, this.type, { ...this.given, ...changes }) as this;
   }
 
   /** @internal */
@@ -192,7 +206,7 @@ export function defaultFlags(fields: Fields): unknown {
   return defaultOf(fields.byKey.get("flags")!);
 }
 
-function makeNode<S>(name: string, type: NodeTypeInfo, options: unknown): GraphNode<S> {
+function makeNode(name: string, type: NodeTypeInfo, options: unknown): GraphNode {
   return build(["nodes", String(name)], (builder) => {
     const problem = nameProblem(name);
     if (problem) builder.fail("invalid_value", problem);

@@ -5,7 +5,10 @@ import type { State } from "../base/types.ts";
 import type { NamedTool, Tool, ToolBinding } from "../settings/tool.ts";
 import type { GraphNode } from "./node.ts";
 
-/** Puts the graph's state type `S` where a signature says `State`, which is the record of `any`. */
+/** @internal The fields of state `S`, and the `NAME_output` fields that nodes write without a declaration. */
+export type FieldName<S> = string extends keyof S ? string : keyof S & string | `${string}_output`;
+
+/** @internal Replaces each parameter of type `State` with the graph's own state type. */
 export type WithState<Args, S> = {
   [K in keyof Args]: unknown extends Args[K] ? Args[K]
     : Args[K] extends Record<string, infer Value>
@@ -13,7 +16,7 @@ export type WithState<Args, S> = {
     : Args[K];
 };
 
-/** What may be given for a setting of type `T`, in a graph whose state is `S`. */
+/** @internal What may be given for a setting of type `T`, in a graph whose state is `S`. */
 export type Given<T, S> = unknown extends T ? T
   : T extends string ? (string extends T ? T | Secret : T)
   : T extends (...args: infer Args) => infer Result
@@ -27,18 +30,28 @@ export type Given<T, S> = unknown extends T ? T
     : Options<Omit<T, "~shorthand">, never, S> | ("~shorthand" extends keyof T ? NonNullable<T["~shorthand"]> : never)
   : T;
 
-/** The options for a group of settings. Only the `Required` ones must be given. */
-export type Options<Settings, Required extends PropertyKey, S> =
-  & { readonly [K in keyof Settings]?: Given<Settings[K], S> | RuntimeOnly<Given<Settings[K], S>> | undefined }
+/** @internal As `Given`, except that the `inputKeys` and `outputKey` of any node type take only a `Field`. */
+export type GivenFor<Key, T, S, Field> = [Key, string[]] extends ["inputKeys", T] ? readonly Field[]
+  : [Key, string] extends ["outputKey", T] ? Field | Extract<T, null>
+  : Given<T, S>;
+
+/** @internal The options for a group of settings. Only the `Required` ones must be given. */
+export type Options<Settings, Required extends PropertyKey, S, Field = FieldName<S>> =
+  & {
+    readonly [K in keyof Settings]?:
+      | GivenFor<K, Settings[K], S, Field>
+      | RuntimeOnly<Given<Settings[K], S>>
+      | undefined;
+  }
   & { readonly [K in Required]: unknown };
 
-/** The last argument of a constructor: optional when no setting is required. */
+/** @internal The last argument of a constructor, which is optional when no setting is required. */
 export type OptionsArgument<Given, Required> = [Required] extends [never] ? [options?: Given] : [options: Given];
 
-/** The settings that a zod declaration gives. */
+/** @internal The settings that a zod declaration gives. */
 export type SettingsOf<Declared extends ZodRawShape> = { [K in keyof Declared]: ZodOutput<Declared[K]> };
 
-/** The names in a zod declaration that have no default. */
+/** @internal The names in a zod declaration that have no default. */
 export type RequiredIn<Declared extends ZodRawShape> = {
   [K in keyof Declared]: Declared[K] extends { _zod: { optin: "optional" | "defaulted" } } ? never : K;
 }[keyof Declared];

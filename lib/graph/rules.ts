@@ -1,12 +1,13 @@
 /** The rules that span a graph's parts. They read keys that are the same in code and in files. */
 import type { Cursor } from "../base/cursor.ts";
-import { hintFor, type Reason } from "../base/issues.ts";
+import { hintFor, type Reason, type ReasonParts } from "../base/issues.ts";
 import { isMapping, type Mapping } from "../base/mapping.ts";
+import { Placeholder } from "../base/secrets/placeholder.ts";
 import { END } from "../base/types.ts";
 import { DEFAULT_GROUP, type Edge, listOf } from "./edge.ts";
-import { fieldProblem, type StateField } from "./state.ts";
+import { holdsType, type StateField } from "./state.ts";
 
-type Wire = Pick<Edge, "from" | "to"> & { readonly group?: string };
+type EdgeEnds = Pick<Edge, "from" | "to"> & { readonly group?: string };
 
 export function checkStateFields(state: unknown, cursor: Cursor): void {
   for (const [name, field] of Object.entries(isMapping(state) ? state : {})) {
@@ -17,9 +18,25 @@ export function checkStateFields(state: unknown, cursor: Cursor): void {
   }
 }
 
-/** Parts that failed their own checks may be missing, and are passed over. */
+/** The setting, if any, that contradicts the field's type, with what to do. */
+function fieldProblem(field: Partial<StateField>): readonly [setting: string, ...ReasonParts] | undefined {
+  const { type = "any", items = "any", update, default: start } = field;
+  if (typeof type !== "string" || typeof items !== "string") return ["type", "Give the field's type in full"];
+  if (items !== "any" && type !== "list" && type !== "map") {
+    return ["items", "Only a list or a map has items", "Set type"];
+  }
+  if (update === "append_messages" && type !== "list" && type !== "any") return ["update", "Set type to list"];
+  if (update === "append" && type !== "list" && type !== "string" && type !== "any") {
+    return ["update", "Only a list or a string can be appended to", "Change the type, or update with a function"];
+  }
+  if (start === undefined || start instanceof Placeholder || holdsType({ type, items }, start)) return undefined;
+  const wanted = items === "any" ? type : `${type} of ${items}`;
+  return ["default", `The default is not of type ${wanted}`, "Change one of them"];
+}
+
+/** Checks entries, edges, loops and joins together. A part that failed its own checks may be missing, and is skipped. */
 export function checkParts(parts: Mapping, cursor: Cursor): void {
-  const edges = (Array.isArray(parts.edges) ? parts.edges : []) as readonly (Wire | undefined)[];
+  const edges = (Array.isArray(parts.edges) ? parts.edges : []) as readonly (EdgeEnds | undefined)[];
   if (parts.entry === END || (Array.isArray(parts.entry) && parts.entry.includes(END))) {
     cursor.fail("missing_target", ["A run cannot start at the end", "Name a node"], "entry");
   }
@@ -34,7 +51,7 @@ export function checkParts(parts: Mapping, cursor: Cursor): void {
   if (isMapping(parts.joins) && Object.keys(parts.joins).length > 0) checkJoins(parts.joins, edges, cursor);
 }
 
-function checkJoins(joins: Mapping, edges: readonly (Wire | undefined)[], cursor: Cursor): void {
+function checkJoins(joins: Mapping, edges: readonly (EdgeEnds | undefined)[], cursor: Cursor): void {
   const sources = new Map(Object.keys(joins).map((name) => [name, new Map<string, Set<string>>()]));
   for (const edge of edges) {
     if (!edge || (typeof edge.to !== "string" && !Array.isArray(edge.to))) continue;
@@ -47,26 +64,17 @@ function checkJoins(joins: Mapping, edges: readonly (Wire | undefined)[], cursor
   for (const [name, groups] of sources) {
     const join = joins[name];
     if (!isMapping(join)) continue;
+    const fail = (...reason: ReasonParts): void => cursor.fail("invalid_value", reason, "joins", name);
     const merges = Object.keys(join.groupMerges ?? join.group_merges ?? {});
     if (join.mode === "any" && ((join.merge ?? null) !== null || merges.length > 0)) {
-      cursor.fail(
-        "invalid_value",
-        ["Only a join of mode all merges", "Change the mode, or remove the merge"],
-        "joins",
-        name,
-      );
+      fail("Only a join of mode all merges", "Change the mode, or remove the merge");
     }
     for (const group of merges.filter((group) => !groups.has(group) && !group.startsWith("$"))) {
       const reason: Reason = [`No edge of group ${group} reaches ${name}`, hintFor(group, groups)];
       cursor.fail("missing_target", reason, "joins", name, "group_merges", group);
     }
     if (join.mode === "all" && [...groups.values()].some((from) => from.has(name) && from.size > 1)) {
-      cursor.fail(
-        "invalid_value",
-        ["The node would wait for itself", "Give its own edge another group"],
-        "joins",
-        name,
-      );
+      fail("The node would wait for itself", "Give its own edge another group");
     }
   }
 }

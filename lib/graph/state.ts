@@ -1,9 +1,7 @@
 import { z } from "zod";
-import type { ReasonParts } from "../base/issues.ts";
 import type { StandardSchema } from "../base/library_types.ts";
 import { isMapping } from "../base/mapping.ts";
-import { Placeholder } from "../base/secrets/placeholder.ts";
-import type { Schema } from "../base/types.ts";
+import type { Schema, Undeclared } from "../base/types.ts";
 import { withShorthand } from "../settings/slot.ts";
 import { setting } from "./setting.ts";
 
@@ -20,30 +18,22 @@ export interface Message {
   readonly node?: string;
 }
 
-/** The TypeScript type behind each field type. */
+/** @internal The TypeScript type behind each field type. */
 export interface FieldValues {
-  /** Text. Starts empty. */
   string: string;
-  /** A whole number. Starts at 0. */
   integer: number;
-  /** Any number. Starts at 0. */
   number: number;
-  /** Starts false. */
   boolean: boolean;
-  /** An array. Starts empty. */
   list: unknown[];
-  /** A plain object. Starts empty. */
   map: Record<string, unknown>;
-  /** Anything. Starts as null. */
   any: unknown;
 }
 
-/** The type of a state field. */
+/** The type of a state field. Without a default, one starts as `""`, 0, `false`, `[]`, `{}` or, for `any`, `null`. */
 export type FieldType = keyof FieldValues;
 
 /** Gives a field's next value from its current one and a node's change. */
-// deno-lint-ignore no-explicit-any
-export type Reducer = (current: any, change: any) => unknown;
+export type Reducer<Value = Undeclared> = (current: Value, change: Value) => Value;
 
 /** How a node's change is applied to a field. */
 export type UpdateStrategy = "overwrite" | "append" | "append_messages" | Reducer;
@@ -67,10 +57,32 @@ export interface StateField {
 /** State as it is declared: for each field, its type alone or its settings. */
 export type StateDeclaration = Readonly<Record<string, FieldType | Partial<StateField>>>;
 
-/** Turns literal types, such as that of `default: 0`, into the type that a field can hold. */
+/** @internal What `new Graph` takes as `state`. The compiler infers `Declared` back through these mapped types. */
+export type StateOption<Declared> =
+  | Declared & StandardSchema<object>
+  | {
+    [Name in keyof Declared]:
+      | Declared[Name] & FieldType
+      // A field with nothing but an `update` function gives the compiler nothing to infer from.
+      | CheckedField<Declared[Name]> & (unknown extends Declared[Name] ? Partial<StateField> : object);
+  };
+
+/** @internal Types a field's `update` function by its other settings, and makes a misspelt setting an error. */
+export type CheckedField<Field> = {
+  [Key in keyof Field]: Key extends "update" ? UpdateFor<ValueOf<Field>, Field[Key]>
+    : Key extends keyof StateField ? Field[Key] & StateField[Key]
+    : never;
+};
+
+/** @internal The update strategies for a value. Parameters that the caller annotated stay as they are. */
+export type UpdateFor<Value, Given> =
+  | Exclude<UpdateStrategy, Reducer>
+  | (Given extends Reducer ? (...args: never) => Value : Reducer<unknown extends Value ? Undeclared : Value>);
+
+/** @internal Turns literal types, such as that of `default: 0`, into the type that a field can hold. */
 export type Widen<T> = T extends string ? string : T extends number ? number : T extends boolean ? boolean : T;
 
-/** The TypeScript type of one declared field. */
+/** @internal The TypeScript type of one declared field. */
 export type ValueOf<Field> = Field extends FieldType ? FieldValues[Field]
   : Field extends { schema: StandardSchema<unknown, infer Output> } ? Output
   : Field extends { update: "append_messages" } ? Message[]
@@ -84,8 +96,19 @@ export type ValueOf<Field> = Field extends FieldType ? FieldValues[Field]
   : Field extends { type: infer Type extends FieldType } ? FieldValues[Type]
   : unknown;
 
-/** The TypeScript type of a declared state. */
-export type StateOf<Declared> = { -readonly [K in keyof Declared]: ValueOf<Declared[K]> } & { messages: Message[] };
+/** @internal The state that a `z.object()` declares. A field that may be undefined is null instead. */
+export type ValuesOf<Input, Output> = {
+  -readonly [K in keyof Input & keyof Output]:
+    | Exclude<Input[K], undefined>
+    | (undefined extends Output[K] ? null : never);
+};
+
+/** The TypeScript type of a declared state. A graph that declares none takes any field. */
+export type StateOf<Declared> = string extends keyof Declared ? Undeclared
+  :
+    & (Declared extends StandardSchema<infer Input, infer Output> ? ValuesOf<Input, Output>
+      : { -readonly [K in keyof Declared]: ValueOf<Declared[K]> })
+    & { messages: Message[] };
 
 const FIELD_TYPES: Readonly<Record<FieldType, { holds(value: unknown): boolean; empty(): unknown }>> = {
   string: { holds: (value) => typeof value === "string", empty: () => "" },
@@ -127,26 +150,3 @@ export const STATE_FIELD: z.ZodType = withShorthand(
   }),
   (type) => typeof type === "string" ? { type } : undefined,
 );
-
-/** The setting, if any, that contradicts the field's type, with what to do. */
-export function fieldProblem(field: Partial<StateField>): readonly [setting: string, ...ReasonParts] | undefined {
-  const { type = "any", items = "any", update } = field;
-  if (typeof type !== "string" || typeof items !== "string") return ["type", "Give the field's type in full"];
-  if (items !== "any" && type !== "list" && type !== "map") {
-    return ["items", "Only a list or a map has items", "Set type"];
-  }
-  if (update === "append_messages" && type !== "list" && type !== "any") return ["update", "Set type to list"];
-  if (update === "append" && type !== "list" && type !== "string" && type !== "any") {
-    return ["update", "Only a list or a string can be appended to", "Change the type, or update with a function"];
-  }
-  if (
-    field.default === undefined || field.default instanceof Placeholder || holdsType({ type, items }, field.default)
-  ) {
-    return undefined;
-  }
-  return [
-    "default",
-    `The default is not of type ${type}${items === "any" ? "" : ` of ${items}`}`,
-    "Change one of them",
-  ];
-}

@@ -2,6 +2,7 @@
 import type { Validator } from "@cfworker/json-schema";
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
 import { formatPath, messageOf } from "../base/issues.ts";
+import { isMapping } from "../base/mapping.ts";
 import type { JsonSchema, Schema } from "../base/types.ts";
 import { isJsonSchema } from "../settings/build.ts";
 
@@ -29,7 +30,7 @@ export async function checkSchema(schema: Schema, value: unknown): Promise<Check
 
 async function checkJsonSchema(schema: JsonSchema, value: unknown): Promise<Checked> {
   try {
-    const { valid, errors } = (validators.get(schema) ?? await compile(schema)).validate(value);
+    const { valid, errors } = (validators.get(schema) ?? await compile(schema)).validate(withoutUndefined(value));
     if (valid) return { value };
     // Each enclosing keyword repeats the failure of what it holds.
     const causes = errors.filter(({ keyword }) => !["properties", "items", "prefixItems", "$ref"].includes(keyword));
@@ -41,6 +42,13 @@ async function checkJsonSchema(schema: JsonSchema, value: unknown): Promise<Chec
     if (message.startsWith("Instances of")) return { problem: `The value is not JSON data. ${message.slice(0, -1)}` };
     throw new TypeError(`The JSON Schema cannot be used: ${message.split("\n")[0]}`);
   }
+}
+
+/** In JSON, a property that is undefined is absent. */
+function withoutUndefined(value: unknown): unknown {
+  if (!isMapping(value)) return Array.isArray(value) ? value.map(withoutUndefined) : value;
+  const defined = Object.entries(value).filter(([, item]) => item !== undefined);
+  return Object.fromEntries(defined.map(([key, item]) => [key, withoutUndefined(item)]));
 }
 
 /** This validator interprets a schema. Those that compile one would run code built from a file's content. */

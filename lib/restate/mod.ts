@@ -20,6 +20,16 @@
  * @module
  */
 export { RestateEngine } from "./engine.ts";
-export type * from "./types.ts";
+export type {
+  CheckedGraph,
+  EngineOptions,
+  FollowOptions,
+  HostOptions,
+  RegisterOptions,
+  RestateWorker,
+  ServiceOptions,
+  SubmitOptions,
+  WorkerOptions,
+} from "./types.ts";
 export { EngineError } from "./server.ts";
 export { serveWorker } from "./worker.ts";

@@ -1,7 +1,7 @@
 /** The runner loads on first use, so saving and loading do not pay for it. */
 import { once } from "../base/async.ts";
-import type { Graph, StateFor } from "../graph/graph.ts";
-import type { StateDeclaration } from "../graph/state.ts";
+import type { Graph } from "../graph/graph.ts";
+import type { StateOf } from "../graph/state.ts";
 import type { ResumeOptions, RunOptions, RunResult } from "./options.ts";
 
 const runner = once(() => import("./run.ts"));
@@ -26,11 +26,11 @@ const runner = once(() => import("./run.ts"));
  *
  * @throws {GraphSerializationError} Before any step, for a missing target, entry or secret, or a wrong input.
  */
-export async function runGraph<Declared extends StateDeclaration>(
+export async function runGraph<Declared>(
   graph: Graph<Declared>,
-  options: RunOptions<NoInfer<StateFor<Declared>>> = {},
-): Promise<RunResult<StateFor<Declared>>> {
-  return await (await runner()).runGraph(graph as Graph, options) as RunResult<StateFor<Declared>>;
+  options: RunOptions<NoInfer<StateOf<Declared>>> = {},
+): Promise<RunResult<StateOf<Declared>>> {
+  return await (await runner()).runGraph(graph as Graph, options) as RunResult<StateOf<Declared>>;
 }
 
 /**
@@ -50,10 +50,10 @@ export async function runGraph<Declared extends StateDeclaration>(
  *
  * @throws {GraphSerializationError} With each setting that has changed since the run began.
  */
-export async function resumeGraph<Declared extends StateDeclaration>(
+export async function resumeGraph<Declared>(
   graph: Graph<Declared>,
   result: RunResult<unknown>,
   options: ResumeOptions = {},
-): Promise<RunResult<StateFor<Declared>>> {
-  return await (await runner()).resumeGraph(graph as Graph, result, options) as RunResult<StateFor<Declared>>;
+): Promise<RunResult<StateOf<Declared>>> {
+  return await (await runner()).resumeGraph(graph as Graph, result, options) as RunResult<StateOf<Declared>>;
 }

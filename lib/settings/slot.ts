@@ -12,7 +12,7 @@ export interface Encoding<Value, Stored> {
   decode(stored: Stored): Value;
 }
 
-/** A group of settings that can also be given in a short form, such as `true` for all defaults. */
+/** @internal A group of settings that can also be given in a short form, such as `true` for all defaults. */
 export type WithShorthand<Full, Short> = Full & { readonly "~shorthand"?: Short };
 
 /** What a zod schema cannot say about a setting. It rides on the schema's definition, which zod's wrappers keep. */

@@ -9,11 +9,6 @@ import type { GraphIoOptions } from "../io/options.ts";
 import type { GraphSource } from "./source.ts";
 import type { Change, CheckReport, ConvertOptions, DrawOptions, SchemaOptions } from "./types.ts";
 
-export type { Difference } from "../codec/compare.ts";
-
-export type { GraphSource } from "./source.ts";
-export type * from "./types.ts";
-
 /**
  * Finds every error in a graph, warns of doubtful wiring, and lists what the graph needs. A bad or missing file is
  * reported, not thrown. Types and modules in `options` are checked against too.

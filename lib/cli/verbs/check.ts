@@ -1,4 +1,5 @@
-import { checkGraph, type CheckReport, type GraphNeeds } from "../../workbench/mod.ts";
+import { checkGraph } from "../../workbench/mod.ts";
+import type { CheckReport, GraphNeeds } from "../../workbench/types.ts";
 import { printIssues } from "../report.ts";
 import { paint, type Terminal } from "../terminal.ts";
 import { loadUserCode, MODULE_FLAG } from "../user_code.ts";

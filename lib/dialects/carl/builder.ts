@@ -30,7 +30,7 @@ export type ChainOptions =
     }[];
   };
 
-/** The options of step `N`, in a chain whose earlier steps have the numbers `Earlier`. */
+/** @internal The options of step `N`, in a chain whose earlier steps have the numbers `Earlier`. */
 export type StepOptions<Settings, Required extends PropertyKey, Earlier, N> =
   & Options<Omit<Settings & declared.ChainStepSettings, "loopBackTo" | "listedDependencies">, Required, State>
   & {
@@ -40,14 +40,14 @@ export type StepOptions<Settings, Required extends PropertyKey, Earlier, N> =
     readonly loopBackTo?: Earlier | N;
   };
 
-/** Adds a step of one type, and gives the same chain, whose type now knows the step's number. */
+/** @internal Adds a step of one type, and gives the same chain, whose type now knows the step's number. */
 export type AddStep<Earlier extends number, Settings, Required extends PropertyKey = never> = <N extends number>(
   number: N,
   title: string,
   ...options: OptionsArgument<StepOptions<Settings, Required, Earlier, NoInfer<N>>, Required>
 ) => Chain<Earlier | N>;
 
-/** A conditional step's settings, with its targets as numbers. */
+/** @internal A conditional step's settings, with its targets as numbers. */
 export type BranchSettings = Omit<declared.ChainConditionalSettings, "branches" | "defaultStep"> & {
   /** The branches, in the order in which they are tried. */
   branches: { condition: string; nextStep: number }[];

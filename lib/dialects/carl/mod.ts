@@ -1,12 +1,26 @@
 /** What the package exports for reasoning chains. */
-export { type AddStep, type BranchSettings, Chain, type ChainOptions, type StepOptions } from "./builder.ts";
-export {
-  type ChainMemory,
-  type ChainOutcome,
-  chainOutcome,
-  type ChainOutput,
-  type MemoryChange,
-} from "./nodes/history.ts";
-export type * from "./nodes/settings.gen.ts";
-export type * from "./nodes/signatures.ts";
-export * from "./nodes/types.ts";
+export { Chain, type ChainOptions } from "./builder.ts";
+export { chainOutcome } from "./nodes/history.ts";
+export type { ChainMemory, ChainOutcome, ChainOutput, MemoryChange } from "./nodes/history.ts";
+export type {
+  ChainAgentHandoffSettings,
+  ChainConditionalSettings,
+  ChainHumanInputSettings,
+  ChainLlmSettings,
+  ChainMcpSettings,
+  ChainMemorySettings,
+  ChainSettings,
+  ChainStepSettings,
+  ChainStructuredOutputSettings,
+  ChainSupervisorSettings,
+  ChainToolSettings,
+  ChainTransformSettings,
+  LineSearch,
+  LlmConfig,
+} from "./nodes/settings.gen.ts";
+export type { CacheKey, ChainView, Metric } from "./nodes/signatures.ts";
+export { chainConditionalNode, chainHumanInputNode, chainMemoryNode, chainTransformNode } from "./nodes/data_steps.ts";
+export { chainMcpNode } from "./nodes/mcp_step.ts";
+export { chainLlmNode, chainStructuredOutputNode } from "./nodes/model_steps.ts";
+export { chainAgentHandoffNode, chainSupervisorNode } from "./nodes/nested_steps.ts";
+export { chainToolNode } from "./nodes/tool_step.ts";

@@ -1,6 +1,38 @@
 /** What the package exports of Promptise's node types. Each value here loads without being registered. */
-export type * from "./nodes/settings.gen.ts";
-export type * from "./nodes/signatures.ts";
+export type {
+  AutonomousSettings,
+  CodeActionSettings,
+  CritiqueSettings,
+  FanOutSettings,
+  GuardSettings,
+  HumanSettings,
+  LoopSettings,
+  ParallelSettings,
+  PlanSettings,
+  PromptSettings,
+  ReflectSettings,
+  RetrySettings,
+  RouterSettings,
+  SubgraphSettings,
+  ToolSettings,
+  TransformSettings,
+  ValidateSettings,
+} from "./nodes/settings.gen.ts";
+export type {
+  CheckValue,
+  CountTokens,
+  Guard,
+  MergeOutputs,
+  Postprocessor,
+  Preprocessor,
+  PromptPart,
+  RenderPart,
+  Sandbox,
+  SandboxFactory,
+  StopCondition,
+  ToolSelector,
+  Transform,
+} from "./nodes/signatures.ts";
 export { autonomousNode } from "./nodes/autonomous.ts";
 export { codeActionNode } from "./nodes/code_action.ts";
 export { guardNode } from "./nodes/guard.ts";

@@ -1,5 +1,21 @@
 /** What the package exports of Stargraph's node types. Each value here loads without being registered. */
-export type * from "./nodes/settings.gen.ts";
+export type {
+  StdClassifySettings,
+  StdCodeSettings,
+  StdExtractSettings,
+  StdInterruptSettings,
+  StdJudgeSettings,
+  StdModelSettings,
+  StdPlanSettings,
+  StdRagSettings,
+  StdReactSettings,
+  StdReasonSettings,
+  StdSignatureSettings,
+  StdSubgraphSettings,
+  StdSummarizeSettings,
+  StdTemplateSettings,
+  StdToolSettings,
+} from "./nodes/settings.gen.ts";
 export { stdCodeNode, stdRagNode, stdReactNode } from "./nodes/agents.ts";
 export { stdInterruptNode } from "./nodes/interrupt.ts";
 export {

@@ -53,5 +53,3 @@ export interface Sandbox {
   /** Called when the step is over, however it ended. */
   close?(): Awaitable<void>;
 }
-
-export type { SandboxOptions, SandboxResult, SandboxTool } from "../../../tools/sandbox/sandbox.ts";
