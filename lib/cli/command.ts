@@ -1,64 +1,52 @@
-/** Picks the verb, and turns whatever it throws into a message and an exit code. */
+/** Picks the verb, prints the help, and turns whatever is thrown into a message and an exit code. */
 import { GraphSerializationError, suggest } from "../base/issues.ts";
 import { RELEASE } from "../codec/version.ts";
-import { parseArguments } from "./arguments.ts";
-import { overview, usage, verbHelp } from "./help.ts";
-import { type Host, paint, Terminal } from "./terminal.ts";
-import { EXIT, RunLost, UsageError, type Verb } from "./verb.ts";
+import { printIssues } from "./report.ts";
+import { type Host, table, Terminal, wrap } from "./terminal.ts";
+import { EXIT, type Flag, parseArguments, RunLost, UsageError, type Verb } from "./verb.ts";
 
-/** The verbs, in the order of the help. Each loads on first use, so none pays for another. */
-export const VERBS: Readonly<Record<string, () => Promise<{ readonly verb: Verb }>>> = {
-  run: () => import("./verbs/run.ts"),
-  resume: () => import("./verbs/resume.ts"),
-  worker: () => import("./verbs/worker.ts"),
-  new: () => import("./verbs/new.ts"),
-  compile: () => import("./verbs/compile.ts"),
-  check: () => import("./verbs/check.ts"),
-  diff: () => import("./verbs/diff.ts"),
-  draw: () => import("./verbs/draw.ts"),
-  convert: () => import("./verbs/convert.ts"),
-  schema: () => import("./verbs/schema.ts"),
-};
+/** The verbs in the order of the help, by module. Only the module that is asked for is loaded. */
+const MODULES: readonly (readonly [names: readonly string[], load: () => Promise<{ VERBS: Record<string, Verb> }>])[] =
+  [
+    [["run", "resume"], () => import("./verbs/run.ts")],
+    [["worker"], () => import("./verbs/worker.ts")],
+    [["new"], () => import("./verbs/new.ts")],
+    [["compile", "check", "diff", "draw", "convert", "schema"], () => import("./verbs/workbench.ts")],
+  ];
+
+export const VERB_NAMES: readonly string[] = MODULES.flatMap(([names]) => names);
 
 export async function runCommand(args: readonly string[], host: Host): Promise<number> {
   const terminal = new Terminal(host);
   try {
-    return await dispatch(args, terminal);
+    return await dispatch(args, terminal) ?? EXIT.done;
   } catch (error) {
-    if (error instanceof GraphSerializationError) {
-      await (await import("./report.ts")).printIssues(terminal, error.issues);
-    } else if (error instanceof UsageError || error instanceof RunLost || isMissingPermission(error)) {
-      terminal.say(paint("red", "error: "), error.message);
-    } else {
-      terminal.say(paint("red", "error: "), "Graphkeep did not expect this. Please report it, with these lines:");
-      terminal.say(error instanceof Error && error.stack || String(error));
+    // Deno's own message for a missing permission names the flag.
+    const isExplained = error instanceof UsageError || error instanceof RunLost ||
+      (error instanceof Error && error.name === "NotCapable");
+    if (error instanceof GraphSerializationError) await printIssues(terminal, error.issues);
+    else if (isExplained) terminal.error(error.message);
+    else {
+      terminal.error("Graphkeep did not expect this. Please report it, with these lines:");
+      terminal.log(error instanceof Error && error.stack || String(error));
       return EXIT.fault;
     }
     return error instanceof RunLost ? EXIT.failed : EXIT.misuse;
   }
 }
 
-/** Deno's own message names the flag. */
-function isMissingPermission(error: unknown): error is Error {
-  return error instanceof Error && error.name === "NotCapable";
-}
-
-async function dispatch([name, ...args]: readonly string[], terminal: Terminal): Promise<number> {
-  if (name === "--version" || name === "-V") {
-    terminal.out(`graphkeep ${RELEASE}`);
-    return EXIT.done;
+async function dispatch([name, ...args]: readonly string[], terminal: Terminal): Promise<number | void> {
+  const isHelp = (arg: string): boolean => arg === "--help" || arg === "-h";
+  if (name === undefined) {
+    terminal.log(await overview());
+    return EXIT.misuse;
   }
+  if (name === "--version" || name === "-V") return terminal.out(`graphkeep ${RELEASE}`);
   if (name === "help" && args[0] !== undefined) return await dispatch([args[0], "--help"], terminal);
-  if (name === undefined || name === "help" || isHelp(name)) {
-    const verbs = await Promise.all(Object.keys(VERBS).map(async (name) => [name, await verbNamed(name)] as const));
-    terminal[name ? "out" : "say"](overview(new Map(verbs)));
-    return name ? EXIT.done : EXIT.misuse;
-  }
+  if (name === "help" || isHelp(name)) return terminal.out(await overview());
   const verb = await verbNamed(name);
-  if (args.slice(0, args.includes("--") ? args.indexOf("--") : undefined).some(isHelp)) {
-    terminal.out(verbHelp(name, verb));
-    return EXIT.done;
-  }
+  const flagsEnd = args.includes("--") ? args.indexOf("--") : undefined;
+  if (args.slice(0, flagsEnd).some(isHelp)) return terminal.out(verbHelp(name, verb));
   let call;
   try {
     call = parseArguments(verb, args);
@@ -69,13 +57,40 @@ async function dispatch([name, ...args]: readonly string[], terminal: Terminal):
   return await verb.run({ ...call, terminal });
 }
 
-function isHelp(arg: string): boolean {
-  return arg === "--help" || arg === "-h";
-}
-
-async function verbNamed(name: string): Promise<Verb> {
-  if (Object.hasOwn(VERBS, name)) return (await VERBS[name]!()).verb;
+export async function verbNamed(name: string): Promise<Verb> {
+  const [, load] = MODULES.find(([names]) => names.includes(name)) ?? [];
+  if (load) return (await load()).VERBS[name]!;
   if (name.startsWith("-")) throw new UsageError(`Put the verb before ${name}. See graphkeep --help`);
   if (/\.(ya?ml|json)$/i.test(name)) throw new UsageError(`Put a verb before the file, as in graphkeep run ${name}`);
-  throw new UsageError(`Unknown verb ${name}${suggest(name, Object.keys(VERBS))}`);
+  throw new UsageError(`Unknown verb ${name}${suggest(name, VERB_NAMES)}`);
+}
+
+async function overview(): Promise<string> {
+  const rows = await Promise.all(VERB_NAMES.map(async (name) => [name, (await verbNamed(name)).summary] as const));
+  return [
+    "Save, check and run LLM agent graphs.",
+    "Usage: graphkeep VERB [arguments]",
+    `Verbs:\n${table(rows)}`,
+    "Run graphkeep VERB --help for its flags and examples, or graphkeep --version.",
+  ].join("\n\n");
+}
+
+function usage(name: string, verb: Verb): string {
+  return ["Usage: graphkeep", name, ...verb.operands, "[flags]"].join(" ");
+}
+
+function verbHelp(name: string, verb: Verb): string {
+  const flags = Object.entries({ ...verb.flags, help: { short: "h", help: "Show this help" } });
+  return [
+    `${verb.summary}.`,
+    usage(name, verb),
+    ...verb.details.map((text) => text.startsWith(" ") ? text : wrap(text, 0)),
+    `Flags:\n${table(flags.map(flagRow))}`,
+    `Examples:\n${verb.examples.map(([purpose, args]) => `  # ${purpose}\n  graphkeep ${args}`).join("\n\n")}`,
+  ].join("\n\n");
+}
+
+function flagRow([name, { short, value, help, choices, many }]: [string, Flag]): [string, string] {
+  const notes = [help, choices && `One of: ${choices.join(", ")}`, many && "Repeatable"];
+  return [`${short ? `-${short}, ` : "    "}--${name}${value ? ` ${value}` : ""}`, notes.filter(Boolean).join(". ")];
 }

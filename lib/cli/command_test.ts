@@ -2,24 +2,24 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { DENO_ARGS, graphkeep, spawnGraphkeep } from "../../testdata/command.ts";
 import { testFolder } from "../../testdata/test_folder.ts";
-import { parseArguments } from "./arguments.ts";
-import { VERBS } from "./command.ts";
+import { VERB_NAMES, verbNamed } from "./command.ts";
+import { parseArguments } from "./verb.ts";
 
 const read = (path) => readFileSync(new URL(path, import.meta.url), "utf8");
 
 Deno.test("graphkeep lists its verbs and gives the package's version", async () => {
   const { code, stdout } = await graphkeep(["--help"]);
   assert.equal(code, 0);
-  for (const name of Object.keys(VERBS)) {
+  for (const name of VERB_NAMES) {
     assert.match(stdout, new RegExp(`^  ${name} +[A-Z]`, "m"));
   }
   assert.deepEqual(await graphkeep([]), { code: 2, stdout: "", stderr: stdout });
   assert.equal((await graphkeep(["--version"])).stdout, `graphkeep ${JSON.parse(read("../../deno.json")).version}\n`);
 });
 
-for (const [name, load] of Object.entries(VERBS)) {
+for (const name of VERB_NAMES) {
   Deno.test(`graphkeep ${name} has help, examples that it accepts, and a line in the manual`, async () => {
-    const { verb } = await load();
+    const verb = await verbNamed(name);
     const help = await graphkeep([name, "--help"]);
     assert.equal(help.code, 0);
     assert.deepEqual(await graphkeep(["help", name]), help);

@@ -27,12 +27,12 @@ export function main(args: readonly string[]): Promise<number> {
 export async function mainAndExit(): Promise<never> {
   const outputs = [process.stdout, process.stderr];
   for (const output of outputs) {
-    // A reader such as `head` may leave early, or the terminal close. The work still has to finish and be saved.
+    // A reader such as `head` may leave early, or the terminal may close. The work still has to finish and be saved.
     output.on("error", (error: NodeJS.ErrnoException) => {
       if (error.code !== "EPIPE" && error.code !== "EIO") throw error;
     });
   }
-  // Standard output is for the verb's product, whatever the user's code logs.
+  // Standard output is for the verb's result, so what the user's code logs goes to standard error.
   console.log = console.info = console.debug = console.error;
   const code = await main(process.argv.slice(2));
   await Promise.all(outputs.map((output) => new Promise((flushed) => output.write("", flushed))));

@@ -6,7 +6,7 @@ import { readTextFile } from "../io/file.ts";
 import { quote } from "./shell.ts";
 import { paint, type Part, printable, type Terminal } from "./terminal.ts";
 
-export type Severity = "error" | "warning";
+type Severity = "error" | "warning";
 
 const MAX_PRINTED = 100;
 const EXCERPT_WIDTH = 100;
@@ -42,11 +42,12 @@ export function withCommandFix(explanation: Explanation): string {
   return sentenceOf(fix ? { ...explanation, fix } : explanation);
 }
 
-/** Prints on standard error, or on standard output when the issues are the verb's product. */
+/** Prints on standard error, or on standard output when the issues are the verb's result. */
 export async function printIssues(
   terminal: Terminal,
   issues: readonly Issue[],
-  { severity = "error", to = "say" }: { readonly severity?: Severity; readonly to?: "say" | "out" } = {},
+  severity: Severity = "error",
+  to: "log" | "out" = "log",
 ): Promise<void> {
   const files = new Map<string, readonly string[]>();
   for (const issue of issues.slice(0, MAX_PRINTED)) {
@@ -58,6 +59,15 @@ export async function printIssues(
     if (source?.trim() && !mayHoldSecret(issue, source)) terminal[to](...excerpt(source, line, column));
   }
   if (issues.length > MAX_PRINTED) terminal[to](`... and ${issues.length - MAX_PRINTED} more ${severity}s`);
+}
+
+/** Makes a library call, and then prints the warnings that it gave to `onWarning`. */
+export function printingWarnings<T>(
+  terminal: Terminal,
+  call: (onWarning: (warning: Issue) => void) => Promise<T>,
+): Promise<T> {
+  const warnings: Issue[] = [];
+  return call((warning) => warnings.push(warning)).finally(() => printIssues(terminal, warnings, "warning"));
 }
 
 function headline(issue: Issue, severity: Severity): Part[] {
@@ -80,7 +90,7 @@ async function linesOf(file: string): Promise<readonly string[]> {
   }
 }
 
-/** A refusal of a credential must not copy it into a log. */
+/** Such a line is not quoted, or refusing a credential would copy it into a log. */
 function mayHoldSecret({ sensitive }: Issue, source: string): boolean {
   return sensitive ||
     /(api[-_]?key|authorization|password|secret|token)["']?\s*:|:\/\/[^/\s]*@/i.test(source);
@@ -95,6 +105,7 @@ function excerpt(source: string, line: number, column: number): Part[] {
   return [paint("dim", `${gutter} | `), text, "\n", paint("dim", `${" ".repeat(gutter.length)} | `), indent, "^"];
 }
 
+/** How many columns of a terminal a character takes. */
 function cellsOf(character: string): number {
   if (/\p{M}/u.test(character)) return 0;
   return /[\u2E80-\uA4CF\uAC00-\uD7A3\uF900-\uFAFF\uFF01-\uFF60\p{Emoji_Presentation}]/u.test(character) ? 2 : 1;

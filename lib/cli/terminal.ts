@@ -1,5 +1,6 @@
-/** All that the command reads and prints passes through here, so no outside text can steer the terminal. */
+/** All that the command reads and prints passes through here, so that no outside text can send the terminal a control code. */
 
+const WIDTH = 100;
 const STYLES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 } as const;
 
 /** Text, or text with a style that shows where colour is on. */
@@ -9,7 +10,7 @@ export function paint(style: keyof typeof STYLES, text: string): Part {
   return { style, text };
 }
 
-export interface Output {
+interface Output {
   write(text: string): unknown;
   readonly isTTY?: boolean;
   readonly columns?: number;
@@ -37,31 +38,35 @@ export class Terminal {
     this.host = host;
   }
 
-  /** Prints the verb's product on standard output, and ends the line if it is not ended. */
+  /** Prints the verb's result on standard output, and ends the line if it is not ended. */
   out(...parts: readonly Part[]): void {
     this.#print(this.host.stdout, parts);
   }
 
   /** Prints progress, warnings and errors on standard error, and ends the line if it is not ended. */
-  say(...parts: readonly Part[]): void {
+  log(...parts: readonly Part[]): void {
     this.#print(this.host.stderr, parts);
   }
 
-  /** Whether the cursor may be moved there. */
+  error(message: string): void {
+    this.log(paint("red", "error: "), message);
+  }
+
+  /** Whether the cursor may be moved on this output. */
   isLive(output: Output): boolean {
-    return output.isTTY === true && this.#setting("TERM") !== "dumb";
+    return output.isTTY === true && this.#env("TERM") !== "dumb";
   }
 
   render(output: Output, parts: readonly Part[]): string {
-    const coloured = this.isLive(output) && !this.#setting("NO_COLOR");
+    const coloured = this.isLive(output) && !this.#env("NO_COLOR");
     return parts.map((part) => {
       if (typeof part === "string") return printable(part);
       return coloured ? `\x1b[${STYLES[part.style]}m${printable(part.text)}\x1b[0m` : printable(part.text);
     }).join("");
   }
 
-  /** Printing has to work without the permission to read the environment, if only to say that it is missing. */
-  #setting(name: string): string | undefined {
+  /** Without the permission to read the environment, the command must still be able to print that it needs it. */
+  #env(name: string): string | undefined {
     try {
       return this.host.env[name];
     } catch {
@@ -73,4 +78,19 @@ export class Terminal {
     const text = this.render(output, parts);
     output.write(text.endsWith("\n") ? text : `${text}\n`);
   }
+}
+
+export function table(rows: readonly (readonly [string, string])[]): string {
+  const width = Math.max(...rows.map(([left]) => left.length));
+  return rows.map(([left, right]) => `  ${left.padEnd(width)}  ${wrap(right, width + 4)}`).join("\n");
+}
+
+export function wrap(text: string, indent: number): string {
+  const lines = text.match(new RegExp(`\\S.{0,${WIDTH - indent - 1}}(?= |$)|\\S+`, "g")) ?? [];
+  return lines.join(`\n${" ".repeat(indent)}`);
+}
+
+/** Gives `1 step` or `1,200 steps`. */
+export function plural(count: number, noun: string): string {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 }

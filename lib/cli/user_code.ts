@@ -4,12 +4,9 @@ import { dirname, relative, resolve, sep } from "node:path";
 import { pathToFileURL } from "node:url";
 import { messageOf } from "../base/issues.ts";
 import type { FunctionSerializer } from "../codec/serializer.ts";
-import type { ComponentTypeInfo } from "../graph/component.ts";
-import type { NodeTypeInfo } from "../graph/node.ts";
 import { exportedTypes, type GraphIoOptions } from "../io/options.ts";
 import { isTool, type Tool, type Tools, toolsByName } from "../settings/tool.ts";
-import { splitPair } from "./arguments.ts";
-import { UsageError } from "./verb.ts";
+import { asUsage, splitPair, UsageError } from "./verb.ts";
 
 export const MODULE_FLAG = {
   module: {
@@ -31,8 +28,6 @@ type Exports = Readonly<Record<string, unknown>>;
 export interface UserCode extends GraphIoOptions {
   readonly modules: Readonly<Record<string, Exports>>;
   readonly tools: Readonly<Record<string, Tool>>;
-  readonly nodeTypes: readonly NodeTypeInfo[];
-  readonly components: readonly ComponentTypeInfo[];
 }
 
 /** `graphFile` is where the graph's relative references start. */
@@ -48,6 +43,7 @@ export async function loadUserCode(
     exact.push([name ?? specifierFrom(dirname(graphFile ?? "."), file), exports]);
     if (name === undefined) asTyped.push([file, exports], [specifierFrom(".", file), exports]);
   }
+  // A name from the graph's file comes first in the order, and wins over the same name from the working folder.
   const modules = Object.fromEntries([...exact, ...asTyped, ...exact]);
   return {
     modules,
@@ -96,13 +92,4 @@ function toolsOf(modules: UserCode["modules"]): Record<string, Tool> {
     }
   }
   return Object.fromEntries(all);
-}
-
-/** For a library call whose only errors are about what the user passed. */
-export function asUsage<T>(call: () => T): T {
-  try {
-    return call();
-  } catch (error) {
-    throw new UsageError(messageOf(error));
-  }
 }

@@ -5,11 +5,9 @@ import { isMapping, mappingOf } from "../../base/mapping.ts";
 import type { Question } from "../../graph/step.ts";
 import type { OpenQuestion, ResumeOptions } from "../../runner/options.ts";
 import { paint, type Terminal } from "../terminal.ts";
-import type { Stopping } from "./stopping.ts";
 
-export function canAsk({ host }: Terminal): boolean {
-  return host.stdin.isTTY === true && host.stderr.isTTY === true;
-}
+/** How a run is stopped: `interrupt` does what Ctrl-C does, and `signal` then aborts. */
+export type Stopping = { readonly signal: AbortSignal; interrupt(): void };
 
 /** The parts of a question that wants several answers. */
 export function slotsOf({ payload }: Question): { readonly slot: string; readonly prompt: string }[] {
@@ -22,18 +20,18 @@ export function slotAnswers(answers: ReadonlyMap<string, string>): unknown {
   return { slot_answers: mappingOf([...answers.keys()], (slot) => answers.get(slot)) };
 }
 
-/** The text is often a model's. Its margin keeps it from passing for a line of ours, such as the command to paste. */
+/** A model may have written the text. The margin keeps it from looking like our own lines, such as a command. */
 function inMargin(text: string): string {
   return text.trimEnd().split(/\r?\n/).map((line) => `  | ${line}`).join("\n");
 }
 
 export function showQuestion(terminal: Terminal, question: OpenQuestion, { withSlots = false } = {}): void {
-  terminal.say(paint("bold", `${question.id} asks:`));
+  terminal.log(paint("bold", `${question.id} asks:`));
   const slots = withSlots ? slotsOf(question).map(({ slot, prompt }) => `${slot}: ${prompt}`) : [];
-  terminal.say(inMargin([question.prompt, ...slots].join("\n")));
+  terminal.log(inMargin([question.prompt, ...slots].join("\n")));
 }
 
-/** Gives nothing after Ctrl-D or Ctrl-C, and the run then stays paused. */
+/** Returns nothing after Ctrl-D or Ctrl-C, and the run then stays paused. */
 export async function ask(
   terminal: Terminal,
   question: OpenQuestion,
@@ -43,7 +41,7 @@ export async function ask(
   showQuestion(terminal, question);
   const { timeout } = question;
   const limit = typeof timeout === "number" ? ` within ${timeout} s` : "";
-  terminal.say(paint("dim", `Answer${limit}, or press Ctrl-D to save the run for later`));
+  terminal.log(paint("dim", `Answer${limit}, or press Ctrl-D to save the run for later`));
 
   const lines = createInterface({ input: stdin, output: stderr as never, terminal: terminal.isLive(stderr) });
   const close = (): void => lines.close();
@@ -62,7 +60,7 @@ export async function ask(
   const readLine = async (): Promise<string | undefined> => {
     if (isOpen) lines.prompt();
     const { done, value } = await typed.next();
-    if (done) terminal.say("");
+    if (done) terminal.log("");
     return done ? undefined : value;
   };
   try {
@@ -89,7 +87,7 @@ async function answerTo(
   }
   const answers = new Map<string, string>();
   for (const { slot, prompt } of slots) {
-    terminal.say(inMargin(prompt));
+    terminal.log(inMargin(prompt));
     const line = await readLine();
     if (line === undefined) return undefined;
     answers.set(slot, line);

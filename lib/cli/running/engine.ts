@@ -1,5 +1,5 @@
 /** `--engine`: hands the run to a Restate server. This process needs only the graph's file. */
-import { mapIssues, prefixed } from "../../base/issues.ts";
+import { type Issue, mapIssues, prefixed } from "../../base/issues.ts";
 import { RestateEngine } from "../../restate/engine.ts";
 import { readSavedGraph } from "../../restate/saved_graph.ts";
 import { EngineError } from "../../restate/server.ts";
@@ -7,11 +7,10 @@ import type { RunResult } from "../../runner/options.ts";
 import { printIssues } from "../report.ts";
 import { flagArguments } from "../shell.ts";
 import { paint, type Terminal } from "../terminal.ts";
-import { asUsage } from "../user_code.ts";
-import { RunLost, UsageError } from "../verb.ts";
+import { asUsage, RunLost, UsageError } from "../verb.ts";
 import { HOST_FLAGS, type Setup, type SetupFlags } from "./options.ts";
 
-const QUIET_WAIT_MS = 3000;
+const NOTICE_AFTER_MS = 3000;
 
 export async function engineSetup(file: string, flags: SetupFlags, terminal: Terminal): Promise<Omit<Setup, "limits">> {
   const [misplaced] = flagArguments(HOST_FLAGS, flags);
@@ -21,28 +20,20 @@ export async function engineSetup(file: string, flags: SetupFlags, terminal: Ter
   }
   const engine = asUsage(() => new RestateEngine(flags.engine!));
   const { text, warnings, place } = await readSavedGraph(file);
-  await printIssues(terminal, warnings, { severity: "warning" });
-  const refused = (error: unknown): never => {
-    throw mapIssues(
-      error,
-      (issues) => place(issues).map((issue) => issue.option ? prefixed("The worker says: ", issue) : issue),
-    );
-  };
+  await printIssues(terminal, warnings, "warning");
+  const attribute = (issue: Issue): Issue => issue.option ? prefixed("The worker says: ", issue) : issue;
+  const refused = (error: unknown): Promise<never> =>
+    Promise.reject(mapIssues(error, (issues) => place(issues).map(attribute)));
 
-  const notice = setTimeout(() => terminal.say("Waiting for a worker"), QUIET_WAIT_MS);
-  const declared = await engine.check(text).finally(() => clearTimeout(notice)).catch((error) => {
-    return refused(error instanceof EngineError ? new UsageError(error.message) : error);
-  });
+  const notice = setTimeout(() => terminal.log("Waiting for a worker"), NOTICE_AFTER_MS);
+  const declared = await engine.check(text).finally(() => clearTimeout(notice))
+    .catch((error) => refused(error instanceof EngineError ? new UsageError(error.message) : error));
 
   const id = flags["run-id"] ?? crypto.randomUUID();
   let isAnnounced = flags.quiet;
   /** Only Ctrl-C stops the run. When this process is ended or loses its terminal, the run goes on without it. */
-  function follow(
-    ending: AbortSignal,
-    start: (signal: AbortSignal) => Promise<RunResult>,
-    name = id,
-  ): Promise<RunResult> {
-    if (!isAnnounced) terminal.say(paint("dim", `Run ${name}`));
+  function follow(ending: AbortSignal, start: (signal: AbortSignal) => Promise<RunResult>, name = id) {
+    if (!isAnnounced) terminal.log(paint("dim", `Run ${name}`));
     isAnnounced = true;
     const stop = new AbortController();
     const again = `To follow the run, repeat this command${flags["run-id"] ? "" : ` with --run-id ${id}`}`;
@@ -56,10 +47,8 @@ export async function engineSetup(file: string, flags: SetupFlags, terminal: Ter
   }
   return {
     declared,
-    engine: {
-      run: (options) => follow(options.signal!, (signal) => engine.run(text, { ...options, signal, id })),
-      resume: (result, options) =>
-        follow(options.signal!, (signal) => engine.resume(text, result, { ...options, signal, id }), result.pauseId),
-    },
+    run: (options) => follow(options.signal!, (signal) => engine.run(text, { ...options, signal, id })),
+    resume: (result, options) =>
+      follow(options.signal!, (signal) => engine.resume(text, result, { ...options, signal, id }), result.pauseId),
   };
 }

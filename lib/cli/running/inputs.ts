@@ -3,16 +3,17 @@ import { Cursor } from "../../base/cursor.ts";
 import { GraphSerializationError, mapIssues, suggest, throwIfAny } from "../../base/issues.ts";
 import { type Mapping, mappingOf } from "../../base/mapping.ts";
 import type { State } from "../../base/types.ts";
+import { numberIn } from "../../base/verdict.ts";
 import { decodeValue } from "../../codec/value_decoder.ts";
 import { COMMAND_PARTS } from "../../dialects/all.ts";
-import { type FieldType, holdsType, type StateField } from "../../graph/state.ts";
+import { type FieldType, holdsType } from "../../graph/state.ts";
 import { readTextFile } from "../../io/file.ts";
 import { mappingIn } from "../../io/read.ts";
+import type { CheckedGraph } from "../../restate/types.ts";
 import { parseJson } from "../../syntax/json.ts";
 import { parseText } from "../../syntax/text.ts";
 import type { Parsed } from "../../syntax/yaml/parse.ts";
-import { splitPair } from "../arguments.ts";
-import { type FlagValues, UsageError } from "../verb.ts";
+import { type FlagValues, splitPair, UsageError } from "../verb.ts";
 
 const TEXT_INPUTS = COMMAND_PARTS.flatMap(({ textInput }) => textInput ?? []);
 
@@ -28,18 +29,18 @@ export const INPUT_FLAGS = {
   ...Object.fromEntries(TEXT_INPUTS.map(({ flag, help }) => [flag, { value: "FILE", help }])),
 } as const;
 
-/** What each type is called, and its reading of a text: `undefined` if it has none. */
+/** What each type is called, and how a text is read as that type. `undefined` means that the text does not fit. */
 const READERS: Readonly<Record<FieldType, readonly [wanted: string, read: (text: string) => unknown]>> = {
   string: ["text", (text) => text],
   integer: ["a whole number", readInteger],
-  number: ["a number", readNumber],
+  number: ["a number", (text) => numberIn(text)],
   boolean: ["true or false", readBoolean],
   list: ["a JSON list", readJson],
   map: ["a JSON object", readJson],
   any: ["anything", (text) => (/^\s*[[{]/.test(text) ? readJson(text) : undefined) ?? text],
 };
 
-export async function readInputs(graph: Declared, flags: FlagValues<typeof INPUT_FLAGS>): Promise<State> {
+export async function readInputs(graph: CheckedGraph, flags: FlagValues<typeof INPUT_FLAGS>): Promise<State> {
   const inputs = new Map(Object.entries(flags["inputs-file"] ? await readInputsFile(flags["inputs-file"]) : {}));
   for (const { flag, field } of TEXT_INPUTS) {
     const file = (flags as Mapping)[flag] as string | undefined;
@@ -48,29 +49,20 @@ export async function readInputs(graph: Declared, flags: FlagValues<typeof INPUT
   for (const name of inputs.keys()) fieldNamed(graph, name);
   for (const pair of flags.inputs) {
     const [key, text] = splitPair(pair) ?? [];
-    if (key === undefined) throw new UsageError(`Write each input as NAME=VALUE${namesOf(graph)}`);
+    if (key === undefined) {
+      const names = Object.keys(graph.state).join(", ");
+      throw new UsageError(`Write each input as NAME=VALUE${names && `. The state has ${names}`}`);
+    }
     const name = key.replace(/:$/, "").trim();
-    inputs.set(name, readField(name, fieldNamed(graph, name), { text: text!, isJson: key.endsWith(":") }));
+    inputs.set(name, readField(name, fieldNamed(graph, name), text!, key.endsWith(":")));
   }
   return mappingOf([...inputs.keys()], (name) => inputs.get(name));
 }
 
-function namesOf(graph: Declared): string {
-  const names = Object.keys(graph.state);
-  return names.length > 0 ? `. The state has ${names.join(", ")}` : "";
-}
-
-type Typed = Pick<StateField, "type" | "items" | "default">;
-
-/** What a graph says of its inputs. */
-export interface Declared {
-  readonly state: Readonly<Record<string, Typed>>;
-  /** The inputs that it takes as text without declaring them. */
-  readonly textInputs: readonly string[];
-}
+type Field = CheckedGraph["state"][string];
 
 /** A graph that declares no state takes any name. */
-function fieldNamed({ state, textInputs }: Declared, name: string): Typed {
+function fieldNamed({ state, textInputs }: CheckedGraph, name: string): Field {
   if (Object.hasOwn(state, name)) return state[name]!;
   if (textInputs.includes(name)) return { type: "string", items: "any" };
   if (name === "messages") return { type: "list", items: "map" };
@@ -79,8 +71,8 @@ function fieldNamed({ state, textInputs }: Declared, name: string): Typed {
   return { type: "any", items: "any" };
 }
 
-function readField(name: string, field: Typed, { text, isJson }: { text: string; isJson: boolean }): unknown {
-  // A field with no type is read as its default's.
+function readField(name: string, field: Field, text: string, isJson: boolean): unknown {
+  // A field with no type is read as the type of its default.
   const like = typeof field.default;
   const type = field.type === "any" && Object.hasOwn(READERS, like) ? like as FieldType : field.type;
   const [wanted, read] = READERS[type];
@@ -98,11 +90,6 @@ function readInteger(text: string): number | bigint | undefined {
   return Number.isSafeInteger(Number(digits)) ? Number(digits) : BigInt(digits);
 }
 
-function readNumber(text: string): number | undefined {
-  const isDecimal = /^\s*[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?\s*$/i.test(text);
-  return isDecimal && Number.isFinite(Number(text)) ? Number(text) : undefined;
-}
-
 function readBoolean(text: string): boolean | undefined {
   if (/^\s*(true|t|yes|y|on|1)\s*$/i.test(text)) return true;
   return /^\s*(false|f|no|n|off|0)\s*$/i.test(text) ? false : undefined;
@@ -113,6 +100,7 @@ export function readJson(text: string): unknown {
     return dataOf(parseJson(text));
   } catch (error) {
     if (!(error instanceof GraphSerializationError)) throw error;
+    return undefined;
   }
 }
 

@@ -3,10 +3,9 @@ import { setTimeout } from "node:timers";
 import { MAX_TIMER_MS } from "../../base/async.ts";
 import type { ModelObject } from "../../base/types.ts";
 import type { ModelOptions, ModelSource } from "../../model/transport.ts";
-import { countOf, variableOf } from "../arguments.ts";
 import type { Host } from "../terminal.ts";
 import { onlyExport, type UserCode } from "../user_code.ts";
-import { type FlagValues, UsageError } from "../verb.ts";
+import { countOf, type FlagValues, UsageError, variableOf } from "../verb.ts";
 
 const KEY_VARIABLE = "GRAPHKEEP_LM_KEY";
 const TIMEOUT_SECONDS = 300;
@@ -21,16 +20,14 @@ export const MODEL_FLAGS = {
   "lm-timeout": { value: "SECONDS", help: `The longest wait for one reply. Default: ${TIMEOUT_SECONDS}` },
 } as const;
 
-interface Sources {
-  readonly env: Host["env"];
-  readonly modules: UserCode["modules"];
-  /** The id that the graph names, if any. */
-  readonly graphModel?: string | null | undefined;
-}
+type ModelFlags = FlagValues<typeof MODEL_FLAGS>;
 
+/** `graphModel` is the id that the graph names, if any. */
 export async function modelOptions(
-  flags: FlagValues<typeof MODEL_FLAGS>,
-  { env, modules, graphModel }: Sources,
+  flags: ModelFlags,
+  env: Host["env"],
+  modules: UserCode["modules"],
+  graphModel?: string | null,
 ): Promise<ModelOptions> {
   const own = {
     model: onlyExport(modules, "model") as ModelObject | undefined,
@@ -47,10 +44,14 @@ export async function modelOptions(
   return url ? { models } : own;
 }
 
-async function provider(url: string, flags: FlagValues<typeof MODEL_FLAGS>, env: Host["env"]): Promise<ModelSource> {
-  const { origin, pathname, searchParams } = serverUrl(url);
+async function provider(url: string, flags: ModelFlags, env: Host["env"]): Promise<ModelSource> {
+  if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
+    throw new UsageError("The model server's URL must start with http:// or https://, as in http://localhost:11434/v1");
+  }
+  const { origin, pathname, searchParams, username, password } = new URL(url);
+  if (username || password) throw new UsageError(`Take the key out of the URL, and put it in ${KEY_VARIABLE}`);
   const seconds = countOf("lm-timeout", flags["lm-timeout"]) ?? TIMEOUT_SECONDS;
-  const apiKey = keyIn(env, flags["lm-key-env"]);
+  const [, apiKey] = modelKey(flags, env);
   const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
   return createOpenAICompatible({
     name: "lm",
@@ -63,29 +64,17 @@ async function provider(url: string, flags: FlagValues<typeof MODEL_FLAGS>, env:
   }).chatModel as ModelSource;
 }
 
-function serverUrl(text: string): URL {
-  if (!/^https?:\/\//i.test(text) || !URL.canParse(text)) {
-    throw new UsageError("The model server's URL must start with http:// or https://, as in http://localhost:11434/v1");
-  }
-  const url = new URL(text);
-  if (url.username || url.password) throw new UsageError(`Take the key out of the URL, and put it in ${KEY_VARIABLE}`);
-  return url;
-}
-
-/** The key, by the name of its variable. */
-export function modelKey(flags: FlagValues<typeof MODEL_FLAGS>, env: Host["env"]): Record<string, string | undefined> {
-  return { [flags["lm-key-env"] ?? KEY_VARIABLE]: keyIn(env, flags["lm-key-env"]) };
-}
-
-function keyIn(env: Host["env"], name: string | undefined): string | undefined {
+/** The API key, and the name of the variable that holds it. */
+export function modelKey(flags: ModelFlags, env: Host["env"]): [variable: string, key: string | undefined] {
+  const name = flags["lm-key-env"];
   const key = (name === undefined ? env[KEY_VARIABLE] : variableOf("lm-key-env", name, env))?.trim();
   if (key && /[^ -~]/.test(key)) {
     throw new UsageError("The API key has a line break or a non-ASCII character. Copy it again");
   }
-  return key;
+  return [name ?? KEY_VARIABLE, key];
 }
 
-/** The limit covers a streamed body too, so it stays armed after the response has begun. */
+/** The limit covers a streamed body too, so its timer keeps running after the response has begun. */
 function fetchWithin(seconds: number): typeof fetch {
   return (input, init) => {
     const limit = new AbortController();

@@ -1,23 +1,25 @@
 /** The flags that `run` and `resume` share, and the graph and run options that they give. */
-import { type Issue, suggest } from "../../base/issues.ts";
 import { textInputsOf } from "../../dialects/all.ts";
 import type { Graph } from "../../graph/graph.ts";
 import { loadGraph } from "../../io/load.ts";
 import type { GraphIoOptions } from "../../io/options.ts";
 import { allowStores } from "../../nodes/services.ts";
+import type { CheckedGraph } from "../../restate/types.ts";
 import type { ExecutionOptions, ResumeOptions, RunOptions, RunResult } from "../../runner/options.ts";
 import { resumeGraph, runGraph } from "../../runner/run.ts";
-import type { Tool } from "../../settings/tool.ts";
-import { standardTools, type StandardToolsOptions } from "../../tools/mod.ts";
-import { countOf, variableOf } from "../arguments.ts";
-import { printIssues } from "../report.ts";
+import { standardTools } from "../../tools/mod.ts";
+import { printingWarnings } from "../report.ts";
 import type { Host, Terminal } from "../terminal.ts";
-import { asUsage, loadUserCode, MODULE_FLAG, TRUST_FLAG } from "../user_code.ts";
-import { type Flags, type FlagValues, UsageError } from "../verb.ts";
-import type { Declared } from "./inputs.ts";
+import { loadUserCode, MODULE_FLAG, TRUST_FLAG } from "../user_code.ts";
+import { asUsage, countOf, type FlagValues, lookUp, UsageError, variableOf } from "../verb.ts";
 import { MODEL_FLAGS, modelOptions } from "./model.ts";
 
-const TOOL_FLAGS = {
+/** What a process needs in order to execute nodes. */
+export const HOST_FLAGS = {
+  ...MODEL_FLAGS,
+  ...MODULE_FLAG,
+  ...TRUST_FLAG,
+  secret: { value: "NAME", many: true, help: "Give the graph the environment variable NAME, as its secret NAME" },
   tool: { value: "NAME", many: true, help: "Offer a standard tool to nodes with inject_tools, as in std.calculator" },
   root: { value: "FOLDER", help: "The folder of the file tools and of document stores. Default: the working folder" },
   "searxng-url": { value: "URL", help: "The SearXNG server of std.web_search. Default: $GRAPHKEEP_SEARXNG_URL" },
@@ -29,15 +31,6 @@ const TOOL_FLAGS = {
   "allow-mcp": { value: "SERVER", many: true, help: "Let nodes use this server: its whole command line or URL" },
 } as const;
 
-/** What a process needs in order to execute nodes. */
-export const HOST_FLAGS = {
-  ...MODEL_FLAGS,
-  ...MODULE_FLAG,
-  ...TRUST_FLAG,
-  secret: { value: "NAME", many: true, help: "Give the graph the environment variable NAME, as its secret NAME" },
-  ...TOOL_FLAGS,
-} as const satisfies Flags;
-
 /** The printed `resume` command repeats each of these that was given. */
 export const RUN_FLAGS = {
   ...HOST_FLAGS,
@@ -47,7 +40,7 @@ export const RUN_FLAGS = {
   json: { help: "Print the status, state, steps and questions as one JSON object" },
   quiet: { short: "q", help: "Show no progress" },
   "non-interactive": { help: "Save and pause at a question, even on a terminal" },
-} as const satisfies Flags;
+} as const;
 
 export type RunFlags = FlagValues<typeof RUN_FLAGS>;
 
@@ -57,15 +50,12 @@ export const RUN_ID_FLAG = {
 
 export type SetupFlags = RunFlags & FlagValues<typeof RUN_ID_FLAG>;
 
-/** What executes a run of the graph. */
-export interface Engine {
+/** Runs one graph, in this process or on a server. */
+export interface Setup {
   run(options: RunOptions): Promise<RunResult>;
   resume(result: RunResult, options: ResumeOptions): Promise<RunResult>;
-}
-
-export interface Setup {
-  readonly engine: Engine;
-  readonly declared: Declared;
+  /** The inputs that the graph takes. */
+  readonly declared: CheckedGraph;
   readonly limits: Pick<ExecutionOptions, "maxSteps" | "timeout">;
 }
 
@@ -77,55 +67,29 @@ export async function runSetup(file: string, flags: SetupFlags, terminal: Termin
   }
   if (flags["run-id"] !== undefined) throw new UsageError("--run-id names a run on a server. Pass --engine too");
   const { loading, optionsFor } = await hostSetup(flags, terminal.host.env, file);
-  const warnings: Issue[] = [];
-  const graph = await loadGraph(file, { ...loading, onWarning: (warning) => warnings.push(warning) })
-    .finally(() => printIssues(terminal, warnings, { severity: "warning" }));
+  const graph = await printingWarnings(terminal, (onWarning) => loadGraph(file, { ...loading, onWarning }));
   const hosting = await optionsFor(graph);
-  const engine: Engine = {
+  return {
     run: (options) => runGraph(graph, { ...hosting, ...options }),
     resume: (result, options) => resumeGraph(graph, result, { ...hosting, ...options }),
+    declared: { state: graph.settings.state, textInputs: textInputsOf(graph.settings) },
+    limits,
   };
-  return { engine, declared: { state: graph.settings.state, textInputs: textInputsOf(graph.settings) }, limits };
 }
 
-/** The options of loading a graph, and of executing its nodes. */
-export interface HostSetup {
-  readonly loading: GraphIoOptions;
-  optionsFor(graph?: Graph): Promise<ExecutionOptions>;
-}
-
-/** Without a `graphFile` the graphs come from others, so no folder is open to them unless `--root` names it. */
+/**
+ * The options for loading a graph, and for executing its nodes. A worker has no `graphFile`: its graphs come from
+ * other people, so they can read no folder unless `--root` names one.
+ */
 export async function hostSetup(
   flags: FlagValues<typeof HOST_FLAGS>,
   env: Host["env"],
   graphFile?: string,
-): Promise<HostSetup> {
-  // A graph cannot read a variable by naming it: the user has to.
+): Promise<{ loading: GraphIoOptions; optionsFor(graph?: Graph): Promise<ExecutionOptions> }> {
+  // A graph gets only the environment variables that the user names.
   const secrets = Object.fromEntries(flags.secret.map((name) => [name, variableOf("secret", name, env)]));
   const root = flags.root ?? (graphFile === undefined ? null : undefined);
-  const standard = standardToolsOf(flags, env, root);
-  const code = await loadUserCode(flags, graphFile);
-  const { modules, attach } = code;
-  // A run's tools are offered to every node that injects them, so a standard one is there only when asked for.
-  const tools = { ...pick(standard, flags.tool), ...code.tools };
-  const allow = flags["allow-mcp"];
-  const services = [allowStores(root === null ? [] : [root ?? "."])];
-  if (allow.length > 0) services.push((await import("../../mcp/mod.ts")).mcp({ allow }));
-  return {
-    loading: { ...code, tools: { ...standard, ...code.tools } },
-    async optionsFor(graph) {
-      const models = await modelOptions(flags, { env, modules, graphModel: graph?.settings.model });
-      return { ...models, tools, services, secrets, attach };
-    },
-  };
-}
-
-function standardToolsOf(
-  flags: FlagValues<typeof TOOL_FLAGS>,
-  env: Host["env"],
-  root: StandardToolsOptions["root"],
-): Readonly<Record<string, Tool>> {
-  return asUsage(() =>
+  const standard = asUsage(() =>
     standardTools({
       root,
       searxngUrl: flags["searxng-url"] ?? (env.GRAPHKEEP_SEARXNG_URL || undefined),
@@ -135,11 +99,19 @@ function standardToolsOf(
       allowExec: flags["allow-exec"],
     })
   );
-}
-
-function pick(tools: Readonly<Record<string, Tool>>, names: readonly string[]): Record<string, Tool> {
-  return Object.fromEntries(names.map((name) => {
-    if (Object.hasOwn(tools, name)) return [name, tools[name]!];
-    throw new UsageError(`There is no standard tool ${name}${suggest(name, Object.keys(tools))}`);
-  }));
+  const code = await loadUserCode(flags, graphFile);
+  const { modules, attach } = code;
+  // A run's tools are offered to every node that injects them, so a standard one is there only when asked for.
+  const offered = flags.tool.map((name) => [name, lookUp<unknown>(standard, "standard tool", name)]);
+  const tools = { ...Object.fromEntries(offered), ...code.tools };
+  const allow = flags["allow-mcp"];
+  const services = [allowStores(root === null ? [] : [root ?? "."])];
+  if (allow.length > 0) services.push((await import("../../mcp/mod.ts")).mcp({ allow }));
+  return {
+    loading: { ...code, tools: { ...standard, ...code.tools } },
+    async optionsFor(graph) {
+      const models = await modelOptions(flags, env, modules, graph?.settings.model);
+      return { ...models, tools, services, secrets, attach };
+    },
+  };
 }

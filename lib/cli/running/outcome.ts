@@ -9,11 +9,11 @@ import { printJson } from "../../syntax/json.ts";
 import { printYaml } from "../../syntax/yaml/print.ts";
 import { printIssues, withCommandFix } from "../report.ts";
 import { quote } from "../shell.ts";
-import { paint, type Terminal } from "../terminal.ts";
+import { paint, plural, type Terminal } from "../terminal.ts";
 import { showQuestion, slotAnswers, slotsOf } from "./ask.ts";
-import { count, duration } from "./progress.ts";
+import { duration } from "./progress.ts";
 
-export interface Outcome {
+interface Outcome {
   readonly result: RunResult;
   readonly interrupted: boolean;
   /** Whether the open question has been shown already. */
@@ -24,63 +24,61 @@ export interface Outcome {
   readonly resume: string | undefined;
 }
 
-export async function printProduct(terminal: Terminal, outcome: Outcome, asJson: boolean): Promise<void> {
+export async function printResult(terminal: Terminal, outcome: Outcome, asJson: boolean): Promise<void> {
   const { result: { status, error, state, steps, skipped, questions, usage, durationMs }, saved, resume } = outcome;
   if (!asJson && status !== "done") return;
   const product = COMMAND_PARTS.map(({ product }) => product?.(outcome.result)).find(Boolean);
   if (product && !asJson) return terminal.out(product.output);
   const cursor = new Cursor();
   const encode = (value: unknown): unknown => encodeValue(value, cursor, { maxValues: Infinity });
-  terminal.out(
-    !asJson ? printYaml(encode(state)) : printJson({
-      status,
-      error: error && { code: error.code, node: error.node, message: withCommandFix(error) },
-      ...product && { output: product.output, ...encode(product.more) as Mapping },
-      state: encode(state),
-      steps: steps.map(({ node, status, durationMs }) => ({ node, status, duration_ms: durationMs })),
-      skipped,
-      questions: questions.map(({ id, node, prompt, payload }) => ({
-        id,
-        node,
-        prompt,
-        payload: encode(payload ?? null),
-      })),
-      usage,
-      duration_ms: durationMs,
-      saved,
-      resume,
-    }),
-  );
-  const unprinted = cursor.issues.map(({ code, path }) =>
+  const summary = () => ({
+    status,
+    error: error && { code: error.code, node: error.node, message: withCommandFix(error) },
+    ...product && { output: product.output, ...encode(product.more) as Mapping },
+    state: encode(state),
+    steps: steps.map(({ node, status, durationMs }) => ({ node, status, duration_ms: durationMs })),
+    skipped,
+    questions: questions.map(({ id, node, prompt, payload }) => ({
+      id,
+      node,
+      prompt,
+      payload: encode(payload ?? null),
+    })),
+    usage,
+    duration_ms: durationMs,
+    saved,
+    resume,
+  });
+  terminal.out(asJson ? printJson(summary()) : printYaml(encode(state)));
+  const warnings = cursor.issues.map(({ code, path }) =>
     issueOf(code, path, "This is not data, so it is printed as null")
   );
-  await printIssues(terminal, unprinted, { severity: "warning" });
+  await printIssues(terminal, warnings, "warning");
 }
 
 export function printEnding(terminal: Terminal, outcome: Outcome, quiet: boolean): void {
   const { result, interrupted, asked, saved, resume } = outcome;
   const { status, error, steps, usage, durationMs, questions, skipped } = result;
   const tokens = usage.input + usage.output;
-  const totals = [count(steps.length, "step"), duration(durationMs), ...tokens ? [count(tokens, "token")] : []].join(
-    ", ",
-  );
+  const parts = [plural(steps.length, "step"), duration(durationMs), tokens > 0 && plural(tokens, "token")];
+  const totals = parts.filter(Boolean).join(", ");
   if (status === "done") {
-    if (!quiet) terminal.say(paint("green", "Done"), `: ${totals}${saved ? `. Saved to ${saved}` : ""}`);
+    if (!quiet) terminal.log(paint("green", "Done"), `: ${totals}${saved ? `. Saved to ${saved}` : ""}`);
     return;
   }
-  if (interrupted) terminal.say(paint("yellow", "Interrupted"), `: ${totals}`);
+  if (interrupted) terminal.log(paint("yellow", "Interrupted"), `: ${totals}`);
   else if (status === "paused") {
     for (const question of questions.slice(asked ? 1 : 0)) showQuestion(terminal, question, { withSlots: true });
-    terminal.say(paint("yellow", "Paused"), `: ${totals}`);
+    terminal.log(paint("yellow", "Paused"), `: ${totals}`);
   } else {
     const held = skipped.filter(({ after }) => after !== undefined).length;
     const cause = withCommandFix(error!).replaceAll("\n", "\n    ");
-    terminal.say(paint("red", "error: "), error!.node === undefined ? cause : `${error!.node}: ${cause}`);
-    terminal.say(paint("red", "Failed"), `: ${totals}${held ? `, ${count(held, "dependent node")} skipped` : ""}`);
+    terminal.error(error!.node === undefined ? cause : `${error!.node}: ${cause}`);
+    terminal.log(paint("red", "Failed"), `: ${totals}${held ? `, ${plural(held, "dependent node")} skipped` : ""}`);
   }
-  if (resume === undefined) return saved ? terminal.say(`Saved to ${saved}`) : undefined;
-  terminal.say(`The run is saved. To continue it:\n  ${resume}`);
-  if (status === "paused") terminal.say(`On a terminal that asks for the answer. Elsewhere, add ${answerFlag(result)}`);
+  if (resume === undefined) return saved ? terminal.log(`Saved to ${saved}`) : undefined;
+  terminal.log(`The run is saved. To continue it:\n  ${resume}`);
+  if (status === "paused") terminal.log(`On a terminal that asks for the answer. Elsewhere, add ${answerFlag(result)}`);
 }
 
 function answerFlag({ questions }: RunResult): string {

@@ -1,11 +1,13 @@
 /** Shows a run's events on standard error: a line for each, and on a terminal one more that tells what is running. */
+import { addTo } from "../../base/mapping.ts";
 import { END } from "../../base/types.ts";
 import { COMMAND_PARTS } from "../../dialects/all.ts";
+import type { ToolCall } from "../../graph/calls.ts";
 import type { Step } from "../../graph/step.ts";
 import type { RunEvent } from "../../runner/options.ts";
 import { clip } from "../../tools/sandbox/output.ts";
 import { withCommandFix } from "../report.ts";
-import { paint, type Part, type Terminal } from "../terminal.ts";
+import { paint, type Part, plural, type Terminal } from "../terminal.ts";
 
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const FRAME_MS = 100;
@@ -19,6 +21,7 @@ export class Progress {
   readonly #terminal: Terminal;
   /** When each running node started. Several runs of one node may share a name. */
   readonly #running = new Map<string, number[]>();
+  /** The end of what the model is writing. */
   #written = "";
   #timer: ReturnType<typeof setInterval> | undefined;
   #frame = 0;
@@ -32,7 +35,7 @@ export class Progress {
     const name = oneLine(event.path.join("/"));
     switch (event.type) {
       case "node_start":
-        this.#running.set(name, this.#running.get(name) ?? []).get(name)!.push(Date.now());
+        addTo(this.#running, name, Date.now());
         if (this.isLive) this.#timer ??= setInterval(() => this.#drawStatus(), FRAME_MS);
         else this.#print(label("start"), name);
         return;
@@ -44,18 +47,14 @@ export class Progress {
         this.#written = (this.#written + event.text).slice(-400);
         return;
       case "tool_call":
-        return this.#print(
-          paint("cyan", label("tool")),
-          name,
-          "  ",
-          oneLine(`${event.call.name} ${json(event.call.args)}`),
-        );
+        return this.#print(paint("cyan", label("tool")), name, "  ", oneLine(callText(event.call)));
       case "tool_result": {
         const { name: tool, error } = event.call;
         // The model is told of a refusal and goes on, so this line may be the only place where the user sees the fix.
-        if (error) this.#print(paint("yellow", label("tool")), name, "  ", oneLine(`${tool} failed: ${error}`, 400));
-        for (const warning of COMMAND_PARTS.flatMap(({ toolWarnings }) => toolWarnings?.(event.call) ?? [])) {
-          this.#print(paint("yellow", label("tool")), name, "  ", oneLine(`${warning}`, 400));
+        const failure = error ? [`${tool} failed: ${error}`] : [];
+        const warnings = COMMAND_PARTS.flatMap(({ toolWarnings }) => toolWarnings?.(event.call) ?? []);
+        for (const problem of [...failure, ...warnings]) {
+          this.#print(paint("yellow", label("tool")), name, "  ", oneLine(`${problem}`, 400));
         }
       }
     }
@@ -71,7 +70,7 @@ export class Progress {
 
   #print(...parts: Part[]): void {
     if (this.isLive) this.#terminal.host.stderr.write(ERASE_LINE);
-    this.#terminal.say(...parts);
+    this.#terminal.log(...parts);
   }
 
   #drawStatus(): void {
@@ -97,7 +96,7 @@ function stepLine(name: string, { status, durationMs, usage, next, error, errorP
   const targets = again ? [] : next.map(({ to }) => to === END ? "end" : to);
   const reason = error ?? skip;
   const details = [
-    [duration(durationMs), tokens > 0 && count(tokens, "token")].filter(Boolean).join(", "),
+    [duration(durationMs), tokens > 0 && plural(tokens, "token")].filter(Boolean).join(", "),
     targets.length > 0 && oneLine(`-> ${targets.join(", ")}`),
     reason && oneLine(withCommandFix({ message: reason, ...errorParts })),
   ];
@@ -108,19 +107,15 @@ export function duration(milliseconds: number): string {
   return milliseconds < 1000 ? `${Math.round(milliseconds)} ms` : `${(milliseconds / 1000).toFixed(1)} s`;
 }
 
-export function count(number: number, noun: string): string {
-  return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+/** Without line breaks, text from a model or a tool cannot look like a line of our own. */
+function oneLine(text: string, maxLength = MAX_DETAIL): string {
+  return (text.length > maxLength ? `${clip(text, maxLength)}...` : text).replace(/\s+/g, " ");
 }
 
-/** Outside text cannot pass for a line of ours if it cannot start one. */
-function oneLine(text: string, longest = MAX_DETAIL): string {
-  return (text.length > longest ? `${clip(text, longest)}...` : text).replace(/\s+/g, " ");
-}
-
-function json(value: unknown): string {
+function callText({ name, args }: ToolCall): string {
   try {
-    return JSON.stringify(value) ?? "";
+    return `${name} ${JSON.stringify(args) ?? ""}`;
   } catch {
-    return "(not JSON)";
+    return `${name} (not JSON)`;
   }
 }

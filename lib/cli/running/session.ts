@@ -1,5 +1,5 @@
 /** Takes a run to its end or to a pause that nobody can answer, then saves and reports it. */
-import { GraphSerializationError } from "../../base/issues.ts";
+import { GraphSerializationError, messageOf } from "../../base/issues.ts";
 import type { State } from "../../base/types.ts";
 import type { FailureCode } from "../../graph/step.ts";
 import type { ResumeOptions, RunResult } from "../../runner/options.ts";
@@ -7,85 +7,102 @@ import { printIssues } from "../report.ts";
 import { commandLine, flagArguments, operand } from "../shell.ts";
 import type { Terminal } from "../terminal.ts";
 import { EXIT } from "../verb.ts";
-import { ask, canAsk } from "./ask.ts";
-import { keep } from "./keeping.ts";
+import { ask, type Stopping } from "./ask.ts";
 import { RUN_FLAGS, type RunFlags, type Setup } from "./options.ts";
-import { printEnding, printProduct } from "./outcome.ts";
+import { printEnding, printResult } from "./outcome.ts";
 import { Progress } from "./progress.ts";
-import { Stopping } from "./stopping.ts";
+import { checkDestination, saveRun } from "./saving.ts";
 
-/** Resuming would only meet these again. */
+/** A run that failed for one of these would fail again if it were resumed. */
 const FINAL_FAILURES: readonly FailureCode[] = ["denied", "budget"];
+
+/** The exit code after each signal. As in a shell, it is 128 plus the signal's number. */
+const SIGNALS = { SIGINT: EXIT.interrupted, SIGTERM: 143, SIGHUP: 129 };
 
 export type Answer = Pick<ResumeOptions, "answer" | "answers" | "timedOut">;
 
-export interface Session extends Setup {
+interface Session extends Setup {
   readonly graphFile: string;
   readonly flags: RunFlags;
   readonly terminal: Terminal;
   /** Where to save the result, however the run ends. */
   readonly out: string | undefined;
-  readonly start: { readonly inputs: State } | { readonly earlier: RunResult; readonly answer: Answer };
 }
 
-/** Gives the exit code. */
-export async function runSession(session: Session): Promise<number> {
+type Start = { readonly inputs: State } | { readonly earlier: RunResult; readonly answer: Answer };
+
+/** Returns the exit code. */
+export async function runSession(session: Session, start: Start): Promise<number> {
   const { graphFile, flags, terminal, out } = session;
-  const stopping = new Stopping(terminal.host);
+  if (out !== undefined) await checkDestination(out);
+  // Whatever would end the process in mid-run stops the run instead, so that its finished steps are saved.
+  const stop = new AbortController();
+  const stopFor = (reason: string): void => stop.abort(new Error(reason));
+  const onUncaught = (error: unknown): void => stopFor(`Code outside any step threw: ${messageOf(error)}`);
+  let signalCode: number | undefined;
+  // A second signal changes nothing, because a task runner passes the same Ctrl-C on again.
+  const onSignal = (name: keyof typeof SIGNALS) => (): void => {
+    signalCode ??= SIGNALS[name];
+    stopFor(name);
+  };
+  const listeners = {
+    SIGINT: onSignal("SIGINT"),
+    SIGTERM: onSignal("SIGTERM"),
+    SIGHUP: onSignal("SIGHUP"),
+    uncaughtException: onUncaught,
+    unhandledRejection: onUncaught,
+    beforeExit: () => stopFor("A step waits for a promise that nothing is left to settle"),
+  };
+  for (const [event, listener] of Object.entries(listeners)) terminal.host.on?.(event, listener);
   try {
-    const result = await advance(session, stopping);
+    const result = await advance(session, start, { signal: stop.signal, interrupt: listeners.SIGINT });
     const { status, error } = result;
-    const interrupted = status !== "done" && stopping.exitCode !== undefined;
-    const canGoOn = status !== "done" && !(error && FINAL_FAILURES.includes(error.code));
-    const mustSave = out !== undefined || (canGoOn && (interrupted || status === "paused" || hasWork(result)));
-    const saved = mustSave ? await keep(result, session) : undefined;
-    const resume = saved === undefined || !canGoOn ? undefined : commandLine(terminal.host, [
-      "resume",
-      operand(graphFile),
-      operand(saved),
-      ...flagArguments(RUN_FLAGS, flags),
-    ]);
-    const outcome = { result, interrupted, asked: asks(session), saved, resume };
-    await printProduct(terminal, outcome, flags.json);
+    const interrupted = status !== "done" && signalCode !== undefined;
+    const canResume = status !== "done" && !(error && FINAL_FAILURES.includes(error.code));
+    const mustSave = out !== undefined || (canResume && (interrupted || status === "paused" || hasWork(result)));
+    const saved = mustSave ? await saveRun(result, session) : undefined;
+    const resume = saved === undefined || !canResume
+      ? undefined
+      : commandLine(terminal.host, ["resume", operand(graphFile), operand(saved), ...flagArguments(RUN_FLAGS, flags)]);
+    const outcome = { result, interrupted, asked: isInteractive(session), saved, resume };
+    await printResult(terminal, outcome, flags.json);
     printEnding(terminal, outcome, flags.quiet);
     if (mustSave && (saved === undefined || (status === "done" && saved !== out))) return EXIT.failed;
-    return interrupted ? stopping.exitCode! : EXIT[status];
+    return interrupted ? signalCode! : EXIT[status];
   } finally {
-    stopping.release();
+    for (const [event, listener] of Object.entries(listeners)) terminal.host.off?.(event, listener);
   }
 }
 
-function asks({ terminal, flags }: Session): boolean {
-  return canAsk(terminal) && !flags["non-interactive"];
+function isInteractive({ terminal: { host }, flags }: Session): boolean {
+  return host.stdin.isTTY === true && host.stderr.isTTY === true && !flags["non-interactive"];
 }
 
 /** Whether starting again would repeat anything. */
 function hasWork({ steps, unfinished }: RunResult): boolean {
-  return [...steps, ...unfinished].some((step) =>
-    step.status === "done" || step.modelCalls.some(({ reply }) => reply) || step.toolCalls.some(({ error }) =>
-      !error
-    ) ||
-    step.questions || step.nested || step.runs
+  return [...steps, ...unfinished].some(({ status, modelCalls, toolCalls, questions, nested, runs }) =>
+    status === "done" || questions || nested || runs ||
+    modelCalls.some(({ reply }) => reply) || toolCalls.some(({ error }) => !error)
   );
 }
 
-async function advance(session: Session, stopping: Stopping): Promise<RunResult> {
-  const { engine, flags, terminal, start } = session;
+async function advance(session: Session, start: Start, stopping: Stopping): Promise<RunResult> {
+  const { flags, terminal } = session;
   const progress = flags.quiet ? undefined : new Progress(terminal);
   const options = { ...session.limits, signal: stopping.signal, onEvent: progress?.onEvent, stream: progress?.isLive };
   const shown = (running: Promise<RunResult>): Promise<RunResult> => running.finally(() => progress?.clear());
 
   let result = await shown(
     "inputs" in start
-      ? engine.run({ ...options, inputs: start.inputs })
-      : engine.resume(start.earlier, { ...options, ...start.answer }),
+      ? session.run({ ...options, inputs: start.inputs })
+      : session.resume(start.earlier, { ...options, ...start.answer }),
   );
-  // Asking between two calls, and not from inside one, leaves a whole paused run to save if the person walks away.
-  while (result.status === "paused" && asks(session) && !stopping.signal.aborted) {
+  // The run is paused while the person is asked, so it can be saved as it is if they leave.
+  while (result.status === "paused" && isInteractive(session) && !stopping.signal.aborted) {
     const answer = await ask(terminal, result.questions[0]!, stopping);
     if (answer === undefined) break;
     try {
-      result = await shown(engine.resume(result, { ...options, ...answer }));
+      result = await shown(session.resume(result, { ...options, ...answer }));
     } catch (error) {
       if (!(error instanceof GraphSerializationError)) throw error;
       await printIssues(terminal, error.issues);

@@ -1,14 +1,13 @@
 import { lstatSync, mkdirSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileProblem } from "../../base/files/paths.ts";
-import { suggest } from "../../base/issues.ts";
 import { COMMAND_PARTS, dialectExamples, type FormatName } from "../../dialects/all.ts";
 import type { Scaffold } from "../../dialects/dialect.ts";
 import { graphSchema } from "../../workbench/mod.ts";
-import { table } from "../help.ts";
-import { printSchema } from "../product.ts";
 import { commandLine, operand } from "../shell.ts";
-import { defineVerb, EXIT, UsageError, type Verb } from "../verb.ts";
+import { table } from "../terminal.ts";
+import { defineVerb, lookUp, UsageError, type Verb } from "../verb.ts";
+import { printSchema } from "./workbench.ts";
 
 const SCHEMA_FILE = "graphkeep.schema.json";
 const EDITOR_LINE = `# yaml-language-server: $schema=./${SCHEMA_FILE}\n`;
@@ -18,7 +17,7 @@ const SCAFFOLDS: Readonly<Record<string, Scaffold>> = Object.assign(
   ...await Promise.all(COMMAND_PARTS.map(({ scaffolds }) => scaffolds?.())),
 );
 
-export const verb: Verb = defineVerb({
+const newVerb = defineVerb({
   summary: "Start a graph from a template",
   details: [
     `It never overwrites. Beside the graph it writes ${SCHEMA_FILE}, which gives completion in editors. NAME is one of:`,
@@ -26,18 +25,12 @@ export const verb: Verb = defineVerb({
   ],
   operands: ["NAME"],
   flags: {
-    dest: {
-      value: "PATH",
-      help: "The file or folder to make. Default: NAME.yaml for one file, NAME/ for a bundle",
-    },
+    dest: { value: "PATH", help: "The file or folder to make. Default: NAME.yaml for one file, NAME/ for a bundle" },
   },
   examples: dialectExamples("new"),
   async run({ operands, flags: { dest }, terminal }) {
     const name = operands[0]!;
-    if (!Object.hasOwn(SCAFFOLDS, name)) {
-      throw new UsageError(`There is no template ${name}${suggest(name, Object.keys(SCAFFOLDS))}`);
-    }
-    const { format, files, folder, input } = SCAFFOLDS[name]!;
+    const { format, files, folder, input } = lookUp(SCAFFOLDS, "template", name);
     const graphFile = folder ? join(dest ?? name, "graph.yaml") : fileAt(dest, Object.keys(files)[0]!);
     const planned = new Map(
       Object.entries(files).map(([path, text]) => [folder ? join(dest ?? name, path) : graphFile, text]),
@@ -49,25 +42,29 @@ export const verb: Verb = defineVerb({
     if (!exists(schemaFile)) planned.set(schemaFile, printSchema(await graphSchema({ dialect: format as FormatName })));
 
     for (const [path, text] of planned) {
-      create(path, text);
+      try {
+        mkdirSync(dirname(path), { recursive: true });
+        writeFileSync(path, text, { flag: "wx" });
+      } catch (error) {
+        throw new UsageError(`Cannot write ${path}: ${fileProblem(error)}`);
+      }
       terminal.out(path);
     }
     const run = ["run", operand(graphFile), "--lm-url", "URL", "--lm-model", "ID", "--inputs", `${input}=...`];
     if (planned.get(graphFile)!.includes("std.web_search")) run.push("--searxng-url", "URL");
-    terminal.say(`Run it with:\n  ${commandLine(terminal.host, run)}`);
-    return EXIT.done;
+    terminal.log(`Run it with:\n  ${commandLine(terminal.host, run)}`);
   },
 });
 
 /** A `dest` that is not named like a YAML file is the folder to put one in. */
-function fileAt(dest: string | undefined, usual: string): string {
-  if (dest === undefined) return usual;
+function fileAt(dest: string | undefined, defaultName: string): string {
+  if (dest === undefined) return defaultName;
   if (/\.json$/i.test(dest)) throw new UsageError("Templates are YAML. Give --dest a name that ends in .yaml");
   const isFolder = exists(dest) ? statSync(dest, { throwIfNoEntry: false })?.isDirectory() : !/\.ya?ml$/i.test(dest);
-  return isFolder ? join(dest, usual) : dest;
+  return isFolder ? join(dest, defaultName) : dest;
 }
 
-/** A link that leads nowhere exists too. A path that cannot be looked at is left for `create` to explain. */
+/** A broken link counts too. A path that cannot be read does not, so that writing to it reports why. */
 function exists(path: string): boolean {
   try {
     return Boolean(lstatSync(path));
@@ -76,11 +73,4 @@ function exists(path: string): boolean {
   }
 }
 
-function create(path: string, text: string): void {
-  try {
-    mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, text, { flag: "wx" });
-  } catch (error) {
-    throw new UsageError(`Cannot write ${path}: ${fileProblem(error)}`);
-  }
-}
+export const VERBS: Record<string, Verb> = { new: newVerb };

@@ -1,16 +1,27 @@
-import { INPUT_FLAGS, readInputs } from "../running/inputs.ts";
-import { checkDestination, RUNS_FOLDER } from "../running/keeping.ts";
+/** The verbs that run a graph. */
+import { loadResult } from "../../results/read.ts";
+import type { RunResult } from "../../runner/options.ts";
+import { INPUT_FLAGS, readInputs, readJson } from "../running/inputs.ts";
 import { RUN_FLAGS, RUN_ID_FLAG, runSetup } from "../running/options.ts";
-import { runSession } from "../running/session.ts";
-import { defineVerb, type Verb } from "../verb.ts";
+import { RUNS_FOLDER } from "../running/saving.ts";
+import { type Answer, runSession } from "../running/session.ts";
+import { defineVerb, type FlagValues, UsageError, type Verb } from "../verb.ts";
 
-export const verb: Verb = defineVerb({
+const EXIT_CODES = "Exit codes: 0 done, 1 failed, 2 misuse (nothing ran), 3 paused, 130 interrupted.";
+
+const ANSWER_FLAGS = {
+  answer: { short: "a", value: "TEXT", help: "The answer to the open question" },
+  "answer-json": { value: "JSON", help: "The answer, as any JSON value" },
+  question: { value: "ID", help: "Which question the answer is for. Default: the first" },
+} as const;
+
+const run = defineVerb({
   summary: "Run a graph, from a file in any format",
   details: [
     "Progress goes to standard error, and the final state to standard output as YAML. A question is asked on the " +
     `terminal. With no terminal, after Ctrl-C, or when a step fails, the run is saved in ${RUNS_FOLDER}/ and the ` +
     "command that continues it is printed.",
-    "Exit codes: 0 done, 1 failed, 2 misuse (nothing ran), 3 paused, 130 interrupted.",
+    EXIT_CODES,
   ],
   operands: ["FILE"],
   flags: {
@@ -28,7 +39,55 @@ export const verb: Verb = defineVerb({
     const graphFile = operands[0]!;
     const setup = await runSetup(graphFile, flags, terminal);
     const inputs = await readInputs(setup.declared, flags);
-    if (flags.out !== undefined) await checkDestination(flags.out);
-    return await runSession({ ...setup, graphFile, flags, terminal, out: flags.out, start: { inputs } });
+    return await runSession({ ...setup, graphFile, flags, terminal, out: flags.out }, { inputs });
   },
 });
+
+const resume = defineVerb({
+  summary: "Continue a paused, interrupted or failed run",
+  details: [
+    "FILE is the graph, which must not have changed. RESULT is the saved run, and is brought up to date. No finished " +
+    "step runs again. A result holds no model, code or permission, so pass those flags again, as the command that " +
+    "run printed does.",
+    EXIT_CODES,
+  ],
+  operands: ["FILE", "RESULT"],
+  flags: {
+    ...ANSWER_FLAGS,
+    out: { short: "o", value: "FILE", help: "Save the new result here, and leave RESULT as it is" },
+    ...RUN_FLAGS,
+    ...RUN_ID_FLAG,
+  },
+  examples: [
+    ["Approve what a paused run proposed", "resume release.yaml paused.json --answer yes"],
+    ["Try a failed step again", "resume triage.yaml failed.json --lm-url http://localhost:11434/v1 --lm-model qwen3"],
+  ],
+  async run({ operands, flags, terminal }) {
+    const [graphFile, resultFile] = operands as [string, string];
+    const earlier = await loadResult(resultFile);
+    if (earlier.status === "done") {
+      throw new UsageError(`The run in ${resultFile} is done, so there is nothing to resume`);
+    }
+    const answer = answerOf(flags, earlier);
+    const setup = await runSetup(graphFile, flags, terminal);
+    return await runSession({ ...setup, graphFile, flags, terminal, out: flags.out ?? resultFile }, {
+      earlier,
+      answer,
+    });
+  },
+});
+
+function answerOf(flags: FlagValues<typeof ANSWER_FLAGS>, { questions }: RunResult): Answer {
+  const { answer: text, "answer-json": json, question } = flags;
+  if (text !== undefined && json !== undefined) throw new UsageError("Give --answer or --answer-json, not both");
+  const answer = json === undefined ? text : readJson(json);
+  if (answer === undefined) {
+    if (json !== undefined) throw new UsageError("The value of --answer-json is not valid JSON. Quote it whole");
+    if (question !== undefined) throw new UsageError("--question needs an answer. Add --answer TEXT");
+    return {};
+  }
+  if (questions.length === 0) throw new UsageError("The run has no open question. Resume it without an answer");
+  return question === undefined ? { answer } : { answers: { [question]: answer } };
+}
+
+export const VERBS: Record<string, Verb> = { run, resume };

@@ -1,18 +1,17 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { GraphSerializationError, messageOf } from "../../base/issues.ts";
 import type { RestateWorker, WorkerOptions } from "../../restate/types.ts";
-import { countOf } from "../arguments.ts";
 import { printIssues } from "../report.ts";
 import { modelKey } from "../running/model.ts";
 import { HOST_FLAGS, hostSetup } from "../running/options.ts";
 import { paint, type Terminal } from "../terminal.ts";
-import { defineVerb, EXIT, UsageError, type Verb } from "../verb.ts";
+import { countOf, defineVerb, UsageError, type Verb } from "../verb.ts";
 
 const ADMIN_URL = "http://127.0.0.1:9070";
 const TOKEN_VARIABLE = "GRAPHKEEP_ADMIN_TOKEN";
 const DRAIN_SECONDS = 25;
 
-export const verb: Verb = defineVerb({
+const workerVerb = defineVerb({
   summary: "Run graphs for a Restate server, as one of a pool",
   details: [
     "The worker has the code, the models and the keys. graphkeep run --engine sends it graphs. Every worker of a " +
@@ -47,14 +46,14 @@ export const verb: Verb = defineVerb({
     const stepTimeout = countOf("step-timeout", flags["step-timeout"]);
     const port = countOf("port", flags.port);
     const { loading, optionsFor } = await hostSetup(flags, env);
-    // A mistake in the model's flags is to show now, and not at the first run.
+    // Called now, so that a mistake in the model's flags shows at the start and not at the first run.
     const { secrets } = await optionsFor();
     const worker = await serve({
       ...loading,
       secrets,
       optionsFor,
-      keys: modelKey(flags, env),
-      onWarning: (warning) => void printIssues(terminal, [warning], { severity: "warning" }),
+      keys: Object.fromEntries([modelKey(flags, env)]),
+      onWarning: (warning) => void printIssues(terminal, [warning], "warning"),
       hostname: flags.host,
       port,
       reusePort: flags["reuse-port"],
@@ -70,21 +69,20 @@ export const verb: Verb = defineVerb({
       });
       if (before !== undefined) {
         const fix = "To share runs, workers need one URL: see --reuse-port and --advertise";
-        terminal.say(paint("yellow", "warning: "), `New runs now come here, and no longer to ${before}. ${fix}`);
+        terminal.log(paint("yellow", "warning: "), `New runs now come here, and no longer to ${before}. ${fix}`);
       }
     }
     const signalled = untilSignalled(terminal);
-    terminal.say(paint("green", "Ready"), ` at ${worker.url}`);
+    terminal.log(paint("green", "Ready"), ` at ${worker.url}`);
     await signalled;
-    terminal.say("Finishing the running steps");
+    terminal.log("Finishing the running steps");
     await Promise.race([worker.close(), sleep(DRAIN_SECONDS * 1000, undefined, { ref: false })]);
-    return EXIT.done;
   },
 });
 
 async function serve(options: WorkerOptions): Promise<RestateWorker> {
   if (!("Deno" in globalThis)) throw new UsageError("A worker needs Deno. Run this command with it");
-  // Deno downloads all that a literal specifier leads to, even if it never runs. No other verb needs the SDK.
+  // The specifier is computed, because Deno would download the SDK for every verb if it were a literal.
   const specifier = `../../restate/worker.${import.meta.url.endsWith(".js") ? "js" : "ts"}`;
   const { serveWorker }: { serveWorker(options: WorkerOptions): RestateWorker } = await import(specifier);
   try {
@@ -97,14 +95,13 @@ async function serve(options: WorkerOptions): Promise<RestateWorker> {
   }
 }
 
-/** A stray error in one graph's code must not end the runs of all the others. */
+/** Until then, an uncaught error is only printed: one graph's code must not end the runs of all the others. */
 function untilSignalled(terminal: Terminal): Promise<unknown> {
   const { host } = terminal;
   for (const event of ["uncaughtException", "unhandledRejection"]) {
-    host.on?.(
-      event,
-      (error) => terminal.say(paint("red", "error: "), `Code outside any step threw: ${messageOf(error)}`),
-    );
+    host.on?.(event, (error) => terminal.error(`Code outside any step threw: ${messageOf(error)}`));
   }
   return new Promise((resolve) => ["SIGINT", "SIGTERM"].forEach((signal) => host.on?.(signal, resolve)));
 }
+
+export const VERBS: Record<string, Verb> = { worker: workerVerb };

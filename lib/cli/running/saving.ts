@@ -14,7 +14,7 @@ import { UsageError } from "../verb.ts";
 /** Hidden, so the file tools do not show one run to the model of the next. */
 export const RUNS_FOLDER = ".graphkeep";
 
-/** Refuses before the run, when nothing is lost yet. Only a saved result is ever replaced. */
+/** Refuses a place that cannot take the result before the run starts, so no work is lost. Only a saved result is ever replaced. */
 export async function checkDestination(path: string): Promise<void> {
   let stats;
   try {
@@ -33,18 +33,15 @@ export async function checkDestination(path: string): Promise<void> {
   });
 }
 
-/** Saves to `out`, or else under a new name, and gives the path. A place that cannot be written loses no work. */
-export async function keep(
+/** Saves to `out`, or else under a new name, and returns the path. If that fails, it tries the temporary folder. */
+export async function saveRun(
   result: RunResult,
   { graphFile, out, terminal }: { graphFile: string; out: string | undefined; terminal: Terminal },
 ): Promise<string | undefined> {
-  const time = new Date().toISOString().replace(/\D/g, "");
-  const name = `${parse(graphFile).name}-${time.slice(0, 8)}-${time.slice(8, 14)}-${
-    crypto.randomUUID().slice(0, 4)
-  }.json`;
-  for (
-    const place of [() => out ?? join(runsFolder(), name), () => join(mkdtempSync(join(tmpdir(), "graphkeep-")), name)]
-  ) {
+  const time = new Date().toISOString().slice(0, 19).replace(/[-:]/g, "").replace("T", "-");
+  const name = `${parse(graphFile).name}-${time}-${crypto.randomUUID().slice(0, 4)}.json`;
+  const places = [() => out ?? join(runsFolder(), name), () => join(mkdtempSync(join(tmpdir(), "graphkeep-")), name)];
+  for (const place of places) {
     try {
       const path = place();
       await saveResult(result, path);
@@ -54,9 +51,10 @@ export async function keep(
         ? error.issues
         : [{ code: "file" as const, path: [], message: `Cannot make a folder for the run: ${fileProblem(error)}` }];
       await printIssues(terminal, issues);
-      if (issues[0]!.code !== "file") return undefined;
+      if (issues[0]!.code !== "file") break;
     }
   }
+  return undefined;
 }
 
 /** Runs hold prompts and tool results, so the folder is private and stays out of git. */
