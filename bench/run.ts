@@ -22,12 +22,22 @@ function fanOut(width: number): Graph {
   return graph.addEdge("split", names(width)).setEntry("split");
 }
 
-/** Each node waits for the two before it, and writes a field of its own. */
+/** Each node waits for the two before it, and counts one more than they did. */
 function ladder(length: number): Graph {
   const graph = new Graph("ladder").setEntry("n0");
   names(length).forEach((name, index) => {
-    graph.addNode(name, (state) => ({ [name]: (state[`n${index - 1}`] ?? 0) + 1 })).setJoin(name);
+    graph.addNode(name, ({ count = 0 }) => ({ count: count + 1 })).setJoin(name);
     for (const before of [index - 1, index - 2]) if (before >= 0) graph.addEdge(`n${before}`, name, { parallel: true });
+  });
+  return graph;
+}
+
+/** Each node is given every field so far, so this one grows with the square of its length. */
+function line(length: number): Graph {
+  const graph = new Graph("line").setEntry("n0");
+  names(length).forEach((name, index) => {
+    graph.addNode(name, (state) => ({ [name]: (state[`n${index - 1}`] ?? 0) + 1 }));
+    if (index > 0) graph.addEdge(`n${index - 1}`, name);
   });
   return graph;
 }
@@ -73,15 +83,17 @@ async function besideLangGraph(): Promise<void> {
 
 async function growth(): Promise<void> {
   const list = Array.from({ length: 100_000 }, (_, id) => ({ id }));
-  const fields = Object.fromEntries(names(10_000).map((name) => [name, 0]));
+  const fields = Object.fromEntries(names(1000).map((name) => [name, 0]));
   const cases: [title: string, steps: number, graph: Graph, field: string, inputs?: State][] = [
     ["Loop", 1000, loop(1000), "count"],
     ["Loop", 100_000, loop(100_000), "count"],
     ["Loop that appends to a list", 100_000, loop(100_000, true), "count"],
     ["Loop beside a list of 100,000 objects", 100_000, loop(100_000), "count", { list }],
-    ["Loop beside 10,000 fields", 100_000, loop(100_000), "count", fields],
-    ["Ladder of joins", 1000, ladder(1000), "n999"],
-    ["Ladder of joins", 100_000, ladder(100_000), "n99999"],
+    ["Loop beside 1,000 fields", 1000, loop(1000), "count", fields],
+    ["Line of nodes that each add a field", 100, line(100), "n99"],
+    ["Line of nodes that each add a field", 1000, line(1000), "n999"],
+    ["Ladder of joins", 1000, ladder(1000), "count"],
+    ["Ladder of joins", 100_000, ladder(100_000), "count"],
   ];
   const rows = [];
   for (const [title, steps, graph, field, inputs] of cases) {

@@ -1,4 +1,6 @@
-/** Reads the words and numbers that people and models write. */
+/** Reads and compares the words and numbers that people and models write. */
+import { isDeepStrictEqual } from "node:util";
+import { isMapping } from "./mapping.ts";
 
 /** The same text for words that differ only in case, spacing or Unicode composition. */
 export function foldWords(text: string): string {
@@ -34,4 +36,16 @@ export function spells(text: string, value: unknown): boolean {
 /** Whether the value compares as a number, as Python's `True` does. */
 export function isNumeric(value: unknown): boolean {
   return typeof value === "number" || typeof value === "boolean" || typeof value === "bigint";
+}
+
+/** Deep equality as in Python: `true` equals 1, and the order of keys does not count. `undefined` equals `null`. */
+export function looselyEqual(a: unknown, b: unknown): boolean {
+  if (isNumeric(a) && isNumeric(b)) return a == b;
+  if (Array.isArray(a) && Array.isArray(b)) {
+    return a.length === b.length && a.every((it, at) => looselyEqual(it, b[at]));
+  }
+  if (!isMapping(a) || !isMapping(b)) return (a ?? null) === (b ?? null) || isDeepStrictEqual(a, b);
+  const keys = Object.keys(a);
+  return keys.length === Object.keys(b).length &&
+    keys.every((key) => Object.hasOwn(b, key) && looselyEqual(a[key], b[key]));
 }

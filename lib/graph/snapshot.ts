@@ -1,29 +1,30 @@
-/** A state that never changes. Making the next one costs the same however much it holds. */
+/** A run's state as an immutable value. Setting a field or appending to a list takes constant time. */
+import { frozen } from "../base/frozen.ts";
 import { setKey } from "../base/mapping.ts";
 import type { State } from "../base/types.ts";
 
-/** A list that is appended to without being copied, and joined up only when it is read. */
-export class Sequence<T = unknown> {
+/** An immutable list that is appended to without being copied. Its parts are joined when it is read. */
+export class AppendList<T = unknown> {
   readonly length: number;
-  #before: Sequence<T> | undefined;
+  #before: AppendList<T> | undefined;
   #items: readonly T[];
 
   /** `items` must be frozen. */
-  constructor(items: readonly T[], before?: Sequence<T>) {
+  constructor(items: readonly T[], before?: AppendList<T>) {
     this.length = items.length + (before?.length ?? 0);
     this.#before = before;
     this.#items = items;
   }
 
-  /** Whether this very array came from `toArray`. */
-  gave(array: unknown): boolean {
+  /** Whether `toArray` returned this very array. */
+  owns(array: unknown): boolean {
     return this.#before === undefined && this.#items === array;
   }
 
   toArray(): readonly T[] {
     if (this.#before === undefined) return this.#items;
     const parts = [this.#items];
-    for (let part: Sequence<T> | undefined = this.#before; part; part = part.#before) parts.push(part.#items);
+    for (let part: AppendList<T> | undefined = this.#before; part; part = part.#before) parts.push(part.#items);
     const all = [...parts.pop()!];
     for (const part of parts.reverse()) for (const item of part) all.push(item);
     this.#before = undefined;
@@ -31,23 +32,30 @@ export class Sequence<T = unknown> {
   }
 }
 
-/** Values by slot number, three levels deep, so that a change copies three short arrays. */
-type Tree = readonly (readonly (readonly unknown[] | undefined)[] | undefined)[];
+/** Values by index, three levels deep, so that setting one copies three short arrays. */
+type Trie = readonly (readonly (readonly unknown[] | undefined)[] | undefined)[];
 
-// Up to these sizes, copying for each step is cheaper than being lazy.
-const MAX_COPIED_FIELDS = 128;
-const MAX_COPIED_ITEMS = 64;
+/** A longer list is joined only if a node reads it. Otherwise a loop that appends would take quadratic time. */
+const MAX_EAGER_ITEMS = 256;
 
 export class Snapshot {
-  /** The slot of each field. It is shared by all that descend from one empty snapshot. */
-  readonly #slots: Map<string, number>;
-  readonly #keys: Sequence<string>;
-  readonly #tree: Tree;
+  /** Each field's index in the trie. All snapshots that derive from one empty snapshot share it. */
+  readonly #indexes: Map<string, number>;
+  readonly #keys: AppendList<string>;
+  readonly #trie: Trie;
 
-  constructor(slots: Map<string, number> = new Map(), keys: Sequence<string> = new Sequence([]), tree: Tree = []) {
-    this.#slots = slots;
+  constructor(
+    indexes: Map<string, number> = new Map(),
+    keys: AppendList<string> = new AppendList([]),
+    trie: Trie = [],
+  ) {
+    this.#indexes = indexes;
     this.#keys = keys;
-    this.#tree = tree;
+    this.#trie = trie;
+  }
+
+  static of(state: State): Snapshot {
+    return new Snapshot().withAll(frozen(state));
   }
 
   get size(): number {
@@ -58,30 +66,30 @@ export class Snapshot {
     return this.#keys.toArray();
   }
 
-  /** The value as it is held: an appended list is a `Sequence`. A field that is absent is `undefined`. */
-  held(key: string): unknown {
-    const slot = this.#slots.get(key);
-    return slot === undefined ? undefined : this.#tree[slot >> 10]?.[(slot >> 5) & 31]?.[slot & 31];
+  /** As `get`, but a list that was appended to stays an `AppendList`. */
+  raw(key: string): unknown {
+    const index = this.#indexes.get(key);
+    return index === undefined ? undefined : this.#trie[index >> 10]?.[(index >> 5) & 31]?.[index & 31];
   }
 
   get(key: string): unknown {
-    const value = this.held(key);
-    return value instanceof Sequence ? value.toArray() : value;
+    const value = this.raw(key);
+    return value instanceof AppendList ? value.toArray() : value;
   }
 
   /** `value` must be frozen, and not `undefined`. */
   with(key: string, value: unknown): Snapshot {
-    let slot = this.#slots.get(key);
-    if (slot === undefined) this.#slots.set(key, slot = this.#slots.size);
-    const tree = this.#tree.slice();
-    const branch = tree[slot >> 10] = tree[slot >> 10]?.slice() ?? [];
-    const leaf = branch[(slot >> 5) & 31] = branch[(slot >> 5) & 31]?.slice() ?? [];
-    const keys = leaf[slot & 31] === undefined ? new Sequence([key], this.#keys) : this.#keys;
-    leaf[slot & 31] = value;
-    return new Snapshot(this.#slots, keys, tree);
+    let index = this.#indexes.get(key);
+    if (index === undefined) this.#indexes.set(key, index = this.#indexes.size);
+    const trie = this.#trie.slice();
+    const branch = trie[index >> 10] = trie[index >> 10]?.slice() ?? [];
+    const leaf = branch[(index >> 5) & 31] = branch[(index >> 5) & 31]?.slice() ?? [];
+    const keys = leaf[index & 31] === undefined ? new AppendList([key], this.#keys) : this.#keys;
+    leaf[index & 31] = value;
+    return new Snapshot(this.#indexes, keys, trie);
   }
 
-  /** The same with these fields replaced. Their values must be frozen. */
+  /** Sets several frozen values, and skips any that is `undefined`. */
   withAll(fields: State): Snapshot {
     return Object.keys(fields).reduce<Snapshot>(
       (snapshot, key) => fields[key] === undefined ? snapshot : snapshot.with(key, fields[key]),
@@ -89,67 +97,40 @@ export class Snapshot {
     );
   }
 
-  /** Only these fields. */
+  /** A snapshot with only these fields. */
   pick(keys: Iterable<string>): Snapshot {
     let picked = new Snapshot();
-    for (const key of keys) if (this.held(key) !== undefined) picked = picked.with(key, this.held(key));
+    for (const key of keys) if (this.raw(key) !== undefined) picked = picked.with(key, this.raw(key));
     return picked;
   }
 
-  /** A plain object with every field. */
+  /** A new plain object with every field. */
   toObject(): State {
-    const state: State = {};
-    for (const key of this.keys) setKey(state, key, this.get(key));
-    return state;
-  }
-
-  /** An object for users' code. It acts as `toObject()` does, but large parts cost nothing until they are read. */
-  view(): State {
-    if (this.#keys.length > MAX_COPIED_FIELDS) return lazyObject(this);
-    const state: State = {};
-    const keys = this.keys;
+    const { keys } = this;
+    // Without a prototype it starts as a hash table, which is several times faster to fill with many keys.
+    const isWide = keys.length > 128;
+    const state: State = isWide ? Object.create(null) : {};
     for (let index = 0; index < keys.length; index++) {
       const key = keys[index]!;
-      const value = this.held(key);
-      if (!(value instanceof Sequence)) setKey(state, key, value);
-      else if (value.length <= MAX_COPIED_ITEMS) setKey(state, key, value.toArray());
-      else defineLazily(state, key, value);
+      const value = this.raw(key);
+      if (!(value instanceof AppendList)) setKey(state, key, value);
+      else if (value.length <= MAX_EAGER_ITEMS) setKey(state, key, value.toArray());
+      else defineLazy(state, key, () => value.toArray());
     }
-    return state;
+    return isWide ? Object.setPrototypeOf(state, Object.prototype) : state;
   }
 }
 
-function dataProperty(value: unknown): PropertyDescriptor {
-  return { value, enumerable: true, writable: true, configurable: true };
-}
+const PRINT_VALUES: PropertyDescriptor = {
+  value(this: object): object {
+    return { ...this };
+  },
+};
 
-function defineLazily(state: State, key: string, list: Sequence): void {
-  Object.defineProperty(state, key, {
-    enumerable: true,
-    configurable: true,
-    get: () => list.toArray(),
-    set: (value) => Object.defineProperty(state, key, dataProperty(value)),
-  });
-}
-
-/** Fills an object field by field as it is used, and all at once when it is listed. */
-function lazyObject(snapshot: Snapshot): State {
-  const filled = new Set<string>();
-  function fill(state: State, key: string | symbol): State {
-    if (typeof key === "string" && !filled.has(key) && snapshot.held(key) !== undefined) {
-      filled.add(key);
-      setKey(state, key, snapshot.get(key));
-    }
-    return state;
-  }
-  return new Proxy<State>({}, {
-    get: (state, key) => Reflect.get(fill(state, key), key),
-    has: (state, key) => Reflect.has(fill(state, key), key),
-    getOwnPropertyDescriptor: (state, key) => Reflect.getOwnPropertyDescriptor(fill(state, key), key),
-    deleteProperty: (state, key) => Reflect.deleteProperty(fill(state, key), key),
-    ownKeys: (state) => {
-      const kept = snapshot.keys.filter((key) => Object.hasOwn(fill(state, key), key));
-      return [...new Set([...kept, ...Reflect.ownKeys(state)])];
-    },
-  });
+/** Adds a property that is computed when it is first read. It is copied, assigned and printed like any other. */
+export function defineLazy(object: object, key: string, compute: () => unknown): void {
+  let value: unknown;
+  const set = (value: unknown): unknown => Object.defineProperty(object, key, { value, writable: true });
+  Object.defineProperty(object, key, { enumerable: true, configurable: true, get: () => value ??= compute(), set });
+  Object.defineProperty(object, Symbol.for("nodejs.util.inspect.custom"), PRINT_VALUES);
 }

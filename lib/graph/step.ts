@@ -126,7 +126,7 @@ export interface Step {
   readonly chose?: { readonly next?: string | readonly string[] };
   /** When it started, in milliseconds since 1970. */
   readonly startedAt: number;
-  /** How long it took. */
+  /** How long the node took, routing aside. */
   readonly durationMs: number;
   /** Tokens used, nested nodes and graphs included. */
   readonly usage: TokenUse;

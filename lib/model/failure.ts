@@ -1,4 +1,5 @@
 /** Reads a provider's error: whether to try again, when, and what may be said of it. */
+import { backoff } from "../nodes/retry.ts";
 import { asText, shorten } from "./messages.ts";
 
 /** The fields of the AI SDK's `APICallError` and `GatewayError`, or of an error sent inside a stream. */
@@ -11,8 +12,6 @@ interface ProviderError {
   readonly cause?: ProviderError;
 }
 
-const FIRST_WAIT_MS = 500;
-const MAX_BACKOFF_MS = 8000;
 const MAX_WAIT_MS = 60_000;
 const MAX_QUOTED = 500;
 
@@ -35,7 +34,7 @@ export function waitBeforeRetry(error: unknown, retry: number): number | undefin
   const asked = askedWait(fields);
   if (asked !== undefined) return asked <= MAX_WAIT_MS ? asked : undefined;
   // The random part keeps parallel branches from all coming back at once.
-  return Math.min(FIRST_WAIT_MS * 2 ** retry, MAX_BACKOFF_MS) * (1 - Math.random() / 4);
+  return backoff(retry) * (1 - Math.random() / 4);
 }
 
 /** What went wrong, with no key in it. Servers and proxies do echo keys. */

@@ -1,10 +1,11 @@
 /** The tool loop: the model asks for calls, they run, and it reads their results. */
+import { withTimeout } from "../base/async.ts";
 import { byOption, ExplainedError, messageOf, suggest } from "../base/issues.ts";
 import { isMapping } from "../base/mapping.ts";
 import type { ModelReply, ToolCall, ToolSpec } from "../graph/calls.ts";
 import type { NodeContext, ToolCallOptions } from "../graph/context.ts";
 import type { Message } from "../graph/state.ts";
-import { readApproval } from "../nodes/approval/answer.ts";
+import { askPerson } from "../nodes/approval/answer.ts";
 import type { Tool, ToolBinding } from "../settings/tool.ts";
 import { askModel, askUntil, type Prompt, schemaReader, valueOf } from "./ask.ts";
 import { asText, callKey, type Exchange, replyMessage, resultsMessage } from "./messages.ts";
@@ -13,7 +14,7 @@ import { approved, describeTool, needsApproval } from "./tools.ts";
 /** The tools that a node may call, by name. */
 export type Toolbox = ReadonlyMap<string, Tool>;
 
-/** An exchange, with the value that the tool gave or threw. */
+/** An exchange, with the value that the tool gave or threw. A call that was refused has neither key. */
 export type Answered = Exchange & { readonly result?: unknown; readonly thrown?: unknown };
 
 /** A node's own tools, then those that its `inject_tools` flag adds. */
@@ -40,6 +41,8 @@ export interface CallsOptions extends ToolCallOptions {
   readonly inOrder?: boolean;
   /** Runs a repeated call once. */
   readonly deduplicate?: boolean;
+  /** The most seconds for each call, counted after any wait for approval. */
+  readonly timeout?: number;
   /** Gives a result that is known already. */
   readonly earlier?: ((call: ToolCall) => Exchange | undefined) | undefined;
 }
@@ -67,7 +70,7 @@ export async function runCalls(
 async function prepare(
   context: NodeContext<unknown>,
   call: ToolCall,
-  { toolbox, earlier, validate, signal }: CallsOptions,
+  { toolbox, earlier, validate, signal, timeout }: CallsOptions,
 ): Promise<() => Promise<Answered>> {
   const refuse = (text: string) => () => Promise.resolve({ call, text, failed: true });
   const known = earlier?.(call);
@@ -77,12 +80,15 @@ async function prepare(
   const guarded = await needsApproval(tool, call);
   if (guarded) {
     const prompt = `Allow this call of ${call.name}?\n${asText(call.args)}`;
-    const answer = await context.ask({ prompt, payload: { tool: call.name, args: call.args } });
-    if (readApproval(answer) !== true) return refuse(`The user did not allow this call of ${call.name}`);
+    const answer = await askPerson(context, { prompt, payload: { tool: call.name, args: call.args } });
+    if (!answer.approved) return refuse(`The user did not allow this call of ${call.name}`);
   }
   return async () => {
     try {
-      const result = await context.callTool(guarded ? approved(tool) : tool, call, { validate, signal });
+      const result = await withTimeout(
+        timeout,
+        (limit) => context.callTool(guarded ? approved(tool) : tool, call, { validate, signal: limit ?? signal }),
+      );
       return { call, result, text: asText(result), failed: false };
     } catch (error) {
       context.signal.throwIfAborted();

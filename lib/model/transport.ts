@@ -7,6 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { byOption, ExplainedError } from "../base/issues.ts";
 import type { Awaitable, ModelObject } from "../base/types.ts";
 import type { ModelReply, ModelRequest } from "../graph/calls.ts";
+import { withRetries } from "../nodes/retry.ts";
 import { callOptions } from "./call_options.ts";
 import { describeFailure, waitBeforeRetry } from "./failure.ts";
 import { type RawReply, readStream, replyProblem, toReply } from "./reply.ts";
@@ -52,63 +53,45 @@ export async function sendToModel(
 ): Promise<ModelReply> {
   const given = (choice.lightweight ? models.lightweightModel : undefined) ?? models.model;
   const id = request.model ?? (given ? undefined : choice.graphModel ?? undefined);
-  const model = languageModel(choice.live ?? await chooseModel(id, models, choice.lightweight));
+  const model = languageModel(choice.live ?? (id === undefined ? given : await findModel(id, models)));
   const { options, toolNames } = callOptions(request, model.specificationVersion);
   if (signal) options.abortSignal = signal;
-  let raw: RawReply | undefined;
-  let spoke = false;
-  for (let retry = 0; !raw; retry++) {
+  // A retry after the first token would send the listener the same text twice.
+  let hasStreamed = false;
+  const send = async (): Promise<RawReply> => {
     signal?.throwIfAborted();
-    try {
-      raw = !onToken
-        ? await model.doGenerate(options)
-        : await readStream((await model.doStream(options)).stream, (text) => {
-          spoke = true;
-          onToken(text);
-        });
-    } catch (error) {
-      signal?.throwIfAborted();
-      // A retry after the first token would send the listener the same text twice.
-      const wait = spoke || retry >= (choice.retries ?? models.modelRetries ?? 3)
-        ? undefined
-        : waitBeforeRetry(error, retry);
-      if (wait === undefined) {
-        // No `cause`: the provider's error holds the address and the whole request.
-        const tries = retry > 0 ? ` ${retry + 1} times` : "";
-        throw new Error(`The call to model ${model.modelId} failed${tries}. ${await describeFailure(error, model)}`);
-      }
-      await sleep(wait, undefined, { signal }).catch(() => {});
-    }
+    if (!onToken) return await model.doGenerate(options);
+    return await readStream((await model.doStream(options)).stream, (text) => (hasStreamed = true, onToken(text)));
+  };
+  const { result, attempts } = await withRetries(() => send().catch((error) => ({ error })), {
+    retries: choice.retries ?? models.modelRetries ?? 3,
+    delayAfter: (sent, retry) => "error" in sent && !hasStreamed ? waitBeforeRetry(sent.error, retry) : undefined,
+    sleep: (milliseconds) => sleep(milliseconds, undefined, { signal }).catch(() => signal?.throwIfAborted()),
+  });
+  if ("error" in result) {
+    signal?.throwIfAborted();
+    // No `cause`: the provider's error holds the address and the whole request.
+    const times = attempts > 1 ? ` ${attempts} times` : "";
+    throw new Error(`The call to model ${model.modelId} failed${times}. ${await describeFailure(result.error, model)}`);
   }
-  const reply = toReply(raw, model.modelId, toolNames);
+  const reply = toReply(result, model.modelId, toolNames);
   const problem = replyProblem(reply);
   if (problem) throw new Error(`The reply of model ${model.modelId} ${problem}`);
   return reply;
 }
 
-async function chooseModel(id: string | undefined, options: ModelOptions, lightweight = false): Promise<unknown> {
-  const { model, lightweightModel, models } = options;
-  if (id === undefined) {
-    const chosen = (lightweight ? lightweightModel : undefined) ?? model;
-    if (chosen === undefined) {
-      throw new ExplainedError([
-        "This node needs a model",
-        "Pass an AI SDK language model as model",
-        byOption("model"),
-      ]);
-    }
-    return chosen;
-  }
+async function findModel(id: string, { model, lightweightModel, models }: ModelOptions): Promise<ModelObject> {
   const found = models && ("languageModel" in models ? models.languageModel(id as never) : await models(id));
   const chosen = found ?? [model, lightweightModel].find((given) => given?.modelId === id);
-  if (chosen === undefined) {
-    const fix = "Pass models: a provider, or a function from an id to a model";
-    throw new ExplainedError([`Nothing gives the model ${id}`, fix, byOption("models", id)]);
-  }
-  return chosen;
+  if (chosen !== undefined) return chosen;
+  const fix = "Pass models: a provider, or a function from an id to a model";
+  throw new ExplainedError([`Nothing gives the model ${id}`, fix, byOption("models", id)]);
 }
 
 function languageModel(model: unknown): LanguageModelV4 {
+  if (model === undefined) {
+    throw new ExplainedError(["This node needs a model", "Pass an AI SDK language model as model", byOption("model")]);
+  }
   const { specificationVersion = "", doGenerate } = model as Partial<LanguageModelV4>;
   if (typeof doGenerate === "function" && /^v[234]$/.test(specificationVersion)) return model as LanguageModelV4;
   throw new TypeError('A model must be an object from a provider for AI SDK 5, 6 or 7, such as provider("model-id")');

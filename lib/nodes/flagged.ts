@@ -24,8 +24,7 @@ export interface FlaggedCall {
   readonly steps: readonly Step[];
   /** Runs the node on this state, with `notes` added. The first call asks a person if the node needs approval. */
   readonly run: (state: Snapshot, notes?: State) => Promise<NodeOutcome>;
-  /** Whether the step was paused or stopped, so that what it threw is no failure. */
-  readonly isInterrupted: () => boolean;
+  /** Throws if the step is paused or stopped. */
   readonly sleep: (milliseconds: number) => Promise<void>;
   readonly askLightweightModel: (request: ModelRequest) => Promise<ModelReply>;
 }

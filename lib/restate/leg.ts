@@ -5,19 +5,18 @@
  * @module
  */
 import { Buffer } from "node:buffer";
-import { after, isThenable } from "../base/async.ts";
+import { after } from "../base/async.ts";
 import { deepClone, frozen } from "../base/frozen.ts";
 import { byOption, messageOf, type Reason, refusal } from "../base/issues.ts";
 import type { Failure, Step } from "../graph/step.ts";
 import { Repeats, unpackRun } from "../results/repeats.ts";
 import { upgradeStep } from "../results/upgrade.ts";
-import type { Task } from "../runner/agenda.ts";
-import { concurrencyOf, outcomeOf, scopeOf } from "../runner/drive.ts";
 import { executeTask } from "../runner/execute.ts";
-import { Host, type Scope } from "../runner/host.ts";
+import { Host, type RunScope } from "../runner/host.ts";
 import type { RunResult } from "../runner/options.ts";
-import { checkLimits, resultOf, schedulerFor, withSecrets } from "../runner/program.ts";
-import { resumable } from "../runner/run.ts";
+import { checkLimits, resultOf, resumable, schedulerFor, withSecrets } from "../runner/program.ts";
+import type { Task } from "../runner/queue.ts";
+import { scopeOf } from "../runner/run.ts";
 import type { Scheduler } from "../runner/scheduler.ts";
 import { outOfTime } from "../runner/stop.ts";
 import type { Executor, Loaded } from "./executor.ts";
@@ -42,14 +41,13 @@ export class Leg {
   readonly #loaded: Loaded;
   readonly #submission: Submission;
   readonly #scheduler: Scheduler;
-  readonly #earlier: ReadonlyMap<number, Step> | undefined;
   readonly #repeats = new Repeats();
   /** From the entries' own times, so that no reading of the clock needs a journal entry. */
   #span: Pick<Entry, "began" | "ended"> | undefined;
   #bytes: number;
   /** The last entry made here, which spares decoding it when it comes back from the journal. */
   #written: { readonly text: string; readonly entry: Entry } | undefined;
-  readonly #scopes = new WeakMap<AbortSignal, Scope>();
+  readonly #scopes = new WeakMap<AbortSignal, RunScope>();
 
   /** Throws what `runGraph` or `resumeGraph` would, before any step. */
   static async open(executor: Executor, submission: Submission, size: number): Promise<Leg> {
@@ -58,8 +56,12 @@ export class Leg {
     checkLimits(limits);
     const loaded = await executor.load(graph);
     const run = earlier && resumable(loaded.program, unpackRun(earlier), answer);
-    const scheduler = await schedulerFor(loaded.program, run?.inputs ?? inputs, limits.maxSteps);
-    return new Leg({ executor, loaded, submission, scheduler, earlier: run && scheduler.restore(run), size });
+    const scheduler = await schedulerFor(loaded.program, {
+      inputs: run?.inputs ?? inputs,
+      maxSteps: limits.maxSteps,
+      earlier: run,
+    });
+    return new Leg({ executor, loaded, submission, scheduler, size });
   }
 
   private constructor(parts: Parts) {
@@ -67,14 +69,13 @@ export class Leg {
     this.#loaded = parts.loaded;
     this.#submission = parts.submission;
     this.#scheduler = parts.scheduler;
-    this.#earlier = parts.earlier;
     this.#bytes = parts.size;
     this.restored = parts.scheduler.history.steps.length;
   }
 
   /** The tasks that may start while this many are running. */
   take(running: number): Task[] {
-    const room = concurrencyOf(this.#loaded.program.plan, this.#submission.limits.maxConcurrency) - running;
+    const room = this.#scheduler.plan.concurrency(this.#submission.limits.maxConcurrency) - running;
     const tasks: Task[] = [];
     for (let task; !this.stopped && tasks.length < room && (task = this.#scheduler.take());) tasks.push(task);
     if (tasks.length === 0 || this.#bytes <= MAX_LEG_BYTES) return tasks;
@@ -99,11 +100,9 @@ export class Leg {
         byOption("stepTimeout"),
       ]];
     if (most <= 0) stop.timeUp(tooLong);
-    let executed = task && !stop.failure ? executeTask(scope, task, this.#earlier?.get(id)) : undefined;
-    // A step that waits for nothing cannot be stopped, and a timer costs more than the step.
-    if (isThenable(executed)) {
-      executed = await Promise.resolve(executed).finally(after(began + most - Date.now(), () => stop.timeUp(tooLong)));
-    }
+    const cancel = after(most, () => stop.timeUp(tooLong));
+    const executed = task && !stop.failure ? await executeTask(scope, task) : undefined;
+    cancel();
     const entry = { version: VERSION, began, ended: Date.now(), ...stop.failure && { stopped: stop.failure } };
     if (!executed) return encode(entry);
     try {
@@ -114,10 +113,10 @@ export class Leg {
   }
 
   /** The steps of one attempt share a scope, since whatever stops one of them ends the attempt's work. */
-  #scopeFor(signal: AbortSignal): Scope {
+  #scopeFor(signal: AbortSignal): RunScope {
     if (!this.#scopes.has(signal)) {
-      const { program: { plan, secrets }, options } = this.#loaded;
-      this.#scopes.set(signal, scopeOf(new Host({ ...options, signal }, secrets), plan, this.#scheduler));
+      const { program: { secrets }, options } = this.#loaded;
+      this.#scopes.set(signal, scopeOf(new Host({ ...options, signal }, secrets), this.#scheduler));
     }
     return this.#scopes.get(signal)!;
   }
@@ -168,7 +167,7 @@ export class Leg {
     const { sentAt } = this.#submission;
     const { began = sentAt, ended = sentAt } = this.#span ?? {};
     const { startedAt = began, durationMs = 0 } = this.#submission.earlier ?? {};
-    const run = outcomeOf(this.#scheduler, this.stopped, this.#earlier);
+    const run = this.#scheduler.outcome(this.stopped);
     return resultOf(this.#loaded.program, run, { startedAt, durationMs: durationMs + ended - began });
   }
 }
@@ -178,7 +177,6 @@ interface Parts {
   readonly loaded: Loaded;
   readonly submission: Submission;
   readonly scheduler: Scheduler;
-  readonly earlier: ReadonlyMap<number, Step> | undefined;
   readonly size: number;
 }
 

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
-import { loadGraph, loadResult, resumeGraph } from "../../mod.ts";
+import { defineNodeType, loadGraph, loadResult, resumeGraph, stdInterruptNode } from "../../mod.ts";
+import { assertRefused } from "../../testdata/refusals.ts";
 import { pathOf, stored } from "../../testdata/runs.ts";
 import { encode, unseal } from "../restate/protocol.ts";
 
@@ -24,6 +25,29 @@ Deno.test("each no in a result of version 1 is a denial, and still keeps a join 
   const result = await resumeGraph(graph, paused, { answer: "yes" });
   assert.equal(result.status, "done");
   assert.match(pathOf(result), /finance fund$/);
+});
+
+Deno.test("a run of version 1 resumes although a type that extends an approval has since gained an edge", async () => {
+  const nodeTypes = [defineNodeType({ type: "review", extends: stdInterruptNode })];
+  const load = () => loadGraph(sample("v1_extended.graph.yaml"), { nodeTypes });
+  const [graph, paused] = [await load(), await loadResult(sample("v1_extended.json"))];
+  const assertEdgesFit = ({ steps }, { edges }) => {
+    for (const { node, next: [{ to, edge }] } of steps) {
+      assert.deepEqual([edges[edge].from, edges[edge].to], [node, to]);
+    }
+  };
+
+  const approved = await resumeGraph(graph, paused, { answer: "yes" });
+  assert.deepEqual([approved.status, pathOf(approved), approved.state.note], ["done", "screen inner pay", "Paid"]);
+  assertEdgesFit(approved, graph);
+  assertEdgesFit(approved.steps[1].runs[0], graph.node("inner").settings.subgraph);
+
+  const denied = await resumeGraph(graph, paused, { answer: "no" });
+  assert.deepEqual([pathOf(denied), pathOf(denied.steps[1].runs[0])], ["screen inner", "legal finance"]);
+
+  const changed = (await load()).addEdge("screen", "pay", { parallel: true, label: "denied" });
+  const last = `edges.${changed.edges.length - 1}`;
+  await assertRefused(resumeGraph(changed, paused, { answer: "yes" }), "invalid_value", last, /was added/);
 });
 
 Deno.test("the steps in Restate's messages of version 1 are upgraded, and no later ones", () => {

@@ -1,128 +1,312 @@
 /** Executes one task: the join's merge, the node with its flags, and the routing after it. */
-import { isThenable } from "../base/async.ts";
-import { explanationOf, messageOf } from "../base/issues.ts";
+import { isThenable, since } from "../base/async.ts";
+import { frozen, isFrozenError, NONE } from "../base/frozen.ts";
+import {
+  errorFields,
+  explain,
+  ExplainedError,
+  type Explanation,
+  explanationOf,
+  messageOf,
+  prefixed,
+} from "../base/issues.ts";
 import { isMapping } from "../base/mapping.ts";
 import type { Awaitable, State } from "../base/types.ts";
 import { runFlagged } from "../dialects/all.ts";
-import type { NodeOutcome } from "../graph/context.ts";
+import type { NestedOutcome, NestedRun, NodeContext, NodeOutcome } from "../graph/context.ts";
+import type { Edge } from "../graph/edge.ts";
 import { hasFlag } from "../graph/flags.ts";
-import type { Snapshot } from "../graph/snapshot.ts";
-import type { Step } from "../graph/step.ts";
-import type { WiredNode } from "../graph/wiring.ts";
-import type { FlaggedCall, FlaggedOutcome } from "../nodes/flagged.ts";
-import type { Task } from "./agenda.ts";
-import { eagerly, type Waiting } from "./eager.ts";
-import { type Draft, Execution, keepChoice, markFailed } from "./execution.ts";
-import { calledTool } from "./history.ts";
-import type { Scope } from "./host.ts";
-import { changedFields, ownRoutes, routesFrom, TO_END } from "./routing.ts";
-import { changed } from "./state/branch.ts";
+import type { Graph } from "../graph/graph.ts";
+import type { BaseSettings, GraphNode } from "../graph/node.ts";
+import { defineLazy, Snapshot } from "../graph/snapshot.ts";
+import type { FailureCode, Run, Step, StepStatus } from "../graph/step.ts";
+import { askPerson } from "../nodes/approval/answer.ts";
+import { DenialError, isDeniedByPerson, withDenialRouted } from "../nodes/approval/denial.ts";
+import type { FlaggedOutcome } from "../nodes/flagged.ts";
+import type { Tool } from "../settings/tool.ts";
+import { isUnfinished, NO_TOKENS } from "./history.ts";
+import type { RunScope } from "./host.ts";
+import type { Origin } from "./options.ts";
+import type { Task } from "./queue.ts";
+import { Recorder } from "./recorder.ts";
+import { changedFields, routesAfter } from "./routing.ts";
 
 export interface Executed {
   /** All that the scheduler needs, as plain data. */
   readonly step: Step;
-  /** The branch's state after the step. It spares a scheduler in the same process from working that out again. */
+  /** The branch's state after the step, so that a scheduler in the same process need not compute it again. */
   readonly state: Snapshot;
 }
 
-/** Never throws: a failure, a pause and a stop are all steps. `earlier` is this task's step in a run that is resumed. */
-export function executeTask(scope: Scope, task: Task, earlier?: Step): Awaitable<Executed> {
-  return eagerly(executing(scope, task, earlier));
-}
-
-function* executing(scope: Scope, task: Task, earlier: Step | undefined): Waiting<Executed> {
-  const { plan } = scope;
-  const place = plan.places.get(task.node)!;
-  const { node } = place;
-  const execution = new Execution(scope, node, { wave: task.wave, earlier });
+/** Never throws: a failure, a pause and a stop are all steps. */
+export async function executeTask(scope: RunScope, task: Task): Promise<Executed> {
+  const { nodes, rules } = scope.plan;
+  const { node } = nodes.get(task.node)!;
+  const execution = new Execution(scope, node, task);
   let { state } = task;
   let chosen: NodeOutcome["next"];
-
-  let draft: Draft;
   try {
-    let sees = task.sees ?? state;
-    const merged = task.merging && (yield mergedFields(place, task.merging, sees)) as State;
-    if (merged) sees = plan.rules.replace(sees, merged);
+    let visible = task.sees ?? state;
+    const merged = task.merging && await mergedFields(task.merging, visible);
+    if (merged) visible = rules.replace(visible, merged);
     const called = node.settings.flags.length > 0
-      ? callWithFlags(execution, task, sees)
-      : execution.call(sees, task.sees !== undefined);
-    const outcome: FlaggedOutcome = execution.settled((isThenable(called) ? yield called : called) as NodeOutcome);
-    draft = execution.drafted(task.id, outcome, sees);
-    if (merged) draft.merged = merged;
-    chosen = outcome.next;
-    if (hasFlag(node, "cacheable")) keepChoice(draft, outcome);
-    if (outcome.cacheKey) draft.cacheKey = outcome.cacheKey;
-    const after = changed(plan.rules, state, draft);
-    if (plan.rules.hasSchemas) yield plan.rules.checkSchemas(after, [merged ?? {}, ...draft.deltas]);
+      ? callWithFlags(execution, task, visible)
+      : execution.call(visible, task.sees !== undefined);
+    const next = execution.record(isThenable(called) ? await called : called, visible);
+    if (merged) execution.step.merged = merged;
+    const after = rules.apply(state, execution.step);
+    if (rules.hasSchemas) await rules.checkSchemas(after, [merged ?? {}, ...execution.step.deltas]);
     state = after;
+    chosen = next;
   } catch (error) {
-    chosen = undefined;
-    draft = (yield execution.failed(task.id, error)) as Draft;
+    await execution.recordThrown(error);
   }
 
   try {
-    if (draft.again) draft.next = [{ to: task.node }];
-    else if (draft.status === "skipped" && !(task.afterFailure && hasFlag(node, "skip_on_error"))) {
-      draft.next = chosen?.length ? ownRoutes(plan, chosen) : TO_END;
-    } else if (isRouted(draft, place)) {
-      const { output, error, denial, guardFailed = false } = draft;
-      const toolCalled = task.turn?.toolCalled || calledTool(draft);
-      const result = { node: task.node, output, error, denial, guardFailed, toolCalled };
-      let routes: unknown = eagerly(routesFrom(plan, place, { result, chosen, state }));
-      if (isThenable(routes)) routes = yield scope.stop.isArmed ? scope.stop.raceSoon(routes) : routes;
-      draft.next = shared(routes as Step["next"], scope.history.of(task.node).at(-1));
-    }
+    execution.step.next = await routesAfter(scope, task, { step: execution.step, chosen, state });
   } catch (error) {
-    draft = scope.stop.failure
-      ? (yield execution.failed(task.id, error)) as Draft
-      : markFailed(draft, "routing", explanationOf(error));
+    if (scope.stop.failure) await execution.recordThrown(error);
+    else execution.fail("routing", explanationOf(error));
   }
-  return { step: execution.close(draft), state };
+  return { step: execution.end(), state };
 }
 
-/** The flags that decide whether a node runs are the runner's. A dialect acts on those that change how it runs. */
+/** The runner handles the flags that decide whether a node runs, and a dialect those that change how it runs. */
 function callWithFlags(execution: Execution, task: Task, state: Snapshot): Awaitable<FlaggedOutcome> {
-  const { node } = execution;
+  const { node, scope } = execution;
   if (task.afterFailure && hasFlag(node, "skip_on_error")) return { skip: "The step before it failed" };
-  let mustAsk = hasFlag(node, "requires_human") && !task.turn;
-  const run: FlaggedCall["run"] = async (sees, notes) => {
-    const denied = mustAsk ? await execution.unlessApproved() : undefined;
-    mustAsk = false;
-    return denied ?? await execution.call(notes ? sees.withAll(notes) : sees, sees !== task.state) ?? {};
-  };
   return runFlagged({
     node,
     state,
     turn: task.turn,
-    steps: execution.scope.history.of(node.name),
-    run,
-    isInterrupted: () => execution.isInterrupted,
-    sleep: (milliseconds) => execution.sleep(milliseconds),
-    askLightweightModel: (request) =>
-      execution.recorder.track(() => execution.recorder.callModel(request, { lightweight: true })),
+    steps: scope.history.of(node.name),
+    run: async (visible, notes = {}) => await execution.call(visible.withAll(notes), visible !== task.state) ?? {},
+    sleep: (milliseconds) => execution.recorder.sleep(milliseconds),
+    askLightweightModel: (request) => execution.recorder.callModel(request, { lightweight: true }),
   });
 }
 
-/** A loop takes the same way step after step, so its records share one list. A copy has no spare room. */
-function shared(routes: Step["next"], before: Step | undefined): Step["next"] {
-  const [now, was] = [routes[0], before?.next[0]];
-  const isSame = routes.length === 1 && before?.next.length === 1 && now!.to === was!.to && now!.edge === was!.edge;
-  return isSame && !now!.sees && !was!.sees ? before.next : routes.slice();
-}
-
-function isRouted({ status }: Step, { node }: WiredNode): boolean {
-  return status === "done" || status === "skipped" || (status === "failed" && !hasFlag(node, "critical"));
-}
-
-/** What the merge function gives that the default fold has not. */
-async function mergedFields(place: WiredNode, merging: NonNullable<Task["merging"]>, folded: Snapshot): Promise<State> {
-  const { merge, groupMerges } = place.join!;
-  const chosen = Object.hasOwn(groupMerges, merging.group) ? groupMerges[merging.group]! : merge!;
+/** The fields in which the merge function's result differs from the default fold. */
+async function mergedFields({ merge, states }: NonNullable<Task["merging"]>, folded: Snapshot): Promise<State> {
   try {
-    const fields = await chosen(merging.states.map((state) => state.view()));
+    const fields = await merge(states.map((state) => state.toObject()));
     if (!isMapping(fields)) throw new TypeError("it must return an object of state fields");
     return changedFields(fields, folded);
   } catch (cause) {
     throw new Error(`The join's merge function failed: ${messageOf(cause)}`, { cause });
   }
+}
+
+const NO_TOOLS: ReadonlyMap<string, Tool> = new Map();
+
+/** A wider state is copied only if the node reads it, or steps that each add a field would take quadratic time. */
+const MAX_EAGER_FIELDS = 128;
+
+/** `turn` is truthy from the second round of a turn on. */
+type Start = Pick<Task, "id" | "wave" | "earlier"> & { readonly turn: unknown };
+
+/** One execution of a node, at the top of a graph or nested. It gives the node its context, and builds its step. */
+class Execution {
+  readonly scope: RunScope;
+  readonly node: GraphNode;
+  /** Set by `record` or `recordThrown`. */
+  step!: { -readonly [Key in keyof Step]: Step[Key] };
+  readonly #start: Start;
+  /** The path of the node that this one is nested in. */
+  readonly #outer: readonly string[] | undefined;
+  readonly #edges: readonly Edge[];
+  readonly #clock = performance.now();
+  readonly #startedAt = Date.now();
+  #needsApproval: boolean;
+  #recorder: Recorder | undefined;
+
+  constructor(scope: RunScope, node: GraphNode, start: Start, outer?: readonly string[]) {
+    this.scope = scope;
+    this.node = node;
+    this.#start = start;
+    this.#outer = outer;
+    this.#edges = outer ? NONE : scope.plan.nodes.get(node.name)!.edges;
+    this.#needsApproval = !start.turn && hasFlag(node, "requires_human");
+    scope.host.emit?.({ type: "node_start", ...this.#origin });
+  }
+
+  /** Made on first use, since most steps call nothing. */
+  get recorder(): Recorder {
+    return this.#recorder ??= new Recorder(this.scope, this.#origin, this.#start.earlier);
+  }
+
+  get #origin(): Origin {
+    return { node: this.node.name, path: [...this.#outer ?? this.scope.path, this.node.name] };
+  }
+
+  /** Calls the node's `run` once. `isNarrowed` says that a filter or a flag hides some of the branch's state. */
+  call(state: Snapshot, isNarrowed: boolean): Awaitable<NodeOutcome> {
+    if (this.#needsApproval) return this.#callIfApproved(state, isNarrowed);
+    const { run, type } = this.node.type;
+    if (!run) throw new TypeError(`The node type ${type} has no behaviour. Give defineNodeType a run function`);
+    const outcome = run(this.#context(state, isNarrowed) as NodeContext<never>);
+    return this.scope.stop.isExternal && isThenable(outcome) ? this.scope.stop.race(outcome) : outcome;
+  }
+
+  async #callIfApproved(state: Snapshot, isNarrowed: boolean): Promise<NodeOutcome> {
+    const { name, description } = this.node;
+    const { approved } = await askPerson(this.recorder, { prompt: `Run ${name}? (${description})` });
+    if (!approved) {
+      return { error: "The node needs a person's approval, and was not given it", denial: { by: "person" } };
+    }
+    this.#needsApproval = false;
+    return await this.call(state, isNarrowed);
+  }
+
+  #context(state: Snapshot, isNarrowed: boolean): NodeContext<BaseSettings> {
+    const { scope, node } = this;
+    const { host, plan, history } = scope;
+    const isWide = state.size > MAX_EAGER_FIELDS;
+    const context: NodeContext<BaseSettings> = {
+      name: node.name,
+      settings: node.settings,
+      state: isWide ? {} : state.toObject(),
+      // The inputs must not show what the state hides.
+      inputs: isNarrowed ? state.pick(Object.keys(scope.inputs)).toObject() : scope.inputs,
+      graph: plan.graph,
+      file: plan.file,
+      edges: this.#edges,
+      wave: this.#start.wave,
+      signal: scope.stop.signal,
+      tools: host.tools,
+      injectedTools: hasFlag(node, "inject_tools") ? host.injectedTools(plan.graph) : NO_TOOLS,
+      steps: history.steps,
+      stepsOf: history.of,
+      service: host.service,
+      callModel: (request, options) =>
+        this.recorder.callModel(request, { ...options, lightweight: hasFlag(node, "lightweight") }),
+      callTool: (tool, call, options) => this.recorder.callTool(tool, call, options),
+      ask: (question) => this.recorder.ask(question),
+      runNode: (nested, given) => this.#runNode(nested, given ? Snapshot.of(given) : state, isNarrowed),
+      runGraph: (graph, inputs = {}, options) => this.#runGraph(graph, frozen(inputs), options?.maxSteps),
+      apply: (given, delta) => {
+        const before = Snapshot.of(given);
+        return plan.rules.apply(before, { deltas: plan.rules.recordDeltas(before, [delta].flat()) }).toObject();
+      },
+      sleep: (milliseconds) => this.recorder.sleep(milliseconds),
+      emitToken: (text) => {
+        const tokens = this.recorder.tokens();
+        tokens?.write(text);
+        tokens?.end();
+      },
+    };
+    if (isWide) defineLazy(context, "state", () => state.toObject());
+    return context;
+  }
+
+  async #runNode(node: GraphNode, state: Snapshot, isNarrowed: boolean): Promise<NestedOutcome> {
+    const { recorder, scope } = this;
+    let after: Snapshot | undefined;
+    const step = await recorder.record("nested", { node: node.name }, async (earlier, id) => {
+      if (earlier && !isUnfinished(earlier) && !(earlier.status === "failed" && recorder.journal.isRetry)) {
+        return earlier;
+      }
+      const turn = hasFlag(node, "requires_human") &&
+        recorder.records.nested.findLast((before) => before?.node === node.name)?.again;
+      const inner = new Execution(scope, node, { id, wave: this.#start.wave, earlier, turn }, this.#origin.path);
+      try {
+        inner.record(await inner.call(state, isNarrowed), state);
+        after = scope.plan.rules.apply(state, inner.step);
+      } catch (error) {
+        await inner.recordThrown(error);
+      }
+      return inner.end();
+    }, isPaused);
+    after ??= scope.plan.rules.apply(state, step);
+    const { output, deltas: delta, chose, again, denial, guardFailed, error, errorParts, skip } = step;
+    return { output, delta, ...chose, again, denial, guardFailed, error, errorParts, skip, state: after.toObject() };
+  }
+
+  async #runGraph(graph: Graph, inputs: State, maxSteps: number | undefined): Promise<NestedRun> {
+    const { state, steps, error } = await this.recorder.record(
+      "runs",
+      { graph: graph.name, inputs },
+      async (earlier) => {
+        // If the node went on from a failed run and then paused, it had handled that failure.
+        const isFinal = earlier?.status === "done" ||
+          (earlier?.status === "failed" && this.#start.earlier?.status === "paused");
+        return isFinal ? earlier : await this.scope.runNested(graph, { inputs, maxSteps, earlier }, this.#origin.path);
+      },
+      isPaused,
+    );
+    if (!error) return { state: { ...state }, steps };
+    const { code, node, ...cause } = error;
+    const explanation = prefixed(`The graph ${graph.name} failed${node ? ` at ${node}` : ""}: `, cause);
+    throw new (code === "denied" ? DenialError : ExplainedError)(explanation);
+  }
+
+  /**
+   * Builds the step for an outcome, without routes, and gives the node's own choice of route.
+   * Throws if the step was paused or stopped, or a delta is malformed.
+   */
+  record(given: NodeOutcome | undefined, state: Snapshot): NodeOutcome["next"] {
+    this.#recorder?.throwIfInterrupted();
+    const outcome: FlaggedOutcome = withDenialRouted(given ?? {}, this.node.settings, this.#edges);
+    const { delta, output, next, error, skip, denial, cacheKey } = outcome;
+    const { rules } = this.scope.plan;
+    const step = this.#startStep(skip === undefined ? "done" : "skipped");
+    // A function node's output is its delta, so one copy serves as both.
+    const copy = delta === output && isMapping(delta) ? rules.freezeDelta(state, delta) : undefined;
+    if (delta !== undefined) step.deltas = rules.recordDeltas(state, Array.isArray(delta) ? delta : [delta], copy);
+    if (output !== undefined) step.output = copy ?? frozen(output);
+    if (denial) step.denial = frozen({ by: denial.by, ...denial.blocks && { blocks: denial.blocks } });
+    if (error !== undefined) {
+      this.fail(isDeniedByPerson(step) ? "denied" : "node", { ...outcome.errorParts, message: messageOf(error) });
+    } else if (skip !== undefined) step.skip = skip;
+    else if (outcome.again) step.again = true;
+    if (outcome.guardFailed) step.guardFailed = true;
+    if (next && (this.#outer || hasFlag(this.node, "cacheable"))) step.chose = frozen({ next });
+    if (cacheKey) step.cacheKey = cacheKey;
+    return next;
+  }
+
+  /** Builds the step for something thrown. It is a failure, unless the step was paused or stopped. */
+  async recordThrown(error: unknown): Promise<void> {
+    if (this.#recorder?.isPaused || this.scope.stop.failure) {
+      await this.recorder.settle();
+      return void this.#startStep(this.scope.stop.failure ? "stopped" : "paused");
+    }
+    const step = this.#startStep("failed");
+    if (error instanceof DenialError) step.denial = error.denial;
+    const fix = isFrozenError(error) && "The state is frozen: change a copy, and return it";
+    this.fail(step.denial ? "denied" : "node", fix ? explain([messageOf(error), fix]) : explanationOf(error));
+  }
+
+  fail(errorCode: FailureCode, explanation: Explanation): void {
+    const fields = errorFields(explanation.message ? explanation : { message: "The node failed" });
+    Object.assign(this.step, { status: "failed", ...fields, errorCode });
+  }
+
+  #startStep(status: StepStatus): Execution["step"] {
+    const { id, wave, earlier } = this.#start;
+    const resumed = earlier && isUnfinished(earlier) ? earlier : undefined;
+    this.step = {
+      id,
+      node: this.node.name,
+      wave,
+      status,
+      deltas: NONE,
+      next: NONE,
+      startedAt: resumed?.startedAt ?? this.#startedAt,
+      durationMs: since(this.#clock - (resumed?.durationMs ?? 0)),
+      usage: NO_TOKENS,
+      modelCalls: NONE,
+      toolCalls: NONE,
+    };
+    return this.#recorder ? Object.assign(this.step, this.#recorder.work(isUnfinished(this.step))) : this.step;
+  }
+
+  end(): Step {
+    this.scope.host.emit?.({ type: "node_end", ...this.#origin, step: this.step });
+    return this.step;
+  }
+}
+
+function isPaused({ status }: Step | Run): boolean {
+  return status === "paused";
 }

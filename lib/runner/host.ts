@@ -2,19 +2,18 @@
 import { isThenable } from "../base/async.ts";
 import { deepClone } from "../base/frozen.ts";
 import { messageOf } from "../base/issues.ts";
+import { cached } from "../base/mapping.ts";
 import { Redactor } from "../base/secrets/redact.ts";
-import type { State } from "../base/types.ts";
 import type { Service } from "../graph/context.ts";
 import type { Graph } from "../graph/graph.ts";
 import type { Run } from "../graph/step.ts";
 import { type Tool, ToolBinding, toolsByName } from "../settings/tool.ts";
-import type { History } from "./history.ts";
+import type { Replay } from "./journal.ts";
 import type { ExecutionOptions, RunEvent } from "./options.ts";
-import type { Plan } from "./plan.ts";
-import type { Replay } from "./replay.ts";
+import type { Scheduler, SchedulerStart } from "./scheduler.ts";
 import { Stop } from "./stop.ts";
 
-/** The whole run's part, nested graphs included. Release its `stop` when the run is over. */
+/** Shared by the whole run, nested graphs included. Release its `stop` when the run is over. */
 export class Host {
   readonly options: ExecutionOptions;
   readonly stop: Stop;
@@ -37,9 +36,8 @@ export class Host {
     this.emit = onEvent && ((event) => {
       try {
         // Tokens are redacted as a stream, since a secret may span several.
-        const done: unknown = onEvent(
-          this.redactor && event.type !== "token" ? deepClone(event, this.redactor.hide) : event,
-        );
+        if (this.redactor && event.type !== "token") event = deepClone(event, this.redactor.hide);
+        const done: unknown = onEvent(event);
         // Left unhandled, the rejection of an async listener would end the process.
         if (isThenable(done)) done.then(undefined, onThrow);
       } catch (error) {
@@ -53,35 +51,24 @@ export class Host {
 
   /** The run's tools, and those that a graph's own nodes hold. */
   injectedTools(graph: Graph): ReadonlyMap<string, Tool> {
-    let tools = this.#injected.get(graph);
-    if (!tools) {
-      this.#injected.set(graph, tools = new Map(this.tools));
+    return cached(this.#injected, graph, () => {
+      const tools = new Map(this.tools);
       for (const binding of [...graph.nodes.values()].flatMap(({ settings }) => settings.tools ?? [])) {
         if (binding instanceof ToolBinding && binding.tool && !tools.has(binding.name)) {
           tools.set(binding.name, binding.tool);
         }
       }
-    }
-    return tools;
+      return tools;
+    });
   }
 }
 
-/** One graph's part. */
-export interface Scope {
+/** What the steps of one graph's run share. A nested graph has a scope of its own. */
+export interface RunScope extends Pick<Scheduler, "plan" | "inputs" | "history"> {
   readonly host: Host;
-  readonly plan: Plan;
   readonly stop: Stop;
-  readonly inputs: State;
-  readonly history: History;
   /** The nodes that this graph is nested in. */
   readonly path: readonly string[];
-  /** Runs a graph that one of this graph's nodes holds. */
-  readonly runNested: (graph: Graph, start: NestedStart) => Promise<Run>;
-}
-
-export interface NestedStart {
-  readonly inputs: State;
-  readonly path: readonly string[];
-  readonly maxSteps: number | undefined;
-  readonly earlier: Run | undefined;
+  /** Runs a graph that the node at `path` holds. */
+  readonly runNested: (graph: Graph, start: Omit<SchedulerStart, "state">, path: readonly string[]) => Promise<Run>;
 }

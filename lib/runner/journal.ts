@@ -1,65 +1,123 @@
-/** Recorded work, given back in place of doing it again. */
+/** Recorded work, which resuming and replaying use instead of doing it again. */
 import { isDeepStrictEqual } from "node:util";
-import type { ModelRequest, ToolCall } from "../graph/calls.ts";
-import type { ModelCallRecord, Question, QuestionRecord, Run, Step, ToolCallRecord } from "../graph/step.ts";
+import { formatPath, type Path } from "../base/issues.ts";
+import { cached, type Mapping } from "../base/mapping.ts";
+import type { Failure, ModelCallRecord, QuestionRecord, Run, Step, ToolCallRecord } from "../graph/step.ts";
+import { asText } from "../model/messages.ts";
+import { visitSteps } from "./history.ts";
+import { isOpen } from "./questions.ts";
 
-export function isOpen(question: QuestionRecord): boolean {
-  return question.answer === undefined && !question.timedOut;
+/** The kinds of work that a step records, by their keys in it. */
+export interface Records {
+  modelCalls: ModelCallRecord;
+  toolCalls: ToolCallRecord;
+  questions: QuestionRecord;
+  nested: Step;
+  runs: Run;
 }
 
-/** Each record is given once. They are found by content, since work done side by side has no fixed order. */
-export class Journal {
-  readonly modelCalls: ModelCallRecord[] = [];
-  readonly toolCalls: ToolCallRecord[] = [];
-  readonly questions: QuestionRecord[] = [];
-  readonly nested: Step[] = [];
-  readonly runs: Run[] = [];
-  /** Whether the failures among the nested nodes and graphs are to be tried again. */
-  readonly retries: boolean;
+export type RecordKind = keyof Records;
 
-  /** What a step had done before it paused, was stopped or failed. */
+export type RecordLists<Gap = never> = { readonly [Kind in RecordKind]: (Records[Kind] | Gap)[] };
+
+export function emptyLists(): RecordLists {
+  return { modelCalls: [], toolCalls: [], questions: [], nested: [], runs: [] };
+}
+
+/** What a record must share with new work to stand for it. So an answer counts only for the very same question. */
+const IDENTITY: { readonly [Kind in RecordKind]: (record: Partial<Records[Kind]>) => unknown } = {
+  modelCalls: ({ request }) => request,
+  toolCalls: ({ name, args }) => ({ name, args }),
+  questions: ({ prompt, payload }) => ({ prompt, payload }),
+  nested: ({ node }) => node,
+  runs: ({ graph, inputs }) => ({ graph, inputs }),
+};
+
+/** Gives each record once. Records are found by content, since work that runs side by side has no fixed order. */
+export class Journal {
+  /** The records that have not been taken. */
+  readonly unused: RecordLists;
+  /** Whether the step had failed, so that its failed nested nodes are to run again. */
+  readonly isRetry: boolean;
+
+  /** Starts from what a step had done before it paused, was stopped or failed. */
   constructor(earlier?: Step) {
-    // Its own calls may be why it failed, so they are made afresh. If only its routing failed, they were sound.
-    this.retries = earlier?.status === "failed" && earlier.errorCode !== "routing";
-    if (!earlier) return;
-    if (!this.retries) this.addCalls(earlier);
-    this.nested = [...earlier.nested ?? []];
-    this.runs = [...earlier.runs ?? []];
+    this.unused = { ...emptyLists(), nested: [...earlier?.nested ?? []], runs: [...earlier?.runs ?? []] };
+    // Its own calls may be why it failed, so they are made again. If only its routing failed, they were sound.
+    this.isRetry = earlier?.status === "failed" && earlier.errorCode !== "routing";
+    if (earlier && !this.isRetry) this.addCalls(earlier);
   }
 
-  addCalls(step: Step): void {
-    for (const call of step.modelCalls) this.modelCalls.push(call);
-    for (const call of step.toolCalls) this.toolCalls.push(call);
-    for (const question of step.questions ?? []) if (!isOpen(question)) this.questions.push(question);
+  addCalls({ modelCalls, toolCalls, questions = [] }: Step): void {
+    for (const call of modelCalls) this.unused.modelCalls.push(call);
+    for (const call of toolCalls) this.unused.toolCalls.push(call);
+    for (const question of questions) if (!isOpen(question)) this.unused.questions.push(question);
   }
 
   get isEmpty(): boolean {
-    return [this.modelCalls, this.toolCalls, this.questions, this.nested, this.runs].every(({ length }) => !length);
+    return Object.values(this.unused).every(({ length }) => length === 0);
   }
 
-  modelCall(request: ModelRequest): ModelCallRecord | undefined {
-    return take(this.modelCalls, (call) => isDeepStrictEqual(call.request, request));
+  take<Kind extends RecordKind>(kind: Kind, work: Partial<Records[Kind]>): Records[Kind] | undefined {
+    const records: Records[Kind][] = this.unused[kind];
+    const index = records.findIndex((record) => isDeepStrictEqual(IDENTITY[kind](record), IDENTITY[kind](work)));
+    return index < 0 ? undefined : index === 0 ? records.shift() : records.splice(index, 1)[0];
   }
 
-  toolCall({ name, args }: ToolCall): ToolCallRecord | undefined {
-    return take(this.toolCalls, (call) => call.name === name && isDeepStrictEqual(call.args, args));
-  }
-
-  /** An answer counts only for the very question that it was given to. */
-  question({ prompt, payload }: Question): QuestionRecord | undefined {
-    return take(this.questions, (asked) => asked.prompt === prompt && isDeepStrictEqual(asked.payload, payload));
-  }
-
-  step(node: string): Step | undefined {
-    return take(this.nested, (step) => step.node === node);
-  }
-
-  run(graph: string, inputs: unknown): Run | undefined {
-    return take(this.runs, (run) => run.graph === graph && isDeepStrictEqual(run.inputs, inputs));
+  /** Says where new work differs from the next record. `hide` takes secrets out before any text is cut. */
+  mismatch<Kind extends keyof typeof CALL_NAMES>(
+    kind: Kind,
+    work: Partial<Records[Kind]>,
+    hide: (text: string) => string = String,
+  ): string {
+    const [next]: Records[Kind][] = this.unused[kind];
+    if (!next) return `The recording has no further ${CALL_NAMES[kind]} for this node. Record the run again`;
+    const [path, ...values] = firstDifference(IDENTITY[kind](next), IDENTITY[kind](work), []);
+    const [was, now] = excerpts(values.map((value) => hide(value === undefined ? "absent" : asText(value))));
+    return `The ${CALL_NAMES[kind]} differs from the recording at ${formatPath(path)}: it was ${was} and is now ` +
+      `${now}. If the change is meant, record the run again`;
   }
 }
 
-function take<T>(records: T[], fits: (record: T) => boolean): T | undefined {
-  const index = records.findIndex(fits);
-  return index < 0 ? undefined : index === 0 ? records.shift() : records.splice(index, 1)[0];
+const CALL_NAMES = { modelCalls: "model request", toolCalls: "tool call", questions: "question" };
+
+function firstDifference(was: unknown, now: unknown, path: Path): [Path, unknown, unknown] {
+  if (typeof was === "object" && typeof now === "object" && was && now) {
+    for (const key of new Set([...Object.keys(was), ...Object.keys(now)])) {
+      const [a, b] = [(was as Mapping)[key], (now as Mapping)[key]];
+      if (!isDeepStrictEqual(a, b)) return firstDifference(a, b, [...path, Array.isArray(was) ? Number(key) : key]);
+    }
+  }
+  return [path, was, now];
+}
+
+const EXCERPT_CHARS = 60;
+
+/** The part of each of two texts around their first difference, quoted. */
+function excerpts([a = "", b = ""]: readonly string[]): string[] {
+  let same = 0;
+  while (same < a.length && a[same] === b[same]) same++;
+  const [start, end] = [Math.max(0, same - EXCERPT_CHARS / 2), same + EXCERPT_CHARS];
+  return [a, b].map((text) => JSON.stringify((start ? "..." : "") + text.slice(start, end) + (text[end] ? "..." : "")));
+}
+
+/** The calls of a whole run, for a replay. */
+export class Replay {
+  readonly #journals = new Map<string, Journal>();
+
+  constructor(run: Run<unknown>) {
+    visitSteps([...run.steps, ...run.unfinished], (step, path) => this.journalOf(path).addCalls(step));
+  }
+
+  journalOf(path: readonly string[]): Journal {
+    return cached(this.#journals, JSON.stringify(path), () => new Journal());
+  }
+
+  /** The failure of a run that has ended without making every recorded call. */
+  unusedCall(): Failure | undefined {
+    const [key] = [...this.#journals].find(([, journal]) => !journal.isEmpty) ?? [];
+    if (key === undefined) return undefined;
+    const node = (JSON.parse(key) as string[]).at(-1)!;
+    return { code: "replay", node, message: `The recording has a call of ${node} that this run did not make` };
+  }
 }

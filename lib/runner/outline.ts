@@ -1,17 +1,21 @@
 /** Tells whether a graph is still the one that a run was paused on. */
 import { createHash } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
 import { deepClone } from "../base/frozen.ts";
-import { explain, type Issue, type Reason, throwIfAny } from "../base/issues.ts";
+import { formatPath, issueOf, throwIfAny } from "../base/issues.ts";
+import { END } from "../base/types.ts";
 import { differences } from "../codec/compare.ts";
 import { outlineOf } from "../codec/save.ts";
 import type { AnyFunction } from "../codec/serializer.ts";
 import type { Graph } from "../graph/graph.ts";
+import type { Run, Step } from "../graph/step.ts";
+import { everyNode, Wiring } from "../graph/wiring.ts";
 import type { RunResult } from "./options.ts";
 
 type Outline = NonNullable<RunResult["outline"]>;
 
 /** The graph's settings, with each function as its name and a digest of its code. */
-export function outline(graph: Graph): Outline {
+export function outlineGraph(graph: Graph): Outline {
   return outlineOf(graph, describeLive).document as Outline;
 }
 
@@ -22,7 +26,7 @@ const WRAPPED_CALL = /\$graphkeep\.plain\(([^()]*)\)/g;
 const OWN_NAME = /^((?:async\s+)?function\b\s*\*?)[^(]*/;
 const REWRITTEN = /\$(?:graphkeep|arguments|importMeta)|^class\b|^(?:async\s*)?\*?\s*\[?""/;
 
-/** The same for texts that differ only in comments, spacing, quotes, semicolons and trailing commas. */
+/** A hash that is the same for texts that differ only in comments, spacing, quotes, semicolons and trailing commas. */
 function digestOf(source: string): string {
   const text = source.replace(WRAPPED_CALL, "$1").replace(OWN_NAME, "$1");
   if (REWRITTEN.test(text)) return "unknown";
@@ -31,14 +35,12 @@ function digestOf(source: string): string {
     if (token === "," && /^[)\]}]$/.test(tokens[index + 1]!)) return "";
     return `${token.length > 1 && token[0] === "'" ? `"${token.slice(1, -1)}"` : token} `;
   });
-  return createHash("sha256").update(code.join("").replace(/\( (\S+) \) = > /g, "$1 = > ")).digest("base64url").slice(
-    0,
-    12,
-  );
+  const normalized = code.join("").replace(/\( (\S+) \) = > /g, "$1 = > ");
+  return createHash("sha256").update(normalized).digest("base64url").slice(0, 12);
 }
 
-/** Both outlines, less the digests that are not to be compared. */
-function comparable(outlines: [Outline, Outline], mayMend: boolean): [Outline, Outline] {
+/** Removes the digests that are not to be compared: all of them, or those of functions that have none on one side. */
+function withoutDigests(outlines: [Outline, Outline], all: boolean): [Outline, Outline] {
   const unknown = new Set<string>();
   deepClone(outlines, (text) => {
     const [, name, digest] = FUNCTION.exec(text) ?? [];
@@ -47,30 +49,54 @@ function comparable(outlines: [Outline, Outline], mayMend: boolean): [Outline, O
   });
   return deepClone(
     outlines,
-    (text) => text.replace(FUNCTION, (all, name) => mayMend || unknown.has(name) ? name : all),
+    (text) => text.replace(FUNCTION, (whole, name) => all || unknown.has(name) ? name : whole),
   );
 }
 
 const VERBS = { added: "was added", removed: "was removed", changed: "has changed", reordered: "has moved" };
 
-/** Throws with each setting that differs. With `mayMend`, a function's code may differ if its name does not. */
-export function checkUnchanged(before: Outline, graph: Graph, mayMend: boolean): void {
+/**
+ * Gives the run as it is to go on with this graph, or throws with each setting that has changed since `before`.
+ * After a failure a function's code may differ, so that it can be mended.
+ */
+export function fitToGraph(run: RunResult, before: Outline, graph: Graph): RunResult {
   const { document, catalog } = outlineOf(graph, describeLive);
-  throwIfAny(
-    differences(...comparable([before, document as Outline], mayMend), catalog).map(
-      ({ kind, path, subject }): Issue => {
-        const reason: Reason = [
-          `This setting${subject ? ` (${subject})` : ""} ${VERBS[kind]} since the run began`,
-          "Resume on the graph as it was, or start a new run",
-        ];
-        return {
-          code: "invalid_value",
-          path: path.slice(0, path.includes("$code") ? path.indexOf("$code") : undefined),
-          ...explain(reason),
-        };
-      },
-    ),
-  );
+  const found = differences(...withoutDigests([before, document as Outline], run.status === "failed"), catalog);
+  if (found.length === 0) return run;
+  const wiring = new Wiring(graph);
+  const allowed = inheritedDenialEdges(wiring);
+  const changes = found.filter(({ kind, path, after }) => {
+    return kind !== "added" || !isDeepStrictEqual(after, allowed.get(formatPath(path)));
+  });
+  throwIfAny(changes.map(({ kind, path, subject }) => {
+    const problem = `This setting${subject ? ` (${subject})` : ""} ${VERBS[kind]} since the run began`;
+    const setting = path.includes("$code") ? path.slice(0, path.indexOf("$code")) : path;
+    return issueOf("invalid_value", setting, [problem, "Resume on the graph as it was, or start a new run"]);
+  }));
+  return renumberEdges(run, wiring, new Set(found.map(({ path }) => formatPath(path))));
+}
+
+/**
+ * By path, the edges that end the run on a no to a type that inherits `deniedWhen`. Release 0.1.0 did not add them when
+ * it loaded a file, so its paused runs lack them. They are safe to gain: they only stop what a person has refused.
+ */
+function inheritedDenialEdges(wiring: Wiring): Map<string, object> {
+  const nodes = [...everyNode(wiring.nodes.values())].filter(({ type }) => type.parent?.deniedWhen);
+  return new Map(nodes.flatMap((node) => {
+    const edge = { from: node.name, to: END, label: "denied", condition: node.type.deniedWhen };
+    return node.edges.map((_, index) => [formatPath(node.pathOfEdge(index)), edge] as const);
+  }));
+}
+
+/** Steps name edges by index, so an added edge shifts those after it. */
+function renumberEdges<R extends Run>(run: R, wiring: Wiring, added: ReadonlySet<string>): R {
+  const indexes = [...wiring.graph.edges.keys()].filter((at) => !added.has(formatPath([...wiring.path, "edges", at])));
+  const renumber = (step: Step): Step => {
+    const [inner] = wiring.nodes.get(step.node)?.graphs ?? [];
+    const next = step.next.map((route) => route.edge === undefined ? route : { ...route, edge: indexes[route.edge]! });
+    return { ...step, next, ...inner && step.runs && { runs: step.runs.map((it) => renumberEdges(it, inner, added)) } };
+  };
+  return { ...run, steps: run.steps.map(renumber), unfinished: run.unfinished.map(renumber) };
 }
 
 /** A function by its name and a digest of its code, and a schema by its JSON Schema where it can give one. */

@@ -1,8 +1,7 @@
-/** The way into a run and out of it, which every driver of the scheduler shares. */
-import { deepClone } from "../base/frozen.ts";
+/** What happens before and after a run's steps. Every driver of the scheduler shares it. */
+import { deepClone, frozen } from "../base/frozen.ts";
 import { byOption, issueOf, messageOf, nearest, refusal, throwIfAny } from "../base/issues.ts";
 import { isMapping, sameData } from "../base/mapping.ts";
-import type { PlaceholderOptions } from "../base/secrets/placeholder.ts";
 import { Redactor, restoreSecrets } from "../base/secrets/redact.ts";
 import type { State } from "../base/types.ts";
 import { Component } from "../graph/component.ts";
@@ -15,11 +14,11 @@ import type { Run } from "../graph/step.ts";
 import { Wiring } from "../graph/wiring.ts";
 import { routeProblem } from "../nodes/approval/gate.ts";
 import { Filler } from "../settings/fill.ts";
-import type { ExecutionOptions, RunResult } from "./options.ts";
-import { outline } from "./outline.ts";
-import { type Plan, planOf } from "./plan.ts";
-import { openQuestions } from "./questions.ts";
-import { Scheduler } from "./scheduler.ts";
+import type { ExecutionOptions, ResumeOptions, RunResult } from "./options.ts";
+import { fitToGraph, outlineGraph } from "./outline.ts";
+import { Plan } from "./plan.ts";
+import { openQuestions, withAnswers } from "./questions.ts";
+import { Scheduler, type SchedulerStart } from "./scheduler.ts";
 
 const MIN_CHECKED_NAME = 5;
 
@@ -32,12 +31,16 @@ export interface Program {
   readonly secrets: ReadonlyMap<string, string>;
 }
 
+/** Throws all that would stop a run: an unfilled placeholder, a value of the wrong type, a missing target. */
 export function programOf(source: Graph, options: ExecutionOptions): Program {
   if (!(source instanceof Graph)) throw refusal("invalid_value", [], "Expected a Graph to run");
   checkLimits(options);
-  const { graph, secrets } = prepareGraph(source, options);
+  const filler = new Filler(options, [], filled);
+  const graph = filledGraph(source, filler);
+  throwIfAny(filler.issues);
+  const { secrets } = filler;
   for (const [name, value] of Object.entries(options.secrets ?? {})) if (value) secrets.set(name, value);
-  return { source, plan: planOf(graph), secrets };
+  return { source, plan: new Plan(graph), secrets };
 }
 
 export function checkLimits(options: ExecutionOptions): void {
@@ -48,17 +51,20 @@ export function checkLimits(options: ExecutionOptions): void {
   }
 }
 
-/** A scheduler at the start of a run. Throws if an input does not fit its field. */
-export async function schedulerFor(program: Program, inputs: State, maxSteps?: number): Promise<Scheduler> {
-  if (!isMapping(inputs)) throw refusal("invalid_value", ["inputs"], "Give the inputs as an object of state fields");
-  checkSpelling(inputs, program.plan.graph.settings.state);
-  try {
-    await program.plan.rules.checkInputs(inputs);
-    return new Scheduler(program.plan, inputs, maxSteps);
-  } catch (error) {
-    const message = messageOf(error);
-    throw refusal("invalid_value", ["inputs"], Redactor.of(program.secrets)?.hide(message) ?? message);
+/** A scheduler at the start of a run, or where an earlier one left off. Throws if an input does not fit its field. */
+export async function schedulerFor(
+  { plan, secrets }: Program,
+  start: Omit<SchedulerStart, "state">,
+): Promise<Scheduler> {
+  if (!isMapping(start.inputs)) {
+    throw refusal("invalid_value", ["inputs"], "Give the inputs as an object of state fields");
   }
+  checkSpelling(start.inputs, plan.graph.settings.state);
+  const inputs = frozen(start.inputs);
+  const state = await plan.rules.initialState(inputs).catch((error) => {
+    throw refusal("invalid_value", ["inputs"], Redactor.of(secrets)?.hide(messageOf(error)) ?? messageOf(error));
+  });
+  return new Scheduler(plan, { ...start, inputs, state });
 }
 
 /** Undeclared inputs are allowed, so only one that is a single slip away from a field that was left out is refused. */
@@ -82,7 +88,7 @@ export function resultOf(program: Program, run: Run, timing: Pick<RunResult, "st
     state: deepClone(run.state),
     questions: run.status === "done" ? [] : openQuestions(run),
     ...timing,
-    ...run.status !== "done" && { outline: outline(program.source) },
+    ...run.status !== "done" && { outline: outlineGraph(program.source) },
   };
   const redactor = Redactor.of(program.secrets);
   if (!redactor) return result;
@@ -93,14 +99,16 @@ export function resultOf(program: Program, run: Run, timing: Pick<RunResult, "st
 /** A result with its secrets put back. */
 export function runOf(program: Program, result: RunResult<unknown>, purpose: "resume" | "replay"): RunResult {
   if (!Array.isArray(result?.steps)) throw refusal("invalid_value", [], `Expected the result of a run to ${purpose}`);
-  if (result.summary) {
-    throw refusal(
-      "invalid_value",
-      ["summary"],
-      [`A summary lacks what it takes to ${purpose} a run`, "Use the full result"],
-    );
-  }
-  return withSecrets(program, result as RunResult, result.redacted);
+  if (!result.summary) return withSecrets(program, result as RunResult, result.redacted);
+  const problem = `A summary lacks what it takes to ${purpose} a run`;
+  throw refusal("invalid_value", ["summary"], [problem, "Use the full result"]);
+}
+
+/** The run that a scheduler goes on from, with its secrets and the new answers in place. */
+export function resumable(program: Program, result: RunResult<unknown>, options: ResumeOptions): RunResult {
+  const { outline, ...run } = runOf(program, result, "resume");
+  if (!outline) throw refusal("invalid_value", ["status"], "The run is done, so there is nothing to resume");
+  return withAnswers(fitToGraph(run, outline, program.source), options);
 }
 
 /** Undoes a redaction that took these secrets out. */
@@ -115,20 +123,6 @@ export function withSecrets<T>(program: Program, value: T, redacted: readonly st
   return restoreSecrets(value, program.secrets);
 }
 
-/**
- * A copy of the graph with every placeholder filled, and the secrets that went into it. Throws all at once
- * what would stop a run: an unfilled placeholder, a value of the wrong type, a missing target.
- */
-function prepareGraph(
-  graph: Graph,
-  options: PlaceholderOptions,
-): { graph: Graph; secrets: Map<string, string> } {
-  const filler = new Filler(options, [], filled);
-  const prepared = filledGraph(graph, filler);
-  throwIfAny(filler.issues);
-  return { graph: prepared, secrets: filler.secrets };
-}
-
 function filled(value: unknown, filler: Filler): unknown {
   if (value instanceof Graph) return filledGraph(value, filler);
   if (value instanceof GraphNode) {
@@ -140,6 +134,7 @@ function filled(value: unknown, filler: Filler): unknown {
   return sameData(given, component.given) ? component : new Component(component.type, given);
 }
 
+/** A copy of the graph with every placeholder filled. */
 function filledGraph(graph: Graph, filler: Filler): Graph {
   const known = filler.issues.length;
   const parts = filler.within(graph.nodes, () => filler.given(GRAPH_FIELDS, partsOf(graph)));

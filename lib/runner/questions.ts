@@ -1,15 +1,19 @@
 /** The questions that a run waits for, and their answers. */
 import { deepClone } from "../base/frozen.ts";
 import { hintFor, refusal } from "../base/issues.ts";
-import type { QuestionRecord, Run, Step } from "../graph/step.ts";
+import type { QuestionRecord, Run } from "../graph/step.ts";
 import { visitSteps } from "./history.ts";
-import { isOpen } from "./journal.ts";
-import type { OpenQuestion, ResumeOptions } from "./options.ts";
+import type { OpenQuestion, ResumeOptions, RunResult } from "./options.ts";
 
+export function isOpen(question: QuestionRecord): boolean {
+  return question.answer === undefined && !question.timedOut;
+}
+
+/** By id, each open question with the path of its node. */
 function openRecords({ steps, unfinished }: Run<unknown>): Map<string, [QuestionRecord, readonly string[]]> {
   const open = new Map<string, [QuestionRecord, readonly string[]]>();
-  // A nested graph can fail in one branch while another waits.
-  const failed = steps.filter((step: Step) => step.next.length === 0);
+  // A failed step may hold one too: a nested graph can fail in one branch while another waits.
+  const failed = steps.filter((step) => step.next.length === 0);
   visitSteps([...unfinished, ...failed], (step, path) => {
     for (const record of step.questions?.filter(isOpen) ?? []) {
       let id = path.join("/");
@@ -25,7 +29,7 @@ export function openQuestions(run: Run<unknown>): OpenQuestion[] {
 }
 
 /** A copy of the run with the answers written into its open questions. */
-export function answered(run: Run, { answer, timedOut, answers = {} }: ResumeOptions): Run {
+export function withAnswers(run: RunResult, { answer, timedOut, answers = {} }: ResumeOptions): RunResult {
   const copy = deepClone(run);
   const open = openRecords(copy);
   const given = Object.entries(answers).map(([id, answer]): [string, object] => [id, { answer }]);

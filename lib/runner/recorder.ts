@@ -1,222 +1,218 @@
-/** Makes one step's calls, and keeps their records. What the journal or a replay has already is not done again. */
-import { isTimeout, timeoutError } from "../base/async.ts";
+/** Does one step's calls and records them. What the journal or a replay already has is not done again. */
+import { isTimeout, since, timeoutError } from "../base/async.ts";
 import { deepClone, frozen } from "../base/frozen.ts";
 import { ExplainedError, messageOf, suggest } from "../base/issues.ts";
 import type { ModelReply, ModelRequest, ToolCall } from "../graph/calls.ts";
 import type { ModelCallOptions, ToolCallOptions } from "../graph/context.ts";
-import type { ModelCallRecord, Question, QuestionRecord, Run, Step, ToolCallRecord } from "../graph/step.ts";
+import type { Question, QuestionRecord, Step } from "../graph/step.ts";
 import { invokeTool } from "../model/tools.ts";
 import { sendToModel } from "../model/transport.ts";
 import type { Tool } from "../settings/tool.ts";
 import { totalUsage } from "./history.ts";
-import type { Scope } from "./host.ts";
-import { Journal } from "./journal.ts";
+import type { RunScope } from "./host.ts";
+import { emptyLists, Journal, type RecordKind, type RecordLists, type Records } from "./journal.ts";
 import type { Origin } from "./options.ts";
-import { mismatch } from "./replay.ts";
+import { isOpen } from "./questions.ts";
 import { Stop } from "./stop.ts";
-
-/** The part of a step that says what it called. */
-export type Work = Pick<Step, "usage" | "modelCalls" | "toolCalls" | "questions" | "nested" | "runs">;
-
-/** Records are kept in the order in which their work began. A gap is work that was cut short. */
-type Slots<T> = (T | undefined)[];
 
 export class Recorder {
   readonly journal: Journal;
-  readonly origin: Origin;
-  readonly nested: Slots<Step> = [];
-  readonly runs: Slots<Run> = [];
+  /** In the order in which the work began. A gap is work that is under way, or was cut short. */
+  readonly records: RecordLists<undefined> = emptyLists();
   /** Whether a question, here or in something nested, waits for its answer. */
-  paused = false;
-  #cutShort = false;
-  readonly #scope: Scope;
-  readonly #modelCalls: Slots<ModelCallRecord> = [];
-  readonly #toolCalls: Slots<ToolCallRecord> = [];
-  readonly #questions: Slots<QuestionRecord> = [];
-  readonly #underWay = new Set<Promise<unknown>>();
+  isPaused = false;
+  /** Whether a stop ended some of the work. */
+  #wasStopped = false;
+  readonly #scope: RunScope;
+  readonly #origin: Origin;
+  readonly #running = new Set<Promise<unknown>>();
 
-  constructor(scope: Scope, origin: Origin, earlier: Step | undefined) {
+  constructor(scope: RunScope, origin: Origin, earlier: Step | undefined) {
     this.#scope = scope;
-    this.origin = origin;
+    this.#origin = origin;
     this.journal = new Journal(earlier);
   }
 
-  /** Starts a piece of work, unless the step is over: code that catches a pause must not go on to act. */
-  async track<T>(start: () => Promise<T>): Promise<T> {
+  /**
+   * All recorded work passes through here. `perform` is given the journal's record of it, if there is one.
+   * `pauses` is for work that can be left unfinished, and tells whether it waits for an answer.
+   */
+  record<Kind extends RecordKind>(
+    kind: Kind,
+    work: Partial<Records[Kind]>,
+    perform: (earlier: Records[Kind] | undefined, index: number) => Promise<Records[Kind]>,
+    pauses?: (record: Records[Kind]) => boolean,
+  ): Promise<Records[Kind]> {
+    return this.#track(async () => {
+      const records: (Records[Kind] | undefined)[] = this.records[kind];
+      const index = records.push(undefined) - 1;
+      const record = records[index] = await perform(this.journal.take(kind, work), index);
+      if (pauses) this.#scope.stop.signal.throwIfAborted();
+      if (pauses?.(record)) this.#pause();
+      return record;
+    });
+  }
+
+  /** Starts some work, unless the step has paused or stopped: code that catches either must not go on to act. */
+  async #track<T>(start: () => Promise<T>): Promise<T> {
     const { stop } = this.#scope;
-    const work = stop.failure ? Promise.reject(stop.signal.reason) : this.paused ? this.pause() : start();
-    this.#underWay.add(work);
+    const work = stop.failure ? Promise.reject(stop.signal.reason) : this.isPaused ? this.#pause() : start();
+    this.#running.add(work);
     try {
       return await work;
     } catch (error) {
-      this.#cutShort ||= stop.failure !== undefined;
+      this.#wasStopped ||= stop.failure !== undefined;
       throw error;
     } finally {
-      this.#underWay.delete(work);
+      this.#running.delete(work);
     }
   }
 
-  /** Throws if the node caught a pause or a stop and went on, since what it returns then is not its finished work. */
-  checkWhole(): void {
-    if (this.#cutShort) this.#scope.stop.signal.throwIfAborted();
-    if (this.paused) this.pause();
+  #pause(): never {
+    this.isPaused = true;
+    throw new Error("The run is pausing for an answer");
   }
 
-  pause(): never {
-    this.paused = true;
-    throw new Error("The run is pausing for an answer");
+  /** Throws a pause or a stop again. If the node caught one, what it returned is not its finished work. */
+  throwIfInterrupted(): void {
+    if (this.#wasStopped) this.#scope.stop.signal.throwIfAborted();
+    if (this.isPaused) this.#pause();
   }
 
   /** Waits for the work that is still under way, so that none of it is lost. */
   async settle(): Promise<void> {
-    await Promise.allSettled(this.#underWay);
+    await Promise.allSettled(this.#running);
+  }
+
+  sleep(milliseconds: number): Promise<void> {
+    const { host, stop } = this.#scope;
+    // If recorded work is still ahead, this wait was done before it.
+    return this.#track(() => host.replay || !this.journal.isEmpty ? Promise.resolve() : stop.sleep(milliseconds));
   }
 
   async callModel(given: ModelRequest, options: ModelCallOptions & { lightweight: boolean }): Promise<ModelReply> {
-    const { host } = this.#scope;
+    const { host, plan } = this.#scope;
     const request = frozen(given);
-    const slot = this.#modelCalls.push(undefined) - 1;
-    let record = this.journal.modelCall(request);
-    let thrown: unknown;
-    if (!record) {
+    let attempt: Attempt<ModelReply> | undefined;
+    const { reply, error } = await this.record("modelCalls", { request }, async (earlier) => {
+      if (earlier) return earlier;
       const tokens = this.tokens();
-      const recording = host.replay?.of(this.origin.path);
-      if (recording) {
-        record = recording.modelCall(request) ??
-          this.#differs("model request", recording.modelCalls[0]?.request, request);
-        if (record.reply?.text) tokens?.write(record.reply.text);
-      } else {
-        const { value, ...rest } = await this.#attempt(options.signal, (signal) => {
-          const graphModel = this.#scope.plan.graph.settings.model;
-          return sendToModel(request, host.options, { ...options, graphModel, signal, onToken: tokens?.write })
-            .catch((error) => Promise.reject(thrown = error));
-        });
-        record = { request, ...value && { reply: frozen(value) }, ...rest };
+      let record = this.#replayed("modelCalls", { request });
+      if (record?.reply?.text) tokens?.write(record.reply.text);
+      if (!record) {
+        const sending = { ...options, graphModel: plan.graph.settings.model, onToken: tokens?.write };
+        attempt = await this.#attempt(options, (signal) => sendToModel(request, host.options, { ...sending, signal }));
+        record = { request, ...attempt.value && { reply: attempt.value }, ...attempt.summary };
       }
       tokens?.end();
-    }
-    this.#modelCalls[slot] = record;
-    if (!record.reply) throw thrown instanceof ExplainedError ? thrown : new Error(record.error);
-    return record.reply;
+      return record;
+    });
+    if (!reply) throw attempt?.thrown instanceof ExplainedError ? attempt.thrown : new Error(error);
+    return reply;
   }
 
   async callTool(given: Tool | undefined, asked: ToolCall, options: ToolCallOptions = {}): Promise<unknown> {
     const { host } = this.#scope;
     const call = frozen(asked);
-    const slot = this.#toolCalls.push(undefined) - 1;
-    let record = this.journal.toolCall(call);
-    let thrown: unknown;
-    if (!record) {
-      host.emit?.({ type: "tool_call", ...this.origin, call });
-      const recording = host.replay?.of(this.origin.path);
-      if (recording) {
-        const [next] = recording.toolCalls;
-        record = recording.toolCall(call) ??
-          this.#differs("tool call", next && { name: next.name, args: next.args }, {
-            name: call.name,
-            args: call.args,
-          });
-      } else {
-        const { value, ...rest } = await this.#attempt(options.signal, (signal) => {
+    let attempt: Attempt<unknown> | undefined;
+    const { result, error, timedOut } = await this.record("toolCalls", call, async (earlier) => {
+      if (earlier) return earlier;
+      host.emit?.({ type: "tool_call", ...this.#origin, call });
+      let record = this.#replayed("toolCalls", call);
+      if (!record) {
+        const { value, summary } = attempt = await this.#attempt(options, (signal) => {
           const tool = given ?? host.tools.get(call.name);
           if (!tool) throw new Error(`The run has no tool named ${call.name}${suggest(call.name, host.tools)}`);
-          return invokeTool(tool, deepClone(call), { signal, validate: options.validate })
-            .catch((error) => Promise.reject(thrown = error));
+          return invokeTool(tool, deepClone(call), { ...options, signal });
         });
-        record = { ...call, ...value !== undefined && { result: frozen(value) }, ...rest };
-        if (record.error !== undefined && isTimeout(options.signal?.reason)) record = { ...record, timedOut: true };
+        const timedOut = summary.error !== undefined && isTimeout(options.signal?.reason);
+        record = { ...call, ...value !== undefined && { result: value }, ...summary, ...timedOut && { timedOut } };
       }
-      host.emit?.({ type: "tool_result", ...this.origin, call: record });
-    }
-    this.#toolCalls[slot] = record;
-    if (record.timedOut) throw timeoutError(record.error!);
-    if (record.error !== undefined) throw thrown ?? new Error(record.error);
-    return record.result;
+      host.emit?.({ type: "tool_result", ...this.#origin, call: record });
+      return record;
+    });
+    if (error !== undefined) throw timedOut ? timeoutError(error) : attempt?.thrown ?? new Error(error);
+    return result;
   }
 
   async ask({ prompt, payload, timeout }: Question): Promise<unknown> {
-    const { host, stop } = this.#scope;
     const question = frozen({ prompt, ...payload !== undefined && { payload }, ...timeout != null && { timeout } });
-    const slot = this.#questions.push(undefined) - 1;
-    const recording = host.replay?.of(this.origin.path);
-    let record = this.journal.question(question) ?? recording?.question(question);
-    const [other] = recording?.questions ?? [];
-    if (!record && other) this.#differs("question", { prompt: other.prompt, payload: other.payload }, question);
-    const { onQuestion } = host.options;
-    if (!record && onQuestion) {
-      const waiting = new Stop({ parent: stop, timeout });
-      try {
-        const shown = { ...deepClone(question, host.redactor?.hide), ...this.origin };
-        const answer = await waiting.race(Promise.resolve(onQuestion(shown, { signal: waiting.signal })));
-        record = { ...question, answer: frozen(answer) ?? null };
-      } catch (error) {
-        if (!waiting.failure) throw error;
-        if (!stop.failure) record = { ...question, timedOut: true };
-      } finally {
-        waiting.release();
-      }
+    const perform = async (earlier?: QuestionRecord): Promise<QuestionRecord> =>
+      earlier ?? this.#replayed("questions", question) ?? await this.#askHandler(question);
+    return (await this.record("questions", question, perform, isOpen)).answer;
+  }
+
+  /** Puts a question to `onQuestion`. It stays open if the run has no such handler, or is stopped meanwhile. */
+  async #askHandler(question: Question): Promise<QuestionRecord> {
+    const { host: { options: { onQuestion }, redactor }, stop } = this.#scope;
+    if (!onQuestion) return question;
+    const waiting = new Stop({ parent: stop, timeout: question.timeout });
+    try {
+      const shown = { ...deepClone(question, redactor?.hide), ...this.#origin };
+      const answer = await waiting.race(Promise.resolve(onQuestion(shown, { signal: waiting.signal })));
+      return { ...question, answer: frozen(answer) ?? null };
+    } catch (error) {
+      if (!waiting.failure) throw error;
+      return stop.failure ? question : { ...question, timedOut: true };
+    } finally {
+      waiting.release();
     }
-    this.#questions[slot] = record ?? question;
-    if (record) return record.answer;
-    stop.signal.throwIfAborted();
-    // Questions that are asked together are all put before the step pauses.
-    await Promise.resolve();
-    this.pause();
   }
 
   /** Where streamed text goes, if anyone listens. */
   tokens(): { write(text: string): void; end(): void } | undefined {
     const { emit, redactor, options } = this.#scope.host;
     if (!emit || options.stream === false) return undefined;
-    const write = (text: string): void => emit({ type: "token", ...this.origin, text });
+    const write = (text: string): void => emit({ type: "token", ...this.#origin, text });
     return redactor?.stream(write) ?? { write, end() {} };
   }
 
-  /** What the step has done. An unfinished one also keeps the earlier work that it did not get as far as. */
-  work(unfinished: boolean): Work {
-    const all = <T>(slots: Slots<T>, unused: readonly T[]): T[] =>
-      [...slots, ...unfinished ? unused : []].filter((record) => record !== undefined);
-    const modelCalls = all(this.#modelCalls, this.journal.modelCalls);
-    const questions = all(this.#questions, this.journal.questions);
-    const nested = all(this.nested, this.journal.nested);
-    const runs = all(this.runs, this.journal.runs);
+  /** What the step has done. An unfinished step also keeps the journal's records that it did not get as far as. */
+  work(isUnfinished: boolean): Pick<Step, RecordKind | "usage"> {
+    const all = <Kind extends RecordKind>(kind: Kind): Records[Kind][] =>
+      [...this.records[kind], ...isUnfinished ? this.journal.unused[kind] : []].filter((item) => item !== undefined);
+    const [modelCalls, questions, nested, runs] = [all("modelCalls"), all("questions"), all("nested"), all("runs")];
     return {
       usage: totalUsage([...modelCalls.map(({ reply }) => reply), ...nested, ...runs]),
       modelCalls,
-      toolCalls: all(this.#toolCalls, this.journal.toolCalls),
+      toolCalls: all("toolCalls"),
       ...questions.length > 0 && { questions },
       ...nested.length > 0 && { nested },
       ...runs.length > 0 && { runs },
     };
   }
 
-  /** Times a call and catches its failure. A call that the run's own stop cut short throws, and leaves no record. */
-  async #attempt<T>(
-    signal: AbortSignal | undefined,
-    call: (signal: AbortSignal) => Promise<T>,
-  ): Promise<{ value?: T; error?: string; durationMs: number }> {
+  /** Times a call and catches its failure. If the run itself is stopped, this throws and nothing is recorded. */
+  async #attempt<T>({ signal }: ToolCallOptions, call: (signal: AbortSignal) => Promise<T>): Promise<Attempt<T>> {
     const start = performance.now();
     const stop = new Stop({ parent: this.#scope.stop, signal });
     try {
-      return { value: await stop.race(call(stop.signal)), durationMs: since(start) };
-    } catch (error) {
+      return { value: frozen(await stop.race(call(stop.signal))), summary: { durationMs: since(start) } };
+    } catch (thrown) {
       this.#scope.stop.signal.throwIfAborted();
-      return { error: messageOf(error), durationMs: since(start) };
+      return { thrown, summary: { error: messageOf(thrown), durationMs: since(start) } };
     } finally {
       stop.release();
     }
   }
 
-  /** Stops the whole run, so that no retry or error edge can hide the difference. */
-  #differs(what: string, recorded: unknown, sent: unknown): never {
-    const { stop, redactor } = this.#scope.host;
-    const message = mismatch(what, recorded, sent, redactor?.hide ?? String);
-    stop.stop({ code: "replay", node: this.origin.node, message });
+  /** In a replay, the recorded call. A difference stops the whole run, so that no retry or error edge can hide it. */
+  #replayed<Kind extends "modelCalls" | "toolCalls" | "questions">(
+    kind: Kind,
+    work: Partial<Records[Kind]>,
+  ): Records[Kind] | undefined {
+    const { replay, stop, redactor } = this.#scope.host;
+    const journal = replay?.journalOf(this.#origin.path);
+    const record = journal?.take(kind, work);
+    // The recording of a paused run has no answer to its last question, so that one is asked.
+    if (!journal || record || (kind === "questions" && journal.unused.questions.length === 0)) return record;
+    stop.stop({ code: "replay", node: this.#origin.node, message: journal.mismatch(kind, work, redactor?.hide) });
     throw stop.signal.reason;
   }
 }
 
-/** Milliseconds since a reading of `performance.now()`, to the microsecond. */
-export function since(start: number): number {
-  return Math.round((performance.now() - start) * 1000) / 1000;
+interface Attempt<T> {
+  readonly value?: T;
+  readonly thrown?: unknown;
+  readonly summary: { readonly error?: string; readonly durationMs: number };
 }

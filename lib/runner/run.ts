@@ -1,21 +1,26 @@
-/** Running and resuming graphs in this process. The public calls, and their docs, are in mod.ts. */
-import { refusal } from "../base/issues.ts";
+/** Runs and resumes graphs in this process. The public calls, and their docs, are in mod.ts. */
+import { setTimeout as sleep } from "node:timers/promises";
+import { since } from "../base/async.ts";
+import type { Awaitable, State } from "../base/types.ts";
 import type { Graph } from "../graph/graph.ts";
 import type { Run } from "../graph/step.ts";
-import { drive, scopeOf } from "./drive.ts";
-import { Host } from "./host.ts";
+import { type Executed, executeTask } from "./execute.ts";
+import { Host, type RunScope } from "./host.ts";
+import { Replay } from "./journal.ts";
 import type { ExecutionOptions, ResumeOptions, RunOptions, RunResult } from "./options.ts";
-import { checkUnchanged } from "./outline.ts";
-import { type Program, programOf, resultOf, runOf, schedulerFor } from "./program.ts";
-import { answered } from "./questions.ts";
-import { since } from "./recorder.ts";
-import { Replay } from "./replay.ts";
+import { Plan } from "./plan.ts";
+import { type Program, programOf, resultOf, resumable, runOf, schedulerFor } from "./program.ts";
+import { Scheduler } from "./scheduler.ts";
+import { Stop } from "./stop.ts";
+
+/** Steps that never wait would otherwise keep timers and Ctrl-C from being noticed. */
+const MAX_BLOCKING_MS = 50;
 
 export async function runGraph(graph: Graph, options: RunOptions): Promise<RunResult> {
   const program = programOf(graph, options);
   const recorded = options.replay && runOf(program, options.replay, "replay");
-  const start = { inputs: options.inputs ?? recorded?.inputs ?? {}, replay: recorded && new Replay(recorded) };
-  return await execute(program, options, start);
+  const inputs = options.inputs ?? recorded?.inputs ?? {};
+  return await runProgram(program, options, { inputs, replay: recorded && new Replay(recorded) });
 }
 
 export async function resumeGraph(
@@ -25,34 +30,69 @@ export async function resumeGraph(
 ): Promise<RunResult> {
   const program = programOf(graph, options);
   const earlier = resumable(program, result, options);
-  return await execute(program, options, { inputs: earlier.inputs, earlier, before: result });
+  return await runProgram(program, options, { inputs: earlier.inputs, earlier });
 }
 
-/** The run to restore a scheduler from, with its secrets and the new answers in place. */
-export function resumable(program: Program, result: RunResult<unknown>, options: ResumeOptions): Run {
-  const { outline, ...run } = runOf(program, result, "resume");
-  if (!outline) throw refusal("invalid_value", ["status"], "The run is done, so there is nothing to resume");
-  checkUnchanged(outline, program.source, run.status === "failed");
-  return answered(run, options);
+async function runProgram(program: Program, options: ExecutionOptions, start: Start): Promise<RunResult> {
+  const { inputs, earlier, replay } = start;
+  const startedAt = earlier?.startedAt ?? Date.now();
+  const clock = performance.now() - (earlier?.durationMs ?? 0);
+  const scheduler = await schedulerFor(program, { inputs, maxSteps: options.maxSteps, earlier });
+  const timeout = options.timeout ?? program.plan.graph.settings.timeout ?? undefined;
+  const host = new Host({ ...options, timeout }, program.secrets, replay);
+  let run = await drive(scopeOf(host, scheduler), scheduler);
+  const error = run.status === "done" && replay?.unusedCall();
+  if (error) run = { ...run, status: "failed", error };
+  return resultOf(program, run, { startedAt, durationMs: since(clock) });
 }
 
 interface Start {
-  readonly inputs: Run["inputs"];
+  readonly inputs: State;
   readonly replay?: Replay | undefined;
-  readonly earlier?: Run;
-  readonly before?: RunResult<unknown>;
+  readonly earlier?: RunResult;
 }
 
-async function execute(program: Program, options: ExecutionOptions, start: Start): Promise<RunResult> {
-  const { plan, secrets } = program;
-  const startedAt = start.before?.startedAt ?? Date.now();
-  const clock = performance.now() - (start.before?.durationMs ?? 0);
-  const scheduler = await schedulerFor(program, start.inputs, options.maxSteps);
-  const earlier = start.earlier && scheduler.restore(start.earlier);
-  const timeout = options.timeout ?? plan.graph.settings.timeout ?? undefined;
-  const host = new Host({ ...options, timeout }, secrets, start.replay);
-  let run = await drive(scopeOf(host, plan, scheduler), scheduler, earlier).finally(() => host.stop.release());
-  const error = run.status === "done" && start.replay?.leftOver();
-  if (error) run = { ...run, status: "failed", error };
-  return resultOf(program, run, { startedAt, durationMs: since(clock) });
+/** The scope in which a scheduler's tasks are executed. */
+export function scopeOf(
+  host: Host,
+  scheduler: Scheduler,
+  stop: Stop = host.stop,
+  path: readonly string[] = [],
+): RunScope {
+  const runNested: RunScope["runNested"] = async (graph, start, path) => {
+    const plan = new Plan(graph);
+    const nested = new Scheduler(plan, { ...start, state: await plan.rules.initialState(start.inputs) });
+    return await drive(
+      scopeOf(host, nested, new Stop({ parent: stop, timeout: graph.settings.timeout }), path),
+      nested,
+    );
+  };
+  return { host, stop, path, runNested, plan: scheduler.plan, inputs: scheduler.inputs, history: scheduler.history };
+}
+
+/** The embedded loop: executes tasks as they become due, until none is due or running. */
+async function drive(scope: RunScope, scheduler: Scheduler): Promise<Run> {
+  const { host, plan, stop, path } = scope;
+  const limit = plan.concurrency(host.options.maxConcurrency, path.length > 0);
+  let running = 0;
+  let yieldedAt = Date.now();
+  await new Promise<void>((resolve, reject) => {
+    function startDue(): void {
+      for (let task; running < limit && !stop.failure && (task = scheduler.take()); running++) {
+        executeTask(scope, task).then(finish).catch(reject);
+      }
+      if (running === 0) resolve();
+    }
+    function finish({ step, state }: Executed): Awaitable<void> {
+      scheduler.finish(step, state);
+      const mustYield = stop.isExternal && step.startedAt - yieldedAt >= MAX_BLOCKING_MS;
+      return mustYield ? sleep(0).then(() => (yieldedAt = Date.now(), goOn())) : goOn();
+    }
+    function goOn(): void {
+      running--;
+      startDue();
+    }
+    startDue();
+  }).finally(() => stop.release());
+  return scheduler.outcome(stop.failure);
 }

@@ -1,12 +1,14 @@
 import assert from "node:assert/strict";
 import { END, parseStep, runGraph, stringifyStep } from "../../mod.ts";
 import { logging } from "../../testdata/runs.ts";
-import { scopeOf } from "./drive.ts";
+import { Snapshot } from "../graph/snapshot.ts";
 import { executeTask } from "./execute.ts";
 import { History } from "./history.ts";
 import { Host } from "./host.ts";
 import { programOf, schedulerFor } from "./program.ts";
-import { snapshotOf } from "./agenda.ts";
+import { scopeOf } from "./run.ts";
+
+const merge = (states) => ({ widths: states.map(({ log }) => log.length) });
 
 function withStates(task, convert) {
   const { state, sees, merging } = task;
@@ -14,12 +16,12 @@ function withStates(task, convert) {
     ...task,
     state: convert(state),
     sees: sees && convert(sees),
-    merging: merging && { group: merging.group, states: merging.states.map(convert) },
+    merging: merging && { merge, states: merging.states.map(convert) },
   };
 }
 
 const taskToData = (task) => withStates(task, (state) => state.toObject());
-const taskFromData = (task) => withStates(task, snapshotOf);
+const taskFromData = (task) => withStates(task, Snapshot.of);
 
 Deno.test("a driver that passes only plain data, newest task first, gets the embedded run's state", async () => {
   const graph = logging({
@@ -29,17 +31,19 @@ Deno.test("a driver that passes only plain data, newest task first, gets the emb
     join: undefined,
   })
     .addEdge("fork", "a", { filter: ({ log }) => ({ log: log.slice(-1) }) }).addEdge("fork", "b", { parallel: true })
-    .addEdge("a", "join").addEdge("b", "join").setJoin("join", {
-      merge: (states) => ({ widths: states.map(({ log }) => log.length) }),
-    })
+    .addEdge("a", "join").addEdge("b", "join").setJoin("join", { merge })
     .addRouter("join", ({ log }) => log.length < 10 ? "fork" : END, ["fork", END]);
 
-  const scheduler = await schedulerFor(programOf(graph, {}), {});
+  const scheduler = await schedulerFor(programOf(graph, {}), { inputs: {} });
   const tasks = [];
   do {
     for (let task; (task = scheduler.take());) tasks.push(JSON.stringify(taskToData(task)));
     if (tasks.length === 0) break;
-    const worker = scopeOf(new Host({}, new Map()), programOf(graph, {}).plan, { inputs: {}, history: new History() });
+    const worker = scopeOf(new Host({}, new Map()), {
+      plan: programOf(graph, {}).plan,
+      inputs: {},
+      history: new History(),
+    });
     const { step } = await executeTask(worker, taskFromData(JSON.parse(tasks.pop())));
     scheduler.finish(await parseStep(await stringifyStep(step)));
   } while (true);

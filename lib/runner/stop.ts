@@ -1,4 +1,5 @@
 /** Stopping work: by the caller's signal, by a time limit, or from within. */
+import { setImmediate } from "node:timers/promises";
 import { after, isTimeout, timeoutError } from "../base/async.ts";
 import { byOption, explain, messageOf, type Reason } from "../base/issues.ts";
 import type { Failure } from "../graph/step.ts";
@@ -7,25 +8,26 @@ export function outOfTime(seconds: number): Reason {
   return [`The run took more than its ${seconds} s`, "Raise timeout", byOption("timeout")];
 }
 
-export interface StopOptions {
+interface StopOptions {
   readonly parent?: Stop | undefined;
   readonly signal?: AbortSignal | undefined;
-  /** Seconds. */
+  /** In seconds. */
   readonly timeout?: number | null | undefined;
 }
 
+/** An `AbortController` that follows a parent, a signal and a time limit, and keeps the failure that stopped it. */
 export class Stop {
   /** Why the work was stopped, once it is. */
   failure: Failure | undefined;
-  /** Whether anything from outside can stop it. */
-  readonly isArmed: boolean;
+  /** Whether a signal or a time limit can stop it. If not, there is no need to race against it. */
+  readonly isExternal: boolean;
   readonly #controller = new AbortController();
   // A signal's own list of listeners is slow, and warns, when a thousand steps wait on it.
   readonly #listeners = new Set<(reason: unknown) => void>();
   readonly #cleanups: (() => void)[] = [];
 
   constructor({ parent, signal, timeout }: StopOptions) {
-    this.isArmed = Boolean(parent?.isArmed || signal || typeof timeout === "number");
+    this.isExternal = Boolean(parent?.isExternal || signal || typeof timeout === "number");
     if (parent) this.#cleanups.push(parent.#listen((reason) => this.stop(parent.failure!, reason)));
     if (signal) {
       const onAbort = (): void => {
@@ -57,7 +59,7 @@ export class Stop {
     for (const listener of this.#listeners) listener(reason);
   }
 
-  /** Rejects when the work is stopped, even if it pays no heed to the signal. */
+  /** Rejects when the work is stopped, even if it ignores the signal. */
   race<T>(work: PromiseLike<T>): Promise<T> {
     return new Promise((resolve, reject) => {
       const forget = this.#listen(reject);
@@ -65,14 +67,10 @@ export class Stop {
     });
   }
 
-  /** As `race`, but work that has nothing to wait for still finishes. */
-  raceSoon<T>(work: PromiseLike<T>): Promise<T> {
-    return this.race(work).catch((error) => {
-      let cancel: (() => void) | undefined;
-      return Promise.race([work, new Promise<never>((_, reject) => cancel = after(0, () => reject(error)))]).finally(
-        cancel,
-      );
-    });
+  /** As `race`, but work that has nothing to wait for still finishes after a stop. */
+  raceUnlessReady<T>(work: PromiseLike<T>): PromiseLike<T> {
+    if (!this.isExternal) return work;
+    return this.race(work).catch((error) => Promise.race([work, setImmediate().then(() => Promise.reject(error))]));
   }
 
   async sleep(milliseconds: number): Promise<void> {

@@ -3,12 +3,12 @@ import { ExplainedError } from "../../base/issues.ts";
 import { END } from "../../base/types.ts";
 import type { NodeOutcome } from "../../graph/context.ts";
 import type { Edge } from "../../graph/edge.ts";
-import type { BaseSettings } from "../../graph/node.ts";
+import { type BaseSettings, withGuardFailed } from "../../graph/node.ts";
 import type { Denial } from "../../graph/step.ts";
 
 /**
- * The route of a no: to `next`, or else to `default_next`, or else along the edges, but never by default to where a
- * yes goes. When nothing names that place, only a condition can tell the two apart, so without one the branch ends.
+ * The route of a no: `next`, or else `default_next`, or else the edges, but never by default where a yes goes
+ * (`denial.blocks`). If that is unknown, the branch ends unless an edge's condition can tell a no from a yes.
  */
 export function routeDenial(
   { settings: { defaultNext }, edges }: { readonly settings: BaseSettings; readonly edges: readonly Edge[] },
@@ -20,6 +20,14 @@ export function routeDenial(
   return { next: edges.some(mayTellApart) ? null : END, denial };
 }
 
+/** Completes an outcome that says no: a guard's no gets both its forms, and a person's no gets its route. */
+export function withDenialRouted(given: NodeOutcome, settings: BaseSettings, edges: readonly Edge[]): NodeOutcome {
+  const outcome = withGuardFailed(given);
+  if (!isDeniedByPerson(outcome) || outcome.error !== undefined) return outcome;
+  return { ...outcome, ...routeDenial({ settings, edges }, outcome.denial!, outcome.next) };
+}
+
+/** Whether an edge's condition could tell a no from a yes. */
 function mayTellApart({ condition, router }: Edge): boolean {
   if (router || typeof condition === "function") return true;
   if (condition?.kind === "output") return condition.key !== "timed_out";
@@ -34,9 +42,4 @@ export function isDeniedByPerson({ denial }: Pick<NodeOutcome, "denial">): boole
 /** What `context.runGraph` throws for a graph that failed on a person's no, so that the node around it says no too. */
 export class DenialError extends ExplainedError {
   readonly denial: Denial = { by: "person" };
-}
-
-/** The no that a thrown value stands for, if it stands for one. */
-export function denialIn(thrown: unknown): Denial | undefined {
-  return thrown instanceof DenialError ? thrown.denial : undefined;
 }

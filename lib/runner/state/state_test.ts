@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { inspect } from "node:util";
 import { z } from "zod";
 import { promptNode, runGraph, stdSubgraphNode, subgraphNode, toolNode } from "../../../mod.ts";
 import { mockModel } from "../../../testdata/mock_model.ts";
@@ -93,6 +94,22 @@ Deno.test("a wide state and a long list read like any other", async () => {
     const { state } = await runGraph(graph, { inputs: fields });
     assert.deepEqual(state.seen, [0, true, false, JSON.stringify({ log, messages: [], ...fields })]);
   }
+});
+
+Deno.test("a wide state with a long list is cloned, printed and assigned to like a plain object", async () => {
+  const log = Array.from({ length: 500 }, (_, index) => index);
+  const inputs = Object.fromEntries(Array.from({ length: 200 }, (_, index) => [`f${index}`, index]));
+  const expected = { log, messages: [], ...inputs };
+  function read(state, context) {
+    assert.equal(inspect(state), inspect(expected));
+    assert.deepEqual(structuredClone(state), expected);
+    assert.deepEqual(state, expected);
+    assert.equal({ ...context }.state, state);
+    state.log = "mine";
+    assert.equal(state.log, "mine");
+  }
+  const result = await runGraph(logging({ add: () => ({ log }), read }).addEdge("add", "read"), { inputs });
+  assert.deepEqual([result.error, result.state], [undefined, expected]);
 });
 
 Deno.test("a node may return several deltas, and try them out with apply", async () => {

@@ -3,19 +3,25 @@ import { frozen, NONE } from "../../base/frozen.ts";
 import { messageOf } from "../../base/issues.ts";
 import { isMapping, setKey } from "../../base/mapping.ts";
 import type { State } from "../../base/types.ts";
-import { Sequence, Snapshot } from "../../graph/snapshot.ts";
+import { AppendList, Snapshot } from "../../graph/snapshot.ts";
 import { emptyValue, holdsType, type Message, type StateField } from "../../graph/state.ts";
 import { checkSchema } from "../../model/schema.ts";
 
 const MESSAGES: StateField = { type: "list", items: "any", schema: null, update: "append_messages", description: "" };
 
+/** What a step changes: the fields that its join's merge function set, and then its deltas. */
+export interface Changes {
+  readonly merged?: State | undefined;
+  readonly deltas: readonly State[];
+}
+
 export class StateRules {
-  /** Whether any field has a schema, which takes a wait to check. */
+  /** Whether any field has a schema. Checking one is async, so a step skips that if it can. */
   readonly hasSchemas: boolean;
   readonly #fields: Map<string, StateField>;
   readonly #lists: ReadonlyMap<string, number>;
 
-  /** `lists` has the most items of each list that a delta may add to as `+name`. */
+  /** `lists` names the lists that a delta may add to as `+name`, each with its maximum length. */
   constructor(declared: Readonly<Record<string, StateField>>, lists: ReadonlyMap<string, number>) {
     this.#lists = lists;
     this.#fields = new Map(Object.entries(declared));
@@ -26,48 +32,46 @@ export class StateRules {
     this.hasSchemas = [...this.#fields.values()].some((field) => field.schema !== null);
   }
 
-  /** The defaults, with the inputs in their place. */
-  start(inputs: State): Snapshot {
+  /** The defaults, overridden by the frozen inputs. Throws if an input does not fit its field. */
+  async initialState(inputs: State): Promise<Snapshot> {
     let state = new Snapshot();
     for (const [key, field] of this.#fields) {
       const isList = field.type === "any" && (field.update === "append" || field.update === "append_messages");
       const empty = isList ? NONE : emptyValue(field.type);
       state = state.with(key, frozen(field.default === undefined ? empty : field.default));
     }
-    return this.replace(state, inputs);
+    state = this.replace(state, inputs);
+    await this.checkSchemas(state, [inputs]);
+    return state;
   }
 
-  /** Sets frozen values, whatever their fields' strategies. */
+  /** Sets frozen values, ignoring their fields' update strategies. */
   replace(state: Snapshot, values: State): Snapshot {
     for (const key in values) checkType(key, this.#fields.get(key), values[key]);
     return state.withAll(values);
   }
 
-  /** Applies a frozen delta. A field that it gives as `undefined` stays as it is. */
-  apply(state: Snapshot, delta: State): Snapshot {
-    for (const key in delta) {
-      if (delta[key] === undefined) continue;
-      if (key[0] === "+" && this.#lists.has(key.slice(1))) {
-        state = this.#added(state, key.slice(1), delta[key]);
-        continue;
-      }
-      const value = this.#updated(state, key, delta[key]);
-      if (value === undefined) throw new TypeError(`The update function of ${key} gave nothing. Return the new value`);
-      state = state.with(key, value);
+  /** Applies frozen changes. A field that a delta gives as `undefined` stays as it is. */
+  apply(state: Snapshot, { merged, deltas }: Changes): Snapshot {
+    if (merged) state = this.replace(state, merged);
+    for (const delta of deltas) {
+      for (const key in delta) if (delta[key] !== undefined) state = this.#applyField(state, key, delta[key]);
     }
     return state;
   }
 
-  applyAll(state: Snapshot, deltas: readonly State[]): Snapshot {
-    for (let index = 0; index < deltas.length; index++) state = this.apply(state, deltas[index]!);
-    return state;
-  }
-
-  #added(state: Snapshot, name: string, items: unknown[]): Snapshot {
-    if (!this.#overwrites(name)) return this.apply(state, { [name]: items });
-    const before = state.get(name);
-    const all = [...Array.isArray(before) ? before : NONE, ...items];
-    return this.apply(state, { [name]: Object.freeze(all.slice(-this.#lists.get(name)!)) });
+  #applyField(state: Snapshot, key: string, change: unknown): Snapshot {
+    if (key[0] === "+" && this.#lists.has(key.slice(1))) {
+      key = key.slice(1);
+      if (this.#overwrites(key)) {
+        const before = state.get(key);
+        const all = [...Array.isArray(before) ? before : NONE, ...change as unknown[]];
+        change = Object.freeze(all.slice(-this.#lists.get(key)!));
+      }
+    }
+    const value = this.#updated(state, key, change);
+    if (value === undefined) throw new TypeError(`The update function of ${key} gave nothing. Return the new value`);
+    return state.with(key, value);
   }
 
   #overwrites(key: string): boolean {
@@ -87,27 +91,26 @@ export class StateRules {
       }
       return checkType(key, field, frozen(value));
     }
-    const current = state.held(key) ?? (field.type === "string" ? "" : NONE);
+    const current = state.raw(key) ?? (field.type === "string" ? "" : NONE);
     if (typeof current === "string") return current + checkType(key, { type: "string", items: "any" }, change);
-    const list = current instanceof Sequence
+    const list = current instanceof AppendList
       ? current
-      : new Sequence(checkType(key, { type: "list", items: "any" }, current) as unknown[]);
+      : new AppendList(checkType(key, { type: "list", items: "any" }, current) as unknown[]);
     const items = checkType(key, field, Array.isArray(change) ? change : Object.freeze([change])) as unknown[];
-    return field.update === "append" ? new Sequence(items, list) : withMessages(key, list, items);
+    return field.update === "append" ? new AppendList(items, list) : appendMessages(key, list, items);
   }
 
   /**
-   * A node's delta as a step records it. A node that spreads its state into the delta does not mean to
-   * add those lists to themselves, so they are left out.
+   * A frozen copy of a node's delta. A node that copies a list from its state into the delta does not mean to
+   * append the list to itself, so what the state already has is left out.
    */
-  recorded(state: Snapshot, delta: unknown): State {
+  freezeDelta(state: Snapshot, delta: unknown): State {
     if (!isMapping(delta)) throw new TypeError("A delta must be a plain object of the fields to change");
     let changes = delta;
     for (const key in delta) {
       const change = delta[key];
-      if (typeof change !== "object" || change === null) continue;
-      const update = this.#fields.get(key)?.update ?? "overwrite";
-      const added = update === "overwrite" ? change : addedBy(change, state, key, update === "append_messages");
+      if (typeof change !== "object" || change === null || this.#overwrites(key)) continue;
+      const added = newPartOf(change, state, key, this.#fields.get(key)!.update === "append_messages");
       if (added === change) continue;
       changes = { ...changes };
       if (added === undefined) delete changes[key];
@@ -116,14 +119,19 @@ export class StateRules {
     return frozen(changes);
   }
 
-  /**
-   * What a node changed, if it spread its whole state into `delta`. The fields that it only passed on would
-   * otherwise undo what a parallel branch did to them, or be added to themselves.
-   */
-  changesIn(state: Snapshot, delta: State, recorded: State): State {
-    if (!isSpread(state, delta)) return recorded;
+  /** A node's deltas as its step records them. `first` is `freezeDelta` of the first, if the caller has it. */
+  recordDeltas(state: Snapshot, deltas: readonly State[], first?: State): State[] {
+    return deltas.map((delta, index) => {
+      if (index > 0) return this.freezeDelta(state, delta);
+      const copy = first ?? this.freezeDelta(state, delta);
+      return isSpread(state, delta) ? this.#withoutUnchanged(state, delta, copy) : copy;
+    });
+  }
+
+  /** For a node that returned `{ ...state, x }`. Its other fields would undo what a parallel branch did to them. */
+  #withoutUnchanged(state: Snapshot, delta: State, copy: State): State {
     const changes: State = {};
-    for (const [key, value] of Object.entries(recorded)) {
+    for (const [key, value] of Object.entries(copy)) {
       if (!Object.is(delta[key], state.get(key))) setKey(changes, key, value);
       else if (!this.#overwrites(key) && !Object.is(this.#updated(state, key, value), value)) {
         throw new TypeError(
@@ -133,19 +141,6 @@ export class StateRules {
       }
     }
     return Object.freeze(changes);
-  }
-
-  /** Several deltas as a step records them. Only the first can be a spread of this very state. */
-  recordedAll(state: Snapshot, deltas: readonly State[]): State[] {
-    return deltas.map((delta, index) => {
-      const recorded = this.recorded(state, delta);
-      return index === 0 ? this.changesIn(state, delta, recorded) : recorded;
-    });
-  }
-
-  /** Throws if an input breaks its field's schema. */
-  async checkInputs(inputs: State): Promise<void> {
-    if (this.hasSchemas) await this.checkSchemas(this.start(frozen(inputs)), [inputs]);
   }
 
   /** Throws if a field that these changes name breaks its schema. */
@@ -158,7 +153,7 @@ export class StateRules {
   }
 }
 
-/** Whether the delta has every field, and one of the state's very own objects among them. */
+/** Whether a delta was made by spreading the state: it has every field, and one of the state's own objects. */
 function isSpread(state: Snapshot, delta: State): boolean {
   if (Object.keys(delta).length < state.size) return false;
   const { keys } = state;
@@ -166,35 +161,36 @@ function isSpread(state: Snapshot, delta: State): boolean {
     keys.some((key) => typeof delta[key] === "object" && delta[key] !== null && isOwn(delta[key], state, key));
 }
 
-/** Whether the value came from this field. An appended list is not joined up to find that out. */
+/** Whether the value came from this field. Finding that out does not join an `AppendList`. */
 function isOwn(value: object, state: Snapshot, key: string): boolean {
-  const held = state.held(key);
-  return held instanceof Sequence ? held.gave(value) : held === value;
+  const raw = state.raw(key);
+  return raw instanceof AppendList ? raw.owns(value) : raw === value;
 }
 
-function addedBy(change: object, state: Snapshot, key: string, isConversation: boolean): object | undefined {
+/** The part of a change that the field does not have yet, or `undefined` if the change is the field's own value. */
+function newPartOf(change: object, state: Snapshot, key: string, isConversation: boolean): object | undefined {
   if (isOwn(change, state, key)) return undefined;
   if (!isConversation || !Array.isArray(change) || !Object.isFrozen(change[0])) return change;
-  const held = state.held(key);
-  if (held instanceof Sequence && held.length > change.length) return change;
+  const raw = state.raw(key);
+  if (raw instanceof AppendList && raw.length > change.length) return change;
   const known = state.get(key);
   if (!Array.isArray(known) || known.length === 0) return change;
   return known.every((message, index) => message === change[index]) ? change.slice(known.length) : change;
 }
 
-/** The ids in a conversation. Each list hands its set on to the next, so only a fork has to gather them again. */
-const messageIds = new WeakMap<Sequence, Set<Message["id"]>>();
+/** The ids in each list of messages. Appending moves the set to the new list, so only a fork has to rebuild it. */
+const messageIds = new WeakMap<AppendList, Set<Message["id"]>>();
 
-function withMessages(key: string, list: Sequence, items: readonly unknown[]): Sequence {
+function appendMessages(key: string, list: AppendList, items: readonly unknown[]): AppendList {
   if (!items.every((item) => typeof (item as Message | null)?.role === "string")) {
     throw new TypeError(`The state field ${key} takes messages. Give each as { role, content }`);
   }
   const messages = items as readonly Message[];
-  if (!messageIds.has(list) && messages.every(({ id }) => id === undefined)) return new Sequence(messages, list);
+  if (!messageIds.has(list) && messages.every(({ id }) => id === undefined)) return new AppendList(messages, list);
   const ids = messageIds.get(list) ?? new Set((list.toArray() as Message[]).map(({ id }) => id));
   messageIds.delete(list);
   const added = messages.filter(({ id }) => id === undefined || (!ids.has(id) && ids.add(id)));
-  const longer = new Sequence(Object.freeze(added), list);
+  const longer = new AppendList(Object.freeze(added), list);
   messageIds.set(longer, ids);
   return longer;
 }
@@ -202,10 +198,10 @@ function withMessages(key: string, list: Sequence, items: readonly unknown[]): S
 function checkType(key: string, field: Pick<StateField, "type" | "items"> | undefined, value: unknown): unknown {
   if (field === undefined || value === undefined || holdsType(field, value)) return value;
   const wanted = field.items === "any" ? field.type : `${field.type} of ${field.items}`;
-  throw new TypeError(`The state field ${key} is of type ${wanted}, and was given ${inWords(value)}`);
+  throw new TypeError(`The state field ${key} is of type ${wanted}, and was given ${describeValue(value)}`);
 }
 
-function inWords(value: unknown): string {
+function describeValue(value: unknown): string {
   if (typeof value === "string") return "text";
   if (typeof value === "function") return "a function";
   if (typeof value !== "object" || value === null) return String(value);

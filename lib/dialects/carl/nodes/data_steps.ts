@@ -4,6 +4,7 @@ import { messageOf } from "../../../base/issues.ts";
 import { defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
 import { asText } from "../../../model/messages.ts";
+import { askPerson } from "../../../nodes/approval/answer.ts";
 import { orNull } from "../../../nodes/settings.ts";
 import { parseCondition } from "./condition.ts";
 import { layoutOf } from "./layout.ts";
@@ -154,13 +155,12 @@ export const chainHumanInputNode: NodeType<declared.ChainHumanInputSettings> = d
     outputMemoryKey: orNull(z.string(), "Where to keep the answer, in the namespace human_input"),
   },
   family: "person",
-  run: (context) => runStep(context, askPerson),
+  run: (context) => runStep(context, askForInput),
 });
 
-async function askPerson({ settings, ask }: StepContext<declared.ChainHumanInputSettings>): Promise<Work> {
-  const { prompt, timeout, outputMemoryKey: key } = settings;
-  const value = await ask({ prompt, timeout });
-  if (value === undefined) throw new Error("No answer came in time");
+async function askForInput(context: StepContext<declared.ChainHumanInputSettings>): Promise<Work> {
+  const { prompt, timeout, outputMemoryKey: key } = context.settings;
+  const { value } = await askPerson(context, { prompt, timeout }, { failOnTimeout: true });
   const work = { result: asText(value), tag: "HUMAN_INPUT", ...typeof value !== "string" && { data: value } };
   return key ? { ...work, memory: { operation: "write", namespace: HUMAN_NAMESPACE, key, value } } : work;
 }

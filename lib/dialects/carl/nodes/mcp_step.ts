@@ -1,5 +1,6 @@
 /** The MCP step. The connection is a service that `./mcp` provides, so this file needs no SDK. */
 import { z } from "zod";
+import { withTimeout } from "../../../base/async.ts";
 import type { Mapping } from "../../../base/mapping.ts";
 import { credentialIn } from "../../../base/secrets/credentials.ts";
 import { defineNodeType, type NodeType } from "../../../graph/node.ts";
@@ -8,7 +9,7 @@ import { orNull } from "../../../nodes/settings.ts";
 import { valueAt } from "./python.ts";
 import type { Scope, StepContext } from "./scope.ts";
 import type { ChainMcpSettings } from "./settings.gen.ts";
-import { CHAIN_STEP, referenceMap, runStep, stepCaption, within, type Work } from "./step.ts";
+import { CHAIN_STEP, referenceMap, runStep, stepCaption, type Work } from "./step.ts";
 import { resultOf } from "./tool_step.ts";
 
 /** A chain's step that calls a tool of an MCP server. The run must allow the server, with `mcp()` from `./mcp`. */
@@ -49,6 +50,6 @@ async function callServer(context: StepContext<ChainMcpSettings>, scope: Scope):
     if (!callMcp) throw notAllowed(server);
     return callMcp(server, toolName, args, abortSignal);
   };
-  const { text, data } = await within(timeout, (signal) => context.callTool(tool, call, { signal })) as McpReply;
+  const { text, data } = await withTimeout(timeout, (signal) => context.callTool(tool, call, { signal })) as McpReply;
   return { result: text, data: data ?? resultOf(text).data, tool: toolName, tag: `MCP: ${name}` };
 }

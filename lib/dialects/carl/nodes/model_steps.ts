@@ -1,10 +1,11 @@
 /** The steps that ask the model. */
 import { z } from "zod";
+import { withTimeout } from "../../../base/async.ts";
 import { sameData } from "../../../base/mapping.ts";
 import { defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
 import type { Message } from "../../../graph/state.ts";
-import { askModel, askStructured, type Prompt } from "../../../model/ask.ts";
+import { askModel, askStructured, type ModelCaller, type Prompt } from "../../../model/ask.ts";
 import { asText } from "../../../model/messages.ts";
 import { orNull } from "../../../nodes/settings.ts";
 import { withDefaults } from "../../../settings/build.ts";
@@ -13,7 +14,7 @@ import { INERT, LINE_SEARCH, LLM_CONFIG } from "../settings.ts";
 import { resultText } from "./python.ts";
 import type { Scope, StepContext } from "./scope.ts";
 import type { ChainLlmSettings, ChainStructuredOutputSettings, LineSearch, LlmConfig } from "./settings.gen.ts";
-import { CHAIN_STEP, referenceMap, referenceTo, runStep, within, type Work } from "./step.ts";
+import { CHAIN_STEP, referenceMap, referenceTo, runStep, type Work } from "./step.ts";
 
 const CALL_SETTINGS = {
   llmConfig: orNull(LLM_CONFIG, "Model settings for this step"),
@@ -76,7 +77,9 @@ let defaultConfig: LlmConfig | undefined;
 let defaultSearch: LineSearch | undefined;
 
 /** Step beats group beats chain, setting by setting. */
-function configOf({ name, settings, graph }: StepContext<CallSettings>): LlmConfig {
+function configOf(
+  { name, settings, graph }: Pick<StepContext<CallSettings>, "name" | "settings" | "graph">,
+): LlmConfig {
   const { defaultLlmConfig, stepGroups = [] } = graph.settings.chain ?? {};
   const defaults = defaultConfig ??= defaultsOf(LLM_CONFIG);
   const layers = [
@@ -91,8 +94,8 @@ function configOf({ name, settings, graph }: StepContext<CallSettings>): LlmConf
 
 /** Does work under a step's model settings: its model, attempts, time limit and token warning. */
 export async function withModel<T extends object>(
-  context: StepContext<CallSettings>,
-  work: (caller: StepContext, call: Call, config: LlmConfig) => Promise<T>,
+  context: Pick<StepContext<CallSettings>, "name" | "settings" | "graph" | "callModel">,
+  work: (caller: ModelCaller, call: Call, config: LlmConfig) => Promise<T>,
 ): Promise<T & Pick<Work, "warning">> {
   const config = configOf(context);
   const { retryMax = null, timeout = null } = context.settings;
@@ -104,9 +107,9 @@ export async function withModel<T extends object>(
     return reply;
   };
   const { model, temperature, maxTokens, tokenBudgetWarning } = config;
-  const done = await within(
+  const done = await withTimeout(
     timeout ?? config.timeout,
-    (signal) => work({ ...context, callModel }, { model, temperature, maxTokens, signal }, config),
+    (signal) => work({ callModel }, { model, temperature, maxTokens, signal }, config),
   );
   if (tokens < (tokenBudgetWarning ?? Infinity)) return done;
   return { ...done, warning: `The step used ${tokens} tokens, and token_budget_warning is ${tokenBudgetWarning}` };
@@ -174,7 +177,7 @@ const REVIEW = {
 };
 
 /** Has the model review its answer, and rewrite it until it approves or the revisions are spent. */
-async function revised(caller: StepContext, prompt: Prompt, first: string, config: LlmConfig): Promise<Work> {
+async function revised(caller: ModelCaller, prompt: Prompt, first: string, config: LlmConfig): Promise<Work> {
   const { selfCriticInstruction, selfCriticDisapproveFeedback: notes } = config;
   const request = sections(["", "Check that answer against the task. Approve it only if it does all that was asked."], [
     "",

@@ -82,7 +82,8 @@ async function supervise(context: StepContext<ChainSupervisorSettings>, scope: S
   const fills: Record<string, string> = { "{task}": task, "{agents}": names.join(", "), "{{": "{", "}}": "}" };
   const content = routingPrompt.replace(/\{\{|\}\}|\{task\}|\{agents\}/g, (field) => fills[field]!);
   // The step's own timeout is for the chain that it picks.
-  const routing = { ...context, settings: { ...context.settings, timeout: null } };
+  const { name, graph, callModel } = context;
+  const routing = { name, graph, callModel, settings: { ...context.settings, timeout: null } };
   const { text, warning } = await withModel(
     routing,
     (caller, call) => askModel(caller, { ...call, messages: [{ role: "user", content }] }),

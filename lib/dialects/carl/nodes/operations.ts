@@ -1,6 +1,6 @@
 /** What the operators, functions and methods of a condition do. None reaches a prototype. */
 import { isMapping, ownValue } from "../../../base/mapping.ts";
-import { isNumeric, numberIn } from "../../../base/verdict.ts";
+import { isNumeric, looselyEqual, numberIn } from "../../../base/verdict.ts";
 import { str, truthy } from "./python.ts";
 
 function kindOf(value: unknown): string {
@@ -18,14 +18,6 @@ function unfit(what: string, ...values: unknown[]): never {
   throw new TypeError(`${what} does not work on ${values.map(kindOf).join(" and ")}`);
 }
 
-function equal(a: unknown, b: unknown): boolean {
-  if (isNumeric(a) && isNumeric(b)) return Number(a) === Number(b);
-  if (!(Array.isArray(a) && Array.isArray(b)) && !(isMapping(a) && isMapping(b))) return (a ?? null) === (b ?? null);
-  const entries = Object.entries(a);
-  return entries.length === Object.keys(b).length &&
-    entries.every(([key, item]) => Object.hasOwn(b, key) && equal(item, (b as Record<string, unknown>)[key]));
-}
-
 function less(a: unknown, b: unknown): boolean {
   if (typeof a === "string" && typeof b === "string") return a < b;
   return isNumeric(a) && isNumeric(b) ? Number(a) < Number(b) : unfit("Ordering", a, b);
@@ -37,7 +29,7 @@ function itemsOf(value: unknown, what: string): unknown[] {
 }
 
 function within(item: unknown, holder: unknown): boolean {
-  if (typeof holder !== "string") return itemsOf(holder, "in").some((other) => equal(item, other));
+  if (typeof holder !== "string") return itemsOf(holder, "in").some((other) => looselyEqual(item, other));
   return typeof item === "string" ? holder.includes(item) : unfit("in", item, holder);
 }
 
@@ -54,12 +46,12 @@ function arithmetic(sign: string, compute: (a: number, b: number) => number): Bi
 const add = arithmetic("+", (a, b) => a + b);
 
 export const COMPARISONS: ReadonlyMap<string, Binary> = new Map<string, Binary>([
-  ["==", equal],
-  ["!=", (a, b) => !equal(a, b)],
+  ["==", looselyEqual],
+  ["!=", (a, b) => !looselyEqual(a, b)],
   ["<", less],
   [">", (a, b) => less(b, a)],
-  ["<=", (a, b) => less(a, b) || equal(a, b)],
-  [">=", (a, b) => less(b, a) || equal(a, b)],
+  ["<=", (a, b) => less(a, b) || looselyEqual(a, b)],
+  [">=", (a, b) => less(b, a) || looselyEqual(a, b)],
   ["in", within],
   ["not in", (a, b) => !within(a, b)],
   ["is", (a, b) => (a ?? null) === (b ?? null)],

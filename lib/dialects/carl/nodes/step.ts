@@ -1,6 +1,5 @@
 /** What every step of a chain has, and does around its own work: skipping, caching, metrics and looping. */
 import { z } from "zod";
-import { after, timeoutError } from "../../../base/async.ts";
 import { messageOf } from "../../../base/issues.ts";
 import type { Mapping } from "../../../base/mapping.ts";
 import type { Awaitable } from "../../../base/types.ts";
@@ -189,17 +188,4 @@ async function measured({ settings }: StepContext, output: ChainOutput): Promise
     }
   }
   return { ...output, metrics: Object.fromEntries(scores), ...warnings.length > 0 && { warning: warnings.join(". ") } };
-}
-
-/** Gives work a signal that aborts when its time is up. */
-export async function within<T>(seconds: number | null, work: (signal?: AbortSignal) => Promise<T>): Promise<T> {
-  if (seconds === null) return await work();
-  const controller = new AbortController();
-  const stop = (): void => controller.abort(timeoutError(`Timed out after ${seconds} s`));
-  const cancel = after(seconds * 1000, stop);
-  try {
-    return await work(controller.signal);
-  } finally {
-    cancel();
-  }
 }

@@ -4,13 +4,14 @@ import { numberIn } from "../../../base/verdict.ts";
 import { defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
 import { type Answered, runCalls, toolboxOf } from "../../../model/tool_loop.ts";
+import { withRetries } from "../../../nodes/retry.ts";
 import { orNull } from "../../../nodes/settings.ts";
 import type { ToolBinding } from "../../../settings/tool.ts";
 import { INERT } from "../settings.ts";
 import { parsedOrSame, resultText, truthy } from "./python.ts";
 import type { Scope, StepContext } from "./scope.ts";
 import type { ChainToolSettings } from "./settings.gen.ts";
-import { CHAIN_STEP, referenceMap, runStep, within, type Work } from "./step.ts";
+import { CHAIN_STEP, referenceMap, runStep, type Work } from "./step.ts";
 
 /** A chain's step that calls a tool, with arguments read from references. */
 export const chainToolNode: NodeType<ChainToolSettings, "toolName"> = defineNodeType({
@@ -51,13 +52,12 @@ type Context = StepContext<ChainToolSettings>;
 async function useTool(context: Context, scope: Scope): Promise<Work> {
   const { toolName, errorRecovery } = context.settings;
   const args = argumentsOf(context.settings, scope);
-  let answer = await attempt(context, toolName, args);
-  const timedOut = (): boolean => isTimeout(answer.thrown);
-  for (let retry = 0; answer.failed && !timedOut() && retry < (errorRecovery?.retryMax ?? 0); retry++) {
-    await context.sleep(errorRecovery!.retryDelay * 1000);
-    answer = await attempt(context, toolName, args);
-  }
-  const fallback = answer.failed && errorRecovery?.[timedOut() ? "onTimeout" : "onException"];
+  let { result: answer } = await withRetries(() => attempt(context, toolName, args), {
+    retries: errorRecovery?.retryMax ?? 0,
+    delayAfter: ({ failed, thrown }) => failed && !isTimeout(thrown) ? errorRecovery!.retryDelay * 1000 : undefined,
+    sleep: context.sleep,
+  });
+  const fallback = answer.failed && errorRecovery?.[isTimeout(answer.thrown) ? "onTimeout" : "onException"];
   if (fallback) answer = await attempt(context, fallback, args);
   const tool = answer.call.name;
   if (answer.failed) throw new Error(`The tool ${tool} failed: ${answer.text}`);
@@ -81,14 +81,8 @@ async function attempt(context: Context, binding: ToolBinding, args: unknown): P
       `The tool ${name} has none of the tags ${allowedToolTags.join(", ")}. List one in its tags property`,
     );
   }
-  let called = false;
-  // The time limit starts after any wait for approval.
-  const callTool: Context["callTool"] = (tool, call) => {
-    called = true;
-    return within(timeout, (signal) => context.callTool(tool, call, { signal }));
-  };
-  const [answer] = await runCalls({ ...context, callTool }, [{ id: context.name, name, args }], { toolbox });
-  if (!called) throw new Error(answer!.text);
+  const [answer] = await runCalls(context, [{ id: context.name, name, args }], { toolbox, timeout });
+  if (answer!.failed && !("thrown" in answer!)) throw new Error(answer!.text);
   return answer!;
 }
 

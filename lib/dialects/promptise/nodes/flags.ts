@@ -8,13 +8,12 @@ import { hasFlag } from "../../../graph/flags.ts";
 import type { GraphNode } from "../../../graph/node.ts";
 import type { Snapshot } from "../../../graph/snapshot.ts";
 import { fieldChangedBy, type Message } from "../../../graph/state.ts";
-import { denialIn, isDeniedByPerson } from "../../../nodes/approval/denial.ts";
+import { DenialError, isDeniedByPerson } from "../../../nodes/approval/denial.ts";
 import type { FlaggedCall, FlaggedOutcome } from "../../../nodes/flagged.ts";
+import { backoff, withRetries } from "../../../nodes/retry.ts";
 
 const CACHED_STEPS = 128;
-const UNBUDGETED_ATTEMPTS = 3;
-const FIRST_WAIT_MS = 500;
-const MAX_WAIT_MS = 8000;
+const DEFAULT_ATTEMPTS = 3;
 const MAX_UNSUMMARIZED = 1000;
 const SUMMARIZE =
   "Shorten the text that follows. Keep its conclusions, names and figures. Reply with the short text only.";
@@ -38,7 +37,7 @@ async function uncached(call: FlaggedCall): Promise<NodeOutcome> {
   let state = isolated ? call.state.pick([...NOT_CONTEXT, ...inputKeysOf(node)]) : call.state;
   if (hasFlag(node, "no_history")) state = withoutHistory(state, turn?.messages ?? 0);
   // Older files flag a retry node as well.
-  let outcome = await (hasFlag(node, "retryable") && !node.type.retries ? attempts(call, state) : call.run(state));
+  let outcome = await (hasFlag(node, "retryable") && !node.type.retries ? runRetrying(call, state) : call.run(state));
   if (isolated) outcome = { ...outcome, delta: onlyOutputs(node, outcome) };
   return hasFlag(node, "summarize_output") ? await summarized(call, outcome) : outcome;
 }
@@ -75,22 +74,19 @@ function onlyOutputs({ name, settings }: GraphNode, { delta = NONE }: NodeOutcom
   return [delta].flat().map((part) => Object.fromEntries(Object.entries(part).filter(isReturned)));
 }
 
-async function attempts({ node, run, sleep, isInterrupted }: FlaggedCall, state: Snapshot): Promise<NodeOutcome> {
-  const most = node.settings.maxIterations ?? UNBUDGETED_ATTEMPTS;
-  let notes: State | undefined;
-  for (let attempt = 1;; attempt++) {
-    let error: string;
-    try {
-      const outcome = await run(state, notes);
-      if (outcome.error === undefined || isDeniedByPerson(outcome) || attempt >= most) return outcome;
-      error = outcome.error;
-    } catch (thrown) {
-      if (attempt >= most || denialIn(thrown) || isInterrupted()) throw thrown;
-      error = messageOf(thrown);
-    }
-    await sleep(Math.min(FIRST_WAIT_MS * 2 ** (attempt - 1), MAX_WAIT_MS));
-    notes = { _retry_attempt: attempt, _retry_error: error };
-  }
+async function runRetrying({ node, run, sleep }: FlaggedCall, state: Snapshot): Promise<NodeOutcome> {
+  type Attempt = NodeOutcome & { readonly thrown?: unknown };
+  const { result } = await withRetries<Attempt>((retry, failed) => {
+    const notes = failed && { _retry_attempt: retry, _retry_error: failed.error };
+    return run(state, notes).catch((thrown) => ({ error: messageOf(thrown), thrown }));
+  }, {
+    retries: (node.settings.maxIterations ?? DEFAULT_ATTEMPTS) - 1,
+    delayAfter: (it, retry) =>
+      it.error === undefined || isDeniedByPerson(it) || it.thrown instanceof DenialError ? undefined : backoff(retry),
+    sleep,
+  });
+  if ("thrown" in result) throw result.thrown;
+  return result;
 }
 
 async function summarized(call: FlaggedCall, outcome: NodeOutcome): Promise<NodeOutcome> {

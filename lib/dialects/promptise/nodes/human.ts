@@ -5,7 +5,7 @@ import type { State } from "../../../base/types.ts";
 import type { NodeContext, NodeOutcome } from "../../../graph/context.ts";
 import { type BaseSettings, defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { asText } from "../../../model/messages.ts";
-import { readApproval } from "../../../nodes/approval/answer.ts";
+import { askPerson } from "../../../nodes/approval/answer.ts";
 import { conversationOf, lastText } from "./conversation.ts";
 import { reviewHuman } from "./review.ts";
 import type { HumanSettings } from "./settings.gen.ts";
@@ -37,8 +37,7 @@ async function runHuman(context: NodeContext<HumanSettings & BaseSettings>): Pro
   const prompt = promptTemplate
     ? fill(promptTemplate, state)
     : [lastText(conversationOf(context).messages), instructions || "Do you approve?"].filter(Boolean).join("\n\n");
-  const answer = await context.ask({ prompt, timeout });
-  const approved = readApproval(answer) === true;
+  const { value: answer, approved } = await askPerson(context, { prompt, timeout });
   const timedOut = answer === undefined;
   const output = { approved, answer: answer ?? null, timed_out: timedOut };
   const onNo = timedOut ? settings.onTimeout : settings.onDeny;

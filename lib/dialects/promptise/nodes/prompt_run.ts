@@ -1,7 +1,7 @@
 /** What every prompt type does in one step: one model call, then its tool calls or its answer. */
 import { suggest } from "../../../base/issues.ts";
-import { isMapping, type Mapping, ownValue } from "../../../base/mapping.ts";
-import { END, type State } from "../../../base/types.ts";
+import { isMapping, type Mapping } from "../../../base/mapping.ts";
+import type { State } from "../../../base/types.ts";
 import type { NodeContext, NodeOutcome } from "../../../graph/context.ts";
 import { type Edge, ROUTE_KEYS } from "../../../graph/edge.ts";
 import type { BaseSettings } from "../../../graph/node.ts";
@@ -10,6 +10,7 @@ import { jsonIn } from "../../../model/json.ts";
 import { asText } from "../../../model/messages.ts";
 import { checkSchema, jsonSchemaOf } from "../../../model/schema.ts";
 import { describeTools, type Toolbox, toolboxOf, toolRound } from "../../../model/tool_loop.ts";
+import { markedRoute, namedRoute } from "../../../nodes/output_route.ts";
 import { compactionOf, viewOf } from "./compaction.ts";
 import { conversationOf, observed, said, withSystem } from "./conversation.ts";
 import { failedChecks } from "./guard.ts";
@@ -116,12 +117,10 @@ function isForFailure(condition: Edge["condition"]): boolean {
     (condition?.kind === "error" || condition?.kind === "guard_failed" || condition?.kind === "denied");
 }
 
+/** The transition that the model chose. Unlike the runner's routing by output, this comes before the node's edges. */
 function transitionFor(output: Mapping, { transitions }: BaseSettings): string | undefined {
-  const keys = Object.keys(transitions);
-  const marked = keys.find((key) => ownValue(output, key) === true || ownValue(output, key) === key);
-  if (marked !== undefined) return transitions[marked];
-  const named = ROUTE_KEYS.map((key) => output[key]).find((value) => typeof value === "string");
-  return named === END ? END : keys.includes(named!) ? transitions[named!] : undefined;
+  return markedRoute(output, transitions, (value, key) => value === true || value === key) ??
+    namedRoute(output, transitions, () => null);
 }
 
 /** Turns the model's answer into the node's output, changes and route. */

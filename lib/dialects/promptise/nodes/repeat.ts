@@ -1,9 +1,10 @@
 import { z } from "zod";
 import type { State } from "../../../base/types.ts";
-import type { NodeContext, NodeOutcome } from "../../../graph/context.ts";
+import type { NestedOutcome, NodeContext, NodeOutcome } from "../../../graph/context.ts";
 import { defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
 import { failureOf, runTurn } from "../../../nodes/nested.ts";
+import { backoff, withRetries } from "../../../nodes/retry.ts";
 import type { LoopSettings, RetrySettings } from "./settings.gen.ts";
 import type { StopCondition } from "./signatures.ts";
 
@@ -55,24 +56,21 @@ async function runLoop(context: NodeContext<LoopSettings>): Promise<NodeOutcome>
   return { output: state.loop_result ?? null, delta };
 }
 
-const MAX_WAIT_SECONDS = 8;
-
 async function runRetry(context: NodeContext<RetrySettings>): Promise<NodeOutcome> {
   const { wrappedNode, maxRetries, backoffFactor } = context.settings;
   const delta: State[] = [];
-  let { state } = context;
-  for (let retries = 0;; retries++) {
+  const { result, attempts } = await withRetries<NestedOutcome>(async (retry, failed) => {
+    const notes = failed ? [{ _retry_attempt: retry, _retry_error: failed.error, _retry_node: wrappedNode.name }] : [];
     // An attempt goes on from the last good round, so a failed model call repeats no tool call.
-    const turn = await runTurn(context, wrappedNode, state);
-    delta.push(...turn.delta);
-    if (turn.error === undefined) return { ...turn, delta };
-    if (turn.denial) return { delta, ...failureOf(wrappedNode, turn) };
-    if (retries === maxRetries) {
-      return { delta, ...failureOf(wrappedNode, turn, ` on attempt ${retries + 1}, its last`) };
-    }
-    const note = { _retry_attempt: retries + 1, _retry_error: turn.error, _retry_node: wrappedNode.name };
-    delta.push(note);
-    state = context.apply(turn.state, note);
-    await context.sleep(Math.min(backoffFactor * 2 ** retries, MAX_WAIT_SECONDS) * 1000);
-  }
+    const turn = await runTurn(context, wrappedNode, failed ? context.apply(failed.state, notes) : context.state);
+    delta.push(...notes, ...turn.delta);
+    return turn;
+  }, {
+    retries: maxRetries,
+    delayAfter: ({ error, denial }, retry) =>
+      error === undefined || denial ? undefined : backoff(retry, backoffFactor * 1000),
+    sleep: context.sleep,
+  });
+  if (result.error === undefined) return { ...result, delta };
+  return { delta, ...failureOf(wrappedNode, result, result.denial ? "" : ` on attempt ${attempts}, its last`) };
 }

@@ -5,12 +5,10 @@ import { verdictAt } from "../../../graph/edge.ts";
 import { type BaseSettings, defineNodeType, type NodeType } from "../../../graph/node.ts";
 import type { WiredNode } from "../../../graph/wiring.ts";
 import { asText } from "../../../model/messages.ts";
-import { readApproval } from "../../../nodes/approval/answer.ts";
+import { askPerson, readApproval } from "../../../nodes/approval/answer.ts";
 import { readField, SHOWS_DENIAL, STD, writing } from "./base.ts";
 import { labelOf } from "./predict.ts";
 import type { StdInterruptSettings } from "./settings.gen.ts";
-
-const MAX_ASKS = 3;
 
 /**
  * Asks a person. Writes the answer to the field that `out` names, and `verdict`. Its output has `denied` and
@@ -54,7 +52,7 @@ function routesEveryAnswer(
 }
 
 async function runInterrupt(context: NodeContext<StdInterruptSettings & BaseSettings>): Promise<NodeOutcome> {
-  const { prompt, show, expects, verdicts, out, interruptPayload, timeout, onTimeout } = context.settings;
+  const { prompt, show, verdicts, out, interruptPayload, timeout, onTimeout } = context.settings;
   const isMenu = verdicts.some((verdict) => approvalIn(verdict) === undefined);
   const shown = show.map((field) => `${field}:\n${asText(readField(context.state, field))}`);
   const question = {
@@ -62,18 +60,15 @@ async function runInterrupt(context: NodeContext<StdInterruptSettings & BaseSett
     ...Object.keys(interruptPayload).length > 0 && { payload: interruptPayload },
     timeout,
   };
-  for (let asks = 1;; asks++) {
-    const given = await context.ask(question);
-    if (given === undefined) {
-      if (onTimeout === "fail") throw new Error(`No answer came within ${timeout} seconds`);
-      return { output: { denied: false, timed_out: true } };
-    }
-    const { answer, verdict, denied, unclear } = decide(given, { expects, verdicts });
+  const { value } = await askPerson(context, question, {
+    failOnTimeout: onTimeout === "fail",
     // A slip in typing a choice should not end the run.
-    if (unclear && isMenu && asks < MAX_ASKS) continue;
-    const output = { answer, verdict, denied, timed_out: false };
-    return { ...writing(context, { [out]: answer, verdict }), output, denial: denied ? { by: "person" } : undefined };
-  }
+    isUnclear: (value) => isMenu && decide(value, context.settings).unclear,
+  });
+  if (value === undefined) return { output: { denied: false, timed_out: true } };
+  const { answer, verdict, denied } = decide(value, context.settings);
+  const output = { answer, verdict, denied, timed_out: false };
+  return { ...writing(context, { [out]: answer, verdict }), output, denial: denied ? { by: "person" } : undefined };
 }
 
 /** What an answer means. One that is `unclear` is a denial. */
