@@ -1,20 +1,22 @@
 /** Asserts that a graph comes back from each format as it went in. */
 import { AssertionError } from "node:assert";
-import { formatPath, messageOf } from "../base/issues.ts";
+import { isDeepStrictEqual } from "node:util";
+import { formatPath, messageOf, type Path } from "../base/issues.ts";
 import type { Mapping } from "../base/mapping.ts";
 import { outlineOf } from "../codec/save.ts";
 import type { Format } from "../dialects/all.ts";
-import type { Graph } from "../graph/graph.ts";
+import type { Component } from "../graph/component.ts";
+import { Graph } from "../graph/graph.ts";
+import type { GraphNode } from "../graph/node.ts";
 import type { GraphIoOptions } from "../io/options.ts";
 import { stringifyGraph } from "../io/save.ts";
 import { stringifyResult } from "../results/write.ts";
 import type { RunOptions, RunResult } from "../runner/options.ts";
 import { runGraph } from "../runner/run.ts";
+import { findSettings } from "../settings/find.ts";
 import { parseText } from "../syntax/text.ts";
 import { changesBetween } from "../workbench/diff.ts";
-import { type Copy, courseOf, makeCopy, type Original } from "./copy.ts";
-import { copyInFreshProcess } from "./fresh_process.ts";
-import { liveDifferences } from "./live_values.ts";
+import { type Copy, copyInFreshProcess, makeCopy, type Original, traceOf } from "./copy.ts";
 
 /** The options of {@linkcode assertRoundTrip}: those of saving and loading, and what else to try. */
 export interface RoundTripOptions extends GraphIoOptions {
@@ -33,6 +35,7 @@ export interface RoundTripOptions extends GraphIoOptions {
 }
 
 const MAX_SHOWN = 20;
+const LIVE_KINDS = ["encoded", "node", "graph", "component"] as const;
 
 /**
  * Saves a graph in each format, loads it, and fails with each node and setting that came back different.
@@ -47,24 +50,19 @@ export async function assertRoundTrip(graph: Graph, options: RoundTripOptions = 
   // Everything is saved before the run, which may change what functions have captured.
   const texts: string[] = [];
   for (const format of formats) texts.push(await save(format));
-  const document = parseText(await save("json")).value as Mapping;
+  const document = await save("json");
   const { catalog } = outlineOf(graph, () => null);
   const result = run && await firstRun(graph, { tools: io.tools, secrets: io.secrets, attach: io.attach, ...run });
   const replay = result && await stringifyResult(result);
 
+  const changes = (before: string, after: string): string[] =>
+    changesBetween(parseText(before).value as Mapping, parseText(after).value as Mapping, catalog).map(({ text }) =>
+      text
+    );
   const compare = (where: string, original: Original, copy: Copy): void => {
-    const changes = (before: Mapping, after: string): string[] =>
-      changesBetween(before, parseText(after).value as Mapping, catalog).map(({ text }) => text);
     failIfAny(`The graph came back different from ${where}`, changes(document, copy.document));
-    if (copy.text !== original.text) {
-      failIfAny(`The copy from ${where} saves as other bytes`, [firstChange(original.text, copy.text)]);
-    }
-    if (result) {
-      failIfAny(
-        `The copy from ${where} ran differently`,
-        changes(parseText(courseOf(result)).value as Mapping, copy.course!),
-      );
-    }
+    failIfAny(`The copy from ${where} saves as other bytes`, firstChange(original.text, copy.text));
+    if (result) failIfAny(`The copy from ${where} ran differently`, changes(traceOf(result), copy.trace!));
   };
   for (const [index, format] of formats.entries()) {
     const original: Original = { text: texts[index]!, format, replay, maxSteps: run?.maxSteps };
@@ -79,7 +77,7 @@ export async function assertRoundTrip(graph: Graph, options: RoundTripOptions = 
   }
 }
 
-/** Two runs that fail alike, say for want of a model, would show nothing. */
+/** The original must succeed: two runs that both fail, say with no model, would be equal and prove nothing. */
 async function firstRun(graph: Graph, options: RunOptions): Promise<RunResult> {
   const result = await orFail("The graph itself cannot run", () => runGraph(graph, options));
   const { node, message } = result.error ?? {};
@@ -101,8 +99,42 @@ function failIfAny(headline: string, details: readonly string[]): void {
   throw new AssertionError({ message: [`${headline}:`, ...details.slice(0, MAX_SHOWN), ...more].join("\n  ") });
 }
 
-function firstChange(before: string, after: string): string {
+function firstChange(before: string, after: string): string[] {
+  if (before === after) return [];
   const [was, now] = [before.split("\n"), after.split("\n")];
   const index = was.findIndex((line, index) => line !== now[index]);
-  return `line ${index + 1}: ${JSON.stringify(was[index])} -> ${JSON.stringify(now[index] ?? "")}`;
+  return [`line ${index + 1}: ${JSON.stringify(was[index])} -> ${JSON.stringify(now[index] ?? "")}`];
+}
+
+/** The encoded settings that differ in memory. A lossy `encode` gives the same document twice, and shows only here. */
+function liveDifferences(before: unknown, after: unknown, path: Path = []): Path[] {
+  if (before instanceof Graph) {
+    const { nodes } = after as Graph;
+    return [...before.nodes].flatMap(([name, node]) =>
+      liveDifferences(node, nodes.get(name), [...path, "nodes", name])
+    );
+  }
+  const [original, copy] = [before, after] as [GraphNode | Component, GraphNode | Component];
+  const copies = new Map(
+    findSettings(copy.type.fields, copy.settings, LIVE_KINDS).map((it) => [formatPath(it.path), it.value]),
+  );
+  return findSettings(original.type.fields, original.given, LIVE_KINDS).flatMap(({ shape, value, path: below }) => {
+    const copied = copies.get(formatPath(below));
+    if (copied === undefined) return [];
+    if (shape.kind !== "encoded") return liveDifferences(value, copied, [...path, ...below]);
+    return isAlike(value, copied, new Set()) ? [] : [[...path, ...below]];
+  });
+}
+
+/** Deep equality, except that a function which `decode` makes anew stands for the one that it replaces. */
+function isAlike(before: unknown, after: unknown, seen: Set<unknown>): boolean {
+  if (typeof before === "function") return typeof after === "function";
+  if (isDeepStrictEqual(before, after) || seen.has(before)) return true;
+  const isRecord = (value: unknown): value is Mapping =>
+    /Object|Array/.test(Object.prototype.toString.call(value).slice(8));
+  if (!isRecord(before) || !isRecord(after) || before.constructor !== after.constructor) return false;
+  seen.add(before);
+  return [...new Set([...Object.keys(before), ...Object.keys(after)])].every((key) =>
+    isAlike(before[key], after[key], seen)
+  );
 }

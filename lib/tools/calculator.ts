@@ -1,3 +1,4 @@
+/** Evaluates arithmetic by the rules of Python, without `eval`. */
 import { suggest } from "../base/issues.ts";
 
 /** Whole numbers are bigints, so that no digit of a large product is wrong. */
@@ -10,25 +11,18 @@ const CONSTANTS = new Map([["pi", Math.PI], ["e", Math.E], ["tau", 2 * Math.PI]]
 const PRECEDENCE = new Map([["+", 1], ["-", 1], ["*", 2], ["/", 2], ["//", 2], ["%", 2], ["**", 4]]);
 const SIGN_PRECEDENCE = 3;
 
-interface MathFunction {
-  readonly most: number;
-  readonly apply: (first: Value, ...rest: Value[]) => Value;
-}
-
-function unary(apply: (value: Value) => Value): MathFunction {
-  return { most: 1, apply };
-}
+type MathFunction = readonly [maxArgs: number, apply: (first: Value, ...rest: Value[]) => Value];
 
 const FUNCTIONS = new Map<string, MathFunction>([
   ...(["sqrt", "sin", "cos", "tan", "asin", "acos", "atan", "log2", "log10", "exp"] as const)
-    .map((name): [string, MathFunction] => [name, unary((x) => Math[name](Number(x)))]),
-  ["abs", unary((x) => x < 0 ? -x : x)],
-  ["floor", unary((x) => typeof x === "bigint" ? x : BigInt(Math.floor(x)))],
-  ["ceil", unary((x) => typeof x === "bigint" ? x : BigInt(Math.ceil(x)))],
-  ["min", { most: Infinity, apply: (...all) => all.reduce((a, b) => b < a ? b : a) }],
-  ["max", { most: Infinity, apply: (...all) => all.reduce((a, b) => b > a ? b : a) }],
-  ["log", { most: 2, apply: log }],
-  ["round", { most: 2, apply: round }],
+    .map((name): [string, MathFunction] => [name, [1, (x) => Math[name](Number(x))]]),
+  ["abs", [1, (x) => x < 0 ? -x : x]],
+  ["floor", [1, (x) => typeof x === "bigint" ? x : BigInt(Math.floor(x))]],
+  ["ceil", [1, (x) => typeof x === "bigint" ? x : BigInt(Math.ceil(x))]],
+  ["min", [Infinity, (...all) => all.reduce((a, b) => b < a ? b : a)]],
+  ["max", [Infinity, (...all) => all.reduce((a, b) => b > a ? b : a)]],
+  ["log", [2, log]],
+  ["round", [2, round]],
 ]);
 
 function log(x: Value, base?: Value): number {
@@ -60,7 +54,7 @@ function operate(operator: string, left: Value, right: Value): Value {
   }
   const exact = typeof left === "bigint" && typeof right === "bigint" &&
     !(operator === "/" && left % right !== 0n) && !(operator === "**" && right < 0);
-  // Both are of one kind, and the operators below work alike on either.
+  // Both are bigints or both are numbers. The cast only quiets the compiler: the operators work on either.
   const [a, b] = (exact ? [left, right] : [Number(left), Number(right)]) as [number, number];
   if (operator === "+") return a + b;
   if (operator === "-") return a - b;
@@ -78,86 +72,56 @@ function finite(value: Value, what: string): Value {
   throw new RangeError(`The result of ${what} is not a finite real number`);
 }
 
-class Calculation {
-  readonly #tokens: RegExpExecArray[];
-  #next = 0;
+/** The value of an arithmetic expression. A whole number too large for a JSON number is given as its digits. */
+export function calculate(text: string): number | string {
+  if (text.length > MAX_CHARS) throw new RangeError(`An expression can have at most ${MAX_CHARS} characters`);
+  const tokens = [...text.matchAll(TOKEN)];
+  const peek = (): string => tokens[0]?.[0] ?? "";
+  const accept = (token: string): boolean => peek() === token && Boolean(tokens.shift());
 
-  constructor(expression: string) {
-    this.#tokens = [...expression.matchAll(TOKEN)];
+  function unexpected(wanted: string): never {
+    if (!tokens[0]) throw new SyntaxError(`Expected ${wanted} at the end`);
+    const hint = { "^": ". Write ** for a power", ",": ". Write numbers without commas" }[peek()] ?? "";
+    throw new SyntaxError(`Expected ${wanted} at character ${tokens[0].index + 1}, not ${peek()}${hint}`);
   }
 
-  result(): Value {
-    const value = this.#expression(0);
-    if (this.#peek() !== "") throw this.#unexpected("an operator");
-    return value;
-  }
-
-  #peek(): string {
-    return this.#tokens[this.#next]?.[0] ?? "";
-  }
-
-  #accept(token: string): boolean {
-    if (this.#peek() !== token) return false;
-    this.#next++;
-    return true;
-  }
-
-  #unexpected(wanted: string): SyntaxError {
-    const token = this.#tokens[this.#next];
-    if (token === undefined) return new SyntaxError(`Expected ${wanted} at the end`);
-    const hint = { "^": ". Write ** for a power", ",": ". Write numbers without commas" }[token[0]] ?? "";
-    return new SyntaxError(`Expected ${wanted} at character ${token.index + 1}, not ${token[0]}${hint}`);
-  }
-
-  /** Reads operators that bind tighter than `floor`. */
-  #expression(floor: number): Value {
-    let value = this.#operand();
-    for (;;) {
-      const operator = this.#peek();
-      const precedence = PRECEDENCE.get(operator) ?? 0;
-      if (precedence <= floor) return value;
-      this.#next++;
-      const right = this.#expression(operator === "**" ? SIGN_PRECEDENCE : precedence);
+  /** Reads the operators that bind tighter than `minPrecedence`. */
+  function expression(minPrecedence = 0): Value {
+    let value = operand();
+    while ((PRECEDENCE.get(peek()) ?? 0) > minPrecedence) {
+      const [operator] = tokens.shift()!;
+      const right = expression(operator === "**" ? SIGN_PRECEDENCE : PRECEDENCE.get(operator));
       value = finite(operate(operator, value, right), operator);
     }
-  }
-
-  #operand(): Value {
-    if (this.#accept("-")) return -this.#expression(SIGN_PRECEDENCE);
-    if (this.#accept("+")) return this.#expression(SIGN_PRECEDENCE);
-    if (this.#accept("(")) return this.#closed(this.#expression(0));
-    const token = this.#peek();
-    if (!/^(\w|\.\d)/.test(token)) throw this.#unexpected("a number");
-    this.#next++;
-    if (/^[\d.]/.test(token)) {
-      const digits = token.replaceAll("_", "");
-      return finite(/^\d+$/.test(digits) ? BigInt(digits) : Number(digits), token);
-    }
-    return CONSTANTS.get(token) ?? this.#call(token);
-  }
-
-  #call(name: string): Value {
-    const known = FUNCTIONS.get(name);
-    if (known === undefined) {
-      throw new SyntaxError(`Unknown name ${name}${suggest(name, [...FUNCTIONS.keys(), ...CONSTANTS.keys()])}`);
-    }
-    if (!this.#accept("(")) throw this.#unexpected("(");
-    const args: [Value, ...Value[]] = [this.#expression(0)];
-    while (this.#accept(",")) args.push(this.#expression(0));
-    if (args.length > known.most) throw new SyntaxError(`Too many arguments for ${name}(): it takes ${known.most}`);
-    return finite(known.apply(...this.#closed(args)), `${name}()`);
-  }
-
-  #closed<T>(value: T): T {
-    if (!this.#accept(")")) throw this.#unexpected(")");
     return value;
   }
-}
 
-/** The value of an arithmetic expression. A whole number too large for a JSON number is given as its digits. */
-export function calculate(expression: string): number | string {
-  if (expression.length > MAX_CHARS) throw new RangeError(`An expression can have at most ${MAX_CHARS} characters`);
-  const value = new Calculation(expression).result();
+  function operand(): Value {
+    if (accept("-")) return -expression(SIGN_PRECEDENCE);
+    if (accept("+")) return expression(SIGN_PRECEDENCE);
+    if (accept("(")) {
+      const value = expression();
+      return accept(")") ? value : unexpected(")");
+    }
+    const [token] = /^(\w|\.\d)/.test(peek()) ? tokens.shift()! : unexpected("a number");
+    if (!/^[\d.]/.test(token)) return CONSTANTS.get(token) ?? call(token);
+    const digits = token.replaceAll("_", "");
+    return finite(/^\d+$/.test(digits) ? BigInt(digits) : Number(digits), token);
+  }
+
+  function call(name: string): Value {
+    const [maxArgs = 0, apply] = FUNCTIONS.get(name) ?? [];
+    if (!apply) {
+      throw new SyntaxError(`Unknown name ${name}${suggest(name, [...FUNCTIONS.keys(), ...CONSTANTS.keys()])}`);
+    }
+    const args: [Value, ...Value[]] = accept("(") ? [expression()] : unexpected("(");
+    while (accept(",")) args.push(expression());
+    if (args.length > maxArgs) throw new SyntaxError(`Too many arguments for ${name}(): it takes ${maxArgs}`);
+    return accept(")") ? finite(apply(...args), `${name}()`) : unexpected(")");
+  }
+
+  const value = expression();
+  if (tokens.length > 0) unexpected("an operator");
   if (typeof value === "bigint" && !Number.isSafeInteger(Number(value))) return String(value);
   return Number(value) + 0; // Never -0.
 }

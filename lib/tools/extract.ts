@@ -1,21 +1,17 @@
+/** Finds the main text of a web page. */
 import { runInNewContext } from "node:vm";
 import { Readability } from "@mozilla/readability";
 import { compile } from "html-to-text";
 import { DOMParser } from "linkedom/worker";
 
-interface Page {
-  readonly title: string;
-  readonly text: string;
-}
-
 const MAX_MS_PER_METHOD = 5000;
-const MIN_MAIN = 500;
-const UNREAD = ["head", "title", "nav", "img", "svg", "template", "select", "button", "[hidden]"];
+const MIN_MAIN_CHARS = 500;
+const SKIPPED = ["head", "title", "nav", "img", "svg", "template", "select", "button", "[hidden]"];
 
 const convert: (html: string) => string = compile({
   wordwrap: false,
   selectors: [
-    ...UNREAD.map((selector) => ({ selector, format: "skip" })),
+    ...SKIPPED.map((selector) => ({ selector, format: "skip" })),
     ...[1, 2, 3, 4, 5, 6].map((n) => ({ selector: `h${n}`, options: { uppercase: false, leadingLineBreaks: 2 } })),
     { selector: "a", options: { ignoreHref: true } },
     { selector: "tr", format: "block", options: { leadingLineBreaks: 1, trailingLineBreaks: 1 } },
@@ -39,7 +35,7 @@ function within<T>(deadline: number, work: () => T): T | undefined {
 }
 
 /** The title and main text of a page, or all of its text when no main part can be found by `deadline`. */
-export function extractPage(html: string, deadline: number): Page {
+export function extractPage(html: string, deadline: number): { title: string; text: string } {
   let title = "";
   const article = within((performance.now() + deadline) / 2, () => {
     const document = new DOMParser().parseFromString(html, "text/html");
@@ -48,8 +44,8 @@ export function extractPage(html: string, deadline: number): Page {
     if (!/<body[\s>]/i.test(html)) return undefined;
     // Where the page marks its own main part, menus and dialogs outside it cannot be mistaken for it.
     const main = document.querySelector("main:not([hidden])");
-    if (main?.textContent.trim().length > MIN_MAIN) document.body.replaceChildren(main);
-    const found = new Readability(document).parse();
+    if (main?.textContent.trim().length > MIN_MAIN_CHARS) document.body.replaceChildren(main);
+    const found = new Readability(document as never).parse();
     return { title: found?.title || title, text: toText(found?.content ?? "") };
   });
   if (article?.text) return article;

@@ -1,20 +1,48 @@
+/** The file tools, which stay inside one folder. */
 import { Buffer } from "node:buffer";
-import { createReadStream, type Stats, statSync } from "node:fs";
+import { createReadStream, realpathSync, type Stats, statSync } from "node:fs";
 import { appendFile, mkdir } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { dirname, join, relative, resolve, sep } from "node:path";
 import { buffer } from "node:stream/consumers";
+import { fileURLToPath } from "node:url";
 import { z } from "zod";
-import { walkInside } from "../base/files/confine.ts";
+import { isHidden, isInside, realPathInside, walkInside } from "../base/files/confine.ts";
 import { explainingFileErrors } from "../base/files/paths.ts";
 import { replaceFile } from "../base/files/replace.ts";
 import { decodeText } from "../base/files/text.ts";
-import type { Root } from "./root.ts";
 import { defineTool, limit, refused } from "./tool.ts";
 import type { FileEntry, StandardTools } from "./types.ts";
 
 const MAX_ENTRIES = 500;
 const MAX_VISITED = 100_000;
 const PATH = z.string().describe("Relative to the working folder");
+
+/** The folder that the user named, `null` for none, or `undefined` for the working folder. */
+type Root = string | URL | null | undefined;
+
+/** A folder that nobody chose is often a project or a home, whose hidden files hold keys. */
+function hides(root: Root, realRoot: string, real: string): boolean {
+  return root === undefined && isHidden(relative(realRoot, real));
+}
+
+/** Refuses a path that the tools may not use. `shown` is the path from the root, which is all that a model sees. */
+function locate(root: Root, path: string): { realRoot: string; real: string; shown: string } {
+  const noRoot = (problem: string): Error => refused(problem, "root", "To name one");
+  if (root === null) throw noRoot("The file tools have no folder");
+  const folder = resolve(root instanceof URL ? fileURLToPath(root) : root ?? ".");
+  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) throw noRoot(`There is no folder ${folder}`);
+  const realRoot = realpathSync(folder);
+  const wanted = resolve(folder, path);
+  // The names are checked first, so that an error never tells what exists outside.
+  const base = [folder, realRoot].find((base) => isInside(base, wanted));
+  const real = base && realPathInside(realRoot, wanted);
+  if (!base || !real) {
+    const problem = `The path ${path} leads outside the folder of the file tools, or through a broken link`;
+    throw refused(problem, "root", "To use another folder");
+  }
+  if (hides(root, realRoot, real)) throw noRoot(`The path ${path} is hidden, and no folder was named`);
+  return { realRoot, real, shown: relative(base, wanted).replaceAll(sep, "/") || "." };
+}
 
 /** Opening a pipe or a device could wait for ever. */
 function requireFile(stats: Stats, path: string): void {
@@ -25,10 +53,10 @@ function requireFile(stats: Stats, path: string): void {
 export function fileRead(root: Root): StandardTools["std.file_read"] {
   return defineTool("Read a text file.", {
     path: PATH,
-    max_bytes: limit("Bytes to read", { least: 1, usual: 1_000_000, most: 1_000_000 }),
+    max_bytes: limit("Bytes to read", { min: 1, fallback: 1_000_000, max: 1_000_000 }),
   }, ({ path, max_bytes }, signal) =>
     explainingFileErrors(`read ${path}`, async () => {
-      const { real, shown } = root.locate(path);
+      const { real, shown } = locate(root, path);
       requireFile(statSync(real), path);
       const bytes = await buffer(createReadStream(real, { end: max_bytes, signal })); // One more, to see a cut.
       const truncated = bytes.length > max_bytes;
@@ -44,18 +72,18 @@ export function fileList(root: Root): StandardTools["std.file_list"] {
     pattern: z.string().min(1).max(256).default("*").describe("A glob, such as *.md, or **/*.md for subfolders too"),
   }, ({ path, pattern }, signal) =>
     explainingFileErrors(`list ${path}`, async () => {
-      const { realRoot, real: start, shown } = root.locate(path);
+      const { realRoot, real: start, shown } = locate(root, path);
       const { default: picomatch } = await import("picomatch");
       const matches = picomatch(pattern, { dot: true, noextglob: true, nonegate: true, posix: true });
       const depth = pattern.includes("**") ? Infinity : pattern.split("/").length;
       const enter = (name: string): boolean =>
-        name.split("/").length < depth && !root.hides(realRoot, join(start, name));
+        name.split("/").length < depth && !hides(root, realRoot, join(start, name));
       const entries: FileEntry[] = [];
       let visited = 0;
       let truncated = false;
       for await (const { name, real, isFolder } of walkInside(realRoot, start, enter)) {
         signal?.throwIfAborted();
-        const listed = real !== undefined && matches(name) && !root.hides(realRoot, real);
+        const listed = real !== undefined && matches(name) && !hides(root, realRoot, real);
         truncated = ++visited > MAX_VISITED || (listed && entries.length === MAX_ENTRIES);
         if (truncated) break;
         if (listed) entries.push({ name, is_dir: isFolder, size: isFolder ? 0 : statSync(real).size });
@@ -72,7 +100,7 @@ export function fileWrite(root: Root, allowed: boolean): StandardTools["std.file
   }, ({ path, content, append }) =>
     explainingFileErrors(`write ${path}`, async () => {
       if (!allowed) throw refused("Writing files is not allowed", "allowWrite");
-      const { real, shown } = root.locate(path);
+      const { real, shown } = locate(root, path);
       const old = statSync(real, { throwIfNoEntry: false });
       if (old !== undefined) requireFile(old, path);
       await mkdir(dirname(real), { recursive: true });

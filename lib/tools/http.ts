@@ -1,3 +1,4 @@
+/** An HTTP client that connects only to addresses that it has checked, also after a redirect. */
 import { Buffer } from "node:buffer";
 import { lookup } from "node:dns/promises";
 import { type IncomingMessage, request as requestHttp } from "node:http";
@@ -7,8 +8,9 @@ import { pipeline, type Readable, type Transform } from "node:stream";
 import { connect as connectTls } from "node:tls";
 import { MIMEType } from "node:util";
 import { constants, createBrotliDecompress, createUnzip } from "node:zlib";
+import ipaddr from "ipaddr.js";
+import { after } from "../base/async.ts";
 import { messageOf } from "../base/issues.ts";
-import { isPublicAddress } from "./address.ts";
 import { refused } from "./tool.ts";
 
 /** Which hosts may be reached, and how their names are looked up. */
@@ -25,7 +27,7 @@ interface Hop {
   readonly body?: string | undefined;
 }
 
-export interface WebRequest extends Hop {
+interface WebRequest extends Hop {
   /** For the whole exchange: lookups, redirects and the body. */
   readonly timeoutMs: number;
   /** Counted after decompression. */
@@ -45,10 +47,25 @@ export interface WebResponse {
 }
 
 const MAX_REDIRECTS = 10;
-const REDIRECTS = [301, 302, 303, 307, 308];
+const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
 /** Any other header may hold a credential, under a name that only its server knows. */
 const HARMLESS_HEADERS = ["accept", "accept-language", "content-type", "range", "user-agent"];
-const USUAL_HEADERS = { "accept": "*/*", "accept-encoding": "gzip, br", "user-agent": "Graphkeep" };
+const DEFAULT_HEADERS = { "accept": "*/*", "accept-encoding": "gzip, br", "user-agent": "Graphkeep" };
+const GLOBAL_IPV6 = ipaddr.parseCIDR("2000::/3");
+/** An IPv6-only network reaches every IPv4 host through this prefix, so the IPv4 address inside decides. */
+const NAT64 = ipaddr.parseCIDR("64:ff9b::/96");
+
+/** Whether an IP address belongs to the public internet. Text that is no address does not. */
+export function isPublicAddress(text: string): boolean {
+  if (ipaddr.IPv4.isValidFourPartDecimal(text)) return ipaddr.IPv4.parse(text).range() === "unicast";
+  // ipaddr.js takes the obsolete form ::1.2.3.4 for a mapped address.
+  if (!ipaddr.IPv6.isValid(text) || /^::\d+\./.test(text)) return false;
+  const address = ipaddr.IPv6.parse(text);
+  if (address.isIPv4MappedAddress() || address.match(NAT64)) {
+    return isPublicAddress(address.toByteArray().slice(12).join("."));
+  }
+  return address.match(GLOBAL_IPV6) && address.range() === "unicast";
+}
 
 export function parseWebUrl(text: string, base?: URL): URL {
   const url = URL.canParse(text, base) ? new URL(text, base) : undefined;
@@ -68,37 +85,35 @@ export function portOf(url: URL): number {
 /** Sends a request and follows its redirects, checking the address of each. Any status is an answer. */
 export async function send(request: WebRequest, network: Network): Promise<WebResponse> {
   request.signal?.throwIfAborted();
-  const { host } = request.url;
-  const over = new AbortController();
-  const late = `No complete answer from ${host} within ${request.timeoutMs / 1000} s`;
-  const timer = setTimeout(() => over.abort(new Error(late)), request.timeoutMs);
-  request.signal?.addEventListener("abort", () => over.abort(request.signal?.reason), { signal: over.signal });
+  const done = new AbortController();
+  const late = `No complete answer from ${request.url.host} within ${request.timeoutMs / 1000} s`;
+  const cancelTimer = after(request.timeoutMs, () => done.abort(new Error(late)));
+  request.signal?.addEventListener("abort", () => done.abort(request.signal?.reason), { signal: done.signal });
   try {
     return await new Promise((resolve, reject) => {
-      over.signal.addEventListener("abort", () => reject(over.signal.reason)); // A lookup cannot be cancelled.
-      follow({ ...request, signal: over.signal }, network).then(resolve, reject);
+      done.signal.addEventListener("abort", () => reject(done.signal.reason)); // A lookup cannot be cancelled.
+      follow({ ...request, signal: done.signal }, network).then(resolve, reject);
     });
   } finally {
-    clearTimeout(timer);
-    over.abort();
+    cancelTimer();
+    done.abort();
   }
 }
 
 async function follow(request: WebRequest & { signal: AbortSignal }, network: Network): Promise<WebResponse> {
   let hop: Hop = request;
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-    const addresses = await checkedAddresses(hop.url, network);
+    const { url } = hop;
+    const addresses = await checkedAddresses(url, network);
     request.signal.throwIfAborted();
-    const response = await open(hop, addresses, request.signal).catch(failed(`Cannot reach ${hop.url.host}`));
+    const response = await open(hop, addresses, request.signal).catch(failed(`Cannot reach ${url.host}`));
     try {
       const { statusCode = 0, headers: { location } } = response;
-      if (location === undefined || !REDIRECTS.includes(statusCode)) {
-        return await read(response, hop.url, request.maxBytes).catch(
-          failed(`Cannot read the reply of ${hop.url.host}`),
-        );
+      if (location === undefined || !REDIRECT_STATUSES.includes(statusCode)) {
+        return await read(response, url, request.maxBytes).catch(failed(`Cannot read the reply of ${url.host}`));
       }
       // Headers arrive as Latin-1, and servers put UTF-8 in this one.
-      hop = redirected(hop, statusCode, parseWebUrl(Buffer.from(location, "latin1").toString(), hop.url));
+      hop = redirected(hop, statusCode, parseWebUrl(Buffer.from(location, "latin1").toString(), url));
     } finally {
       response.destroy();
     }
@@ -140,7 +155,7 @@ function connect(url: URL, addresses: readonly string[]): Socket {
 function open(hop: Hop, addresses: readonly string[], signal: AbortSignal): Promise<IncomingMessage> {
   const { url, method, body } = hop;
   const length = body === undefined ? {} : { "content-length": Buffer.byteLength(body) };
-  const headers = { ...USUAL_HEADERS, ...hop.headers, ...length, host: url.host };
+  const headers = { ...DEFAULT_HEADERS, ...hop.headers, ...length, host: url.host };
   return new Promise((resolve, reject) => {
     const request = url.protocol === "http:" ? requestHttp : requestHttps;
     // Any agent, even a new one, would follow the proxy variables of the environment on Deno.
@@ -184,13 +199,22 @@ async function read(response: IncomingMessage, url: URL, maxBytes: number): Prom
     if ((size += chunk.length) > maxBytes) break;
   }
   const type = parseMediaType(response.headers["content-type"]);
-  const { decodeBody } = await import("./charset.ts");
   return {
     url: Object.assign(new URL(url), { username: "", password: "" }).href,
     status: response.statusCode ?? 0,
     headers: Object.fromEntries(Object.entries(response.headers).map(([name, all]) => [name, [all].flat().join(", ")])),
     mediaType: type?.essence ?? "",
-    text: decodeBody(Buffer.concat(chunks, Math.min(size, maxBytes)), type),
+    text: await decodeBody(Buffer.concat(chunks, Math.min(size, maxBytes)), type),
     truncated: size > maxBytes,
   };
+}
+
+/** Decodes by the byte order mark, else the header's charset, else an HTML `<meta>` tag, else as UTF-8. */
+async function decodeBody(bytes: Uint8Array, type: MIMEType | undefined): Promise<string> {
+  const encoding = (await import("html-encoding-sniffer")).default(bytes, {
+    xml: type !== undefined && type.essence !== "text/html",
+    transportLayerEncodingLabel: type?.params.get("charset") ?? undefined,
+    defaultEncoding: "UTF-8",
+  });
+  return (await import("@exodus/bytes/encoding.js")).legacyHookDecode(bytes, encoding);
 }

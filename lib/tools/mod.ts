@@ -15,34 +15,14 @@
 import { z } from "zod";
 import { calculate } from "./calculator.ts";
 import { fileList, fileRead, fileWrite } from "./files.ts";
-import { type Network, portOf } from "./http.ts";
-import { Root } from "./root.ts";
+import { portOf } from "./http.ts";
 import { runInSandbox } from "./sandbox/sandbox.ts";
-import { webSearch } from "./search.ts";
 import { defineTool, limit, refused } from "./tool.ts";
-import type { StandardTools } from "./types.ts";
-import { fetchPage, httpRequest } from "./web.ts";
+import type { StandardTools, StandardToolsOptions } from "./types.ts";
+import { fetchPage, httpRequest, webSearch } from "./web.ts";
 
-export type { StandardTool, ToolCallOptions } from "./tool.ts";
-export type { FileEntry, SearchResult, StandardTools } from "./types.ts";
-
-/** What the standard tools may reach and do. */
-export interface StandardToolsOptions {
-  /** The folder of the file tools, or `null` for none. Default: the working folder, without its hidden files. */
-  readonly root?: string | URL | null | undefined;
-  /** The SearXNG server that `std.web_search` asks. It may have a private address. */
-  readonly searxngUrl?: string | URL | undefined;
-  /** Lets the web tools reach loopback and private addresses: all, or those of each listed `host` or `host:port`. */
-  readonly allowPrivateNetwork?: boolean | readonly string[] | undefined;
-  /** Turns on `std.file_write`. */
-  readonly allowWrite?: boolean | undefined;
-  /** Lets `std.http_request` use methods other than GET. */
-  readonly allowPost?: boolean | undefined;
-  /** Turns on `std.js_exec`. */
-  readonly allowExec?: boolean | undefined;
-  /** Gives the IP addresses of a host name, in place of the system's resolver. */
-  readonly resolve?: ((hostname: string) => Promise<readonly string[]>) | undefined;
-}
+export type { FileEntry, SearchResult, StandardTool, StandardTools } from "./types.ts";
+export type { StandardToolsOptions, ToolCallOptions } from "./types.ts";
 
 /**
  * Makes the standard tools. All eight are always there, so any graph loads; one that is not allowed says so when it
@@ -52,8 +32,11 @@ export interface StandardToolsOptions {
  * @returns The tools by name, for the `tools` option.
  */
 export function standardTools(options: StandardToolsOptions = {}): StandardTools {
-  const root = new Root(options.root);
-  const network = networkOf(options);
+  const { root, resolve, allowPrivateNetwork: allowed } = options;
+  const hosts = Array.isArray(allowed) ? allowed.map((host) => host.toLowerCase()) : [];
+  const allowsPrivate = (url: URL): boolean =>
+    allowed === true || hosts.includes(url.hostname) || hosts.includes(`${url.hostname}:${portOf(url)}`);
+  const network = { allowsPrivate, resolve };
   return {
     "std.calculator": calculator(),
     "std.web_search": webSearch(network, options.searxngUrl),
@@ -66,13 +49,6 @@ export function standardTools(options: StandardToolsOptions = {}): StandardTools
   };
 }
 
-function networkOf({ allowPrivateNetwork: allowed, resolve }: StandardToolsOptions): Network {
-  const hosts = Array.isArray(allowed) ? allowed.map((host) => host.toLowerCase()) : [];
-  const allowsPrivate = (url: URL): boolean =>
-    allowed === true || hosts.includes(url.hostname) || hosts.includes(`${url.hostname}:${portOf(url)}`);
-  return { allowsPrivate, resolve };
-}
-
 function calculator(): StandardTools["std.calculator"] {
   const description = "Evaluate arithmetic. Operators: + - * / // % **. Constants: pi e tau. Functions: abs round " +
     "min max sqrt sin cos tan asin acos atan (in radians) log log2 log10 exp floor ceil.";
@@ -82,7 +58,7 @@ function calculator(): StandardTools["std.calculator"] {
 function jsExec(allowed: boolean): StandardTools["std.js_exec"] {
   return defineTool("Run JavaScript with no access to files or the network. Print results with console.log.", {
     code: z.string().describe("The body of an async function"),
-    timeout_s: limit("Seconds that it may run", { least: 1, usual: 30, most: 120 }),
+    timeout_s: limit("Seconds that it may run", { min: 1, fallback: 30, max: 120 }),
   }, async ({ code, timeout_s }, signal) => {
     if (!allowed) throw refused("Running code is not allowed", "allowExec");
     const { stdout, stderr, ...end } = await runInSandbox(code, { timeoutMs: timeout_s * 1000, signal });

@@ -1,4 +1,39 @@
-import type { StandardTool } from "./tool.ts";
+/** The public types of the standard tools. */
+import type { ZodType } from "../base/library_types.ts";
+
+/** What the standard tools may reach and do. */
+export interface StandardToolsOptions {
+  /** The folder of the file tools, or `null` for none. Default: the working folder, without its hidden files. */
+  readonly root?: string | URL | null | undefined;
+  /** The SearXNG server that `std.web_search` asks. It may have a private address. */
+  readonly searxngUrl?: string | URL | undefined;
+  /** Lets the web tools reach loopback and private addresses: all, or those of each listed `host` or `host:port`. */
+  readonly allowPrivateNetwork?: boolean | readonly string[] | undefined;
+  /** Turns on `std.file_write`. */
+  readonly allowWrite?: boolean | undefined;
+  /** Lets `std.http_request` use methods other than GET. */
+  readonly allowPost?: boolean | undefined;
+  /** Turns on `std.js_exec`. */
+  readonly allowExec?: boolean | undefined;
+  /** Gives the IP addresses of a host name, in place of the system's resolver. */
+  readonly resolve?: ((hostname: string) => Promise<readonly string[]>) | undefined;
+}
+
+/** What a caller may pass to a tool beside its arguments. */
+export interface ToolCallOptions {
+  /** Stops the call. */
+  readonly abortSignal?: AbortSignal | undefined;
+}
+
+/** A tool in the shape that the AI SDK takes. */
+export interface StandardTool<Input, Output> {
+  /** What the model is told about the tool. */
+  readonly description: string;
+  /** Its arguments. */
+  readonly inputSchema: ZodType<Input>;
+  /** Checks the arguments and runs the tool. */
+  readonly execute: (args: Input, options?: ToolCallOptions) => Promise<Output>;
+}
 
 /** One result of `std.web_search`. */
 export interface SearchResult {

@@ -1,8 +1,9 @@
+/** The web tools: search, pages and plain HTTP. */
 import { z } from "zod";
-import { type Network, parseWebUrl, send } from "./http.ts";
+import { type Network, parseWebUrl, send, type WebResponse } from "./http.ts";
 import { clip } from "./sandbox/output.ts";
-import { defineTool, limit, refused, TIMEOUT } from "./tool.ts";
-import type { StandardTools } from "./types.ts";
+import { defineTool, limit, refused } from "./tool.ts";
+import type { SearchResult, StandardTools } from "./types.ts";
 
 const MAX_PAGE_BYTES = 5_000_000;
 const MAX_RESPONSE_CHARS = 262_144;
@@ -13,11 +14,12 @@ const METHOD_OVERRIDE = /^x-(http-)?method(-override)?$/;
 const TEXT_TYPE = /^$|^text\/|[/+](json|x-ndjson|xml|yaml|x-yaml|toml|javascript)$/;
 
 const URL_ARGUMENT = z.string().describe("An http or https URL");
+const TIMEOUT = limit("Seconds to wait", { min: 0.1, fallback: 30, max: 120 });
 
 export function fetchPage(network: Network): StandardTools["std.fetch_page"] {
   return defineTool("Fetch a web page and give its title and main text.", {
     url: URL_ARGUMENT,
-    max_chars: limit("Characters of text to give", { least: 1, usual: 20_000, most: 100_000 }),
+    max_chars: limit("Characters of text to give", { min: 1, fallback: 20_000, max: 100_000 }),
     timeout_s: TIMEOUT,
   }, async (args, signal) => {
     const timeoutMs = args.timeout_s * 1000;
@@ -81,5 +83,68 @@ export function httpRequest(network: Network, allowPost: boolean): StandardTools
       url: reply.url,
       truncated: reply.truncated || reply.text.length > MAX_RESPONSE_CHARS,
     };
+  });
+}
+
+const MAX_SEARCH_PAGES = 3;
+/** A shorter page is taken to be the last. */
+const FULL_PAGE = 10;
+
+const TEXT = z.string().catch("");
+const SEARCH_REPLY = z.object({
+  results: z.array(z.object({ title: TEXT, url: TEXT, content: TEXT })),
+  unresponsive_engines: z.array(z.array(z.string())).catch([]),
+});
+
+function parseEndpoint(endpoint: string | URL): URL {
+  const url = URL.parse(endpoint);
+  if (!url || !/^https?:$/.test(url.protocol)) {
+    throw refused("The SearXNG address must start with http:// or https://", "searxngUrl", "To correct it");
+  }
+  return Object.assign(url, { pathname: url.pathname.replace(/(\/search)?\/*$/, "/search") });
+}
+
+function parseReply({ status, text }: WebResponse, host: string): z.output<typeof SEARCH_REPLY> {
+  const server = `The SearXNG server at ${host}`;
+  if (status === 403) throw new Error(`${server} refuses JSON. Add json to search.formats in its settings.yml`);
+  if (status === 429) throw new Error(`${server} is limiting requests. Wait, or turn off its server.limiter setting`);
+  if (status !== 200) throw new Error(`${server} answered with status ${status}`);
+  try {
+    return SEARCH_REPLY.parse(JSON.parse(text));
+  } catch {
+    throw refused(`The server at ${host} did not answer as SearXNG does`, "searxngUrl", "To name another server");
+  }
+}
+
+export function webSearch(network: Network, searxngUrl: string | URL | undefined): StandardTools["std.web_search"] {
+  const endpoint = searxngUrl === undefined ? undefined : parseEndpoint(searxngUrl);
+  // The user named this server, so it may be private. Where it redirects to may not.
+  const allowsPrivate = (url: URL): boolean => url.origin === endpoint?.origin || network.allowsPrivate(url);
+  return defineTool("Search the web. Gives the title, URL and a snippet of each result.", {
+    query: z.string().regex(/\S/, "Give something to search for"),
+    max_results: limit("Results to give", { min: 1, fallback: 5, max: 25 }),
+  }, async ({ query, max_results }, signal) => {
+    if (endpoint === undefined) throw refused("Web search needs a SearXNG server", "searxngUrl", "To give its URL");
+    // To SearXNG, a word that starts with one of these picks an engine, a language or a timeout, or redirects.
+    const q = query.replace(/(?<!\S)[!:<]\S+/g, '"$&"');
+    const found = new Map<string, SearchResult>();
+    for (let page = 1; page <= MAX_SEARCH_PAGES && found.size < max_results; page++) {
+      const url = new URL(endpoint);
+      for (const [name, value] of Object.entries({ q, format: "json", pageno: page })) {
+        url.searchParams.set(name, String(value));
+      }
+      const request = { url, method: "GET", headers: {}, timeoutMs: 30_000, maxBytes: MAX_PAGE_BYTES, signal };
+      const reply = parseReply(await send(request, { ...network, allowsPrivate }), url.host);
+      for (const { title, url, content } of reply.results) {
+        if (url !== "" && !found.has(url)) found.set(url, { title, url, snippet: content });
+      }
+      // SearXNG answers 200 even when every engine failed.
+      if (found.size === 0 && reply.unresponsive_engines.length > 0) {
+        const engines = reply.unresponsive_engines.map((failure) => failure.join(": ")).join(", ");
+        throw new Error(`The search found nothing, and these engines failed: ${engines}`);
+      }
+      if (reply.results.length < FULL_PAGE) break;
+    }
+    return { query, results: [...found.values()].slice(0, max_results) };
   });
 }

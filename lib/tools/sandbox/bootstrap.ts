@@ -29,7 +29,7 @@ for (const name of ["caches", "localStorage", "Worker"]) delete globalThis[name]
 // Models write whole scripts, which end in module.exports or test require.main.
 Object.defineProperty(globalThis, "module", { value: require.main = { exports: {} } });
 
-// The exit code is the verdict on a program, and its own checks count.
+// Callers judge a program by its exit code, so a failed console.assert must change that.
 const { assert } = console;
 console.assert = (holds, ...words) => {
   if (!holds) process.exitCode = 1;
@@ -66,7 +66,7 @@ function receive({ id, value, error }) {
   error === undefined ? resolve(value) : reject(new Error(error));
 }
 const call = (name, args = {}) => new Promise((resolve, reject) => {
-  let bytes = new TextEncoder().encode(marker + JSON.stringify({ id: ++calls, name, args }) + "\n");
+  let bytes = new TextEncoder().encode(marker + JSON.stringify({ id: ++calls, name, args }) + marker);
   if (waiting.size === 0) parentPort.on("message", receive);
   waiting.set(calls, { resolve, reject });
   while (bytes.length > 0) bytes = bytes.subarray(Deno.stdout.writeSync(bytes));
@@ -85,7 +85,7 @@ function asModule(source: string): string {
   return `data:text/javascript;base64,${btoa(source)}`;
 }
 
-/** Stays responsive while the code spins, so it can watch the memory of the whole process and outlive no host. */
+/** The main thread. Even while the code is busy, it can watch the memory, and exit when the host closes its input. */
 const SUPERVISOR = String.raw`
 import { Worker } from "node:worker_threads";
 
@@ -118,6 +118,6 @@ stop(1);
 
 /**
  * The main module of the subprocess. Its input is JSON lines: `{ code, marker, toolNames, memoryMb }`, then one
- * `{ id, value }` or `{ id, error }` for each tool call. It prints a call as the marker and `{ id, name, args }`.
+ * `{ id, value }` or `{ id, error }` for each tool call. It prints a call as `{ id, name, args }` between markers.
  */
 export const BOOTSTRAP: string = asModule(SUPERVISOR);

@@ -1,77 +1,26 @@
-/** The first `most` UTF-16 units of `text`, without half of a character at the end. */
-export function clip(text: string, most: number): string {
-  return text.length <= most ? text : text.slice(0, most).replace(/[\uD800-\uDBFF]$/, "");
+/** The first `maxLength` UTF-16 units of `text`, without half of a character at the end. */
+export function clip(text: string, maxLength: number): string {
+  return text.length <= maxLength ? text : text.slice(0, maxLength).replace(/[\uD800-\uDBFF]$/, "");
 }
 
-/** Keeps the start of a stream of text and drops the rest. */
-export class CappedText {
-  text = "";
-  truncated = false;
-  readonly #most: number;
-
-  constructor(most: number) {
-    this.#most = most;
+/**
+ * Splits a stream of bytes at each `marker`, into pieces of text. A piece that `isLast` is followed by a marker. The
+ * text between two markers may come in several pieces, so that none has to be held in memory whole.
+ */
+export async function* splitAt(
+  stream: AsyncIterable<Uint8Array>,
+  marker: string,
+): AsyncGenerator<{ text: string; isLast: boolean }> {
+  const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+  let held = "";
+  for await (const bytes of stream) {
+    const pieces = (held + decoder.decode(bytes, { stream: true })).split(marker);
+    const rest = pieces.pop()!;
+    for (const text of pieces) yield { text, isLast: true };
+    // The end may be the start of a marker, so it waits for the next chunk.
+    const text = clip(rest, Math.max(0, rest.length - marker.length));
+    held = rest.slice(text.length);
+    yield { text, isLast: false };
   }
-
-  add(more: string): void {
-    if (this.truncated) return;
-    const room = this.#most - this.text.length;
-    this.truncated = more.length > room;
-    this.text += clip(more, room);
-  }
-}
-
-/** Separates what the code printed from its tool calls, each of which runs from `marker` to the end of the line. */
-export class CallSplitter {
-  readonly #marker: string;
-  readonly #onText: (text: string) => void;
-  readonly #onCall: (call: string) => void;
-  /** Printed text that may be the start of a marker. */
-  #held = "";
-  #call: string | undefined;
-
-  constructor(marker: string, onText: (text: string) => void, onCall: (call: string) => void) {
-    this.#marker = marker;
-    this.#onText = onText;
-    this.#onCall = onCall;
-  }
-
-  /** How much of an unfinished call is in memory. */
-  get callLength(): number {
-    return this.#call?.length ?? 0;
-  }
-
-  add(chunk: string): void {
-    let rest = this.#held + chunk;
-    this.#held = "";
-    while (rest !== "") rest = this.#call === undefined ? this.#readText(rest) : this.#readCall(rest);
-  }
-
-  end(): void {
-    this.#onText(this.#held);
-  }
-
-  #readText(text: string): string {
-    const start = text.indexOf(this.#marker);
-    if (start >= 0) {
-      this.#onText(text.slice(0, start));
-      this.#call = "";
-      return text.slice(start + this.#marker.length);
-    }
-    const safe = clip(text, Math.max(0, text.length - this.#marker.length));
-    this.#onText(safe);
-    this.#held = text.slice(safe.length);
-    return "";
-  }
-
-  #readCall(text: string): string {
-    const end = text.indexOf("\n");
-    if (end < 0) {
-      this.#call += text;
-      return "";
-    }
-    this.#onCall(this.#call + text.slice(0, end));
-    this.#call = undefined;
-    return text.slice(end + 1);
-  }
+  yield { text: held, isLast: false };
 }

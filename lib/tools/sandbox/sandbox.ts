@@ -1,6 +1,6 @@
-import { MAX_TIMER_MS } from "../../base/async.ts";
+import { after } from "../../base/async.ts";
 import { messageOf } from "../../base/issues.ts";
-import { CallSplitter, CappedText } from "./output.ts";
+import { clip, splitAt } from "./output.ts";
 import { spawnSandbox } from "./spawn.ts";
 
 /** A function that the code may call. Arguments and results travel as JSON. `signal` fires when the code has ended. */
@@ -48,22 +48,26 @@ export async function runInSandbox(code: string, options: SandboxOptions): Promi
   signal?.throwIfAborted();
   const child = await spawnSandbox(memoryMb);
   const ended = new AbortController();
-  const stdout = new CappedText(maxOutputChars);
-  const stderr = new CappedText(maxOutputChars);
+  // Printed text, such as a fetched page, cannot guess the marker, so it cannot pass for a tool call.
+  const marker = crypto.randomUUID();
+  const printed = { stdout: "", stderr: "" };
   let timedOut = false;
   let stopped = false;
   let calls = 0;
 
+  function print(stream: keyof typeof printed, text: string): void {
+    if (printed[stream].length <= maxOutputChars) printed[stream] += text;
+  }
+
   function stop(why = ""): void {
     if (stopped) return;
     stopped = true;
-    stderr.add(why);
+    print("stderr", why);
     child.kill();
   }
 
-  async function answer(line: string): Promise<void> {
-    if (stopped) return;
-    const { id, name, args } = JSON.parse(line);
+  async function answer(call: string): Promise<void> {
+    const { id, name, args } = JSON.parse(call);
     let reply: string;
     try {
       if (++calls > maxToolCalls) throw new Error(`The code went over its limit of ${maxToolCalls} tool calls`);
@@ -75,41 +79,34 @@ export async function runInSandbox(code: string, options: SandboxOptions): Promi
     child.write(`${reply}\n`);
   }
 
-  // Printed text, such as a fetched page, cannot guess the marker, so it cannot pass for a call.
-  const marker = crypto.randomUUID();
-  const splitter = new CallSplitter(
-    marker,
-    (text) => stdout.add(text),
-    (line) => answer(line).catch(() => stop("The code sent a malformed tool call\n")),
-  );
-  const reading = Promise.all([
-    readText(child.stdout, (text) => {
-      if (splitter.callLength <= MAX_CALL_CHARS) splitter.add(text);
-      else stop(`A tool call is longer than ${MAX_CALL_CHARS} characters\n`);
-    }),
-    readText(child.stderr, (text) => stderr.add(text)),
-  ]);
-  child.write(`${JSON.stringify({ code, marker, toolNames: Object.keys(tools), memoryMb })}\n`);
+  /** Printed text and tool calls take turns, with a marker between them. */
+  async function read(stream: keyof typeof printed): Promise<void> {
+    let call: string | undefined;
+    for await (const { text, isLast } of splitAt(child[stream], marker)) {
+      if (call === undefined) print(stream, text);
+      else if (call.length > MAX_CALL_CHARS) stop(`A tool call is longer than ${MAX_CALL_CHARS} characters\n`);
+      else call += text;
+      if (!isLast) continue;
+      if (call !== undefined && !stopped) answer(call).catch(() => stop("The code sent a malformed tool call\n"));
+      call = call === undefined ? "" : undefined;
+    }
+  }
 
-  const timer = setTimeout(() => {
+  child.write(`${JSON.stringify({ code, marker, toolNames: Object.keys(tools), memoryMb })}\n`);
+  const cancelTimer = after(timeoutMs, () => {
     timedOut = true;
     stop();
-  }, Math.min(timeoutMs, MAX_TIMER_MS));
+  });
   signal?.addEventListener("abort", () => stop(), { signal: ended.signal });
   if (signal?.aborted) stop();
   try {
-    const [status] = await Promise.all([child.exitCode, reading]);
+    const [status] = await Promise.all([child.exitCode, read("stdout"), read("stderr")]);
     signal?.throwIfAborted();
-    splitter.end();
-    const truncated = stdout.truncated || stderr.truncated;
-    return { stdout: stdout.text, stderr: stderr.text, exitCode: stopped ? -1 : status, timedOut, truncated };
+    const [stdout, stderr] = [clip(printed.stdout, maxOutputChars), clip(printed.stderr, maxOutputChars)];
+    const truncated = stdout !== printed.stdout || stderr !== printed.stderr;
+    return { stdout, stderr, exitCode: stopped ? -1 : status, timedOut, truncated };
   } finally {
-    clearTimeout(timer);
+    cancelTimer();
     ended.abort();
   }
-}
-
-async function readText(stream: AsyncIterable<Uint8Array>, onText: (text: string) => void): Promise<void> {
-  const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
-  for await (const bytes of stream) onText(decoder.decode(bytes, { stream: true }));
 }

@@ -4,8 +4,8 @@ import { delimiter, isAbsolute, join } from "node:path";
 import process from "node:process";
 import { BOOTSTRAP } from "./bootstrap.ts";
 
-/** The running bootstrap. */
-export interface Subprocess {
+/** The subprocess that runs the bootstrap program. */
+interface Subprocess {
   readonly stdout: AsyncIterable<Uint8Array>;
   readonly stderr: AsyncIterable<Uint8Array>;
   /** Settles when the process has ended, with -1 if a signal ended it. */

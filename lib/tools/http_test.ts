@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { isPublicAddress } from "./address.ts";
+import { isPublicAddress } from "./http.ts";
 
 Deno.test("isPublicAddress() accepts the public internet alone", { permissions: "none" }, () => {
   const inward = `0.0.0.0 0.1.2.3 10.0.0.1 100.64.0.1 127.0.0.1 127.255.0.9 169.254.1.1 172.16.0.1 172.31.255.255
