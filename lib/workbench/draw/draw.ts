@@ -1,8 +1,8 @@
-import { explain, type Reason, refusal, warn } from "../../base/issues.ts";
+import { issueOf, refusal, warn } from "../../base/issues.ts";
 import { type GraphSource, wiringOf } from "../source.ts";
 import type { DrawOptions } from "../types.ts";
 import { printMermaid } from "./mermaid.ts";
-import { type Look, sceneOf, scenesIn } from "./scene.ts";
+import { sceneOf, scenesIn } from "./scene.ts";
 import { graphName } from "./wording.ts";
 
 const CHOICES = { format: ["mermaid", "svg"], direction: ["down", "right"], theme: ["auto", "light", "dark"] };
@@ -22,19 +22,15 @@ export async function draw(source: GraphSource, options: DrawOptions): Promise<s
   }
   const wiring = await wiringOf(source, options);
   const scene = sceneOf(wiring, result ? [result] : []);
-  const title = graphName(wiring);
-  const look: Look = { title, direction, theme, showsRun: result !== undefined };
+  const look = { title: graphName(wiring), direction, theme, showsRun: result !== undefined };
   if (format === "svg") return (await import("./svg.ts")).printSvg(scene, look);
 
   const text = printMermaid(scene, look);
   const arrows = scenesIn(scene).reduce((count, { arrows }) => count + arrows.length, 0);
   if (arrows > MERMAID_LIMITS.arrows || text.length > MERMAID_LIMITS.characters) {
-    const reason: Reason = [
-      `Mermaid renders at most ${MERMAID_LIMITS.arrows} arrows and ${MERMAID_LIMITS.characters} ` +
-      "characters by default, and this has more",
-      "Raise its maxEdges and maxTextSize, or draw an SVG",
-    ];
-    warn([{ code: "limit", path: [], ...explain(reason) }], options);
+    const problem = `Mermaid renders at most ${MERMAID_LIMITS.arrows} arrows and ${MERMAID_LIMITS.characters} ` +
+      "characters by default, and this has more";
+    warn([issueOf("limit", [], [problem, "Raise its maxEdges and maxTextSize, or draw an SVG"])], options);
   }
   return text;
 }

@@ -15,7 +15,7 @@ export function routeLoops(
   labelSize: (arrow: Arrow) => Size | undefined,
 ): PlacedArrow[] {
   const placed = new Map(boxes.map((box) => [box.box, box]));
-  const taken: Rectangle[] = [...boxes, ...arrows.flatMap(footprint)];
+  const occupied: Rectangle[] = [...boxes, ...arrows.flatMap(footprint)];
   const span = ({ from, to }: Arrow): number => placed.get(from)!.y - placed.get(to)!.y;
   const [leaving, entering] = [new Set(loops.map(({ from }) => from)), new Set(loops.map(({ to }) => to))];
 
@@ -37,7 +37,7 @@ export function routeLoops(
     const back = approach(placed.get(arrow.to)!, side, false);
     const [start, end] = [out.at(-1)!, back.at(-1)!];
     const edgeOf = (top: number, bottom: number): number =>
-      taken.reduce(
+      occupied.reduce(
         (edge, { x, y, width, height }) =>
           y + height / 2 >= top && y - height / 2 <= bottom ? Math.max(edge, side * x + width / 2) : edge,
         Math.max(side * start.x, side * end.x),
@@ -57,20 +57,16 @@ export function routeLoops(
   return loops.toSorted((a, b) => span(a) - span(b)).map((arrow) => {
     const [right, left] = [route(arrow, 1), route(arrow, -1)];
     const best = left.cost < right.cost - 1 ? left : right;
-    taken.push(...footprint(best));
+    occupied.push(...footprint(best));
     return best;
   });
 }
 
+/** The rectangles that an arrow and its label cover. */
 function footprint({ points, label }: PlacedArrow): Rectangle[] {
   const stretches = points.slice(1).map(({ x, y }, index) => {
-    const before = points[index]!;
-    return {
-      x: (x + before.x) / 2,
-      y: (y + before.y) / 2,
-      width: Math.abs(x - before.x),
-      height: Math.abs(y - before.y),
-    };
+    const [width, height] = [x - points[index]!.x, y - points[index]!.y];
+    return { x: x - width / 2, y: y - height / 2, width: Math.abs(width), height: Math.abs(height) };
   });
   return label ? [...stretches, label] : stretches;
 }

@@ -1,11 +1,10 @@
 /** What a picture shows, whatever it is drawn with: boxes, the arrows between them, and the path of a run. */
-import { type Reason, refusal, spellingHint } from "../../base/issues.ts";
-import { addTo } from "../../base/mapping.ts";
+import { refusal, spellingHint } from "../../base/issues.ts";
+import { addTo, cached } from "../../base/mapping.ts";
 import { END } from "../../base/types.ts";
 import type { Run, Step, StepStatus } from "../../graph/step.ts";
 import type { Family } from "../../graph/traits.ts";
 import type { WiredNode, Wiring } from "../../graph/wiring.ts";
-import type { DrawOptions } from "../types.ts";
 import { familyOf, graphName, type Way, waysFrom, wordsFor } from "./wording.ts";
 
 /** A graph, or the nodes that one node holds. */
@@ -23,11 +22,11 @@ export interface Box {
   /** How often a run came here, and how its last visit ended. */
   visits: number;
   status?: StepStatus | undefined;
-  /** The longest way from the start, loops aside. */
+  /** The length of the longest path from the start, without loops. */
   depth: number;
 }
 
-/** Every way from one box to another shares one arrow. */
+/** One arrow stands for every route from one box to another. */
 export interface Arrow {
   readonly from: Box;
   to: Box;
@@ -39,26 +38,34 @@ export interface Arrow {
   taken: number;
 }
 
+export function isTerminal({ family }: Box): boolean {
+  return family === "start" || family === "end";
+}
+
 export function sceneOf(wiring: Wiring, runs: readonly Run<unknown>[]): Scene {
   const steps = runs.flatMap((run) => [...run.steps, ...run.unfinished]);
-  const [start, end] = [terminal("start"), terminal("end")];
+  const [start, end] = [plainBox("start"), plainBox("end")];
   const arrows = new Arrows();
   start.visits = runs.length;
   if (wiring.isPool) {
-    const pool = poolBox(wiring, steps);
+    const inner = groupOf([...wiring.nodes.values()], steps);
+    const pool = { ...plainBox("decision", graphName(wiring), "the model picks the order"), inner, ...visited(steps) };
     arrows.connect(start, pool).taken = runs.length;
     arrows.connect(pool, end).taken = steps.filter(({ status }) => status === "done").length;
     return arranged([start, pool], end, arrows);
   }
 
-  const byNode = stepsByNode(steps, wiring.nodes);
+  const byNode = stepsByNode(steps);
+  for (const name of byNode.keys()) {
+    if (wiring.nodes.has(name)) continue;
+    const problem = `The run has a step of ${name}, which the graph lacks`;
+    const hint = spellingHint(name, wiring.nodes.keys());
+    throw refusal("missing_target", ["result"], [problem, "Draw the graph that was run", hint]);
+  }
   const boxes = new Map([[END, end]]);
   for (const node of wiring.nodes.values()) boxes.set(node.name, boxOf(node, byNode.get(node.name) ?? []));
   // A live graph may still name nodes that have not been added.
-  const boxNamed = (name: string): Box => {
-    if (!boxes.has(name)) boxes.set(name, { ...terminal("end"), family: "data", name, caption: "missing" });
-    return boxes.get(name)!;
-  };
+  const boxNamed = (name: string): Box => cached(boxes, name, () => plainBox("data", name, "missing"));
   for (const entry of wiring.graph.entries) arrows.connect(start, boxNamed(entry)).taken = runs.length;
   for (const node of wiring.nodes.values()) {
     for (const way of waysFrom(node)) arrows.connect(boxNamed(node.name), boxNamed(way.to), way);
@@ -67,34 +74,25 @@ export function sceneOf(wiring: Wiring, runs: readonly Run<unknown>[]): Scene {
     // An output may name any node, so a run can take a way that the graph does not declare.
     for (const { to } of again ? [] : next) arrows.connect(boxNamed(node), boxNamed(to)).taken++;
   }
-  markBudgetExits(wiring, byNode, arrows, boxNamed);
-  boxes.delete(END);
-  return arranged([...wiring.graph.entries.length > 0 ? [start] : [], ...boxes.values()], end, arrows);
-}
-
-/** No step records a spent budget. It shows as more arrivals at a node than the node has steps. */
-function markBudgetExits(
-  { nodes }: Wiring,
-  steps: ReadonlyMap<string, readonly Step[]>,
-  arrows: Arrows,
-  boxNamed: (name: string) => Box,
-): void {
+  // No step records a spent budget. It shows as more arrivals at a node than the node has steps.
   const arrivals = new Map<Box, number>();
-  for (const leaving of arrows.from.values()) {
-    for (const { to, taken } of leaving.values()) arrivals.set(to, (arrivals.get(to) ?? 0) + taken);
+  for (const { to, taken } of [...arrows.from.keys()].flatMap((box) => arrows.leaving(box))) {
+    arrivals.set(to, (arrivals.get(to) ?? 0) + taken);
   }
-  for (const [name, own] of steps) {
-    const [{ exit, budget, join }, box] = [nodes.get(name)!, boxNamed(name)];
+  for (const [name, own] of byNode) {
+    const [{ exit, budget, join }, box] = [wiring.nodes.get(name)!, boxNamed(name)];
     if (exit === undefined || own.length < budget || join) continue;
     arrows.connect(box, boxNamed(exit)).taken += Math.max(0, (arrivals.get(box) ?? 0) - box.visits);
   }
+  boxes.delete(END);
+  return arranged([...wiring.graph.entries.length > 0 ? [start] : [], ...boxes.values()], end, arrows);
 }
 
 class Arrows {
   readonly from = new Map<Box, Map<Box, Arrow>>();
 
   connect(from: Box, to: Box, way?: Way): Arrow {
-    const leaving = this.from.get(from) ?? this.from.set(from, new Map()).get(from)!;
+    const leaving = cached(this.from, from, () => new Map<Box, Arrow>());
     const arrow = leaving.get(to) ?? { from, to, labels: [], conditional: true, back: false, taken: 0 };
     if (way) arrow.conditional &&= way.conditional;
     else if (!leaving.has(to)) arrow.conditional = from.family !== "start" && to.family !== "end";
@@ -108,23 +106,13 @@ class Arrows {
   }
 }
 
-function terminal(family: "start" | "end"): Box {
-  return { family, name: family, caption: "", description: "", visits: 0, depth: 0 };
+function plainBox(family: Box["family"], name: string = family, caption = ""): Box {
+  return { family, name, caption, description: "", visits: 0, depth: 0 };
 }
 
-function stepsByNode(steps: readonly Step[], known: ReadonlyMap<string, unknown>): Map<string, Step[]> {
+function stepsByNode(steps: readonly Step[]): Map<string, Step[]> {
   const byNode = new Map<string, Step[]>();
-  for (const step of steps) {
-    if (!known.has(step.node)) {
-      const reason: Reason = [
-        `The run has a step of ${step.node}, which the graph lacks`,
-        "Draw the graph that was run",
-        spellingHint(step.node, known.keys()),
-      ];
-      throw refusal("missing_target", ["result"], reason);
-    }
-    addTo(byNode, step.node, step);
-  }
+  for (const step of steps) addTo(byNode, step.node, step);
   return byNode;
 }
 
@@ -148,23 +136,9 @@ function graphsOf(graphs: readonly Wiring[], runs: readonly Run<unknown>[]): Sce
   const known = runs.filter((run) => graphs.filter((graph) => isRunOf(graph, run)).length === 1);
   const boxes = graphs.map((graph): Box => {
     const own = known.filter((run) => isRunOf(graph, run));
-    const name = String(graph.path.at(-1));
-    return {
-      ...terminal("end"),
-      family: "data",
-      name,
-      caption: "graph",
-      inner: sceneOf(graph, own),
-      visits: own.length,
-    };
+    return { ...plainBox("data", String(graph.path.at(-1)), "graph"), inner: sceneOf(graph, own), visits: own.length };
   });
   return { boxes, arrows: [] };
-}
-
-function poolBox(wiring: Wiring, steps: readonly Step[]): Box {
-  const name = graphName(wiring);
-  const inner = groupOf([...wiring.nodes.values()], steps);
-  return { family: "decision", name, caption: "the model picks the order", description: "", inner, ...visited(steps) };
 }
 
 /** The rounds of a tool loop are one visit. */
@@ -175,21 +149,20 @@ function visited(steps: readonly Step[]): Pick<Box, "visits" | "status" | "depth
 
 function groupOf(nodes: readonly WiredNode[], outer: readonly Step[]): Scene | undefined {
   if (nodes.length === 0) return undefined;
-  const known = new Map(nodes.map((node) => [node.name, node]));
-  // A node may also run nodes that it makes up, such as a pool's fallback answer.
-  const byNode = stepsByNode(outer.flatMap(({ nested = [] }) => nested).filter(({ node }) => known.has(node)), known);
+  const byNode = stepsByNode(outer.flatMap(({ nested = [] }) => nested));
   return { boxes: nodes.map((node) => boxOf(node, byNode.get(node.name) ?? [])), arrows: [] };
 }
 
-/** Finds the loops and the depths. Only the last nodes of one depth share an end, so no arrow goes far to reach one. */
+/** Finds the loops and the depths. A picture has several end boxes, so that no arrow goes far to reach one. */
 function arranged(boxes: readonly Box[], end: Box, arrows: Arrows): Scene {
   const ends = new Map<number | Box, Box>();
   for (const box of inFlowOrder(boxes, arrows)) {
     const onward = arrows.leaving(box).filter(({ back }) => !back);
     for (const arrow of onward) {
       if (arrow.to === end) {
+        // Nodes of one depth that lead nowhere else share an end box. Any other node has its own.
         const key = onward.length === 1 && box.depth > 0 ? box.depth : box;
-        arrow.to = ends.get(key) ?? ends.set(key, terminal("end")).get(key)!;
+        arrow.to = cached(ends, key, () => plainBox("end"));
         arrow.to.visits += arrow.taken;
       }
       arrow.to.depth = Math.max(arrow.to.depth, box.depth + 1);
@@ -219,10 +192,4 @@ function inFlowOrder(boxes: readonly Box[], arrows: Arrows): Box[] {
 /** Every scene of a picture, outermost first. */
 export function scenesIn(scene: Scene): Scene[] {
   return [scene, ...scene.boxes.flatMap(({ inner }) => inner ? scenesIn(inner) : [])];
-}
-
-/** How a scene is to be drawn. */
-export interface Look extends Pick<DrawOptions, "direction" | "theme"> {
-  readonly title: string;
-  readonly showsRun: boolean;
 }

@@ -1,24 +1,21 @@
 /** Writes a scene as one SVG with no script, link or font of its own. */
-import { type Reason, refusal } from "../../base/issues.ts";
-import {
-  type Layout,
-  layOut,
-  METRICS,
-  type PlacedArrow,
-  type PlacedBox,
-  type Point,
-  type Rectangle,
-} from "./layout.ts";
-import { type Look, type Scene, scenesIn } from "./scene.ts";
-import { HUES, SURFACES } from "./style.ts";
-import { captionOf, linesOf, nameOf, oneLine, widthOf } from "./text.ts";
+import { refusal } from "../../base/issues.ts";
+import type { Layout, PlacedArrow, PlacedBox, Point, Rectangle } from "./layout.ts";
+import { layOut, METRICS, widthOf } from "./layout.ts";
+import { isTerminal, type Scene, scenesIn } from "./scene.ts";
+import { captionOf, HUES, linesOf, type Look, nameOf, oneLine, outcomeOf } from "./style.ts";
 
 /** Layout takes more than linear time. An arrow counts once for each rank that it spans. */
-const MOST = { boxes: 500, spans: 2000 };
+const MAX = { boxes: 500, spans: 2000 };
 const MARGIN = 24;
 const TITLE_HEIGHT = 30;
 const HEAD = { length: 8, width: 4 };
 const CORNER = 10;
+
+const SURFACES = {
+  light: { page: "#ffffff", ink: "#1b2230", faint: "#586275", frame: "#e2e6ec", tint: 0.1 },
+  dark: { page: "#0f131a", ink: "#e8ecf3", faint: "#a3adbf", frame: "#29303c", tint: 0.18 },
+};
 
 export function printSvg(scene: Scene, look: Look): string {
   checkSize(scene);
@@ -42,24 +39,21 @@ export function printSvg(scene: Scene, look: Look): string {
 function checkSize(scene: Scene): void {
   let [boxes, spans] = [0, 0];
   for (const part of scenesIn(scene)) {
-    boxes += part.boxes.filter(({ family }) => family !== "start" && family !== "end").length;
+    boxes += part.boxes.filter((box) => !isTerminal(box)).length;
     for (const { from, to, back } of part.arrows) spans += back ? 1 : to.depth - from.depth;
   }
-  if (boxes <= MOST.boxes && spans <= MOST.spans) return;
-  const reason: Reason = [
-    `An SVG holds at most ${MOST.boxes} nodes, with arrows that span ${MOST.spans} rows in all. ` +
+  if (boxes <= MAX.boxes && spans <= MAX.spans) return;
+  throw refusal("limit", [], [
+    `An SVG holds at most ${MAX.boxes} nodes, with arrows that span ${MAX.spans} rows in all. ` +
     `This graph has ${boxes} and ${spans}`,
     "Draw it as Mermaid, or draw a part",
-  ];
-  throw refusal("limit", [], reason);
+  ]);
 }
 
 /** Every rule is scoped, so that a picture can stand inline in a page, beside one of another theme. */
 function styleSheet(theme: NonNullable<Look["theme"]>): string {
   const scoped = (rules: readonly string[]): string => rules.map((rule) => `.graphkeep-${theme} ${rule}`).join("\n");
-  const surface = (
-    { page, ink, faint, frame, tint }: (typeof SURFACES)[keyof typeof SURFACES],
-  ): string[] => [
+  const surface = ({ page, ink, faint, frame, tint }: typeof SURFACES.light): string[] => [
     `.page{fill:${page};stroke:${frame}}`,
     `.under{fill:${page}}`,
     `.name{fill:${ink}}`,
@@ -68,7 +62,9 @@ function styleSheet(theme: NonNullable<Look["theme"]>): string {
     ...["caption", "heading", "label text"].map((part) => `.${part}{fill:${faint}}`),
     `.label rect{fill:${page};stroke:${frame}}`,
   ];
-  const { model, decision, person, tool, data, loop, taken, failed, waiting } = HUES;
+  const { data } = HUES;
+  const byHue = (names: (keyof typeof HUES)[], rules: (name: string, hue: string) => string | string[]): string[] =>
+    names.flatMap((name) => rules(name, HUES[name]));
   const shapes = scoped([
     "text{font-family:Helvetica,Arial,'Liberation Sans',sans-serif;text-anchor:middle}",
     `.name{font-size:${METRICS.name}px;font-weight:600}`,
@@ -77,19 +73,13 @@ function styleSheet(theme: NonNullable<Look["theme"]>): string {
     ".heading{font-size:13px;font-weight:600;text-anchor:start}",
     ".group>text{text-anchor:start}",
     `.card{fill:${data};stroke:${data};stroke-width:1.25}`,
-    ...Object.entries({ model, decision, person, tool }).map(([name, hue]) =>
-      `.${name}>.card{fill:${hue};stroke:${hue}}`
-    ),
+    ...byHue(["model", "decision", "person", "tool"], (name, hue) => `.${name}>.card{fill:${hue};stroke:${hue}}`),
     `.line{fill:none;stroke:${data};stroke-width:1.5}`,
     `.head{fill:${data}}`,
     ".conditional>.line{stroke-dasharray:5 4}",
-    ...Object.entries({ loop, taken }).flatMap((
-      [name, hue],
-    ) => [`.${name}>.line{stroke:${hue}}`, `.${name}>.head{fill:${hue}}`]),
+    ...byHue(["loop", "taken"], (name, hue) => [`.${name}>.line{stroke:${hue}}`, `.${name}>.head{fill:${hue}}`]),
     ".taken>.line{stroke-width:2.25}",
-    ...Object.entries({ taken, failed, waiting }).map(([name, hue]) =>
-      `.${name}>.card{stroke:${hue};stroke-width:2.25}`
-    ),
+    ...byHue(["taken", "failed", "waiting"], (name, hue) => `.${name}>.card{stroke:${hue};stroke-width:2.25}`),
     ".idle>:not(g):not(.under){opacity:.45}",
   ]);
   const dark = scoped(surface(SURFACES.dark));
@@ -98,7 +88,7 @@ function styleSheet(theme: NonNullable<Look["theme"]>): string {
 }
 
 function drawLayout({ boxes, arrows }: Layout, corner: Point, look: Look): string[] {
-  // The path of a run lies over the rest where they share a stretch.
+  // Arrows that the run took are drawn last, so that they lie on top.
   const inOrder = arrows.toSorted((a, b) => Math.sign(a.arrow.taken) - Math.sign(b.arrow.taken));
   return [
     `<g transform="translate(${at(corner)})">`,
@@ -111,22 +101,16 @@ function drawLayout({ boxes, arrows }: Layout, corner: Point, look: Look): strin
 
 function drawBox(placed: PlacedBox, look: Look): string[] {
   const { box, inner, x, y, width, height } = placed;
-  const outcome = box.status === "failed"
-    ? "failed"
-    : box.status === "paused" || box.status === "stopped"
-    ? "waiting"
-    : "taken";
-  const classes = [box.family, inner && "group", look.showsRun && (box.visits > 0 ? outcome : "idle")];
+  const classes = [box.family, inner && "group", look.showsRun && outcomeOf(box)];
   const open = `<g class="${classes.filter(Boolean).join(" ")}">`;
-  if (box.family === "start" || box.family === "end") {
+  if (isTerminal(box)) {
     return [open + rectangle(placed, height / 2, "card") + text("caption", { x, y: y + 3.5 }, box.name) + "</g>"];
   }
   const top = y - height / 2;
   const left = inner ? x - width / 2 + METRICS.padding : x;
+  const tooltip = [oneLine(box.name, 200), oneLine(box.description, 300)].filter(Boolean).join("\n");
   return [
-    `${open}<title>${
-      escaped([oneLine(box.name, 200), oneLine(box.description, 300)].filter(Boolean).join("\n"))
-    }</title>`,
+    `${open}<title>${escaped(tooltip)}</title>`,
     rectangle(placed, inner ? 12 : 9, "under") + rectangle(placed, inner ? 12 : 9, "card"),
     text("name", { x: left, y: top + 22 }, nameOf(box)) + text("caption", { x: left, y: top + 38 }, captionOf(box)),
     ...inner ? drawLayout(inner, { x: x - inner.width / 2, y: top + METRICS.header }, look) : [],
@@ -141,10 +125,7 @@ function drawArrow({ arrow, points }: PlacedArrow, look: Look): string {
     ? { x: Math.sign(tip.x - before.x), y: Math.sign(tip.y - before.y) }
     : { x: Number(sideways), y: Number(!sideways) };
   const neck = { x: tip.x - heading.x * HEAD.length, y: tip.y - heading.y * HEAD.length };
-  const wings = [1, -1].map((side) => ({
-    x: neck.x + heading.y * HEAD.width * side,
-    y: neck.y + heading.x * HEAD.width * side,
-  }));
+  const wings = [HEAD.width, -HEAD.width].map((out) => ({ x: neck.x + heading.y * out, y: neck.y + heading.x * out }));
   const line = [...points.slice(0, -1), neck];
   const state = look.showsRun ? arrow.taken > 0 ? "taken" : "idle" : arrow.back && "loop";
   const classes = ["arrow", arrow.conditional && "conditional", state].filter(Boolean).join(" ");
@@ -152,7 +133,7 @@ function drawArrow({ arrow, points }: PlacedArrow, look: Look): string {
     `<path class="head" d="M${[tip, ...wings].map(at).join(" ")}Z"/></g>`;
 }
 
-/** Passes each point in the direction of the flow. */
+/** A smooth path that goes through each point in the direction of the flow. */
 function curved(points: readonly Point[], sideways: boolean): string {
   return points.map((point, index) => {
     const before = points[index - 1];
@@ -164,6 +145,7 @@ function curved(points: readonly Point[], sideways: boolean): string {
   }).join("");
 }
 
+/** A path of straight lines with rounded corners. */
 function cornered(points: readonly Point[]): string {
   return points.map((point, index) => {
     const [before, after] = [points[index - 1], points[index + 1]];

@@ -1,4 +1,4 @@
-/** What a picture says about a node, and about each way on from it. */
+/** What a picture says about a node, and about each route that leaves it. */
 import { Cursor } from "../../base/cursor.ts";
 import { Placeholder } from "../../base/secrets/placeholder.ts";
 import { END } from "../../base/types.ts";
@@ -44,7 +44,7 @@ export function wordsFor(node: WiredNode): { name: string; caption: string } {
   return { name: title, caption: caption.filter(Boolean).join(" · ") };
 }
 
-/** One way on from a node. */
+/** One route that leaves a node. */
 export interface Way {
   readonly to: string;
   readonly label: string;
@@ -60,25 +60,26 @@ export function waysFrom(node: WiredNode): Way[] {
     for (const to of listOf(targets)) ways.push({ to, label, conditional });
   };
   const unrouted = unroutedVerdicts(node);
-  let decides = ways.length > 0;
-  const addRest = (targets: string | readonly string[], label = ""): void => {
+  let hasBranches = ways.length > 0;
+  /** Adds the route that a run takes when no choice and no condition applies. */
+  const addFallback = (targets: string | readonly string[], label = ""): void => {
     if (unrouted?.length === 0 || otherwise === "never") return;
     const byVerdict = unrouted && unrouted.length < verdictsOf(node)!.length;
-    add(targets, label || (!decides ? "" : byVerdict ? unrouted.join(", ") : "otherwise"), decides);
+    add(targets, label || (!hasBranches ? "" : byVerdict ? unrouted.join(", ") : "otherwise"), hasBranches);
   };
   const chosen = new Set(choices.map(({ to }) => to));
   for (const edge of edges) {
     const conditional = Boolean(edge.condition || edge.router);
     if (conditional || edge.parallel) add(edge.to, labelOf(edge), conditional);
     else if (keepsEdges) add(listOf(edge.to).filter((to) => !chosen.has(to)), "", false);
-    else addRest(edge.to, labelOf(edge));
-    decides ||= conditional && !edge.parallel;
+    else addFallback(edge.to, labelOf(edge));
+    hasBranches ||= conditional && !edge.parallel;
   }
   if (!edges.some(({ condition, parallel }) => !condition && !parallel)) {
     const kinds = new Set(edges.map((edge) => edge.condition ? conditionKind(edge) : "always"));
     const isCovered = kinds.has("always") || (kinds.has("tool_called") && kinds.has("no_tool_call"));
-    if (defaultNext !== null) addRest(defaultNext);
-    else if (otherwise === "end" && !isCovered) addRest(END);
+    if (defaultNext !== null) addFallback(defaultNext);
+    else if (otherwise === "end" && !isCovered) addFallback(END);
   }
   if (exit !== undefined) add(exit, "budget spent", true);
   return ways;
@@ -90,31 +91,31 @@ function labelOf(edge: Edge): string {
   const isGenerated = conditionKind(edge) === "state" || label === "exit_loop" ||
     DIALECTS.some(({ generatedLabel }) => generatedLabel?.test(String(label)));
   if (typeof label === "string" && label !== "" && !isGenerated) return label;
-  return [condition && conditionOf(condition), router && callOf(router, "router")].filter(Boolean).join(", ");
+  return [condition && conditionLabel(condition), router && callLabel(router, "router")].filter(Boolean).join(", ");
 }
 
-function conditionOf(condition: Condition): string {
-  if (typeof condition === "function" || condition instanceof Placeholder) return callOf(condition, "condition");
+function conditionLabel(condition: Condition): string {
+  if (typeof condition === "function" || condition instanceof Placeholder) return callLabel(condition, "condition");
   switch (condition.kind) {
     case "output": {
-      const [key, value] = [shown(condition.key || '""'), condition.value];
-      return typeof value === "boolean" ? `${value ? "" : "not "}${key}` : `${key} = ${shown(value)}`;
+      const [key, value] = [printed(condition.key || '""'), condition.value];
+      return typeof value === "boolean" ? `${value ? "" : "not "}${key}` : `${key} = ${printed(value)}`;
     }
     case "state":
       return Object.entries(condition.fields)
-        .map(([field, value]) => field === "verdict" ? shown(value) : `${field} = ${shown(value)}`).join(", ");
+        .map(([field, value]) => field === "verdict" ? printed(value) : `${field} = ${printed(value)}`).join(", ");
     case "confidence":
-      return `confidence ≥ ${shown(condition.minConfidence)}`;
+      return `confidence ≥ ${printed(condition.minConfidence)}`;
     default:
-      return shown(condition.kind).replaceAll("_", " ");
+      return printed(condition.kind).replaceAll("_", " ");
   }
 }
 
 /** A value as a file holds it. */
-function shown(value: unknown): string {
+function printed(value: unknown): string {
   return typeof value === "string" ? value : JSON.stringify(encodeValue(value, new Cursor()));
 }
 
-function callOf(code: unknown, unnamed: string): string {
+function callLabel(code: unknown, unnamed: string): string {
   return `${typeof code === "function" && code.name || unnamed}()`;
 }
