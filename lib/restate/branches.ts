@@ -1,44 +1,43 @@
 /**
  * Executes the tasks of parallel branches, on whichever worker the server picks. A task travels as its number alone.
- * The worker keeps its own copy of the leg, and reads only the pages that it lacks, so no state is sent twice.
+ * The worker keeps its own replica of the leg, and reads only the pages that it lacks, so no state is sent twice.
  *
  * @module
  */
 import type { WorkflowSharedContext } from "@restatedev/restate-sdk/fetch";
 import type { Executor } from "./executor.ts";
-import { Attempt } from "./journaling.ts";
-import { Leg } from "./leg.ts";
-import { pageAt, SUBMISSION } from "./pages.ts";
-import { type Assignment, type Page, unseal } from "./protocol.ts";
+import { Attempt, pageAt } from "./journaling.ts";
+import { type Leg, openLeg } from "./leg.ts";
+import { type Assignment, type Page, SUBMISSION_PAGE, unseal } from "./protocol.ts";
 import { Recent } from "./recent.ts";
 
 const KEPT_LEGS = 1000;
 const IDLE_MS = 60_000;
 
 /** The part of a leg's journal that this worker has. */
-class Copy {
+class Replica {
   /** Settles when the invocation that is catching up has done so, or is lost. */
   reading: Promise<void> | undefined;
   expiry: ReturnType<typeof setTimeout> | undefined;
   readonly #texts = new Map<number, string>();
   #leg: Promise<Leg> | undefined;
   /** The first page that the leg has not taken in. */
-  #next = SUBMISSION;
+  #next = SUBMISSION_PAGE;
 
   add(index: number, text: string): void {
     if (index >= this.#next) this.#texts.set(index, text);
   }
 
-  /** Which of the first pages it lacks. */
-  lacking(pages: number): number[] {
+  /** Which of the first `pages` pages it does not have. */
+  missing(pages: number): number[] {
     return Array.from({ length: pages - this.#next }, (_, at) => this.#next + at).filter((at) => !this.#texts.has(at));
   }
 
-  /** The leg after at least this many pages, none of which may be lacking. */
+  /** The leg after at least this many pages, none of which may be missing. */
   async leg(executor: Executor, pages: number): Promise<Leg> {
-    const leg = await (this.#leg ??= Leg.open(executor, unseal(this.#texts.get(SUBMISSION)!), 0));
+    const leg = await (this.#leg ??= openLeg(executor, unseal(this.#texts.get(SUBMISSION_PAGE)!), 0));
     for (; this.#next < pages; this.#texts.delete(this.#next++)) {
-      if (this.#next === SUBMISSION) continue;
+      if (this.#next === SUBMISSION_PAGE) continue;
       for (const entry of (JSON.parse(this.#texts.get(this.#next)!) as Page).entries) leg.record(entry);
     }
     return leg;
@@ -47,54 +46,54 @@ class Copy {
 
 export class Branches {
   readonly executor: Executor;
-  readonly #copies = new Recent<Copy>(KEPT_LEGS);
+  readonly #replicas = new Recent<Replica>(KEPT_LEGS);
 
   constructor(executor: Executor) {
     this.executor = executor;
   }
 
-  /** Gives the task's entry. */
+  /** Returns the task's entry. */
   async execute(context: WorkflowSharedContext, text: string): Promise<string> {
     const { task, pages, leg } = JSON.parse(text) as Assignment;
-    const copy = this.copyOf(leg);
+    const replica = this.replicaOf(leg);
     const attempt = new Attempt(this.executor, context);
     let caughtUp: (() => void) | undefined;
     const { attemptCompletedSignal } = context.request();
     attemptCompletedSignal.addEventListener("abort", () => caughtUp?.());
 
-    // What is lacking differs from worker to worker, so it is journaled: a retry elsewhere has to read the same.
+    // What is missing differs from worker to worker, so it is journaled: a retry elsewhere has to read the same.
     for (;;) {
       const reply = await attempt.journaled("task", async (signal) => {
-        while (copy.reading && copy.lacking(pages).length > 0) await copy.reading;
-        const lacking = copy.lacking(pages);
-        if (lacking.length === 0) return await (await copy.leg(this.executor, pages)).execute(task, signal);
+        while (replica.reading && replica.missing(pages).length > 0) await replica.reading;
+        const missing = replica.missing(pages);
+        if (missing.length === 0) return await (await replica.leg(this.executor, pages)).execute(task, signal);
         attemptCompletedSignal.throwIfAborted();
         // The other tasks of a wide fork wait for this one, rather than all read the same pages.
-        copy.reading = new Promise((resolve) => {
-          caughtUp = () => resolve(caughtUp = copy.reading = undefined);
+        replica.reading = new Promise((resolve) => {
+          caughtUp = () => resolve(caughtUp = replica.reading = undefined);
         });
-        return JSON.stringify(lacking);
+        return JSON.stringify(missing);
       });
       if (!reply.startsWith("[")) return reply;
       const reads = (JSON.parse(reply) as number[]).map((index) => [index, pageAt(context, index)] as const);
-      for (const [index, page] of reads) copy.add(index, await page);
+      for (const [index, page] of reads) replica.add(index, await page);
       caughtUp?.();
     }
   }
 
-  copyOf(leg: string): Copy {
-    const copy = this.#copies.get(leg, () => new Copy());
-    clearTimeout(copy.expiry);
-    copy.expiry = this.#forgetLater(leg);
-    return copy;
+  replicaOf(leg: string): Replica {
+    const replica = this.#replicas.get(leg, () => new Replica());
+    clearTimeout(replica.expiry);
+    replica.expiry = this.#forgetLater(leg);
+    return replica;
   }
 
   forget(leg: string): void {
-    this.#copies.delete(leg);
+    this.#replicas.delete(leg);
   }
 
-  /** Apart from `copyOf`, so that the timer does not hold on to the copy. */
-  #forgetLater(leg: string): Copy["expiry"] {
+  /** Apart from `replicaOf`, so that the timer does not hold on to the replica. */
+  #forgetLater(leg: string): Replica["expiry"] {
     return setTimeout(() => this.forget(leg), IDLE_MS).unref();
   }
 }

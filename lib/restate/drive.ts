@@ -6,9 +6,9 @@ import { packRun } from "../results/repeats.ts";
 import type { RunResult } from "../runner/options.ts";
 import type { Branches } from "./branches.ts";
 import { AS_TEXT, Attempt, CANCELLED } from "./journaling.ts";
-import { Leg } from "./leg.ts";
-import { PageWriter } from "./pages.ts";
-import { type Assignment, PAUSES, RUNS, seal, type Submission, unseal } from "./protocol.ts";
+import { openLeg } from "./leg.ts";
+import type { Assignment, Page, Submission } from "./protocol.ts";
+import { NO_MORE_PAGES, PAUSES, RUNS, seal, SUBMISSION_PAGE, unseal } from "./protocol.ts";
 
 /** Followers hear of a slow step at once, and of quick ones in batches, which costs the server far less. */
 const QUICK_STEPS_PER_PAGE = 20;
@@ -16,67 +16,76 @@ const QUICK_STEPS_PER_PAGE = 20;
 const STOPPED: Failure = { code: "aborted", message: `The run was stopped: ${CANCELLED}` };
 
 /** How a task that was sent to the pool came back. */
-interface Returned {
-  readonly id: number;
-  readonly entry: string | undefined;
-  readonly error: TerminalError | undefined;
-}
+type Returned = { readonly id: number; readonly entry: string | undefined; readonly error: TerminalError | undefined };
 
-/** Runs a leg, and gives its sealed `Ending`. */
+/** Runs a leg, and returns its encoded `Ending`. */
 export async function driveLeg(branches: Branches, context: WorkflowContext, text: string): Promise<string> {
   const { executor } = branches;
   const submission = unseal<Submission>(text);
   const { digest } = submission;
-  const leg = await Leg.open(executor, submission, Buffer.byteLength(text));
+  const leg = await openLeg(executor, submission, Buffer.byteLength(text));
   const attempt = new Attempt(executor, context);
-  const away = new Map<number, RestatePromise<Returned>>();
+  const remote = new Map<number, RestatePromise<Returned>>();
   const name = `${context.key} ${submission.sentAt}`;
-  const pages = new PageWriter(context, text, (index, page) => branches.copyOf(name).add(index, page));
 
-  for (;;) {
-    const tasks = leg.take(away.size);
-    if (tasks.length + away.size === 0) break;
-    // A task with none beside it gains nothing from another worker, and costs one entry here.
-    const alone = away.size === 0 && tasks.length === 1 ? tasks[0] : undefined;
-    const show = submission.follow ? () => pages.publish(tasks.map(({ node }) => node)) : undefined;
+  // Progress is published in pages, each a durable promise, for the clients that follow the leg and the workers that
+  // share it. A leg that runs on one worker and has no follower publishes nothing.
+  let [pages, isShared] = [0, false];
+  const unpublished: string[] = [];
+  function publish(index: number, page: string): void {
+    // Not awaited: readers wait for the promise, so the run need not wait for a round trip.
+    void context.promise<string>(String(index)).resolve(page);
+    branches.replicaOf(name).add(index, page);
+  }
+  function publishEntries(starting: readonly string[] = []): void {
+    publish(pages++, JSON.stringify({ entries: unpublished.splice(0), starting } satisfies Page));
+  }
 
+  for (let tasks; (tasks = leg.take(remote.size)).length + remote.size > 0;) {
+    const starting = tasks.map(({ node }) => node);
+    const announce = submission.follow ? () => publishEntries(starting) : undefined;
     let entry: string | undefined;
     let error: TerminalError | undefined;
-    if (alone) {
-      if (show && pages.unpublished >= QUICK_STEPS_PER_PAGE) pages.publish([]);
-      entry = await attempt.journaled(alone.node, (signal) => leg.execute(alone.id, signal), show);
+    // A task with none beside it gains nothing from another worker, and costs only one entry here.
+    if (remote.size === 0 && tasks.length === 1) {
+      const { id, node } = tasks[0]!;
+      if (announce && unpublished.length >= QUICK_STEPS_PER_PAGE) publishEntries();
+      entry = await attempt.journaled(node, (signal) => leg.execute(id, signal), announce);
     } else {
-      show?.();
-      if (tasks.length > 0) pages.share();
+      announce?.();
       for (const { id, node } of tasks) {
-        away.set(id, sendAway(context, node, { leg: name, task: id, pages: pages.count }));
+        if (!isShared) publish(SUBMISSION_PAGE, text);
+        isShared = true;
+        if (unpublished.length > 0) publishEntries();
+        remote.set(id, sendTask(context, node, { leg: name, task: id, pages }));
       }
-      const returned = await attempt.first([...away.values()]);
-      away.delete(returned.id);
+      const returned = await attempt.first([...remote.values()]);
+      remote.delete(returned.id);
       ({ entry, error } = returned);
     }
-    if (attempt.isCancelled) leg.stopped ??= STOPPED;
-    if (entry === undefined) leg.stopped ??= { code: "aborted", message: `A worker gave up: ${error?.message}` };
+    if (attempt.isCancelled) leg.stop(STOPPED);
+    if (entry === undefined) leg.stop({ code: "aborted", message: `A worker gave up: ${error?.message}` });
     else {
       leg.record(entry);
-      pages.add(entry);
+      unpublished.push(entry);
     }
   }
 
-  if (submission.follow) pages.close();
+  // This releases the followers. The last steps reach them in the result.
+  if (submission.follow) publish(pages, NO_MORE_PAGES);
   branches.forget(name);
   let result = packRun(leg.result());
   if (result.status === "paused") {
     result = { ...result, pauseId: nextId(context.key, result) };
     const parameter = seal({ ...submission, inputs: undefined, earlier: result, answer: undefined });
     const kept = context.genericCall({ service: PAUSES, key: result.pauseId!, method: "keep", parameter, ...AS_TEXT });
-    // Only a cancellation fails it, and the client's own copy can still be resumed.
+    // Only a cancellation makes this fail, and the client can then still resume from its own copy of the result.
     await attempt.first([kept.map(() => undefined)]);
   }
   return seal({ result, restored: leg.restored, ...digest && { digest } });
 }
 
-function sendAway(context: WorkflowContext, name: string, assignment: Assignment): RestatePromise<Returned> {
+function sendTask(context: WorkflowContext, name: string, assignment: Assignment): RestatePromise<Returned> {
   const parameter = JSON.stringify(assignment);
   return context.genericCall({ service: RUNS, key: context.key, method: "task", name, parameter, ...AS_TEXT })
     .map((entry, error) => ({ id: assignment.task, entry, error }));

@@ -5,21 +5,8 @@ import { GraphSerializationError, type Issue, issueOf, mapIssues, refusal } from
 import { packRun, unpackRun } from "../results/repeats.ts";
 import type { ResumeOptions, RunOptions, RunResult } from "../runner/options.ts";
 import { Progress } from "./progress.ts";
-import {
-  type Answer,
-  type Answering,
-  decode,
-  encode,
-  type Ending,
-  type Limits,
-  NO_MORE_PAGES,
-  NO_PAGE_YET,
-  PAUSES,
-  RUNS,
-  seal,
-  type Submission,
-  unseal,
-} from "./protocol.ts";
+import type { Answer, Answering, Ending, Submission } from "./protocol.ts";
+import { decode, encode, NO_MORE_PAGES, NO_PAGE_YET, PAUSES, RUNS, seal, unseal } from "./protocol.ts";
 import { readSavedGraph } from "./saved_graph.ts";
 import { EngineError, Server } from "./server.ts";
 import type { CheckedGraph, EngineOptions, FollowOptions, SubmitOptions } from "./types.ts";
@@ -59,9 +46,11 @@ export class RestateEngine {
 
   /** Runs a graph until it is done, fails or pauses, as `runGraph` does. */
   run(graph: string | URL, options: SubmitOptions & Pick<RunOptions, "inputs"> = {}): Promise<RunResult> {
-    return withText(graph, (graph) => {
-      return this.#submit(chosenId(options), { graph, inputs: options.inputs, ...termsOf(options) }, options);
-    });
+    const { inputs } = options;
+    return withText(
+      graph,
+      (graph) => this.#submit(chosenId(options), { graph, inputs, ...requestFields(options) }, options),
+    );
   }
 
   /** Continues a paused or failed run, as `resumeGraph` does. It may have begun here or in any process. */
@@ -73,10 +62,10 @@ export class RestateEngine {
     return withText(graph, async (graph) => {
       if (!Array.isArray(result?.steps)) throw refusal("invalid_value", [], "Expected the result of a run to resume");
       const { pauseId, ...earlier } = result as RunResult;
-      const answering = { graph, answer: answerOf(options), ...termsOf(options) };
-      // It would only pause again, under a new id, and whoever holds this one could no longer answer.
-      if (pauseId !== undefined && isSilent(answering.answer)) return result as RunResult;
-      // Where the server does not have the pause, the result holds all that it would.
+      const answering = { graph, answer: answerOf(options), ...requestFields(options) };
+      // With no answer it would only pause again, under a new id, and this id could then no longer be answered.
+      if (pauseId !== undefined && isEmpty(answering.answer)) return result as RunResult;
+      // If the server no longer has the pause, the result is submitted in its place.
       const isWaiting = pauseId !== undefined && await found(this.#answer(pauseId, answering));
       if (isWaiting) return await this.attach(pauseId, options);
       return await this.#submit(pauseId ?? chosenId(options), { ...answering, earlier: packRun(earlier) }, options);
@@ -92,14 +81,14 @@ export class RestateEngine {
     options: Omit<SubmitOptions, "id"> & Pick<ResumeOptions, "answer" | "answers" | "timedOut">,
   ): Promise<RunResult> {
     const answer = answerOf(options);
-    if (isSilent(answer)) throw refusal("missing_value", ["answer"], "Give an answer, answers or timedOut");
-    await this.#answer(pauseId, { answer, ...termsOf(options) });
+    if (isEmpty(answer)) throw refusal("missing_value", ["answer"], "Give an answer, answers or timedOut");
+    await this.#answer(pauseId, { answer, ...requestFields(options) });
     return await this.attach(pauseId, options);
   }
 
   /** Waits for a run that was started with this `id`, or that went on from the pause with this id. */
   attach(id: string, options: FollowOptions = {}): Promise<RunResult> {
-    return this.#await(id, options, async (over) => unseal<Ending>(await this.#attach(id, over)));
+    return this.#await(id, options, async (done) => unseal<Ending>(await this.#attach(id, done)));
   }
 
   /** Stops the run with this `id`, which then ends as `failed`. Given a `pauseId`, it discards the waiting run. */
@@ -113,7 +102,7 @@ export class RestateEngine {
   /** Has a worker load the graph, which throws what a run would be refused for. It runs no node. */
   check(graph: string | URL): Promise<CheckedGraph> {
     return withText(graph, async (graph) => {
-      return decode(await this.#request(`${RUNS}/any/check`, seal({ graph, ...termsOf({}) })));
+      return decode(await this.#request(`${RUNS}/any/check`, seal({ graph, ...requestFields({}) })));
     });
   }
 
@@ -126,26 +115,23 @@ export class RestateEngine {
     const id = chosen ?? crypto.randomUUID();
     const digest = chosen && digestOf(submission);
     const body = seal({ ...submission, ...digest && { digest } });
-    const earlierRun = (over?: AbortSignal): Promise<string> =>
-      this.#attach(id, over).catch((error) => {
+    const awaitEarlierRun = (done?: AbortSignal): Promise<string> =>
+      this.#attach(id, done).catch((error) => {
         const isRefusal = chosen && error instanceof GraphSerializationError;
-        throw isRefusal ? new GraphSerializationError([...error.issues, taken(id, "was refused")]) : error;
+        throw isRefusal ? new GraphSerializationError([...error.issues, idTaken(id, "was refused")]) : error;
       });
-    return this.#await(id, options, async (over) => {
-      const ending = unseal<Ending>(
-        await this.#request(`${RUNS}/${keyOf(id)}/run`, body, over).catch((error) => {
-          if (error instanceof EngineError && error.status === 409) return earlierRun(over);
-          throw error;
-        }),
-      );
+    return this.#await(id, options, async (done) => {
+      const reply = await this.#request(`${RUNS}/${keyOf(id)}/run`, body, done)
+        .catch((error) => hasStatus(error, 409) ? awaitEarlierRun(done) : Promise.reject(error));
+      const ending = unseal<Ending>(reply);
       if (ending.digest === digest) return ending;
-      throw new GraphSerializationError([taken(id, "had another graph, input or answer")]);
+      throw new GraphSerializationError([idTaken(id, "had another graph, input or answer")]);
     });
   }
 
-  #attach(id: string, over?: AbortSignal): Promise<string> {
-    return this.#request(`restate/workflow/${RUNS}/${keyOf(id)}/attach`, undefined, over).catch((error) => {
-      if (!(error instanceof EngineError && error.status === 404)) throw error;
+  #attach(id: string, done?: AbortSignal): Promise<string> {
+    return this.#request(`restate/workflow/${RUNS}/${keyOf(id)}/attach`, undefined, done).catch((error) => {
+      if (!hasStatus(error, 404)) throw error;
       throw new EngineError(`The server has no run with the id ${id}, or keeps it no longer`, { status: 404 });
     });
   }
@@ -153,54 +139,56 @@ export class RestateEngine {
   async #await(
     id: string,
     { signal, onEvent }: FollowOptions,
-    wait: (over?: AbortSignal) => Promise<Ending>,
+    wait: (done?: AbortSignal) => Promise<Ending>,
   ): Promise<RunResult> {
     if (!signal && !onEvent) return unpackRun((await wait()).result);
-    const over = new AbortController();
-    const waiting = wait(over.signal);
+    const done = new AbortController();
+    const waiting = wait(done.signal);
     // Left unhandled, the rejection of an async listener would end the process.
     let onThrow: (error: unknown) => void;
     const outcomes = [waiting, new Promise<never>((_, reject) => onThrow = reject)];
     const progress = onEvent && new Progress((event) => void Promise.resolve(onEvent(event)).catch(onThrow));
-    if (progress) outcomes.push(this.#follow(id, progress, over.signal).then(() => waiting));
-    if (signal) outcomes.push(this.#stopOn(signal, id, over.signal));
+    if (progress) outcomes.push(this.#follow(id, progress, done.signal).then(() => waiting));
+    if (signal) outcomes.push(this.#stopOn(signal, id, done.signal));
     try {
       const ending = await Promise.race(outcomes);
       const result = unpackRun(ending.result);
       progress?.finish(result, ending.restored);
       return result;
     } finally {
-      over.abort();
+      done.abort();
     }
   }
 
   /** Throws if the run does not end soon after the signal, as when no worker is up. */
-  async #stopOn(signal: AbortSignal, id: string, over: AbortSignal): Promise<never> {
-    if (!signal.aborted) await new Promise((stop) => signal.addEventListener("abort", stop, { signal: over }));
+  async #stopOn(signal: AbortSignal, id: string, done: AbortSignal): Promise<never> {
+    if (!signal.aborted) await new Promise((stop) => signal.addEventListener("abort", stop, { signal: done }));
     // A cancellation that overtakes the submission finds nothing to cancel, so it is repeated.
     for (let seconds = 0; seconds < STOP_SECONDS; seconds++) {
       this.stop(id).catch(() => {});
-      await sleep(1000, undefined, { signal: over });
+      await sleep(1000, undefined, { signal: done });
     }
-    throw new EngineError(
-      `The run ${id} has not stopped in ${STOP_SECONDS} s. Check that the server and a worker are up`,
-    );
+    const problem = `The run ${id} has not stopped in ${STOP_SECONDS} s`;
+    throw new EngineError(`${problem}. Check that the server and a worker are up`);
   }
 
   /** Only `onEvent` can make it throw: if the pages fail, the result still has every step. */
-  async #follow(id: string, progress: Progress, over: AbortSignal): Promise<void> {
+  async #follow(id: string, progress: Progress, done: AbortSignal): Promise<void> {
     for (let index = 0;;) {
-      const page = await this.#request(`${RUNS}/${keyOf(id)}/page`, String(index), over).catch(() => NO_MORE_PAGES);
-      if (page === NO_MORE_PAGES || over.aborted) return;
+      const page = await this.#request(`${RUNS}/${keyOf(id)}/page`, String(index), done).catch(() => NO_MORE_PAGES);
+      if (page === NO_MORE_PAGES || done.aborted) return;
       if (page === NO_PAGE_YET) continue;
       progress.show(JSON.parse(page));
       index++;
     }
   }
 
-  /** A server that was never there fails at once. One that is lost is waited for, as it may be restarting. */
+  /** Fails at once if the server has never answered. Otherwise it retries, as the server may be restarting. */
   async #request(path: string, body?: string, signal?: AbortSignal): Promise<string> {
-    if (!this.#isReached) await this.#reach();
+    this.#isReached ||= await found(this.#server.text("restate/health"));
+    if (!this.#isReached) {
+      throw new EngineError(`${this.#server.url} is not Restate's ingress. Give that port, which is 8080 by default`);
+    }
     for (let lostAt: number | undefined;;) {
       const sentAt = Date.now();
       try {
@@ -214,22 +202,13 @@ export class RestateEngine {
       }
     }
   }
-
-  async #reach(): Promise<void> {
-    if (!await found(this.#server.text("restate/health"))) {
-      throw new EngineError(`${this.#server.url} is not Restate's ingress. Give that port, which is 8080 by default`);
-    }
-    this.#isReached = true;
-  }
 }
 
 async function withText<T>(graph: string | URL, use: (text: string) => Promise<T>): Promise<T> {
   if (typeof graph === "string") return await use(graph);
   if (!(graph instanceof URL)) {
-    throw refusal("invalid_value", [], [
-      "Expected a saved graph's text or its file's URL",
-      "Save it with stringifyGraph",
-    ]);
+    const problem = "Expected a saved graph's text or its file's URL";
+    throw refusal("invalid_value", [], [problem, "Save it with stringifyGraph"]);
   }
   const { text, place } = await readSavedGraph(graph);
   return await use(text).catch((error) => Promise.reject(mapIssues(error, place)));
@@ -247,7 +226,7 @@ function digestOf({ graph, inputs, earlier, answer }: Submission): string {
   return createHash("sha256").update(work).digest("base64url");
 }
 
-function taken(id: string, how: string): Issue {
+function idTaken(id: string, how: string): Issue {
   const problem = `The id ${id} belongs to an earlier run, which ${how}`;
   return issueOf("invalid_value", ["id"], [problem, "Nothing new has started: give another id"]);
 }
@@ -257,35 +236,31 @@ function keyOf(id: string): string {
   throw refusal("invalid_value", ["id"], "This is not the id of a run or of a pause");
 }
 
-function termsOf(options: SubmitOptions): Pick<Submission, "limits" | "follow" | "sentAt"> {
+function requestFields(options: SubmitOptions): Pick<Submission, "limits" | "follow" | "sentAt"> {
   const { maxSteps, maxConcurrency, timeout, onEvent } = options;
-  return {
-    limits: given<Limits>({ maxSteps, maxConcurrency, timeout }),
-    follow: onEvent !== undefined,
-    sentAt: Date.now(),
-  };
+  const limits = withoutUndefined({ maxSteps, maxConcurrency, timeout });
+  return { limits, follow: onEvent !== undefined, sentAt: Date.now() };
 }
 
 function answerOf({ answer, answers, timedOut }: Answer): Answer {
-  return given({ answer, answers, timedOut });
+  return withoutUndefined({ answer, answers, timedOut });
 }
 
-function isSilent({ answer, answers = {}, timedOut }: Answer): boolean {
+function isEmpty({ answer, answers = {}, timedOut }: Answer): boolean {
   return answer === undefined && !timedOut && Object.keys(answers).length === 0;
 }
 
-function given<T extends object>(options: T): T {
+function withoutUndefined<T extends object>(options: T): T {
   return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)) as T;
 }
 
-async function found(request: Promise<unknown>): Promise<boolean> {
-  try {
-    await request;
-    return true;
-  } catch (error) {
-    if (error instanceof EngineError && error.status === 404) return false;
-    throw error;
-  }
+function hasStatus(error: unknown, status: number): error is EngineError {
+  return error instanceof EngineError && error.status === status;
+}
+
+/** Gives false where the server answers 404. */
+function found(request: Promise<unknown>): Promise<boolean> {
+  return request.then(() => true, (error) => hasStatus(error, 404) ? false : Promise.reject(error));
 }
 
 function explained(error: EngineError): EngineError {

@@ -9,7 +9,7 @@ import type { HostOptions, ServiceOptions } from "./types.ts";
 const KEPT_GRAPHS = 256;
 const STEP_TIMEOUT_SECONDS = 900;
 
-export interface Loaded {
+interface Loaded {
   readonly program: Program;
   readonly options: HostOptions;
   /** Shared by all steps of the graph, so clear its `used` first. */
@@ -18,7 +18,7 @@ export interface Loaded {
 
 export class Executor {
   readonly stepTimeout: number;
-  /** Takes the keys out of a text for good. */
+  /** Replaces the worker's keys in a text. Unlike secrets, they are never put back. */
   readonly hideKeys: ((text: string) => string) | undefined;
   readonly #options: ServiceOptions;
   readonly #graphs = new Recent<Promise<Loaded>>(KEPT_GRAPHS);
@@ -45,7 +45,7 @@ export class Executor {
     return !this.isDraining;
   }
 
-  /** Gives whether the attempt was held. */
+  /** Returns whether the attempt was held. */
   release(attempt: object): boolean {
     const wasHeld = this.#busy.delete(attempt);
     if (this.#busy.size === 0) this.#drained?.resolve();
@@ -59,7 +59,7 @@ export class Executor {
     return this.#drained.promise;
   }
 
-  /** Parses a text only the first time. A refusal is not kept, since its cause may pass. */
+  /** Parses a text only the first time. A refusal is not kept, since its cause may be temporary. */
   load(text: string): Promise<Loaded> {
     return this.#graphs.get(text, () =>
       this.#load(text).catch((error) => {
@@ -73,9 +73,8 @@ export class Executor {
     const options = { ...this.#options, ...await this.#options.optionsFor?.(graph) };
     const program = programOf(graph, options);
     // Attached text can end up in a prompt or an output, so it is kept out of the journal as a secret is.
-    const attached = textsOf(options.attach).map(([name, text]) => {
-      return [program.secrets.has(name) ? `attach.${name}` : name, text] as const;
-    });
+    const attached = textsOf(options.attach)
+      .map(([name, text]) => [program.secrets.has(name) ? `attach.${name}` : name, text] as const);
     const secrets = new Map([...attached, ...program.secrets]);
     return { program: { ...program, secrets }, options, redactor: Redactor.of(secrets) };
   }

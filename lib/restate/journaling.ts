@@ -1,14 +1,8 @@
-/** What every handler needs of the SDK: text on the wire, final errors, and steps that can be cancelled. */
-import {
-  CancelledError,
-  type Context,
-  RestatePromise,
-  RetryableError,
-  type Serde,
-  TerminalError,
-} from "@restatedev/restate-sdk/fetch";
+/** What every handler needs of the SDK: text on the wire, and steps that can be cancelled. */
+import { CancelledError, RestatePromise, RetryableError, TerminalError } from "@restatedev/restate-sdk/fetch";
+import type { Context, Serde, WorkflowSharedContext } from "@restatedev/restate-sdk/fetch";
 import { after } from "../base/async.ts";
-import { GraphSerializationError, mapTexts, messageOf } from "../base/issues.ts";
+import { messageOf } from "../base/issues.ts";
 import type { Executor } from "./executor.ts";
 
 const [encoder, decoder] = [new TextEncoder(), new TextDecoder()];
@@ -22,27 +16,11 @@ export const TEXT: Serde<string> = {
 
 export const AS_TEXT = { inputSerde: TEXT, outputSerde: TEXT } as const;
 
-/** A handler that only passes data on has no journal worth keeping. */
-export const UNRETAINED = { journalRetention: 0 } as const;
-
-/**
- * Restate retries whatever is not a `TerminalError`. All that our handlers compute follows from the journal, so
- * trying again would fail again. The SDK's own failures, such as a lost connection, never pass through here.
- */
-export function final<C extends Context>(
-  executor: Executor,
-  handler: (context: C, input: string) => Promise<string>,
-): (context: C, input: string) => Promise<string> {
-  const hide = executor.hideKeys ?? String;
-  return (context, input) =>
-    handler(context, input).catch((error) => {
-      if (error instanceof TerminalError || error instanceof RetryableError) throw error;
-      if (!(error instanceof GraphSerializationError)) throw new TerminalError(hide(messageOf(error)));
-      const issues = JSON.stringify(error.issues.map((issue) => mapTexts(issue, hide)));
-      throw new TerminalError(hide(error.message), { errorCode: 400, metadata: { issues } });
-    });
+export function pageAt(context: WorkflowSharedContext, index: number): RestatePromise<string> {
+  return context.promise<string>(String(index)).get();
 }
 
+/** The journal entry that says that the work is still going on. */
 const SLOW = "null";
 const SLOW_MS = 100;
 

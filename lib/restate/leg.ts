@@ -1,6 +1,6 @@
 /**
- * A run from its start or an answer to its end or next pause: the scheduler, fed from the journal. It takes in only
- * what has been encoded, so it is the same on the worker that executed a step and on one that reads it later.
+ * A leg is a run from its start, or from an answer, to its end or next pause. Its scheduler takes in only the
+ * journal's entries, so it is the same on the worker that executed a step and on one that reads it later.
  *
  * @module
  */
@@ -8,6 +8,7 @@ import { Buffer } from "node:buffer";
 import { after } from "../base/async.ts";
 import { deepClone, frozen } from "../base/frozen.ts";
 import { byOption, messageOf, type Reason, refusal } from "../base/issues.ts";
+import { cached } from "../base/mapping.ts";
 import type { Failure, Step } from "../graph/step.ts";
 import { Repeats, unpackRun } from "../results/repeats.ts";
 import { upgradeStep } from "../results/upgrade.ts";
@@ -17,175 +18,126 @@ import type { RunResult } from "../runner/options.ts";
 import { checkLimits, resultOf, resumable, schedulerFor, withSecrets } from "../runner/program.ts";
 import type { Task } from "../runner/queue.ts";
 import { scopeOf } from "../runner/run.ts";
-import type { Scheduler } from "../runner/scheduler.ts";
 import { outOfTime } from "../runner/stop.ts";
-import type { Executor, Loaded } from "./executor.ts";
-import {
-  decode,
-  encode,
-  type Entry,
-  MAX_LEG_BYTES,
-  MAX_MESSAGE_BYTES,
-  MAX_STEP_BYTES,
-  oversize,
-  type Submission,
-  VERSION,
-} from "./protocol.ts";
+import type { Executor } from "./executor.ts";
+import { decode, encode, type Entry, MAX_MESSAGE_BYTES, MIB, oversize, type Submission, VERSION } from "./protocol.ts";
 
-export class Leg {
+/** A result holds the steps and the state that they made, and has to fit in one message. */
+const MAX_LEG_BYTES = 12 * MIB;
+const MAX_STEP_BYTES = 8 * MIB;
+
+const TOO_LARGE = `The run holds over ${MAX_LEG_BYTES / MIB} MiB, which is the limit on Restate. ` +
+  "Run or resume it without an engine, or keep bulky data in a store";
+const FULL: Failure = { code: "step_limit", message: TOO_LARGE };
+
+export interface Leg {
   /** How many steps come from earlier legs. */
   readonly restored: number;
-  /** Why no further task starts. */
-  stopped: Failure | undefined;
-  readonly #executor: Executor;
-  readonly #loaded: Loaded;
-  readonly #submission: Submission;
-  readonly #scheduler: Scheduler;
-  readonly #repeats = new Repeats();
-  /** From the entries' own times, so that no reading of the clock needs a journal entry. */
-  #span: Pick<Entry, "began" | "ended"> | undefined;
-  #bytes: number;
-  /** The last entry made here, which spares decoding it when it comes back from the journal. */
-  #written: { readonly text: string; readonly entry: Entry } | undefined;
-  readonly #scopes = new WeakMap<AbortSignal, RunScope>();
-
-  /** Throws what `runGraph` or `resumeGraph` would, before any step. */
-  static async open(executor: Executor, submission: Submission, size: number): Promise<Leg> {
-    const { graph, inputs = {}, earlier, answer = {}, limits } = submission;
-    if (size > MAX_LEG_BYTES) throw refusal("limit", [], TOO_LARGE);
-    checkLimits(limits);
-    const loaded = await executor.load(graph);
-    const run = earlier && resumable(loaded.program, unpackRun(earlier), answer);
-    const scheduler = await schedulerFor(loaded.program, {
-      inputs: run?.inputs ?? inputs,
-      maxSteps: limits.maxSteps,
-      earlier: run,
-    });
-    return new Leg({ executor, loaded, submission, scheduler, size });
-  }
-
-  private constructor(parts: Parts) {
-    this.#executor = parts.executor;
-    this.#loaded = parts.loaded;
-    this.#submission = parts.submission;
-    this.#scheduler = parts.scheduler;
-    this.#bytes = parts.size;
-    this.restored = parts.scheduler.history.steps.length;
-  }
-
+  /** Starts no more tasks. The first reason counts. */
+  stop(reason: Failure): void;
   /** The tasks that may start while this many are running. */
-  take(running: number): Task[] {
-    const room = this.#scheduler.plan.concurrency(this.#submission.limits.maxConcurrency) - running;
-    const tasks: Task[] = [];
-    for (let task; !this.stopped && tasks.length < room && (task = this.#scheduler.take());) tasks.push(task);
-    if (tasks.length === 0 || this.#bytes <= MAX_LEG_BYTES) return tasks;
-    this.stopped = FULL;
-    return [];
+  take(running: number): Task[];
+  /** Executes a task, and returns its entry for the journal. */
+  execute(id: number, signal: AbortSignal): Promise<string>;
+  /** Takes in an entry of the journal. */
+  record(text: string): void;
+  /** The run as it stands. */
+  result(): RunResult;
+}
+
+/** Throws what `runGraph` or `resumeGraph` would, before any step. `bytes` is the size of the submission. */
+export async function openLeg(executor: Executor, submission: Submission, bytes: number): Promise<Leg> {
+  const { graph, inputs = {}, answer = {}, limits, sentAt } = submission;
+  if (bytes > MAX_LEG_BYTES) throw refusal("limit", [], TOO_LARGE);
+  checkLimits(limits);
+  const { program, options, redactor } = await executor.load(graph);
+  const earlier = submission.earlier && resumable(program, unpackRun(submission.earlier), answer);
+  const { maxSteps, maxConcurrency } = limits;
+  const scheduler = await schedulerFor(program, { inputs: earlier?.inputs ?? inputs, maxSteps, earlier });
+  const timeout = limits.timeout ?? scheduler.plan.graph.settings.timeout;
+  const repeats = new Repeats();
+  // The steps of one attempt share a scope, since whatever stops one of them stops them all.
+  const scopes = new WeakMap<AbortSignal, RunScope>();
+  // These come from the entries, because a handler that read the clock would need a journal entry to do it.
+  let [firstBegan, lastEnded] = [Infinity, -Infinity];
+  let stopped: Failure | undefined;
+
+  /** The milliseconds left for a step that begins now, and what to say when they run out. */
+  function timeLeft(now: number): [number, Reason] {
+    const { stepTimeout } = executor;
+    const forRun = (timeout ?? Infinity) * 1000 - (firstBegan === Infinity ? 0 : now - firstBegan);
+    if (forRun < stepTimeout * 1000) return [forRun, outOfTime(timeout!)];
+    const problem = `The step took more than ${stepTimeout} s`;
+    return [stepTimeout * 1000, [problem, "Raise the workers' stepTimeout", byOption("stepTimeout")]];
   }
 
-  /** Executes a due task, and gives its entry for the journal. */
-  async execute(id: number, signal: AbortSignal): Promise<string> {
-    const began = Date.now();
-    const task = this.#scheduler.due(id);
-    const scope = this.#scopeFor(signal);
-    const { stop } = scope;
-    const timeout = this.#submission.limits.timeout ?? scope.plan.graph.settings.timeout;
-    const deadline = (this.#span?.began ?? began) + (timeout ?? Infinity) * 1000;
-    const { stepTimeout } = this.#executor;
-    const [most, tooLong]: [number, Reason] = deadline - began < stepTimeout * 1000
-      ? [deadline - began, outOfTime(timeout!)]
-      : [stepTimeout * 1000, [
-        `The step took more than ${stepTimeout} s`,
-        "Raise the workers' stepTimeout",
-        byOption("stepTimeout"),
-      ]];
-    if (most <= 0) stop.timeUp(tooLong);
-    const cancel = after(most, () => stop.timeUp(tooLong));
-    const executed = task && !stop.failure ? await executeTask(scope, task) : undefined;
-    cancel();
-    const entry = { version: VERSION, began, ended: Date.now(), ...stop.failure && { stopped: stop.failure } };
-    if (!executed) return encode(entry);
-    try {
-      return this.#encode(entry, executed.step);
-    } catch (error) {
-      return this.#encode(entry, unkept(executed.step, error));
-    }
-  }
-
-  /** The steps of one attempt share a scope, since whatever stops one of them ends the attempt's work. */
-  #scopeFor(signal: AbortSignal): RunScope {
-    if (!this.#scopes.has(signal)) {
-      const { program: { secrets }, options } = this.#loaded;
-      this.#scopes.set(signal, scopeOf(new Host({ ...options, signal }, secrets), this.#scheduler));
-    }
-    return this.#scopes.get(signal)!;
-  }
-
-  #encode(times: Entry, step: Step): string {
-    const { hideKeys } = this.#executor;
-    const { redactor } = this.#loaded;
+  function encodeStep(entry: Entry, step: Step): string {
+    const { hideKeys } = executor;
     let isRedacted = false;
-    const cleaned = (text: string): string => {
+    const redact = (text: string): string => {
       const marked = redactor?.text(text) ?? text;
       isRedacted ||= marked !== text;
       return hideKeys?.(marked) ?? marked;
     };
     redactor?.used.clear();
-    const clean = redactor || hideKeys ? deepClone(step, cleaned) : step;
-    const entry: Entry = {
-      ...times,
-      step: this.#repeats.pack([clean])[0]!,
-      ...this.#repeats.size > 0 && { known: this.#repeats.size },
-      ...isRedacted ? { redacted: [...redactor!.used] } : {},
-    };
-    const text = encode(entry);
+    const [packed] = repeats.pack([redactor || hideKeys ? deepClone(step, redact) : step]);
+    const redacted = isRedacted ? { redacted: [...redactor!.used] } : {};
+    const text = encode({ ...entry, step: packed, ...repeats.size > 0 && { known: repeats.size }, ...redacted });
     const problem = oversize(text, MAX_STEP_BYTES);
     if (problem) throw new Error(`It takes ${problem}. Keep bulky data in a store, and pass its key`);
-    this.#written = { text, entry };
     return text;
   }
 
-  /** Takes in an entry of the journal. */
-  record(text: string): void {
-    const entry = this.#written?.text === text ? this.#written.entry : decode<Entry>(text);
-    const { began, ended, step, known = 0, redacted, stopped } = entry;
-    this.#span = {
-      began: Math.min(began, this.#span?.began ?? began),
-      ended: Math.max(ended, this.#span?.ended ?? ended),
-    };
-    this.#bytes += Buffer.byteLength(text);
-    this.stopped ??= stopped;
-    // Steps that ran side by side can overshoot so far that no result could be returned. Those are left undone.
-    if (this.#bytes > MAX_MESSAGE_BYTES / 2) return void (this.stopped ??= FULL);
-    if (!step) return;
-    const [whole] = this.#repeats.unpack([entry.version ? step : upgradeStep(step)], known);
-    this.#scheduler.finish(frozen(withSecrets(this.#loaded.program, whole!, redacted)));
-  }
-
-  /** The run as it stands. */
-  result(): RunResult {
-    const { sentAt } = this.#submission;
-    const { began = sentAt, ended = sentAt } = this.#span ?? {};
-    const { startedAt = began, durationMs = 0 } = this.#submission.earlier ?? {};
-    const run = this.#scheduler.outcome(this.stopped);
-    return resultOf(this.#loaded.program, run, { startedAt, durationMs: durationMs + ended - began });
-  }
+  return {
+    restored: scheduler.history.steps.length,
+    stop: (reason) => stopped ??= reason,
+    take(running) {
+      const room = scheduler.plan.concurrency(maxConcurrency) - running;
+      const tasks: Task[] = [];
+      for (let task; !stopped && tasks.length < room && (task = scheduler.take());) tasks.push(task);
+      if (tasks.length === 0 || bytes <= MAX_LEG_BYTES) return tasks;
+      stopped = FULL;
+      return [];
+    },
+    async execute(id, signal) {
+      const began = Date.now();
+      const task = scheduler.due(id);
+      const scope = cached(scopes, signal, () => scopeOf(new Host({ ...options, signal }, program.secrets), scheduler));
+      const { stop } = scope;
+      const [milliseconds, tooLong] = timeLeft(began);
+      if (milliseconds <= 0) stop.timeUp(tooLong);
+      const cancel = after(milliseconds, () => stop.timeUp(tooLong));
+      const executed = task && !stop.failure ? await executeTask(scope, task) : undefined;
+      cancel();
+      const entry = { version: VERSION, began, ended: Date.now(), ...stop.failure && { stopped: stop.failure } };
+      try {
+        return executed ? encodeStep(entry, executed.step) : encode(entry);
+      } catch (error) {
+        return encodeStep(entry, unjournaled(executed!.step, error));
+      }
+    },
+    record(text) {
+      const { version, began, ended, step, known = 0, redacted, stopped: reason } = decode<Entry>(text);
+      [firstBegan, lastEnded] = [Math.min(began, firstBegan), Math.max(ended, lastEnded)];
+      bytes += Buffer.byteLength(text);
+      stopped ??= reason;
+      // Parallel steps can together be so large that no result could be returned. Those are left unfinished.
+      if (bytes > MAX_MESSAGE_BYTES / 2) stopped ??= FULL;
+      else if (step) {
+        const [whole] = repeats.unpack([version ? step : upgradeStep(step)], known);
+        scheduler.finish(frozen(withSecrets(program, whole!, redacted)));
+      }
+    },
+    result() {
+      const [began, ended] = firstBegan === Infinity ? [sentAt, sentAt] : [firstBegan, lastEnded];
+      const { startedAt = began, durationMs = 0 } = submission.earlier ?? {};
+      return resultOf(program, scheduler.outcome(stopped), { startedAt, durationMs: durationMs + ended - began });
+    },
+  };
 }
-
-interface Parts {
-  readonly executor: Executor;
-  readonly loaded: Loaded;
-  readonly submission: Submission;
-  readonly scheduler: Scheduler;
-  readonly size: number;
-}
-
-const TOO_LARGE = `The run holds over ${MAX_LEG_BYTES >> 20} MiB, which is the limit on Restate. ` +
-  "Run or resume it without an engine, or keep bulky data in a store";
-const FULL: Failure = { code: "step_limit", message: TOO_LARGE };
 
 /** The failed step that stands for one that the journal cannot hold. */
-function unkept({ id, node, wave, startedAt, durationMs, usage }: Step, cause: unknown): Step {
+function unjournaled({ id, node, wave, startedAt, durationMs, usage }: Step, cause: unknown): Step {
   const error = `The step cannot be journaled. ${messageOf(cause)}`;
   const nothing = { deltas: [], next: [], modelCalls: [], toolCalls: [] };
   return { id, node, wave, status: "failed", ...nothing, startedAt, durationMs, usage, error, errorCode: "node" };

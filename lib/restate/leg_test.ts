@@ -14,7 +14,7 @@ import { assertSameRun, CODE, diamond, embedded } from "../../testdata/cluster/p
 import { LOG } from "../../testdata/runs.ts";
 import { packRun, Repeats } from "../results/repeats.ts";
 import { Executor } from "./executor.ts";
-import { Leg } from "./leg.ts";
+import { openLeg } from "./leg.ts";
 import { decode, encode, unseal } from "./protocol.ts";
 
 const NEVER = new AbortController().signal;
@@ -23,7 +23,7 @@ const PAUSE = Deno.readTextFileSync(new URL("../../testdata/cluster/v1_pause.jso
 
 /** Executes every task on a fresh worker, which knows only the journal so far. */
 async function onFreshWorkers(submission, executor = new Executor(CODE)) {
-  const open = () => Leg.open(executor, submission, 0);
+  const open = () => openLeg(executor, submission, 0);
   const [leg, journal] = [await open(), []];
   for (let tasks = leg.take(0); tasks.length > 0; tasks = leg.take(0)) {
     const entries = await Promise.all(tasks.map(async ({ id }) => {

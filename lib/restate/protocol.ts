@@ -6,11 +6,12 @@
  */
 import { Buffer } from "node:buffer";
 import { Cursor } from "../base/cursor.ts";
-import { FormatNewerError, refusal, throwIfAny } from "../base/issues.ts";
+import { refusal, throwIfAny } from "../base/issues.ts";
 import { isMapping } from "../base/mapping.ts";
 import type { State } from "../base/types.ts";
 import { decodeValue } from "../codec/value_decoder.ts";
 import { encodeValue } from "../codec/value_encoder.ts";
+import { checkVersion } from "../codec/version.ts";
 import type { Failure, Step } from "../graph/step.ts";
 import { upgradeRun } from "../results/upgrade.ts";
 import type { ResumeOptions, RunResult } from "../runner/options.ts";
@@ -22,12 +23,9 @@ export const PAUSES = "GraphkeepPause";
 /** The server keeps paused runs without limit, so every later release has to read every version. */
 export const VERSION = 2;
 
-const MIB = 1024 * 1024;
+export const MIB = 1024 * 1024;
 /** By default the server takes no message over 32 MiB, and retries the handler that sends one. */
 export const MAX_MESSAGE_BYTES = 30 * MIB;
-/** A result holds the steps and the state that they made, and has to fit in one message. */
-export const MAX_LEG_BYTES = 12 * MIB;
-export const MAX_STEP_BYTES = 8 * MIB;
 
 export type Limits = Pick<ResumeOptions, "maxSteps" | "maxConcurrency" | "timeout">;
 export type Answer = Pick<ResumeOptions, "answer" | "answers" | "timedOut">;
@@ -43,22 +41,22 @@ export interface Submission {
   readonly limits: Limits;
   /** Whether to publish each step as it ends, for a client that shows progress. */
   readonly follow: boolean;
-  /** By the client's clock. */
+  /** When it was sent, by the client's clock. */
   readonly sentAt: number;
-  /** Of the work that was asked for, if the id was chosen and so may come again. */
+  /** A hash of the work, if the caller chose the id. It tells a repeat from another run with the same id. */
   readonly digest?: string | undefined;
 }
 
 /** Continues a paused run. Without a graph, it goes on with the one that it paused on. */
 export type Answering = Omit<Submission, "graph" | "inputs" | "earlier"> & { readonly graph?: string | undefined };
 
-/** What a leg gives. */
+/** What a leg returns. */
 export interface Ending {
-  /** Packed. */
+  /** In the form that `packRun` gives. */
   readonly result: RunResult;
   /** How many of its steps come from earlier legs. */
   readonly restored: number;
-  /** The submission's. */
+  /** The submission's digest. */
   readonly digest?: string | undefined;
 }
 
@@ -70,7 +68,7 @@ export interface Entry {
   readonly ended: number;
   /** Absent when the run was stopped before the task began. */
   readonly step?: Step;
-  /** How many repeated parts the step's writer knew. */
+  /** The size of the writer's table of repeated values, which the packed step refers to. */
   readonly known?: number;
   /** The secrets that were taken out of the step. */
   readonly redacted?: readonly string[];
@@ -85,7 +83,10 @@ export interface Page {
   readonly starting: readonly string[];
 }
 
-/** What a request for a page gives in its place. */
+/** The number of the page that holds the submission. */
+export const SUBMISSION_PAGE = -1;
+
+/** What a request for a page gets when there is none. */
 export const NO_MORE_PAGES = "false";
 export const NO_PAGE_YET = "null";
 
@@ -100,10 +101,8 @@ export interface Assignment {
 /** Throws with the path of each value that cannot be kept exactly. */
 export function encode(value: unknown): string {
   const cursor = new Cursor();
-  const encoded = encodeValue(value, cursor, {
-    maxValues: MAX_MESSAGE_BYTES,
-    fix: "Only plain data can travel between machines",
-  });
+  const fix = "Only plain data can travel between machines";
+  const encoded = encodeValue(value, cursor, { maxValues: MAX_MESSAGE_BYTES, fix });
   throwIfAny(cursor.issues);
   return JSON.stringify(encoded);
 }
@@ -126,20 +125,17 @@ export function seal(message: Submission | Answering | Ending): string {
 export function unseal<T extends Submission | Answering | Ending>(text: string): T {
   const message = decode<unknown>(text);
   if (!isMapping(message) || typeof message.version !== "number") {
-    throw refusal("invalid_value", [], [
-      "This is not a Graphkeep message",
-      "Use RestateEngine, or graphkeep run --engine",
-    ]);
+    const fix = "Use RestateEngine, or graphkeep run --engine";
+    throw refusal("invalid_value", [], ["This is not a Graphkeep message", fix]);
   }
-  if (message.version > VERSION) throw new FormatNewerError(message.version, VERSION, { path: ["version"] });
-  for (const key of message.version === 1 ? ["earlier", "result"] : []) {
-    if (message[key]) message[key] = upgradeRun(message[key] as RunResult);
+  if (checkVersion(message.version, { newest: VERSION }) === 1) {
+    for (const key of ["earlier", "result"]) if (message[key]) message[key] = upgradeRun(message[key] as RunResult);
   }
   return message as unknown as T;
 }
 
 /** Says how large a text is, if it is too large. */
 export function oversize(text: string, limit: number): string | undefined {
-  const bytes = text.length * 3 > limit ? Buffer.byteLength(text) : 0;
+  const bytes = Buffer.byteLength(text);
   return bytes > limit ? `${(bytes / MIB).toFixed(1)} MiB, and the limit on Restate is ${limit / MIB} MiB` : undefined;
 }

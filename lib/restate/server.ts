@@ -11,7 +11,7 @@ export class EngineError extends Error {
   /** Whether the same request may succeed later. */
   readonly isPassing: boolean;
 
-  /** Takes the status of the reply, and whether its cause may pass. */
+  /** Takes the status of the reply, and whether the failure is temporary. */
   constructor(message: string, options: ErrorOptions & { status?: number; isPassing?: boolean } = {}) {
     super(message, options);
     this.status = options.status;
@@ -38,10 +38,8 @@ export class Server {
   constructor(url: string | URL, { token, fetch }: Pick<RegisterOptions, "token"> & Pick<EngineOptions, "fetch">) {
     this.#fetch = fetch;
     this.url = httpUrl(url, "The server's URL");
-    // The error of a bad header would quote it.
-    if (token && /[^!-~]/.test(token)) {
-      throw new EngineError("The token has a space or an odd character. Copy it again");
-    }
+    // Checked here, because fetch's own error would quote the token.
+    if (/[^!-~]/.test(token ?? "")) throw new EngineError("The token has a space or an odd character. Copy it again");
     this.#headers = token ? { authorization: `Bearer ${token}` } : {};
   }
 
@@ -56,10 +54,8 @@ export class Server {
       response = await (this.#fetch ?? fetch)(new URL(path, this.url), { ...init, ...signal && { signal } });
       text = await response.text();
     } catch (cause) {
-      throw new EngineError(`Nothing answers at ${this.url}. Check that Restate runs there`, {
-        cause,
-        isPassing: true,
-      });
+      const message = `Nothing answers at ${this.url}. Check that Restate runs there`;
+      throw new EngineError(message, { cause, isPassing: true });
     }
     if (!response.ok) throw failureOf(response, text);
     return text;

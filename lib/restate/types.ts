@@ -11,7 +11,7 @@ export type HostOptions = Omit<ExecutionOptions, "maxSteps" | "maxConcurrency" |
 export interface ServiceOptions extends GraphIoOptions, HostOptions {
   /** Options that depend on the graph. It is called once for each graph, and what it gives wins. */
   readonly optionsFor?: ((graph: Graph) => HostOptions | Promise<HostOptions>) | undefined;
-  /** Keys that no graph may read, by name. One that turns up in a step, as in a tool's result, is blotted out. */
+  /** Keys that no graph may read, by name. One that turns up in a step, as in a tool's result, is redacted. */
   readonly keys?: Readonly<Record<string, string | undefined>> | undefined;
   /** The most seconds for one step. It is also how long a machine that vanishes may go unnoticed. Default: 900. */
   readonly stepTimeout?: number | undefined;

@@ -1,14 +1,16 @@
 /** Serves the services over HTTP, and makes them known to the server. */
-import { createEndpointHandler, type LoggerTransport } from "@restatedev/restate-sdk/fetch";
 import ipaddr from "ipaddr.js";
-import { byOption, messageOf, type Reason, refusal } from "../base/issues.ts";
+import { byOption, messageOf, refusal } from "../base/issues.ts";
+import { missingPeer } from "../base/peers.ts";
 import { Executor } from "./executor.ts";
 import { RUNS } from "./protocol.ts";
 import { EngineError, httpUrl, Server } from "./server.ts";
-import { servicesOf } from "./services.ts";
 import type { RegisterOptions, RestateWorker, WorkerOptions } from "./types.ts";
 
 const DEFAULT_PORT = 9080;
+
+// Clients import this module too, and need no SDK. So a missing one is an error only for `serveWorker`.
+const services = await import("./services.ts").catch(missingPeer("@restatedev/restate-sdk", "A Restate worker"));
 
 /**
  * Starts a worker. It runs saved graphs for a Restate server, with the modules, models and secrets given here.
@@ -26,19 +28,19 @@ const DEFAULT_PORT = 9080;
  * @throws {GraphSerializationError} Before it listens, if other machines could reach it and it has no `signingKeys`.
  */
 export function serveWorker(options: WorkerOptions = {}): RestateWorker {
+  if (services instanceof Error) throw services;
   const { hostname = "127.0.0.1", port = DEFAULT_PORT, reusePort = false, signingKeys = [] } = options;
   const advertised = options.advertise === undefined ? undefined : httpUrl(options.advertise, "The advertised URL");
   const exposed = [hostname, advertised?.hostname].find((host) => host !== undefined && !isLoopback(host));
   if (exposed !== undefined && signingKeys.length === 0) {
-    const reason: Reason = [
+    throw refusal("missing_value", [], [
       `Whoever reaches ${exposed} could run graphs with this worker's keys`,
       "Turn on the server's request signing, and pass its public key in signingKeys",
       byOption("signingKeys"),
-    ];
-    throw refusal("missing_value", [], reason);
+    ]);
   }
   const executor = new Executor(options);
-  const handle = endpointOf(executor, signingKeys);
+  const handle = services.endpointOf(executor, signingKeys);
   const listening = { hostname, port, ...reusePort && { reusePort }, onListen() {} };
   const server = Deno.serve(listening, ({ url, headers, body }, { completed }) => {
     if (executor.isDraining) return new Response(null, { status: 503, headers: { connection: "close" } });
@@ -53,7 +55,7 @@ export function serveWorker(options: WorkerOptions = {}): RestateWorker {
     url,
     register: (adminUrl, how = {}) => register(url, adminUrl, how),
     async close() {
-      // Deno's own graceful shutdown cuts the request bodies, on which the server confirms each step.
+      // Deno's own graceful shutdown would cut the request streams, on which the server confirms each step.
       await executor.drain();
       await server.shutdown();
     },
@@ -65,23 +67,6 @@ function isLoopback(host: string): boolean {
   const address = host.replace(/^\[|\]$/g, "");
   return host === "localhost" || (ipaddr.isValid(address) && ipaddr.process(address).range() === "loopback");
 }
-
-function endpointOf(executor: Executor, signingKeys: readonly string[]): (request: Request) => Promise<Response> {
-  const services = servicesOf(executor);
-  try {
-    // In the SDK's other mode each step ends the request, and the next one replays the whole journal.
-    return createEndpointHandler({ services, bidirectional: true, identityKeys: [...signingKeys], logger });
-  } catch (error) {
-    if (signingKeys.length === 0) throw error;
-    const reason: Reason = ["A signing key is malformed", "Give the publickeyv1_... that the server logs as it starts"];
-    throw refusal("invalid_value", [], reason);
-  }
-}
-
-/** The SDK reports each invocation, and each refused graph with its stack. Clients and the server have those. */
-const logger: LoggerTransport = ({ level, replaying }, ...parts) => {
-  if (level === "error" && !replaying) console.error(parts.map(messageOf).join(" "));
-};
 
 async function register(url: string, adminUrl: string | URL, options: RegisterOptions): Promise<string | undefined> {
   if (["0.0.0.0", "[::]"].includes(new URL(url).hostname)) {
