@@ -52,7 +52,9 @@ function bareTypeOf(shape: Shape): string {
     case "component":
       return shape.role ? `Component<signatures.${pascalCase(shape.role)}>` : "Component";
     case "list":
-      return `(${typeOf(shape.item)})[]`;
+      return shape.item.nullable || /^(union|choice)$/.test(shape.item.kind)
+        ? `(${typeOf(shape.item)})[]`
+        : `${typeOf(shape.item)}[]`;
     case "record":
       return `Record<string, ${typeOf(shape.value)}>`;
     case "union":
@@ -76,11 +78,10 @@ function bareTypeOf(shape: Shape): string {
 
 function membersOf(fields: readonly Field[]): string {
   const members = fields.map(({ key, shape, description, declaredDefault, required }) => {
-    const shown = declaredDefault === undefined ? "" : ` Default: \`${JSON.stringify(declaredDefault)}\`.`;
-    const absent = !required && declaredDefault === undefined;
-    return `${description ? `/** ${description}.${shown} */\n` : ""}${key}${
-      absent ? `?: ${typeOf(shape)} | undefined` : `: ${typeOf(shape)}`
-    };`;
+    const byDefault = declaredDefault === undefined ? "" : ` Default: \`${JSON.stringify(declaredDefault)}\`.`;
+    const comment = description ? `/** ${description}.${byDefault} */\n` : "";
+    const isOptional = !required && declaredDefault === undefined;
+    return comment + (isOptional ? `${key}?: ${typeOf(shape)} | undefined;` : `${key}: ${typeOf(shape)};`);
   });
   return `{\n${members.join("\n")}\n}`;
 }
@@ -100,7 +101,7 @@ export function settingsTypes({ nodeTypes, graphSettings = {} }: Dialect): strin
   const types = new Set(nodeTypes);
   for (const type of types) if (type.parent) types.add(type.parent);
   const declarations = [...types].filter((type) => ownFields(type).length > 0).map((type) =>
-    `/** The settings of a \`${type.type}\` node, beside those that every node has. */\n` +
+    `/** The settings of node type \`${type.type}\`, beside those that every node has. */\n` +
     `export type ${nameOf(type)} = ${type.parent ? `${nameOf(type.parent)} & ` : ""}${membersOf(ownFields(type))};`
   );
   const text = [...namedGroups.values(), ...declarations].join("\n\n");

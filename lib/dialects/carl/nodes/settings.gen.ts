@@ -45,14 +45,14 @@ export type ChainSettings = {
   /** Model settings for every step. Default: `null`. */
   defaultLlmConfig: LlmConfig | null;
   /** Model settings for some steps. Default: `[]`. */
-  stepGroups: ({
+  stepGroups: {
     /** The group's label. */
     name: string;
     /** Its steps. */
-    steps: (string)[];
+    steps: string[];
     /** Their model settings. */
     llmConfig: LlmConfig;
-  })[];
+  }[];
   /** How context queries search the input text. Default: `null`. */
   searchConfig: {
     /** How lines are found. Default: `"substring"`. */
@@ -76,7 +76,7 @@ export type ChainSettings = {
   extra: Record<string, unknown>;
 };
 
-/** The settings of a `chain.agent_handoff` node, beside those that every node has. */
+/** The settings of node type `chain.agent_handoff`, beside those that every node has. */
 export type ChainAgentHandoffSettings = ChainStepSettings & {
   /** References to write to the chain's memory, under namespace.key or in input. Default: `{}`. */
   inputMapping: Record<string, string>;
@@ -94,22 +94,22 @@ export type ChainAgentHandoffSettings = ChainStepSettings & {
   subChain: Graph;
 };
 
-/** The settings of a `chain.conditional` node, beside those that every node has. */
+/** The settings of node type `chain.conditional`, beside those that every node has. */
 export type ChainConditionalSettings = ChainStepSettings & {
   /** The branches, in the order in which they are tried. */
-  branches: ({
+  branches: {
     /** A short form such as contains:yes, or an expression over value. */
     condition: string;
     /** The branch's first step. */
     nextStep: string;
-  })[];
+  }[];
   /** The branch to take when no condition holds. Default: `null`. */
   defaultStep: string | null;
   /** A reference to the value that conditions test. Default: `"$history[-1]"`. */
   conditionContextKey: string;
 };
 
-/** The settings of a `chain.human_input` node, beside those that every node has. */
+/** The settings of node type `chain.human_input`, beside those that every node has. */
 export type ChainHumanInputSettings = ChainStepSettings & {
   /** The question. Default: `"Please provide input:"`. */
   prompt: string;
@@ -119,7 +119,7 @@ export type ChainHumanInputSettings = ChainStepSettings & {
   outputMemoryKey: string | null;
 };
 
-/** The settings of a `chain.llm` node, beside those that every node has. */
+/** The settings of node type `chain.llm`, beside those that every node has. */
 export type ChainLlmSettings = ChainStepSettings & {
   /** What the step is to achieve. */
   aim: string;
@@ -146,7 +146,7 @@ export type ChainLlmSettings = ChainStepSettings & {
   timeout: number | null;
 };
 
-/** The settings of a `chain.mcp` node, beside those that every node has. */
+/** The settings of node type `chain.mcp`, beside those that every node has. */
 export type ChainMcpSettings = ChainStepSettings & {
   /** The server. */
   server: {
@@ -157,7 +157,7 @@ export type ChainMcpSettings = ChainStepSettings & {
     /** For stdio: the program to start. Default: `null`. */
     command: string | null;
     /** The program's arguments. Default: `[]`. */
-    args: (string)[];
+    args: string[];
     /** For http and sse: the address. Default: `null`. */
     url: string | null;
     /** HTTP headers. A credential must be a secret(). Default: `{}`. */
@@ -173,7 +173,7 @@ export type ChainMcpSettings = ChainStepSettings & {
   timeout: number;
 };
 
-/** The settings of a `chain.memory` node, beside those that every node has. */
+/** The settings of node type `chain.memory`, beside those that every node has. */
 export type ChainMemorySettings = ChainStepSettings & {
   /** What to do. */
   operation: "read" | "write" | "append" | "delete" | "list";
@@ -187,7 +187,7 @@ export type ChainMemorySettings = ChainStepSettings & {
   namespace: string;
 };
 
-/** The settings of a `chain.structured_output` node, beside those that every node has. */
+/** The settings of node type `chain.structured_output`, beside those that every node has. */
 export type ChainStructuredOutputSettings = ChainStepSettings & {
   /** A reference to what the model is shown. Default: `"$history[-1]"`. */
   inputSource: string;
@@ -211,7 +211,7 @@ export type ChainStructuredOutputSettings = ChainStepSettings & {
   timeout: number | null;
 };
 
-/** The settings of a `chain.supervisor` node, beside those that every node has. */
+/** The settings of node type `chain.supervisor`, beside those that every node has. */
 export type ChainSupervisorSettings = ChainStepSettings & {
   /** What the model is asked, with {task} and {agents} filled in. */
   routingPrompt: string;
@@ -237,14 +237,14 @@ export type ChainSupervisorSettings = ChainStepSettings & {
   agents: Record<string, Graph>;
 };
 
-/** The settings of a `chain.tool` node, beside those that every node has. */
+/** The settings of node type `chain.tool`, beside those that every node has. */
 export type ChainToolSettings = ChainStepSettings & {
   /** The tool to call. */
   toolName: ToolBinding;
   /** Kept for chain JSON, with no effect. Default: `""`. */
   toolDescription: string;
   /** The types of the arguments. Default: `[]`. */
-  parameters: ({
+  parameters: {
     /** The argument's name. */
     name: string;
     /** What to convert it to: string, int, float, bool, list or dict. Default: `"string"`. */
@@ -255,7 +255,7 @@ export type ChainToolSettings = ChainStepSettings & {
     required: boolean;
     /** Its value when it has no other. Default: `null`. */
     default: unknown;
-  })[];
+  }[];
   /** A reference for each argument. Default: `{}`. */
   inputMapping: Record<string, string>;
   /** Kept for chain JSON, with no effect. Default: `"result"`. */
@@ -276,10 +276,10 @@ export type ChainToolSettings = ChainStepSettings & {
     onException: ToolBinding | null;
   } | null;
   /** A tool is called only if its tags property has one of these. Default: `null`. */
-  allowedToolTags: (string)[] | null;
+  allowedToolTags: string[] | null;
 };
 
-/** The settings of a `chain.transform` node, beside those that every node has. */
+/** The settings of node type `chain.transform`, beside those that every node has. */
 export type ChainTransformSettings = ChainStepSettings & {
   /** What to do. */
   transformType: "extract" | "format" | "aggregate" | "filter" | "map";
@@ -293,7 +293,7 @@ export type ChainTransformSettings = ChainStepSettings & {
   mapTemplate: string | null;
 };
 
-/** The settings of a `chain.step` node, beside those that every node has. */
+/** The settings of node type `chain.step`, beside those that every node has. */
 export type ChainStepSettings = {
   /** Repeats the steps numbered from that one to this one. Default: `null`. */
   loopBackTo: string | null;
@@ -324,7 +324,7 @@ export type ChainStepSettings = {
   /** Kept for chain JSON, with no effect. Default: `false`. */
   frozen: boolean;
   /** How chain JSON lists the dependencies, where edges cannot tell. Default: `null`. */
-  listedDependencies: (number)[] | null;
+  listedDependencies: number[] | null;
   /** Keys that mean nothing to CARL or to Graphkeep, kept for chain JSON. Default: `{}`. */
   extra: Record<string, unknown>;
 };

@@ -7,7 +7,7 @@ import type { ToolBinding } from "../../../settings/tool.ts";
 import type { ModelChoice, Schema } from "../../../base/types.ts";
 import type * as signatures from "./signatures.ts";
 
-/** The settings of a `autonomous` node, beside those that every node has. */
+/** The settings of node type `autonomous`, beside those that every node has. */
 export type AutonomousSettings = {
   /** Guidance for choosing the next node. Default: `""`. */
   plannerInstructions: string;
@@ -18,14 +18,14 @@ export type AutonomousSettings = {
   /** The pool's node that runs first. Default: `null`. */
   entryNode: string | null;
   /** The pool's nodes whose success ends the work. Default: `[]`. */
-  terminalNodes: (string)[];
+  terminalNodes: string[];
   /** The pool's node that answers if no terminal node did. Default: `null`. */
   answerNode: string | null;
   /** The nodes to choose from. Default: `[]`. */
-  nodePool: (GraphNode)[];
+  nodePool: GraphNode[];
 };
 
-/** The settings of a `code_action` node, beside those that every node has. */
+/** The settings of node type `code_action`, beside those that every node has. */
 export type CodeActionSettings = {
   /** Put before the built-in instructions. Default: `""`. */
   systemPrompt: string;
@@ -45,28 +45,28 @@ export type CodeActionSettings = {
   maxToolCalls: number;
 };
 
-/** The settings of a `critique` node, beside those that every node has. */
+/** The settings of node type `critique`, beside those that every node has. */
 export type CritiqueSettings = PromptSettings & {
   /** The severity, from 0 to 1, above which the answer goes back. Default: `0.5`. */
   severityThreshold: number;
 };
 
-/** The settings of a `fan_out` node, beside those that every node has. */
+/** The settings of node type `fan_out`, beside those that every node has. */
 export type FanOutSettings = {
   /** The branches. Default: `[]`. */
-  branches: ({
+  branches: {
     /** The node to run. */
     node: GraphNode;
     /** State fields that this branch sees changed. Default: `{}`. */
     overrides: Record<string, unknown>;
-  })[];
+  }[];
   /** Gives the outputs by name, as one text, or through merge_fn. Default: `"dict"`. */
   mergeStrategy: "dict" | "concatenate" | "custom";
   /** Merges the outputs, by name. Default: `null`. */
   mergeFn: signatures.MergeOutputs | null;
 };
 
-/** The settings of a `guard` node, beside those that every node has. */
+/** The settings of node type `guard`, beside those that every node has. */
 export type GuardSettings = {
   /** Checks that must all pass: rules in words for the model to judge, functions or components. Default: `[]`. */
   guards: (string | signatures.CheckValue | Component<signatures.Guard>)[];
@@ -78,7 +78,7 @@ export type GuardSettings = {
   onFail: string | null;
 };
 
-/** The settings of a `human` node, beside those that every node has. */
+/** The settings of node type `human`, beside those that every node has. */
 export type HumanSettings = {
   /** The question, with {field} filled from the state. Default: `""`. */
   promptTemplate: string;
@@ -92,7 +92,7 @@ export type HumanSettings = {
   onTimeout: string | null;
 };
 
-/** The settings of a `loop` node, beside those that every node has. */
+/** The settings of node type `loop`, beside those that every node has. */
 export type LoopSettings = {
   /** The node to repeat. Default: `null`. */
   bodyNode: GraphNode | null;
@@ -102,17 +102,17 @@ export type LoopSettings = {
   maxLoopIterations: number;
 };
 
-/** The settings of a `parallel` node, beside those that every node has. */
+/** The settings of node type `parallel`, beside those that every node has. */
 export type ParallelSettings = {
   /** The nodes to run. Default: `[]`. */
-  nodes: (GraphNode)[];
+  nodes: GraphNode[];
   /** Gives the outputs by name, as one text, or through merge_fn. Default: `"dict"`. */
   mergeStrategy: "dict" | "concatenate" | "custom";
   /** Merges the outputs, by name. Default: `null`. */
   mergeFn: signatures.MergeOutputs | null;
 };
 
-/** The settings of a `plan` node, beside those that every node has. */
+/** The settings of node type `plan`, beside those that every node has. */
 export type PlanSettings = PromptSettings & {
   /** The most subgoals to keep. Default: `4`. */
   maxSubgoals: number;
@@ -120,7 +120,7 @@ export type PlanSettings = PromptSettings & {
   qualityThreshold: number;
 };
 
-/** The settings of a `prompt` node, beside those that every node has. */
+/** The settings of node type `prompt`, beside those that every node has. */
 export type PromptSettings = {
   /** Further parts of the system prompt. Default: `[]`. */
   blocks: (string | signatures.RenderPart | Component<signatures.PromptPart>)[];
@@ -145,7 +145,7 @@ export type PromptSettings = {
   /** The sampling temperature. Default: `null`. */
   temperature: number | null;
   /** State fields to show in the prompt. Default: `[]`. */
-  inputKeys: (string)[];
+  inputKeys: string[];
   /** More fields to show. The numbers have no effect. Default: `{}`. */
   contextLayers: Record<string, number>;
   /** A node whose output to show in the prompt. Default: `null`. */
@@ -174,7 +174,7 @@ export type PromptSettings = {
       /** Counts tokens. Without it, four characters are one token. Default: `null`. */
       countTokens: signatures.CountTokens | null;
       /** Answers a repeated call from the ledger: for every tool, or for those named, with * as a wildcard. Default: `false`. */
-      reuseResults: boolean | (string)[];
+      reuseResults: boolean | string[];
     }, boolean | number>
     | null;
   /** Runs before the model. Default: `null`. */
@@ -189,13 +189,13 @@ export type PromptSettings = {
   includeReflections: boolean;
 };
 
-/** The settings of a `reflect` node, beside those that every node has. */
+/** The settings of node type `reflect`, beside those that every node has. */
 export type ReflectSettings = PromptSettings & {
   /** Kept for Promptise's files. It has no effect. Default: `3`. */
   reviewDepth: number;
 };
 
-/** The settings of a `retry` node, beside those that every node has. */
+/** The settings of node type `retry`, beside those that every node has. */
 export type RetrySettings = {
   /** The node to run. */
   wrappedNode: GraphNode;
@@ -205,7 +205,7 @@ export type RetrySettings = {
   backoffFactor: number;
 };
 
-/** The settings of a `router` node, beside those that every node has. */
+/** The settings of node type `router`, beside those that every node has. */
 export type RouterSettings = {
   /** The node for each label. Default: `{}`. */
   routes: Record<string, string>;
@@ -215,7 +215,7 @@ export type RouterSettings = {
   modelOverride: ModelChoice | null;
 };
 
-/** The settings of a `subgraph` node, beside those that every node has. */
+/** The settings of node type `subgraph`, beside those that every node has. */
 export type SubgraphSettings = {
   /** Starts the graph from this one's messages, and the fields that both declare. Default: `true`. */
   inheritState: boolean;
@@ -223,7 +223,7 @@ export type SubgraphSettings = {
   subgraph: Graph;
 };
 
-/** The settings of a `tool` node, beside those that every node has. */
+/** The settings of node type `tool`, beside those that every node has. */
 export type ToolSettings = {
   /** The tools that may be called. Default: `[]`. */
   tools: readonly ToolBinding[];
@@ -237,7 +237,7 @@ export type ToolSettings = {
   toolSelector: signatures.ToolSelector | null;
 };
 
-/** The settings of a `transform` node, beside those that every node has. */
+/** The settings of node type `transform`, beside those that every node has. */
 export type TransformSettings = {
   /** Gives the value. Default: `null`. */
   transform: signatures.Transform | null;
@@ -245,7 +245,7 @@ export type TransformSettings = {
   outputKey: string | null;
 };
 
-/** The settings of a `validate` node, beside those that every node has. */
+/** The settings of node type `validate`, beside those that every node has. */
 export type ValidateSettings = PromptSettings & {
   /** Where a passing answer goes. Default: `"__end__"`. */
   onPass: string | null;

@@ -3,15 +3,15 @@ import type { Graph } from "../../../graph/graph.ts";
 import type { ToolBinding } from "../../../settings/tool.ts";
 import type { ModelChoice } from "../../../base/types.ts";
 
-/** The settings of a `std.classify` node, beside those that every node has. */
+/** The settings of node type `std.classify`, beside those that every node has. */
 export type StdClassifySettings = StdModelSettings & {
   /** The state field that the model is shown. Default: `"text"`. */
   input: string;
   /** The verdicts to choose from. */
-  labels: (string)[];
+  labels: string[];
 };
 
-/** The settings of a `std.code` node, beside those that every node has. */
+/** The settings of node type `std.code`, beside those that every node has. */
 export type StdCodeSettings = StdModelSettings & {
   /** The state field that the model is shown. Default: `"task"`. */
   input: string;
@@ -19,7 +19,7 @@ export type StdCodeSettings = StdModelSettings & {
   timeoutS: number;
 };
 
-/** The settings of a `std.extract` node, beside those that every node has. */
+/** The settings of node type `std.extract`, beside those that every node has. */
 export type StdExtractSettings = StdModelSettings & {
   /** The state field that the model is shown. Default: `"text"`. */
   input: string;
@@ -27,16 +27,16 @@ export type StdExtractSettings = StdModelSettings & {
   fields: Record<string, "str" | "int" | "float" | "bool" | "list" | "list[str]">;
 };
 
-/** The settings of a `std.interrupt` node, beside those that every node has. */
+/** The settings of node type `std.interrupt`, beside those that every node has. */
 export type StdInterruptSettings = {
   /** The question. */
   prompt: string;
   /** State fields to show above the question. Default: `[]`. */
-  show: (string)[];
+  show: string[];
   /** What is no denial: a yes or one of the verdicts, only one of the verdicts, or any text. Default: `"approval"`. */
   expects: "approval" | "choice" | "text";
   /** Answers that become the verdict. Default: `[]`. */
-  verdicts: (string)[];
+  verdicts: string[];
   /** The state field that receives the answer. Default: `"response"`. */
   out: string;
   /** Data for whoever shows the question. Default: `{}`. */
@@ -47,7 +47,7 @@ export type StdInterruptSettings = {
   onTimeout: "fail" | "continue";
 };
 
-/** The settings of a `std.judge` node, beside those that every node has. */
+/** The settings of node type `std.judge`, beside those that every node has. */
 export type StdJudgeSettings = StdModelSettings & {
   /** The state field that the model is shown. Default: `"content"`. */
   input: string;
@@ -55,32 +55,32 @@ export type StdJudgeSettings = StdModelSettings & {
   rubric: string;
 };
 
-/** The settings of a `std.plan` node, beside those that every node has. */
+/** The settings of node type `std.plan`, beside those that every node has. */
 export type StdPlanSettings = StdModelSettings & {
   /** The state field that the model is shown. Default: `"goal"`. */
   input: string;
 };
 
-/** The settings of a `std.rag` node, beside those that every node has. */
+/** The settings of node type `std.rag`, beside those that every node has. */
 export type StdRagSettings = StdModelSettings & {
   /** The state field to search for and answer. Default: `"query"`. */
   query: string;
   /** Where the documents are. */
-  stores: ({
+  stores: {
     /** A folder of text files, or a SQLite file. Default: `"folder"`. */
     provider: "folder" | "sqlite_doc";
     /** The folder or file, from the graph's file. */
     path: string;
     /** The table of a SQLite store, if it is not documents. */
     tableName?: string | undefined;
-  })[];
+  }[];
   /** The most passages that the model is shown. Default: `5`. */
   k: number;
   /** How many of each store's best passages are merged. Default: `256`. */
   scanLimit: number;
 };
 
-/** The settings of a `std.react` node, beside those that every node has. */
+/** The settings of node type `std.react`, beside those that every node has. */
 export type StdReactSettings = StdModelSettings & {
   /** The state field that the model is shown. Default: `"question"`. */
   input: string;
@@ -90,13 +90,13 @@ export type StdReactSettings = StdModelSettings & {
   maxIters: number;
 };
 
-/** The settings of a `std.reason` node, beside those that every node has. */
+/** The settings of node type `std.reason`, beside those that every node has. */
 export type StdReasonSettings = StdModelSettings & {
   /** The state field that the model is shown. Default: `"question"`. */
   input: string;
 };
 
-/** The settings of a `std.signature` node, beside those that every node has. */
+/** The settings of node type `std.signature`, beside those that every node has. */
 export type StdSignatureSettings = StdModelSettings & {
   /** Inputs and outputs, as in question, context -> answer, sure: bool. */
   signature: string;
@@ -106,7 +106,7 @@ export type StdSignatureSettings = StdModelSettings & {
   signatureMap: Record<string, string>;
 };
 
-/** The settings of a `std.subgraph` node, beside those that every node has. */
+/** The settings of node type `std.subgraph`, beside those that every node has. */
 export type StdSubgraphSettings = {
   /** For a field of the inner graph, the outer field that fills it. Others go by their own names. Default: `{}`. */
   inputs: Record<string, string>;
@@ -118,13 +118,13 @@ export type StdSubgraphSettings = {
   subgraph: Graph;
 };
 
-/** The settings of a `std.summarize` node, beside those that every node has. */
+/** The settings of node type `std.summarize`, beside those that every node has. */
 export type StdSummarizeSettings = StdModelSettings & {
   /** The state field that the model is shown. Default: `"text"`. */
   input: string;
 };
 
-/** The settings of a `std.template` node, beside those that every node has. */
+/** The settings of node type `std.template`, beside those that every node has. */
 export type StdTemplateSettings = {
   /** The text, with {field} for each value. */
   template: string;
@@ -132,7 +132,7 @@ export type StdTemplateSettings = {
   out: string;
 };
 
-/** The settings of a `std.tool` node, beside those that every node has. */
+/** The settings of node type `std.tool`, beside those that every node has. */
 export type StdToolSettings = {
   /** The tool to call. */
   tool: ToolBinding;
@@ -144,7 +144,7 @@ export type StdToolSettings = {
   out: string;
 };
 
-/** The settings of a `std.model` node, beside those that every node has. */
+/** The settings of node type `std.model`, beside those that every node has. */
 export type StdModelSettings = {
   /** The model to use in place of the run's. Default: `null`. */
   modelOverride: ModelChoice | null;
