@@ -39,7 +39,10 @@ const JOBS: [label: string, task: string, size: number][] = [
   ["50 MB of captured records", "records", 50],
   ["A heap snapshot, small heap", "snapshot", 0],
   ["A heap snapshot, beside a million objects", "snapshot", 1_000_000],
-  ["A zod schema, first bundle", "zod", 0],
+  ["A zod schema, first save, bundled", "zod", 0],
+  ["A zod schema, first save, imported", "zod-import", 0],
+  ["A package's instance, first save, bundled", "instance", 0],
+  ["A package's instance, first save, imported", "instance-import", 0],
 ];
 const rows = [];
 for (const [label, task, size] of JOBS) {

@@ -6,7 +6,7 @@ const size = Number(sizeText);
 const start = performance.now();
 const { Graph, parseGraph, serializeFunction, stringifyGraph, transformNode } = await import("../mod.ts");
 const { bundledSource } = await import("../serializers/bundled_source.ts");
-const options = { serializer: bundledSource() };
+const options = { serializer: bundledSource({ packages: task!.endsWith("-import") ? "import" : "bundle" }) };
 
 type State = Record<string, unknown>;
 type Transform = (state: State) => unknown;
@@ -48,6 +48,19 @@ async function time(transforms: readonly Transform[], rounds: number): Promise<n
   return [save, await medianTime(rounds, () => parseGraph(text, options))];
 }
 
+async function timeSchema(): Promise<number[]> {
+  const { z } = await import("zod");
+  const schema = z.object({ city: z.string().min(1) });
+  return time([(state) => schema.parse(state)], 1);
+}
+
+async function timeInstance(): Promise<number[]> {
+  const { default: MiniSearch } = await import("minisearch");
+  const index = new MiniSearch({ fields: ["text"] });
+  index.add({ id: 1, text: "refunds and billing" });
+  return time([(state) => index.search(String(state.query))], 1);
+}
+
 const tasks: Record<string, () => Promise<number[]>> = {
   async first() {
     await serializeFunction(routers(1)[0]!, options);
@@ -66,10 +79,9 @@ const tasks: Record<string, () => Promise<number[]>> = {
     const unrelated = Array.from({ length: size }, (_, id) => ({ id }));
     return [...await time(counter(), 1), unrelated.length];
   },
-  async zod() {
-    const { z } = await import("zod");
-    const schema = z.object({ city: z.string().min(1) });
-    return time([(state) => schema.parse(state)], 1);
-  },
+  zod: timeSchema,
+  "zod-import": timeSchema,
+  instance: timeInstance,
+  "instance-import": timeInstance,
 };
 console.log(JSON.stringify(await tasks[task!]!()));

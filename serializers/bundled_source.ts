@@ -18,17 +18,23 @@
  * @module
  */
 import type { BatchSerializer } from "../lib/codec/serializer.ts";
-import { load } from "./bundled/load.ts";
+import { load } from "./bundled/load/load.ts";
 import type { Reducer } from "./bundled/origins.ts";
 import { isGranted } from "./inspector/permissions.ts";
 
+export { lazy } from "./bundled/lazy.ts";
 export type { Reducer, Reduction } from "./bundled/origins.ts";
 
 const NEEDS_INSPECTOR = "Reading what a function captures needs Deno's inspector. Run under Deno with --allow-sys";
 
-/** Options for {@linkcode bundledSource}. Both matter only when saving. */
+/** Options for {@linkcode bundledSource}. They matter only when saving. */
 export interface BundledSourceOptions {
-  /** Ways to rebuild objects that packages made, tried in order. One for zod is built in. */
+  /**
+   * How npm packages travel. With `"bundle"`, the default, the file holds the parts that are used. With `"import"`
+   * it holds each package's name and version, and loading takes the package from `modules` or else imports it.
+   */
+  readonly packages?: "bundle" | "import";
+  /** Ways to rebuild objects that cannot be copied, or that have a shorter form, tried in order. */
   readonly reducers?: readonly Reducer[];
   /** Variables, properties, functions or environment variables that were wrongly taken to hold a secret or a path. */
   readonly notSecret?: readonly string[];
@@ -36,9 +42,13 @@ export interface BundledSourceOptions {
 
 /**
  * Stores each function as its source and the variables that it uses. What cannot be copied exactly is refused.
- * Saving needs `--allow-sys`, and `--allow-read` to bundle packages. Loading needs no permission.
+ * Saving needs `--allow-sys`, and `--allow-read` for packages. Loading a bundle needs no permission.
  */
-export function bundledSource({ reducers = [], notSecret = [] }: BundledSourceOptions = {}): BatchSerializer {
+export function bundledSource(options: BundledSourceOptions = {}): BatchSerializer {
+  const { packages = "bundle", reducers = [], notSecret = [] } = options;
+  if (packages !== "bundle" && packages !== "import") {
+    throw new TypeError(`The option packages must be "bundle" or "import", not ${JSON.stringify(packages)}`);
+  }
   return {
     name: "bundled-source",
     async save(values, context) {
@@ -50,9 +60,9 @@ export function bundledSource({ reducers = [], notSecret = [] }: BundledSourceOp
           }),
         };
       }
-      // Loading must not pay for the inspector, the parser or the bundler.
+      // Loading must not pay for the inspector or the parser.
       const { save } = await import("./bundled/save/save.ts");
-      return save(values, context, { reducers, notSecret });
+      return save(values, context, { packages, reducers, notSecret });
     },
     load,
   };

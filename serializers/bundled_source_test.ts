@@ -8,7 +8,8 @@ import { inFreshProcess, issuesOf } from "../testdata/refusals.ts";
 import { bundledSource } from "./bundled_source.ts";
 
 const options = { serializer: bundledSource() };
-const VERSION_1 = Deno.readTextFileSync(new URL("../testdata/closures/version_1.yaml", import.meta.url));
+const sample = (name) => Deno.readTextFileSync(new URL(`../testdata/closures/${name}.yaml`, import.meta.url));
+const VERSION_1 = sample("version_1");
 const transformOf = (graph, name) => graph.node(name).settings.transform;
 const IMPORTS = `import * as graphkeep from "@graphkeep/graphkeep";
   import { bundledSource } from "@graphkeep/graphkeep/bundled-source";
@@ -23,8 +24,42 @@ Deno.test("bundledSource() opens version 1, with shared state that is fresh on e
     assert.equal(transformOf(graph, "count")(), 1);
     assert.equal(transformOf(graph, "route")({ intent: "bill" }), "billing");
   }
-  const [issue] = await issuesOf(parseGraph(VERSION_1.replace(/^( +version:) 1/m, "$1 2"), options));
-  assert.match(issue.message, /version 2.*Upgrade/);
+  const [issue] = await issuesOf(parseGraph(VERSION_1.replace(/^( +version:) 1/m, "$1 3"), options));
+  assert.match(issue.message, /version 3.*Upgrade/);
+});
+
+Deno.test("bundledSource() opens a version 1 bundle, and saves it again", async () => {
+  let graph = await parseGraph(sample("version_1_bundle"), options);
+  for (let generation = 0; generation < 2; generation++) {
+    assert.deepEqual(transformOf(graph, "shop")({ name: "sale" }), [true, 2, "sale"]);
+    graph = await parseGraph(await stringifyGraph(graph, options), options);
+  }
+});
+
+Deno.test("bundledSource() opens version 2, with copied and with imported packages", async () => {
+  const kit = (file) => import(new URL(`../testdata/packages/kit/${file}`, import.meta.url).href);
+  const modules = { shop: await kit("shop.mjs"), style: await kit("style.mjs"), legacy: await kit("legacy.cjs") };
+  for (
+    const graph of [
+      await parseGraph(sample("version_2"), options),
+      await parseGraph(sample("version_2_import"), { ...options, modules }),
+    ]
+  ) {
+    const setup = ["Asia/Tokyo", undefined, ["LOUD"], []];
+    assert.deepEqual(transformOf(graph, "shop")(), [true, 6, "1Ada", "n1", setup, 2, "MODULE_NOT_FOUND", 19]);
+  }
+});
+
+Deno.test("bundledSource() sees the program at one moment, whatever its timers do", async () => {
+  const pair = new class {
+    left = { n: 0 };
+    read = () => this.right.deep.n - this.left.n;
+    right = { deep: { n: 0 } };
+  }();
+  const { left, read } = pair;
+  const timer = setInterval(() => (pair.left.n++, pair.right.deep.n++));
+  const text = await saved(() => [left.n >= 0, read()]).finally(() => clearInterval(timer));
+  assert.deepEqual((await loaded(text))(), [true, 0]);
 });
 
 Deno.test("bundledSource() shows each source at its node, and keeps its text", async () => {

@@ -36,6 +36,8 @@ export interface LoadContext {
 export interface SaveContext extends LoadContext {
   /** Every known secret, by name. None of these values may be saved. */
   readonly secrets: Readonly<Record<string, string>>;
+  /** The tools, node types and components that the document names, each under what a message calls it. */
+  readonly byName?: Readonly<Record<string, object>> | undefined;
   /** The `specifier:export` that loads as this value, if the codec knows one. */
   referenceTo(value: unknown): string | undefined;
 }

@@ -80,7 +80,7 @@ Deno.test("every public symbol is documented", async () => {
 Deno.test("importing the main export downloads no bundler, model client, MCP SDK or Restate", async () => {
   const { packages } = await downloadOf(".", CLONE);
   assert.ok(packages.includes("js-yaml"));
-  assert.deepEqual(packages.filter((name) => /esbuild|^ai$|ai-sdk|modelcontextprotocol|restate/.test(name)), []);
+  assert.deepEqual(packages.filter((name) => /acorn|^ai$|ai-sdk|modelcontextprotocol|restate/.test(name)), []);
 });
 
 Deno.test("a Deno project that links a clone", async () => {

@@ -1,18 +1,25 @@
-/** Finds the values that travel by name. */
+/** Finds the values that travel by name: globals, and the exports of `node:` modules and registered ones. */
 import { EventEmitter } from "node:events";
 import { createRequire } from "node:module";
 import type { Modules } from "../../lib/codec/serializer.ts";
-import { BUNDLE_URL } from "../inspector/homes.ts";
-import { bundleKey, isObject, type NamedEntry, SYMBOL_PREFIX } from "./format.ts";
-import { origins } from "./origins.ts";
+import { type Slot, SYMBOL_PREFIX } from "./format.ts";
+import { ownValue } from "./reflect.ts";
+import { type LiveSlot, pathText, readSlot } from "./slots.ts";
 
-/** Built-in classes that no global holds. They are named as if one did. */
+const prototypeOf = Object.getPrototypeOf;
+
+/** Built-ins that no global holds. They are named as if one did. */
 export const UNNAMED_GLOBALS: Readonly<Record<string, unknown>> = {
   AsyncFunction: (async () => {}).constructor,
   GeneratorFunction: function* () {}.constructor,
   AsyncGeneratorFunction: async function* () {}.constructor,
-  TypedArray: Object.getPrototypeOf(Uint8Array),
+  TypedArray: prototypeOf(Uint8Array),
   EventEmitter,
+  ArrayIteratorPrototype: prototypeOf([].values()),
+  MapIteratorPrototype: prototypeOf(new Map().values()),
+  SetIteratorPrototype: prototypeOf(new Set().values()),
+  ErrorStack: Object.getOwnPropertyDescriptor(new Error(), "stack"),
+  StringIteratorPrototype: prototypeOf(""[Symbol.iterator]()),
 };
 
 /** The exports of a `node:` module. */
@@ -20,72 +27,45 @@ export function builtinModule(specifier: string): object {
   return createRequire("file:///")(specifier.startsWith("node:") ? specifier : `node:${specifier}`);
 }
 
-/** Follows property names from `root`, and names the first that is missing. */
-function follow(root: unknown, path: readonly string[], where: string): unknown {
-  return path.reduce((holder, key, index) => {
-    if (isObject(holder) && key in holder) return Reflect.get(holder, key);
-    throw new Error(`The saved code needs ${path.slice(0, index + 1).join(".")}, which ${where} does not have`);
+export function missingError(path: readonly LiveSlot[], where: string): Error {
+  return new Error(`The saved code needs ${pathText(path)}, which ${where} does not have`);
+}
+
+/** Follows slots from `root`, and names the first that is missing. */
+export function follow(root: unknown, path: readonly LiveSlot[], where: string): unknown {
+  return path.reduce((holder, slot, index) => {
+    const value = readSlot(holder, slot);
+    if (value !== undefined || (typeof slot === "string" && slot in Object(holder))) return value;
+    throw missingError(path.slice(0, index + 1), where);
   }, root);
 }
 
-export function globalAt(path: readonly string[]): unknown {
-  return follow(Object.hasOwn(UNNAMED_GLOBALS, path[0]!) ? UNNAMED_GLOBALS : globalThis, path, "this runtime");
+export function registeredValue(
+  modules: Modules,
+  { module, path }: { module: string; path: readonly Slot[] },
+): unknown {
+  if (Object.hasOwn(modules, module)) return follow(modules[module], path as LiveSlot[], `the module ${module}`);
+  throw new Error(`The saved code needs the module ${module}. Pass it in \`modules\``);
 }
 
-/** Defines a global, or with a dotted name a member of one. */
-export function defineIfMissing(name: string, value: unknown): void {
+export function globalAt(path: readonly LiveSlot[]): unknown {
+  const isUnnamed = typeof path[0] === "string" && Object.hasOwn(UNNAMED_GLOBALS, path[0]);
+  return follow(isUnnamed ? UNNAMED_GLOBALS : globalThis, path, "this runtime");
+}
+
+/** A built-in type by its dotted name, among the globals or in a `node:` module. With no name it is the module. */
+export function builtinType({ module, type }: { module?: string; type?: string }): object {
+  const path = type?.split(".") ?? [];
+  return (module === undefined ? globalAt(path) : follow(builtinModule(module), path, module)) as object;
+}
+
+/** Defines a global, or with a dotted name a member of one. False if another value is there. */
+export function defineIfMissing(name: string, value: unknown): boolean {
   const isSymbol = name.startsWith(SYMBOL_PREFIX);
   const path = isSymbol ? [] : name.split(".");
   const key = isSymbol ? Symbol.for(name.slice(SYMBOL_PREFIX.length)) : path.pop()!;
   const holder = globalAt(path) as object;
-  if (Object.hasOwn(holder, key)) return;
+  if (Object.hasOwn(holder, key)) return Object.is(ownValue(holder, key), value);
   Object.defineProperty(holder, key, { value, writable: true, configurable: true, enumerable: holder === globalThis });
-}
-
-/** Looks names up for one load. Each bundle runs once, when it is first needed. */
-export class NameResolver {
-  readonly #modules: Modules;
-  readonly #bundles: readonly string[];
-  readonly #exports: object[] = [];
-
-  constructor(modules: Modules, bundles: readonly string[]) {
-    this.#modules = modules;
-    this.#bundles = bundles;
-  }
-
-  resolve(entry: NamedEntry): unknown {
-    switch (entry.kind) {
-      case "global":
-        return globalAt(entry.path);
-      case "registered":
-        return follow(this.registered(entry.module), entry.path, `the module ${entry.module}`);
-      case "builtin": {
-        const value = follow(builtinModule(entry.module), entry.path, entry.module);
-        origins.names.set(value as WeakKey, { kind: "builtin", module: entry.module, path: entry.path });
-        return value;
-      }
-      case "package": {
-        const bundle = this.#bundles[entry.bundle] ?? "";
-        const exports = this.#exports[entry.bundle] ??= this.#run(bundle);
-        const value = follow(exports, [bundleKey(entry)], "the bundle of packages");
-        origins.names.set(value as WeakKey, { kind: "bundled", bundle, module: entry.module, path: entry.path });
-        return value;
-      }
-    }
-  }
-
-  registered(specifier: string): object {
-    if (Object.hasOwn(this.#modules, specifier)) return this.#modules[specifier]!;
-    throw new Error(`The saved code needs the module ${specifier}. Pass it in \`modules\``);
-  }
-
-  #run(bundle: string): object {
-    const module = { exports: {} };
-    const require = (specifier: string) => {
-      if (specifier.startsWith("node:")) return builtinModule(specifier);
-      throw Object.assign(new Error(`Cannot find module '${specifier}'`), { code: "MODULE_NOT_FOUND" });
-    };
-    new Function("module", "require", `"use strict";${bundle}\n//# sourceURL=${BUNDLE_URL}`)(module, require);
-    return module.exports;
-  }
+  return true;
 }

@@ -7,6 +7,8 @@ export interface Variable {
   readonly constant?: boolean;
   /** Set when the variable is an export of a registered module. */
   readonly export?: { readonly module: string; readonly name: string };
+  /** Set when the variable is an imported package's: a function of the package that can see it. */
+  readonly seenBy?: object;
 }
 
 /** How to make an object again: `rebuild(...args)`. */
@@ -19,23 +21,48 @@ export interface Reduction {
   readonly late?: readonly object[];
 }
 
-/** Says how to rebuild an object that a package made, or gives `undefined` for one that it does not know. */
+/** Says how to rebuild an object, or gives `undefined` for one that it does not know. */
 export type Reducer = (value: object) => Reduction | undefined;
 
-/** Where a value travels by name from. */
-export type Name =
-  | { readonly kind: "global"; readonly path: string[] }
-  | { readonly kind: "builtin" | "registered"; readonly module: string; readonly path: string[] }
-  | { readonly kind: "package"; readonly url: string; readonly path: string[] }
-  | { readonly kind: "bundled"; readonly bundle: string; readonly module: string; readonly path: string[] };
+/** What a loaded function takes from around it without a variable. */
+export interface FunctionContext {
+  readonly this: unknown;
+  /** The object whose prototype `super` reads. */
+  home: object;
+  /** The class whose private names it uses. */
+  readonly inside: object | undefined;
+  /** The globals that came with it, where the loading process had its own. */
+  readonly unusedGlobals: Map<string, unknown>;
+}
+
+/** A module of a package, as a program imports it. */
+export interface PackageImport {
+  /** `name@version`, or `name@version/subpath`. */
+  readonly id: string;
+  /** The file that it leads to. */
+  readonly url: string;
+  readonly how: "import" | "require";
+}
 
 export const origins = {
-  /** Each of these has a scope of its own. `inside` is the class whose private names it uses. */
-  functions: new WeakMap<object, { this: unknown; home: object; inside: object | undefined }>(),
+  /** Each of these has a scope of its own. */
+  functions: new WeakMap<object, FunctionContext>(),
   /** The objects through which functions reach shared variables. */
   scopes: new WeakMap<object, ReadonlyMap<string, Variable>>(),
-  /** The stand-ins for modules. */
+  /** The stand-ins for ES modules. */
   namespaces: new WeakMap<object, ReadonlyMap<string, Variable>>(),
-  names: new WeakMap<WeakKey, Name>(),
+  /** The stand-ins for `require`, with the text of the files that each can run. */
+  requires: new WeakMap<object, Readonly<Record<string, string>>>(),
+  /** The factory behind each getter from `lazy`. */
+  factories: new WeakMap<object, AnyFunction>(),
   reductions: new WeakMap<object, Reduction>(),
+  randomBytes: new WeakSet<object>(),
+  /** The `node:` modules that loaded code uses. */
+  builtins: new Set<string>(),
+  /** The modules that loading imported, by id. */
+  imports: new Map<string, PackageImport>(),
+  /** Digests of the constants of copied packages that look like secrets. */
+  constants: new Set<string>(),
+  /** The licence notices of copied packages, by `name@version`. */
+  licences: new Map<string, string>(),
 };

@@ -1,176 +1,155 @@
 import assert from "node:assert/strict";
+import { rmSync, writeFileSync } from "node:fs";
 import { distance } from "fastest-levenshtein";
 import { analyze } from "eslint-scope";
-import * as yaml from "js-yaml";
-import { z } from "zod";
-import { assertFaithful, loaded, saved } from "../../testdata/closures/copy.ts";
-import * as settings from "../../testdata/closures/support/settings.mjs";
-import { LIMIT, model, Open, Registered, useModel } from "../../testdata/closures/support/settings.mjs";
-import { issuesOf } from "../../testdata/refusals.ts";
+import * as stemming from "stemmer";
+import { assertFaithful, loaded, refusalOf, saved } from "../../testdata/closures/copy.ts";
+import { assertProgram, expanded, kitFiles, runIn } from "../../testdata/packages/judge.ts";
 import { testFolder } from "../../testdata/test_folder.ts";
-import * as zod from "zod";
+import { bundledSource, lazy } from "../bundled_source.ts";
 
-const refusalOf = async (fn, options?) => (await issuesOf(saved(fn, options)))[0].message;
+const HEAD = `import { deserializeFunction, serializeFunction } from "@graphkeep/graphkeep";
+  import { bundledSource } from "@graphkeep/graphkeep/bundled-source";
+  const save = async (fn, packages, modules) => Deno.writeTextFileSync("saved.json", await serializeFunction(fn, { modules, serializer: bundledSource({ packages }) }));
+  const load = (modules) => deserializeFunction(Deno.readTextFileSync("saved.json"), { modules, serializer: bundledSource() });
+  const tell = (promise) => promise.then(async (fn) => JSON.stringify(await fn?.()), (error) => error.message).then(console.log);`;
+const importing = (name) => `${HEAD} import * as ${name} from "./node_modules/${name}/index.mjs";`;
 
-Deno.test("bundledSource() bundles ES and CommonJS packages from Deno's cache, with their dependencies", async () => {
+for (const packages of ["bundle", "import"]) {
+  const serializer = `bundledSource({ packages: "${packages}" })`;
+
+  Deno.test(`${serializer} copies objects that packages made`, async () => {
+    const text = expanded((await assertProgram("programs/objects.mjs", packages))["state in a WeakMap"]);
+    assert.ok(!text.includes("UNUSED_CODE"));
+    if (packages === "bundle") assert.match(text, /Copyright the makers of shop.*Shop, with a notice in its source/);
+    else assert.ok(text.includes('"shop@1.2.3"') && !text.includes("ledgers.set"));
+  });
+
+  Deno.test(`${serializer} carries a package's set-up, wherever it was done`, async () => {
+    const [text] = Object.values(await assertProgram("programs/setup.mjs", packages));
+    assert.ok(!/CACHED_WORD|"time"/.test(text));
+  });
+
+  Deno.test(`${serializer} refuses clients and handles, with advice that works`, async () => {
+    await assertProgram("programs/clients.mjs", packages);
+  });
+
+  Deno.test(`${serializer} gives each load random ids of its own`, async () => {
+    using folder = testFolder(kitFiles());
+    const script = `${importing("ids")}
+      const id = ids.maker(), next = () => [id(), Array.from({ length: 16 }, ids.byte).join()];
+      next();
+      await save(next, "${packages}");
+      console.log(JSON.stringify(next()));`;
+    const original = await runIn(folder, script);
+    const copies = await Promise.all([1, 2].map(() => runIn(folder, `${HEAD} await tell(load());`)));
+    assert.equal(new Set([original, ...copies].flatMap((line) => JSON.parse(line))).size, 6);
+  });
+
+  Deno.test(`${serializer} refuses a key in a package's own set-up, until the package is registered`, async () => {
+    using folder = testFolder(kitFiles());
+    const script = `${importing("remote")}
+      remote.shared.headers.authorization = "abc";
+      await tell(save(() => remote.shared.send(), "${packages}"));
+      await save(() => remote.shared.send(), "${packages}", { remote });
+      await tell(load({ remote }));`;
+    assert.match(await runIn(folder, script), /holds a key. Pass remote in `modules`.*\n\["authorization"\]$/);
+  });
+}
+
+Deno.test("bundledSource() copies ES and CommonJS packages from Deno's cache, with their dependencies", async () => {
   const program = { type: "Program", body: [], range: [0, 0] };
-  const text = await assertFaithful(() => [distance("abc", "abd"), yaml.load("a: 1"), analyze(program).scopes.length]);
-  assert.equal(text.match(/"bundle": ?\d/g).filter((index) => !index.endsWith("0")).length, 0);
-  assert.ok(!text.includes(new URL("../..", import.meta.resolve("js-yaml")).pathname));
+  const text = await assertFaithful(() => [distance("abc", "abd"), analyze(program).scopes.length]);
+  assert.ok(!expanded(text).includes(new URL("../..", import.meta.resolve("eslint-scope")).pathname));
+  assert.match(text, /"estraverse@[\d.]+": ".*Copyright/);
 });
 
-Deno.test("bundledSource() bundles from node_modules, leaves unused code out and asks for reducers", async () => {
-  using folder = testFolder({
-    "node_modules/money/package.json": '{ "name": "money", "version": "1.0.0", "type": "module" }',
-    "node_modules/money/index.js": `
-      export class Money { #cents; constructor(cents) { this.#cents = cents; } get cents() { return this.#cents; }
-        add(n) { this.#cents += n; } }
-      export const times = (k) => (n) => n * k;
-      let serial = 0;
-      export const counter = () => () => ++serial;
-      export const unused = () => "UNUSED_CODE";`,
-    "node_modules/money/located.js": "export const folder = () => import.meta.dirname;",
-    "node_modules/old/package.json": '{ "name": "old", "version": "2.0.0" }',
-    "node_modules/old/index.cjs": `const { sep } = require("path"); const data = require("./data.json");
-      module.exports = { slash: () => sep + data.n };`,
-    "node_modules/old/data.json": '{ "n": 1 }',
-    "main.mjs": `import old from "./node_modules/old/index.cjs";
-      export * from "./node_modules/money/index.js";
-      export * from "./node_modules/money/located.js";
-      export const slash = () => old.slash();`,
-    "call.mjs": `import { unused as reset } from "./node_modules/money/index.js";\nreset();`,
-    "setup.mjs": `import old from "./node_modules/old/index.cjs";\nold.mode = "loud";`,
-  });
-  const { Money, times, counter, slash, folder: located } = await import(`file://${folder.path("main.mjs")}`);
-  const [price, triple] = [new Money(5), times(3)];
-  const subject = () => [price.cents, price instanceof Money, triple(2), slash()];
-  assert.match(await refusalOf(subject), /^Variable price is a Money that a package made.*reducers/);
-
-  const reducers = [
-    (value) => value instanceof Money ? { rebuild: (n) => new Money(n), args: [value.cents] } : undefined,
-  ];
-  const text = await assertFaithful(subject, { reducers });
-  assert.ok(!text.includes("UNUSED_CODE") && !text.includes(folder.path()));
-
-  const spend = await loaded(await saved(() => price.add(1), { reducers }));
-  spend();
-  assert.match(await refusalOf(spend), /changed since it was loaded/);
-  assert.match(await refusalOf(counter()), /Variable serial is a package's own state/);
-  assert.match(await refusalOf(() => located()), /cannot be bundled \(it looks for files in its own folder\)/);
-  await import(`file://${folder.path("setup.mjs")}`);
-  assert.match(await refusalOf(slash), /a package that old\.mode in setup\.mjs sets up/);
-  await import(`file://${folder.path("call.mjs")}`);
-  assert.match(await refusalOf(() => times(2)), /a package that reset in call\.mjs sets up/);
+Deno.test("bundledSource() follows import() to a package", async () => {
+  for (const packages of ["bundle", "import"]) {
+    await assertFaithful(async () => (await import("stemmer")).stemmer("running"), { packages });
+  }
 });
 
-Deno.test("bundledSource() takes registered modules by name", async () => {
-  const modules = { settings };
-  const open = new Open(1);
-  const text = await saved(() => [useModel("large"), model, LIMIT, open instanceof Open, open.n], { modules });
-  assert.ok(!text.includes("small"));
-  assert.deepEqual((await loaded(text, { modules }))(), [undefined, "large", 3, true, 1]);
-  assert.equal(model, "large");
-  assert.equal(await saved(await loaded(text, { modules }), { modules }), text);
-  assert.match((await issuesOf(loaded(text)))[0].message, /settings/);
-  assert.match(
-    (await issuesOf(loaded(text, { modules: { settings: {} } })))[0].message,
-    /the module settings does not have/,
+Deno.test("bundledSource() saves an object of a registered package with the loading process's classes", async () => {
+  using folder = testFolder(kitFiles());
+  await runIn(
+    folder,
+    `${importing("shop")} const [tag, money] = [shop.tag("a"), new shop.Money({ cents: 2 })];
+    await save(() => [tag, money], "bundle", { shop });`,
   );
-
-  const hidden = new Registered();
-  assert.match(await refusalOf(() => hidden, { modules }), /private fields that only its constructor can set/);
-  const tabled = new settings.Tabled();
-  assert.match(await refusalOf(() => tabled, { modules }), /private fields that only its constructor can set/);
-  assert.match(
-    await refusalOf(settings.makeTicker(), { modules }),
-    /Variable ticks is shared with the registered function/,
-  );
-  assert.match(await refusalOf(settings.makeReader(), { modules }), /Variable seen is shared with the registered/);
-  assert.equal((await loaded(await saved(settings.makePricer(), { modules })))("search"), 2);
+  const script = `${importing("shop")} const [tag, money] = (await load({ shop }))();
+    console.log(shop.isTag(tag), new shop.Money({ cents: 1 }).plus(money));`;
+  assert.equal(await runIn(folder, script), "true 3");
 });
 
-Deno.test("bundledSource() follows import() to a package or a registered module", async () => {
-  await assertFaithful(async () => (await import("stemmer")).stemmer("running"));
-  const modules = { settings };
-  const text = await saved(() => import("../../testdata/closures/support/settings.mjs"), { modules });
-  assert.equal(await (await loaded(text, { modules }))(), settings);
-});
-
-Deno.test("bundledSource() leaves out the exports of a namespace that no function uses", async () => {
-  assert.ok(!(await saved(() => settings.LIMIT)).includes("UNUSED_EXPORT"));
-});
-
-function schemas() {
-  let serial = 0;
-  class Point {}
-  const Tree = z.object({
-    name: z.string(),
-    get children() {
-      return z.array(Tree).optional();
-    },
-  });
-  const Used = z.object({
-    get next() {
-      return Used.nullable();
-    },
-  });
-  Used.parse({ next: null });
-  const List = z.lazy(() => z.union([z.number(), z.array(List)]));
-  const Base = z.object({
-    zebra: z.string().trim().toLowerCase().min(2, "Too short").describe("An animal"),
-    apple: z.int(),
-  });
-  return {
-    described: [Base.describe("Base"), { zebra: " AB ", apple: 1 }, { zebra: "a", apple: 1.5 }],
-    derived: [Base.extend({ more: z.email() }).partial({ apple: true }).omit({ zebra: true }).strict(), {
-      more: "a@b.co",
-    }, { x: 1 }],
-    refined: [
-      z.number().refine((n) => n > 1, { message: "Small" }).superRefine((n, context) => {
-        if (n % 2) context.addIssue({ code: "custom", message: "Odd" });
-      }).check((payload) => void (payload.value === 4 && payload.issues.push({ code: "custom", input: 4 }))),
-      1,
-      2,
-      4,
-    ],
-    transformed: [z.preprocess(String, z.string().transform((text) => text.length).pipe(z.number().max(2))), 12, 123],
-    defaults: [
-      z.object({ id: z.number().default(() => ++serial), tags: z.array(z.string()).default([]), n: z.int().catch(7) }),
-      { n: "x" },
-    ],
-    union: [z.discriminatedUnion("k", [z.object({ k: z.literal("a") }), z.object({ k: z.enum(["b", "c"]) })]), {
-      k: "c",
-    }, {}],
-    recursive: [z.tuple([Tree, Used, List]), [{ name: "a", children: [{ name: 1 }] }, { next: { next: null } }, [1, [
-      2,
-    ]]]],
-    formats: [z.record(z.string().regex(/^a/), z.union([z.iso.date(), z.url(), z.coerce.number()])), {
-      a: "2020-01-01",
-      ab: "1",
-    }, { b: 1 }],
-    instance: [z.instanceof(Point), new Point(), 1],
-    named: [z.object({ a: z.string().meta({ id: "Named", title: "T" }).min(1) }), { a: "" }],
+Deno.test('bundledSource({ packages: "import" }) names a package that is missing or of another version', async () => {
+  using folder = testFolder(kitFiles());
+  const load = (version, flags) => {
+    const manifest = { name: "shop", version, main: "index.mjs" };
+    if (version) writeFileSync(folder.path("node_modules/shop/package.json"), JSON.stringify(manifest));
+    // Deno would otherwise ask a registry for the made-up package.
+    return runIn(folder, `${HEAD} await tell(load());`, { flags: ["--cached-only", ...flags ?? ["-RS"]] });
   };
-}
+  await runIn(folder, `${importing("shop")} await save(() => shop.tag("a").name, "import");`);
+  assert.equal(await load("1.3.0", ["-R"]), '"a"');
+  assert.match(await load("1.2.2"), /needs shop 1.2.3 or a compatible version, and 1.2.2 is installed/);
+  assert.match(await load("2.0.0"), /and 2.0.0 is installed/);
 
-function exercise(cases) {
-  return () =>
-    Object.values(cases).map(([schema, ...inputs]) => [
-      inputs.map((input) => JSON.stringify(schema.safeParse(input), (_, value) => value?.issues ?? value)),
-      JSON.stringify(schema.toJSONSchema({ io: "input", unrepresentable: "any" })),
-      schema.description,
-    ]);
-}
-
-Deno.test("bundledSource() keeps all that a zod schema does", async () => {
-  await assertFaithful(exercise(schemas()));
+  await load("1.2.3");
+  await runIn(folder, `${importing("shop")} const tag = shop.tag("a"); await save(() => tag.name, "import");`);
+  assert.match(await load("1.2.3", ["-R"]), /parts of shop@1.2.3 that it does not export. Run with --allow-sys/);
+  assert.match(await load("1.3.0"), /needs shop 1.2.3 exactly, and 1.3.0 is installed/);
+  rmSync(folder.path("node_modules"), { recursive: true });
+  assert.match(await load(), /needs shop 1.2.3 exactly, which is not installed.*Install it, or pass it in `modules`/);
 });
 
-Deno.test("bundledSource() bundles nothing for zod when zod is registered", async () => {
-  const text = await assertFaithful(exercise(schemas()), { modules: { zod } });
-  assert.ok(!text.includes("bundles"));
+Deno.test('bundledSource({ packages: "import" }) takes a package from `modules`, if its version fits', async () => {
+  const text = await saved(() => stemming.stemmer("running"), { packages: "import" });
+  assert.ok(text.length < 1000);
+  assert.equal((await loaded(text, { modules: { stemmer: { stemmer: () => "mine" } } }))(), "mine");
+  await assert.rejects(
+    loaded(text.replaceAll(/stemmer@[\d.]+/g, "stemmer@99.0.0"), { modules: { stemmer: stemming } }),
+    /needs stemmer 99.0.0 or a compatible version, and `modules` has 2\./,
+  );
 });
 
-Deno.test("bundledSource() copies a function that builds a zod schema", async () => {
-  await assertFaithful(() => z.object({ n: z.coerce.number() }).safeParse({ n: "x" }).error.message);
+Deno.test('bundledSource({ packages: "import" }) does not overwrite the loading process\'s own set-up', async () => {
+  using folder = testFolder(kitFiles());
+  const withIndent = (indent) => `${importing("style")} style.defaults.indent = ${indent};`;
+  await runIn(folder, `${withIndent(4)} await save(() => style.defaults.indent + style.report().length, "import");`);
+  const script = `${withIndent(8)} await tell(load()); await tell(load({ style }));
+    style.defaults.indent = 2; await tell(load()); await tell(load());`;
+  assert.match(await runIn(folder, script), /sets indent of style@1.2.3, which this process has set to .*\n12\n8\n8$/);
+});
+
+Deno.test("bundledSource() refuses a packages option that it does not know", () => {
+  assert.throws(() => bundledSource({ packages: "external" }), /must be "bundle" or "import", not "external"/);
+});
+
+Deno.test("lazy() makes its value once, and tries again after a failure", async () => {
+  let calls = 0;
+  const get = lazy(() => ++calls < 2 ? Promise.reject(new Error("Not yet")) : Promise.resolve(calls));
+  await assert.rejects(get(), /Not yet/);
+  assert.deepEqual([await get(), await get()], [2, 2]);
+  assert.throws(() => lazy({}), /needs a function/);
+});
+
+Deno.test("lazy() saves as its factory, and what the factory captures is checked", async () => {
+  const signal = lazy(() => AbortSignal.abort());
+  signal();
+  await assertFaithful(() => signal().aborted);
+  const job = new Promise(() => {});
+  assert.match(await refusalOf(lazy(() => job)), /^Its factory > variable job is a pending promise/);
+});
+
+Deno.test("bundledSource() prefers a reducer, and copies an object that has changed since it was rebuilt", async () => {
+  class Point {
+    x = 1;
+  }
+  const point = new Point();
+  const reducers = [(value) => value instanceof Point ? { rebuild: (x) => ({ x }), args: [value.x] } : undefined];
+  const copy = await loaded(await saved(() => point.x++, { reducers }));
+  assert.match(await saved(copy), /"reduced"/);
+  copy();
+  assert.equal((await loaded(await saved(copy)))(), 2);
 });

@@ -1,13 +1,14 @@
 /** Finds the loaded module that exports a value. */
 import { dirname, relative, sep } from "node:path";
 import { fileURLToPath } from "node:url";
-import { homeOf } from "./homes.ts";
+import { authorOf } from "./authors.ts";
 import { importWithin } from "./importing.ts";
 import { isGranted } from "./permissions.ts";
-import { Inspector, locationOf } from "./session.ts";
+import { locationOf } from "./internals.ts";
+import { Inspector } from "./session.ts";
 
 /** These modules are loaded already, so only one that waits at a top-level `await` takes any time. */
-const IMPORT_PATIENCE_MS = 2000;
+const IMPORT_TIMEOUT_MS = 2000;
 
 /** The `specifier:export` of each value that a module of the project exports. Files are relative to `base`. */
 export async function findExporters(values: readonly object[], base: URL): Promise<Map<object, string>> {
@@ -15,7 +16,7 @@ export async function findExporters(values: readonly object[], base: URL): Promi
   const wanted = new Set(values);
   for (const urls of await candidateModules(values)) {
     if (references.size === wanted.size) break;
-    const namespaces = await Promise.all(urls.map((url) => importWithin(IMPORT_PATIENCE_MS, url).catch(() => ({}))));
+    const namespaces = await Promise.all(urls.map((url) => importWithin(IMPORT_TIMEOUT_MS, url).catch(() => ({}))));
     namespaces.forEach((namespace, index) => {
       for (const [name, value] of Object.entries<object>({ ...namespace })) {
         if (!wanted.has(value) || references.has(value) || name.includes(":")) continue;
@@ -33,12 +34,9 @@ async function candidateModules(values: readonly object[]): Promise<string[][]> 
     const scripts = await inspector.scripts();
     const functions = await inspector.inspect(values.filter((value) => typeof value === "function"));
     const defining = new Set(functions.map((internals) => scripts.get(locationOf(internals)?.scriptId ?? "")?.url));
-    const urls = scripts.values().filter(({ isModule, url }) => isModule && isImportable(url)).map(({ url }) => url);
-    const { first = [], rest = [] } = Object.groupBy(
-      [...new Set(urls)].sort(),
-      (url) => defining.has(url) ? "first" : "rest",
-    );
-    return [first, rest];
+    const modules = [...scripts.values()].filter(({ isModule, url }) => isModule && isImportable(url));
+    const urls = [...new Set(modules.map(({ url }) => url))].sort();
+    return [urls.filter((url) => defining.has(url)), urls.filter((url) => !defining.has(url))];
   } finally {
     inspector.close();
   }
@@ -46,7 +44,7 @@ async function candidateModules(values: readonly object[]): Promise<string[][]> 
 
 /** Loading a reference to the main script would run the program again. */
 function isImportable(url: string): boolean {
-  if (url === Deno.mainModule || homeOf(url) !== "project" || !URL.canParse(url)) return false;
+  if (url === Deno.mainModule || authorOf(url) !== "project" || !URL.canParse(url)) return false;
   const { protocol, host, search } = new URL(url);
   if (protocol === "file:") return search === "" && isGranted({ name: "read", path: fileURLToPath(url) });
   return /^https?:$/.test(protocol) && isGranted({ name: "import", host });

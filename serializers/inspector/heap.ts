@@ -1,5 +1,6 @@
 /** Answers what only a heap snapshot knows: which scope holds a variable, and what `this` and `super` are. */
-import type { Inspector, Location } from "./session.ts";
+import type { Location } from "./internals.ts";
+import type { Inspector } from "./session.ts";
 
 interface Snapshot {
   snapshot: {
@@ -28,6 +29,8 @@ export class Heap {
   readonly #firstEdge: Uint32Array;
   readonly #closures = new Map<number, HeapNode>();
   readonly #localNames = new Map<HeapNode, readonly string[]>();
+  /** Live objects by their ids in the snapshot. */
+  readonly #objects = new Map<number, unknown>();
   #locations: Map<HeapNode, Location> | undefined;
 
   static async take(inspector: Inspector): Promise<Heap> {
@@ -57,7 +60,7 @@ export class Heap {
   }
 
   /** Where each function was written, and the scope in which it was made. Other values have neither. */
-  async births(values: readonly object[]): Promise<({ location: Location; scope: HeapNode } | undefined)[]> {
+  async definitions(values: readonly object[]): Promise<({ location: Location; scope: HeapNode } | undefined)[]> {
     const locations = this.#locations ??= this.#readLocations();
     return (await this.#inspector.heapIdsOf(values)).map((id) => {
       const closure = this.#closures.get(id);
@@ -88,13 +91,36 @@ export class Heap {
     return chain.map((scope) => this.slot(scope, name)).find((node) => node !== undefined);
   }
 
-  /** The live value of each node, or nothing where the snapshot does not hold it exactly. */
-  async values(nodes: readonly (HeapNode | undefined)[]): Promise<({ value: unknown } | undefined)[]> {
+  /** The function that an object of the runtime holds in a hidden field, such as a registry's callback. */
+  async hiddenFunction(object: object): Promise<HeapNode | undefined> {
+    const [id] = await this.#inspector.heapIdsOf([object]);
+    const { nodes } = this.#data;
+    let node = 0;
+    while (node < nodes.length && nodes[node + ID] !== id) node += this.#nodeFields;
+    if (node >= nodes.length) return undefined;
+    return this.#edges(node).find(({ type, to }) => type !== "property" && this.#type(to) === "closure")?.to;
+  }
+
+  /**
+   * The live value of each node, or nothing where the snapshot does not hold it exactly. V8 walks the whole heap for
+   * each object that it is asked for, so the `likely` ones are tried first.
+   */
+  async values(
+    nodes: readonly (HeapNode | undefined)[],
+    likely: () => readonly object[],
+  ): Promise<({ value: unknown } | undefined)[]> {
     const isObject = (node?: HeapNode) => node !== undefined && /^(object|closure|regexp)$/.test(this.#type(node));
-    const ids = nodes.filter(isObject).map((node) => this.#data.nodes[node! + ID]!);
-    const objects = (await this.#inspector.heapObjects(ids)).values();
+    const idOf = (node?: HeapNode) => this.#data.nodes[node! + ID]!;
+    const missing = () => [...new Set(nodes.filter(isObject).map(idOf))].filter((id) => !this.#objects.has(id));
+    if (missing().length > 0) {
+      const known = new Set(this.#objects.values());
+      const untried = likely().filter((value) => !known.has(value));
+      (await this.#inspector.heapIdsOf(untried)).forEach((id, index) => this.#objects.set(id, untried[index]));
+    }
+    const ids = missing();
+    (await this.#inspector.heapObjects(ids)).forEach((value, index) => this.#objects.set(ids[index]!, value));
     return nodes.map((node) => {
-      if (isObject(node)) return { value: objects.next().value };
+      if (isObject(node)) return { value: this.#objects.get(idOf(node)) };
       if (node === undefined || this.#type(node).includes("string")) return undefined;
       const name = this.#name(node);
       return ODDBALLS.has(name) ? { value: ODDBALLS.get(name) } : undefined;

@@ -1,36 +1,12 @@
 /** The V8 inspector, pointed at this process: what a live value holds that JavaScript cannot read. */
 import { type Debugger, type Profiler, type Runtime, Session } from "node:inspector";
+import type { Internals, ScriptInfo } from "./internals.ts";
 
-/** A script or module that V8 has compiled. Code from `eval` has no URL. */
-export interface ScriptInfo {
-  readonly id: string;
-  readonly url: string;
-  readonly isModule: boolean;
-}
+/** Evaluates an expression where a function's variables, `this` and private names are in scope. */
+export type Evaluate = (code: string) => unknown;
 
-/** A copy of the variables of one scope. Reading one that is not yet initialised throws. */
-export interface Scope {
-  readonly description: string;
-  readonly object: Readonly<Record<string, unknown>>;
-}
-
-/** Where a function's parameters start, from 0. */
-export interface Location {
-  readonly scriptId: string;
-  readonly lineNumber: number;
-  readonly columnNumber?: number;
-}
-
-/** The hidden parts of one value. */
-export interface Internals {
-  /** Internal slots by name, such as `[[Scopes]]` or `[[BoundThis]]`. */
-  readonly slots: Map<string, unknown>;
-  /** Private fields in the order of their creation, so a base class's come first. */
-  readonly privateFields: [name: string, value: unknown][];
-  /** Own string keys that are not indices. */
-  readonly keys: readonly string[];
-  hasPrivateMethods: boolean;
-}
+/** Runs `call`, and calls `look` at the start of the watched function, before any of its body. */
+export type Enter = <T>(call: () => unknown, look: (evaluate: Evaluate) => T) => T | undefined;
 
 interface Properties extends Runtime.GetPropertiesReturnType {
   privateProperties?: { name: string; value?: Runtime.RemoteObject }[];
@@ -38,6 +14,8 @@ interface Properties extends Runtime.GetPropertiesReturnType {
 
 const VALUES_PER_CALL = 2000;
 const GROUP = "inspected";
+/** The global through which a breakpoint hands over its frame. */
+const ON_ENTER = "$graphkeepOnEnter";
 let sessions = 0;
 
 /** One connection. Close it, or the process stays alive. */
@@ -46,8 +24,8 @@ export class Inspector {
   // A pending reply does not keep the event loop running by itself.
   readonly #keepAlive: ReturnType<typeof setInterval>;
   /** Values cross between this code and the protocol through this object. */
-  readonly #tray: { items: readonly unknown[] } = { items: [] };
-  #trayId: Promise<string | undefined> | undefined;
+  readonly #bridge: { items: readonly unknown[] } = { items: [] };
+  #bridgeId: Promise<string | undefined> | undefined;
   #scripts: Promise<ReadonlyMap<string, ScriptInfo>> | undefined;
 
   constructor() {
@@ -119,6 +97,38 @@ export class Inspector {
     return all;
   }
 
+  /** Whether V8 can prove that calling the function with no arguments changes nothing. It may still throw. */
+  async isHarmless(fn: object): Promise<boolean> {
+    this.#bridge.items = [fn];
+    const { result } = await this.#post<Runtime.CallFunctionOnReturnType>("Runtime.callFunctionOn", {
+      objectId: await (this.#bridgeId ??= this.#findBridge()),
+      functionDeclaration: "function () { const fn = this.items[0]; try { fn(); } catch {} return true; }",
+      throwOnSideEffect: true,
+    });
+    return result.value === true;
+  }
+
+  /** Sets a breakpoint until the session closes. Its condition runs in the frame and gives false, so nothing pauses. */
+  async watch(fn: object): Promise<Enter> {
+    await this.scripts();
+    const [objectId] = await this.#idsOf([fn]);
+    const condition = `globalThis.${ON_ENTER}?.(($graphkeepCode) => eval($graphkeepCode)), false`;
+    // Closures of one source share a breakpoint, so it may be set already.
+    await this.#post("Debugger.setBreakpointOnFunctionCall", { objectId, condition }).catch(() => {});
+    return <T>(call: () => unknown, look: (evaluate: Evaluate) => T) => {
+      const seen: T[] = [];
+      const onEnter = (evaluate: Evaluate) => seen.length > 0 || seen.push(look(evaluate));
+      Object.defineProperty(globalThis, ON_ENTER, { value: onEnter, configurable: true });
+      try {
+        call();
+      } catch {
+        // Only the start of the call matters.
+      }
+      Reflect.deleteProperty(globalThis, ON_ENTER);
+      return seen[0];
+    };
+  }
+
   /** A snapshot of the whole heap, as pieces of JSON text. */
   async snapshot(): Promise<string[]> {
     const chunks: string[] = [];
@@ -153,16 +163,16 @@ export class Inspector {
     return this.#post("Runtime.getProperties", { objectId, ownProperties: true, nonIndexedPropertiesOnly });
   }
 
-  async #callOnTray(functionDeclaration: string, args: Runtime.CallArgument[] = []): Promise<Runtime.RemoteObject> {
-    const objectId = await (this.#trayId ??= this.#findTray());
+  async #callOnBridge(functionDeclaration: string, args: Runtime.CallArgument[] = []): Promise<Runtime.RemoteObject> {
+    const objectId = await (this.#bridgeId ??= this.#findBridge());
     const params = { objectId, functionDeclaration, arguments: args, objectGroup: GROUP };
     return (await this.#post<Runtime.CallFunctionOnReturnType>("Runtime.callFunctionOn", params)).result;
   }
 
-  // The protocol can only start from a global, so the tray is one for a moment.
-  async #findTray(): Promise<string | undefined> {
-    const expression = `$graphkeepTray${++sessions}`;
-    Object.defineProperty(globalThis, expression, { value: this.#tray, configurable: true });
+  // The protocol can only start from a global, so the bridge is one for a moment.
+  async #findBridge(): Promise<string | undefined> {
+    const expression = `$graphkeepBridge${++sessions}`;
+    Object.defineProperty(globalThis, expression, { value: this.#bridge, configurable: true });
     try {
       return (await this.#post<Runtime.EvaluateReturnType>("Runtime.evaluate", { expression })).result.objectId;
     } finally {
@@ -171,8 +181,8 @@ export class Inspector {
   }
 
   async #idsOf(values: readonly object[]): Promise<string[]> {
-    this.#tray.items = values;
-    const list = await this.#callOnTray("function () { return this.items; }");
+    this.#bridge.items = values;
+    const list = await this.#callOnBridge("function () { return this.items; }");
     const { result } = await this.#properties(list.objectId!, false);
     return result.slice(0, values.length).map(({ value }) => value!.objectId!);
   }
@@ -181,9 +191,9 @@ export class Inspector {
     const live: unknown[] = [];
     for (let start = 0; start < remotes.length; start += VALUES_PER_CALL) {
       const args = remotes.slice(start, start + VALUES_PER_CALL).map(toArgument);
-      await this.#callOnTray("function (...items) { this.items = items; }", args);
-      live.push(...this.#tray.items);
-      this.#tray.items = [];
+      await this.#callOnBridge("function (...items) { this.items = items; }", args);
+      live.push(...this.#bridge.items);
+      this.#bridge.items = [];
     }
     return live;
   }
@@ -197,28 +207,4 @@ function listOf(live: unknown): unknown[] {
 function toArgument({ objectId, unserializableValue, value }: Runtime.RemoteObject): Runtime.CallArgument {
   if (objectId !== undefined) return { objectId };
   return unserializableValue === undefined ? { value } : { unserializableValue };
-}
-
-/** Where the function is defined. Native and bound functions have no location. */
-export function locationOf(internals: Internals): Location | undefined {
-  return internals.slots.get("[[FunctionLocation]]") as Location | undefined;
-}
-
-/** A function's scopes, innermost first. */
-export function scopesOf(internals: Internals): readonly Scope[] {
-  return internals.slots.get("[[Scopes]]") as Scope[] | undefined ?? [];
-}
-
-/** The innermost scope of a function that holds this variable. Globals have none. */
-export function scopeOf(internals: Internals, name: string): Scope | undefined {
-  return scopesOf(internals).find(({ description, object }) => description !== "Global" && Object.hasOwn(object, name));
-}
-
-/** A variable's value, or `undefined` if it has none yet. */
-export function peek(scope: Scope | undefined, name: string): unknown {
-  try {
-    return scope?.object[name];
-  } catch {
-    return undefined;
-  }
 }

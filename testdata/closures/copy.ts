@@ -1,14 +1,20 @@
 import assert from "node:assert/strict";
 import { deserializeFunction, serializeFunction } from "../../mod.ts";
 import { bundledSource } from "../../serializers/bundled_source.ts";
+import { issuesOf } from "../refusals.ts";
 
 /** Saves a function with bundled source. Options are the serializer's and the codec's together. */
-export function saved(fn, { reducers, notSecret, ...options } = {}) {
-  return serializeFunction(fn, { ...options, serializer: bundledSource({ reducers, notSecret }) });
+export function saved(fn, { packages, reducers, notSecret, ...options } = {}) {
+  return serializeFunction(fn, { ...options, serializer: bundledSource({ packages, reducers, notSecret }) });
 }
 
 export function loaded(text, { modules } = {}) {
   return deserializeFunction(text, { modules, serializer: bundledSource() });
+}
+
+/** The message with which saving the function is refused. */
+export async function refusalOf(fn, options = {}) {
+  return (await issuesOf(saved(fn, options)))[0].message;
 }
 
 /** Asserts that a copy, and a copy of the used copy, behave like the original. Gives the saved text. */

@@ -1,15 +1,17 @@
 // deno-lint-ignore-file no-const-assign no-func-assign no-shadow-restricted-names no-unused-vars -- the cases are odd on purpose
 // Each case makes a function. Its copy must give the same results as it does, call after call.
+import { AsyncLocalStorage } from "node:async_hooks";
 import { Buffer } from "node:buffer";
 import { EventEmitter } from "node:events";
 import * as os from "node:os";
 import path, { join } from "node:path";
-import { promisify } from "node:util";
+import { debuglog, promisify } from "node:util";
 import * as barrel from "./support/barrel.mjs";
 import { current } from "./support/barrel.mjs";
 import limits from "./support/limits.json" with { type: "json" };
 import { model, useModel } from "./support/settings.mjs";
 import * as settings from "./support/settings.mjs";
+import siblings from "./support/siblings.cjs";
 import sloppy from "./support/sloppy.cjs";
 
 const attempt = (fn) => { try { return fn(); } catch (error) { return error.name; } };
@@ -95,6 +97,23 @@ export const scopes = {
     function outer() { return () => [this, arguments.length, { arguments }.arguments[0]]; }
     return outer("a", "b");
   },
+  "arguments in a default value"() {
+    const count = function (first, total = arguments.length) { return total; };
+    return () => count("a", undefined, "c");
+  },
+  "the new.target of a function around it"() {
+    function Maker() { return () => new.target?.name; }
+    const [made, called] = [new Maker(), Maker()];
+    return () => [made(), called()];
+  },
+  "code from a direct eval in a module"() {
+    const finish = eval("(state) => { state.done = true; }");
+    return () => attempt(() => finish(Object.freeze({})));
+  },
+  "a with statement inside the function"() {
+    const read = new Function("outer", "return (data) => { with (data) { return [inner, outer]; } }")("outer");
+    return () => [read({ inner: 1 }), read({ inner: 1, outer: 2 })];
+  },
   "this at the top of a module": () => topArrow,
   "a global that the program added"() {
     globalThis.graphkeepFixture = { n: 1 };
@@ -124,11 +143,17 @@ export const modules = {
     const add = promisify((a, done) => done(null, a + 1)), { subtle } = crypto;
     return async () => [await add(1), subtle === crypto.subtle];
   },
+  "handles that hold nothing yet"() {
+    const storage = new AsyncLocalStorage(), target = new EventTarget(), log = debuglog("fixture"), kept = { n: 1 };
+    const reference = new WeakRef(kept), registry = new FinalizationRegistry(() => kept);
+    return () => [storage.run(2, () => storage.getStore()), target.dispatchEvent(new Event("a")), log.enabled, reference.deref() === kept, registry.unregister(kept)];
+  },
   "a live import": () => () => { useModel("a"); const seen = [model, current]; useModel("b"); return [seen, model, current]; },
   "a live namespace member": () => () => { settings.useModel("c"); const seen = settings.model; useModel("d"); return [seen, settings.model]; },
   "a namespace that is passed on": () => holding(settings, (ns) => { ns.useModel("e"); return [Object.keys(ns), ns.model]; }),
   "a JSON import": () => () => limits.retries,
   "a CommonJS file": () => { const { count, peek } = sloppy; return () => { const [n, isGlobal] = count(); return [n - peek(), isGlobal]; }; },
+  "module and require in a CommonJS file": () => siblings.read,
   "built-in modules": () => () => [join("a", "b"), path.sep, os.EOL],
   "a built-in module that is passed on": () => holding(path, (p) => p.basename("a/b")),
   "import() of a built-in module": () => async () => (await import("node:path")).sep,
@@ -152,6 +177,18 @@ export const functions = {
     const child = { __proto__: base, who: "c", hi() { return super.hi() + "!"; }, get x() { return super.x + 1; }, later() { return () => super.hi(); } };
     const copied = { who: "d", hi: child.hi }, later = child.later();
     return () => [child.hi(), child.x, copied.hi(), later()];
+  },
+  "super after its object gets another parent"() {
+    const agent = { __proto__: { tone: () => 0 }, reader() { return () => super.tone(); } }, read = agent.reader();
+    return () => { const next = read() + 1; Object.setPrototypeOf(agent, { tone: () => next }); return read(); };
+  },
+  "prototypes that are not plain objects"() {
+    function Steps() {}
+    Steps.prototype = Object.assign(["plan"], { constructor: Steps });
+    function Pipe() {}
+    Pipe.prototype = Object.create(ReadableStream.prototype);
+    const lookalike = Object.create(Map.prototype);
+    return () => [Array.isArray(Steps.prototype), new Steps()[0], new Pipe() instanceof ReadableStream, attempt(() => lookalike.size)];
   },
   "a constructor function"() {
     function Base(n) { this.n = n; }
@@ -231,6 +268,19 @@ export const classes = {
     }
     const [{ add, read, reset }, other] = [new Counter(), new Counter()];
     return () => [add(), read(), other.read(), reset(), read(), add.name];
+  },
+  "closures that share a variable and use private names"() {
+    class Gauge {
+      #level = 0;
+      constructor() { let turns = 0; this.turn = () => this.#level += ++turns; this.read = () => [this.#level, { turns }]; }
+    }
+    const [a, b] = [new Gauge(), new Gauge()];
+    return () => [a.turn(), a.read(), b.read()];
+  },
+  "fields named by a registered symbol or a member"() {
+    const keys = { id: Symbol("id") };
+    class Marked { [Symbol.for("mark")] = 1; [keys.id] = 2; static keys = () => keys; }
+    return () => [new Marked()[Symbol.for("mark")], new Marked()[keys.id]];
   },
   "computed members"() {
     let evaluated = 0;

@@ -1,10 +1,12 @@
-// deno-lint-ignore-file no-unreachable -- the cases are odd on purpose
+// deno-lint-ignore-file constructor-super no-unreachable -- the cases are odd on purpose
 // Each case is what the refusal must say, and a maker of the function.
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { Readable } from "node:stream";
 import { fileURLToPath } from "node:url";
+import sloppy from "./support/sloppy.cjs";
+import strict from "./support/strict.cjs";
 
 const holding = (value) => () => value;
 
@@ -18,11 +20,30 @@ export const refused = {
   "a stream": [/is a ReadableStream/, () => holding(new ReadableStream())],
   "a response": [/is a Response/, () => holding(new Response(""))],
   "a signal": [/is an? AbortSignal/, () => holding(new AbortController().signal)],
-  "a weak reference": [/is a WeakRef/, () => holding(new WeakRef(Math))],
   "shared memory": [/is a SharedArrayBuffer/, () => holding(new Int32Array(new SharedArrayBuffer(4)))],
   "a resizable buffer": [/is an? ArrayBuffer/, () => holding(new ArrayBuffer(1, { maxByteLength: 2 }))],
-  "an object that only inherits from Map": [/is a Map/, () => holding(Object.create(Map.prototype))],
-  "a subclass of an unknown type": [/is a Bus/, () => holding(new (class Bus extends EventTarget {})())],
+  "a subclass of an unknown type": [/is a Reply/, () => holding(new (class Reply extends Response {})())],
+  "an event target with a listener": [/is an EventTarget/, () => {
+    const target = new EventTarget();
+    target.addEventListener("a", () => {});
+    return holding(target);
+  }],
+  "a typed array with another type's prototype": [/is a Uint8Array/, () => holding(Object.setPrototypeOf(new Uint32Array(1), Uint8Array.prototype))],
+  "a date that poses as plain data": [/whose state cannot be copied/, () => holding(Object.setPrototypeOf(new Date(), Object.prototype))],
+  "super() in an arrow": [/^This value calls the super\(\) of a constructor/, () => {
+    let arrow;
+    new (class extends Object { constructor() { (arrow = () => super())(); } })();
+    return arrow;
+  }],
+  "a computed require()": [/Variable require is called with a computed argument/, () => sloppy.computed],
+  "the rest of a CommonJS module": [/Variable module is used for more than its exports/, () => sloppy.parent],
+  "code from eval that may be strict": [/may or may not be strict/, () => strict.fromEval],
+  "state that is kept for each tagged template": [/variable counts > a key is the strings of a tagged template/, () => {
+    const counts = new WeakMap(), count = (strings) => counts.set(strings, (counts.get(strings) ?? 0) + 1).get(strings);
+    const visit = () => count`page`;
+    visit();
+    return visit;
+  }],
   "a promise's resolver": [/a built-in function/, () => holding(Promise.withResolvers().resolve)],
   "a decoder in mid-stream": [/is a TextDecoder/, () => {
     const decoder = new TextDecoder();
@@ -51,7 +72,6 @@ export const refused = {
   "a captured path": [/^Variable value holds a path into the project/, () => holding(join(import.meta.dirname, "a.txt"))],
   "a captured file URL": [/holds a path into the project.*\["value"\]/, () => holding(new URL("./a.txt", import.meta.url))],
   "import.meta.resolve": [/import\.meta/, () => () => import.meta.resolve("./a")],
-  "new.target": [/new\.target/, () => (function () { return () => new.target; })()],
   "a variable that is not initialised": [/Variable later is not initialised/, () => { return () => later; let later; }],
   "a computed field": [/computes the name of a field/, () => class { [String(1)] = 1; }],
   "private fields stamped on another object": [/another constructor returns/, () => {

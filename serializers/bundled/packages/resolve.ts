@@ -1,56 +1,134 @@
-/** Finds the file behind an import, in Deno's npm cache or in `node_modules`. */
+/** All that is known of where packages are installed: Deno's npm cache, or `node_modules`. */
 import { readFileSync } from "node:fs";
-import { createRequire, findPackageJSON } from "node:module";
+import { createRequire } from "node:module";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { exports, imports, type Package } from "resolve.exports";
-import { homeOf, packageFolder } from "../../inspector/homes.ts";
+import { exports, imports, type Package as PackageJson } from "resolve.exports";
+import { getOrCreate } from "../../collections.ts";
+import { authorOf, packageFolder } from "../../inspector/authors.ts";
 import { isGranted } from "../../inspector/permissions.ts";
 
-export type Manifest = Package & { version?: string; type?: string; sideEffects?: boolean | string[] };
+export type Manifest = PackageJson & {
+  version?: string;
+  license?: unknown;
+  dependencies?: object;
+  peerDependencies?: object;
+};
+
+export interface Package {
+  /** `name@version`. */
+  readonly id: string;
+  readonly name: string;
+  readonly version: string;
+  /** The URL of its folder. Code that was loaded from a saved file has none. */
+  readonly folder?: string;
+}
+
+const CONDITIONS = { conditions: ["deno", "module-sync"] };
+// A copy of a package with other peer dependencies has a suffix such as `_1`.
+const IN_DENO_CACHE = /\/((?:@[^/]+\/)?[^/]+)\/(\d+\.\d+\.\d+[^/_]*)(?:_\d+)?\/$/;
 
 const manifests = new Map<string, Manifest>();
+const packagesByPlace = new Map<string, Package>();
+const packagesByUrl = new Map<string, Package | undefined>();
 
 /** The `package.json` in the folder with this URL. */
 export function manifestIn(folder: string): Manifest {
-  return manifests.getOrInsertComputed(folder, () => JSON.parse(readFileSync(new URL("package.json", folder), "utf8")));
+  return getOrCreate(manifests, folder, () => JSON.parse(readFileSync(new URL("package.json", folder), "utf8")));
 }
 
-/** A name for a package's file that is the same on every machine, such as `zod@4.6.7/index.js`. */
-export function portableName(url: string): string {
-  const folder = packageFolder(url)!;
-  const { name, version } = manifestIn(folder);
-  return `${name}@${version}/${url.slice(folder.length)}`;
+/** The parts of `name@version/subpath`. The subpath keeps its slash. */
+export function parseId(id: string): { name: string; version: string; subpath: string } {
+  const [, name = "", version = "", subpath = ""] = /^(@?[^@]+)@?([^/]*)(.*)$/.exec(id) ?? [];
+  return { name, version, subpath };
 }
 
-/** The URL of the file that Node's rules give, under the conditions that Deno uses. It throws if there is none. */
-export function resolveFile(specifier: string, from: string, how: "import" | "require"): string {
-  const viaRequire = () => pathToFileURL(createRequire(fileURLToPath(from)).resolve(specifier)).href;
-  if (how === "require" || /^[./]/.test(specifier)) return viaRequire();
-  const conditions = { conditions: ["deno", "module-sync"] };
-  const own = packageFolder(from);
+/** The package that a script belongs to. One package is always the same object. */
+export function packageAt(url: string): Package | undefined {
+  return getOrCreate(packagesByUrl, url, () => {
+    if (authorOf(url) !== "package") return undefined;
+    const folder = packageFolder(url);
+    return getOrCreate(packagesByPlace, folder ?? url, () => {
+      const id = url.slice(url.indexOf("/") + 1);
+      if (folder === undefined) return { id, ...parseId(id) };
+      const inCache = IN_DENO_CACHE.exec(folder);
+      const { name, version = "0.0.0" } = inCache ? { name: inCache[1]!, version: inCache[2]! } : manifestIn(folder);
+      return { id: `${name}@${version}`, name, version, folder };
+    });
+  });
+}
+
+/** The names of the packages that this one may import. */
+export function dependenciesOf({ folder }: Package): string[] {
+  const { dependencies, peerDependencies } = manifestIn(folder!);
+  return Object.keys({ ...dependencies, ...peerDependencies });
+}
+
+/** What follows the package's name in an import that led to `url`, such as `/plugin/utc.js`. */
+export function subpathOf(specifier: string, url: string): string {
+  const { name, folder } = packageAt(url)!;
+  const bare = specifier.replace(/^npm:\/?(@?[^@]+)@[^/]*|^npm:\/?/, "$1");
+  if (bare === name || bare.startsWith(`${name}/`)) return bare.slice(name.length);
+  // The specifier is an alias or a path.
+  const manifest = manifestIn(folder!);
+  const listed = Object.keys(manifest.exports ?? {}).filter((key) => /^\.\/[^*]+$/.test(key)).map((key) =>
+    key.slice(1)
+  );
+  const leadsHere = (subpath: string) => attempt(() => fileIn(folder!, subpath)) === url;
+  return ["", ...listed].find(leadsHere) ?? `/${url.slice(folder!.length)}`;
+}
+
+function requireFile(specifier: string, from: string): string {
+  return pathToFileURL(createRequire(fileURLToPath(from)).resolve(specifier)).href;
+}
+
+/** The file behind an import of a package's subpath. */
+function fileIn(folder: string, subpath: string): string {
+  const [target] = exports(manifestIn(folder), `.${subpath}`, CONDITIONS) ?? [];
+  return target === undefined
+    ? requireFile(`.${subpath || "/"}`, `${folder}package.json`)
+    : new URL(target, folder).href;
+}
+
+/** The file that Node's rules give for a bare import. It throws if there is none. */
+function importFile(specifier: string, from: string): string {
+  const own = packageAt(from);
   if (specifier.startsWith("#")) {
-    const [target] = imports(manifestIn(own!), specifier, conditions)!;
-    return target!.startsWith(".") ? new URL(target!, own).href : resolveFile(target!, from, how);
+    const [target] = imports(manifestIn(own!.folder!), specifier, CONDITIONS)!;
+    return target!.startsWith(".") ? new URL(target!, own!.folder).href : importFile(target!, from);
   }
   const name = /^(@[^/]+\/)?[^/]+/.exec(specifier)![0];
-  const isOwn = own !== undefined && manifestIn(own).name === name;
-  const folder = isOwn ? own : new URL(".", pathToFileURL(findPackageJSON(name, from)!)).href;
-  const [target] = exports(manifestIn(folder), `.${specifier.slice(name.length)}`, conditions) ?? [];
-  return target === undefined ? viaRequire() : new URL(target, folder).href;
+  return fileIn(own?.name === name ? own.folder! : folderOf(name, from), specifier.slice(name.length));
 }
 
-/** The URLs that an import in a loaded module may have led to, likeliest first. */
-export function resolveImport(specifier: string, from: string): string[] {
-  if (/^[./]/.test(specifier)) return URL.canParse(specifier, from) ? [new URL(specifier, from).href] : [];
+function folderOf(name: string, from: string): string {
+  const require = createRequire(fileURLToPath(from));
+  // Only newer runtimes have this, and only it knows the layout of Deno's cache.
+  const { findPackageJSON } = require("node:module");
+  const candidates: string[] = findPackageJSON
+    ? [findPackageJSON(name, from)]
+    : require.resolve.paths(name)!.map((modules) => `${modules}/${name}/package.json`);
+  const folders = candidates.map((manifest) => new URL(".", pathToFileURL(manifest)).href);
+  return folders.find((folder) => attempt(() => manifestIn(folder)))!;
+}
+
+/** The URLs that an import or `require` in a module may lead to, likeliest first. */
+export function resolveImport(specifier: string, from: string, how: "import" | "require" = "import"): string[] {
+  const isRelative = /^[./]/.test(specifier);
+  if (isRelative && how === "import") return URL.canParse(specifier, from) ? [new URL(specifier, from).href] : [];
   const byImportMap = () => import.meta.resolve(specifier);
-  const byNodeRules = () => resolveFile(specifier, from, "import");
+  const byNodeRules = () => (how === "require" ? requireFile : importFile)(specifier, from);
   const canRead = from.startsWith("file:") && isGranted({ name: "read", path: fileURLToPath(from) });
-  const ways = homeOf(from) === "package" ? [byNodeRules] : canRead ? [byImportMap, byNodeRules] : [byImportMap];
-  return ways.flatMap((way) => {
-    try {
-      return [way()];
-    } catch {
-      return [];
-    }
-  });
+  const ways = authorOf(from) === "package" ? [byNodeRules] : [
+    ...how === "import" ? [byImportMap] : [],
+    ...canRead ? [byNodeRules] : [],
+  ];
+  return ways.flatMap((way) => attempt(way) ?? []);
+}
+
+function attempt<T>(action: () => T): T | undefined {
+  try {
+    return action();
+  } catch {
+    return undefined;
+  }
 }

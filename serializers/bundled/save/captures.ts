@@ -1,22 +1,19 @@
-/** Captures one variable, minding where a module imported it from. */
+/** Captures one variable, minding where a module got it from. */
 import { types } from "node:util";
-import type { ScriptInfo } from "../../inspector/session.ts";
-import { isObject } from "../format.ts";
+import { getOrCreate } from "../../collections.ts";
 import { origins } from "../origins.ts";
-import type { Import } from "../syntax/scripts.ts";
+import { descriptorsOf, hasIdentity, isObject, membersOf } from "../reflect.ts";
 import type { Use } from "../syntax/uses.ts";
-import { type Binding, capturesOf, type Pass, REGISTER_IT } from "./context.ts";
-import type { Node, Step } from "./graph.ts";
-import { membersOf } from "./names.ts";
+import { captureCommonJs } from "./commonjs.ts";
+import { property, type Step, type ValueNode, variable } from "./graph.ts";
+import { importedVariable } from "./imported_variables.ts";
+import { type Binding, capturesOf, type NamespaceSource, NOT_INITIALISED, type Pass } from "./pass.ts";
 
 interface Site {
   readonly use: Use;
-  readonly script: ScriptInfo;
-  /** Whether the function is a closure that a package made. */
-  readonly isForeign: boolean;
-  /** For a variable that stands for an `import()`: what that imports, and what messages call it. */
-  readonly imported?: Import;
   readonly step?: Step;
+  /** For a variable that stands for an `import()`: its specifier. */
+  readonly specifier?: string;
 }
 
 export function isNamespace(value: unknown): value is object {
@@ -24,92 +21,82 @@ export function isNamespace(value: unknown): value is object {
 }
 
 export async function capture(pass: Pass, binding: Binding, site: Site): Promise<void> {
-  const { graph, names, program } = pass;
+  const { graph, names, imported } = pass;
   const { holder, name, value } = binding;
-  const { use, script, isForeign, step = { kind: "variable", name, deferred: true } } = site;
+  const { use, specifier, step = variable(name) } = site;
+  const script = binding.script!;
   const isTopLevel = binding.scope === "Module" && script.isModule;
-  const hasIdentity = isObject(value) || typeof value === "symbol";
-  // Reading the module takes time, so it is skipped where the answer cannot matter.
-  const matters = isTopLevel &&
-    (isForeign || (hasIdentity && typeof value !== "function") || isRegisteredValue(pass, value));
-  const syntax = matters ? await program.scriptSyntax(script) : undefined;
-  const source = site.imported ?? syntax?.imports.get(name);
-  if (source) await names.addImport(source.specifier, script);
 
-  const exported = binding.loaded?.export ?? (syntax && await registeredVariable(pass, binding, script));
+  const exported = binding.loaded?.export ?? (isTopLevel && !holder.package && await registeredVariable(pass, binding));
   if (exported && Object.hasOwn(pass.modules, exported.module)) return captureExport(pass, binding, exported);
-  if (isForeign && isTopLevel) {
-    const isState = syntax!.declaration(name, (await program.locate(holder.value as object)).place)?.reassigned ||
-      (hasIdentity && typeof value !== "function" && !isNamespace(value) && !names.of(value));
-    if (isState) holder.refuse(`is a package's own state, which the bundle would not share. ${REGISTER_IT}`, { step });
-  }
+  const packageVariable = holder.package && await importedVariable(pass, binding);
+  if (packageVariable) return captureShared(binding, packageVariable);
+  const isHiddenState = isTopLevel && hasIdentity(value) && typeof value !== "function" && !isNamespace(value);
+  if (holder.package && isHiddenState && !names.of(value)) imported.mustCompare(holder.package);
 
-  pass.bindings.get(holder)!.push(binding);
   const captures = capturesOf(holder).captures ??= {};
-  if (!isNamespace(value) || (use.whole && (!source || names.of(value))) || names.of(value)?.kind === "registered") {
+  const standIn = captureCommonJs(pass, binding, use);
+  if (standIn) return void (captures[name] = standIn);
+  pass.bindings.get(holder)!.push(binding);
+  if (!isNamespace(value) || names.of(value)) {
     captures[name] = graph.link(holder, value, step);
     return;
   }
   const namespace = graph.nodeOf(value);
   holder.edges.push({ step, to: captures[name] = namespace });
-  if (!pass.named.has(namespace)) {
-    const members = use.whole ? undefined : use.members;
-    await captureMembers(pass, namespace, { members, through: source && { source, from: script } });
-  }
+  const through = specifier !== undefined ? { script, specifier } : isTopLevel ? { script, local: name } : undefined;
+  captureMembers(pass, namespace, { members: use.whole ? undefined : use.members, through });
 }
 
 /** Captures some exports of a module, so that those which no function uses stay behind. */
-export async function captureMembers(
+export function captureMembers(
   pass: Pass,
-  node: Node,
-  { members, through }: {
-    members?: Iterable<string> | undefined;
-    through?: { source: Import; from: ScriptInfo } | undefined;
-  },
-): Promise<void> {
+  node: ValueNode,
+  { members, through }: { members?: Iterable<string> | undefined; through?: NamespaceSource | undefined },
+): void {
   const namespace = node.value as Record<string, unknown>;
   const loaded = origins.namespaces.get(namespace);
-  node.entry ??= { kind: "namespace" };
-  const bindings = pass.bindings.getOrInsert(node, []);
+  if (node.entry?.kind !== "namespace") node.entry = { kind: "namespace" };
+  const bindings = getOrCreate(pass.bindings, node, () => []);
   const captures = capturesOf(node).captures ??= {};
-  const specifier = through?.source.name === "*" ? through.source.specifier : undefined;
-  if (specifier) await pass.names.addImport(specifier, through!.from);
-  for (const name of members ?? Object.getOwnPropertyNames(namespace)) {
+  for (const name of members ?? exportsOf(pass, namespace)) {
     if (!(name in namespace) || Object.hasOwn(captures, name)) continue;
-    const step: Step = { kind: "property", name };
+    const step = { ...property(name), deferred: true, common: true };
     try {
       const value = namespace[name];
-      const route = specifier ? { source: { specifier, name }, from: through!.from } : undefined;
-      bindings.push({ holder: node, name, value, written: false, loaded: loaded?.get(name), through: route });
+      bindings.push({ holder: node, name, value, written: false, loaded: loaded?.get(name), through });
       captures[name] = pass.graph.link(node, value, step);
     } catch {
-      node.refuse("is not initialised yet. Save after its declaration has run", { step });
+      node.refuse({ ...NOT_INITIALISED, step });
     }
   }
 }
 
-const registeredValues = new WeakMap<Pass, Set<unknown>>();
-
-function isRegisteredValue(pass: Pass, value: unknown): boolean {
-  const all = () => new Set(Object.values(pass.modules).flatMap(membersOf).map(([, value]) => value));
-  return registeredValues.getOrInsertComputed(pass, all).has(value);
+/** Deno's namespace of a built-in module may have helpers that the module itself does not export. */
+function exportsOf({ names }: Pass, namespace: object): string[] {
+  const exports = descriptorsOf(namespace, "default" in namespace ? ["default"] : []).get("default")?.value;
+  const name = names.builtin(exports);
+  const isBuiltin = name?.kind === "builtin" && name.path.length === 0;
+  return Object.getOwnPropertyNames(namespace).filter((key) => !isBuiltin || key === "default" || key in exports);
 }
+
+const registeredValues = new WeakMap<Pass, Set<unknown>>();
 
 /** The registered export that a top-level variable is, unless its value can travel by name just as well. */
 async function registeredVariable(
   pass: Pass,
-  { name: local, value }: Binding,
-  script: ScriptInfo,
+  { name: local, value, script }: Binding,
 ): Promise<{ module: string; name: string } | undefined> {
-  const { program, modules } = pass;
-  if (!isRegisteredValue(pass, value)) return undefined;
-  const source = (await program.scriptSyntax(script)).imports.get(local);
-  const origin = source ? await program.declarationOf(source, script) : { script, local };
+  const { program: { scripts }, modules } = pass;
+  const allValues = () => new Set(Object.values(modules).flatMap(membersOf).map(([, value]) => value));
+  if (!getOrCreate(registeredValues, pass, allValues).has(value)) return undefined;
+  const source = (await scripts.syntax(script!)).imports.get(local);
+  const origin = source ? await scripts.declarationOf(source, script!) : { script: script!, local };
   if (!origin) return undefined;
-  const syntax = await program.scriptSyntax(origin.script);
+  const syntax = await scripts.syntax(origin.script);
   if (isObject(value) && !syntax.declaration(origin.local, { start: 0, end: 0 })?.reassigned) return undefined;
-  const exporter = await program.scriptSyntax(source ? program.resolve(source.specifier, script)! : script);
-  const name = source?.name ?? syntax.exports.keys().find((name) => syntax.exports.get(name) === local);
+  const exporter = await scripts.syntax(source ? scripts.resolve(source.specifier, script!)! : script!);
+  const name = source?.name ?? [...syntax.exports].find(([, exported]) => exported === local)?.[0];
   // A registered specifier is only a label, so a module is recognised by what it exports.
   const isSame = (exports: object) =>
     membersOf(exports).some((member) => member[0] === name && Object.is(member[1], value)) &&
@@ -119,13 +106,16 @@ async function registeredVariable(
 }
 
 function captureExport({ graph }: Pass, binding: Binding, exported: { module: string; name: string }): void {
-  const step: Step = { kind: "variable", name: binding.name };
   if (binding.written) {
-    binding.holder.refuse(`belongs to the registered module ${exported.module}. Export the function from there too`, {
-      step,
-    });
+    const problem = `belongs to the registered module ${exported.module}`;
+    binding.holder.refuse({ problem, fix: "Export the function from there too", step: variable(binding.name) });
   }
   const node = graph.claim(`export ${exported.module}:${exported.name}`);
   node.entry = { kind: "export", ...exported };
-  binding.holder.edges.push({ step, to: (capturesOf(binding.holder).variables ??= {})[binding.name] = node });
+  captureShared(binding, node);
+}
+
+function captureShared({ holder, name }: Binding, shared: ValueNode): void {
+  (capturesOf(holder).variables ??= {})[name] = shared;
+  holder.edges.push({ step: { ...variable(name), common: true }, to: shared });
 }

@@ -1,14 +1,14 @@
 /** The parts of a function that its source creates: its prototype and, for a class, its members. */
 import { types } from "node:util";
-import { peek, scopeOf } from "../../inspector/session.ts";
-import { type Changes, isObject } from "../format.ts";
+import { groupBy } from "../../collections.ts";
+import { peek, scopeOf, scopesOf } from "../../inspector/internals.ts";
+import type { Changes } from "../format.ts";
+import { constructorOf, descriptorsOf, isFunction, isObject, ownValue, textOf } from "../reflect.ts";
 import type { ClassSyntax, Member } from "../syntax/classes.ts";
 import type { FunctionSyntax } from "../syntax/functions.ts";
-import type { Pass } from "./context.ts";
-import { type Node, part, property } from "./graph.ts";
-import { constructorOf } from "./lineage.ts";
-import { ownValue, textOf } from "./program.ts";
-import { describeChanges, descriptorsOf, hidden } from "./properties.ts";
+import type { Pass } from "./pass.ts";
+import { ITS_CLASS, part, property, type ValueNode } from "./graph.ts";
+import { describeChanges, hidden } from "./properties.ts";
 
 type Own = Map<string | symbol, PropertyDescriptor>;
 
@@ -33,7 +33,11 @@ export function storedName(fn: object, syntax: FunctionSyntax): string | undefin
 }
 
 /** How a function, its prototype and its members differ from what evaluating its source gives. */
-export async function describeOwnParts(pass: Pass, node: Node, syntax: FunctionSyntax): Promise<Changes<Node>> {
+export async function describeOwnParts(
+  pass: Pass,
+  node: ValueNode,
+  syntax: FunctionSyntax,
+): Promise<Changes<ValueNode>> {
   const fn = node.value as object;
   const own = functionBaseline(storedName(fn, syntax) ?? syntax.name, syntax.length);
   const prototype = ownValue(fn, "prototype");
@@ -49,7 +53,8 @@ export async function describeOwnParts(pass: Pass, node: Node, syntax: FunctionS
   const { privateFields } = await pass.program.internals(fn);
   const fields = privateFields.map(([name, value]) => [name, pass.graph.link(node, value, property(name))]);
   if (syntax.class.brands && await mayBrandOthers(pass, fn)) {
-    node.refuse("is a class that adds private fields to an object that another constructor returns. Use a WeakMap");
+    const problem = "is a class that adds private fields to an object that another constructor returns";
+    node.refuse({ problem, fix: "Use a WeakMap", cause: "code" });
   }
   return fields.length > 0 ? { ...changes, private: [{ class: node, fields: Object.fromEntries(fields) }] } : changes;
 }
@@ -61,33 +66,34 @@ function ownsPrototype(fn: object, prototype: object, syntax: FunctionSyntax): b
 
 async function mayBrandOthers({ program }: Pass, fn: object): Promise<boolean> {
   let parent = Object.getPrototypeOf(fn);
-  for (; typeof parent === "function" && !types.isProxy(parent); parent = Object.getPrototypeOf(parent)) {
-    if (await program.homeOf(parent) === "project" && program.functionSyntax(parent).class?.returnsObject) return true;
+  for (; isFunction(parent); parent = Object.getPrototypeOf(parent)) {
+    if (await program.authorOf(parent) === "project" && program.syntaxOf(parent).class?.returnsObject) return true;
   }
   return false;
 }
 
-async function describePrototype(pass: Pass, owner: Node, syntax: FunctionSyntax): Promise<void> {
+async function describePrototype(pass: Pass, owner: ValueNode, syntax: FunctionSyntax): Promise<void> {
   const fn = owner.value as object;
   const node = pass.graph.claim(ownValue(fn, "prototype"));
+  node.package = owner.package;
   const own: Own = new Map(syntax.generator ? [] : [["constructor", hidden(fn)]]);
   if (syntax.class) await addMembers(pass, owner, { own, syntax: syntax.class, isStatic: false });
   const parent = syntax.class?.derived ? undefined : defaultPrototype(fn).prototype ?? Object.prototype;
   const changes = describeChanges(pass.graph, node, { prototype: parent, own });
-  node.entry = { kind: "part", of: pass.graph.linkObject(node, fn, part("its class")), key: "prototype", ...changes };
+  node.entry = { kind: "part", of: pass.graph.linkObject(node, fn, ITS_CLASS), key: "prototype", ...changes };
   if (Object.keys(changes).length > 0) owner.edges.push({ step: property("prototype"), to: node });
 }
 
 /** Adds what a class's source defines on one side, and claims the methods that are still there. */
 async function addMembers(
   pass: Pass,
-  owner: Node,
+  owner: ValueNode,
   side: { own: Own; syntax: ClassSyntax; isStatic: boolean },
 ): Promise<void> {
   const holder = side.isStatic ? owner.value as object : ownValue(owner.value as object, "prototype") as object;
-  const functions = descriptorsOf(holder).values().flatMap(({ value, get, set }) => [value, get, set])
-    .filter((value) => typeof value === "function" && !types.isProxy(value) && !pass.graph.nodes.get(value)?.claimed);
-  const byText = Map.groupBy(await withSameVariables(pass, owner.value as object, [...new Set(functions)]), textOf);
+  const functions = [...descriptorsOf(holder).values()].flatMap(({ value, get, set }) => [value, get, set])
+    .filter((value) => isFunction(value) && !pass.graph.nodes.get(value)?.claimed);
+  const byText = groupBy(await withSameVariables(pass, owner.value as object, [...new Set(functions)]), textOf);
   const members = side.syntax.members.filter((member) => member.static === side.isStatic);
   // Fields are defined after all methods.
   for (const member of members.toSorted((a, b) => Number(!a.method) - Number(!b.method))) {
@@ -108,17 +114,22 @@ async function addMembers(
 
 /** Leaves out a method that was copied from another class with the same source. */
 async function withSameVariables({ program }: Pass, owner: object, functions: object[]): Promise<object[]> {
-  const names = [...program.functionSyntax(owner).uses.keys()];
-  if (names.length === 0) return functions;
+  const names = [...program.syntaxOf(owner).uses.keys()];
+  // A class at the top of a module is made only once.
+  const isOnlyOne = scopesOf(await program.internals(owner)).every(({ description }) =>
+    /^(Module|Global)$/.test(description)
+  );
+  if (names.length === 0 || isOnlyOne) return functions;
   const [expected, ...actual] = (await program.inspector.inspect([owner, ...functions]))
     .map((internals) => names.map((name) => peek(scopeOf(internals, name), name)));
   return functions.filter((_, index) => actual[index]!.every((value, at) => Object.is(value, expected![at])));
 }
 
-function describeMember(pass: Pass, owner: Node, { fn, member }: { fn: object; member: Member }): void {
+function describeMember(pass: Pass, owner: ValueNode, { fn, member }: { fn: object; member: Member }): void {
   const { graph } = pass;
   const { part: slot, length } = member.method!;
   const node = graph.claim(fn);
+  node.package = owner.package;
   pass.bindings.delete(node);
   const name = `${slot === "value" ? "" : `${slot} `}${
     typeof member.key === "string" ? member.key : `[${member.key.description}]`
@@ -129,7 +140,7 @@ function describeMember(pass: Pass, owner: Node, { fn, member }: { fn: object; m
   const changes = describeChanges(graph, node, { prototype: defaultPrototype(fn), own });
   node.entry = {
     kind: "member",
-    of: graph.linkObject(node, owner.value as object, part("its class")),
+    of: graph.linkObject(node, owner.value as object, ITS_CLASS),
     key: graph.link(node, member.key, part("its key")),
     part: slot,
     ...member.static ? { static: true } : {},

@@ -1,44 +1,54 @@
 /** One pass over everything that the live values reach. It runs none of the program's code but its reducers. */
 import { types } from "node:util";
-import { homeOf } from "../../inspector/homes.ts";
-import type { FunctionEntry } from "../format.ts";
+import { authorOf } from "../../inspector/authors.ts";
+import type { NamedEntry, Slot } from "../format.ts";
+import { origins } from "../origins.ts";
+import { constructorOf, isFunction, isNativeCode, ownValue } from "../reflect.ts";
 import { captureMembers, isNamespace } from "./captures.ts";
-import { type Pass, REGISTER_IT } from "./context.ts";
-import { checkTemplates, describeBound, describeFunction } from "./functions.ts";
-import { type Node, part } from "./graph.ts";
-import { constructorOf } from "./lineage.ts";
-import { describeData, describeObject, fillWeakCollections, finishObjects, lineageOf } from "./objects.ts";
-import { isNativeCode, ownValue } from "./program.ts";
+import { checkSecrets } from "./credentials.ts";
+import { checkTemplates, describeBound, describeFunction, finishFunction } from "./functions.ts";
+import { ITS_CLASS, part, type ValueNode } from "./graph.ts";
+import { describeContexts, linkHomes, placeInClasses } from "./lexical.ts";
+import { recipeForWrapper } from "./native_wrappers.ts";
+import { describeData, describeObject, fillWeakCollections, finishObjects } from "./objects.ts";
+import { PackageSetup } from "./setup.ts";
+import { MAKE_IT_LATER, type Pass } from "./pass.ts";
+import { prototypeChainOf } from "./prototypes.ts";
+import { dropRandomPools } from "./randomness.ts";
 import { describeReduced, mayBeReduced } from "./reducers.ts";
-import { checkRegisteredState } from "./registered_state.ts";
+import { checkSharedWithNamed } from "./shared_with_named.ts";
 import { shareVariables } from "./sharing.ts";
-import { describeSurroundings, placeInClasses } from "./surroundings.ts";
 
-/** Describes each value in the graph's queue, and all that it leads to. */
-export async function discover(pass: Pass): Promise<void> {
-  const { graph, program } = pass;
-  const needClass: Node[] = [];
+/** Describes each value in the graph's queue, and all that it leads to. False if it has to start again. */
+export async function discover(pass: Pass): Promise<boolean> {
+  const { graph, program, imported } = pass;
+  const setup = new PackageSetup(pass);
+  const { waits } = program.scripts;
+  const needClass: ValueNode[] = [];
   for (let wave = graph.takeWave(); wave.length > 0; wave = graph.takeWave()) {
     await visitWave(pass, wave);
+    if (graph.isIdle && (await imported.isBehind() || program.scripts.waits > waits)) return false;
+    if (graph.isIdle) await setup.describe();
+    if (graph.isIdle) fillWeakCollections(pass);
     if (!graph.isIdle) continue;
-    fillWeakCollections(pass);
-    if (!graph.isIdle) continue;
-    const surrounded = pass.surrounded.splice(0).filter((node) => !node.claimed);
-    if (surrounded.length > 0) await describeSurroundings(pass, surrounded);
-    for (const node of surrounded) {
-      if (program.functionSyntax(node.value as object).privateNames.size > 0) needClass.push(node);
-    }
+    const needContext = pass.needContext.splice(0).filter((node) => !node.claimed);
+    if (needContext.length > 0) await describeContexts(pass, needContext);
+    needClass.push(...needContext.filter((node) => program.syntaxOf(node.value as object).privateNames.size > 0));
   }
   const unclaimed = needClass.filter((node) => !node.claimed);
   if (unclaimed.length > 0) await placeInClasses(pass, unclaimed);
-  finishObjects(pass);
+  linkHomes(pass);
+  await setup.attach();
+  finishObjects(pass, await dropRandomPools(pass));
   checkTemplates(pass);
   await shareVariables(pass);
-  await checkRegisteredState(pass);
-  for (const node of pass.bindings.keys()) finishCaptures(pass, node);
+  await checkSharedWithNamed(pass);
+  for (const node of pass.bindings.keys()) finishFunction(pass, node);
+  await checkSecrets(pass);
+  return program.scripts.waits === waits;
 }
 
-async function visitWave(pass: Pass, wave: readonly Node[]): Promise<void> {
+async function visitWave(pass: Pass, wave: readonly ValueNode[]): Promise<void> {
   const { graph, program } = pass;
   const rest = wave.filter((node) => {
     const { value } = node;
@@ -50,56 +60,80 @@ async function visitWave(pass: Pass, wave: readonly Node[]): Promise<void> {
   const inspected: object[] = [];
   for (const { value } of rest as { value: object }[]) {
     if (typeof value === "function" || types.isProxy(value) || types.isPromise(value)) inspected.push(value);
-    else if ((await lineageOf(pass, value)).brands.length > 0) inspected.push(value);
+    else if ((await prototypeChainOf(pass, value)).privateClasses.length > 0) inspected.push(value);
   }
-  await program.prefetch(inspected);
+  await program.inspect(inspected);
   // One at a time, so that the outcome never depends on which reply came first.
   for (const node of rest) if (!node.claimed) await visit(pass, node);
 }
 
-async function visit(pass: Pass, node: Node): Promise<void> {
-  const value = node.value as object;
-  if (typeof value === "function" && !types.isProxy(value)) return visitFunction(pass, node);
+async function visit(pass: Pass, node: ValueNode): Promise<void> {
+  const { value } = node;
+  if (isFunction(value)) return visitFunction(pass, node);
   if (describeNamed(pass, node)) return;
   if (types.isProxy(value)) return describeProxy(pass, node);
   if (isNamespace(value)) return captureMembers(pass, node, {});
-  const owner = constructorOf(value);
+  const owner = constructorOf(value as object);
   if (owner) {
     // The function describes its prototype when its own turn comes.
-    node.entry = { kind: "part", of: pass.graph.linkObject(node, owner, part("its class")), key: "prototype" };
+    node.entry = { kind: "part", of: pass.graph.linkObject(node, owner, ITS_CLASS), key: "prototype" };
   } else if (!await describeReduced(pass, node) && !describeData(pass.graph, node)) {
-    await describeObject(pass, node, await lineageOf(pass, value));
+    await describeObject(pass, node, await prototypeChainOf(pass, value as object));
   }
 }
 
-async function visitFunction(pass: Pass, node: Node): Promise<void> {
-  const { program, names } = pass;
+async function visitFunction(pass: Pass, node: ValueNode): Promise<void> {
+  const { program, names, imported, graph } = pass;
   const fn = node.value as object;
   const internals = await program.internals(fn);
-  const script = program.scriptOf(internals);
-  const home = script ? homeOf(script.url) : "runtime";
-  if (home === "package" && !names.of(fn)) await names.addPackageOf(script!);
-  // What the program attached to a built-in or a package is not there in another process.
-  const isPatch = home === "project" && names.of(fn)?.kind !== "registered";
+  const script = program.scripts.of(internals);
+  const author = script ? authorOf(script.url) : "runtime";
+  if (author === "package") node.package = await imported.meet(script!.url);
+  // What a program or a package has attached to a built-in is not there in another process.
+  const isPatch = author !== "runtime" && /^(global|builtin)$/.test(names.of(fn)?.kind ?? "");
   if (!isPatch && describeNamed(pass, node)) return;
-  if ((home === "runtime" || mayBeReduced(pass, fn)) && await describeReduced(pass, node)) return;
+
+  const factory = origins.factories.get(fn);
+  if (factory) {
+    node.entry = { kind: "lazy", factory: graph.linkObject(node, factory, { ...part("its factory"), common: true }) };
+    return;
+  }
+  if (mayBeReduced(pass, fn) && await describeReduced(pass, node)) return;
   if (internals.slots.has("[[TargetFunction]]")) return describeBound(pass, node, internals);
-  if (home !== "runtime" && !isNativeCode(fn)) return describeFunction(pass, node, internals);
+  if (author !== "runtime" && !isNativeCode(fn)) {
+    if (node.package && imported.mustCompare(node.package, script!.url)) return;
+    return describeFunction(pass, node, internals);
+  }
+  const recipe = await recipeForWrapper(program, fn);
+  if (recipe) {
+    node.entry = {
+      kind: "native",
+      ...recipe,
+      args: recipe.args.map((arg) => graph.link(node, arg, part("its value"))),
+    };
+    return;
+  }
   const name = ownValue(fn, "name");
-  const what = typeof name === "string" && name !== "" ? `the built-in function ${name}` : "a built-in function";
-  node.refuse(`is ${what}, which no global or module exports. ${REGISTER_IT}`, { unnamed: true });
+  const what = typeof name === "string" && name.length > 2 ? `the built-in function ${name}` : "a built-in function";
+  node.refuse({ problem: `is ${what}, which no global or module exports`, fix: MAKE_IT_LATER, cause: "unnamed" });
 }
 
-function describeNamed(pass: Pass, node: Node): boolean {
-  const name = pass.names.of(node.value);
+function describeNamed({ names, bindings, graph, imported }: Pass, node: ValueNode): boolean {
+  const name = names.of(node.value);
   if (!name) return false;
   node.reset();
-  pass.bindings.delete(node);
-  pass.named.set(node, name);
+  bindings.delete(node);
+  const path = name.path.map((slot) =>
+    typeof slot === "object" && "entry" in slot && typeof slot.entry !== "string"
+      ? { entry: graph.linkObject(node, slot.entry, part("")) }
+      : slot as Slot<ValueNode>
+  );
+  node.entry = { ...name, path } as NamedEntry<ValueNode>;
+  if (name.kind === "import") node.package = imported.use(name.module);
   return true;
 }
 
-function describeSymbol({ graph }: Pass, node: Node): false {
+function describeSymbol({ graph }: Pass, node: ValueNode): false {
   const { description } = node.value as symbol;
   const registered = Symbol.keyFor(node.value as symbol) !== undefined;
   graph.checkKey(node, description ?? "");
@@ -111,28 +145,10 @@ function describeSymbol({ graph }: Pass, node: Node): false {
   return false;
 }
 
-async function describeProxy({ graph, program }: Pass, node: Node): Promise<void> {
+async function describeProxy({ graph, program }: Pass, node: ValueNode): Promise<void> {
   const { slots } = await program.internals(node.value as object);
-  if (slots.get("[[IsRevoked]]")) return node.refuse("is a revoked proxy. Remove it");
+  if (slots.get("[[IsRevoked]]")) return node.refuse({ problem: "is a revoked proxy", fix: "Remove it" });
   const target = graph.link(node, slots.get("[[Target]]"), part("its target"));
-  node.entry = {
-    kind: "native",
-    type: "Proxy",
-    args: [target, graph.link(node, slots.get("[[Handler]]"), part("its handler"))],
-  };
-}
-
-/** Writes the source, now that the shared variables are known, and puts the captures in a fixed order. */
-function finishCaptures({ graph, program, anonymous }: Pass, node: Node): void {
-  const entry = node.entry as FunctionEntry<Node>;
-  for (const key of ["captures", "variables"] as const) {
-    if (entry[key] === undefined) continue;
-    const sorted = Object.entries(entry[key]).sort(([a], [b]) => a < b ? -1 : 1);
-    delete entry[key];
-    if (sorted.length > 0) Object.assign(entry, { [key]: Object.fromEntries(sorted) });
-  }
-  if (typeof node.value !== "function") return;
-  entry.source = program.functionSyntax(node.value).source(Object.keys(entry.variables ?? {}), anonymous.has(node));
-  const secret = graph.secrets.refusal(entry.source, undefined, String(ownValue(node.value, "name")));
-  if (secret) node.refuse(secret, { step: part("its source") });
+  const handler = graph.link(node, slots.get("[[Handler]]"), part("its handler"));
+  node.entry = { kind: "native", type: "Proxy", args: [target, handler] };
 }

@@ -1,6 +1,6 @@
 /** Finds the environment variables that may hold secrets and can be read without a prompt. */
 import type { LiveValue } from "../../../lib/codec/serializer.ts";
-import { homeOf } from "../../inspector/homes.ts";
+import { authorOf } from "../../inspector/authors.ts";
 import { isGranted } from "../../inspector/permissions.ts";
 import type { Program } from "./program.ts";
 import { isSecretName, words } from "./secrets.ts";
@@ -11,9 +11,9 @@ const scanned = new Set<string>();
 /** Variables that were granted one by one cannot be listed, so each name that the project's code has is tried. */
 export async function readableEnvironment(program: Program, values: readonly LiveValue[]): Promise<[string, string][]> {
   if (isGranted({ name: "env" })) return Object.entries(Deno.env.toObject());
-  await program.prefetch(values.map(({ value }) => value).filter((value) => typeof value === "function"));
-  const scripts = (await program.knownScripts())
-    .filter(({ id, url }) => url !== "" && homeOf(url) === "project" && !scanned.has(id));
+  await program.inspect(values.map(({ value }) => value).filter((value) => typeof value === "function"));
+  const scripts = (await program.scripts.known())
+    .filter(({ id, url }) => url !== "" && authorOf(url) === "project" && !scanned.has(id));
   // A script that has been collected since it was listed has no source.
   const sources = await Promise.all(scripts.map(({ id }) => program.inspector.source(id).catch(() => "")));
   for (const name of new Set(sources.flatMap((source) => source.match(/\b[A-Za-z_]\w{2,79}\b/g) ?? []))) {

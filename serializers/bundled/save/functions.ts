@@ -1,132 +1,186 @@
 /** Describes a function or class by its source and the variables that the source uses. */
-import { homeOf } from "../../inspector/homes.ts";
-import { type Internals, scopeOf, type ScriptInfo } from "../../inspector/session.ts";
-import type { FunctionEntry } from "../format.ts";
+import { getOrCreate } from "../../collections.ts";
+import { type Internals, peek, type Scope, scopeOf, scopesOf, type ScriptInfo } from "../../inspector/internals.ts";
+import { type FunctionEntry, LOADER } from "../format.ts";
 import { origins } from "../origins.ts";
-import { ARGUMENTS, type FunctionSyntax } from "../syntax/functions.ts";
+import { isObject, ownValue, textOf } from "../reflect.ts";
+import { ASSIGN_IN_CONSTRUCTOR } from "../syntax/classes.ts";
+import { ARGUMENTS, COMPUTED_IMPORT, type FunctionSyntax, SHARED } from "../syntax/functions.ts";
 import type { Use } from "../syntax/uses.ts";
 import { capture } from "./captures.ts";
 import { describeOwnParts, functionBaseline, storedName } from "./classes.ts";
-import { type Pass, REGISTER_IT } from "./context.ts";
-import { captureGlobal, capturePatch, globalKeys, patchesUsed } from "./globals.ts";
-import { type Node, part } from "./graph.ts";
+import { captureGlobals } from "./globals.ts";
+import { part, type ValueNode, variable } from "./graph.ts";
 import { captureImportMeta, captureImports } from "./module_access.ts";
-import { ownValue } from "./program.ts";
+import { NOT_INITIALISED, type Pass } from "./pass.ts";
 import { describeChanges } from "./properties.ts";
-import { rebuildZod } from "./zod.ts";
 
 /** A function that is being described. */
-interface Subject {
-  readonly node: Node;
+export interface Subject {
+  readonly node: ValueNode;
   readonly fn: object;
   readonly internals: Internals;
   readonly script: ScriptInfo;
   readonly syntax: FunctionSyntax;
-  readonly entry: FunctionEntry<Node>;
+  readonly entry: FunctionEntry<ValueNode>;
 }
 
-export function describeBound({ graph }: Pass, node: Node, { slots }: Internals): void {
+const STARTS_STRICT = /^(?:\s|#!.*|\/\/.*|\/\*(?:[^*]|\*(?!\/))*\*\/)*["']use strict["']/;
+const PARAMETERS = /^[^({=]*\(([\w$\s,]*)/;
+
+export function describeBound({ graph }: Pass, node: ValueNode, { slots }: Internals): void {
   const args = Array.from(slots.get("[[BoundArgs]]") as ArrayLike<unknown>);
   const target = slots.get("[[TargetFunction]]") as object;
+  // A bound key is known by the name of its parameter.
+  const parameters = args.length > 0 ? PARAMETERS.exec(textOf(target))?.[1]?.match(/[\w$]+/g) ?? [] : [];
+  const stepTo = (index: number) =>
+    parameters[index] ? { ...variable(parameters[index]), deferred: false } : part(`bound argument ${index + 1}`);
   node.entry = {
     kind: "bound",
     target: graph.link(node, target, part("the function that it binds")),
     this: graph.link(node, slots.get("[[BoundThis]]"), part("its bound this")),
-    args: args.map((arg, index) => graph.link(node, arg, part(`bound argument ${index + 1}`))),
+    args: args.map((arg, index) => graph.link(node, arg, stepTo(index))),
     // The target may not have its own name yet when it is bound, so name and length are always stored.
     ...describeChanges(graph, node, { prototype: Function.prototype, own: functionBaseline(undefined, undefined) }),
   };
 }
 
-export async function describeFunction(pass: Pass, node: Node, internals: Internals): Promise<void> {
-  const { program, graph } = pass;
+export async function describeFunction(pass: Pass, node: ValueNode, internals: Internals): Promise<void> {
+  const { program, graph, names } = pass;
   const fn = node.value as object;
-  const script = program.scriptOf(internals)!;
-  const syntax = program.functionSyntax(fn);
-  const isForeign = homeOf(script.url) === "package" && fn !== rebuildZod;
-  // In a CommonJS file nothing tells the package's own state from a closure's.
-  if (isForeign && (!script.isModule || syntax.class)) {
-    return node.refuse(`is a part of a package that the package does not export. ${REGISTER_IT}`, { unnamed: true });
-  }
-  if (syntax.refusal) return node.refuse(syntax.refusal);
+  const script = program.scripts.of(internals)!;
+  const syntax = program.syntaxOf(fn);
+  // A package's computed import is of a built-in or of what its user installs, and fails aloud if that is missing.
+  const problem = syntax.refusal ?? (syntax.importsComputed && !node.package ? COMPUTED_IMPORT : undefined);
+  if (problem) return node.refuse({ ...problem, cause: "code" });
 
-  const name = storedName(fn, syntax);
-  const entry: FunctionEntry<Node> = { kind: syntax.kind, source: "", ...name === undefined ? {} : { name } };
-  if (name) graph.checkKey(node, name);
-  if (!isForeign) graph.secrets.keepOutFolderOf(script.url);
-  if (!script.isModule && !syntax.class) {
-    const { syntax: around, place } = await program.locate(fn);
-    if (!around.isStrict(place)) entry.sloppy = true;
-  }
+  const entry: FunctionEntry<ValueNode> = { kind: syntax.kind, source: "" };
   node.entry = entry;
   pass.bindings.set(node, []);
   const subject = { node, fn, internals, script, syntax, entry };
+  const isAnonymous = syntax.self !== undefined && await isOwnNameReassigned(pass, subject);
+  const name = isAnonymous ? String(ownValue(fn, "name")) : storedName(fn, syntax);
+  if (name !== undefined) entry.name = name;
+  if (name) graph.checkKey(node, name);
+  graph.secrets.keepOutFolderOf(node.package?.folder ?? script.url);
+  if (node.package) {
+    entry.package = node.package.id;
+    getOrCreate(pass.copied, node.package, () => new Set()).add(script);
+  }
+  names.addBuiltins(await program.scripts.hints(script));
+  if (await isSloppy(pass, subject)) entry.sloppy = true;
 
   const uses = new Map(syntax.uses);
-  if (syntax.self && await isOwnNameReassigned(pass, subject)) {
-    uses.set(syntax.name!, syntax.self);
+  if (isAnonymous) {
+    uses.set(syntax.name!, syntax.self!);
     pass.anonymous.add(node);
-    entry.name = String(ownValue(fn, "name"));
   }
-  for (const [name, use] of uses) await captureVariable(pass, subject, { name, use, isForeign });
+  const globals = new Map<string, Use>();
+  for (const [name, use] of uses) if (!await captureVariable(pass, subject, { name, use })) globals.set(name, use);
+  await captureGlobals(pass, subject, globals);
   if (syntax.importMeta) captureImportMeta(pass, subject, syntax.importMeta);
-  if (syntax.imports.size > 0) await captureImports(pass, subject, syntax);
-  for (const patch of patchesUsed(pass, syntax)) await capturePatch(pass, node, patch);
+  if (syntax.imports.size > 0) await captureImports(pass, subject);
   if (syntax.class) await captureForDefinition(pass, subject);
-  if (syntax.usesThis || syntax.usesSuper || syntax.privateNames.size > 0) pass.surrounded.push(node);
+  if (syntax.usesThis || syntax.usesSuper || syntax.usesNewTarget || syntax.privateNames.size > 0) {
+    pass.needContext.push(node);
+  }
   Object.assign(entry, await describeOwnParts(pass, node, syntax));
 }
 
-/** After `fib = memoize(fib)`, the `fib` inside `function fib` is no longer the function itself. */
-async function isOwnNameReassigned({ program }: Pass, { fn, internals, syntax }: Subject): Promise<boolean> {
-  if (!scopeOf(internals, syntax.name!)) return false;
+async function isSloppy({ program }: Pass, { node, fn, script, syntax, internals }: Subject): Promise<boolean> {
+  const scopes = scopesOf(internals).filter(({ description }) => !/^(Global|Script)$/.test(description));
+  // Code from a direct `eval` is as strict as the code around the call, whose scopes it has.
+  if (script.isModule || syntax.class || scopes.at(-1)?.description === "Module") return false;
+  const text = await program.scripts.text(script);
+  if (STARTS_STRICT.test(text)) return false;
   const { syntax: around, place } = await program.locate(fn);
-  const declaration = around.declaration(syntax.name!, place);
+  if (around.isStrict(place)) return false;
+  if (
+    script.url === "" &&
+    Object.keys(scopes.at(-1)?.object ?? {}).some((name) => !text.includes(name) && name !== "arguments")
+  ) {
+    node.refuse({ problem: "was made by eval, and may or may not be strict", fix: "Write it as a plain function" });
+  }
+  return true;
+}
+
+/** After `fib = memoize(fib)`, the `fib` inside `function fib` is no longer the function itself. */
+async function isOwnNameReassigned({ program }: Pass, { fn, internals, syntax, script }: Subject): Promise<boolean> {
+  const name = syntax.name!;
+  const scope = scopeOf(internals, name);
+  if (!scope) return false;
+  // Most recursive functions are never assigned to, and then the script need not be parsed.
+  const assignment = new RegExp(
+    `(?<![\\w$.])${name.replaceAll("$", "\\$")}\\s*([?|&]{0,2}=(?![=>])|[,\\]}][^;()]*[\\]}]\\s*=[^=]|[\\]}]\\s*=[^=])`,
+  );
+  if (peek(scope, name) === fn && !assignment.test(await program.scripts.text(script))) return false;
+  const { syntax: around, place } = await program.locate(fn);
+  const declaration = around.declaration(name, place);
   return declaration !== undefined && declaration.reassigned && around.declares(declaration, place);
 }
 
 /** In `function again() { return () => again }` as an expression, the inspector does not list the arrow's `again`. */
-async function namesOuterExpression({ program }: Pass, { fn }: Subject, name: string): Promise<boolean> {
+async function namesOuterExpression({ program }: Pass, { fn, script }: Subject, name: string): Promise<boolean> {
+  if (script.url !== "" && !(await program.scripts.hints(script)).innerFunctions.has(name)) return false;
   const { syntax, place } = await program.locate(fn);
   return syntax.declaration(name, place)?.variable.scope.functionExpressionScope === true;
 }
 
+/** Code that was loaded inside a class reaches its shared variables through the loader. */
+function sharedScopeOf({ fn, internals }: Subject, name: string): Scope | undefined {
+  const loader = textOf(fn).includes(SHARED + name) ? peek(scopeOf(internals, LOADER), LOADER) : undefined;
+  const object = (loader as { shared?: Scope["object"] } | undefined)?.shared;
+  return object && name in object ? { description: "With", object } : undefined;
+}
+
+/** False if the name is that of a global. */
 async function captureVariable(
   pass: Pass,
   subject: Subject,
-  { name, use, isForeign }: { name: string; use: Use; isForeign: boolean },
-): Promise<void> {
+  { name, use }: { name: string; use: Use },
+): Promise<boolean> {
   const { node, internals, script } = subject;
-  const step = { kind: "variable", name } as const;
-  const scope = scopeOf(internals, name);
-  const mayBeHidden = (!scope && !(name in globalThis)) || (await pass.program.innerFunctionNames(script)).has(name);
+  const step = variable(name);
+  const scope = sharedScopeOf(subject, name) ?? scopeOf(internals, name);
+  const mayBeHidden = (!scope && !(name in globalThis)) ||
+    (await pass.program.scripts.hints(script)).innerFunctions.has(name);
   if (mayBeHidden && await namesOuterExpression(pass, subject, name)) {
     const heap = await pass.program.heap();
     const [chain] = await heap.scopeChains([subject.fn]);
-    const [found] = await heap.values([heap.functionNamed(chain!, name)]);
-    if (!found || use.written) return node.refuse("is the name of a function expression. Make it a const", { step });
-    const binding = { holder: node, name, value: found.value, written: false, scope: "Function name" };
-    return capture(pass, binding, { use, script, isForeign });
+    const [found] = await heap.values([heap.functionNamed(chain!, name)], () => pass.graph.objectsWithCode());
+    if (!found || use.written) {
+      node.refuse({ problem: "is the name of a function expression", fix: "Make it a const", step });
+    } else {await capture(pass, {
+        holder: node,
+        name,
+        value: found.value,
+        written: false,
+        scope: "Function name",
+        script,
+      }, { use });}
+    return true;
   }
-  if (!scope) {
-    // A package that keeps state in a global sets it up again when it is loaded.
-    if (!isForeign) {
-      for (const key of globalKeys(subject, name, use)) captureGlobal(pass, node, key);
-    }
-    return;
-  }
+  if (!scope) return false;
   const loaded = origins.scopes.get(scope.object)?.get(name);
   if (scope.description.startsWith("With") && !loaded) {
-    return node.refuse("comes from a with statement. Remove the statement", { step });
+    node.refuse({ problem: "comes from a with statement", fix: "Remove the statement", step });
+    return true;
   }
   let value: unknown;
   try {
     value = scope.object[name];
   } catch {
-    return node.refuse("is not initialised yet. Save after its declaration has run", { step });
+    node.refuse({ ...NOT_INITIALISED, step });
+    return true;
   }
-  const binding = { holder: node, name: name === "arguments" ? ARGUMENTS : name, value, written: use.written, loaded };
-  await capture(pass, { ...binding, scope: scope.description }, { use, script, isForeign });
+  const binding = { holder: node, name: name === "arguments" ? ARGUMENTS : name, value, written: use.written };
+  // The outermost scope of a CommonJS file is the function around it.
+  const common = scope === scopesOf(internals).findLast(({ description }) => !/^(Global|Script)$/.test(description));
+  await capture(pass, { ...binding, scope: scope.description, script, loaded }, {
+    use,
+    step: { ...variable(binding.name), common },
+  });
+  return true;
 }
 
 /** Captures what evaluating a class reads: the name after `extends`, and the names of computed fields. */
@@ -134,32 +188,70 @@ async function captureForDefinition({ graph, program }: Pass, subject: Subject):
   const { node, fn, syntax, entry, internals } = subject;
   const { heritage, fieldKeys } = syntax.class!;
   if (heritage !== undefined && !syntax.uses.has(heritage)) {
-    const step = { kind: "variable", name: heritage } as const;
-    (entry.captures ??= {})[heritage] = graph.link(node, Object.getPrototypeOf(fn), step);
+    (entry.captures ??= {})[heritage] = graph.link(node, Object.getPrototypeOf(fn), {
+      ...variable(heritage),
+      common: true,
+    });
   }
-  for (const name of fieldKeys) {
+  for (const [name, [first, ...keys]] of fieldKeys) {
     const { syntax: around, place } = await program.locate(fn);
-    const isSettled = origins.functions.has(fn) || around.declaration(name, place)?.reassigned === false;
-    if (!isSettled || !scopeOf(internals, name)) {
-      node.refuse("names a field, and its value then is not known. Assign that field in the constructor", {
-        step: part(`variable ${name}`),
-      });
+    const isSettled = origins.functions.has(fn) || around.declaration(first!, place)?.reassigned === false;
+    const start = peek(scopeOf(internals, first!), first!);
+    const key = keys.reduce((holder, key) => isObject(holder) ? ownValue(holder, key) : undefined, start);
+    if (!isSettled || key === undefined) {
+      const problem = "names a field, and its value then is not known";
+      node.refuse({ problem, fix: ASSIGN_IN_CONSTRUCTOR, step: variable(first!), cause: "code" });
     }
+    if (keys.length > 0) (entry.captures ??= {})[name] = graph.link(node, key, variable(name));
     (entry.early ??= []).push(name);
   }
 }
 
-/** A tagged template passes the same array each time, but a loaded one cannot pass the array that was saved. */
-export function checkTemplates({ graph, program, bindings }: Pass): void {
-  const functions = bindings.keys().filter(({ value }) => typeof value === "function");
-  const templates = new Set(functions.flatMap(({ value }) => program.functionSyntax(value as object).templates));
+/** Writes the source, now that the shared variables are known, and puts the captures in a fixed order. */
+export function finishFunction({ graph, program, anonymous }: Pass, node: ValueNode): void {
+  const entry = node.entry as FunctionEntry<ValueNode>;
+  for (const key of ["captures", "variables", "globals"] as const) {
+    const sorted = Object.entries(entry[key] ?? {}).sort(([a], [b]) => a < b ? -1 : 1);
+    delete entry[key];
+    if (sorted.length > 0) Object.assign(entry, { [key]: Object.fromEntries(sorted) });
+  }
+  if (typeof node.value !== "function") return;
+  const shared = Object.keys(entry.variables ?? {});
+  const compact = node.package !== undefined;
+  entry.source = program.syntaxOf(node.value).source({
+    shared,
+    qualified: entry.inside !== undefined,
+    anonymous: anonymous.has(node),
+    compact,
+  });
+  // A package's source is public, and may well show what a key looks like.
+  if (!compact) graph.checkKey(node, entry.source, part("its source"), String(ownValue(node.value, "name")));
+  else {
+    const secret = graph.secrets.knownIn(entry.source);
+    if (secret) node.refuse(secret);
+  }
+}
+
+/** A tagged template passes the same array each time, but a loaded one cannot pass the array that it passed before. */
+export function checkTemplates({ graph, program, bindings, weak }: Pass): void {
+  const functions = [...bindings.keys()].filter(({ value }) => typeof value === "function");
+  const templates = new Set(functions.flatMap(({ value }) => program.syntaxOf(value as object).templates));
   if (templates.size === 0) return;
+  const isTemplate = (value: unknown) => {
+    const raw = Array.isArray(value) ? ownValue(value, "raw") : undefined;
+    return Array.isArray(raw) && Object.isFrozen(raw) && raw.every((text) => typeof text === "string") &&
+      templates.has(JSON.stringify(raw));
+  };
+  const fix = "Keep a copy, as in `[...strings]`";
   for (const node of graph.nodes.values()) {
-    const raw = node.entry?.kind === "array" ? ownValue(node.value as object, "raw") : undefined;
-    const strings = graph.nodes.get(raw)?.entry;
-    if (strings?.kind !== "data" || !Array.isArray(strings.value)) continue;
-    if (strings.value.every((text) => typeof text === "string") && templates.has(JSON.stringify(strings.value))) {
-      node.refuse("is the strings of a tagged template that is saved too. Keep a copy, as in `[...strings]`");
-    }
+    if (node.entry?.kind !== "array" || !isTemplate(node.value)) continue;
+    node.refuse({ problem: "is the strings of a tagged template that is saved too", fix });
+  }
+  for (const [node, entries] of weak) {
+    // A package keeps what it has parsed there, and parses it again.
+    const isProjects = functions.some((holder) => holder.isProjectCode && holder.edges.some(({ to }) => to === node));
+    if (!isProjects || ![...entries.keys()].some(isTemplate)) continue;
+    const problem = "is the strings of a tagged template that is saved too";
+    node.refuse({ problem, fix: 'Use a Map, with `strings.join("")` as the key', step: part("a key") });
   }
 }

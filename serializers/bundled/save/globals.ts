@@ -1,86 +1,203 @@
-/** Finds what the program did to globals and built-ins that a function relies on. Another process has none of it. */
+/** Finds what the program did to the globals and built-ins that a function relies on. Another process has none of it. */
 import { types } from "node:util";
 import globals from "globals";
-import { type Internals, peek, scopeOf } from "../../inspector/session.ts";
-import { type FunctionEntry, isObject, SYMBOL_PREFIX } from "../format.ts";
-import type { FunctionSyntax } from "../syntax/functions.ts";
+import { getOrCreate } from "../../collections.ts";
+import { type Author, authorOf } from "../../inspector/authors.ts";
+import { peek, scopeOf } from "../../inspector/internals.ts";
+import { UNNAMED_GLOBALS } from "../named.ts";
+import { SYMBOL_PREFIX } from "../format.ts";
+import { origins } from "../origins.ts";
+import { isFunction, isNativeCode, isObject, ownValue } from "../reflect.ts";
 import type { Use } from "../syntax/uses.ts";
-import type { Pass } from "./context.ts";
-import type { Node } from "./graph.ts";
-import { isAddedGlobal } from "./names.ts";
-import { isNativeCode, ownValue } from "./program.ts";
+import type { Subject } from "./functions.ts";
+import { type ValueNode, variable } from "./graph.ts";
+import { isStandardGlobal, STORAGE_GLOBALS } from "./names.ts";
+import type { Pass } from "./pass.ts";
 
-/** A function that is a member of one of the language's built-ins, and is not native. */
-export interface Patch {
-  readonly path: readonly string[];
+/** A member of a built-in, or a global. */
+interface Member {
+  readonly holder: object;
+  /** The name of the holder, such as `Array.prototype`. That of the global object is empty. */
+  readonly path: string;
+  readonly key: string | symbol;
+}
+
+/** One that the runtime did not put there. */
+export interface Patch extends Member {
   readonly descriptor: PropertyDescriptor;
+  /** Whether it can be defined again without taking anything away from the loading process. */
+  readonly isAddition: boolean;
 }
 
-/** The language's built-in classes and namespaces, and their prototypes. */
-const HOLDERS = Object.keys(globals.builtin).flatMap((name): [object, string[]][] => {
-  const value = ownValue(globalThis, name);
-  if (!isObject(value) || value === globalThis) return [];
-  const prototype = ownValue(value, "prototype");
-  return isObject(prototype) ? [[value, [name]], [prototype, [name, "prototype"]]] : [[value, [name]]];
-});
+/** Methods that the language calls without the source naming them. */
+const IMPLICIT = new Set(["toString", "valueOf", "toJSON", "toISOString", "then", "next", "return", "exec", "join"]);
+/** A package that replaces one of these is a mock. One that replaces another method is a polyfill or a monitor. */
+const NEVER_POLYFILLED = /^(Math\.random|Date\.now|performance\.now|[^.]*)$/;
+const BODY_METHOD = /^(json|text|bytes|arrayBuffer|blob|formData)$/;
+const USUAL_DATA = new Set(["name", "length", "message", "stackTraceLimit"]);
+const UNDO = "Undo the change before saving. If the loading process makes it too, export the new function from a " +
+  "module that is passed in `modules`";
 
-let untouchedGlobal: Promise<object> | undefined;
+/** The runtime's own functions, once they are known to be. */
+const genuine = new WeakSet<object>();
+let languageHolders: [object, string][] | undefined;
+let hostPrototypes: Map<string, Member[]> | undefined;
+let pristineGlobal: Promise<object> | undefined;
 
-/** The properties of the global object that a function may reach through one undeclared name. */
-export function globalKeys(
-  { syntax, internals }: { syntax: FunctionSyntax; internals: Internals },
-  name: string,
-  use: Use,
-): Iterable<string | symbol> {
-  if (!/^(globalThis|self|global)$/.test(name)) return [name];
-  if (!use.whole) return use.members;
-  // A computed key comes from the function's text or from one of its variables.
-  const captured = syntax.uses.keys().map((variable) => peek(scopeOf(internals, variable), variable));
+/** Carries or refuses each change that the function may meet. `used` has the globals that it names. */
+export async function captureGlobals(pass: Pass, subject: Subject, used: ReadonlyMap<string, Use>): Promise<void> {
+  const { node, syntax } = subject;
+  const holders = builtinsHeld(pass, subject, used);
+  const members = [...used.keys()].map((key): Member => ({ holder: globalThis, path: "", key }));
+  for (const [holder, path, use] of holders) {
+    for (const key of use.whole ? keysInReach(subject, holder) : use.members) members.push({ holder, path, key });
+  }
+  for (const patch of await findPatches(pass, members)) capturePatch(pass, node, patch);
+
+  if (!pass.patches.has(syntax)) {
+    const onHost = [...syntax.mentions].flatMap(hostMethodsNamed);
+    const mayMeet = ({ key, path }: Patch) =>
+      path.includes("rototype") && (typeof key === "symbol" || IMPLICIT.has(key) || syntax.mentions.has(key) ||
+        syntax.callsComputed || path === "Object.prototype");
+    pass.patches.set(syntax, [...(await languagePatches(pass)).filter(mayMeet), ...await findPatches(pass, onHost)]);
+  }
+  for (const patch of pass.patches.get(syntax)!) capturePatch(pass, node, patch);
+}
+
+/** Every change to the language's own built-ins. */
+export async function languagePatches(pass: Pass): Promise<readonly Patch[]> {
+  if (!pass.patches.has("language")) {
+    const members: Member[] = [];
+    for (const [holder, path] of languageHolders ??= listLanguageHolders()) {
+      for (const key of Reflect.ownKeys(holder)) {
+        const descriptor = Object.getOwnPropertyDescriptor(holder, key)!;
+        if (!isAsExpected(key, descriptor)) members.push({ holder, path, key });
+      }
+    }
+    pass.patches.set("language", await findPatches(pass, members));
+  }
+  return pass.patches.get("language")!;
+}
+
+/** An addition travels with the code. A replacement would change the loading process for all of its code. */
+export function capturePatch({ graph }: Pass, node: ValueNode, { path, key, descriptor, isAddition }: Patch): void {
+  const shown = `${path || "globalThis"}.${String(key)}`;
+  const step = { ...variable(shown), common: true };
+  const hasName = typeof key === "string" ? !key.includes(".") : path === "" && Symbol.keyFor(key) !== undefined;
+  if (!isAddition) {
+    return node.refuse({ problem: "is a built-in that this program has changed", fix: UNDO, step, cause: "patch" });
+  }
+  if (!hasName || !("value" in descriptor)) {
+    const problem = "was added by this program in a way that cannot be repeated";
+    return node.refuse({ problem, fix: "Import it instead", step });
+  }
+  const name = typeof key === "symbol" ? SYMBOL_PREFIX + Symbol.keyFor(key) : path ? shown : key;
+  const entry = node.entry as { globals?: Record<string, unknown> };
+  const unused = origins.functions.get(node.value as object)?.unusedGlobals;
+  (entry.globals ??= {})[name] ??= graph.link(node, unused?.has(name) ? unused.get(name) : descriptor.value, step);
+}
+
+/** The built-in objects that the function has in hand, as globals or in its variables. */
+function builtinsHeld(
+  { names }: Pass,
+  { syntax, internals }: Subject,
+  used: ReadonlyMap<string, Use>,
+): [holder: object, path: string, use: Use][] {
+  const held: [object, string, Use][] = [];
+  for (const [name, use] of syntax.uses) {
+    const isReadable = isStandardGlobal(name) && !STORAGE_GLOBALS.has(name);
+    const value = used.has(name) ? isReadable && Reflect.get(globalThis, name) : peek(scopeOf(internals, name), name);
+    if (!isObject(value) || types.isProxy(value)) continue;
+    const known = names.builtin(value);
+    if (value === globalThis) held.push([value, "", use]);
+    else if (used.has(name)) held.push([value, name, use]);
+    else if (known) held.push([value, [..."module" in known ? [known.module] : [], ...known.path].join("."), use]);
+  }
+  return held;
+}
+
+/** A computed key comes from the function's text or from one of its variables. */
+function keysInReach({ syntax, internals }: Subject, holder: object): (string | symbol)[] {
+  const captured = [...syntax.uses.keys()].map((name) => peek(scopeOf(internals, name), name));
   const keys = new Set([...syntax.mentions, ...captured]);
-  return Reflect.ownKeys(globalThis)
-    .filter((key) => keys.has(key) || (typeof key === "symbol" && keys.has(Symbol.keyFor(key) ?? key)));
+  return Reflect.ownKeys(holder).filter((key) =>
+    keys.has(key) || (typeof key === "symbol" && keys.has(Symbol.keyFor(key) ?? key))
+  );
 }
 
-export function captureGlobal({ graph }: Pass, node: Node, key: string | symbol): void {
-  if (typeof key === "string" && !isAddedGlobal(key)) return;
-  const step = { kind: "variable", name: `globalThis.${String(key)}` } as const;
-  const descriptor = Object.getOwnPropertyDescriptor(globalThis, key)!;
-  if (!("value" in descriptor) || (typeof key === "symbol" ? Symbol.keyFor(key) === undefined : key.includes("."))) {
-    return node.refuse("is a global that this program added and that cannot be defined again. Import it", { step });
-  }
-  const name = typeof key === "symbol" ? SYMBOL_PREFIX + Symbol.keyFor(key) : key;
-  ((node.entry as FunctionEntry<Node>).globals ??= {})[name] = graph.link(node, descriptor.value, step);
-}
-
-/** The patches whose names the function mentions. */
-export function patchesUsed({ patches }: Pass, syntax: FunctionSyntax): readonly Patch[] {
-  return patches.getOrInsertComputed(syntax, ({ mentions, uses }) => {
-    const keys = mentions.has("stringify") ? [...mentions, "toJSON"] : [...mentions];
-    return keys.flatMap(patchesNamed).filter(({ path }) => path[1] === "prototype" || uses.has(path[0]!));
+function listLanguageHolders(): [object, string][] {
+  const named = Object.keys(globals.builtin).map((name): [string, unknown] => [name, ownValue(globalThis, name)]);
+  return [...named, ...Object.entries(UNNAMED_GLOBALS)].flatMap(([name, value]): [object, string][] => {
+    if (!isObject(value) || value === globalThis || types.isProxy(value) || name === "EventEmitter") return [];
+    const prototype = ownValue(value, "prototype");
+    return isObject(prototype) ? [[value, name], [prototype, `${name}.prototype`]] : [[value, name]];
   });
 }
 
-function patchesNamed(key: string): Patch[] {
-  return HOLDERS.filter(([holder]) => Object.hasOwn(holder, key)).flatMap(([holder, path]) => {
-    const descriptor = Object.getOwnPropertyDescriptor(holder, key)!;
-    const fn = descriptor.value ?? descriptor.get;
-    const isPatch = typeof fn === "function" && !types.isProxy(fn) && !isNativeCode(fn);
-    return isPatch ? [{ path: [...path, key], descriptor }] : [];
-  });
+function hostMethodsNamed(key: string): Member[] {
+  if (!BODY_METHOD.test(key)) return (hostPrototypes ??= indexHostPrototypes()).get(key) ?? [];
+  return [Request, Response].map(({ name, prototype }) => ({ holder: prototype, path: `${name}.prototype`, key }));
 }
 
-/** An added method travels with the function. A replaced one would change the loading process for all its code. */
-export async function capturePatch({ graph, program }: Pass, node: Node, { path, descriptor }: Patch): Promise<void> {
-  const home = await program.homeOf(descriptor.value ?? descriptor.get);
-  if (home === "runtime") return;
-  const untouched = await (untouchedGlobal ??= import("node:vm").then((vm) => vm.runInNewContext("globalThis")));
-  const holder = path.slice(0, -1).reduce<unknown>((parent, key) => Reflect.get(Object(parent), key), untouched);
-  const isReplaced = Object.hasOwn(Object(holder), path.at(-1)!);
-  // A package that replaces a standard method is a polyfill, and keeps its meaning.
-  if (isReplaced && home === "package") return;
-  const step = { kind: "variable", name: path.join(".") } as const;
-  if (isReplaced || descriptor.get) {
-    return node.refuse("is a built-in that this program has changed. Call your own function by name instead", { step });
+/** The methods of the host's classes, such as `URL`, by name. It leaves out those that Deno loads on first use. */
+function indexHostPrototypes(): Map<string, Member[]> {
+  const index = new Map<string, Member[]>();
+  for (const name of Object.getOwnPropertyNames(globalThis)) {
+    const type = isStandardGlobal(name) && !(name in globals.builtin) ? ownValue(globalThis, name) : undefined;
+    const holder = isFunction(type) ? ownValue(type, "prototype") : undefined;
+    for (const key of isObject(holder) ? Object.getOwnPropertyNames(holder) : []) {
+      if (key !== "constructor" && isFunction(ownValue(holder!, key))) {
+        getOrCreate(index, key, () => []).push({ holder: holder!, path: `${name}.prototype`, key });
+      }
+    }
   }
-  ((node.entry as FunctionEntry<Node>).globals ??= {})[step.name] = graph.link(node, descriptor.value, step);
+  return index;
+}
+
+/** A quick test that nearly every member of a built-in passes. */
+function isAsExpected(key: string | symbol, { get, value = get, configurable }: PropertyDescriptor): boolean {
+  if (typeof value !== "function") return !configurable || typeof key === "symbol" || USUAL_DATA.has(key);
+  if (!genuine.has(value) && isFunction(value) && isNativeCode(value) && !isBound(value)) genuine.add(value);
+  return genuine.has(value);
+}
+
+function isBound(fn: object): boolean {
+  return String(ownValue(fn, "name")).startsWith("bound ");
+}
+
+async function findPatches(pass: Pass, members: readonly Member[]): Promise<Patch[]> {
+  const patches: Patch[] = [];
+  for (const member of members) {
+    const { holder, path, key } = member;
+    const descriptor = Object.getOwnPropertyDescriptor(holder, key);
+    const isAddedGlobal = path === "" && (typeof key === "symbol" || !isStandardGlobal(key));
+    if (descriptor && isAddedGlobal) patches.push({ ...member, descriptor, isAddition: true });
+    if (!descriptor || isAddedGlobal || isAsExpected(key, descriptor)) continue;
+
+    const value = descriptor.get ?? descriptor.value;
+    const author = typeof value === "function" ? await authorOfPatch(pass, value) : undefined;
+    if (author === "runtime") genuine.add(value);
+    // What a registered module exports, the loading process has too, and puts in place itself.
+    if (author === "runtime" || pass.names.registered.has(value)) continue;
+    // Only for the language's own built-ins is there a clean copy to compare with.
+    const isAddition = path.split(".")[0]! in globals.builtin && !Object.hasOwn(await pristineHolder(path), key);
+    const isPolyfill = author === "package" && !NEVER_POLYFILLED.test([path, String(key)].filter(Boolean).join("."));
+    const matters = isAddition ? typeof key === "string" || author === "project" : author !== undefined && !isPolyfill;
+    if (matters) patches.push({ ...member, descriptor, isAddition });
+  }
+  return patches;
+}
+
+async function authorOfPatch(pass: Pass, fn: object): Promise<Author> {
+  if (types.isProxy(fn)) return "project";
+  if (isNativeCode(fn) && !isBound(fn)) return "runtime";
+  const internals = await pass.program.internals(fn);
+  const target = internals.slots.get("[[TargetFunction]]");
+  return target ? authorOfPatch(pass, target) : authorOf(pass.program.scripts.of(internals)?.url ?? "node:");
+}
+
+/** The same holder in a new realm, which has the language's built-ins and nothing else. */
+async function pristineHolder(path: string): Promise<object> {
+  const realm = await (pristineGlobal ??= import("node:vm").then((vm) => vm.runInNewContext("globalThis")));
+  return Object(path.split(".").reduce<unknown>((parent, key) => Reflect.get(Object(parent), key), realm));
 }

@@ -1,17 +1,36 @@
 /** The built-in types whose whole state can be read and given to a constructor. Any other is refused. */
-import { isDeepStrictEqual, types } from "node:util";
-import type { Internals } from "../../inspector/session.ts";
-import { globalAt, UNNAMED_GLOBALS } from "../named.ts";
+import { EventEmitter } from "node:events";
+import { isDeepStrictEqual } from "node:util";
+import { getOrCreate } from "../../collections.ts";
+import type { Internals } from "../../inspector/internals.ts";
+import { builtinModule, builtinType } from "../named.ts";
+import { constructorOf, isObject, ownValue } from "../reflect.ts";
+import { PROTOTYPE, publicSlots } from "../slots.ts";
 
 /** How to make a copy: `new type(...args)`, or `type[method](...args)`. */
 export interface Recipe {
-  readonly type: string;
+  readonly module?: string;
+  readonly type?: string;
   readonly method?: string;
   readonly args: readonly unknown[];
 }
 
+/** A built-in type that can be copied. */
+export interface NativeType {
+  readonly module?: string;
+  readonly type: string;
+  readonly read: Arguments;
+  /** Makes one, where `new` does not. */
+  readonly maker?: Omit<Recipe, "args">;
+  /** Makes an instance, where a new one has properties or the module does not export the class. */
+  readonly sample?: () => object;
+  readonly needsInspector?: boolean;
+  /** Picks the own keys that hold its state, which the arguments already cover. */
+  readonly isStateKey?: (key: string | symbol, object: object) => boolean;
+}
+
 /** Reads a getter, or calls a method, of the built-in prototype, so that no override in a subclass runs. */
-type Read = (key: string, ...args: unknown[]) => unknown;
+type Read = (key: string | symbol, ...args: unknown[]) => unknown;
 
 /** Gives the arguments, or nothing when this object holds more than they can say. */
 type Arguments = (read: Read, internals: Internals | undefined, object: object) => readonly unknown[] | undefined;
@@ -39,69 +58,121 @@ const decoder: Arguments = (read, internals) => {
 // Its listeners are in ordinary properties.
 const emitter: Arguments = (_read, _internals, object) => {
   const flag = Object.getOwnPropertySymbols(object).find(({ description }) => description === "kCapture");
-  return flag && [{ captureRejections: Reflect.get(object, flag) }];
+  return [{ captureRejections: flag !== undefined && ownValue(object, flag) === true }];
 };
-
-const each = (names: string, how: Arguments, prefix = "") =>
-  names.split(" ").map((name) => [prefix + name, how] as const);
-
-const ARGUMENTS: ReadonlyMap<string, Arguments> = new Map([
-  ...each("Date Number String Boolean", boxed),
-  ["RegExp", (read) => [read("source"), read("flags")]],
-  ["URL", (read) => [read("href")]],
-  ...each("URLSearchParams Headers", pairs),
-  ["TextEncoder", () => []],
-  ["EventEmitter", emitter],
-  ["TextDecoder", decoder],
-  ["DataView", view("byteLength")],
-  ...each("Int8Array Uint8Array Uint8ClampedArray Int16Array Uint16Array Int32Array Uint32Array", view("length")),
-  ...each("Float16Array Float32Array Float64Array BigInt64Array BigUint64Array Buffer", view("length")),
-  ...each("Collator DisplayNames DurationFormat ListFormat NumberFormat", formatter, "Intl."),
-  ...each("PluralRules RelativeTimeFormat Segmenter", formatter, "Intl."),
-  ["Intl.DateTimeFormat", dateFormatter],
-  ["Intl.Locale", (read) => [read("toString")]],
-  ...each(
-    "Instant Duration PlainDate PlainTime PlainDateTime PlainMonthDay PlainYearMonth ZonedDateTime",
-    (read) => [read("toString")],
-    "Temporal.",
-  ),
-]);
-
-let typeNames: Map<unknown, string> | undefined;
-
-function constructorNamed(type: string): { prototype: object } {
-  return globalAt(type.split(".")) as { prototype: object };
-}
-
-/** The name of the supported type that has this prototype. */
-export function nativeType(prototype: object | null): string | undefined {
-  typeNames ??= new Map(
-    ARGUMENTS.keys().filter((type) => type in UNNAMED_GLOBALS || type.split(".")[0]! in globalThis)
-      .map((type) => [constructorNamed(type).prototype, type]),
+// A store belongs to the call that is under way, and not to the object.
+const storage: Arguments = (read) => read("getStore") === undefined ? [] : undefined;
+const channel: Arguments = (read, _internals, object) =>
+  read("hasSubscribers") ? undefined : [ownValue(object, "name")];
+const tracingChannel: Arguments = (read, _internals, object) => {
+  const [, name] = /^tracing:(.*):start$/.exec(Reflect.get(object, "start").name) ?? [];
+  return name === undefined || read("hasSubscribers") ? undefined : [name];
+};
+// No standard method lists an event target's listeners, so only one that holds no function is copied.
+const eventTarget: Arguments = (_read, _internals, object) => {
+  const state = Object.getOwnPropertySymbols(object).filter((key) => isTargetState(key, object)).map((key) =>
+    ownValue(object, key)
   );
-  return typeNames.get(prototype);
+  const held = new Set(state.filter(isObject));
+  for (const value of held) {
+    if (typeof value === "function") return undefined;
+    for (const [slot, part] of publicSlots(value)) {
+      if (slot !== PROTOTYPE && isObject(part) && part !== object) held.add(part);
+    }
+  }
+  return [];
+};
+// The tag is that of the array's real type, whatever its prototype is.
+const typedArray = (type: string): Arguments => (read, ...rest) =>
+  read(Symbol.toStringTag) === (type === "Buffer" ? "Uint8Array" : type) ? view("length")(read, ...rest) : undefined;
+
+function each(names: string, rest: (type: string) => Omit<NativeType, "type">, prefix = ""): NativeType[] {
+  return names.split(" ").map((name) => ({ type: prefix + name, ...rest(prefix + name) }));
 }
 
-export function recipeFor(object: object, type: string, internals: Internals | undefined): Recipe | undefined {
-  const { prototype } = constructorNamed(type);
+const TYPED_ARRAYS = "Int8Array Uint8Array Uint8ClampedArray Int16Array Uint16Array Int32Array Uint32Array " +
+  "Float16Array Float32Array Float64Array BigInt64Array BigUint64Array";
+const FORMATTERS =
+  "Collator DisplayNames DurationFormat ListFormat NumberFormat PluralRules RelativeTimeFormat Segmenter";
+const TEMPORAL = "Instant Duration PlainDate PlainTime PlainDateTime PlainMonthDay PlainYearMonth ZonedDateTime";
+const CHANNELS = "node:diagnostics_channel";
+
+const isSymbol = (key: string | symbol) => typeof key === "symbol";
+const isIndex = (key: string | symbol) => /^\d+$/.test(String(key));
+const isEmitterState = (key: string | symbol) => /^Symbol\((kCapture|shapeMode)\)$/.test(String(key));
+
+/** Deno adds its table of listeners only when the first one comes. */
+function isTargetState(key: string | symbol, target: object): boolean {
+  return typeof key === "symbol" &&
+    (Object.hasOwn(new EventTarget(), key) || Object.hasOwn(Object(ownValue(target, key)), "listeners"));
+}
+
+const NATIVE_TYPES: readonly NativeType[] = [
+  ...each("Date Number Boolean", () => ({ read: boxed })),
+  { type: "String", read: boxed, isStateKey: (key) => isIndex(key) || key === "length" },
+  { type: "RegExp", read: (read) => [read("source"), read("flags")], sample: () => /a/ },
+  { type: "URL", read: (read) => [read("href")], isStateKey: isSymbol },
+  ...each("URLSearchParams Headers", () => ({ read: pairs, isStateKey: isSymbol })),
+  { type: "TextEncoder", read: () => [], isStateKey: isSymbol },
+  { type: "TextDecoder", read: decoder, needsInspector: true, isStateKey: isSymbol },
+  { type: "EventEmitter", read: emitter, sample: () => new EventEmitter(), isStateKey: isEmitterState },
+  { module: "node:stream", type: "Stream", read: emitter, isStateKey: isEmitterState },
+  { type: "EventTarget", read: eventTarget, isStateKey: isTargetState },
+  { type: "DataView", read: view("byteLength") },
+  ...each(TYPED_ARRAYS, (type) => ({ read: typedArray(type), isStateKey: isIndex })),
+  { type: "Buffer", read: typedArray("Buffer"), maker: { type: "Buffer", method: "from" }, isStateKey: isIndex },
+  ...each(FORMATTERS, () => ({ read: formatter }), "Intl."),
+  { type: "Intl.DateTimeFormat", read: dateFormatter },
+  { type: "Intl.Locale", read: (read) => [read("toString")] },
+  ...each(TEMPORAL, (type) => ({ read: (read) => [read("toString")], maker: { type, method: "from" } }), "Temporal."),
+  { module: "node:async_hooks", type: "AsyncLocalStorage", read: storage, isStateKey: () => true },
+  {
+    module: CHANNELS,
+    type: "Channel",
+    read: channel,
+    maker: { module: CHANNELS, method: "channel" },
+    isStateKey: () => true,
+  },
+  {
+    module: CHANNELS,
+    type: "TracingChannel",
+    read: tracingChannel,
+    maker: { module: CHANNELS, method: "tracingChannel" },
+    isStateKey: () => true,
+    sample: () => Reflect.get(builtinModule(CHANNELS), "tracingChannel")("graphkeep"),
+  },
+];
+
+const typesByPrototype = new WeakMap<object, NativeType | undefined>();
+
+function prototypeOf(native: NativeType): object {
+  return native.sample ? Object.getPrototypeOf(native.sample()) : ownValue(builtinType(native), "prototype") as object;
+}
+
+/** The supported type that has this prototype. Only a type of the same name is looked up, as that may load it. */
+export function nativeType(prototype: object): NativeType | undefined {
+  return getOrCreate(typesByPrototype, prototype, () => {
+    const name = ownValue(constructorOf(prototype) ?? {}, "name");
+    return NATIVE_TYPES.find((native) => native.type.split(".").at(-1) === name && prototypeOf(native) === prototype);
+  });
+}
+
+export function recipeFor(
+  object: object,
+  native: NativeType,
+  internals: Internals | undefined,
+): Recipe | undefined {
+  const { module, type, maker = module === undefined ? { type } : { module, type } } = native;
+  const prototype = prototypeOf(native);
   const read: Read = (key, ...args) => {
     const member = Reflect.get(prototype, key, object);
     return typeof member === "function" ? member.apply(object, args) : member;
   };
   try {
-    const args = ARGUMENTS.get(type)!(read, internals, object);
-    return args && { type, ...type === "Buffer" || type.startsWith("Temporal.") ? { method: "from" } : {}, args };
+    const args = native.read(read, internals, object);
+    return args && { ...maker, args };
   } catch {
     // It only inherits from the type.
     return undefined;
   }
-}
-
-/** The own keys that hold a built-in object's state, which the recipe already covers. */
-export function isStateKey(object: object, type: string, key: string | symbol): boolean {
-  if (typeof key === "symbol") {
-    return type === "EventEmitter" ? /^(kCapture|shapeMode)$/.test(key.description!) : /^(URL|Headers|Text)/.test(type);
-  }
-  const isIndexed = ArrayBuffer.isView(object) || types.isStringObject(object);
-  return isIndexed && (/^\d+$/.test(key) || (key === "length" && type === "String"));
 }

@@ -1,20 +1,26 @@
 /** Saves a batch of live values: finds what they reach, refuses what cannot be copied, and writes the rest. */
 import type { Json, LiveValue, SaveContext, SavedBatch } from "../../../lib/codec/serializer.ts";
+import { authorOf, isGraphkeep } from "../../inspector/authors.ts";
 import { Inspector } from "../../inspector/session.ts";
+import type { Shared } from "../format.ts";
 import type { Reducer } from "../origins.ts";
-import { describeNames } from "./bundles.ts";
-import type { Pass } from "./context.ts";
+import { licenceOf } from "../packages/licences.ts";
+import type { Package } from "../packages/resolve.ts";
+import { isHidden } from "../slots.ts";
 import { discover } from "./discover.ts";
 import { emit } from "./emit.ts";
 import { readableEnvironment } from "./environment.ts";
-import { type Node, ValueGraph } from "./graph.ts";
+import { reachable, type ValueNode } from "./graph.ts";
+import { ImportedPackages } from "./imported_packages.ts";
 import { Names } from "./names.ts";
 import { rebuildOrder } from "./order.ts";
+import { newPass, type Pass, type SaveSession } from "./pass.ts";
 import { Program } from "./program.ts";
-import { explain, reachable } from "./refusals.ts";
+import { explain } from "./refusals.ts";
 import { SecretScanner } from "./secrets.ts";
 
 export interface SaveOptions {
+  readonly packages: "bundle" | "import";
   readonly reducers: readonly Reducer[];
   readonly notSecret: readonly string[];
 }
@@ -32,24 +38,21 @@ export async function save(
 
   const inspector = new Inspector();
   try {
-    const program = new Program(inspector);
-    const secrets = new SecretScanner(context.secrets, await readableEnvironment(program, inline), options.notSecret);
-    const lookups = { program, names: new Names(program, context.modules), modules: context.modules, ...options };
-    const { pass, roots, nodes } = await explore(inline, lookups, secrets);
+    const session = await openSession(new Program(inspector), { values: inline, context, options });
+    const { pass, roots, nodes } = await explore(session, inline);
     const rebuild = rebuildOrder(nodes);
-    // Bundling is slow, so it waits until nothing else is wrong.
-    const bundles = nodes.values().some((node) => node.refusal) ? undefined : await describeNames(pass, nodes);
-    const refusals = explain(roots, nodes, secrets);
-    if (!bundles || refusals.size > 0) {
+    const refusals = await explain(session, roots, nodes);
+    if (refusals.size > 0) {
       // The codec stores nothing once a value is refused, so the others need no data.
       const refused = (value: object) => refusals.get(pass.graph.nodeOf(value));
       return { values: outcomes((value) => refused(value) ? { refusal: refused(value)! } : { data: null }) };
     }
     const ids = new Map(roots.map((root, index) => [root, inline[index]!.path.join(".") || "value"]));
-    const { values: entries, shared } = emit(ids, nodes, rebuild);
+    const { values: entries, shared: { version, ...table } } = await emit(ids, nodes, rebuild);
+    const { imports, ...notes } = await describePackages(pass, nodes);
     return {
       values: outcomes((value) => ({ data: entries.get(pass.graph.nodeOf(value)) as unknown as Json })),
-      shared: { ...shared, ...bundles.length > 0 ? { bundles } : {} } as unknown as Json,
+      shared: { version, ...imports && { imports }, ...table, ...notes } as unknown as Json,
       modules: registeredModules(nodes),
     };
   } finally {
@@ -57,32 +60,88 @@ export async function save(
   }
 }
 
-/** Passes over the values until each has the best name that it can get. One pass is nearly always enough. */
+async function openSession(
+  program: Program,
+  { values, context, options }: { values: readonly LiveValue[]; context: SaveContext; options: SaveOptions },
+): Promise<SaveSession> {
+  const { modules, byName = {} } = context;
+  const secrets = new SecretScanner(context.secrets, await readableEnvironment(program, values), options.notSecret);
+  const imported: ImportedPackages = new ImportedPackages(
+    { program, modules, names: () => names },
+    options.packages === "import",
+  );
+  const names = new Names(modules, () => imported);
+  return { program, names, imported, modules, byName, reducers: options.reducers, secrets };
+}
+
+/**
+ * Passes over the values until each has the best name that it can get. The last pass waits for nothing but the
+ * inspector, whose replies come before any timer or I/O, so it sees the program at one moment.
+ */
 async function explore(
+  session: SaveSession,
   values: readonly LiveValue[],
-  lookups: Pick<Pass, "program" | "names" | "modules" | "reducers">,
-  secrets: SecretScanner,
-): Promise<{ pass: Pass; roots: Node[]; nodes: Set<Node> }> {
-  const { names } = lookups;
+): Promise<{ pass: Pass; roots: ValueNode[]; nodes: Set<ValueNode> }> {
+  const { names, imported, program } = session;
   while (true) {
-    const graph = new ValueGraph(secrets);
-    const found = { bindings: new Map(), named: new Map(), weak: new Map(), lineages: new Map(), patches: new Map() };
-    const pass: Pass = { ...lookups, ...found, graph, surrounded: [], anonymous: new Set() };
-    const roots = values.map(({ value }) => graph.reach(value));
+    const pass = newPass(session);
+    const roots = values.map(({ value }) => pass.graph.reach(value));
     const known = names.size;
-    await discover(pass);
+    if (!await discover(pass)) {
+      if (await imported.isBehind()) await imported.compare();
+      else program.forgetValues();
+      continue;
+    }
     const nodes = reachable(roots);
-    const wasNamedLate = (node: Node) =>
-      typeof node.value === "object" && !pass.named.has(node) && node.entry?.kind !== "namespace" &&
+    const isUnnamed = (node: ValueNode) => node.refusal?.cause === "unnamed";
+    const wasNamedLate = (node: ValueNode) =>
+      (typeof node.value === "object" || isUnnamed(node)) && !(node.entry && "path" in node.entry) &&
       names.of(node.value);
-    if (names.size > known && nodes.values().some(wasNamedLate)) continue;
-    if (nodes.values().some((node) => node.refusal?.unnamed) && await names.searchWider()) continue;
-    return { pass, roots, nodes };
+    if (names.size > known && [...nodes].some(wasNamedLate)) continue;
+    if (![...nodes].some(isUnnamed) || !await searchWider(session)) return { pass, roots, nodes };
   }
 }
 
-function registeredModules(nodes: ReadonlySet<Node>): string[] {
-  const modules = nodes.values().flatMap(({ entry }) =>
+/** Learns the globals that are slow to list, and the built-in modules of every script. False if that was done before. */
+async function searchWider({ names, program: { scripts } }: SaveSession): Promise<boolean> {
+  const known = names.size;
+  const hasMoreGlobals = names.addAllGlobals();
+  for (const script of await scripts.all()) {
+    if (script.url === "" || authorOf(script.url) === "runtime" || isGraphkeep(script.url)) continue;
+    names.addBuiltins(await scripts.hints(script));
+  }
+  return hasMoreGlobals || names.size > known;
+}
+
+/** What the document says of packages as a whole: which to import, and the licences of those that are copied from. */
+async function describePackages(
+  { copied, constants, imported, program }: Pass,
+  nodes: ReadonlySet<ValueNode>,
+): Promise<Pick<Shared, "imports" | "licences" | "constants">> {
+  const exact = new Set<Package>();
+  for (const { package: owner, entry } of nodes) {
+    if (!owner || !imported.isImported(owner)) continue;
+    // Zod's closures use only its exports, which no compatible version takes away.
+    if (entry!.kind === "import" ? entry!.path.some(isHidden) : owner.name !== "zod" || entry!.kind === "setup") {
+      exact.add(owner);
+    }
+  }
+  const imports = await imported.imports(exact);
+  const licences: Record<string, string> = {};
+  for (const [owner, scripts] of [...copied].sort(([a], [b]) => a.id < b.id ? -1 : 1)) {
+    const texts = await Promise.all([...scripts].map((script) => program.scripts.text(script)));
+    // The few closures that are copied from an imported package run beside it, and it has its own notices.
+    if (!imported.isImported(owner)) licences[owner.id] = licenceOf(owner, texts);
+  }
+  return {
+    ...Object.keys(imports).length > 0 && { imports },
+    ...constants.size > 0 && { constants: [...constants].sort() },
+    ...Object.keys(licences).length > 0 && { licences },
+  };
+}
+
+function registeredModules(nodes: ReadonlySet<ValueNode>): string[] {
+  const modules = [...nodes].flatMap(({ entry }) =>
     entry?.kind === "registered" || entry?.kind === "export" ? [entry.module] : []
   );
   return [...new Set(modules)].sort();

@@ -2,6 +2,7 @@
 import type { Buffer } from "node:buffer";
 import { fileURLToPath } from "node:url";
 import { CAPTURE_CONTENT } from "../syntax/functions.ts";
+import type { Refusal } from "./graph.ts";
 
 const KEY_SHAPE = new RegExp(
   [
@@ -24,9 +25,13 @@ const SECRET_WORD =
 // A bare `key` or a `cacheKey` is usually not a credential, so its value must look more random.
 const CREDENTIAL_WORD =
   /(?:(?:api|access|private|signing|license)_?key|token|secret|pass(?:word|wd|phrase)|authorization)$/;
+const CLIENT_KEY = new RegExp(
+  "(?:^|_)(?:(?:api|access|secret|private|signing|license|subscription|service|admin|master|account|app|auth|anon)_?key" +
+    "|(?:api|access|auth|bearer|refresh|session|id|bot|app|security)_?token|secret|pass(?:word|wd|phrase)|authorization)$",
+);
 const NAMES_A_PLACE = /_(?:path|file|dir|url|name|prefix|header|sock|type|mode|method)$/;
-const SHORTEST_SECRET = 8;
-const SHORTEST_OPAQUE = 16;
+const MIN_SECRET_LENGTH = 8;
+const MIN_OPAQUE_LENGTH = 16;
 
 /** A name in snake case. */
 export function words(name: string): string {
@@ -40,30 +45,56 @@ export function isSecretName(name: string): boolean {
 
 function looksRandom(text: string): boolean {
   if (/^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(text)) return true;
+  if (/^[a-z]+([A-Z][a-z]+)+$/.test(text)) return false;
   // Words and identifiers seldom switch between letters and digits, or stay this short between capitals.
   return text.split(/[^A-Za-z\d]+/).some((run) =>
-    run.length >= SHORTEST_OPAQUE &&
+    run.length >= MIN_OPAQUE_LENGTH &&
     ((run.match(/\d[a-z]|[a-z]\d/gi)?.length ?? 0) >= 2 || (run.match(/[a-z][A-Z]/g)?.length ?? 0) * 5 >= run.length)
   );
 }
 
 function isOpaque(value: string, name: string): boolean {
   const text = value.replace(/^(Bearer|Basic|Token) /, "");
-  if (text.length < SHORTEST_OPAQUE || text.length > 4096 || /\s|:\/\/|^[./~<]/.test(text)) return false;
+  if (text.length < MIN_OPAQUE_LENGTH || text.length > 4096 || /\s|:\/\/|^[./~<]/.test(text)) return false;
   if (looksRandom(text)) return true;
   return CREDENTIAL_WORD.test(words(name)) && (/\d/.test(text) || /[A-Za-z]{24}/.test(text));
 }
 
 function isSecretVariable([name, value]: [string, string]): boolean {
   return isSecretName(name) && !NAMES_A_PLACE.test(words(name)) && name !== "PWD" &&
-    value.length >= (/^\d+$/.test(value) ? SHORTEST_OPAQUE : SHORTEST_SECRET);
+    value.length >= (/^\d+$/.test(value) ? MIN_OPAQUE_LENGTH : MIN_SECRET_LENGTH);
+}
+
+/** A text that may be a secret. */
+export interface Suspicion {
+  readonly text: string;
+  /** The variable or property that holds it. */
+  readonly name: string | undefined;
+  /**
+   * - `known`: it has the value of a secret.
+   * - `shape`: it looks like a secret. A constant of a package may too.
+   * - `name`: only its name says so, which is enough when a package holds it, as a client holds its key.
+   */
+  readonly evidence: "known" | "shape" | "name";
+  readonly refusal: Refusal;
+}
+
+/** Where a text is held. */
+export interface TextPlace {
+  /** The variable or property, or for an item the name of its list. */
+  readonly name?: string | undefined;
+  readonly isItem?: boolean;
+  /** The name of the object that has the property. */
+  readonly within?: string | undefined;
+  /** A name by which `notSecret` may allow the text, but which says nothing about it. */
+  readonly allowedAs?: string | undefined;
 }
 
 export class SecretScanner {
-  readonly #allowed: ReadonlySet<string>;
+  readonly #allowed: ReadonlySet<string | undefined>;
   readonly #passed: readonly [string, string][];
   readonly #environment: readonly [string, string][];
-  /** The folders of the saved code, by a script in each, as URLs and as paths. */
+  /** The folders of the saved code, each as a URL and as a path. */
   readonly #folders = new Map<string, string[]>();
 
   constructor(secrets: Readonly<Record<string, string>>, environment: [string, string][], allowed: readonly string[]) {
@@ -72,7 +103,7 @@ export class SecretScanner {
     this.#environment = environment.filter(isSecretVariable).filter(([name]) => !this.#allowed.has(name));
   }
 
-  /** From now on, paths into this script's folder are refused. A short one, such as `/app`, may be a route. */
+  /** From now on, paths into the folder of this URL are refused. A short one, such as `/app`, may be a route. */
   keepOutFolderOf(url: string): void {
     if (this.#folders.has(url) || !url.startsWith("file:")) return;
     const folder = new URL(".", url);
@@ -82,43 +113,64 @@ export class SecretScanner {
   }
 
   /** Why this captured text would tie the file to this machine, if it would. */
-  pathRefusal(text: string, name: string | undefined): string | undefined {
-    if (!/[/\\]/.test(text) || this.#allowed.has(name!)) return undefined;
+  pathRefusal(text: string, name: string | undefined): Refusal | undefined {
+    if (!/[/\\]/.test(text) || this.#allowed.has(name)) return undefined;
     const holds = (folder: string) => text.split(folder).slice(1).some((rest) => !/^[\w.-]/.test(rest));
-    if (!this.#folders.values().some((spellings) => spellings.some(holds))) return undefined;
-    return `holds a path into the project, which another machine lacks. ${CAPTURE_CONTENT}${allowing(name, "meant")}`;
+    if (![...this.#folders.values()].some((spellings) => spellings.some(holds))) return undefined;
+    const problem = "holds a path into the project, which another machine lacks";
+    return { problem, fix: CAPTURE_CONTENT, cause: "file", override: allowing(name, "meant") };
   }
 
-  /** Why this text cannot be saved, if it cannot. `name` is what holds it, and `within` what holds that. */
-  refusal(text: string, name?: string, within?: string): string | undefined {
+  suspicion(text: string, { name, isItem, within, allowedAs }: TextPlace = {}): Suspicion | undefined {
+    const suspect = (evidence: Suspicion["evidence"], what: string, allowName?: string) => ({
+      text,
+      name,
+      evidence,
+      refusal: secretRefusal(what, allowName),
+    });
     const holds = (secret: string) => secret.length < 4 ? text === secret : text.includes(secret);
     const passed = this.#passed.find(([, secret]) => holds(secret));
-    if (passed) return `holds the secret ${passed[0]}. ${FIX}`;
-    if (text.length < SHORTEST_SECRET || this.#allowed.has(name!) || this.#allowed.has(within!)) return undefined;
-    const variable = this.#environment.find(([, secret]) => holds(secret))?.[0];
-    const reason = variable ? `the value of the environment variable ${variable}` : guess(text, name, within);
-    return reason && `holds ${reason}. ${FIX}${allowing(variable ?? name, "no secret")}`;
+    if (passed) return suspect("known", `the secret ${passed[0]}`);
+    if (this.#allowed.size > 0 && [name, within, allowedAs].some((key) => this.#allowed.has(key))) return undefined;
+    if (text.length >= MIN_SECRET_LENGTH) {
+      const variable = this.#environment.find(([, secret]) => holds(secret))?.[0];
+      if (variable) return suspect("known", `the value of the environment variable ${variable}`, variable);
+      const shape = guess(text, name, within);
+      if (shape) return suspect("shape", shape, name);
+    }
+    return isCredential(text, isItem ? undefined : name) ? suspect("name", "a key", name) : undefined;
   }
 
   /** The same for bytes and for packages' code, where only a known value counts. */
-  knownIn(content: Buffer | string): string | undefined {
+  knownIn(content: Buffer | string): Refusal | undefined {
     const found = [...this.#passed, ...this.#environment]
-      .find(([, secret]) => secret.length >= SHORTEST_SECRET && content.includes(secret));
-    return found && `holds the secret ${found[0]}. ${FIX}`;
+      .find(([, secret]) => secret.length >= MIN_SECRET_LENGTH && content.includes(secret));
+    return found && secretRefusal(`the secret ${found[0]}`);
   }
 }
 
-const FIX = "Read it when the function runs, as in `Deno.env.get(...)`, or export it from a registered module";
+function secretRefusal(what: string, allowName?: string): Refusal {
+  const fix = "Read it when the function runs, as in `Deno.env.get(...)`, or export it from a registered module";
+  return { problem: `holds ${what}`, fix, cause: "secret", override: allowing(allowName, "no secret") };
+}
 
-function allowing(name: string | undefined, verdict: string): string {
-  return name ? `. If it is ${verdict}, pass \`bundledSource({ notSecret: [${JSON.stringify(name)}] })\`` : "";
+function allowing(name: string | undefined, verdict: string): string | undefined {
+  return name ? `If it is ${verdict}, pass \`bundledSource({ notSecret: [${JSON.stringify(name)}] })\`` : undefined;
+}
+
+/** Whether a client would take this for its key, however ordinary it looks. */
+function isCredential(text: string, name: string | undefined): boolean {
+  if (text[0] === "B" && /^(Bearer|Basic) [\w+/.~=-]+$/.test(text) && !/^\w+ [A-Za-z][a-z]+$/.test(text)) return true;
+  if (name === undefined || text === "" || !isSecretName(name) || words(text) === words(name)) return false;
+  // A parser has tokens too, and those are seldom words.
+  return CLIENT_KEY.test(words(name)) || (/^_*(token|auth|pass)$/.test(words(name)) && /^[\w:.=+/-]{4,}$/.test(text));
 }
 
 function guess(text: string, name = "", within = ""): string | undefined {
   if (URL_WITH_PASSWORD.test(text)) return "a URL with a password";
-  if (text.length < SHORTEST_OPAQUE) return undefined;
+  if (text.length < MIN_OPAQUE_LENGTH) return undefined;
   if (KEY_SHAPE.test(text)) return "what looks like an API key";
   const isNamed = (isSecretName(name) && isOpaque(text, name)) || (isSecretName(within) && isOpaque(text, ""));
-  const hasNamed = () => text.matchAll(ASSIGNMENT).some((match) => looksRandom(match[1]!));
+  const hasNamed = () => [...text.matchAll(ASSIGNMENT)].some((match) => looksRandom(match[1]!));
   return isNamed || hasNamed() ? "a long opaque string that is named as a secret" : undefined;
 }

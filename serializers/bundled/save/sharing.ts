@@ -2,11 +2,13 @@
  * Finds the variables that saved functions share. A variable that none of them assigns can be copied for each.
  * For the rest, the source and the current values usually tell, and a heap snapshot always does.
  */
-import { peek, type Scope, scopeOf } from "../../inspector/session.ts";
-import { type FunctionEntry, isObject } from "../format.ts";
+import { getOrCreate, groupBy } from "../../collections.ts";
+import { peek, type Scope, scopeOf } from "../../inspector/internals.ts";
 import { origins } from "../origins.ts";
-import { type Binding, capturesOf, type Pass } from "./context.ts";
-import type { Node } from "./graph.ts";
+import { isObject } from "../reflect.ts";
+import { variable } from "./graph.ts";
+import { type Binding, capturesOf, type Pass } from "./pass.ts";
+import type { ModuleVariable } from "./scripts.ts";
 
 /** The uses of one variable. */
 type Group = readonly Binding[];
@@ -15,23 +17,23 @@ const functionOf = (binding: Binding) => binding.holder.value as object;
 const isShared = (group: Group) => group.length > 1 && group.some((binding) => binding.written);
 
 export async function shareVariables(pass: Pass): Promise<void> {
-  const all = pass.bindings.values().flatMap((bindings) => bindings).toArray();
-  const kinds = Object.groupBy(
-    all,
+  const kinds = groupBy(
+    [...pass.bindings.values()].flat(),
     ({ loaded, scope = "Module" }) => loaded ? "loaded" : scope === "Module" ? "top" : "local",
   );
   const groups = [
-    ...Map.groupBy(kinds.loaded ?? [], (binding) => binding.loaded).values(),
-    ...await groupTopLevel(pass, kinds.top ?? []),
-    ...await groupLocal(pass, kinds.local ?? []),
+    ...groupBy(kinds.get("loaded") ?? [], (binding) => binding.loaded).values(),
+    ...await groupTopLevel(pass, kinds.get("top") ?? []),
+    ...await groupLocal(pass, kinds.get("local") ?? []),
   ];
   for (const group of groups) {
     const writer = group.find((binding) => binding.written);
     if (!writer) continue;
-    const constant = writer.loaded?.constant ?? (await declarationOf(pass, writer)).declaration?.constant ?? false;
+    // No package assigns to a constant on purpose, so its script need not be parsed to find out.
+    const constant = writer.loaded?.constant ??
+      (!writer.holder.package && (await declarationOf(pass, writer)).declaration?.constant === true);
     if (group.length > 1 || constant) share(pass, group, constant);
   }
-  for (const node of pass.bindings.keys()) checkInsideClass(node);
 }
 
 async function declarationOf({ program }: Pass, binding: Binding) {
@@ -41,67 +43,81 @@ async function declarationOf({ program }: Pass, binding: Binding) {
 
 function share({ graph }: Pass, group: Group, constant: boolean): void {
   const [{ holder, name }] = group as [Binding];
-  const variable = graph.claim(group);
+  const shared = graph.claim(group);
   const value = capturesOf(holder).captures![name]!;
-  variable.entry = { kind: "variable", value, ...constant ? { constant } : {} };
+  shared.entry = { kind: "variable", value, ...constant ? { constant } : {} };
   for (const { holder, name } of group) {
     const entry = capturesOf(holder);
     delete entry.captures![name];
-    (entry.variables ??= {})[name] = variable;
-    holder.edges.push({ step: { kind: "variable", name, deferred: true }, to: variable });
-  }
-}
-
-/** A function that is evaluated inside a class can share only the variables that the class shares. */
-function checkInsideClass(node: Node): void {
-  const { inside, variables = {} } = node.entry as FunctionEntry<Node>;
-  for (const [name, variable] of inside ? Object.entries(variables) : []) {
-    if (capturesOf(inside!).variables?.[name] === variable) continue;
-    node.refuse("is shared between closures that use private fields. Keep it in a field", {
-      step: { kind: "variable", name },
-    });
+    (entry.variables ??= {})[name] = shared;
+    holder.edges.push({ step: variable(name), to: shared });
   }
 }
 
 /** A module runs once, so its variables are known by name. An import is the variable of the module behind it. */
-async function groupTopLevel({ program }: Pass, bindings: readonly Binding[]): Promise<Group[]> {
-  const writtenValues = new Set(bindings.filter((binding) => binding.written).map((binding) => binding.value));
-  const writtenNames = new Set(bindings.filter((binding) => binding.written).map((binding) => binding.name));
+async function groupTopLevel(pass: Pass, bindings: readonly Binding[]): Promise<Group[]> {
+  const keyOf = ({ script, local }: ModuleVariable) => `${script.id} ${local}`;
   const groups = new Map<string, Binding[]>();
+  // Following an import is slow, so it is done only where the value could be that of an assigned export.
+  const exportedValues = new Set<unknown>();
+  for (const binding of bindings.filter(({ written }) => written)) {
+    groups.set(keyOf({ script: binding.script!, local: binding.name }), []);
+    if (await mayBeExported(pass, binding)) exportedValues.add(binding.value);
+  }
   for (const binding of bindings) {
-    if (!writtenValues.has(binding.value) && !writtenNames.has(binding.name)) continue;
-    let { through } = binding;
-    if (binding.scope !== undefined) {
-      const { script, syntax } = await program.locate(functionOf(binding));
-      const source = syntax.imports.get(binding.name);
-      if (!script.isModule) {
-        binding.holder.refuse("was made by eval, and shares a variable. Write it as a plain function");
-      }
-      if (!source || binding.written) {
-        groups.getOrInsert(`${script.id} ${binding.name}`, []).push(binding);
-        continue;
-      }
-      through = { source, from: script };
+    const own = binding.script && groups.get(keyOf({ script: binding.script, local: binding.name }));
+    if (own && !binding.script!.isModule) {
+      binding.holder.refuse({
+        problem: "was made by eval, and shares a variable",
+        fix: "Write it as a plain function",
+      });
     }
-    const found = through
-      ? [await program.declarationOf(through.source, through.from)]
-      : await program.declarationsBehind(binding.holder.value as object, binding.name);
-    const keys = new Set(found.flatMap((origin) => origin ? [`${origin.script.id} ${origin.local}`] : []));
+    own?.push(binding);
+    if (own || !exportedValues.has(binding.value)) continue;
+    const keys = new Set((await declarationsOf(pass, binding)).flatMap((found) => found ? [keyOf(found)] : []));
     if (keys.size > 1) {
-      binding.holder.refuse("is a module that cannot be told from another with the same exports. Import it by name");
+      const problem = "is a module that cannot be told from another with the same exports";
+      binding.holder.refuse({ problem, fix: "Import it by name" });
     }
-    for (const key of keys) groups.getOrInsert(key, []).push(binding);
+    for (const key of keys) groups.get(key)?.push(binding);
   }
   return [...groups.values()];
 }
 
+async function mayBeExported({ program }: Pass, { script, name, holder }: Binding): Promise<boolean> {
+  if (!holder.package) return [...(await program.scripts.syntax(script!)).exports.values()].includes(name);
+  const exports = (await program.scripts.text(script!)).match(
+    /\bexport\s*(\{[^}]*|(let|var)\b[^;]*|(async )?function[^(]*)/g,
+  );
+  return exports?.some((text) => text.split(/[^\w$]+/).includes(name)) ?? false;
+}
+
+/** The variables that a top-level variable or an export may be. */
+export async function declarationsOf({ program }: Pass, binding: Binding): Promise<(ModuleVariable | undefined)[]> {
+  const { scripts } = program;
+  const { name, script, through } = binding;
+  if (script) {
+    const source = (await scripts.syntax(script)).imports.get(name);
+    return [source ? await scripts.declarationOf(source, script) : { script, local: name }];
+  }
+  const source = through &&
+    ("local" in through
+      ? (await scripts.syntax(through.script)).imports.get(through.local)
+      : { ...through, name: "*" });
+  return source?.name === "*"
+    ? [await scripts.declarationOf({ specifier: source.specifier, name }, through!.script)]
+    : await scripts.declarationsBehind(binding.holder.value as object, name);
+}
+
 async function groupLocal(pass: Pass, bindings: readonly Binding[]): Promise<Group[]> {
-  const byName = [...Map.groupBy(bindings, ({ name, scope }) => `${name} ${scope}`).values()];
-  const settled = byName.filter((group) => !isShared(group));
+  const written = new Set(bindings.filter(({ written }) => written).map(({ name }) => name));
+  const candidates = bindings.filter(({ name }) => written.has(name));
+  const byName = [...groupBy(candidates, ({ name, scope }) => `${name} ${scope}`).values()];
+  const settled: Group[] = byName.filter((group) => !isShared(group));
   const unsure: Group[] = [];
   for (const group of await splitByValues(pass, byName.filter(isShared))) {
     const split = isShared(group) ? await splitBySource(pass, group) : [{ group, sure: true }];
-    for (const { group, sure } of split) (sure ? settled : unsure).push(group as Binding[]);
+    for (const { group, sure } of split) (sure ? settled : unsure).push(group);
   }
   return unsure.length === 0 ? settled : [...settled, ...await splitBySnapshot(pass, unsure)];
 }
@@ -114,12 +130,12 @@ async function splitByValues({ program }: Pass, groups: readonly Group[]): Promi
     (await program.inspector.inspect(functions)).map((found, index) => [functions[index], found]),
   );
   const ids = new Map<unknown, number>();
-  const idOf = (scope: Scope, key: string) => ids.getOrInsert(peek(scope, key), ids.size);
+  const idOf = (scope: Scope, key: string) => getOrCreate(ids, peek(scope, key), () => ids.size);
   const signature = (binding: Binding) => {
     const scope = scopeOf(internals.get(functionOf(binding))!, binding.name)!;
     return Object.getOwnPropertyNames(scope.object).map((key) => `${key} ${idOf(scope, key)}`).join();
   };
-  return groups.flatMap((group) => [...Map.groupBy(group, signature).values()]);
+  return groups.flatMap((group) => [...groupBy(group, signature).values()]);
 }
 
 async function splitBySource(pass: Pass, group: Group): Promise<{ group: Group; sure: boolean }[]> {
@@ -129,18 +145,18 @@ async function splitBySource(pass: Pass, group: Group): Promise<{ group: Group; 
   const sites = [];
   for (const binding of group) sites.push({ binding, ...await declarationOf(pass, binding) });
   if (sites.some(({ declaration }) => !declaration)) return [{ group, sure: false }];
-  return Map.groupBy(sites, ({ declaration }) => declaration).values().flatMap((same) => {
+  return [...groupBy(sites, ({ declaration }) => declaration).values()].flatMap((same) => {
     const group = same.map(({ binding }) => binding);
     const { declaration, syntax, place } = same[0]!;
     // The values are equal already, so an object that only one scope can hold proves that there is only one.
-    const hasWitness = declaration!.witnesses.some((name) =>
+    const hasOwnObject = declaration!.freshVariables.some((name) =>
       Object.hasOwn(scope.object, name) && isObject(peek(scope, name))
     );
-    if (!isShared(group) || declaration!.single || hasWitness) return [{ group, sure: true }];
+    if (!isShared(group) || declaration!.enteredOnce || hasOwnObject) return [{ group, sure: true }];
     // One expression that runs once for each scope makes one closure for each scope.
     const isOneExpression = same.every((site) => site.place.start === place.start);
     return isOneExpression && syntax.isCreatedOnce(declaration!, place) ? apart(group) : [{ group, sure: false }];
-  }).toArray();
+  });
 }
 
 async function splitBySnapshot({ program }: Pass, groups: readonly Group[]): Promise<Group[]> {
@@ -148,8 +164,10 @@ async function splitBySnapshot({ program }: Pass, groups: readonly Group[]): Pro
   const chains = (await heap.scopeChains(groups.flat().map(functionOf))).values();
   const scopeOfBinding = ({ holder, name }: Binding) => {
     const scope = heap.declaring(chains.next().value!, name);
-    if (scope === undefined) holder.refuse("was changed while it was being saved. Save when the graph is not running");
+    if (scope === undefined) {
+      holder.refuse({ problem: "was changed while it was being saved", fix: "Save when the graph is not running" });
+    }
     return scope;
   };
-  return groups.flatMap((group) => [...Map.groupBy(group, scopeOfBinding).values()]);
+  return groups.flatMap((group) => [...groupBy(group, scopeOfBinding).values()]);
 }

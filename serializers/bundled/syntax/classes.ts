@@ -5,7 +5,7 @@
  */
 import type { Class, MethodDefinition, PropertyDefinition } from "acorn";
 import { LOADER } from "../format.ts";
-import { type AnyNode, type Edit, staticName, type Tree } from "./tree.ts";
+import { type AnyNode, type Edit, insert, namePath, type Problem, replace, staticName, type Tree } from "./tree.ts";
 
 /** A property that evaluating the class creates. */
 export interface Member {
@@ -24,8 +24,8 @@ export interface ClassSyntax {
   readonly derived: boolean;
   /** The variable after `extends`. */
   readonly heritage: string | undefined;
-  /** Variables that name computed instance fields. */
-  readonly fieldKeys: readonly string[];
+  /** The keys of computed instance fields, such as `["keys", "id"]`, by the variable that stands for each. */
+  readonly fieldKeys: ReadonlyMap<string, readonly string[]>;
   readonly privateNames: ReadonlySet<string>;
   /** The private instance fields, in order. */
   readonly privateFields: readonly string[];
@@ -37,13 +37,19 @@ export interface ClassSyntax {
   /** Parts of the text that are replaced, so the variables in them are not used. */
   readonly cuts: readonly Edit[];
   readonly insertions: readonly Edit[];
-  readonly refusal: string | undefined;
+  readonly refusal: Problem | undefined;
 }
+
+export const ASSIGN_IN_CONSTRUCTOR = "Assign that field in the constructor";
 
 const HOOK = `static { ${LOADER}.open((code) => eval(code)); }`;
 
-/** The key of a member, if it is a literal or a well-known symbol. */
+/** The key of a member, if it is a literal, a well-known symbol or `Symbol.for` a literal. */
 export function knownKey({ key, computed }: { key: AnyNode; computed: boolean }): string | symbol | undefined {
+  if (key.type === "CallExpression" && namePath(key.callee)?.join(".") === "Symbol.for") {
+    const description = key.arguments[0] && staticName(key.arguments[0], true);
+    return description === undefined ? undefined : Symbol.for(description);
+  }
   if (key.type !== "MemberExpression") return staticName(key, computed);
   if (key.object.type !== "Identifier" || key.object.name !== "Symbol") return undefined;
   const symbol = Reflect.get(Symbol, staticName(key.property, key.computed) ?? "");
@@ -56,14 +62,6 @@ export function lengthOf(params: readonly AnyNode[]): number {
   return optional < 0 ? params.length : optional;
 }
 
-export function replace({ start, end }: Pick<Edit, "start" | "end">, text: string): Edit {
-  return { start, end, text };
-}
-
-export function insert(at: number, text: string): Edit {
-  return { start: at, end: at, text };
-}
-
 export function readClass(node: Class, text: string, tree: Tree): ClassSyntax {
   const slice = ({ start, end }: AnyNode) => text.slice(start, end);
   const elements = node.body.body.filter((element) => element.type !== "StaticBlock");
@@ -73,10 +71,10 @@ export function readClass(node: Class, text: string, tree: Tree): ClassSyntax {
   const hook = node.body.body.find((element) => slice(element) === HOOK);
   const guard = brands && !hook;
   const members: Member[] = [];
-  const fieldKeys: string[] = [];
+  const fieldKeys = new Map<string, string[]>();
   const cuts: Edit[] = [];
   const insertions: Edit[] = [];
-  let refusal: string | undefined;
+  let refusal: Problem | undefined;
 
   const readMethod = (method: MethodDefinition, index: number) => {
     if (method.key.type === "PrivateIdentifier") return;
@@ -88,7 +86,7 @@ export function readClass(node: Class, text: string, tree: Tree): ClassSyntax {
   };
   const readStaticField = (field: PropertyDefinition) => {
     const key = knownKey(field);
-    if (key === undefined && field.computed) return cuts.push(replace(field, ";"));
+    if (key === undefined && field.computed) return void cuts.push(replace(field, ";"));
     const literal = field.value?.type === "Literal" && !field.value.regex ? field.value : undefined;
     if (field.value && !literal) {
       cuts.push(replace({ start: field.key.end, end: field.end }, field.computed ? "];" : ";"));
@@ -97,8 +95,12 @@ export function readClass(node: Class, text: string, tree: Tree): ClassSyntax {
   };
   const readField = ({ key, computed, value }: PropertyDefinition) => {
     if (computed && knownKey({ key, computed }) === undefined) {
-      if (key.type === "Identifier") fieldKeys.push(key.name);
-      else refusal = "is a class that computes the name of a field. Assign that field in the constructor";
+      const path = namePath(key);
+      if (path) {
+        const variable = path.length === 1 ? path[0]! : `$field${fieldKeys.size + 1}`;
+        fieldKeys.set(variable, path);
+        if (path.length > 1) cuts.push(replace(key, variable));
+      } else refusal = { problem: "is a class that computes the name of a field", fix: ASSIGN_IN_CONSTRUCTOR };
     }
     // A function or literal runs nothing, and a function takes its name from the field only when it stands alone.
     if (guard && value && !/FunctionExpression$|^Literal$/.test(value.type)) {
@@ -152,7 +154,7 @@ function blanks(comment: string): string {
 }
 
 function returnsValue(fn: AnyNode, { parents }: Tree): boolean {
-  return parents.keys().some((node) => {
+  return [...parents.keys()].some((node) => {
     if (node.type !== "ReturnStatement" || !node.argument || node.argument.type === "ThisExpression") return false;
     let owner = parents.get(node)!;
     while (!owner.type.includes("Function")) owner = parents.get(owner)!;

@@ -1,170 +1,297 @@
-/** Reads one function's text: what it takes from its surroundings, and what must change for it to stand alone. */
+/** Reads one function's text: what it takes from around it, and what must change for it to stand alone. */
 import { isBuiltin } from "node:module";
-import type { Class, Function as FunctionNode, Property } from "acorn";
+import type { Function as FunctionNode, ImportExpression } from "acorn";
+import { getOrCreate } from "../../collections.ts";
 import { LOADER } from "../format.ts";
-import { type ClassSyntax, insert, knownKey, lengthOf, readClass, replace } from "./classes.ts";
-import { type AnyNode, applyEdits, asNode, contains, type Edit, parseTree, staticName, type Tree } from "./tree.ts";
+import { type ClassSyntax, knownKey, lengthOf, readClass } from "./classes.ts";
+import { ownerOfThis, type ParsedFunction, parseFunction } from "./parse_function.ts";
+import {
+  type AnyNode,
+  applyEdits,
+  asNode,
+  contains,
+  type Edit,
+  insert,
+  type Place,
+  type Problem,
+  replace,
+  staticName,
+  type Tree,
+} from "./tree.ts";
 import { findsFiles, type ImportRequest, newUse, noteImport, noteUse, requestOf, type Use } from "./uses.ts";
 
-export interface FunctionSyntax {
+/** What one walk over a function's nodes finds. */
+interface Findings {
+  /** Outside variables, by name. */
+  readonly uses: Map<string, Use>;
+  importMeta: Use | undefined;
+  /** The modules that it imports, by the variable that stands for each in saved source. */
+  readonly imports: Map<string, ImportRequest & { readonly use: Use }>;
+  /** Whether it calls `import()` with a specifier that is known only when it runs. */
+  importsComputed: boolean;
+  /** Every property that it names, of any object, and every string that it spells out. */
+  readonly mentions: Set<string>;
+  /** Whether it calls a method whose name is known only when it runs. */
+  callsComputed: boolean;
+  /** The raw strings of each tagged template, as JSON. */
+  readonly templates: string[];
+  usesThis: boolean;
+  usesSuper: boolean;
+  usesNewTarget: boolean;
+  /** Private names that a class around the function declares. */
+  readonly privateNames: Set<string>;
+  refusal: Problem | undefined;
+}
+
+export interface FunctionSyntax extends Readonly<Findings> {
   readonly kind: "function" | "method" | "class";
   readonly class: ClassSyntax | undefined;
   /** The `name` that the text gives. */
   readonly name: string | undefined;
   readonly length: number;
-  readonly async: boolean;
+  /** Whether it has no parameters, and so can be told nothing but its `this` and `arguments`. */
+  readonly takesNothing: boolean;
   readonly generator: boolean;
-  /** Outside variables, by name. */
-  readonly uses: ReadonlyMap<string, Use>;
   /** How a named function uses its own name. In a declaration, that is an outside variable too. */
   readonly self: Use | undefined;
-  readonly importMeta: Use | undefined;
-  /** The modules that it imports, by the variable that stands for each in saved source. */
-  readonly imports: ReadonlyMap<string, ImportRequest & { readonly use: Use }>;
-  /** Every property that it names, of any object, and every string that it spells out. */
-  readonly mentions: ReadonlySet<string>;
-  /** The raw strings of each tagged template, as JSON. */
-  readonly templates: readonly string[];
-  readonly usesThis: boolean;
-  readonly usesSuper: boolean;
-  /** Private names that a class around the function declares. */
-  readonly privateNames: ReadonlySet<string>;
-  readonly refusal: string | undefined;
-  /** The text to save, given the variables that are shared and whether the function's own name is one outside. */
-  source(shared: readonly string[], anonymous: boolean): string;
+  /** The text to save. */
+  source(options: SourceOptions): string;
 }
 
-/** What `arguments`, `import.meta` and, with a number, each imported module are called in saved source. */
-export const [ARGUMENTS, IMPORT_META, IMPORTED] = ["$arguments", "$importMeta", "$imported"];
+export interface SourceOptions {
+  /** The variables that are shared with other functions. */
+  readonly shared: readonly string[];
+  /** Whether to reach those through the loader, as code inside a class must, where `with` is not allowed. */
+  readonly qualified: boolean;
+  /** Whether the function's own name must mean the outside variable. */
+  readonly anonymous: boolean;
+  /** Whether to leave out comments and indentation. */
+  readonly compact: boolean;
+}
+
+/** What `arguments`, `new.target`, `import.meta` and, with a number, each imported module are called in saved source. */
+export const ARGUMENTS = "$arguments";
+export const NEW_TARGET = "$newTarget";
+export const IMPORT_META = "$importMeta";
+export const IMPORTED = "$imported";
+/** Comes before a shared variable that is reached through the loader. */
+export const SHARED = `${LOADER}.shared.`;
 
 /** The way out for a function that depends on a file of the saving machine. */
 export const CAPTURE_CONTENT = "Read the file before saving and capture its content, or take the path from the state";
 
-// Of equal length, so that offsets are the same in both. The outer function gives `arguments` an owner.
-const AS_EXPRESSION = "(function () { return ( ";
-const AS_METHOD = "(function () { return ({";
-const PRIVATE_METHOD = /^((?:async|get|set)?\s*\*?\s*)#/;
+export const COMPUTED_IMPORT: Problem = {
+  problem: "calls import() with a computed argument",
+  fix: "Write each specifier out",
+};
 
-export function readFunction(original: string): FunctionSyntax {
-  let text = `${AS_EXPRESSION}${original}\n)})`;
-  let tree: Tree;
+const PROBLEMS = {
+  eval: { problem: "calls eval, which can read any variable", fix: "Remove the call" },
+  superCall: { problem: "calls the super() of a constructor around it", fix: "Call super() in the constructor itself" },
+  files: { problem: "looks for a file beside its module", fix: CAPTURE_CONTENT },
+  effect: { problem: "calls import() only to run a module", fix: "Call an export instead" },
+  syntax: { problem: "has syntax that Graphkeep cannot read yet", fix: "Export it from a module in `modules`" },
+} satisfies Record<string, Problem>;
+
+export function readFunction(source: string): FunctionSyntax {
+  let parsed: ParsedFunction;
   try {
-    tree = parseTree(text, "script");
+    parsed = parseFunction(source.replaceAll(SHARED, ""));
   } catch {
-    text = `${AS_METHOD}${original.replace(PRIVATE_METHOD, "$1_")}\n})})`;
-    tree = parseTree(text, "script");
+    const refusal = /\bsuper\s*\(/.test(source) ? PROBLEMS.superCall : PROBLEMS.syntax;
+    return { ...readFunction("() => {}"), refusal };
   }
-  const { parents } = tree;
-  const [start, end] = [AS_METHOD.length, AS_METHOD.length + original.length];
-  const root = parents.keys().find((node) => node.start === start && node.end === end)!;
-  const method = root.type === "Property" ? root as Property : undefined;
+  const { text, tree, root } = parsed;
+  const method = root.type === "Property" ? root : undefined;
   const fn = (method?.value ?? root) as FunctionNode;
-  const classSyntax = root.type === "ClassExpression" ? readClass(root as Class, text, tree) : undefined;
-
+  const classSyntax = root.type === "ClassExpression" ? readClass(root, text, tree) : undefined;
   const cuts = [...classSyntax?.cuts ?? []];
   if (method && knownKey(method) === undefined) cuts.push(replace(method.key, '""'));
-  const edits: Edit[] = [...cuts, ...classSyntax?.insertions ?? []];
-  const isKept = (node: AnyNode) => !cuts.some((cut) => contains(cut, node));
-  let refusal = classSyntax?.refusal;
 
-  const uses = new Map<string, Use>();
-  const wrapper = tree.scope.childScopes[0]!;
-  const ownName = classSyntax ? undefined : fn.id?.name;
-  const selfReferences = ownName === undefined ? [] : wrapper.childScopes[0]!.set.get(ownName)!.references;
-  for (const reference of [...wrapper.through, ...wrapper.set.get("arguments")!.references, ...selfReferences]) {
-    const node = asNode(reference.identifier);
-    const { name } = reference.identifier;
-    if (name === LOADER || !isKept(node)) continue;
-    const use = uses.getOrInsertComputed(name, newUse);
-    noteUse(use, node, tree);
-    use.written ||= reference.isWrite();
-    if (name === "eval" && use.calls.length > 0) refusal = "calls eval, which can read any variable. Remove the call";
-    if (name === "arguments") {
-      const parent = parents.get(node)!;
-      edits.push(replace(node, parent.type === "Property" && parent.shorthand ? `${name}: ${ARGUMENTS}` : ARGUMENTS));
-    }
-  }
-
-  let [usesThis, usesSuper] = [false, false];
-  const privateNames = new Set<string>();
-  const mentions = new Set<string>();
-  const imports = new Map<string, ImportRequest & { use: Use }>();
-  const templates: string[] = [];
-  let importMeta: Use | undefined;
-  for (const [node, parent] of parents) {
-    if (!contains(root, node) || !isKept(node)) continue;
-    if (node.type === "MemberExpression") {
-      mentions.add(staticName(node.property, node.computed) ?? "");
-    } else if (node.type === "Literal" && typeof node.value === "string") {
-      mentions.add(node.value);
-    } else if (node.type === "TaggedTemplateExpression") {
-      templates.push(JSON.stringify(node.quasi.quasis.map(({ value }) => value.raw)));
-    } else if (node.type === "ThisExpression") {
-      usesThis ||= !ownerOfThis(node, root, tree);
-    } else if (node.type === "Super") {
-      const owner = ownerOfThis(node, root, tree);
-      usesThis ||= !owner;
-      usesSuper ||= !owner || owner === method?.value;
-      if (!owner && parent?.type === "CallExpression") refusal = "calls the super() of a constructor around it";
-    } else if (node.type === "MetaProperty" && node.meta.name === "new") {
-      if (!ownerOfThis(node, root, tree)) {
-        refusal = "reads the new.target of a function around it. Copy it to a variable";
-      }
-    } else if (node.type === "MetaProperty") {
-      noteUse(importMeta ??= newUse(), node, tree);
-      if (findsFiles(node, tree)) refusal = `looks for a file beside its module. ${CAPTURE_CONTENT}`;
-      edits.push(replace(node, IMPORT_META));
-    } else if (node.type === "PrivateIdentifier") {
-      if (!isDeclared(node, tree)) privateNames.add(`#${node.name}`);
-    } else if (node.type === "ImportExpression") {
-      const request = requestOf(node, text);
-      if (request && isBuiltin(request.specifier)) continue;
-      const [name, use] = [`${IMPORTED}${imports.size + 1}`, newUse()];
-      if (!request) refusal = "calls import() with a computed argument. Write each specifier out";
-      else if (!noteImport(use, node, tree)) refusal = "calls import() only to run a module. Call an export instead";
-      else imports.set(name, { ...request, use });
-      edits.push(replace(node, `${LOADER}.imported(${name})`));
-    } else if (node.type === "WithStatement") {
-      refusal = "has a with statement, which hides the variables that it uses. Remove the statement";
-    }
-  }
-
-  const self = selfReferences.length > 0 ? uses.get(ownName!) : undefined;
+  const reader = new FunctionReader(parsed, cuts);
+  const found = reader.read();
+  const self = parsed.self.length > 0 ? found.uses.get(fn.id!.name) : undefined;
+  const uses = new Map(found.uses);
+  if (self) found.uses.delete(fn.id!.name);
+  const edits = [...cuts, ...classSyntax?.insertions ?? [], ...reader.edits];
   const key = method && !method.computed && method.kind === "init" ? staticName(method.key, false) : undefined;
   return {
+    ...found,
+    refusal: classSyntax?.refusal ?? found.refusal,
     kind: classSyntax ? "class" : method ? "method" : "function",
     class: classSyntax,
     name: method ? key : fn.id?.name ?? "",
     length: classSyntax?.length ?? lengthOf(fn.params),
-    async: fn.async === true,
+    takesNothing: fn.params?.length === 0,
     generator: fn.generator === true,
-    uses: new Map(uses.entries().filter(([, use]) => use !== self)),
     self,
-    importMeta,
-    imports,
-    mentions,
-    templates,
-    usesThis,
-    usesSuper,
-    privateNames,
-    refusal,
-    source(shared, anonymous) {
-      const calls = shared.flatMap((name) => uses.get(name)?.calls ?? []);
-      const plain = calls.flatMap((call) => [insert(call.start, `${LOADER}.plain(`), insert(call.end, ")")]);
-      const all = [...edits, ...plain, ...anonymous ? [replace(fn.id!, "")] : []];
-      return applyEdits(text.slice(0, end), all).slice(start);
-    },
+    source: sourceWriter(text.slice(0, root.end), {
+      start: root.start,
+      edits,
+      uses,
+      unnamed: fn.id ? replace(fn.id, "") : undefined,
+      comments: reader.withoutComments(),
+      hasMultilineText: reader.hasMultilineText,
+    }),
   };
 }
 
-/** The part of `root` that gives this node its `this`, if one does. */
-function ownerOfThis(node: AnyNode, root: AnyNode, { parents }: Tree): AnyNode | undefined {
-  for (let child = node; child !== root; child = parents.get(child)!) {
-    const parent = parents.get(child)!;
-    if (/^(FunctionExpression|FunctionDeclaration|StaticBlock)$/.test(parent.type)) return parent;
-    if (parent.type === "PropertyDefinition" && parent.value === child) return parent;
+interface SourceParts {
+  readonly start: number;
+  readonly edits: readonly Edit[];
+  readonly uses: ReadonlyMap<string, Use>;
+  readonly unnamed: Edit | undefined;
+  readonly comments: readonly Edit[];
+  readonly hasMultilineText: boolean;
+}
+
+/** It is made out here so that it keeps no syntax tree alive. */
+function sourceWriter(text: string, parts: SourceParts): FunctionSyntax["source"] {
+  return ({ shared, qualified, anonymous, compact }) => {
+    const edits = [...parts.edits, ...anonymous ? [parts.unnamed!] : [], ...compact ? parts.comments : []];
+    for (const name of shared) {
+      const { calls = [], places = [] } = parts.uses.get(name) ?? {};
+      for (const call of calls) edits.push(insert(call.start, `${LOADER}.plain(`), insert(call.end, ")"));
+      if (qualified) edits.push(...places.map((place) => rename(place, name, SHARED + name)));
+    }
+    const edited = applyEdits(text, edits).slice(parts.start);
+    return compact && !parts.hasMultilineText ? edited.replace(/[ \t\r]*\n\s*/g, "\n") : edited;
+  };
+}
+
+function rename(place: Use["places"][number], name: string, to: string): Edit {
+  return replace(place, place.isShorthand ? `${name}: ${to}` : to);
+}
+
+class FunctionReader {
+  readonly edits: Edit[] = [];
+  /** Whether a string or template spans lines, so that its indentation means something. */
+  hasMultilineText = false;
+  readonly #parsed: ParsedFunction;
+  #cuts: readonly Edit[];
+  readonly #found: Findings = {
+    uses: new Map(),
+    importMeta: undefined,
+    imports: new Map(),
+    importsComputed: false,
+    mentions: new Set(),
+    callsComputed: false,
+    templates: [],
+    usesThis: false,
+    usesSuper: false,
+    usesNewTarget: false,
+    privateNames: new Set(),
+    refusal: undefined,
+  };
+
+  /** `cuts` are the parts of the text that are not saved. */
+  constructor(parsed: ParsedFunction, cuts: readonly Edit[]) {
+    this.#parsed = parsed;
+    this.#cuts = cuts;
   }
-  return undefined;
+
+  read(): Findings {
+    const { tree, root, outside, self } = this.#parsed;
+    for (const reference of [...outside, ...self]) {
+      this.#readVariable(asNode(reference.identifier), reference.identifier.name, reference.isWrite());
+    }
+    for (const [node, parent] of tree.parents) {
+      if (node.type !== "Identifier" && contains(root, node) && this.#isKept(node)) this.#readNode(node, parent!);
+    }
+    return this.#found;
+  }
+
+  withoutComments(): Edit[] {
+    const { comments } = this.#parsed.tree;
+    return comments.filter((comment) => this.#isKept(comment))
+      .map((comment) => replace(comment, comment.type === "Line" ? "" : comment.value.includes("\n") ? "\n" : " "));
+  }
+
+  #isKept(place: Place): boolean {
+    return !this.#cuts.some((cut) => contains(cut, place));
+  }
+
+  #readVariable(node: AnyNode, name: string, isWrite: boolean): void {
+    if (name === LOADER || !this.#isKept(node)) return;
+    const { tree } = this.#parsed;
+    const use = getOrCreate(this.#found.uses, name, newUse);
+    noteUse(use, node, tree);
+    use.written ||= isWrite;
+    if (name === "arguments") this.edits.push(rename(use.places.at(-1)!, name, ARGUMENTS));
+    if (name !== "eval" || use.calls.length === 0) return;
+    // Packages write `eval("require")` to hide from bundlers.
+    if (use.beyondLiterals || [...use.literals].some((code) => code !== "require")) this.#found.refusal = PROBLEMS.eval;
+    else Object.assign(getOrCreate(this.#found.uses, "require", newUse), { whole: true, beyondLiterals: true });
+  }
+
+  #readNode(node: AnyNode, parent: AnyNode): void {
+    const found = this.#found;
+    const { tree, root, text } = this.#parsed;
+    switch (node.type) {
+      case "MemberExpression": {
+        const name = staticName(node.property, node.computed);
+        if (name !== undefined) found.mentions.add(name);
+        else found.callsComputed ||= node.computed && parent.type === "CallExpression" && parent.callee === node;
+        return;
+      }
+      case "ObjectPattern":
+        for (const part of node.properties) {
+          if (part.type === "Property") found.mentions.add(staticName(part.key, part.computed) ?? "");
+        }
+        return;
+      case "Literal":
+      case "TemplateElement":
+        if (typeof node.value === "string") found.mentions.add(node.value);
+        this.hasMultilineText ||= text.slice(node.start, node.end).includes("\n");
+        return;
+      case "TaggedTemplateExpression":
+        found.templates.push(JSON.stringify(node.quasi.quasis.map(({ value }) => value.raw)));
+        return;
+      case "ThisExpression":
+        found.usesThis ||= !ownerOfThis(node, root, tree);
+        return;
+      case "Super": {
+        const owner = ownerOfThis(node, root, tree);
+        found.usesThis ||= !owner;
+        found.usesSuper ||= !owner || (root.type === "Property" && owner === root.value);
+        return;
+      }
+      case "MetaProperty":
+        if (node.meta.name === "import") {
+          noteUse(found.importMeta ??= newUse(), node, tree);
+          if (findsFiles(node, tree)) found.refusal = PROBLEMS.files;
+          this.edits.push(replace(node, IMPORT_META));
+        } else if (!ownerOfThis(node, root, tree)) {
+          found.usesNewTarget = true;
+          this.edits.push(replace(node, NEW_TARGET));
+        }
+        return;
+      case "PrivateIdentifier":
+        if (!isDeclared(node, tree)) found.privateNames.add(`#${node.name}`);
+        return;
+      case "ImportExpression":
+        return this.#readImport(node);
+    }
+  }
+
+  #readImport(node: ImportExpression): void {
+    const found = this.#found;
+    const { tree, text } = this.#parsed;
+    const request = requestOf(node, text);
+    if (!request) {
+      found.importsComputed = true;
+      // A path is relative to a file that does not travel.
+      if (/^["'`]\./.test(text.slice(node.source.start))) found.refusal = COMPUTED_IMPORT;
+    } else if (!isBuiltin(request.specifier)) {
+      const [name, use] = [`${IMPORTED}${found.imports.size + 1}`, newUse()];
+      if (noteImport(use, node, tree)) found.imports.set(name, { ...request, use });
+      else found.refusal = PROBLEMS.effect;
+      // It is a cut as well, so that no comment inside it is edited too.
+      const edit = replace(node, `${LOADER}.imported(${name})`);
+      this.edits.push(edit);
+      this.#cuts = [...this.#cuts, edit];
+    }
+  }
 }
 
 function isDeclared(name: AnyNode & { name: string }, { parents }: Tree): boolean {

@@ -1,18 +1,22 @@
 /** Reads a whole script: its imports and exports, and where its variables are declared. */
-import type { Location } from "../../inspector/session.ts";
-import { type AnyNode, asNode, contains, parseTree, type Scope, staticName, type Tree, type Variable } from "./tree.ts";
-import { isOnlyRead } from "./uses.ts";
+import { getOrCreate } from "../../collections.ts";
+import type { Location } from "../../inspector/internals.ts";
+import {
+  type AnyNode,
+  asNode,
+  contains,
+  parseTree,
+  type Place,
+  type Scope,
+  staticName,
+  type Tree,
+  type Variable,
+} from "./tree.ts";
 
 /** An export of another module. `"*"` is the whole module. */
 export interface Import {
   readonly specifier: string;
   readonly name: string;
-}
-
-/** Where a function's text is in its script. */
-export interface Place {
-  readonly start: number;
-  readonly end: number;
 }
 
 /** What a script says about one variable. */
@@ -21,10 +25,12 @@ export interface Declaration {
   readonly constant: boolean;
   /** Whether any code assigns it after its declaration. */
   readonly reassigned: boolean;
+  /** Whether an inner function does. */
+  readonly assignedByClosure: boolean;
   /** Whether its scope is entered only once in the life of the script. */
-  readonly single: boolean;
+  readonly enteredOnce: boolean;
   /** The variables of its scope that hold a new object each time the scope is entered. */
-  readonly witnesses: readonly string[];
+  readonly freshVariables: readonly string[];
 }
 
 const LINE_BREAK = /\r\n?|[\n\u2028\u2029]/g;
@@ -41,12 +47,12 @@ export class ScriptSyntax {
   readonly #tree: Tree;
   readonly #lineStarts: readonly number[];
   readonly #declarations = new Map<Variable, Declaration>();
-  readonly #witnesses = new Map<Scope, string[]>();
+  readonly #freshVariables = new Map<Scope, string[]>();
 
   constructor(text: string, isModule: boolean) {
     this.#text = text;
     this.#tree = parseTree(text, isModule ? "module" : "script");
-    this.#lineStarts = [0, ...text.matchAll(LINE_BREAK).map((match) => match.index + match[0].length)];
+    this.#lineStarts = [0, ...Array.from(text.matchAll(LINE_BREAK), (match) => match.index + match[0].length)];
     for (const node of this.#tree.body) this.#readStatement(node);
   }
 
@@ -65,15 +71,18 @@ export class ScriptSyntax {
     let scope: Scope | null = this.#scopeAround(place);
     while (scope && !scope.set.has(name)) scope = scope.upper;
     const variable = scope?.set.get(name);
-    return variable && this.#declarations.getOrInsertComputed(variable, () => {
+    return variable && getOrCreate(this.#declarations, variable, () => {
       const [definition] = variable.defs;
       const keyword = definition?.type === "Variable" ? definition.parent.kind : undefined;
       return {
         variable,
         constant: definition?.type === "ImportBinding" || (keyword !== undefined && !/^(let|var)$/.test(keyword)),
         reassigned: isReassigned(variable),
-        witnesses: this.#witnesses.getOrInsertComputed(variable.scope, witnessesIn),
-        single: this.#runsOnce(asNode(variable.scope.block), undefined),
+        assignedByClosure: variable.references.some((use) =>
+          use.isWrite() && use.from.variableScope !== variable.scope.variableScope
+        ),
+        freshVariables: getOrCreate(this.#freshVariables, variable.scope, freshVariablesIn),
+        enteredOnce: this.#runsOnce(asNode(variable.scope.block), undefined),
       };
     });
   }
@@ -88,13 +97,6 @@ export class ScriptSyntax {
     const own = childAround(this.#scopeAround(place), place);
     const parent = own && this.#tree.parents.get(asNode(own.block));
     return parent !== undefined && this.#runsOnce(parent, asNode(variable.scope.block));
-  }
-
-  /** Whether a function may change the object in a variable. Only reading it, and well-known methods, do not. */
-  mayChange({ variable }: Declaration): boolean {
-    return variable.references.some(({ identifier, from }) =>
-      from.variableScope !== variable.scope && !isOnlyRead(asNode(identifier), this.#tree)
-    );
   }
 
   #runsOnce(from: AnyNode, within: AnyNode | undefined): boolean {
@@ -147,7 +149,7 @@ function isReassigned({ references }: Variable): boolean {
   return references.some((reference) => reference.isWrite() && !reference.init);
 }
 
-function witnessesIn({ variables }: Scope): string[] {
+function freshVariablesIn({ variables }: Scope): string[] {
   const isNew = ({ type, node }: Variable["defs"][number]) => {
     if (type !== "Variable") return type === "FunctionName" && node.type === "FunctionDeclaration";
     const init = node.id.type === "Identifier" ? node.init : undefined;

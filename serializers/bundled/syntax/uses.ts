@@ -1,6 +1,6 @@
 /** How a function uses what it takes from outside: a variable, `import.meta`, or a module that it imports. */
 import type { ImportExpression } from "acorn";
-import { type AnyNode, asNode, staticName, type Tree } from "./tree.ts";
+import { type AnyNode, asNode, type Place, staticName, type Tree } from "./tree.ts";
 
 export interface Use {
   written: boolean;
@@ -9,7 +9,13 @@ export interface Use {
   /** Whether it also uses the value in any other way. */
   whole: boolean;
   /** The places where it is called directly. */
-  readonly calls: AnyNode[];
+  readonly calls: Place[];
+  /** Every place that names it. */
+  readonly places: (Place & { readonly isShorthand: boolean })[];
+  /** The strings that it is called with, where a call has one literal argument. */
+  readonly literals: Set<string>;
+  /** Whether it is used in any other way than in such a call or in `typeof`. */
+  beyondLiterals: boolean;
 }
 
 /** What a call of `import()` asks for. */
@@ -20,17 +26,20 @@ export interface ImportRequest {
 }
 
 const IMPORT_OPTIONS = /^\{with:\{type:["'](\w+)["'],?\},?\}$/;
-const READING_METHOD = new RegExp(
-  "^(at|concat|entries|every|filter|find(Last)?(Index)?|flat(Map)?|forEach|get|has|includes|(lastI|i)ndexOf|join|keys|" +
-    "map|reduce|slice|some|values|to[A-Z]\\w*|(starts|ends)With|split|trim|replace(All)?|test|(safeP|p)arse)$",
-);
-const READING_PLACE = /^(Binary|Conditional|Logical)Expression$|^(TemplateLiteral|SpreadElement|For(Of|In)Statement)$/;
 const OPENS_FILE = /^(read|open|l?stat|exists|create(Require|ReadStream)$|fetch$|Worker$)/;
 const EXTENDS_PATH = /^(URL|parse|join|resolve)$/;
 const SPELLS_PATH = /^(URL|String|fileURLToPath|fromFileUrl|resolve)$/;
 
 export function newUse(): Use {
-  return { written: false, members: new Set(), whole: false, calls: [] };
+  return {
+    written: false,
+    members: new Set(),
+    whole: false,
+    calls: [],
+    places: [],
+    literals: new Set(),
+    beyondLiterals: false,
+  };
 }
 
 /** Adds what is done with the value of `node`. */
@@ -41,11 +50,28 @@ export function noteUse(use: Use, node: AnyNode, { parents }: Tree): void {
     else use.members.add(member);
   }
   const callee = parent.type === "CallExpression" ? parent.callee : "tag" in parent ? parent.tag : undefined;
-  if (callee === node) use.calls.push(node);
+  if (callee === node) use.calls.push({ start: node.start, end: node.end });
+  const property = parent.type === "AssignmentPattern" && parent.left === node ? parents.get(parent)! : parent;
+  use.places.push({
+    start: node.start,
+    end: node.end,
+    isShorthand: property.type === "Property" && property.shorthand,
+  });
+  const [only, more] = callee === node && parent.type === "CallExpression" ? parent.arguments : [];
+  const literal = only && !more ? stringIn(only) : undefined;
+  if (literal !== undefined) use.literals.add(literal);
+  else use.beyondLiterals ||= parent.type !== "UnaryExpression";
+}
+
+function stringIn(node: AnyNode): string | undefined {
+  if (node.type === "TemplateLiteral" && node.expressions.length === 0) {
+    return node.quasis[0]!.value.cooked ?? undefined;
+  }
+  return node.type === "Literal" && typeof node.value === "string" ? node.value : undefined;
 }
 
 /** `undefined` stands for any use but reading one known property. */
-function membersRead(node: AnyNode, parent: AnyNode): (string | undefined)[] {
+export function membersRead(node: AnyNode, parent: AnyNode): (string | undefined)[] {
   if (parent.type === "MemberExpression" && parent.object === node) {
     return [staticName(parent.property, parent.computed)];
   }
@@ -55,24 +81,9 @@ function membersRead(node: AnyNode, parent: AnyNode): (string | undefined)[] {
   return parent.id.properties.map((part) => part.type === "Property" ? staticName(part.key, part.computed) : undefined);
 }
 
-/** Whether this mention of a variable leaves the object in it as it is, and hands that object to no one. */
-export function isOnlyRead(variable: AnyNode, { parents }: Tree): boolean {
-  let [node, parent] = [variable, parents.get(variable)!];
-  while ((parent.type === "MemberExpression" && parent.object === node) || parent.type === "ChainExpression") {
-    [node, parent] = [parent, parents.get(parent)!];
-  }
-  if (parent.type === "CallExpression" && parent.callee === node) {
-    return node.type === "MemberExpression" && READING_METHOD.test(staticName(node.property, node.computed) ?? "");
-  }
-  if (node === variable) return READING_PLACE.test(parent.type) || !membersRead(node, parent).includes(undefined);
-  if (parent.type === "UnaryExpression") return parent.operator !== "delete";
-  return parent.type !== "UpdateExpression" && !(parent.type === "AssignmentExpression" && parent.left === node);
-}
-
 /** Gives nothing when the request is computed. */
 export function requestOf({ source, options }: ImportExpression, text: string): ImportRequest | undefined {
-  const isPlainTemplate = source.type === "TemplateLiteral" && source.expressions.length === 0;
-  const specifier = isPlainTemplate ? source.quasis[0]!.value.cooked : staticName(source, true);
+  const specifier = stringIn(source);
   const type = options
     ? IMPORT_OPTIONS.exec(text.slice(options.start, options.end).replace(/\s/g, ""))?.[1]
     : undefined;

@@ -23,3 +23,7 @@ const remember = (item) => seen.push(item);
 export const record = (item) => remember(PRICES[item]);
 export const makeReader = () => () => seen.length;
 export const makePricer = () => (tool) => PRICES[tool];
+const quotas = { search: { left: 3 } };
+export function spend(tool) { const quota = quotas[tool]; quota.left--; }
+export const makeLimiter = () => () => quotas.search.left;
+export const options = { retry: { times: 1 } };

@@ -3,66 +3,73 @@
  * A step waits until the values that it uses exist, so nothing recurses however deep the values are.
  */
 import { Buffer } from "node:buffer";
-import type { AnyFunction, LoadContext, StoredBatch } from "../../lib/codec/serializer.ts";
-import { brand, type Evaluated, Evaluator, exposeVariables, Placeholder, setPrivate } from "./evaluate.ts";
+import type { AnyFunction, Modules } from "../../../lib/codec/serializer.ts";
+import { getOrCreate } from "../../collections.ts";
+import { builtinModule, builtinType, defineIfMissing, follow, globalAt, registeredValue } from "../named.ts";
+import type { Captures, Entry, FunctionEntry, Property, Ref, SetupStep, Value } from "../format.ts";
+import { lazy } from "../lazy.ts";
+import { origins, type Variable } from "../origins.ts";
+import { isObject } from "../reflect.ts";
+import { type LiveSlot, readEntry, writeEntry } from "../slots.ts";
+import { bundleReader } from "./bundles.ts";
 import {
-  type Captures,
-  type Entry,
-  FORMAT_VERSION,
-  type FunctionEntry,
-  isObject,
-  type Property,
-  type Ref,
-  type RootEntry,
-  type Shared,
-  type Value,
-} from "./format.ts";
-import { defineIfMissing, globalAt, NameResolver } from "./named.ts";
-import { origins, type Variable } from "./origins.ts";
+  type Evaluated,
+  Evaluator,
+  exposeVariables,
+  Placeholder,
+  type PrivateAccess,
+  privateAccessTo,
+  setHome,
+} from "./evaluate.ts";
+import type { Imported } from "./imported.ts";
+import { makeRequire } from "./require.ts";
+import { applySetup } from "./setup.ts";
 
-const COLLECTIONS = { Map, WeakMap, Set, WeakSet };
-
-export function load(batch: StoredBatch, context: LoadContext): unknown[] {
-  const shared = (batch.shared ?? {}) as unknown as Shared;
-  if (shared.version !== FORMAT_VERSION) {
-    throw new Error(
-      `The saved code has format version ${shared.version}, and this release reads version ${FORMAT_VERSION}. ` +
-        "Upgrade Graphkeep to open it",
-    );
-  }
-  const entries = new Map<string, Entry>(Object.entries(shared.entries ?? {}));
-  for (const line of shared.packed?.split("\n") ?? []) entries.set(...JSON.parse(line) as [string, Entry]);
-  const ids = (batch.values as unknown as RootEntry[]).map((root, index) => {
-    if (typeof root?.id !== "string") throw new Error("The saved code has no id. Save the graph again");
-    // A setting that was copied and then edited is a value of its own.
-    const known = entries.get(root.id);
-    const id = known && JSON.stringify(known) !== JSON.stringify(root) ? `${root.id} ${index}` : root.id;
-    entries.set(id, root);
-    return id;
-  });
-  const values = new Rebuild(entries, new NameResolver(context.modules, shared.bundles ?? [])).run(shared.rebuild);
-  return ids.map((id) => values.get(id));
+/** What the entries may name. */
+export interface Outside {
+  readonly modules: Modules;
+  readonly bundles: readonly string[];
+  /** The packages whose code the file holds. */
+  readonly copied: ReadonlySet<string>;
+  readonly imported: Imported | undefined;
 }
 
-class Rebuild {
+const COLLECTIONS = { Map, WeakMap, Set, WeakSet };
+/** The most that one call of `getRandomValues` fills. */
+const MAX_RANDOM_BYTES = 65_536;
+
+export class Rebuild {
   readonly #entries: ReadonlyMap<string, Entry>;
-  readonly #names: NameResolver;
-  readonly #evaluator = new Evaluator();
+  readonly #outside: Outside;
+  readonly #fromBundle: ReturnType<typeof bundleReader>;
+  readonly #evaluator: Evaluator;
   readonly #values = new Map<string, unknown>();
+  /** `own` has the properties that a function and its prototype had before any change. */
   readonly #functions = new Map<string, Evaluated & { own: PropertyDescriptorMap[] }>();
+  readonly #privateSetters = new Map<string, AnyFunction>();
   readonly #waiting = new Map<string, (() => void)[]>();
   readonly #ready: (() => void)[] = [];
   /** Branding changes a class's prototype for a moment, so classes are closed last. */
   readonly #classesToClose: object[] = [];
 
-  constructor(entries: ReadonlyMap<string, Entry>, names: NameResolver) {
+  constructor(entries: ReadonlyMap<string, Entry>, outside: Outside) {
     this.#entries = entries;
-    this.#names = names;
+    this.#outside = outside;
+    this.#evaluator = new Evaluator(outside.copied);
+    this.#fromBundle = bundleReader(outside.bundles);
   }
 
-  run(reduced: readonly string[] = []): ReadonlyMap<string, unknown> {
+  run(reduced: readonly string[]): ReadonlyMap<string, unknown> {
+    const setups: (Entry & { kind: "setup" })[] = [];
     for (const [id, entry] of this.#entries) {
-      if (entry.kind !== "reduced") this.#when(this.#needs(entry), () => this.#build(id, entry));
+      if (entry.kind === "setup") setups.push(entry);
+      else if (entry.kind !== "reduced") this.#when(this.#needs(entry), () => this.#build(id, entry));
+    }
+    this.#drain();
+    for (const { steps, package: id } of setups) {
+      for (const step of steps) {
+        this.#when(step, () => this.#setUp(step, id));
+      }
     }
     this.#drain();
     // Only these run saved code, so each waits until all that can be filled is.
@@ -92,6 +99,8 @@ class Rebuild {
         return [entry.target, entry.this, entry.args];
       case "reduced":
         return [entry.rebuild, entry.args, entry.late];
+      case "lazy":
+        return entry.factory;
       default:
         return [entry.kind === "native" && entry.args, entry.private?.map((part) => part.class)];
     }
@@ -100,8 +109,7 @@ class Rebuild {
   #build(id: string, entry: Entry): void {
     let value = this.#create(id, entry);
     for (const { class: owner } of entry.kind === "class" ? [] : entry.private ?? []) {
-      const evaluated = this.#functions.get(owner.$ref)!;
-      value = brand(evaluated, this.#entries.get(owner.$ref)!.prototype === undefined ? undefined : value as object);
+      value = this.#accessTo(owner).brand(value as object);
     }
     this.#values.set(id, value);
     for (const resume of this.#waiting.get(id) ?? []) resume();
@@ -116,10 +124,17 @@ class Rebuild {
       case "class":
         return this.#createFunction(id, entry);
       case "global":
+        return globalAt(entry.path as LiveSlot[]);
       case "builtin":
+        origins.builtins.add(entry.module);
+        return follow(builtinModule(entry.module), entry.path as LiveSlot[], entry.module);
       case "registered":
+        return registeredValue(this.#outside.modules, entry);
+      case "import":
+      case "imported variable":
+        return this.#outside.imported!.values.get(id);
       case "package":
-        return this.#names.resolve(entry);
+        return this.#fromBundle(entry);
       case "data": {
         const data = Array.isArray(entry.value) ? [] : {};
         this.#fill(entry.value, (value) => {
@@ -144,15 +159,8 @@ class Rebuild {
       case "Map":
       case "WeakMap":
       case "Set":
-      case "WeakSet": {
-        // A subclass may override `set` or `add`, and that must not run.
-        const { set, add } = COLLECTIONS[entry.kind].prototype as { set?: AnyFunction; add?: AnyFunction };
-        const collection = Reflect.construct(COLLECTIONS[entry.kind], []);
-        this.#fill(entry.items, (items) => {
-          for (const item of items as unknown[][]) set ? set.apply(collection, item) : add!.call(collection, item);
-        });
-        return collection;
-      }
+      case "WeakSet":
+        return this.#createCollection(entry.kind, entry.items);
       case "promise": {
         const promise = new Promise((resolve, reject) => this.#fill(entry.value, entry.rejected ? reject : resolve));
         promise.catch(() => {});
@@ -160,10 +168,12 @@ class Rebuild {
       }
       case "bytes":
         return new Uint8Array(Buffer.from(entry.base64, "base64")).buffer;
+      case "random bytes":
+        return randomBytes(entry.length);
       case "symbol":
         return entry.registered ? Symbol.for(entry.description!) : Symbol(entry.description);
       case "native": {
-        const type = globalAt(entry.type.split(".")) as AnyFunction;
+        const type = builtinType(entry) as AnyFunction;
         const args = this.#decode(entry.args) as unknown[];
         return entry.method
           ? Reflect.apply(Reflect.get(type, entry.method), type, args)
@@ -188,6 +198,13 @@ class Rebuild {
         origins.reductions.set(value, { rebuild, args, late });
         return value;
       }
+      case "lazy":
+        return lazy(this.#decode(entry.factory) as AnyFunction);
+      case "require": {
+        const modules = new Map<string, unknown>();
+        for (const [name, value] of Object.entries(entry.modules)) this.#fill(value, (real) => modules.set(name, real));
+        return makeRequire(modules, entry);
+      }
       case "namespace": {
         const members = this.#variablesOf(entry);
         for (const [name, value] of Object.entries(entry.captures ?? {})) members.set(name, this.#variable(value));
@@ -199,7 +216,7 @@ class Rebuild {
         return Object.assign(this.#variable(entry.value), { constant: entry.constant === true });
       case "export": {
         const { module, name } = entry;
-        const read = () => this.#names.resolve({ kind: "registered", module, path: [name] });
+        const read = () => registeredValue(this.#outside.modules, { module, path: [name] });
         read();
         return Object.defineProperty({ constant: true, export: { module, name } }, "value", { get: read });
       }
@@ -213,17 +230,56 @@ class Rebuild {
       variables: this.#variablesOf(entry),
       early: new Map(entry.early?.map((name) => [name, this.#decode(entry.captures![name]!)])),
       this: entry.this === undefined ? undefined : this.#decode(entry.this),
-      inside: entry.inside && this.#functions.get(entry.inside.$ref),
+      inside: entry.inside && { ...this.#accessTo(entry.inside), fn: this.#decode(entry.inside) as object },
     });
-    const { fn, setters, home } = evaluated;
+    const { fn, setters, context } = evaluated;
     const own = (entry.kind === "class" ? [fn, fn.prototype] : [fn]).map(Object.getOwnPropertyDescriptors);
     this.#functions.set(id, { ...evaluated, own });
     Object.values(entry.captures ?? {}).forEach((value, index) => this.#fill(value, setters[index]!));
-    if (entry.super !== undefined) this.#fill(entry.super, (parent) => Object.setPrototypeOf(home, parent as object));
+    if (entry.home) this.#fill(entry.home, (home) => setHome(context, home as object));
+    if (entry.super !== undefined) {
+      this.#fill(entry.super, (parent) => Object.setPrototypeOf(context.home, parent as object));
+    }
     for (const [name, value] of Object.entries(entry.globals ?? {})) {
-      this.#fill(value, (global) => defineIfMissing(name, global));
+      this.#fill(value, (global) => defineIfMissing(name, global) || context.unusedGlobals.set(name, global));
     }
     return fn;
+  }
+
+  #createCollection(kind: keyof typeof COLLECTIONS, items: Value[]): object {
+    const collection = Reflect.construct(COLLECTIONS[kind], []);
+    const isWeak = kind.startsWith("Weak");
+    const add = (item: unknown) => {
+      const [key, value] = kind.endsWith("Map") ? item as unknown[] : [item];
+      // A reducer may have made the entry already.
+      if (!isWeak || !readEntry(collection, key)) writeEntry(collection, key, value);
+    };
+    // A weak collection has no order, so no entry has to wait for another.
+    if (isWeak) { for (const item of items) this.#fill(item, add); }
+    else this.#fill(items, (all) => (all as unknown[]).forEach(add));
+    return collection;
+  }
+
+  #accessTo({ $ref: id }: Ref): PrivateAccess {
+    const evaluated = this.#functions.get(id);
+    if (!evaluated) return this.#outside.imported!.classes.get(id)!;
+    return privateAccessTo(evaluated, this.#entries.get(id)!.prototype !== undefined);
+  }
+
+  #setPrivate(owner: Ref, object: object, [name, value]: [string, unknown]): void {
+    const compile = () =>
+      this.#accessTo(owner).evaluate(`(object, value) => { object.${name} = value; }`) as AnyFunction;
+    getOrCreate(this.#privateSetters, `${owner.$ref} ${name}`, compile)(object, value);
+  }
+
+  #setUp(step: SetupStep, id: string): void {
+    applySetup(step, {
+      decode: (value) => this.#decode(value),
+      descriptor: step.now && this.#descriptor(step.now),
+      accessTo: (owner) => this.#accessTo(owner),
+      isRegistered: this.#outside.imported!.registered.has(id),
+      package: id,
+    });
   }
 
   #variable(value: Value): Variable {
@@ -240,7 +296,7 @@ class Rebuild {
     const { prototype, without = [], properties = [], inextensible } = entry;
     for (const { class: owner, fields } of entry.private ?? []) {
       for (const [name, value] of Object.entries(fields)) {
-        this.#fill(value, (real) => setPrivate(this.#functions.get(owner.$ref)!, object, [name, real]));
+        this.#fill(value, (real) => this.#setPrivate(owner, object, [name, real]));
       }
     }
     if (prototype === undefined && without.length + properties.length === 0 && !inextensible) return;
@@ -254,7 +310,7 @@ class Rebuild {
     });
   }
 
-  #descriptor({ value, get, set, not = [] }: Property): PropertyDescriptor {
+  #descriptor({ value, get, set, not = [] }: Omit<Property, "key">): PropertyDescriptor {
     const flags = { enumerable: !not.includes("enumerable"), configurable: !not.includes("configurable") };
     if (value !== undefined) return { ...flags, value: this.#decode(value), writable: !not.includes("writable") };
     return { ...flags, get: get && this.#decode(get), set: set && this.#decode(set) } as PropertyDescriptor;
@@ -274,7 +330,7 @@ class Rebuild {
       if (typeof id !== "string") return (Array.isArray(part) ? part : Object.values(part)).forEach(scan);
       if (this.#values.has(id)) return;
       missing++;
-      if (!this.#waiting.get(id)?.push(resume)) this.#waiting.set(id, [resume]);
+      getOrCreate(this.#waiting, id, () => []).push(resume);
     };
     scan(parts);
     if (missing === 0) this.#ready.push(step);
@@ -294,6 +350,15 @@ class Rebuild {
     for (const key of Object.keys(value)) object[key] = this.#decode(value[key]!);
     return object;
   }
+}
+
+function randomBytes(length: number): ArrayBuffer {
+  const bytes = new Uint8Array(length);
+  for (let at = 0; at < length; at += MAX_RANDOM_BYTES) {
+    crypto.getRandomValues(bytes.subarray(at, at + MAX_RANDOM_BYTES));
+  }
+  origins.randomBytes.add(bytes.buffer);
+  return bytes.buffer;
 }
 
 function primitiveOf(text: string): unknown {

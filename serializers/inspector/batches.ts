@@ -3,20 +3,22 @@
  * functions in one large scope would take quadratic time and memory.
  */
 import { types } from "node:util";
+import { getOrCreate } from "../collections.ts";
 import type { Heap } from "./heap.ts";
-import { type Inspector, type Internals, locationOf, type Scope, scopesOf } from "./session.ts";
+import { type Internals, locationOf, type Scope, scopesOf } from "./internals.ts";
+import type { Inspector } from "./session.ts";
 
-const VALUES_PER_STEP = 100;
+const BATCH_SIZE = 100;
 const LARGE_SCOPE = 500;
 /** Copying this many variables takes about as long as a snapshot of a small heap. */
-const MOST_VARIABLES_COPIED = 1_000_000;
+const MAX_VARIABLES_COPIED = 1_000_000;
 
-export class Survey {
+export class BatchInspector {
   readonly #inspector: Inspector;
   readonly #heap: () => Promise<Heap>;
   /** One copy of each module's variables serves all of its functions. */
   readonly #modules = new Map<string, Scope>();
-  /** By script and innermost scope, as a snapshot tells them. */
+  /** One inspected function for each script and innermost scope. */
   readonly #neighbours = new Map<string, Internals>();
   #copied = 0;
 
@@ -27,9 +29,9 @@ export class Survey {
 
   async inspect(values: readonly object[]): Promise<Internals[]> {
     const all: Internals[] = [];
-    for (let start = 0; start < values.length; start += VALUES_PER_STEP) {
-      const step = values.slice(start, start + VALUES_PER_STEP);
-      all.push(...await (this.#copied > MOST_VARIABLES_COPIED ? this.#byNeighbour(step) : this.#directly(step)));
+    for (let start = 0; start < values.length; start += BATCH_SIZE) {
+      const batch = values.slice(start, start + BATCH_SIZE);
+      all.push(...await (this.#copied > MAX_VARIABLES_COPIED ? this.#byNeighbour(batch) : this.#directly(batch)));
     }
     return all;
   }
@@ -39,12 +41,11 @@ export class Survey {
     // Counting is as slow as copying, so one function stands for the rest.
     const sample = found.flatMap((internals) => locationOf(internals) ? [scopesOf(internals)] : []).at(-1) ?? [];
     const size = sample.slice(0, -1).reduce((sum, { object }) => sum + Object.getOwnPropertyNames(object).length, 0);
-    if (size < LARGE_SCOPE) return found;
-    this.#copied += size * values.length;
+    if (size >= LARGE_SCOPE) this.#copied += size * values.length;
     for (const internals of found.filter(locationOf)) {
       const { scriptId } = locationOf(internals)!;
       const once = (scope: Scope) =>
-        scope.description === "Module" ? this.#modules.getOrInsert(scriptId, scope) : scope;
+        scope.description === "Module" ? getOrCreate(this.#modules, scriptId, () => scope) : scope;
       internals.slots.set("[[Scopes]]", scopesOf(internals).map(once));
     }
     return found;
@@ -52,20 +53,23 @@ export class Survey {
 
   /** Functions that were made in one scope see the same variables, so only the first of them is inspected. */
   async #byNeighbour(values: readonly object[]): Promise<Internals[]> {
-    const births = await (await this.#heap()).births(values);
+    const definitions = await (await this.#heap()).definitions(values);
     const firsts = new Map<string | object, object>();
     const keys = values.map((value, index) => {
-      const birth = isPlainFunction(value) ? births[index] : undefined;
-      const key = birth && `${birth.location.scriptId} ${birth.scope}`;
-      if (key === undefined || !this.#neighbours.has(key)) firsts.getOrInsert(key ?? value, value);
+      const definition = isPlainFunction(value) ? definitions[index] : undefined;
+      const key = definition && `${definition.location.scriptId} ${definition.scope}`;
+      if (key === undefined || !this.#neighbours.has(key)) getOrCreate(firsts, key ?? value, () => value);
       return key;
     });
     const found = await this.#directly([...firsts.values()]);
-    const byKey = new Map(firsts.keys().map((key, index) => [key, found[index]!]));
+    const byKey = new Map([...firsts.keys()].map((key, index) => [key, found[index]!]));
     return keys.map((key, index) => {
       if (key === undefined) return byKey.get(values[index]!)!;
-      const neighbour = this.#neighbours.getOrInsertComputed(key, () => byKey.get(key)!);
-      return { ...neighbour, slots: new Map(neighbour.slots).set("[[FunctionLocation]]", births[index]!.location) };
+      const neighbour = getOrCreate(this.#neighbours, key, () => byKey.get(key)!);
+      return {
+        ...neighbour,
+        slots: new Map(neighbour.slots).set("[[FunctionLocation]]", definitions[index]!.location),
+      };
     });
   }
 }

@@ -1,0 +1,2 @@
+"use strict";
+exports.fromEval = eval("(state) => { state.done = true; }");
