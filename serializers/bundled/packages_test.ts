@@ -61,7 +61,7 @@ Deno.test("bundledSource() copies ES and CommonJS packages from Deno's cache, wi
   const program = { type: "Program", body: [], range: [0, 0] };
   const text = await assertFaithful(() => [distance("abc", "abd"), analyze(program).scopes.length]);
   assert.ok(!expanded(text).includes(new URL("../..", import.meta.resolve("eslint-scope")).pathname));
-  assert.match(text, /"estraverse@[\d.]+": ".*Copyright/);
+  assert.match(text, /"eslint-scope@[\d.]+": "Copyright.*estraverse@[\d.]+:\\nRedistribution/);
 });
 
 Deno.test("bundledSource() follows import() to a package", async () => {

@@ -2,11 +2,7 @@
 import type { Json, LiveValue, SaveContext, SavedBatch } from "../../../lib/codec/serializer.ts";
 import { authorOf, isGraphkeep } from "../../inspector/authors.ts";
 import { Inspector } from "../../inspector/session.ts";
-import type { Shared } from "../format.ts";
 import type { Reducer } from "../origins.ts";
-import { licenceOf } from "../packages/licences.ts";
-import type { Package } from "../packages/resolve.ts";
-import { isHidden } from "../slots.ts";
 import { discover } from "./discover.ts";
 import { emit } from "./emit.ts";
 import { readableEnvironment } from "./environment.ts";
@@ -14,6 +10,7 @@ import { reachable, type ValueNode } from "./graph.ts";
 import { ImportedPackages } from "./imported_packages.ts";
 import { Names } from "./names.ts";
 import { rebuildOrder } from "./order.ts";
+import { describePackages } from "./package_notes.ts";
 import { newPass, type Pass, type SaveSession } from "./pass.ts";
 import { Program } from "./program.ts";
 import { explain } from "./refusals.ts";
@@ -111,33 +108,6 @@ async function searchWider({ names, program: { scripts } }: SaveSession): Promis
     names.addBuiltins(await scripts.hints(script));
   }
   return hasMoreGlobals || names.size > known;
-}
-
-/** What the document says of packages as a whole: which to import, and the licences of those that are copied from. */
-async function describePackages(
-  { copied, constants, imported, program }: Pass,
-  nodes: ReadonlySet<ValueNode>,
-): Promise<Pick<Shared, "imports" | "licences" | "constants">> {
-  const exact = new Set<Package>();
-  for (const { package: owner, entry } of nodes) {
-    if (!owner || !imported.isImported(owner)) continue;
-    // Zod's closures use only its exports, which no compatible version takes away.
-    if (entry!.kind === "import" ? entry!.path.some(isHidden) : owner.name !== "zod" || entry!.kind === "setup") {
-      exact.add(owner);
-    }
-  }
-  const imports = await imported.imports(exact);
-  const licences: Record<string, string> = {};
-  for (const [owner, scripts] of [...copied].sort(([a], [b]) => a.id < b.id ? -1 : 1)) {
-    const texts = await Promise.all([...scripts].map((script) => program.scripts.text(script)));
-    // The few closures that are copied from an imported package run beside it, and it has its own notices.
-    if (!imported.isImported(owner)) licences[owner.id] = licenceOf(owner, texts);
-  }
-  return {
-    ...Object.keys(imports).length > 0 && { imports },
-    ...constants.size > 0 && { constants: [...constants].sort() },
-    ...Object.keys(licences).length > 0 && { licences },
-  };
 }
 
 function registeredModules(nodes: ReadonlySet<ValueNode>): string[] {
