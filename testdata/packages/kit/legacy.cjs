@@ -1,3 +1,4 @@
+// deno-lint-ignore-file no-var -- it is written as old packages are
 (function (factory) { module.exports = factory(); })(function () {
   var path = require("path"), words = { yes: "yes" };
   function Failure(message) { Error.captureStackTrace(this); this.message = message; }
