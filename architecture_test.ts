@@ -132,16 +132,15 @@ Deno.test("nothing parses our own messages", () => {
   );
   // These read the words of the engine, a library, a server or an earlier release.
   const foreign =
-    /base\/frozen|syntax\/(json|yaml\/parse)|model\/schema|carl\/nodes\/pattern|restate\/engine|results\/upgrade/;
+    /base\/frozen|syntax\/(json|yaml\/library)|model\/schema|carl\/nodes\/pattern|restate\/engine|results\/upgrade/;
   assert.deepEqual(linesWith(parsing, (path) => !foreign.test(path)), []);
 });
 
-Deno.test("settings are converted by five walks, and otherwise searched by findSettings", () => {
-  const classes = linesWith(/class \w+ extends (Walker|Builder|Filler|Saver|Reader|Linker)\b/);
+Deno.test("settings are converted by four walks, and otherwise searched by findSettings", () => {
+  const classes = linesWith(/class \w+ extends (Walker|Builder|Filler|Saver|Reader)\b/);
   assert.deepEqual(classes.map((line) => /class (\w+)/.exec(line)[1]).sort(), [
     "Builder",
     "Filler",
-    "Linker",
     "Reader",
     "Saver",
   ]);

@@ -5,7 +5,7 @@ import { isMapping, mappingOf } from "./mapping.ts";
 /** The most that one document may hold, as text. */
 export const MAX_BYTES: number = 64 * 1024 * 1024;
 
-/** The most values in one document. It stops data that repeats one object from growing without end. */
+/** The most values in one document. It bounds data that uses one object many times over. */
 export const MAX_VALUES = 5_000_000;
 
 export function tooLarge(maxBytes: number): Reason {
@@ -21,7 +21,7 @@ export function tooManyValues(maxValues: number): Reason {
 export const MAX_DEPTH = 100;
 export const TOO_DEEP: Reason = [`Nested more than ${MAX_DEPTH} levels deep`, "Flatten it"];
 
-/** Where a walk is, and what it has found wrong. */
+/** The current path of a walk, and the issues that it has found. */
 export class Cursor {
   readonly path: (string | number)[];
   readonly issues: Issue[] = [];
@@ -54,13 +54,13 @@ export class Cursor {
     return result;
   }
 
-  /** Converts each part of a list or a mapping, with the cursor on it. Anything else is given back. */
-  mapParts(value: unknown, convert: (part: unknown, key: string | number) => unknown): unknown {
+  /** Converts each child of a list or a mapping, with the cursor on it. Any other value is returned as it is. */
+  mapChildren(value: unknown, convert: (child: unknown, key: string | number) => unknown): unknown {
     if (!Array.isArray(value) && !isMapping(value)) return value;
     this.checkDepth();
-    const at = (part: unknown, key: string | number): unknown => {
+    const at = (child: unknown, key: string | number): unknown => {
       this.path.push(key);
-      const converted = convert(part, key);
+      const converted = convert(child, key);
       this.path.pop();
       return converted;
     };

@@ -1,3 +1,4 @@
+/** Issues: problems and warnings as data, the errors that carry them, and spelling hints. */
 import distance from "leven";
 
 /** Keys and list positions that lead from the top of a document to one value. */
@@ -76,7 +77,7 @@ export function explain(reason: Reason): Explanation & IssueDetails {
   return { ...parts, message: sentenceOf(parts) };
 }
 
-/** The details of a problem that the caller mends by passing an option. */
+/** The details of a problem that the caller fixes by passing an option. */
 export function byOption(name: string, value?: string): IssueDetails {
   return { option: value === undefined ? { name } : { name, value } };
 }
@@ -85,11 +86,8 @@ export function issueOf(code: IssueCode, path: Path, reason: Reason): Issue {
   return { code, path, ...explain(reason) };
 }
 
-/** A copy with some parts changed, and its message made anew. */
-export function reword<T extends Explanation>(
-  before: T,
-  changes: Pick<Issue, "problem" | "fix" | "dialect">,
-): T {
+/** A copy with some parts changed, and its message rebuilt. */
+export function reword<T extends Explanation>(before: T, changes: Pick<Issue, "problem" | "fix" | "dialect">): T {
   const after: T & typeof changes = { ...before, problem: before.problem ?? before.message, ...changes };
   return { ...after, message: (after.dialect ? `${after.dialect}: ` : "") + sentenceOf(after) };
 }
@@ -116,7 +114,7 @@ export function mapTexts(issue: Issue, change: (text: string) => string): Issue 
   };
 }
 
-/** An error in a run that keeps the parts of its message. The step that it fails records them. */
+/** An error in a run that keeps the parts of its message, so that the failed step can record them. */
 export class ExplainedError extends Error {
   readonly explanation: Explanation;
 
@@ -202,7 +200,7 @@ export function inTextOrder(issues: readonly Issue[]): Issue[] {
 }
 
 /** Gives one line: `dialect: file:line:column: path: message`, without the parts that the issue lacks. */
-export function formatIssue(issue: Issue): string {
+function formatIssue(issue: Issue): string {
   const position = [issue.file, issue.line, issue.column].filter((part) => part !== undefined).join(":");
   return [issue.dialect, position, formatPath(issue.path), sentenceOf(issue)].filter(Boolean).join(": ");
 }
@@ -213,23 +211,23 @@ export function messageOf(error: unknown): string {
 
 // Bounds the search, so that many mistakes in a large graph are still reported in linear time.
 const MAX_CANDIDATES = 200;
-const MAX_NAME = 100;
+const MAX_NAME_LENGTH = 100;
 const MAX_LISTED = 12;
 
 /** The known name that `typed` most likely misspells. */
-export function nearest(typed: string, known: Iterable<string>, mostSlips = 3): string | undefined {
-  if (typed.length > MAX_NAME) return undefined;
+export function nearest(typed: string, known: Iterable<string>, maxEdits = 3): string | undefined {
+  if (typed.length > MAX_NAME_LENGTH) return undefined;
   const wanted = typed.toLowerCase();
   let best: string | undefined;
-  let bestDistance = Math.min(mostSlips, Math.max(1, Math.floor(typed.length / 2.5))) + 1;
+  let bestDistance = Math.min(maxEdits, Math.max(1, Math.floor(typed.length / 2.5))) + 1;
   let tried = 0;
   for (const name of known) {
     if (++tried > MAX_CANDIDATES) break;
     if (Math.abs(name.length - typed.length) >= bestDistance) continue;
     const edits = distance(wanted, name.toLowerCase());
-    // Two letters swapped are one slip, not two.
-    const apart = edits === 2 && [...wanted].sort().join() === [...name.toLowerCase()].sort().join() ? 1 : edits;
-    if (apart < bestDistance) [best, bestDistance] = [name, apart];
+    // Two swapped letters count as one edit.
+    const score = edits === 2 && [...wanted].sort().join() === [...name.toLowerCase()].sort().join() ? 1 : edits;
+    if (score < bestDistance) [best, bestDistance] = [name, score];
   }
   return best;
 }
@@ -242,7 +240,7 @@ export function hintFor(subject: string, known: Names): IssueDetails {
   const likely = spellingHint(subject, names());
   if (likely.hint) return likely;
   const listed: string[] = [];
-  for (const name of names()) if (listed.push(name.slice(0, MAX_NAME)) > MAX_LISTED) break;
+  for (const name of names()) if (listed.push(name.slice(0, MAX_NAME_LENGTH)) > MAX_LISTED) break;
   if (listed.length > MAX_LISTED) listed[MAX_LISTED] = "...";
   return listed.length === 0 ? likely : { subject, hint: `choose from ${listed.join(", ")}` };
 }

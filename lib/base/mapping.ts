@@ -28,11 +28,8 @@ const reordered = new WeakSet<object>();
 /** Gives the mapping its keys in this order. Only where a plain object cannot hold the order is the result a proxy. */
 export function inOrder(mapping: Mapping, keys: readonly string[]): Mapping {
   if (Object.keys(mapping).every((key, index) => key === keys[index])) return mapping;
-  const proxy = new Proxy(mapping, {
-    ownKeys: (
-      target,
-    ) => [...new Set([...keys.filter((key) => Object.hasOwn(target, key)), ...Reflect.ownKeys(target)])],
-  });
+  const keptKeys = (): string[] => keys.filter((key) => Object.hasOwn(mapping, key));
+  const proxy = new Proxy(mapping, { ownKeys: () => [...new Set([...keptKeys(), ...Reflect.ownKeys(mapping)])] });
   reordered.add(proxy);
   return proxy;
 }
@@ -65,6 +62,12 @@ export function sameData(a: unknown, b: unknown): boolean {
   const keys = Object.keys(a);
   const others = Object.keys(b);
   return keys.length === others.length && keys.every((key, index) => key === others[index] && sameData(a[key], b[key]));
+}
+
+/** Whether a value is absent, null, empty text, or a list or mapping with nothing in it. */
+export function isEmpty(value: unknown): boolean {
+  if (Array.isArray(value) || isMapping(value)) return Object.keys(value).length === 0;
+  return value === undefined || value === null || value === "";
 }
 
 /** A setting's key in files. */

@@ -1,20 +1,9 @@
-/** Searches through wiring, given as the nodes that each node links to. None of them recurses. */
+/** Graph algorithms. None of them recurses, so a long path cannot overflow the stack. */
 
+/** An adjacency list: the nodes that each node links to. */
 export type Links = ReadonlyMap<string, readonly string[]>;
 
-/** The nodes that can be reached from `starts`, nearest first. The search goes only as far as it is read. */
-export function* reachableFrom(
-  starts: readonly string[],
-  next: (node: string) => readonly string[],
-): Generator<string> {
-  const reached = new Set(starts);
-  for (const node of reached) {
-    yield node;
-    for (const target of next(node)) reached.add(target);
-  }
-}
-
-/** The nodes reached from `starts` and not yet `seen`, as a depth-first search leaves them. */
+/** The nodes reached from `starts` and not yet `seen`, in depth-first post-order. */
 export function postOrder(starts: readonly string[], links: Links, seen: Set<string> = new Set()): string[] {
   const order: string[] = [];
   const stack = [{ name: "", links: starts, next: 0 }];
@@ -40,28 +29,19 @@ export function stronglyConnected(order: readonly string[], links: Links): strin
   return order.flatMap((start) => seen.has(start) ? [] : [postOrder([start], sources, seen)]);
 }
 
-/** Tells whether one node leads to another. To ask for the way back along every link takes linear time in all. */
-export function reachTest(
-  nodes: ReadonlyMap<string, unknown>,
-  next: (node: string) => readonly string[],
-): (from: string, to: string) => boolean {
-  const ranks = new Map<string, number>();
+/** Returns a test of whether one node leads to another. Asking for the way back along a link takes constant time. */
+export function reachTest(links: Links): (from: string, to: string) => boolean {
+  const components = stronglyConnected(postOrder([...links.keys()], links).reverse(), links);
+  const ranks = new Map(components.flatMap((component, rank) => component.map((name) => [name, rank])));
   return (from, to) => {
-    if (ranks.size === 0) {
-      const links = new Map([...nodes.keys()].map((name) => [name, next(name)]));
-      stronglyConnected(postOrder([...links.keys()], links).reverse(), links)
-        .forEach((group, rank) => group.forEach((name) => ranks.set(name, rank)));
-    }
     const [start, goal] = [ranks.get(from) ?? Infinity, ranks.get(to) ?? -1];
-    if (start >= goal) return start === goal;
-    for (const node of reachableFrom([from], next)) if (node === to) return true;
-    return false;
+    return start >= goal ? start === goal : postOrder([from], links).includes(to);
   };
 }
 
 /**
- * Tells whether `to` lies behind a checkpoint that `from` does not. A node lies behind one that leads to it, if no way
- * from the entries gets there without it.
+ * Returns a test of whether a jump from `from` to `to` would bypass a checkpoint: one that dominates `to` but not
+ * `from`. A checkpoint dominates a node if every path from the entries to that node goes through it.
  */
 export function bypassTest(
   entries: readonly string[],
@@ -71,11 +51,12 @@ export function bypassTest(
   const order = postOrder(entries, links).reverse();
   const ranks = new Map(order.map((name, rank) => [name, rank]));
   const dominators = dominatorsOf(new Set(entries), ranks, reversed(order, links));
-  /** By rank, the last checkpoint that each node lies behind. */
+  /** By rank, the nearest checkpoint that dominates each node. */
   const guards: number[] = [];
   for (const above of dominators) {
     guards.push(above === ROOT || checkpoints.has(order[above]!) ? above : guards[above]!);
   }
+  // A checkpoint that no entry leads to still guards the nodes that only it leads to.
   const unwired = [...checkpoints].filter((name) => !ranks.has(name));
 
   return (from, to) => {
@@ -95,7 +76,7 @@ export function bypassTest(
 /** The rank of what comes before every entry. */
 const ROOT = -1;
 
-/** By rank, the last node that every way to a node passes. The algorithm is Cooper, Harvey and Kennedy's. */
+/** By rank, each node's immediate dominator. The algorithm is Cooper, Harvey and Kennedy's. */
 function dominatorsOf(entries: ReadonlySet<string>, ranks: ReadonlyMap<string, number>, sources: Links): number[] {
   const dominators: number[] = [];
   function common(a: number, b: number): number {

@@ -1,6 +1,13 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { bypassTest, reachableFrom, reachTest } from "./reach.ts";
+import { bypassTest, reachTest } from "./reach.ts";
+
+/** The plain search that the algorithms are compared with. */
+function reachableFrom(starts: readonly string[], next: (node: string) => readonly string[]): Set<string> {
+  const reached = new Set(starts);
+  for (const node of reached) for (const target of next(node)) reached.add(target);
+  return reached;
+}
 
 const node = fc.constantFrom(..."abcdefg");
 
@@ -9,7 +16,7 @@ Deno.test("the test of reach agrees with a plain search", () => {
     fc.property(fc.dictionary(node, fc.array(node, { maxLength: 3 })), (wiring) => {
       const links = new Map(Object.entries(wiring));
       const next = (name: string) => links.get(name) ?? [];
-      const leadsTo = reachTest(links, next);
+      const leadsTo = reachTest(links);
       for (const from of "abcdefg") {
         for (const to of links.keys()) assert.equal(leadsTo(from, to), [...reachableFrom([from], next)].includes(to));
       }

@@ -42,17 +42,17 @@ export class Bare {
 
 /** Any scalar as it was typed, or `undefined` for null, a list or a mapping. */
 export function textOf(value: unknown): string | undefined {
-  return value instanceof Bare || (typeof value !== "object" && value !== undefined && typeof value !== "function")
-    ? String(value)
-    : undefined;
+  if (typeof value === "string") return value;
+  const isScalar = typeof value === "number" || typeof value === "boolean" || typeof value === "bigint";
+  return isScalar || value instanceof Bare ? String(value) : undefined;
 }
 
 /** A YAML scalar as the named type reads it. State fields and JSON Schema name these types alike. */
 function asType(value: unknown, type: unknown): unknown {
   if (type === "string") return textOf(value) ?? value;
   if (!(value instanceof Bare)) return value;
-  return (type === "boolean" ? value.boolean : type === "integer" || type === "number" ? value.number : undefined) ??
-    value;
+  if (type === "boolean") return value.boolean ?? value;
+  return type === "integer" || type === "number" ? value.number ?? value : value;
 }
 
 const BOOLEAN_KEYWORD =

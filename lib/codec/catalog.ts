@@ -1,3 +1,4 @@
+/** What one save or load knows: its types, and the caller's other options. */
 import type { PlaceholderOptions } from "../base/secrets/placeholder.ts";
 import type { ComponentTypeInfo } from "../graph/component.ts";
 import type { NodeTypeInfo } from "../graph/node.ts";

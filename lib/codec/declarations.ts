@@ -5,23 +5,23 @@
  * @module
  */
 import { z } from "zod";
-import type { Mapping } from "../base/mapping.ts";
+import { cached, type Mapping } from "../base/mapping.ts";
 import type { NodeContext } from "../graph/context.ts";
 import { FUNCTION_TYPE, type NodeFunction } from "../graph/function_node.ts";
-import { fieldDeclarations } from "../graph/zod_state.ts";
 import { defineNodeType, type NodeTypeInfo } from "../graph/node.ts";
-import type { Catalog } from "./catalog.ts";
-import type { Need } from "./document.ts";
-import { type ReferenceOptions, resolveByImport, resolveRegistered } from "./references.ts";
+import { fieldDeclarations } from "../graph/zod_state.ts";
+import type { CodecOptions } from "./catalog.ts";
+import type { Reading } from "./document.ts";
+import { resolveByImport, resolveRegistered } from "./references.ts";
 
 type NodeClass = new (config: Mapping) => { readonly run: NodeFunction };
 
 /** One type for each reference to a value, so that graphs loaded twice are equal. */
-const made = new WeakMap<object, Map<string, NodeTypeInfo>>();
+const typesByValue = new WeakMap<object, Map<string, NodeTypeInfo>>();
 const forms = new WeakMap<NodeTypeInfo, "declared" | "code">();
 
 /** For a type made from a reference: whether it has `declared` settings, or is plain `code` that takes any `config`. */
-export function formOf(type: NodeTypeInfo): "declared" | "code" | undefined {
+export function referredAs(type: NodeTypeInfo): "declared" | "code" | undefined {
   return forms.get(type);
 }
 
@@ -37,15 +37,13 @@ function isNodeClass(value: object): value is NodeClass {
 
 /** The type is named after its reference, so that saving writes the reference back. */
 function typeFor(reference: string, value: object): NodeTypeInfo {
-  const types = made.get(value) ?? made.set(value, new Map()).get(value)!;
-  if (!types.has(reference)) {
+  return cached(cached(typesByValue, value, () => new Map()), reference, () => {
     const isDeclared = "fields" in value && "declared" in value;
     const parent = value as NodeTypeInfo;
     const type = isDeclared ? { ...parent, type: reference, parent } : codeType(reference, value);
     forms.set(type, isDeclared ? "declared" : "code");
-    types.set(reference, type);
-  }
-  return types.get(reference)!;
+    return type;
+  });
 }
 
 function codeType(reference: string, code: object): NodeTypeInfo {
@@ -62,22 +60,23 @@ function codeType(reference: string, code: object): NodeTypeInfo {
   });
 }
 
-/** The options with the declarations that a reading refers to, or `undefined` if it has none. Linking reports the rest. */
-export async function withDeclarations<Options extends Catalog & ReferenceOptions>(
-  { needs, issues }: { readonly needs: readonly Need[]; readonly issues: readonly unknown[] },
-  options: Options,
-): Promise<Options | undefined> {
-  const wanted = needs.filter((need) => need.wanted === "node_type" || need.wanted === "state");
-  if (wanted.length === 0) return undefined;
+/** Reads, and reads again if that finds references to declarations. Linking reports those that cannot be resolved. */
+export async function readWithDeclarations<T extends Reading>(
+  options: CodecOptions,
+  read: (options: CodecOptions) => Promise<T>,
+): Promise<T> {
+  const first = await read(options);
+  const wanted = first.needs.filter((need) => need.wanted === "node_type" || need.wanted === "state");
+  if (wanted.length === 0) return first;
   const nodeTypes = new Map(options.nodeTypes);
   const states = new Map<string, unknown>();
   for (const need of wanted) {
     // Nothing is imported for a file that is going to be refused.
     const resolution = resolveRegistered(need.name, options) ??
-      (issues.length === 0 ? await resolveByImport(need.name, options.base) : undefined);
+      (first.issues.length === 0 ? await resolveByImport(need.name, options.base) : undefined);
     const value = resolution && "value" in resolution ? resolution.value : undefined;
     if (need.wanted === "state") states.set(need.name, fieldDeclarations(value));
     if (need.wanted === "node_type" && isNodeCode(value)) nodeTypes.set(need.name, typeFor(need.name, value));
   }
-  return { ...options, nodeTypes, states };
+  return await read({ ...options, nodeTypes, states });
 }

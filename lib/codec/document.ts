@@ -1,6 +1,6 @@
 /**
- * A graph as plain data, in the one form that saving writes and reading gives: snake_case keys in declared order,
- * no defaults, and names in place of code. Where reading reported an issue, a part may be missing or as it was typed.
+ * A graph as plain data, in the canonical form that saving writes: snake_case keys in declared order, no defaults,
+ * and names in place of code.
  *
  * @module
  */
@@ -40,8 +40,6 @@ export type NodeDocument = {
   [setting: string]: unknown;
 };
 
-export type ComponentDocument = { component: string; [setting: string]: unknown };
-
 export type EdgeDocument = {
   from: string;
   to: string | readonly string[];
@@ -60,14 +58,14 @@ export type CodeSection = { serializer: string; modules?: string[]; shared?: unk
 /** The `type` of a function node that a file refers to as a whole. */
 export const REF_TYPE = "ref";
 
-/** Keys beside the settings. `code` is the serializer's section, at the top of any document. */
+/** The keys that graphs, nodes and components have beside their settings. */
 export const GRAPH_KEYS: ReadonlySet<string> = new Set(["version", "written_by", "code"]);
 export const NODE_KEYS: ReadonlySet<string> = new Set(["type", "name"]);
 export const COMPONENT_KEYS: ReadonlySet<string> = new Set(["component"]);
 
 /** Something outside the file that it takes to link or run a graph. */
 export interface Need {
-  /** `code` is a serializer's data. The rest are named after what supplies them. */
+  /** `code` is a serializer's data. The other kinds are named after the option or section that supplies them. */
   readonly kind:
     | "reference"
     | "code"
@@ -85,19 +83,18 @@ export interface Need {
   /** What a reference or code must turn out to be. */
   readonly wanted?: "function" | "schema" | "node" | "node_type" | "state";
   /** For `code`, the `{ $code }` in the document. */
-  readonly stored?: { readonly $code: unknown };
+  stored?: { readonly $code: unknown };
 }
 
-export type Built = Map<NodeDocument | GraphDocument, Mapping | Graph>;
-
 /** What the first phase of loading gives. */
-export interface Reading<Document = GraphDocument> {
-  readonly document: Document;
+export interface Reading<T = Graph> {
+  /** The graph, node or component, with a stand-in for any code that was not at hand. */
+  readonly value: T;
   readonly code: CodeSection | undefined;
   readonly needs: readonly Need[];
   readonly issues: readonly Issue[];
-  /** What reading had to build for its checks, and linking can use as it is: nodes' settings, or the whole graph. */
-  readonly built?: Built;
+  /** Builds the value again, once more code is at hand. Throws any issues. */
+  readAgain(): T;
 }
 
 /** The value at a path of a document. */

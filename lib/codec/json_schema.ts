@@ -1,7 +1,8 @@
 /** Gives the JSON Schema of declared settings, in the form that files hold them. */
 import { z } from "zod";
-import type { Mapping } from "../base/mapping.ts";
+import { cached, type Mapping } from "../base/mapping.ts";
 import { type Field, type Fields, isWiring, type Shape, type ShapeOf, takesText } from "../settings/shape.ts";
+import { mayBeBlank } from "./reader.ts";
 import { storedDefault } from "./saver.ts";
 
 export function ref(name: string): Mapping {
@@ -20,6 +21,11 @@ export function byTag(key: string, cases: Iterable<readonly [string, Mapping]>, 
   }));
 }
 
+/** An enum of names, with the summary of each for editors to show. */
+export function describedEnum(choices: readonly (readonly [name: string, { readonly summary: string }])[]): Mapping {
+  return { enum: choices.map(([name]) => name), enumDescriptions: choices.map(([, { summary }]) => summary) };
+}
+
 function marker(key: string, description: string): Mapping {
   return object({ [key]: { type: "string", description } }, [key]);
 }
@@ -28,7 +34,7 @@ function marker(key: string, description: string): Mapping {
 export const TEXT: Mapping = { type: ["string", "number"] };
 const YES_OR_NO = "^([Yy]es|YES|[Nn]o|NO|[Oo]n|ON|[Oo]ff|OFF)$";
 
-/** The definitions that `schemaOfShape` refers to, apart from `graph`, `node` and the components. */
+/** The definitions that a `SchemaWriter` refers to, apart from `graph`, `node` and the components. */
 export const LEAF_DEFINITIONS: Mapping = {
   boolean: { anyOf: [{ type: "boolean" }, { type: "string", pattern: YES_OR_NO }] },
   number: marker("$number", "A number that JSON cannot hold, such as -0"),
@@ -38,12 +44,25 @@ export const LEAF_DEFINITIONS: Mapping = {
   function: { anyOf: [ref("reference"), object({ $code: { description: "What a serializer saved" } }, ["$code"])] },
 };
 
+/** The forms of the kinds that look the same whatever their declaration. */
+const FIXED_OPTIONS = {
+  target: [TEXT],
+  model: [TEXT],
+  tool: [TEXT],
+  boolean: [ref("boolean")],
+  data: [{}],
+  tools: [{ type: "array", items: TEXT }],
+  schema: [ref("reference"), { type: "object" }],
+  node: [{ type: "object", required: ["name"], allOf: [ref("node")] }],
+  graph: [ref("graph")],
+};
+
 export function componentDefinition(role: string | undefined): string {
   return role === undefined ? "component" : `component for ${role}`;
 }
 
-/** Collects the roles that settings ask for, since each needs a definition. */
 export class SchemaWriter {
+  /** The component roles that settings ask for. Each needs a definition. */
   readonly roles: Set<string | undefined> = new Set();
   /** Settings that several types share, by their definitions' names. */
   readonly shared: Mapping = {};
@@ -57,68 +76,45 @@ export class SchemaWriter {
 
   field(field: Field): Mapping {
     const byDefault = storedDefault(field);
-    // A key with nothing after it stands for an empty default.
-    const mayBeBlank = !field.required &&
-      (byDefault === undefined || byDefault === "" || (typeof byDefault === "object" && isEmpty(byDefault)));
-    return this.#once(field.fileKey, {
+    return this.#share(field.fileKey, {
       ...field.description && { description: field.description },
       ...byDefault !== undefined && byDefault !== null && { default: byDefault },
-      ...this.shape(field.shape, mayBeBlank),
+      ...this.shape(field.shape, mayBeBlank(field)),
     });
   }
 
   /** Most settings are inherited by many types, and one copy keeps the schema small. */
-  #once(key: string, schema: Mapping): Mapping {
-    const text = key + JSON.stringify(schema);
-    let name = this.#names.get(text);
-    if (name === undefined) {
-      name = `setting.${key}`;
-      for (let number = 2; name in this.shared; number++) {
-        name = `setting.${key}.${number}`;
-      }
-      this.#names.set(text, name);
+  #share(key: string, schema: Mapping): Mapping {
+    return ref(cached(this.#names, key + JSON.stringify(schema), () => {
+      let name = `setting.${key}`;
+      for (let number = 2; name in this.shared; number++) name = `setting.${key}.${number}`;
       this.shared[name] = schema;
-    }
-    return ref(name);
+      return name;
+    }));
   }
 
-  shape(shape: Shape, mayBeBlank = false): Mapping {
+  shape(shape: Shape, takesBlank = false): Mapping {
     if (shape.kind === "data") return {};
     const options = [
       ...this.#options(shape),
-      ...shape.nullable || mayBeBlank ? [{ type: "null" }] : [],
+      ...shape.nullable || takesBlank ? [{ type: "null" }] : [],
       ...isWiring(shape) ? [] : [...takesText(shape) ? [ref("secret")] : [], ref("runtime")],
     ];
     // Draft 7 ignores whatever stands beside $ref.
     return options.length === 1 && !("$ref" in options[0]!) ? options[0]! : { anyOf: options };
   }
 
+  /** The forms that a file may give the value in. */
   #options(shape: Shape): Mapping[] {
     switch (shape.kind) {
       case "text":
         return [{ ...checksOf(shape), ...TEXT }];
-      case "target":
-      case "model":
-      case "tool":
-        return [TEXT];
       case "number":
         return [{ type: "number", ...checksOf(shape) }, ref("number")];
-      case "boolean":
-        return [ref("boolean")];
       case "choice":
         return [{ enum: shape.values }];
-      case "data":
-        return [{}];
-      case "tools":
-        return [{ type: "array", items: TEXT }];
       case "function":
         return [shape.wrapped ? object({ ref: ref("function") }, ["ref"]) : ref("function")];
-      case "schema":
-        return [ref("reference"), { type: "object" }];
-      case "node":
-        return [{ type: "object", required: ["name"], allOf: [ref("node")] }];
-      case "graph":
-        return [ref("graph")];
       case "component":
         this.roles.add(shape.role);
         return [ref(componentDefinition(shape.role))];
@@ -134,6 +130,8 @@ export class SchemaWriter {
         const list = { type: "array", items: this.shape(shape.item), ...lengthsOf(shape) };
         return shape.form === "one_or_many" ? [...this.#options(shape.item), list] : [list];
       }
+      default:
+        return FIXED_OPTIONS[shape.kind];
     }
   }
 
@@ -145,10 +143,6 @@ export class SchemaWriter {
       return expand?.(sample) ? [{ type: typeof sample }] : [];
     });
   }
-}
-
-function isEmpty(value: object | null): boolean {
-  return Object.keys(value ?? {}).length === 0;
 }
 
 /** Patterns are left out, since JSON Schema has no place for their flags. */
@@ -164,10 +158,7 @@ export function checksOf({ checks }: Shape): Mapping {
 
 function lengthsOf({ checks }: Shape): Mapping {
   const definitions = (checks?._zod.def.checks ?? []).map((check) => check._zod.def as unknown as Mapping);
-  return Object.assign(
-    {},
-    ...definitions.map(({ check, minimum, maximum }) =>
-      check === "min_length" ? { minItems: minimum } : check === "max_length" ? { maxItems: maximum } : {}
-    ),
-  );
+  const minItems = definitions.findLast(({ check }) => check === "min_length")?.minimum;
+  const maxItems = definitions.findLast(({ check }) => check === "max_length")?.maximum;
+  return { ...minItems !== undefined && { minItems }, ...maxItems !== undefined && { maxItems } };
 }

@@ -1,4 +1,4 @@
-/** The second phase of loading: meets what a document needs, and builds the live object. */
+/** The second phase of loading: supplies the code that a document names. */
 import { Cursor } from "../base/cursor.ts";
 import {
   byOption,
@@ -14,121 +14,115 @@ import {
 import { GraphNode } from "../graph/node.ts";
 import { fieldDeclarations } from "../graph/zod_state.ts";
 import { CODE_FORMS } from "../settings/build.ts";
-import type { LeafShape } from "../settings/walker.ts";
+import type { LeafShape } from "../settings/shape.ts";
+import { fitsLeaf } from "../settings/union.ts";
 import type { CodecOptions } from "./catalog.ts";
 import { isNodeCode } from "./declarations.ts";
 import type { CodeSection, Need, Reading } from "./document.ts";
-import { Linker } from "./linker.ts";
 import { type Resolution, resolveByImport, resolveRegistered } from "./references.ts";
 import type { Json } from "./serializer.ts";
 import { decodeValue } from "./value_decoder.ts";
 
-/** Nothing is imported or deserialized until every check that needs neither has passed. */
-export async function link<T>(
-  reading: Reading<unknown>,
-  options: CodecOptions,
-  build: (linker: Linker) => T,
-): Promise<T> {
-  const { needs } = reading;
-  const issues = [...reading.issues];
-  const code = new Map<unknown, unknown>();
-  const accept = (need: Need, resolution: Resolution): void => {
-    const problem = "problem" in resolution ? resolution.problem : wrongKind(need, resolution.value);
-    if (problem !== undefined) issues.push(issueOf("missing_reference", need.path, problem));
-    else code.set(need.stored ?? need.name, (resolution as { value: unknown }).value);
-  };
-
-  const toImport: Need[] = [];
-  const stored: Need[] = [];
-  const resolved = new Map<string, Resolution | undefined>();
-  for (const need of needs) {
-    if (need.kind === "reference") {
-      if (!resolved.has(need.name)) resolved.set(need.name, resolveRegistered(need.name, options));
-      const resolution = resolved.get(need.name);
-      if (resolution) accept(need, resolution);
-      else toImport.push(need);
-    } else if (need.kind === "code") stored.push(need);
-    else {
-      const issue = unmet(need, options);
-      if (issue) issues.push(issue);
-    }
-  }
-  throwIfAny(issues);
-
-  for (const need of toImport) {
-    if (!resolved.get(need.name)) resolved.set(need.name, await resolveByImport(need.name, options.base));
-    accept(need, resolved.get(need.name)!);
-  }
-  if (stored.length > 0 && issues.length === 0) {
-    const values = await deserialize(stored, reading.code!, options);
-    stored.forEach((need, index) => accept(need, { value: values[index] }));
-  }
-  throwIfAny(issues);
-
-  const linker = new Linker(options, code, reading.built);
-  const built = build(linker);
-  throwIfAny(linker.issues);
-  return built;
-}
-
-async function deserialize(
-  stored: readonly Need[],
-  section: CodeSection,
-  options: CodecOptions,
-): Promise<readonly unknown[]> {
-  const { serializer, modules, base } = options;
-  const plain = (data: unknown): Json => decodeValue(data, new Cursor()) as Json;
-  try {
-    const values = stored.map((need) => plain(need.stored!.$code));
-    return await serializer.load!({ values, shared: plain(section.shared) }, { modules, base });
-  } catch (cause) {
-    const message = `The ${serializer.name} serializer failed: ${messageOf(cause)}`;
-    throw new GraphSerializationError([{ code: "serializer", path: ["code"], message }], { cause });
-  }
-}
-
-function wrongKind({ wanted, name }: Need, value: unknown): Reason | undefined {
+/** The problem, if the code is not of the kind that the need wants. */
+function kindProblem({ wanted, name }: Need, value: unknown): Reason | undefined {
   if (wanted === "state") {
-    return fieldDeclarations(value)
-      ? undefined
-      : [`${name} is not state fields`, 'Export an object such as { question: "string" }'];
+    if (fieldDeclarations(value)) return undefined;
+    return [`${name} is not state fields`, 'Export an object such as { question: "string" }'];
   }
   if (wanted === "node_type") {
-    return isNodeCode(value)
-      ? undefined
-      : [`${name} cannot run`, "Export a node type, a function or a class with run()"];
+    if (isNodeCode(value)) return undefined;
+    return [`${name} cannot run`, "Export a node type, a function or a class with run()"];
   }
   const fits = wanted === "node"
     ? value instanceof GraphNode || typeof value === "function"
-    : CODE_FORMS.fitsLeaf({ kind: wanted } as LeafShape, value);
+    : fitsLeaf({ kind: wanted } as LeafShape, value, CODE_FORMS);
   return fits ? undefined : [`${name || "What the serializer loaded"} is not a ${wanted}`, "Refer to one that is"];
 }
 
-/** The issue, if the options do not give the tool, type, module or serializer that a document needs. */
-export function unmet({ kind, name, path }: Need, options: CodecOptions): Issue | undefined {
-  const missing = (code: IssueCode, problem: string, option: string, known: Iterable<string>): Issue => {
-    const fix = kind === "node_type" ? `Pass your own in ${option}` : `Pass it in ${option}`;
-    return issueOf(code, path, [problem, fix, { ...spellingHint(name, known), ...byOption(option, name) }]);
+/**
+ * Finds the code for one load. Registered code is handed to the reader at once, so most documents are walked only once.
+ * One that needs imports or a serializer is read again when those have run.
+ */
+export class Linker {
+  readonly #options: CodecOptions;
+  /** By reference, or by the path of a serializer's data. `undefined` for a reference that must be imported. */
+  readonly #resolutions = new Map<string, Resolution | undefined>();
+
+  constructor(options: CodecOptions) {
+    this.#options = options;
+  }
+
+  /** The reader's `resolve` option. */
+  readonly resolve = (need: Need): unknown => {
+    const resolution = this.#lookUp(need);
+    return resolution && "value" in resolution && !kindProblem(need, resolution.value) ? resolution.value : undefined;
   };
-  switch (kind) {
-    case "tool":
-      if (options.tools.has(name)) return undefined;
-      return missing("missing_tool", `The tool ${name} was not given`, "tools", options.tools.keys());
-    case "node_type":
-      return missing("unknown_type", `Unknown node type ${name}`, "nodeTypes", options.nodeTypes.keys());
-    case "component":
-      return missing("unknown_type", `Unknown component ${name}`, "components", options.components.keys());
-    case "module":
-      if (Object.hasOwn(options.modules, name)) return undefined;
-      return missing("missing_reference", `The code needs the module ${name}`, "modules", Object.keys(options.modules));
-    case "serializer": {
-      if (options.serializer.name === name && options.serializer.load) return undefined;
-      const factory = name === "bundled-source" ? "bundledSource()" : `the serializer named ${name}`;
-      return issueOf("serializer", path, [
-        `The file holds code saved by the ${name} serializer, and none of it was run`,
-        `If you trust the file, pass serializer: ${factory}`,
-        byOption("serializer", name),
-      ]);
+
+  #lookUp({ name, path }: Need): Resolution | undefined {
+    if (name === "") return this.#resolutions.get(JSON.stringify(path));
+    if (!this.#resolutions.has(name)) this.#resolutions.set(name, resolveRegistered(name, this.#options));
+    return this.#resolutions.get(name);
+  }
+
+  /** Why a need cannot be met, as far as is known yet. */
+  #issueWith = (need: Need): Issue[] => {
+    if (!need.wanted) return unmet(need, this.#options);
+    const resolution = this.#lookUp(need);
+    const problem = resolution && ("problem" in resolution ? resolution.problem : kindProblem(need, resolution.value));
+    return problem ? [issueOf("missing_reference", need.path, problem)] : [];
+  };
+
+  /** Nothing is imported or deserialized until every check that needs neither has passed. */
+  async link<T>(reading: Reading<T>): Promise<T> {
+    throwIfAny([...reading.issues, ...reading.needs.flatMap(this.#issueWith)]);
+    const pending = reading.needs.filter((need) => need.wanted && !this.#lookUp(need));
+    if (pending.length === 0) return reading.value;
+
+    for (const need of pending) {
+      if (need.stored || this.#lookUp(need)) continue;
+      this.#resolutions.set(need.name, await resolveByImport(need.name, this.#options.base));
+    }
+    throwIfAny(pending.flatMap(this.#issueWith));
+    const stored = pending.filter((need) => need.stored);
+    const values = stored.length > 0 ? await this.#deserialize(stored, reading.code!) : [];
+    stored.forEach(({ path }, index) => this.#resolutions.set(JSON.stringify(path), { value: values[index] }));
+    throwIfAny(stored.flatMap(this.#issueWith));
+    return reading.readAgain();
+  }
+
+  async #deserialize(stored: readonly Need[], section: CodeSection): Promise<readonly unknown[]> {
+    const { serializer, modules, base } = this.#options;
+    const decode = (data: unknown): Json => decodeValue(data, new Cursor()) as Json;
+    try {
+      const values = stored.map((need) => decode(need.stored!.$code));
+      return await serializer.load!({ values, shared: decode(section.shared) }, { modules, base });
+    } catch (cause) {
+      const message = `The ${serializer.name} serializer failed: ${messageOf(cause)}`;
+      throw new GraphSerializationError([{ code: "serializer", path: ["code"], message }], { cause });
     }
   }
+}
+
+/** The issue, if the options do not give the tool, type, module or serializer that a document needs. */
+export function unmet({ kind, name, path }: Need, options: CodecOptions): Issue[] {
+  const { tools, nodeTypes, components, modules, serializer } = options;
+  const missing = (code: IssueCode, problem: string, option: string, known: Iterable<string>): Issue[] => {
+    const fix = kind === "node_type" ? `Pass your own in ${option}` : `Pass it in ${option}`;
+    return [issueOf(code, path, [problem, fix, { ...spellingHint(name, known), ...byOption(option, name) }])];
+  };
+  if (kind === "node_type") return missing("unknown_type", `Unknown node type ${name}`, "nodeTypes", nodeTypes.keys());
+  if (kind === "component") {
+    return missing("unknown_type", `Unknown component ${name}`, "components", components.keys());
+  }
+  if (kind === "tool" && !tools.has(name)) {
+    return missing("missing_tool", `The tool ${name} was not given`, "tools", tools.keys());
+  }
+  if (kind === "module" && !Object.hasOwn(modules, name)) {
+    return missing("missing_reference", `The code needs the module ${name}`, "modules", Object.keys(modules));
+  }
+  if (kind !== "serializer" || (serializer.name === name && serializer.load)) return [];
+  const factory = name === "bundled-source" ? "bundledSource()" : `the serializer named ${name}`;
+  const problem = `The file holds code saved by the ${name} serializer, and none of it was run`;
+  const fix = `If you trust the file, pass serializer: ${factory}`;
+  return [issueOf("serializer", path, [problem, fix, byOption("serializer", name)])];
 }

@@ -12,15 +12,17 @@ const MARKER = /^\$+(?:undefined|number|bigint|date|map|set|bytes|binary|diction
 const DOLLAR = 36;
 
 /** The only key of a marker, or of data that was escaped for looking like one. */
-export function markerOf(value: object): string | undefined {
+export function markerOf(value: unknown): string | undefined {
+  if (!isMapping(value)) return undefined;
   for (const key in value) {
     return key.charCodeAt(0) === DOLLAR && MARKER.test(key) && Object.keys(value).length === 1 ? key : undefined;
   }
+  return undefined;
 }
 
 /** Whether this stands for a `secret()` or a `runtimeOnly()`. */
-export function isPlaceholderMarker(value: object): boolean {
-  const { $secret, $runtime } = value as Mapping;
+export function isPlaceholderMarker(value: unknown): boolean {
+  const { $secret, $runtime } = (value ?? {}) as Mapping;
   return ($secret !== undefined || $runtime !== undefined) && markerOf(value) !== undefined;
 }
 
@@ -28,19 +30,15 @@ export function isEscaped(marker: string): boolean {
   return marker.charCodeAt(1) === DOLLAR;
 }
 
+/** The mapping with one more `$` on its key, if it looks like a marker. */
 export function escaped(mapping: Mapping): Mapping {
   const key = markerOf(mapping);
   return key === undefined ? mapping : { [`$${key}`]: mapping[key] };
 }
 
-export function unescaped(mapping: Mapping): Mapping {
-  const key = markerOf(mapping);
-  return key === undefined ? mapping : { [key.slice(1)]: mapping[key] };
-}
-
 /**
- * Readies a document to be handed out as plain data, in place. Text keeps keys such as `2`, `1` in
- * order and plain objects do not, so those mappings become `{ $entries: [[key, value], ...] }`.
+ * Prepares a document, in place, to be returned as plain data. A plain object would sort keys such as `2`, `1`, so a
+ * mapping with such keys becomes `{ $entries: [[key, value], ...] }`.
  */
 export function portable<T>(document: T): T {
   if (Array.isArray(document)) document.forEach((item, index) => document[index] = portable(item));
@@ -51,49 +49,33 @@ export function portable<T>(document: T): T {
   return document;
 }
 
-function marker(value: unknown): string | undefined {
-  return isMapping(value) ? markerOf(value) : undefined;
-}
-
 /** Whether a stored value is a reference, or a serializer's data. */
 export function isStoredCode(value: unknown): boolean {
-  return typeof value === "string" || marker(value) === "$code";
+  return typeof value === "string" || markerOf(value) === "$code";
 }
+
+const isText = (value: unknown): boolean => typeof (value instanceof Bare ? value.value : value) === "string";
 
 /** How values look in files. */
 export const FILE_FORMS: Forms = {
-  space: "file",
-  isPlaceholder: (value) => typeof value === "object" && value !== null && isPlaceholderMarker(value),
-  fitsLeaf(shape, value) {
-    const bare = value instanceof Bare ? value : undefined;
-    switch (shape.kind) {
-      case "text":
-      case "target":
-      case "model":
-      case "tool":
-        return typeof (bare ? bare.value : value) === "string";
-      case "number":
-        return typeof (bare ? bare.number : value) === "number" || marker(value) === "$number";
-      case "boolean":
-        return typeof (bare ? bare.boolean : value) === "boolean";
-      case "choice":
-        return shape.values.includes(value);
-      case "function":
-        return shape.wrapped ? isMapping(value) && "ref" in value : isStoredCode(value);
-      case "schema":
-        return typeof value === "string" || isMapping(value);
-      case "tools":
-        return Array.isArray(value);
-      case "node":
-        return isMapping(value) && "name" in value;
-      case "graph":
-        return isMapping(value);
-      case "component":
-        return isMapping(value) && "component" in value;
-      case "data":
-        return true;
-      case "encoded":
-        return fits(shape.stored, value, FILE_FORMS);
-    }
+  key: "fileKey",
+  isPlaceholder: isPlaceholderMarker,
+  leaves: {
+    text: isText,
+    target: isText,
+    model: isText,
+    tool: isText,
+    number: (value) =>
+      typeof (value instanceof Bare ? value.number : value) === "number" || markerOf(value) === "$number",
+    boolean: (value) => typeof (value instanceof Bare ? value.boolean : value) === "boolean",
+    choice: (value, { values }) => values.includes(value),
+    function: (value, { wrapped }) => wrapped ? isMapping(value) && "ref" in value : isStoredCode(value),
+    schema: (value) => typeof value === "string" || isMapping(value),
+    tools: Array.isArray,
+    node: (value) => isMapping(value) && "name" in value,
+    graph: isMapping,
+    component: (value) => isMapping(value) && "component" in value,
+    data: () => true,
+    encoded: (value, { stored }) => fits(stored, value, FILE_FORMS),
   },
 };

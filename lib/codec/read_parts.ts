@@ -1,251 +1,212 @@
 /** Reading documents, graphs, nodes and components: what each has beside the settings that the reader walks. */
-import { issueOf } from "../base/issues.ts";
-import { isMapping, type Mapping, mappingOf, ownValue } from "../base/mapping.ts";
-import { HiddenEdges } from "../graph/edge.ts";
+import { messageOf, type Path } from "../base/issues.ts";
+import { isEmpty, isMapping, type Mapping, mappingOf, ownValue, sameData } from "../base/mapping.ts";
+import { END } from "../base/types.ts";
+import { Component, defineComponent } from "../graph/component.ts";
+import { type Edge, HiddenEdges } from "../graph/edge.ts";
 import { foldFlagShorthands, hasFlagShorthands } from "../graph/flags.ts";
-import { GRAPH_FIELDS, NAMED_BY_KEY } from "../graph/graph_settings.ts";
-import { BASE_FIELDS, checkRules, defaultFlags, nameProblem, type NodeTypeInfo } from "../graph/node.ts";
+import { FUNCTION_TYPE, type NodeFunction } from "../graph/function_node.ts";
+import { Graph, graphOf, withOrigin } from "../graph/graph.ts";
+import { GRAPH_FIELDS } from "../graph/graph_settings.ts";
+import { BASE_FIELDS, checkRules, defaultFlags, GraphNode, nameProblem, type NodeTypeInfo } from "../graph/node.ts";
 import { checkParts, checkStateFields } from "../graph/rules.ts";
+import type { StateDeclaration } from "../graph/state.ts";
 import type { ShapeOf } from "../settings/shape.ts";
-import { reorder, type Scope } from "../settings/walker.ts";
 import { Bare, textOf, typedState } from "./bare.ts";
-import { formOf } from "./declarations.ts";
-import {
-  type CodeSection,
-  COMPONENT_KEYS,
-  type ComponentDocument,
-  GRAPH_KEYS,
-  type GraphDocument,
-  type Need,
-  NODE_KEYS,
-  type NodeDocument,
-  REF_TYPE,
-} from "./document.ts";
-import { isEscaped, isPlaceholderMarker, markerOf } from "./markers.ts";
+import { referredAs } from "./declarations.ts";
+import { type CodeSection, COMPONENT_KEYS, GRAPH_KEYS, NODE_KEYS, REF_TYPE, valueAtPath } from "./document.ts";
+import { isPlaceholderMarker } from "./markers.ts";
 import type { Reader } from "./reader.ts";
 import { splitReference } from "./references.ts";
-import { decodeValue, mappingFromEntries } from "./value_decoder.ts";
+import { codeStandIn, standInFor, storedForms, unknownType } from "./stand_ins.ts";
+import { decodeKeys } from "./value_decoder.ts";
 import { isPlainNumber } from "./value_encoder.ts";
-import { header, nativeVersion } from "./version.ts";
+import { nativeVersion } from "./version.ts";
 
 /** Reads a whole native document of any version, at the top level or under `graph`. */
-export function readDocument(reader: Reader, source: Mapping): GraphDocument {
+export function readDocument(reader: Reader, source: Mapping): Graph {
   const inner = isMapping(source.graph) ? source.graph : undefined;
-  const graph = inner ?? source;
   const at = inner ? ["graph"] : [];
   const version = Math.max(nativeVersion(source, reader), reader.below(at, () => nativeVersion(inner ?? {}, reader)));
   for (const key of inner ? Object.keys(source) : []) {
-    if (key !== "graph" && !GRAPH_KEYS.has(key)) {
-      reader.fail("unknown_key", `Move ${key} under graph, or remove it`, key);
-    }
+    if (key === "graph" || GRAPH_KEYS.has(key)) continue;
+    reader.fail("unknown_key", `Move ${key} under graph, or remove it`, key);
   }
   reader.migrations = reader.options.migrations?.filter((migration) => version <= migration.version) ?? [];
-  const document = reader.below(at, () => readGraph(reader, graph, header()));
-  const code = reader.below("code" in source ? [] : at, () => readSection(reader, source.code ?? graph.code, "code"));
-  return code ? Object.assign(document, { code }) : document;
+  return reader.below(at, () => readGraph(reader, inner ?? source));
 }
 
-/** Reads a document that a dialect has checked and put in canonical form, all but its nodes. */
-export function readLowered(reader: Reader, document: GraphDocument, names: Scope): GraphDocument {
-  const nodes = document.nodes!;
-  reader.path.push("nodes");
-  // In place, since each pass over the keys of a large mapping costs a sort.
-  reader.within(names, () => {
-    for (const name of names.keys()) {
-      const node = nodes[name];
-      const read = reader.at(name, NAMED_BY_KEY, node) as NodeDocument;
-      if (read !== node) nodes[name] = read;
-    }
-  });
-  reader.path.pop();
-  if (typeof document.state === "string") readReference(reader, "state", document.state, "state");
-  readSection(reader, document.code, "code");
-  return document;
-}
-
-/** Reads the serializer's section, after the rest of the document. */
-export function readSection(reader: Reader, section: unknown, key: string): CodeSection | undefined {
+/** Reads the serializer's section, which is at `path`. Call it after the rest of the document. */
+export function readCodeSection(reader: Reader, source: Mapping, ...path: Path): CodeSection | undefined {
+  const section = valueAtPath(source, path);
   if (section === undefined) {
     const orphan = reader.needs.find((need) => need.kind === "code");
     const problem = "This is a serializer's data, but the file's code section is missing";
-    if (orphan) reader.issues.push(issueOf("missing_key", orphan.path, [problem, "Restore it"]));
-    return undefined;
+    return orphan && reader.fail("missing_key", [problem, "Restore it"], ...orphan.path);
   }
-  const code = reader.below([key], () => reader.data(section));
+  const code = reader.below(path, () => reader.storedData(section));
   const { serializer, modules = [], shared: _, ...rest } = isMapping(code) ? code : {} as Mapping;
-  const names = Array.isArray(modules) ? modules : [null];
-  if (
-    typeof serializer !== "string" || names.some((name) => typeof name !== "string") || Object.keys(rest).length > 0
-  ) {
-    reader.fail("invalid_value", "Expected serializer, modules and shared, as saving writes them", key);
-  } else {
-    reader.need("serializer", serializer, key, "serializer");
-    names.forEach((name, index) => reader.need("module", name, key, "modules", index));
+  const names = [serializer, ...Array.isArray(modules) ? modules : [null]];
+  if (names.some((name) => typeof name !== "string") || !isEmpty(rest)) {
+    return reader.fail("invalid_value", "Expected serializer, modules and shared, as saving writes them", ...path);
   }
+  reader.need("serializer", names.shift(), ...path, "serializer");
+  names.forEach((name, index) => reader.need("module", name, ...path, "modules", index));
   return code as CodeSection;
 }
 
-function readReference(reader: Reader, key: string, value: unknown, wanted: NonNullable<Need["wanted"]>): unknown {
-  return reader.below([key], () => reader.code(value, wanted));
-}
-
-export function readNestedGraph(reader: Reader, source: Mapping): GraphDocument {
+export function readNestedGraph(reader: Reader, source: Mapping): Graph {
   nativeVersion(source, reader);
   if ("code" in source) {
     reader.fail("unknown_key", ["A file has one code section", "Save the whole graph from code"], "code");
   }
-  return readGraph(reader, source, {});
+  return readGraph(reader, source);
 }
 
-function readGraph(reader: Reader, source: Mapping, into: GraphDocument): GraphDocument {
+export function readGraph(reader: Reader, source: Mapping): Graph {
   for (const migration of reader.migrations) migration.checkGraph(source, reader.holder, reader);
-  const [nodes, names] = nodesByName(reader, source.nodes);
-  const marker = names.size === 1 ? markerOf(nodes as Mapping) : undefined;
-  if (marker && isEscaped(marker)) names.add(marker.slice(1));
-  const isReferred = typeof source.state === "string";
-  const state = isReferred ? {} : reader.options.untyped ? typedState(source.state) : source.state;
-  let graph: GraphDocument = reader.within(
-    names,
-    () => reader.settings(GRAPH_FIELDS, { ...source, nodes, state }, into, GRAPH_KEYS),
-  );
-  if (isReferred) {
-    graph = reorder({ ...graph, state: readReference(reader, "state", source.state, "state") }, GRAPH_FIELDS.byFileKey);
-  }
-  if (isMapping(graph.state)) checkStateFields(decodedState(reader, graph.state), reader);
-  checkParts(graph, reader);
-  // The builder refuses a hidden edge, but files from other writers may hold one.
+  const nodes = nodesByName(reader, source.nodes);
+  const reference = typeof source.state === "string" ? source.state : undefined;
+  const state = reference !== undefined ? {} : reader.options.untyped ? typedState(source.state) : source.state;
+  const given = { ...source, nodes: nodes ?? source.nodes, state };
+  const parts = reader.within(nodes ?? new Set(), () => reader.settings(GRAPH_FIELDS, given, {}, GRAPH_KEYS));
+  const fields = Object.entries(isMapping(parts.state) ? parts.state : {}).filter(([, field]) => field);
+  checkStateFields(Object.fromEntries(fields), reader);
+  const referred = reference === undefined
+    ? undefined
+    : reader.below(["state"], () => referredState(reader, reference));
+  if (referred) parts.state = referred;
+  checkParts(parts, reader);
+  // An edge whose ends could not be read is dropped. Its issue has been reported.
+  const edges = (parts.edges as (Edge | undefined)[] | undefined)?.filter((edge) => edge?.from && edge.to);
+  const graph = withOrigin(graphOf({ ...parts, edges }), reader.options.base);
+  // Graph's methods refuse a hidden edge, but files from other writers may hold one.
   const hidden = new HiddenEdges();
-  for (const [index, edge] of reader.issues.length === 0 ? graph.edges?.entries() ?? [] : []) {
+  for (const [index, edge] of reader.issues.length === 0 ? graph.edges.entries() : []) {
     const reason = hidden.addUnranked(edge);
     if (reason) reader.warnAs("shadowed", reason, "edges", index);
   }
-  return graph;
+  return reference === undefined || referred ? graph : standInFor(reference, graph);
 }
 
-function decodedState(reader: Reader, state: Mapping): Mapping {
-  return mappingOf(Object.keys(state), (name) => {
-    const field = state[name];
-    if (!isMapping(field) || markerOf(field)) return {};
-    return { ...field, default: decodeValue(field.default, reader) };
-  });
-}
-
-/** A node's own `name` beats its key. */
-function nodesByName(reader: Reader, source: unknown): [nodes: unknown, names: Set<string>] {
-  const isEntries = isMapping(source) && "$entries" in source && markerOf(source) !== undefined;
-  const nodes = isEntries ? mappingFromEntries(source.$entries) : source;
-  if (!isMapping(nodes)) return [source, new Set()];
-  const keys = Object.keys(nodes);
-  const nameAt = (key: string): string => textOf((nodes[key] as Mapping | null)?.name) ?? key;
-  if (keys.every((key) => nameAt(key) === key)) return [nodes, new Set(keys)];
-  const seen = new Set<string>();
-  for (const key of keys) {
-    if (seen.has(nameAt(key))) {
-      reader.fail("duplicate", [`Another node is named ${nameAt(key)}`, "Rename one"], "nodes", key);
-    }
-    seen.add(nameAt(key));
+/** The state that a reference leads to, or `undefined` if its code is not at hand. */
+function referredState(reader: Reader, reference: string): unknown {
+  const state = reader.code(reference, "state") as StateDeclaration;
+  try {
+    return storedForms.has(state) || !state ? undefined : new Graph("", { state }).settings.state;
+  } catch (error) {
+    return reader.fail("invalid_value", `The fields in ${reference} are wrong. ${messageOf(error)}`);
   }
-  return [mappingOf(keys.map(nameAt), (_, index) => nodes[keys[index]!]), seen];
+}
+
+/** A graph's unread nodes. A node's own `name` takes precedence over its key. */
+function nodesByName(reader: Reader, source: unknown): Map<string, unknown> | undefined {
+  const mapping = isMapping(source) ? decodeKeys(source) : undefined;
+  if (!mapping) return undefined;
+  const nodes = new Map<string, unknown>();
+  for (const key of Object.keys(mapping)) {
+    const node = mapping[key] as Mapping | null;
+    const name = textOf(node?.name) ?? key;
+    if (nodes.has(name)) reader.duplicateNode(name, "nodes", key);
+    nodes.set(name, node);
+  }
+  return nodes;
 }
 
 /** `key` is the node's name when it stands in a graph's `nodes`. */
-export function readNode(reader: Reader, source: Mapping, key?: string): NodeDocument | undefined {
-  reader.count();
-  const name = key ?? textOf(source.name);
+export function readNode(reader: Reader, source: Mapping, key?: string): GraphNode | undefined {
+  reader.values.count();
+  const name = (key ?? textOf(source.name))!;
   const problem = nameProblem(name);
   if (problem) reader.fail(name === undefined ? "missing_key" : "invalid_value", problem);
   let typeName = textOf(source.type ?? reader.options.defaultType);
   if (typeName === undefined) return reader.fail("invalid_value", "Expected the name of a node type", "type");
   for (const { renamedTypes } of reader.migrations) typeName = ownValue(renamedTypes, typeName) ?? typeName;
-  const into = (key === undefined ? { name, type: typeName } : { type: typeName }) as NodeDocument;
-  if (typeName === REF_TYPE) return readReferredNode(reader, source, into);
   const type = reader.options.nodeTypes.get(typeName);
-  const isReferred = type ? formOf(type) !== undefined : splitReference(typeName) !== undefined;
-  if (isReferred) readReference(reader, "type", typeName, "node_type");
-  // Where a document was written without the code, a type's own settings stand under `config`.
-  if (isReferred && type && !type.fields.byKey.has("config") && isMapping(source.config)) {
-    const { config, ...rest } = source;
-    return readNodeSettings(reader, type, { ...rest, ...config }, into);
-  }
+  const isReferred = type ? referredAs(type) !== undefined : splitReference(typeName) !== undefined;
+  if (isReferred) reader.below(["type"], () => reader.code(typeName, "node_type"));
   if (type) {
-    return readNodeSettings(reader, type, source, key !== undefined && opensAs(typeName, source) ? undefined : into);
+    // In a document that was written without the code, a referred type's own settings stand under `config`.
+    if (isReferred && !type.fields.byKey.has("config") && isMapping(source.config)) {
+      const { config, ...rest } = source;
+      source = { ...rest, ...config };
+    }
+    return new GraphNode(name, type, Object.freeze(readNodeSettings(reader, type, source)));
   }
+  const heading = key === undefined ? { name, type: typeName } : { type: typeName };
+  if (typeName === REF_TYPE) return readReferredNode(reader, source, name, heading);
   if (!isReferred) reader.need("node_type", typeName, "type");
-  reader.settings(BASE_FIELDS, source, {}, new Set(Object.keys(source)));
-  return verbatim(reader, source, into, NODE_KEYS);
+  const base = reader.settings(BASE_FIELDS, source, {}, new Set(Object.keys(source)));
+  const stored = verbatim(reader, source, heading, NODE_KEYS);
+  const own = Object.entries(stored).filter(([key]) => !BASE_FIELDS.byFileKey.has(key) && !NODE_KEYS.has(key));
+  return standInFor(stored, new GraphNode(name, unknownType(typeName), { ...Object.fromEntries(own), ...base }));
 }
 
-/** Whether a graph's node starts with this type, and has no name of its own. It can then be kept as it is. */
-function opensAs(typeName: string, source: Mapping): boolean {
-  for (const key in source) return key === "type" && source.type === typeName && !("name" in source);
-  return false;
-}
-
-function readNodeSettings(
-  reader: Reader,
-  type: NodeTypeInfo,
-  source: Mapping,
-  into: Mapping | undefined,
-): NodeDocument {
-  const { issues: { length: issues }, needs: { length: needs }, holder } = reader;
+function readNodeSettings(reader: Reader, type: NodeTypeInfo, source: Mapping): Mapping {
+  const { issues: { length: issuesBefore }, holder } = reader;
   reader.holder = type;
-  let node = reader.settings(type.fields, source, into, NODE_KEYS) as NodeDocument;
+  let given = reader.settings(type.fields, source, {}, NODE_KEYS);
   reader.holder = holder;
-  if (reader.issues.length > issues) return node;
-  if (hasFlagShorthands(node)) node = withoutFlagShorthands(reader, type, node);
-  if (!type.check) return node;
-  const [given, isWhole] = reader.sketch(node, needs, (linker) => linker.nodeSettings(type, node));
-  // Linking will report a value that is wrong.
-  if (isWhole) checkRules(type, given, reader);
-  return node;
+  if (reader.issues.length > issuesBefore) return given;
+  if (hasFlagShorthands(given)) {
+    const { flags, ...rest } = foldFlagShorthands(given, defaultFlags(type.fields));
+    const sorted = reader.at("flags", type.fields.byKey.get("flags")!.shape, flags);
+    given = sameData(sorted, defaultFlags(type.fields)) ? rest : { ...rest, flags: sorted };
+  }
+  if (type.check) checkRules(type, given, reader);
+  return given;
 }
 
-/** Only the flags are read again, so that what the other settings need is not listed twice. */
-function withoutFlagShorthands(reader: Reader, { fields }: NodeTypeInfo, node: NodeDocument): NodeDocument {
-  const { flags, ...rest } = foldFlagShorthands(node, defaultFlags(fields));
-  const field = fields.byKey.get("flags")!;
-  const sorted = reader.at("flags", field.shape, flags);
-  return reorder(reader.isDefault(field, sorted) ? rest : { ...rest, flags: sorted }, fields.byFileKey) as NodeDocument;
-}
-
-function readReferredNode(reader: Reader, source: Mapping, into: NodeDocument): NodeDocument {
+/** Reads a node that is defined in code: a function, or a whole node. */
+function readReferredNode(reader: Reader, source: Mapping, name: string, heading: Mapping): GraphNode {
   for (const key of Object.keys(source)) {
     if (key === "ref" || NODE_KEYS.has(key)) continue;
     reader.fail("unknown_key", ["A ref node takes its settings from the code", `Set ${key} there`], key);
   }
-  return { ...into, ref: readReference(reader, "ref", source.ref, "node") };
+  const code = reader.below(["ref"], () => reader.code(source.ref, "node")) as GraphNode | NodeFunction | undefined;
+  const ref = code && storedForms.get(code);
+  if (!code || ref) {
+    return standInFor({ ...heading, ref }, new GraphNode(name, { ...FUNCTION_TYPE, type: REF_TYPE }, { ref }));
+  }
+  if (typeof code === "function") return new GraphNode(name, FUNCTION_TYPE, Object.freeze({ run: code }));
+  if (code.name !== name) {
+    reader.fail("invalid_value", [`The node in the code is named ${code.name}`, "Use one name"], "ref");
+  }
+  for (const target of [code.settings.defaultNext ?? END, ...Object.values(code.settings.transitions)]) {
+    if (target === END || (reader.nodeNames?.has(target) ?? true)) continue;
+    reader.fail(
+      "missing_target",
+      [`The node in the code goes to ${target}, and no node is named so`, "Add one"],
+      "ref",
+    );
+  }
+  return code;
 }
 
-export function readComponent(
-  reader: Reader,
-  source: Mapping,
-  shape?: ShapeOf<"component">,
-): ComponentDocument | undefined {
-  reader.count();
+export function readComponent(reader: Reader, source: Mapping, shape?: ShapeOf<"component">): Component | undefined {
+  reader.values.count();
   const component = textOf(source.component);
   if (component === undefined) return reader.fail("missing_key", "Add component: the name of the component's type");
   const type = reader.options.components.get(component);
-  if (type && shape) reader.role(shape, type.role);
-  if (type) return reader.settings(type.fields, source, { component }, COMPONENT_KEYS) as ComponentDocument;
+  if (type && shape) reader.checkRole(shape, type.role);
+  if (type) return new Component(type, Object.freeze(reader.settings(type.fields, source, {}, COMPONENT_KEYS)));
   reader.need("component", component, "component");
-  return verbatim(reader, source, { component }, COMPONENT_KEYS);
+  const standIn = defineComponent({ type: component, create: codeStandIn(component) })();
+  return standInFor(verbatim(reader, source, { component }, COMPONENT_KEYS), standIn);
 }
 
-/** Without its declaration, a type's settings can only be kept as they stand. */
-function verbatim<T extends Mapping>(reader: Reader, source: Mapping, into: T, skipped: ReadonlySet<string>): T {
-  const keys = [...Object.keys(into), ...Object.keys(source).filter((key) => !skipped.has(key))];
-  return mappingOf(
-    keys,
-    (key) => skipped.has(key) ? into[key] : reader.below([key], () => plain(reader, source[key])),
-  ) as T;
-}
-
-function plain(reader: Reader, value: unknown): unknown {
-  if (value instanceof Bare) {
-    const isJson = typeof value.value === "boolean" || (typeof value.value === "number" && isPlainNumber(value.value));
-    return isJson ? value.value : value.text;
-  }
-  reader.count();
-  const hasParts = Array.isArray(value) || (isMapping(value) && !isPlaceholderMarker(value));
-  return hasParts ? reader.mapParts(value, (part) => plain(reader, part)) : reader.data(value);
+/** Without its declaration, a type's settings can only be kept as they stand. `heading` replaces the `skipped` keys. */
+function verbatim(reader: Reader, source: Mapping, heading: Mapping, skipped: ReadonlySet<string>): Mapping {
+  const copy = (value: unknown): unknown => {
+    if (value instanceof Bare) {
+      const isJson = typeof value.value === "boolean" ||
+        (typeof value.value === "number" && isPlainNumber(value.value));
+      return isJson ? value.value : value.text;
+    }
+    reader.values.count();
+    const isContainer = Array.isArray(value) || (isMapping(value) && !isPlaceholderMarker(value));
+    return isContainer ? reader.mapChildren(value, copy) : reader.storedData(value);
+  };
+  const keys = [...Object.keys(heading), ...Object.keys(source).filter((key) => !skipped.has(key))];
+  return mappingOf(keys, (key) => skipped.has(key) ? heading[key] : reader.below([key], () => copy(source[key])));
 }

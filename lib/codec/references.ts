@@ -14,7 +14,7 @@ export interface ReferenceOptions {
 /** The value, or why there is none. */
 export type Resolution = { readonly value: unknown } | { readonly problem: Reason };
 
-// Lets a graph that was loaded through imports be saved again without registering them.
+// Where each imported value came from, so that its graph can be saved again without registering the module.
 const imported = new WeakMap<object, { readonly location: URL | string; readonly name: string }>();
 
 export function splitReference(reference: string): readonly [specifier: string, name: string] | undefined {
@@ -24,7 +24,7 @@ export function splitReference(reference: string): readonly [specifier: string, 
     : undefined;
 }
 
-/** Gives the lookup from a value to its reference. The first module that exports the value wins. */
+/** Returns a function from a value to its reference. The first module that exports the value wins. */
 export function referenceFinder({ modules, base }: ReferenceOptions): (value: unknown) => string | undefined {
   let index: Map<unknown, string> | undefined;
   return (value) => {
@@ -44,7 +44,8 @@ function indexExports(modules: Modules): Map<unknown, string> {
   return index;
 }
 
-function specifierOf(location: URL | string, base: URL | undefined): string {
+/** How the file at `base` refers to a module. */
+export function specifierOf(location: URL | string, base: URL | undefined): string {
   if (typeof location === "string") return location;
   const relative = posix.relative(new URL(".", base ?? workingFolder()).pathname, location.pathname);
   return (relative.startsWith("../") ? relative : `./${relative}`) + location.search;
@@ -54,7 +55,7 @@ function workingFolder(): URL {
   return pathToFileURL(`${globalThis.process.cwd()}/`);
 }
 
-/** Resolves without importing. Gives `undefined` for a reference that may, and must, be imported. */
+/** Resolves without importing. Returns `undefined` if the module is not registered but may be imported. */
 export function resolveRegistered(reference: string, options: ReferenceOptions): Resolution | undefined {
   const [specifier, name] = splitReference(reference)!;
   if (Object.hasOwn(options.modules, specifier)) return exportOf(options.modules[specifier]!, specifier, name);

@@ -1,6 +1,6 @@
 /** Live graphs, nodes, components and functions to documents. */
 import { Cursor } from "../base/cursor.ts";
-import { GraphSerializationError, type Issue, messageOf, type Path, prefixed } from "../base/issues.ts";
+import { GraphSerializationError, type Issue, messageOf, type Path, prefixed, throwIfAny } from "../base/issues.ts";
 import { type Mapping, setKey } from "../base/mapping.ts";
 import { refuseSecrets, withoutSecrets } from "../base/secrets/scan.ts";
 import type { Graph } from "../graph/graph.ts";
@@ -11,6 +11,7 @@ import { referenceFinder, splitReference } from "./references.ts";
 import { type Gap, Saver } from "./saver.ts";
 import type { BatchSerializer, LiveValue, SaveContext, SavedBatch, SavedValue } from "./serializer.ts";
 import { encodeValue } from "./value_encoder.ts";
+import { header } from "./version.ts";
 
 /** A document, with the types and the secrets that went into it. */
 export interface Saved<Document = GraphDocument> {
@@ -40,16 +41,18 @@ export async function saveDocument<Document extends Mapping>(
   throw new GraphSerializationError(withoutSecrets(saver.issues.map((issue) => withSubject(issue, document)), secrets));
 }
 
-/** Gives the serializer's section, if any value needs one. */
+/** Has the serializer save the gaps' values. Returns its section of the document, if any value needs one. */
 async function fillGaps(
   document: Mapping,
   saver: Saver,
   serializer: BatchSerializer,
   context: SaveContext,
 ): Promise<CodeSection | undefined> {
-  const places = new Map<object, number>();
+  const indexes = new Map<object, number>();
   const values: LiveValue[] = [];
-  for (const { value, path } of saver.gaps) if (!places.has(value)) places.set(value, values.push({ value, path }) - 1);
+  for (const { value, path } of saver.gaps) {
+    if (!indexes.has(value)) indexes.set(value, values.push({ value, path }) - 1);
+  }
 
   let batch: SavedBatch;
   try {
@@ -61,7 +64,7 @@ async function fillGaps(
   }
 
   for (const gap of saver.gaps) {
-    const stored = storedForm(batch.values[places.get(gap.value)!]!, gap, saver);
+    const stored = toStoredCode(batch.values[indexes.get(gap.value)!]!, gap, saver);
     if (saver.issues.length === 0) fill(document, gap, stored);
   }
   if (!batch.values.some((value) => "data" in value)) return undefined;
@@ -72,7 +75,7 @@ async function fillGaps(
   };
 }
 
-function storedForm(saved: SavedValue, { path, wrapped }: Gap, cursor: Cursor): unknown {
+function toStoredCode(saved: SavedValue, { path, wrapped }: Gap, cursor: Cursor): unknown {
   if ("refusal" in saved) return cursor.fail("unsavable", saved.refusal, ...path);
   if ("reference" in saved) {
     if (splitReference(saved.reference)) return saved.reference;
@@ -98,15 +101,23 @@ function fill(document: Mapping, { path, wrapped }: Gap, stored: unknown): void 
   setKey(holder, wrapped ? "ref" : keyAt(last), stored);
 }
 
-/** A path gives edges and nested nodes by number, which says little when there is no file to look at. */
+/** Names the edge or nested node that an issue is in, since its path has only an index. */
 function withSubject(issue: Issue, document: Mapping): Issue {
   const subject = subjectAt(document, issue.path);
   return subject === undefined ? issue : prefixed(`In ${subject}: `, issue);
 }
 
+/** The canonical document of a graph that was read without its code. Its relative paths are written for `base`. */
+export function documentOfSketch(sketch: Graph, code: CodeSection | undefined, base: URL | undefined): GraphDocument {
+  const saver = new Saver({ ...NO_TYPES, base });
+  const document = saver.graph(sketch, header());
+  throwIfAny(saver.issues);
+  return code ? { ...document, code } : document;
+}
+
 /**
- * The document of any graph, savable or not, for comparing. `describe` stands in for the serializer,
- * and what could not be saved is left out.
+ * The document of any graph, savable or not, for comparing. `describe` reindexes the serializer, and what cannot be
+ * saved is left out.
  */
 export function outlineOf(
   graph: Graph,

@@ -2,7 +2,7 @@
 import { movedPath } from "../base/files/paths.ts";
 import { messageOf, type Path, type Reason } from "../base/issues.ts";
 import { type Mapping, sameData } from "../base/mapping.ts";
-import { Placeholder, Secret } from "../base/secrets/placeholder.ts";
+import { type Placeholder, Secret } from "../base/secrets/placeholder.ts";
 import type { Component } from "../graph/component.ts";
 import { FUNCTION_TYPE } from "../graph/function_node.ts";
 import { type Graph, origins, partsOf } from "../graph/graph.ts";
@@ -10,43 +10,44 @@ import { GRAPH_FIELDS, NAMED_BY_KEY } from "../graph/graph_settings.ts";
 import { BASE_FIELDS, type GraphNode } from "../graph/node.ts";
 import { checkParts } from "../graph/rules.ts";
 import { build, CODE_FORMS, defaultOf, isJsonSchema } from "../settings/build.ts";
-import type { Field, Shape, ShapeOf } from "../settings/shape.ts";
+import type { Field, LeafShape, Shape, ShapeOf } from "../settings/shape.ts";
 import type { ToolBinding } from "../settings/tool.ts";
 import { type Forms, pickOption } from "../settings/union.ts";
-import { type LeafShape, type Space, Walker } from "../settings/walker.ts";
+import { inDeclaredOrder, Walker } from "../settings/walker.ts";
 import { type Catalog, NO_TYPES } from "./catalog.ts";
 import { type GraphDocument, type NodeDocument, REF_TYPE } from "./document.ts";
 import { escaped, FILE_FORMS } from "./markers.ts";
 import type { LiveValue } from "./serializer.ts";
-import { isPlainNumber, ValueEncoder } from "./value_encoder.ts";
+import { storedForms } from "./stand_ins.ts";
+import { ValueEncoder } from "./value_encoder.ts";
 
-/** A live value, and whether the document holds it under `ref`. */
+/** A place in the document that the serializer must fill. `wrapped` says that it is under a `ref` key. */
 export interface Gap extends LiveValue {
   readonly wrapped: boolean;
 }
 
-type Known = Catalog & { readonly tools?: ReadonlyMap<string, unknown>; readonly base?: URL | undefined };
+type SaverOptions = Catalog & { readonly tools?: ReadonlyMap<string, unknown>; readonly base?: URL | undefined };
 
 export class Saver extends Walker {
   protected readonly from: Forms = CODE_FORMS;
-  protected readonly to: Space = "file";
+  protected readonly outputKey = "fileKey";
   readonly gaps: Gap[] = [];
   /** The secrets whose values the graph holds. */
   readonly secrets: Map<string, string> = new Map();
-  /** The user's own tools, types and nodes that the document names, by what messages call each. */
+  /** The user's own tools, types and nodes that the document names, under labels such as `tool search`. */
   readonly byName: Record<string, object> = {};
-  readonly #values = new ValueEncoder(this, { onPlaceholder: (placeholder) => this.#note(placeholder) });
-  readonly #catalog: Known;
+  readonly #values = new ValueEncoder(this, { onPlaceholder: (placeholder) => this.#notePlaceholder(placeholder) });
+  readonly #options: SaverOptions;
   readonly #referenceTo: (value: unknown) => string | undefined;
-  /** What each name stands for. A name that stood for two things would load as one. */
+  /** What each name stands for, by the kind of thing that it names. */
   readonly #meanings: Record<string, Map<string, unknown>> = {};
 
-  /** The file that the paths of the graph being saved start at. */
+  /** The file that relative paths in the current graph start from. */
   #origin: URL | undefined;
 
-  constructor(catalog: Known, referenceTo: (value: unknown) => string | undefined = () => undefined) {
+  constructor(options: SaverOptions, referenceTo: (value: unknown) => string | undefined = () => undefined) {
     super();
-    this.#catalog = catalog;
+    this.#options = options;
     this.#referenceTo = referenceTo;
   }
 
@@ -57,11 +58,13 @@ export class Saver extends Walker {
       const document = this.within(graph.nodes, () => this.settings(GRAPH_FIELDS, partsOf(graph), into));
       this.#origin = outer;
       checkParts(document, this);
-      return document;
+      const state = storedForms.get(graph);
+      return state ? inDeclaredOrder({ ...document, state }, GRAPH_FIELDS.byFileKey) : document;
     }) as GraphDocument;
   }
 
   node(node: GraphNode, named: boolean): NodeDocument {
+    if (storedForms.has(node)) return storedForms.get(node) as NodeDocument;
     const { name, type, given } = node;
     this.#values.count();
     this.checkDepth();
@@ -70,28 +73,30 @@ export class Saver extends Walker {
       const ref = this.#referenceTo(node);
       if (ref !== undefined) {
         // The file will not show the node's targets, but they must exist all the same.
-        this.settings(BASE_FIELDS, { defaultNext: given.defaultNext, transitions: given.transitions }, {});
+        this.settings(BASE_FIELDS, { defaultNext: given.defaultNext, transitions: given.transitions });
         this.byName[`node ${name}`] = node;
         return { ...into, type: REF_TYPE, ref };
       }
     }
-    const known = type.type === REF_TYPE ? FUNCTION_TYPE : this.#catalog.nodeTypes.get(type.type);
-    if (!this.#catalog.builtIn?.has(type)) this.#claim("node type", type.type, type, known);
+    const known = type.type === REF_TYPE ? FUNCTION_TYPE : this.#options.nodeTypes.get(type.type);
+    if (!this.#options.builtIn?.has(type)) this.#claim("node type", type.type, type, known);
     return this.settings(type.fields, given, into) as NodeDocument;
   }
 
-  component({ type, given }: Component): Mapping {
+  component(component: Component): Mapping {
+    if (storedForms.has(component)) return storedForms.get(component) as Mapping;
+    const { type, given } = component;
     this.#values.count();
     this.checkDepth();
-    this.#claim("component type", type.type, type, this.#catalog.components.get(type.type));
+    this.#claim("component type", type.type, type, this.#options.components.get(type.type));
     return this.settings(type.fields, given, { component: type.type });
   }
 
   /** The known types, and those that the walk has met. */
   catalog(): Catalog {
-    const { nodeTypes, components } = this.#catalog;
+    const { nodeTypes, components } = this.#options;
     return {
-      ...this.#catalog,
+      ...this.#options,
       nodeTypes: new Map([...nodeTypes, ...this.#meanings["node type"] ?? []]),
       components: new Map([...components, ...this.#meanings["component type"] ?? []]),
     } as Catalog;
@@ -99,20 +104,19 @@ export class Saver extends Walker {
 
   /** Leaves a gap for the serializer to fill. */
   live(value: object, wrapped = false, ...below: Path): unknown {
-    this.gaps.push({ value, path: [...this.path, ...below], wrapped });
-    return wrapped ? { ref: "" } : "";
+    const ref = storedForms.get(value);
+    if (!ref) this.gaps.push({ value, path: [...this.path, ...below], wrapped });
+    return wrapped ? { ref: ref ?? "" } : ref ?? "";
   }
 
   protected leaf(shape: LeafShape, value: unknown): unknown {
     switch (shape.kind) {
       case "text":
-        return shape.isPath ? movedPath(value as string, this.#origin, this.#catalog.base) : value;
-      case "boolean":
-        return value;
+        return shape.isPath ? movedPath(value as string, this.#origin, this.#options.base) : value;
       case "target":
         return this.target(value as string);
+      case "boolean":
       case "number":
-        return isPlainNumber(value as number) ? value : this.#values.encode(value);
       case "choice":
       case "data":
         return this.#values.encode(value);
@@ -139,15 +143,10 @@ export class Saver extends Walker {
 
   #tool({ name, tool }: ToolBinding): string {
     if (tool !== undefined) this.#claim("tool", name, tool);
-    const tools = this.#catalog.tools;
-    const registered = tool && tools && !tools.has(name)
-      ? [...tools].find(([, given]) => given === tool)?.[0]
-      : undefined;
-    if (registered !== undefined) {
-      this.fail("missing_tool", [
-        `The node names this tool ${name}, but tools has it as ${registered}`,
-        "Use one name",
-      ]);
+    const { tools } = this.#options;
+    const [alias] = tool && tools && !tools.has(name) && [...tools].find(([, given]) => given === tool) || [];
+    if (alias !== undefined) {
+      this.fail("missing_tool", [`The node names this tool ${name}, but tools has it as ${alias}`, "Use one name"]);
     }
     return name;
   }
@@ -162,6 +161,7 @@ export class Saver extends Walker {
     return this.visit(shape.stored, stored);
   }
 
+  /** Records what a name stands for, and refuses a second meaning for it. */
   #claim(kind: string, name: string, meaning: unknown, registered?: unknown): void {
     const meanings = this.#meanings[kind] ??= new Map();
     if ((registered ?? meanings.get(name) ?? meaning) !== meaning) {
@@ -170,12 +170,10 @@ export class Saver extends Walker {
     }
     if (meanings.has(name)) return;
     meanings.set(name, meaning);
-    if (kind === "tool" || kind === "node type" || kind === "component type") {
-      this.byName[`${kind} ${name}`] = meaning as object;
-    }
+    if (/^tool|type$/.test(kind)) this.byName[`${kind} ${name}`] = meaning as object;
   }
 
-  #note(placeholder: Placeholder): void {
+  #notePlaceholder(placeholder: Placeholder): void {
     const value = placeholder.reveal();
     if (value === undefined) return;
     this.#claim(placeholder instanceof Secret ? "secret" : "runtimeOnly() value", placeholder.name, value);
@@ -183,7 +181,7 @@ export class Saver extends Walker {
   }
 
   protected placeholder(_shape: Shape, value: object): unknown {
-    return value instanceof Placeholder ? this.#values.encode(value) : undefined;
+    return this.#values.encode(value);
   }
 
   protected override record(shape: ShapeOf<"record">, value: unknown): unknown {
@@ -191,31 +189,24 @@ export class Saver extends Walker {
   }
 
   protected override union(shape: ShapeOf<"union">, value: unknown): unknown {
-    const known = this.issues.length;
+    const issuesBefore = this.issues.length;
     const option = this.pick(shape, value);
     const stored = option ? this.visit(option, value) : this.mismatch(shape, value);
-    if (
-      this.issues.length === known && option !== shape.options[0] && pickOption(shape, stored, FILE_FORMS) !== option
-    ) {
-      this.fail("unsavable", [
-        "The value would load as another option of its union",
-        "Make the options differ in files",
-      ]);
+    const mayBeMistaken = this.issues.length === issuesBefore && option !== shape.options[0];
+    if (mayBeMistaken && pickOption(shape, stored, FILE_FORMS) !== option) {
+      const problem = "The value would load as another option of its union";
+      this.fail("unsavable", [problem, "Make the options differ in files"]);
     }
     return stored;
   }
 
-  protected isUnset(field: Field, value: unknown): boolean {
+  protected override isUnset(field: Field, value: unknown): boolean {
     return !field.required && field.plainDefault === undefined && sameData(value, defaultOf(field));
   }
 
-  /** Catches a value, such as a date, that equals its default without being it. */
+  /** Compares stored forms, since a date can equal its default without being the same object. */
   protected isDefault(field: Field, stored: unknown): boolean {
     return field.declaredDefault !== undefined && sameData(stored, storedDefault(field));
-  }
-
-  protected finish(_shape: Shape, value: unknown): unknown {
-    return value;
   }
 }
 

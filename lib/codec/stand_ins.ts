@@ -1,10 +1,19 @@
-/** What a sketch has in place of the code that its document names. */
-import { cached, isMapping, type Mapping } from "../base/mapping.ts";
-import { type Component, defineComponent } from "../graph/component.ts";
-import { FUNCTION_TYPE } from "../graph/function_node.ts";
+/** What a graph that is read without its code holds in place of that code. Such a graph is called a sketch. */
+import { isMapping, type Mapping } from "../base/mapping.ts";
 import { defineNodeType, type NodeTypeInfo } from "../graph/node.ts";
-import { REF_TYPE, type StoredCode } from "./document.ts";
+import type { StoredCode } from "./document.ts";
 import { splitReference } from "./references.ts";
+
+/**
+ * What the file held for each stand-in function, node and component, which saving writes back unchanged. For a graph,
+ * it is the reference to its state.
+ */
+export const storedForms: WeakMap<object, unknown> = new WeakMap();
+
+export function standInFor<T extends object>(stored: unknown, standIn: T): T {
+  storedForms.set(standIn, stored);
+  return standIn;
+}
 
 const UNKNOWN: NodeTypeInfo = defineNodeType({ type: "unknown" });
 
@@ -13,31 +22,22 @@ export function isUnknownType(type: NodeTypeInfo): boolean {
   return type.parent === UNKNOWN;
 }
 
-export class StandIns {
-  readonly #functions = new Map<string, () => never>();
+export function unknownType(type: string): NodeTypeInfo {
+  return { ...UNKNOWN, type, parent: UNKNOWN };
+}
 
-  /** A function with the name of the real one. The same code gives the same function, so that they can be compared. */
-  function(stored: StoredCode | undefined): () => never {
-    return cached(this.#functions, JSON.stringify(stored), () => {
-      const standIn = (): never => {
-        throw new Error("The function is not loaded yet");
-      };
-      return Object.defineProperty(standIn, "name", { value: nameOf(stored) });
-    });
-  }
-
-  nodeType(type: string): NodeTypeInfo {
-    return type === REF_TYPE ? { ...FUNCTION_TYPE, type } : { ...UNKNOWN, type, parent: UNKNOWN };
-  }
-
-  component(type: string): Component {
-    return defineComponent({ type, create: this.function(type) })();
-  }
+/** Passes for a function with the real one's name, and for a Standard Schema. It throws if it is called. */
+export function codeStandIn(stored: StoredCode): () => never {
+  const standIn = (): never => {
+    throw new Error("The function is not loaded yet");
+  };
+  Object.defineProperties(standIn, { name: { value: nameOf(stored) }, "~standard": { value: { validate: standIn } } });
+  return standInFor(stored, standIn);
 }
 
 /** A function's export, or the name that its saved code gives. */
-function nameOf(stored: StoredCode | undefined): string {
+function nameOf(stored: StoredCode): string {
   if (typeof stored === "string") return splitReference(stored)?.[1] ?? "";
-  const { name, source } = isMapping(stored?.$code) ? stored.$code : {} as Mapping;
+  const { name, source } = isMapping(stored.$code) ? stored.$code : {} as Mapping;
   return typeof name === "string" ? name : /^(?:async )?function (\w+)/.exec(String(source))?.[1] ?? "";
 }

@@ -4,8 +4,10 @@ import { givenFor, type PlaceholderOptions, RuntimeOnly, Secret } from "../base/
 import { Bare, textOf } from "./bare.ts";
 import { fromBinary } from "./binary.ts";
 import { isEscaped, markerOf } from "./markers.ts";
+import type { ValueEncoder } from "./value_encoder.ts";
 
 const INVALID = Symbol("invalid");
+const PAIRS = "a list of [key, value] without repeats";
 
 /** For each marker: what it must hold, and how its decoded content becomes the value. */
 const MARKERS: Readonly<Record<string, readonly [wanted: string, revive: (content: unknown) => unknown]>> = {
@@ -18,46 +20,57 @@ const MARKERS: Readonly<Record<string, readonly [wanted: string, revive: (conten
     const { type, base64, ...rest } = isMapping(content) ? content : {} as Mapping;
     return (Object.keys(rest).length === 0 && fromBinary(textOf(type), textOf(base64))) || INVALID;
   }],
-  $set: ["a list without repeats", (content) => Array.isArray(content) ? whole(new Set(content), content) : INVALID],
-  $map: [
-    "a list of [key, value] without repeats",
-    (content) => isPairs(content) ? whole(new Map(content), content) : INVALID,
-  ],
-  $entries: ["a list of [key, value] without repeats", (content) => mappingFromEntries(content) ?? INVALID],
+  $set: ["a list without repeats", (content) => Array.isArray(content) ? distinct(new Set(content), content) : INVALID],
+  $map: [PAIRS, (content) => isPairs(content) ? distinct(new Map(content), content) : INVALID],
+  $entries: [PAIRS, (content) => mappingFromEntries(content) ?? INVALID],
   $dictionary: ["a mapping", (content) => isMapping(content) ? Object.setPrototypeOf(content, null) : INVALID],
   $secret: ["a name", (content) => isText(content, /./) ? new Secret(String(content), undefined) : INVALID],
   $runtime: ["a name", (content) => isText(content, /./) ? new RuntimeOnly(String(content), undefined) : INVALID],
 };
 
+export interface DecodeOptions extends PlaceholderOptions {
+  /** For input that may be any object: counts its values, and checks and copies those that are not plain data. */
+  readonly encoder?: ValueEncoder;
+  readonly onPlaceholder?: (placeholder: Secret | RuntimeOnly) => void;
+}
+
 /** Rebuilds a value from its stored form. A malformed marker is reported on the cursor. */
-export function decodeValue(stored: unknown, cursor: Cursor, options: PlaceholderOptions = {}): unknown {
-  if (typeof stored !== "object" || stored === null) return stored;
+export function decodeValue(stored: unknown, cursor: Cursor, options: DecodeOptions = {}): unknown {
+  const { encoder } = options;
+  encoder?.count();
+  if (stored === null || (typeof stored !== "object" && typeof stored !== "function" && typeof stored !== "symbol")) {
+    return stored;
+  }
   if (stored instanceof Bare) return stored.value ?? cursor.fail("invalid_value", stored.ambiguity);
-  cursor.checkDepth();
-  const at = (key: string | number, value: unknown): unknown => {
-    if (typeof value !== "object") return value;
-    cursor.path.push(key);
-    const decoded = decodeValue(value, cursor, options);
-    cursor.path.pop();
-    return decoded;
-  };
-  if (Array.isArray(stored)) return stored.map((item, index) => at(index, item));
-  if (!isMapping(stored)) return stored;
+  if (!Array.isArray(stored) && !isMapping(stored)) {
+    return encoder ? decodeValue(encoder.encode(stored), cursor, options) : stored;
+  }
+  const decoded = cursor.mapChildren(stored, (child) => decodeValue(child, cursor, options)) as Mapping;
   const marker = markerOf(stored);
-  if (marker === undefined) return mappingOf(Object.keys(stored), (key) => at(key, stored[key]));
-  if (isEscaped(marker)) return { [marker.slice(1)]: at(marker, stored[marker]) };
+  if (marker === undefined) return decoded;
+  if (isEscaped(marker)) return { [marker.slice(1)]: decoded[marker] };
 
   const [wanted, revive] = MARKERS[marker] ?? [];
-  const value = revive ? revive(at(marker, stored[marker])) : INVALID;
-  if (value instanceof Secret) return new Secret(value.name, givenFor(value, options) as string | undefined);
-  if (value instanceof RuntimeOnly) return new RuntimeOnly(value.name, givenFor(value, options));
+  const value = revive ? revive(decoded[marker]) : INVALID;
+  if (value instanceof Secret || value instanceof RuntimeOnly) {
+    options.onPlaceholder?.(value);
+    const given = givenFor(value, options);
+    return value instanceof Secret ? new Secret(value.name, given as string) : new RuntimeOnly(value.name, given);
+  }
   if (value !== INVALID) return value;
   const problem = wanted ? `${marker} must hold ${wanted}` : `${marker} cannot stand in data`;
   return cursor.fail("invalid_value", [problem, `If this is plain data, write the key as $${marker}`], marker);
 }
 
-/** The mapping that the content of `$entries` stands for. */
-export function mappingFromEntries(content: unknown): Mapping | undefined {
+/** Undoes `$entries` and the escaping of a key, and leaves the values stored. Any other marker gives `undefined`. */
+export function decodeKeys(stored: Mapping): Mapping | undefined {
+  const marker = markerOf(stored);
+  if (marker === undefined) return stored;
+  if (isEscaped(marker)) return { [marker.slice(1)]: stored[marker] };
+  return marker === "$entries" ? mappingFromEntries(stored[marker]) : undefined;
+}
+
+function mappingFromEntries(content: unknown): Mapping | undefined {
   if (!isPairs(content) || !content.every(([key]) => typeof key === "string")) return undefined;
   const keys = content.map(([key]) => key as string);
   return new Set(keys).size === keys.length ? mappingOf(keys, (_, index) => content[index]![1]) : undefined;
@@ -71,7 +84,7 @@ function isPairs(content: unknown): content is [unknown, unknown][] {
   return Array.isArray(content) && content.every((pair) => Array.isArray(pair) && pair.length === 2);
 }
 
-function whole(collection: { size: number }, items: unknown[]): unknown {
+function distinct(collection: { size: number }, items: unknown[]): unknown {
   return collection.size === items.length ? collection : INVALID;
 }
 

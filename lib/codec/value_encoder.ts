@@ -1,3 +1,4 @@
+/** Values to their stored form: JSON, with markers for what JSON lacks. */
 import { type Cursor, MAX_VALUES, tooManyValues } from "../base/cursor.ts";
 import { type Mapping, mappingOf } from "../base/mapping.ts";
 import { Placeholder, Secret } from "../base/secrets/placeholder.ts";
@@ -17,6 +18,7 @@ export function encodeValue(value: unknown, cursor: Cursor, options?: EncodeOpti
   return new ValueEncoder(cursor, options).encode(value) as Json;
 }
 
+/** An object with more values than this is remembered once it is encoded. */
 const LARGE = 10_000;
 
 export class ValueEncoder {
@@ -24,12 +26,12 @@ export class ValueEncoder {
   readonly #options: EncodeOptions;
   readonly #ancestors: object[] = [];
   readonly #large = new Map<object, { encoded: unknown; depth: number; values: number }>();
-  #left: number;
+  #valuesLeft: number;
 
   constructor(cursor: Cursor, options: EncodeOptions = {}) {
     this.#cursor = cursor;
     this.#options = options;
-    this.#left = options.maxValues ?? MAX_VALUES;
+    this.#valuesLeft = options.maxValues ?? MAX_VALUES;
   }
 
   encode(value: unknown): unknown {
@@ -39,13 +41,15 @@ export class ValueEncoder {
       case "boolean":
         return value;
       case "number":
-        return isPlainNumber(value) ? value : this.#marker("$number", Object.is(value, -0) ? "-0" : String(value));
+        return isPlainNumber(value)
+          ? value
+          : this.#scalarMarker("$number", Object.is(value, -0) ? "-0" : String(value));
       case "bigint":
-        return this.#marker("$bigint", String(value));
+        return this.#scalarMarker("$bigint", String(value));
       case "undefined":
-        return this.#marker("$undefined", true);
+        return this.#scalarMarker("$undefined", true);
       case "object":
-        return value === null ? null : this.#once(value);
+        return value === null ? null : this.#memoized(value);
       default:
         return this.#refuse(`A ${typeof value} in data cannot be saved`);
     }
@@ -53,7 +57,7 @@ export class ValueEncoder {
 
   /** Counts values against the document's limit. */
   count(values = 1): void {
-    if ((this.#left -= values) < 0) this.#cursor.stop(tooManyValues(this.#options.maxValues ?? MAX_VALUES));
+    if ((this.#valuesLeft -= values) < 0) this.#cursor.stop(tooManyValues(this.#options.maxValues ?? MAX_VALUES));
   }
 
   /** Converts an object unless it contains itself. */
@@ -66,17 +70,19 @@ export class ValueEncoder {
     return converted;
   }
 
-  /** A large object is encoded once however often it is used, so that data which doubles at each level is refused at once. */
-  #once(value: object): unknown {
+  /** Encodes a large object once however often it is used, so data that doubles at each level is refused quickly. */
+  #memoized(value: object): unknown {
     const depth = this.#cursor.path.length;
     const known = this.#large.size === 0 ? undefined : this.#large.get(value);
     if (known && known.depth >= depth) {
       this.count(known.values);
       return known.encoded;
     }
-    const before = this.#left;
+    const before = this.#valuesLeft;
     const encoded = this.inside(value, this.#object);
-    if (before - this.#left > LARGE) this.#large.set(value, { encoded, depth, values: before - this.#left });
+    if (before - this.#valuesLeft > LARGE) {
+      this.#large.set(value, { encoded, depth, values: before - this.#valuesLeft });
+    }
     return encoded;
   }
 
@@ -90,10 +96,7 @@ export class ValueEncoder {
     if (prototype === Object.prototype) return this.#mapping(value as Mapping);
     if (prototype === Array.prototype) return this.#list(value as unknown[]);
     if (prototype === null) {
-      return this.#wrap(
-        "$dictionary",
-        mappingOf(Object.keys(value), (key) => (value as Mapping)[key]),
-      );
+      return this.#wrap("$dictionary", mappingOf(Object.keys(value), (key) => (value as Mapping)[key]));
     }
     const binary = toBinary(value);
     if (binary) return binary.type === "Uint8Array" ? { $bytes: binary.base64 } : this.#wrap("$binary", binary);
@@ -136,7 +139,7 @@ export class ValueEncoder {
     return { [marker]: this.#at(marker, content) };
   }
 
-  #marker(marker: string, content: Json): unknown {
+  #scalarMarker(marker: string, content: Json): unknown {
     this.#cursor.checkDepth();
     return { [marker]: content };
   }

@@ -60,11 +60,9 @@ export function formatOf(source: Mapping): FormatName {
   return "native";
 }
 
-/** The dialects whose own settings a graph has. `spell` gives a setting's key, for a document. */
-export function dialectsOf(settings: object, spell: (key: string) => string = String): Dialect[] {
-  return DIALECTS.filter(({ graphSettings = {} }) =>
-    Object.keys(graphSettings).some((key) => (settings as Mapping)[spell(key)])
-  );
+/** The dialects whose own settings a graph has. */
+export function dialectsOf(settings: Readonly<Mapping>): Dialect[] {
+  return DIALECTS.filter(({ graphSettings = {} }) => Object.keys(graphSettings).some((key) => settings[key]));
 }
 
 /** The inputs that a graph takes as text, whether or not its state declares them. */

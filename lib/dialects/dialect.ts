@@ -1,5 +1,5 @@
 /**
- * The record by which the core knows a dialect. What is loaded by a function costs nothing until it is used.
+ * The record by which the core knows a dialect. Parts that a function returns are imported on first use.
  *
  * @module
  */
@@ -19,7 +19,6 @@ import type { Warn } from "../graph/traits.ts";
 import type { WiredNode, Wiring } from "../graph/wiring.ts";
 import type { FlaggedCall, FlaggedOutcome } from "../nodes/flagged.ts";
 import type { Declaration } from "../settings/shape.ts";
-import type { Scope } from "../settings/walker.ts";
 
 /** What a dialect adds to the public types. */
 export interface DialectTypes {
@@ -65,7 +64,7 @@ export interface Dialect<Types extends DialectTypes = DialectTypes> {
   readonly runFlagged?: (call: FlaggedCall) => Promise<FlaggedOutcome>;
 
   readonly command?: CommandParts;
-  /** Types only. */
+  /** For the type checker only. It has no value at run time. */
   readonly "~types"?: Types;
 }
 
@@ -79,7 +78,7 @@ export interface FileFormat {
   /** Whether a node with no route leads to the next one in the file. */
   readonly fallsThrough?: boolean;
   readonly lower: () => Promise<Lower>;
-  /** What is written holds no code, and may name its nodes differently. */
+  /** Loads its writer. The written file holds no code, and may name the nodes differently. */
   readonly write?: () => Promise<Write>;
   /** Its JSON Schema, for editors. It may refer to the definitions of the native format's. */
   readonly schema?: () => Promise<DescribeFormat>;
@@ -87,31 +86,32 @@ export interface FileFormat {
 
 export type Lower = (source: Mapping, context: LoweringContext) => Lowered | Promise<Lowered>;
 
-/** Throws all that the format cannot hold. */
-export type Write = (document: GraphDocument, catalog: Catalog) => { text: string; warnings: readonly Issue[] };
+/** Takes a graph and its canonical document. Throws with everything that the format cannot hold. */
+export type Write = (document: GraphDocument, graph: Graph) => { text: string; warnings: readonly Issue[] };
 
 export type DescribeFormat = (writer: SchemaWriter, catalog: Catalog) => { root: Mapping; definitions: Mapping };
 
 /** What lowering is given beside the document. */
 export interface LoweringContext extends ReaderOptions {
   /** The caller's registered modules, when the document is going to be linked. */
-  readonly modules: Modules | undefined;
+  readonly modules?: Modules | undefined;
   /** Reads another file as part of this one. Throws if it cannot be read, or leads back here. */
   readonly include: (file: URL) => Promise<Included>;
 }
 
 /** A file that another includes. Its warnings are placed already, and its paths start at the other's folder. */
 export interface Included extends Reading {
+  readonly base: URL | undefined;
+  /** Absent if the file has issues. */
+  readonly document: GraphDocument | undefined;
   readonly dialect: string;
   readonly warnings: readonly Issue[];
   place(issues: readonly Issue[]): readonly Issue[];
 }
 
 export interface Lowered {
-  /** Absent when the issues leave none to make. */
+  /** Absent if the issues make it impossible to build one. */
   readonly document?: GraphDocument | undefined;
-  /** The nodes' names, if all of the document but its nodes is checked already, and as saving would write it. */
-  readonly uncheckedNodes?: Scope | undefined;
   /** With paths in the author's document. */
   readonly issues: readonly Issue[];
   readonly warnings: readonly Issue[];
@@ -149,7 +149,6 @@ export interface CommandParts {
 }
 
 /** What `graphkeep new` writes. The texts are in modules, since a registry ships no other files. */
-/** A starting point for a graph. */
 export interface Scaffold {
   /** The format of its graph. */
   readonly format: string;

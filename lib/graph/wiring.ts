@@ -17,10 +17,9 @@ import type { Gate } from "./traits.ts";
 /** The node that a spent budget leads to when nothing else is declared. */
 export const ERROR_NODE = "__error__";
 
-const TARGETS_AND_NODES = ["target", "node"] as const;
-const GRAPHS = ["graph"] as const;
+const WIRING_KINDS = ["target", "node", "graph"] as const;
 
-/** A graph's nodes, each with its wiring. Edges and settings that name a missing node are let through. */
+/** A graph's nodes, each with its wiring. It does not check that their targets exist. */
 export class Wiring {
   /** The graph. */
   readonly graph: Graph;
@@ -34,8 +33,7 @@ export class Wiring {
   constructor(graph: Graph, path: Path = []) {
     this.graph = graph;
     this.path = path;
-    const leaving = new Map<string, number[]>();
-    graph.edges.forEach(({ from }, index) => addTo(leaving, from, index));
+    const leaving = edgesLeaving(graph.edges);
     const nodes = new Map<string, WiredNode>();
     for (const [name, node] of graph.nodes) nodes.set(name, new WiredNode(node, this, leaving.get(name) ?? []));
     this.nodes = nodes;
@@ -48,25 +46,40 @@ export class Wiring {
       [...this.nodes.values()].every((node) => node.namedTargets.length === 0);
   }
 
-  /** Whether any way leads from one node to another. */
+  /** Whether any path leads from one node to another. */
   leadsTo(from: string, to: string): boolean {
-    this.#leadsTo ??= reachTest(this.nodes, (name) => this.nodes.get(name)?.successors ?? []);
+    this.#leadsTo ??= reachTest(new Map([...this.nodes].map(([name, node]) => [name, node.successors])));
     return this.#leadsTo(from, to);
   }
 }
 
-/**
- * Names the lists in which an edge's place matters: its node's edges of one priority, which are tried in order, and
- * those of each join that it leads to, which are folded in order.
- */
-export function queuesOf(
-  { from, to, priority = 0 }: Pick<Edge, "from" | "to"> & { readonly priority?: number },
-  isJoin: (node: string) => boolean,
-): string[] {
-  return [`from ${priority} ${from}`, ...[to].flat().filter(isJoin).map((join) => `to ${join}`)];
+/** What decides the order of edges. It is the same in a graph and in its document. */
+type Ranked = Pick<Edge, "from" | "to"> & { readonly priority?: number };
+
+/** By node, the indexes of the edges that leave it, in the order in which they are tried. */
+function edgesLeaving(edges: readonly Ranked[]): Map<string, number[]> {
+  const leaving = new Map<string, number[]>();
+  edges.forEach(({ from }, index) => addTo(leaving, from, index));
+  const priorityOf = (index: number): number => edges[index]!.priority ?? 0;
+  for (const indexes of leaving.values()) if (indexes.length > 1) indexes.sort((a, b) => priorityOf(b) - priorityOf(a));
+  return leaving;
 }
 
-/** A way on that a node picks by itself. */
+/**
+ * The groups of edges, as indexes, whose written order affects a run: a node's edges of one priority, which are tried
+ * in order, and the edges into a join, whose branches are merged in order.
+ */
+export function orderedEdgeGroups(edges: readonly Ranked[], joins: readonly string[]): number[][] {
+  const groups = new Map<string, number[]>();
+  for (const [from, indexes] of edgesLeaving(edges)) {
+    for (const index of indexes) addTo(groups, `${edges[index]!.priority ?? 0} ${from}`, index);
+  }
+  const arriving = new Map(joins.map((name): [string, number[]] => [name, []]));
+  edges.forEach(({ to }, index) => [to].flat().forEach((name) => arriving.get(name)?.push(index)));
+  return [...groups.values(), ...arriving.values()];
+}
+
+/** A next node that a node picks by its own settings, and not by an edge. */
 export interface Choice {
   /** A node, or `END`. */
   readonly to: string;
@@ -76,14 +89,14 @@ export interface Choice {
   readonly setting: Path;
 }
 
-/** How a node picks its way on, as far as its settings tell. */
+/** How a node picks the next one, as far as its settings tell. */
 export interface Routing {
-  /** The ways that it picks by itself. */
+  /** The targets that it picks by itself. */
   readonly choices: readonly Choice[];
   /**
-   * What follows when it picks none, and no edge's condition holds. With `end`, a plain edge or `default_next` is
-   * taken, or else the branch ends. `edges` is the same, but the branch never just ends. `default_next` goes there
-   * ahead of any edge. `never` says that nothing is left over.
+   * What happens when it picks none and no edge's condition holds. `end`: a plain edge or `default_next` is taken, or
+   * else the branch ends. `edges`: the same, but one of them always applies. `default_next`: that is taken before any
+   * edge. `never`: it always picks one.
    */
   readonly otherwise: "end" | "edges" | "default_next" | "never";
   /** Whether its plain edges are taken whatever it picks. */
@@ -115,6 +128,7 @@ export class WiredNode<Settings = State> {
   readonly #nestedAt: Path | undefined;
   #found: readonly FoundSetting[] | undefined;
   #nested: readonly WiredNode[] | undefined;
+  #graphs: readonly Wiring[] | undefined;
 
   /** Made by {@linkcode Wiring}. */
   constructor(node: GraphNode, wiring: Wiring, edgeIndexes: number[], nestedAt?: Path) {
@@ -125,7 +139,7 @@ export class WiredNode<Settings = State> {
     this.type = node.type;
     this.settings = node.settings as Settings & BaseSettings;
     this.wiring = wiring;
-    this.edgeIndexes = edgeIndexes.sort((a, b) => edges[b]!.priority - edges[a]!.priority);
+    this.edgeIndexes = edgeIndexes;
     this.edges = edgeIndexes.map((index) => edges[index]!);
     this.loop = nestedAt ? undefined : loops.get(node.name);
     this.budget = Math.min(node.settings.maxIterations ?? Infinity, this.loop?.maxIterations ?? Infinity);
@@ -138,9 +152,9 @@ export class WiredNode<Settings = State> {
     return this.#nestedAt ?? [...this.wiring.path, "nodes", this.name];
   }
 
-  /** Where the edge at this place in `edges` is in its document. */
-  pathOfEdge(place: number): Path {
-    return [...this.wiring.path, "edges", this.edgeIndexes[place]!];
+  /** The path in its document of the edge at this index of `edges`. */
+  pathOfEdge(index: number): Path {
+    return [...this.wiring.path, "edges", this.edgeIndexes[index]!];
   }
 
   /** Where its own wiring says to go when the budget is spent. */
@@ -150,21 +164,21 @@ export class WiredNode<Settings = State> {
 
   /** The nodes that its settings hold. */
   get nested(): readonly WiredNode[] {
-    return this.#nested ??= this.#held("node").map(({ value, path }) =>
+    return this.#nested ??= this.#settingsOfKind("node").map(({ value, path }) =>
       new WiredNode(value as GraphNode, this.wiring, [], [...this.path, ...path])
     );
   }
 
   /** The graphs that its settings hold. */
   get graphs(): readonly Wiring[] {
-    return findSettings(this.type.fields, this.settings, GRAPHS).map(({ value, path }) =>
+    return this.#graphs ??= this.#settingsOfKind("graph").map(({ value, path }) =>
       new Wiring(value as Graph, [...this.path, ...path])
     );
   }
 
   /** Each of its own settings that names a node or `END`, labelled by its key. */
   get targets(): Choice[] {
-    return this.#held("target").map(({ value, path }) => {
+    return this.#settingsOfKind("target").map(({ value, path }) => {
       const key = String(path.findLast((key) => typeof key === "string"));
       return { to: value as string, label: path.length === 1 ? key.replace(/^on_/, "") : key, setting: path };
     });
@@ -172,11 +186,13 @@ export class WiredNode<Settings = State> {
 
   /** The nodes that its settings name. It may pass on the route that a nested node chose, so those count too. */
   get namedTargets(): string[] {
+    const names: string[] = [];
     let nested = 0;
-    return this.#held().flatMap(({ shape, value }) => {
-      if (shape.kind === "node") return this.nested[nested++]!.namedTargets;
-      return value !== END ? value as string : [];
-    });
+    for (const { shape, value } of this.#settingsOfKind()) {
+      if (shape.kind === "target" && value !== END) names.push(value as string);
+      if (shape.kind === "node") { for (const name of this.nested[nested++]!.namedTargets) names.push(name); }
+    }
+    return names;
   }
 
   /** Every node that its settings, its edges or its loop name. An output may still name any other. */
@@ -187,7 +203,7 @@ export class WiredNode<Settings = State> {
     return names;
   }
 
-  /** How it picks its way on: by its settings that name a node, as its type's `gate` and `routing` refine that. */
+  /** How it picks the next node. This follows its targets, and its type's `gate` and `routing` traits. */
   get routing(): Routing {
     const choices = this.targets.filter(({ setting: [key, below] }) =>
       key !== "default_next" && (key !== "transitions" || below !== "error")
@@ -203,8 +219,8 @@ export class WiredNode<Settings = State> {
     return this.edges.some((edge) => /^(guard_failed|denied)$/.test(conditionKind(edge)!)) ? "edges" : "end";
   }
 
-  #held(kind?: "target" | "node"): readonly FoundSetting[] {
-    this.#found ??= findSettings(this.type.fields, this.settings, TARGETS_AND_NODES);
+  #settingsOfKind(kind?: (typeof WIRING_KINDS)[number]): readonly FoundSetting[] {
+    this.#found ??= findSettings(this.type.fields, this.settings, WIRING_KINDS);
     return kind ? this.#found.filter(({ shape }) => shape.kind === kind) : this.#found;
   }
 }

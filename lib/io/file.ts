@@ -1,4 +1,5 @@
 /** Reading and replacing files. Every failure is an issue that names the file. */
+import type { Stats } from "node:fs";
 import type { FileHandle } from "node:fs/promises";
 import { dirname, isAbsolute, sep } from "node:path";
 import { MAX_BYTES, tooLarge } from "../base/cursor.ts";
@@ -8,19 +9,14 @@ import { byOption, GraphSerializationError } from "../base/issues.ts";
 // Loading the file system module takes Deno about as long as all of the codec, and text calls never need it.
 const fileSystem = (): Promise<typeof import("node:fs/promises")> => import("node:fs/promises");
 
-export function readTextFile(file: FilePath, maxBytes: number = MAX_BYTES): Promise<string> {
-  return readText(file, maxBytes, { keepMark: false });
-}
-
-async function readText(file: FilePath, maxBytes: number, { keepMark }: { keepMark: boolean }): Promise<string> {
+/** Reads UTF-8. A byte order mark is dropped, unless `keepMark` is set. */
+export async function readTextFile(file: FilePath, maxBytes: number = MAX_BYTES, keepMark = false): Promise<string> {
   const path = pathOf(file);
-  const bytes = await explained(path, "read", () =>
-    withFile(path, "read", async (handle) => {
-      const stats = await handle.stat();
-      if (stats.size > maxBytes) throw fileError(path, "limit", tooLarge(maxBytes));
-      if (stats.isCharacterDevice()) throw fileError(path, "file", ["This is a device", "Name a file"]);
-      return await handle.readFile();
-    }));
+  const bytes = await withFile(path, "read", async (handle, stats) => {
+    if (stats.size > maxBytes) throw fileError(path, "limit", tooLarge(maxBytes));
+    if (stats.isCharacterDevice()) throw fileError(path, "file", ["This is a device", "Name a file"]);
+    return await handle.readFile();
+  }).catch(rethrow(path, "read"));
   try {
     return new TextDecoder("utf-8", { fatal: true, ignoreBOM: keepMark }).decode(bytes);
   } catch {
@@ -30,32 +26,24 @@ async function readText(file: FilePath, maxBytes: number, { keepMark }: { keepMa
 
 /** The text of a file that is about to be replaced, with any byte order mark, or `undefined` if there is none. */
 export async function readIfPresent(file: FilePath): Promise<string | undefined> {
-  return await modeOf(file) === undefined ? undefined : await readText(file, MAX_BYTES, { keepMark: true });
+  return await modeOf(file) === undefined ? undefined : await readTextFile(file, MAX_BYTES, true);
 }
 
 /** For a caller that may write a new file, but not replace one. */
 export async function refuseIfPresent(file: FilePath): Promise<void> {
   if (await modeOf(file) === undefined) return;
-  throw fileError(pathOf(file), "file", [
-    "The file exists",
-    "Name another, or pass overwrite: true",
-    byOption("overwrite"),
-  ]);
+  const fix = "Name another, or pass overwrite: true";
+  throw fileError(pathOf(file), "file", ["The file exists", fix, byOption("overwrite")]);
 }
 
 /** The permission bits of the file, or `undefined` if there is none. */
 async function modeOf(file: FilePath): Promise<number | undefined> {
   const path = pathOf(file);
-  return await explained(path, "write", async () => {
-    try {
-      // Opening also finds a read-only file, which a rename would replace without a word.
-      const stats = await withFile(path, "write", (handle) => handle.stat());
-      if (stats.isFile()) return stats.mode & 0o7777;
-      throw fileError(path, "file", ["This is not a regular file, so it cannot be replaced safely", "Name a file"]);
-    } catch (error) {
-      if (codeOf(error) !== "ENOENT") throw error;
-    }
-  });
+  // Opening it to write also finds a read-only file, which a rename would silently replace.
+  return await withFile(path, "write", (_, stats) => {
+    if (stats.isFile()) return stats.mode & 0o7777;
+    throw fileError(path, "file", ["This is not a regular file, so it cannot be replaced safely", "Name a file"]);
+  }).catch((error) => error.code === "ENOENT" ? undefined : rethrow(path, "write")(error));
 }
 
 /** Replaces a file in one step, keeping its mode and any link to it. */
@@ -63,43 +51,36 @@ export async function writeTextFile(file: FilePath, text: string): Promise<void>
   const path = pathOf(file);
   const mode = await modeOf(path);
   const { replaceFile } = await import("../base/files/replace.ts");
-  await explained(path, "write", async () => await replaceFile(await followLinks(path), text, mode));
+  await followLinks(path).then((target) => replaceFile(target, text, mode)).catch(rethrow(path, "write"));
 }
 
+/** As `realpath`, but the last link's target need not exist. */
 async function followLinks(path: string): Promise<string> {
-  let link: string;
-  try {
-    link = await (await fileSystem()).readlink(path);
-  } catch (error) {
-    if (codeOf(error) === "EINVAL" || codeOf(error) === "ENOENT") return path;
-    throw error;
-  }
-  return await followLinks(isAbsolute(link) ? link : dirname(path) + sep + link);
+  const link = await (await fileSystem()).readlink(path)
+    .catch((error) => error.code === "EINVAL" || error.code === "ENOENT" ? undefined : Promise.reject(error));
+  return link === undefined ? path : await followLinks(isAbsolute(link) ? link : dirname(path) + sep + link);
 }
+
+type Access = "read" | "write";
 
 async function withFile<T>(
   path: string,
-  access: "read" | "write",
-  use: (handle: FileHandle) => Promise<T>,
-): Promise<T> {
+  access: Access,
+  use: (handle: FileHandle, stats: Stats) => T,
+): Promise<Awaited<T>> {
   const { open, constants: { O_RDONLY, O_WRONLY, O_NONBLOCK } } = await fileSystem();
   const handle = await open(path, access === "read" ? O_RDONLY : O_WRONLY | O_NONBLOCK);
   try {
-    return await use(handle);
+    return await use(handle, await handle.stat());
   } finally {
     await handle.close();
   }
 }
 
-async function explained<T>(path: string, verb: string, act: () => Promise<T>): Promise<T> {
-  try {
-    return await act();
-  } catch (cause) {
+/** Returns a handler that throws a file system's error again, as an issue. */
+function rethrow(path: string, access: Access): (cause: unknown) => never {
+  return (cause) => {
     if (cause instanceof GraphSerializationError) throw cause;
-    throw fileError(path, "file", `Cannot ${verb} the file: ${fileProblem(cause)}`, cause);
-  }
-}
-
-function codeOf(error: unknown): string {
-  return (error as { code?: string }).code ?? "";
+    throw fileError(path, "file", `Cannot ${access} the file: ${fileProblem(cause)}`, cause);
+  };
 }

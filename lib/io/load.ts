@@ -2,22 +2,20 @@
 import { type FilePath, urlOf } from "../base/files/paths.ts";
 import { mapIssues, warn } from "../base/issues.ts";
 import { withoutSecrets } from "../base/secrets/scan.ts";
-import type { CodecOptions } from "../codec/catalog.ts";
-import { withDeclarations } from "../codec/declarations.ts";
-import { link } from "../codec/link.ts";
+import { readWithDeclarations } from "../codec/declarations.ts";
+import { Linker } from "../codec/link.ts";
 import type { Graph } from "../graph/graph.ts";
 import { parseText, sourceOf } from "../syntax/text.ts";
 import { codecOptions, type GraphIoOptions } from "./options.ts";
-import { type GraphReading, readGraphFile, readSource } from "./read.ts";
+import { type GraphReading, readGraphFile, type ReadOptions, readSource } from "./read.ts";
 
-async function load(options: GraphIoOptions, read: (codec: CodecOptions) => Promise<GraphReading>): Promise<Graph> {
-  const given = codecOptions(options);
-  const first = await read(given);
-  const codec = await withDeclarations(first, given) ?? given;
-  const reading = codec === given ? first : await read(codec);
+async function load(options: GraphIoOptions, read: (options: ReadOptions) => Promise<GraphReading>): Promise<Graph> {
+  const codec = codecOptions(options);
+  const linker = new Linker(codec);
+  const reading = await readWithDeclarations(codec, (declared) => read({ ...declared, resolve: linker.resolve }));
   warn(withoutSecrets(reading.warnings, options.secrets), options);
   try {
-    return await link(reading, codec, (linker) => linker.graph(reading.document));
+    return await linker.link(reading);
   } catch (error) {
     throw mapIssues(error, (issues) => withoutSecrets(reading.place(issues), options.secrets));
   }

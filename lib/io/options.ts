@@ -50,7 +50,7 @@ export function codecOptions(options: GraphIoOptions): CodecOptions {
   };
 }
 
-/** A type that the caller lists stands in for an exported one of its name. */
+/** A type that the caller lists replaces an exported one of the same name. */
 function withExported<T extends { readonly type: string }>(given: readonly T[] = [], exported: readonly T[]): T[] {
   return [...given, ...exported.filter(({ type }) => !given.some((listed) => listed?.type === type))];
 }

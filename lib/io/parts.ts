@@ -1,11 +1,10 @@
 /** Saving and loading one node, component or function by itself. */
-import { mapIssues, refusal, warn } from "../base/issues.ts";
+import { type Issue, mapIssues, refusal, warn } from "../base/issues.ts";
 import type { Mapping } from "../base/mapping.ts";
-import { link } from "../codec/link.ts";
-import type { Linker } from "../codec/linker.ts";
+import { Linker } from "../codec/link.ts";
 import { portable } from "../codec/markers.ts";
-import { readComponent, readNode, readSection } from "../codec/read_parts.ts";
-import { Reader } from "../codec/reader.ts";
+import { readComponent, readNode } from "../codec/read_parts.ts";
+import { Reader, readWith } from "../codec/reader.ts";
 import { saveDocument } from "../codec/save.ts";
 import type { Saver } from "../codec/saver.ts";
 import type { AnyFunction } from "../codec/serializer.ts";
@@ -24,41 +23,32 @@ async function savePart(walk: (saver: Saver) => Mapping, options: GraphIoOptions
   return portable((await saveDocument(walk, codecOptions(options), SECTION)).document) as Config;
 }
 
-async function loadPart<Document, T>(
+async function loadPart<T>(
   source: Source,
   options: GraphIoOptions,
-  read: (reader: Reader, part: Mapping) => Document | undefined,
-  build: (linker: Linker, part: Document) => T,
+  read: (reader: Reader, part: Mapping) => T | undefined,
 ): Promise<T> {
   const codec = codecOptions(options);
-  const reader = new Reader({ ...codec, untyped: false });
-  const { [SECTION]: section, ...part } = mappingIn(source, "settings");
-  const document = read(reader, part);
-  const code = readSection(reader, section, SECTION);
+  const linker = new Linker(codec);
+  const reader = new Reader({ ...codec, resolve: linker.resolve });
+  const whole = mappingIn(source, "settings");
+  const { [SECTION]: _, ...part } = whole;
+  const reading = readWith(reader, whole, [SECTION], (reader) => read(reader, part)!);
   warn(reader.warnings, options);
-  const reading = { document, code, needs: reader.needs, issues: [...source.issues, ...reader.issues] };
-  return await link(reading, codec, (linker) => build(linker, document!));
+  return await linker.link({ ...reading, issues: [...source.issues, ...reading.issues] });
 }
 
 /** Gives one node as plain, JSON-safe data, with its `name` and `type`. */
 export async function nodeToConfig<S>(node: GraphNode<S>, options: GraphIoOptions = {}): Promise<Config> {
   if (!(node instanceof GraphNode)) throw refusal("invalid_value", [], "Expected a node to save");
-  return await savePart((saver) => saver.node(node as GraphNode, true), options).catch((error) => {
-    throw mapIssues(
-      error,
-      (issues) => issues.map((issue) => ({ ...issue, path: ["nodes", node.name, ...issue.path] })),
-    );
-  });
+  const inNode = (issue: Issue): Issue => ({ ...issue, path: ["nodes", node.name, ...issue.path] });
+  return await savePart((saver) => saver.node(node as GraphNode, true), options)
+    .catch((error) => Promise.reject(mapIssues(error, (issues) => issues.map(inNode))));
 }
 
 /** Loads one node from plain data. Its targets are checked once it is in a graph. */
 export async function nodeFromConfig(config: unknown, options: GraphIoOptions = {}): Promise<GraphNode> {
-  return await loadPart(
-    sourceOf(config),
-    options,
-    readNode,
-    (linker, part) => linker.node(part),
-  );
+  return await loadPart(sourceOf(config), options, readNode);
 }
 
 /** Gives one component as plain, JSON-safe data, with its type under `component`. */
@@ -69,12 +59,7 @@ export async function componentToConfig(component: Component, options: GraphIoOp
 
 /** Loads one component from plain data. Its type must be among `components`. */
 export async function componentFromConfig(config: unknown, options: GraphIoOptions = {}): Promise<Component> {
-  return await loadPart(
-    sourceOf(config),
-    options,
-    readComponent,
-    (linker, part) => linker.component(part),
-  );
+  return await loadPart(sourceOf(config), options, readComponent);
 }
 
 /**
@@ -93,26 +78,18 @@ export async function componentFromConfig(config: unknown, options: GraphIoOptio
  */
 export async function serializeFunction(fn: object, options: GraphIoOptions = {}): Promise<string> {
   if (typeof fn !== "function") throw refusal("invalid_value", [], "Expected a function to save");
-  const saved = await savePart(
-    (saver) => ({ version: FORMAT_VERSION, function: saver.live(fn, false, "function") }),
-    options,
-  );
-  return typeof saved.function === "string" && !isJsonText(saved.function)
-    ? saved.function
-    : printDocument(saved, "json");
+  const walk = (saver: Saver): Mapping => ({ version: FORMAT_VERSION, function: saver.live(fn, false, "function") });
+  const saved = await savePart(walk, options);
+  const isReference = typeof saved.function === "string" && !isJsonText(saved.function);
+  return isReference ? saved.function as string : printDocument(saved, "json");
 }
 
 /** Rebuilds a function from the string that {@linkcode serializeFunction} gave. */
 export async function deserializeFunction<F = AnyFunction>(text: string, options: GraphIoOptions = {}): Promise<F> {
-  return await loadPart(
-    isJsonText(text) ? parseText(text) : sourceOf({ function: text }),
-    options,
-    (reader, part) => {
-      nativeVersion(part, reader);
-      return { function: reader.code(part.function, "function") };
-    },
-    (linker, part) => linker.code!.get(part.function) as F,
-  );
+  return await loadPart(isJsonText(text) ? parseText(text) : sourceOf({ function: text }), options, (reader, part) => {
+    nativeVersion(part, reader);
+    return reader.code(part.function, "function") as F;
+  });
 }
 
 function isJsonText(text: string): boolean {

@@ -1,7 +1,7 @@
 /** Saving graphs as files, text and plain data. */
 import { MAX_BYTES, tooLarge } from "../base/cursor.ts";
 import { fileError, type FilePath, pathOf, urlOf } from "../base/files/paths.ts";
-import { describeChoices, refusal, throwIfAny, warn } from "../base/issues.ts";
+import { describeChoices, refusal, warn } from "../base/issues.ts";
 import { type Mapping, sameData } from "../base/mapping.ts";
 import { secretIn } from "../base/secrets/scan.ts";
 import type { Catalog } from "../codec/catalog.ts";
@@ -20,7 +20,7 @@ import { parseText } from "../syntax/text.ts";
 import { printYaml } from "../syntax/yaml/print.ts";
 import { readIfPresent, writeTextFile } from "./file.ts";
 import { codecOptions, type GraphIoOptions } from "./options.ts";
-import { readSource } from "./read.ts";
+import { readSource, validDocument } from "./read.ts";
 
 /** A document as plain, JSON-safe data. */
 export type Config = { [key: string]: Json };
@@ -31,6 +31,12 @@ export interface SaveOptions extends GraphIoOptions {
   readonly format?: Format | undefined;
   /** Lets `saveGraph` write the file afresh, whatever comments or other format it holds. */
   readonly replace?: boolean | undefined;
+}
+
+/** A graph or a sketch, with its canonical document. */
+interface GraphAndDocument {
+  readonly graph: Graph;
+  readonly document: GraphDocument;
 }
 
 /** A dialect's format holds no code, so none is looked at, and none is refused. */
@@ -51,10 +57,8 @@ function writerOf(format: Format | undefined): FileFormat["write"] {
 
 export function printDocument(document: Mapping, format: Format = "yaml"): string {
   if (format !== "yaml" && format !== "json") {
-    throw refusal("invalid_value", [], [
-      `Unknown format ${format}`,
-      `Use ${describeChoices(["yaml", "json", ...formatsWith("write")])}`,
-    ]);
+    const fix = `Use ${describeChoices(["yaml", "json", ...formatsWith("write")])}`;
+    throw refusal("invalid_value", [], [`Unknown format ${format}`, fix]);
   }
   try {
     const text = format === "json" ? printJson(document) : printYaml(document);
@@ -66,14 +70,14 @@ export function printDocument(document: Mapping, format: Format = "yaml"): strin
   }
 }
 
-/** A canonical document as text in any format. Only a dialect's has warnings. */
+/** A graph as text in any format, given its canonical document. Only a dialect's format has warnings. */
 export async function documentText(
-  document: GraphDocument,
+  { graph, document }: GraphAndDocument,
   options: Pick<SaveOptions, "format" | "onWarning">,
 ): Promise<string> {
   const write = await writerOf(options.format)?.();
   if (!write) return printDocument(document, options.format);
-  const { text, warnings } = write(document, BUILT_IN_CATALOG);
+  const { text, warnings } = write(document, graph);
   checkSize(text);
   warn(warnings, options);
   return text;
@@ -96,7 +100,7 @@ export async function graphToConfig(graph: Graph, options: GraphIoOptions = {}):
  * ```
  */
 export async function stringifyGraph(graph: Graph, options: SaveOptions = {}): Promise<string> {
-  return await documentText((await savedGraph(graph, options)).document, options);
+  return await documentText({ graph, ...await savedGraph(graph, options) }, options);
 }
 
 /**
@@ -108,17 +112,21 @@ export async function stringifyGraph(graph: Graph, options: SaveOptions = {}): P
  */
 export async function saveGraph(graph: Graph, path: FilePath, options: SaveOptions = {}): Promise<void> {
   const { document, secrets, catalog } = await savedGraph(graph, { ...options, base: urlOf(path) });
-  await writeDocument(document, path, { ...options, secrets, catalog: catalog() });
+  await writeDocument({ graph, document }, path, { ...options, secrets, catalog: catalog() });
+}
+
+export function formatOfPath(path: FilePath): Format {
+  return /\.json$/i.test(pathOf(path)) ? "json" : "yaml";
 }
 
 /** Writes a canonical document as `saveGraph` does. `catalog` has the types that an old file is read with. */
 export async function writeDocument(
-  document: GraphDocument,
+  { graph, document }: GraphAndDocument,
   path: FilePath,
   options: Pick<SaveOptions, "format" | "replace" | "secrets" | "onWarning"> & { readonly catalog?: Catalog },
 ): Promise<void> {
-  const { format = /\.json$/i.test(pathOf(path)) ? "json" : "yaml", catalog = BUILT_IN_CATALOG } = options;
-  const text = await documentText(document, { ...options, format });
+  const { format = formatOfPath(path), catalog = BUILT_IN_CATALOG } = options;
+  const text = await documentText({ graph, document }, { ...options, format });
   await checkReadsBack(text, document, format);
   const old = options.replace ? undefined : await readIfPresent(path);
   const outcome = old === undefined
@@ -135,18 +143,16 @@ export async function writeDocument(
 }
 
 /**
- * Only the built-in types are known here, so none of the user's checks run. A dialect's format loads as a document
- * with other names and no code, so it has only to be written again as the same text.
+ * Throws unless the text loads as the same document. Only built-in types are known here, so none of the user's checks
+ * run. A dialect's format renames nodes and drops code, so there the loaded copy must save as the same text.
  */
 async function checkReadsBack(text: string, document: GraphDocument, format: Format): Promise<void> {
   const reading = await readSource(parseText(text), BUILT_IN_CATALOG);
-  throwIfAny(reading.issues);
+  const copy = { graph: reading.value, document: validDocument(reading) };
   const isNative = !writerOf(format);
-  if (
-    isNative
-      ? sameData(reading.document, document)
-      : text === await documentText(reading.document, { format, onWarning() {} })
-  ) return;
-  const path = isNative && differences(document, reading.document, BUILT_IN_CATALOG)[0]?.path || [];
+  if (isNative ? sameData(copy.document, document) : text === await documentText(copy, { format, onWarning() {} })) {
+    return;
+  }
+  const path = isNative && differences(document, copy.document, BUILT_IN_CATALOG)[0]?.path || [];
   throw refusal("unsavable", path, "The text would not load back as this value, so nothing was written");
 }

@@ -1,62 +1,59 @@
-/** Checks settings given in code, and gives them their one frozen form. */
-import { type Path, throwIfAny } from "../base/issues.ts";
-import { isMapping, type Mapping, sameData } from "../base/mapping.ts";
+/** Checks settings that are given in code, and normalizes and freezes them. */
+import type { z } from "zod";
+import { hintFor, messageOf, type Path, throwIfAny } from "../base/issues.ts";
+import { cached, isMapping, type Mapping, sameData } from "../base/mapping.ts";
 import { Placeholder, RuntimeOnly, Secret } from "../base/secrets/placeholder.ts";
-import type { Field, Fields, Shape, ShapeOf } from "./shape.ts";
+import {
+  type Field,
+  type Fields,
+  isWiring,
+  type LeafShape,
+  type Shape,
+  type ShapeOf,
+  takesText,
+  wantedBy,
+} from "./shape.ts";
 import { isTool, type NamedTool, ToolBinding } from "./tool.ts";
-import type { Forms } from "./union.ts";
-import { type LeafShape, type Space, Walker } from "./walker.ts";
+import { fitsLeaf, type Forms } from "./union.ts";
+import { Walker } from "./walker.ts";
 
-/** Nodes, graphs and components carry this key, so that this file need not import the classes that use it. */
+/** Nodes, graphs and components carry this key, so that this file can tell them apart without importing them. */
 export const KIND: unique symbol = Symbol("graphkeep.kind");
-
-function kindOf(value: unknown): unknown {
-  return (value as { [KIND]?: string } | undefined)?.[KIND];
-}
 
 /** Whether a schema is plain JSON Schema. Zod marks the ones it generates with a hidden `~standard`. */
 export function isJsonSchema(value: unknown): value is Mapping {
   return isMapping(value) && !Object.prototype.propertyIsEnumerable.call(value, "~standard");
 }
 
+const isText = (value: unknown): boolean => typeof value === "string";
+const hasKind = (value: unknown, { kind }: Shape): boolean => (value as { [KIND]?: string })?.[KIND] === kind;
+
+/** How values look in code. */
 export const CODE_FORMS: Forms = {
-  space: "code",
+  key: "key",
   isPlaceholder: (value) => value instanceof Placeholder,
-  fitsLeaf(shape, value) {
-    switch (shape.kind) {
-      case "text":
-      case "target":
-        return typeof value === "string";
-      case "number":
-        return Number.isFinite(value);
-      case "boolean":
-        return typeof value === "boolean";
-      case "choice":
-        return shape.values.includes(value);
-      case "function":
-        return typeof value === "function";
-      case "model":
-        return typeof value === "string" || (typeof value === "object" && value !== null);
-      case "schema":
-        return isJsonSchema(value) || "~standard" in Object(value);
-      case "tool":
-        return typeof value === "string" || value instanceof ToolBinding || isTool(value);
-      case "tools":
-        return Array.isArray(value) || (isMapping(value) && !isTool(value));
-      case "node":
-      case "graph":
-      case "component":
-        return kindOf(value) === shape.kind;
-      case "data":
-        return shape.refinements?.safeParse(value).success ?? true;
-      case "encoded":
-        return value !== null && value !== undefined;
-    }
+  leaves: {
+    text: isText,
+    target: isText,
+    number: Number.isFinite,
+    boolean: (value) => typeof value === "boolean",
+    choice: (value, { values }) => values.includes(value),
+    function: (value) => typeof value === "function",
+    model: (value) => isText(value) || (typeof value === "object" && value !== null),
+    schema: (value) => isJsonSchema(value) || "~standard" in Object(value),
+    tool: (value) => isText(value) || value instanceof ToolBinding || isTool(value),
+    tools: (value) => Array.isArray(value) || (isMapping(value) && !isTool(value)),
+    node: hasKind,
+    graph: hasKind,
+    component: hasKind,
+    data: (value, { refinements }) => refinements?.safeParse(value).success ?? true,
+    encoded: (value) => value !== null && value !== undefined,
   },
 };
 
 const builtDefaults = new WeakMap<Fields, Mapping>();
 
+/** A field's default in its live form. */
 export function defaultOf(field: Field): unknown {
   const declared = field.declaredDefault;
   if (declared === null || declared === undefined) return declared;
@@ -66,35 +63,40 @@ export function defaultOf(field: Field): unknown {
 
 /** Every setting: those given, and the defaults of the rest. */
 export function withDefaults(fields: Fields, given: Mapping): Mapping {
-  let defaults = builtDefaults.get(fields);
-  if (defaults === undefined) {
+  const defaults = cached(builtDefaults, fields, () => {
     const present = fields.list.filter((field) => field.required || field.declaredDefault !== undefined);
-    defaults = Object.fromEntries(present.map((field) => [field.key, defaultOf(field)]));
-    builtDefaults.set(fields, defaults);
-  }
+    return Object.fromEntries(present.map((field) => [field.key, defaultOf(field)]));
+  });
   return Object.assign({ ...defaults }, given);
 }
 
-/** Ends in live settings. Filling placeholders and linking a document are this walk with other leaves. */
+/** Converts settings to their live form. `Filler` and `Reader` are this walk with other leaves. */
 export class Builder extends Walker {
   protected readonly from: Forms = CODE_FORMS;
-  protected readonly to: Space = "code";
+  protected readonly outputKey = "key";
 
   /** The settings that differ from their defaults, frozen. */
   given(fields: Fields, options: unknown): Mapping {
-    if (isMapping(options)) return Object.freeze(this.settings(fields, options, {}));
+    if (isMapping(options)) return Object.freeze(this.settings(fields, options));
     this.fail("invalid_value", `Expected settings, found ${this.describe(options)}`);
     return {};
   }
 
   protected leaf(shape: LeafShape, value: unknown): unknown {
-    if (shape.kind === "choice") return this.choice(shape, value);
+    if (shape.kind === "choice" && typeof value === "string" && !shape.values.includes(value)) {
+      return this.fail("invalid_value", [`Unknown value ${value}`, hintFor(value, shape.values.map(String))]);
+    }
     if (shape.kind === "data") return value;
-    if (!CODE_FORMS.fitsLeaf(shape, value)) return this.mismatch(shape, value);
+    if (!fitsLeaf(shape, value, CODE_FORMS)) return this.mismatch(shape, value);
     if (shape.kind === "tool") return this.#tool(value);
     if (shape.kind === "tools") return this.#tools(value as Mapping | unknown[]);
-    if (shape.kind === "component") this.role(shape, (value as { type: { role: string | undefined } }).type.role);
+    if (shape.kind === "component") this.checkRole(shape, (value as { type: { role?: string } }).type.role);
     return value;
+  }
+
+  checkRole({ role: wanted }: ShapeOf<"component">, role: string | undefined): void {
+    if (wanted === undefined || wanted === role) return;
+    this.fail("invalid_value", `Expected a component defined with role: "${wanted}"`);
   }
 
   #tools(tools: Mapping | unknown[]): unknown {
@@ -108,10 +110,8 @@ export class Builder extends Walker {
     if (tool instanceof ToolBinding) return tool;
     if (typeof tool === "string") return new ToolBinding(tool);
     if (isTool(tool) && (tool as NamedTool).name) return new ToolBinding((tool as NamedTool).name, tool);
-    return this.fail("invalid_value", [
-      "Expected a tool with a name",
-      "Pass tools as { name: tool }, or list their names",
-    ]);
+    const fix = "Pass tools as { name: tool }, or list their names";
+    return this.fail("invalid_value", ["Expected a tool with a name", fix]);
   }
 
   protected override struct(shape: ShapeOf<"struct">, value: unknown): unknown {
@@ -121,25 +121,42 @@ export class Builder extends Walker {
   }
 
   protected placeholder(shape: Shape, value: object): unknown {
-    if (!(value instanceof Placeholder)) return undefined;
-    this.allowPlaceholder(shape, value instanceof Secret);
-    if (value instanceof Secret || value.name !== "") return value;
+    this.allowsPlaceholder(shape, value instanceof Secret);
+    if (!(value instanceof RuntimeOnly) || value.name !== "") return value;
     return new RuntimeOnly(this.path.slice(this.path[0] === "nodes" ? 1 : 0).join("."), value.reveal());
+  }
+
+  /** Whether a placeholder may stand for this setting. Reports it if not. */
+  protected allowsPlaceholder(shape: Shape, isSecret: boolean): true | undefined {
+    if (isWiring(shape)) {
+      return this.fail("invalid_value", "This setting shapes the graph, so it must be given in full");
+    }
+    if (!isSecret || takesText(shape)) return true;
+    return this.fail("invalid_value", [`Expected ${wantedBy(shape)}, but a secret is text`, "Use runtimeOnly()"]);
   }
 
   protected isDefault(field: Field, value: unknown): boolean {
     return sameData(value, defaultOf(field));
   }
 
-  protected isUnset(): boolean {
-    return false;
+  protected override finish(shape: Shape, value: unknown): unknown {
+    const { kind, checks, refinements } = shape;
+    // A list's checks do not apply to a lone item that stands for the list.
+    if (checks && (kind !== "list" || Array.isArray(value))) value = this.#check(checks, value);
+    if (refinements) value = this.#check(refinements, value);
+    return kind === "list" || kind === "record" || kind === "struct" || kind === "tools" ? Object.freeze(value) : value;
   }
 
-  protected finish(shape: Shape, value: unknown): unknown {
-    const refined = this.check(shape.refinements, this.checked(shape, value));
-    const container = shape.kind === "list" || shape.kind === "record" || shape.kind === "struct" ||
-      shape.kind === "tools";
-    return container && !(refined instanceof Map) ? Object.freeze(refined) : refined;
+  /** Runs zod's checks, and returns the value as they leave it. */
+  #check(schema: z.ZodType, value: unknown): unknown {
+    try {
+      const result = schema.safeParse(value);
+      if (result.success) return result.data;
+      for (const issue of result.error.issues) this.fail("invalid_value", issue.message, ...issue.path as Path);
+    } catch (error) {
+      this.fail("invalid_value", `The setting's check threw: ${messageOf(error)}`);
+    }
+    return value;
   }
 }
 

@@ -10,10 +10,9 @@ import {
   Secret,
 } from "../base/secrets/placeholder.ts";
 import { Builder } from "./build.ts";
-import type { Fields, Shape } from "./shape.ts";
-import type { LeafShape } from "./walker.ts";
+import type { Fields, LeafShape, Shape } from "./shape.ts";
 
-/** Gives the filled copy of a node, a graph or a component that a setting holds. */
+/** Returns the filled copy of a node, a graph or a component that a setting holds. */
 type FillNested = (value: unknown, filler: Filler) => unknown;
 
 export class Filler extends Builder {
@@ -30,7 +29,6 @@ export class Filler extends Builder {
   }
 
   protected override placeholder(shape: Shape, value: object): unknown {
-    if (!(value instanceof Placeholder)) return undefined;
     const filled = this.#valueOf(value as Secret | RuntimeOnly);
     return filled === undefined ? value : this.visit(shape, filled);
   }
@@ -48,11 +46,8 @@ export class Filler extends Builder {
     const { name, option } = placeholder;
     const value = givenFor(placeholder, this.#options) ?? placeholder.reveal();
     if (value === undefined) {
-      this.fail("missing_value", [
-        `Nothing fills ${name}`,
-        `Pass ${option}: { ${JSON.stringify(name)}: ... }`,
-        byOption(option, name),
-      ]);
+      const fix = `Pass ${option}: { ${JSON.stringify(name)}: ... }`;
+      this.fail("missing_value", [`Nothing fills ${name}`, fix, byOption(option, name)]);
     } else if (placeholder instanceof Secret) this.secrets.set(name, String(value));
     return value;
   }
@@ -63,21 +58,21 @@ export class Filler extends Builder {
     if (value instanceof Placeholder) return this.#valueOf(value as Secret | RuntimeOnly);
     if (this.#filledData.has(value)) return this.#filledData.get(value);
     this.#filledData.set(value, value);
-    const before = partsOf(value);
+    const before = childrenOf(value);
     const after = before.map((part) => this.#data(part, depth + 1));
     if (after.some((part, index) => !Object.is(part, before[index]))) {
-      this.#filledData.set(value, rebuilt(value, after));
+      this.#filledData.set(value, withChildren(value, after));
     }
     return this.#filledData.get(value);
   }
 }
 
-function partsOf(value: object): unknown[] {
+function childrenOf(value: object): unknown[] {
   if (Array.isArray(value) || value instanceof Map || value instanceof Set) return [...value];
   return isMapping(value) ? Object.values(value) : [];
 }
 
-function rebuilt(original: object, parts: unknown[]): unknown {
+function withChildren(original: object, parts: unknown[]): unknown {
   if (original instanceof Map) return new Map(parts as [unknown, unknown][]);
   if (original instanceof Set) return new Set(parts);
   return Array.isArray(original) ? parts : mappingOf(Object.keys(original), (_, index) => parts[index]);

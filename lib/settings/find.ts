@@ -6,7 +6,7 @@ import { CODE_FORMS } from "./build.ts";
 import type { Field, Fields, Shape } from "./shape.ts";
 import { pickOption } from "./union.ts";
 
-/** A value of a wanted kind, and the way to it as a file spells it. */
+/** A value of a wanted kind, and its path as a file spells it. */
 export interface FoundSetting {
   readonly shape: Shape;
   readonly value: unknown;
@@ -38,7 +38,7 @@ export function findSettings(fields: Fields, settings: object, kinds: Kinds): Fo
   return found;
 }
 
-// By the list of kinds, which callers keep in a constant. Few of a type's settings can hold any of them.
+// The few fields of each type that can hold a wanted kind. Callers keep their list of kinds in a constant.
 const holders = new WeakMap<Kinds, WeakMap<Fields, readonly Field[]>>();
 
 function fieldsHolding(fields: Fields, kinds: Kinds): readonly Field[] {

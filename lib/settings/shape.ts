@@ -5,17 +5,15 @@
  * @module
  */
 import { z } from "zod";
-import { sameData, snakeCase } from "../base/mapping.ts";
+import { cached, sameData, snakeCase } from "../base/mapping.ts";
 import type { Encoding, Expand, Slot } from "./slot.ts";
 
 interface Common {
   readonly nullable: boolean;
-  /** Zod's own checks, such as a range or a length. They hold for the file's form too. */
+  /** Zod's built-in checks, such as a range or a length. JSON Schema can state them too. */
   readonly checks: z.ZodType | undefined;
-  /** Checks that need the live value. */
+  /** Custom checks, such as those of `.refine()`. */
   readonly refinements: z.ZodType | undefined;
-  /** The `typeof` of values that every walk leaves as they are. Most settings take this short cut. */
-  readonly asIs?: "string" | "boolean" | undefined;
   /** Whether a text is a path that starts at the graph's file. */
   readonly isPath?: boolean | undefined;
 }
@@ -26,9 +24,9 @@ type Kind =
   }
   | { readonly kind: "choice"; readonly values: readonly unknown[] }
   /** Free data. `expected` marks a value to compare with, where a bare `yes` or `no` is a boolean. */
-  | { readonly kind: "data"; readonly expected: boolean }
-  /** Where text could stand in its place, a function is `wrapped`: files hold `{ ref }`. */
-  | { readonly kind: "function"; readonly typeName: string; readonly wrapped: boolean }
+  | { readonly kind: "data"; readonly expected?: boolean }
+  /** A function in a union is `wrapped`: files hold it as `{ ref }`, to tell it from text. */
+  | { readonly kind: "function"; readonly typeName: string; readonly wrapped?: boolean }
   | { readonly kind: "component"; readonly role: string | undefined }
   | { readonly kind: "encoded"; readonly stored: Shape; readonly encoding: Encoding<unknown, unknown> }
   | { readonly kind: "list"; readonly item: Shape; readonly form: "list" | "set" | "one_or_many" }
@@ -36,7 +34,7 @@ type Kind =
   | {
     readonly kind: "struct";
     readonly fields: Fields;
-    readonly expand: Expand | undefined;
+    readonly expand?: Expand;
     readonly meta?: z.GlobalMeta | undefined;
   }
   | { readonly kind: "union"; readonly options: readonly Shape[] };
@@ -45,11 +43,13 @@ export type Shape = Common & Kind;
 
 export type ShapeOf<K extends Shape["kind"]> = Shape & { readonly kind: K };
 
+export type LeafShape = Exclude<Shape, { kind: "list" | "record" | "struct" | "union" }>;
+
 /** One declared setting. */
 export interface Field {
   readonly key: string;
   readonly fileKey: string;
-  /** Its place in files. */
+  /** Its position in the declaration, and so in files. */
   readonly index: number;
   readonly shape: Shape;
   readonly required: boolean;
@@ -104,67 +104,48 @@ function fieldOf(key: string, schema: z.ZodType, index: number): Field {
   const isPlain = declaredDefault === null || shape.kind === "text" || shape.kind === "number" ||
     shape.kind === "boolean";
   const plainDefault = isPlain ? declaredDefault : undefined;
-  return {
-    key,
-    fileKey: snakeCase(key),
-    index,
-    shape,
-    required,
-    declaredDefault,
-    plainDefault,
-    description,
-    memo: { built: undefined, stored: undefined },
-  };
-}
-
-// Shapes with the same properties in the same order share one layout, which keeps the walks' loads fast.
-const LAYOUT = Object.fromEntries(
-  "kind nullable checks refinements asIs isPath values expected typeName wrapped role stored encoding item form key value fields expand meta options"
-    .split(" ").map((key) => [key, undefined]),
-);
-
-function laidOut(shape: Shape): Shape {
-  const { kind, checks, refinements, isPath } = shape;
-  const asIs = kind === "text" || kind === "model" ? "string" : kind === "boolean" ? kind : undefined;
-  return Object.assign({ ...LAYOUT }, shape, { asIs: checks || refinements || isPath ? undefined : asIs });
+  const memo = { built: undefined, stored: undefined };
+  return { key, fileKey: snakeCase(key), index, shape, required, declaredDefault, plainDefault, description, memo };
 }
 
 // Every node type repeats the base settings, and all are declared while the package is imported.
 const shapes = new WeakMap<z.core.$ZodType, Shape>();
 
 export function shapeOf(schema: z.core.$ZodType): Shape {
-  if (!shapes.has(schema)) shapes.set(schema, laidOut(describe(schema)));
-  return shapes.get(schema)!;
+  return cached(shapes, schema, describe);
 }
+
+const UNCHECKED: Common = { nullable: false, checks: undefined, refinements: undefined };
 
 function describe(schema: z.core.$ZodType): Shape {
   const definition = schema._zod.def as Definition;
   const all = (definition.checks ?? []) as z.core.$ZodCheck<unknown>[];
   const refinements = all.filter((check) => check._zod.def.check === "custom");
   const checks = all.filter((check) => !refinements.includes(check));
-  const shape = { nullable: false, checks: checking(checks), refinements: checking(refinements) };
-  const around = (inner: Shape): Shape => ({
+  const shape = { ...UNCHECKED, checks: schemaWith(checks), refinements: schemaWith(refinements) };
+  const wrapping = (inner: Shape): Shape => ({
     ...inner,
     checks: both(inner.checks, shape.checks),
     refinements: both(inner.refinements, shape.refinements),
   });
-  if (definition.slot) return around(slotShape(definition.slot));
+  if (definition.slot) return wrapping(slotShape(definition.slot));
   switch (definition.type) {
     case "optional":
     case "default":
     case "prefault":
     case "readonly":
-      return around(shapeOf(definition.innerType));
+      return wrapping(shapeOf(definition.innerType));
     case "nullable":
-      return { ...around(shapeOf(definition.innerType)), nullable: true };
+      return { ...wrapping(shapeOf(definition.innerType)), nullable: true };
     case "string":
     case "number":
     case "boolean": {
       const checked = all.length > 0 || "format" in definition;
       const kind = definition.type === "string" ? "text" : definition.type;
-      return { nullable: false, checks: checked ? schema as z.ZodType : undefined, refinements: undefined, kind };
+      return { ...UNCHECKED, checks: checked ? schema as z.ZodType : undefined, kind };
     }
     case "enum":
+    case "null":
     case "literal": {
       const values = [...schema._zod.values!];
       return { ...shape, nullable: values.includes(null), kind: "choice", values };
@@ -173,25 +154,19 @@ function describe(schema: z.core.$ZodType): Shape {
       return { ...shape, kind: "list", item: shapeOf(definition.element), form: "list" };
     case "record":
       return { ...shape, kind: "record", key: shapeOf(definition.keyType), value: shapeOf(definition.valueType) };
-    case "object":
+    case "object": {
       if (definition.catchall && definition.catchall._zod.def.type !== "never") break;
-      return {
-        ...shape,
-        kind: "struct",
-        fields: fieldsOf(definition.shape as Declaration),
-        expand: undefined,
-        meta: z.globalRegistry.get(schema),
-      };
+      const fields = fieldsOf(definition.shape as Declaration);
+      return { ...shape, kind: "struct", fields, meta: z.globalRegistry.get(schema) };
+    }
     case "union": {
       const options = definition.options.map(shapeOf)
-        .map((option) => option.kind === "function" ? laidOut({ ...option, wrapped: true }) : option);
+        .map((option) => option.kind === "function" ? { ...option, wrapped: true } : option);
       return { ...shape, nullable: options.some((option) => option.nullable), kind: "union", options };
     }
-    case "null":
-      return { ...shape, nullable: true, kind: "choice", values: [null] };
     case "any":
     case "unknown":
-      return { ...shape, nullable: true, kind: "data", expected: false };
+      return { ...shape, nullable: true, kind: "data" };
     case "pipe":
     case "transform":
     case "catch":
@@ -199,36 +174,34 @@ function describe(schema: z.core.$ZodType): Shape {
         "A setting cannot convert its value, because saving could not undo it. Use setting.encoded()",
       );
   }
-  return { nullable: false, checks: undefined, refinements: schema as z.ZodType, kind: "data", expected: false };
+  // Any other schema is free data that the schema checks as a whole.
+  return { ...UNCHECKED, refinements: schema as z.ZodType, kind: "data" };
 }
 
 function slotShape(slot: Slot): Shape {
-  const shape = { nullable: false, checks: undefined, refinements: undefined };
   switch (slot.kind) {
-    case "function":
-      return { ...shape, ...slot, wrapped: false };
     case "path":
-      return { ...shape, kind: "text", isPath: true };
+      return { ...UNCHECKED, kind: "text", isPath: true };
     case "expected":
-      return { ...shape, nullable: true, kind: "data", expected: true };
+      return { ...UNCHECKED, nullable: true, kind: "data", expected: true };
     case "encoded":
-      return { ...shape, ...slot, stored: shapeOf(slot.encoding.stored) };
+      return { ...UNCHECKED, ...slot, stored: shapeOf(slot.encoding.stored) };
     case "shorthand":
       return { ...shapeOf(slot.full) as ShapeOf<"struct">, expand: slot.expand };
     case "one_or_many":
     case "set":
       return { ...shapeOf(slot.list) as ShapeOf<"list">, form: slot.kind };
     default:
-      return { ...shape, ...slot } as Shape;
+      return { ...UNCHECKED, ...slot } as Shape;
   }
 }
 
-/** Zod copies a default at each reading, and calls one that is a function. */
+/** Compares two reads of a default. Zod copies the default on each read, or calls it if it is a function. */
 function sameDefault(first: unknown, second: unknown): boolean {
   return sameData(first, second) || (typeof first === "object" && JSON.stringify(first) === JSON.stringify(second));
 }
 
-function checking(checks: z.core.$ZodCheck<unknown>[]): z.ZodType | undefined {
+function schemaWith(checks: z.core.$ZodCheck<unknown>[]): z.ZodType | undefined {
   return checks.length > 0 ? z.unknown().check(...checks) : undefined;
 }
 
@@ -268,6 +241,7 @@ export function tagOf(shape: Shape): Field | undefined {
   return shape.kind === "struct" ? shape.fields.required.find((field) => field.shape.kind === "choice") : undefined;
 }
 
+/** Whether the setting decides the graph's structure: it holds targets, nodes or flags. */
 export function isWiring(shape: Shape): boolean {
   if (shape.kind === "list") return shape.form === "set" || isWiring(shape.item);
   if (shape.kind === "record") return isWiring(shape.key) || isWiring(shape.value);

@@ -15,7 +15,7 @@ export interface Encoding<Value, Stored> {
 /** @internal A group of settings that can also be given in a short form, such as `true` for all defaults. */
 export type WithShorthand<Full, Short> = Full & { readonly "~shorthand"?: Short };
 
-/** What a zod schema cannot say about a setting. It rides on the schema's definition, which zod's wrappers keep. */
+/** Stored on a schema's definition, where it survives wrappers such as `.default()`. */
 export type Slot =
   | { readonly kind: "target" | "schema" | "tool" | "tools" | "model" | "node" | "graph" | "expected" | "path" }
   | { readonly kind: "function"; readonly typeName: string }
@@ -40,7 +40,7 @@ export function withShorthand<Full, Short>(
   return slot<WithShorthand<Full, Short>>({ kind: "shorthand", full, expand });
 }
 
-/** A list whose only item is held, and written, without the list. */
+/** A list that is normalized to its only item when it has just one. */
 export function oneOrMany<T>(list: ZodType<T[]>): ZodType<T | readonly T[]> {
   return slot<T | readonly T[]>({ kind: "one_or_many", list });
 }

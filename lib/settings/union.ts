@@ -1,25 +1,34 @@
 /** Chooses the option of a union that a value is meant for, without converting the value. */
 import { isMapping, type Mapping } from "../base/mapping.ts";
-import { type Shape, type ShapeOf, tagOf } from "./shape.ts";
-import type { LeafShape, Space } from "./walker.ts";
+import { type Field, type Fields, type LeafShape, type Shape, type ShapeOf, tagOf } from "./shape.ts";
 
-/** How values look in one space. */
+/** How values look, in code or in files. Files hold plain data under snake_case keys. */
 export interface Forms {
-  readonly space: Space;
-  /** Whether the value has the outward form of this leaf. */
-  fitsLeaf(shape: LeafShape, value: unknown): boolean;
-  isPlaceholder(value: unknown): boolean;
+  /** Which of a field's two keys names it. */
+  readonly key: "key" | "fileKey";
+  /** For each kind of leaf, whether a value has its outward form. */
+  readonly leaves: { readonly [Kind in LeafShape["kind"]]: (value: unknown, shape: ShapeOf<Kind>) => boolean };
+  isPlaceholder(value: object): boolean;
 }
 
-/** The first option that fits in full, or else the one whose mistakes are most worth reporting. */
+export function fitsLeaf(shape: LeafShape, value: unknown, forms: Forms): boolean {
+  const leaves = forms.leaves as Record<string, (value: unknown, shape: never) => boolean>;
+  return leaves[shape.kind]!(value, shape as never);
+}
+
+export function fieldsBy(fields: Fields, key: Forms["key"]): ReadonlyMap<string, Field> {
+  return key === "key" ? fields.byKey : fields.byFileKey;
+}
+
+/** The first option that fits in full, or else the first that it resembles, so that its mistakes are reported. */
 export function pickOption(shape: ShapeOf<"union">, value: unknown, forms: Forms): Shape | undefined {
-  for (const option of shape.options) if (fits(option, value, forms)) return option;
-  return shape.options.find((option) => resembles(option, value, forms));
+  const { options } = shape;
+  return options.find((it) => fits(it, value, forms)) ?? options.find((it) => resembles(it, value, forms));
 }
 
 export function fits(shape: Shape, value: unknown, forms: Forms): boolean {
   if (value === null) return shape.nullable;
-  if (forms.isPlaceholder(value)) return true;
+  if (typeof value === "object" && forms.isPlaceholder(value)) return true;
   switch (shape.kind) {
     case "list":
       return Array.isArray(value) && value.every((item) => fits(shape.item, item, forms));
@@ -29,20 +38,16 @@ export function fits(shape: Shape, value: unknown, forms: Forms): boolean {
       return isMapping(value) && fitsStruct(shape, value, forms);
     case "union":
       return shape.options.some((option) => fits(option, value, forms));
-    case "choice":
-      return shape.values.includes(value);
-    case "text":
-    case "number":
-    case "boolean":
-      return forms.fitsLeaf(shape, value) &&
-        (typeof value === "object" || (shape.checks?.safeParse(value).success ?? true));
-    default:
-      return forms.fitsLeaf(shape, value);
+    default: {
+      // Ranges and lengths can tell options apart, but only for a plain scalar.
+      const checks = typeof value !== "object" && shape.kind !== "encoded" ? shape.checks : undefined;
+      return fitsLeaf(shape, value, forms) && (checks?.safeParse(value).success ?? true);
+    }
   }
 }
 
 function fitsStruct({ fields }: ShapeOf<"struct">, value: Mapping, forms: Forms): boolean {
-  const byName = forms.space === "file" ? fields.byFileKey : fields.byKey;
+  const byName = fieldsBy(fields, forms.key);
   let required = 0;
   for (const key in value) {
     const field = byName.get(key);
@@ -52,6 +57,7 @@ function fitsStruct({ fields }: ShapeOf<"struct">, value: Mapping, forms: Forms)
   return required === fields.required.length;
 }
 
+/** Whether the value is of the right outer type, and has the right tag if the shape has one. */
 function resembles(shape: Shape, value: unknown, forms: Forms): boolean {
   switch (shape.kind) {
     case "list":
@@ -59,14 +65,13 @@ function resembles(shape: Shape, value: unknown, forms: Forms): boolean {
     case "record":
     case "struct": {
       const tag = tagOf(shape);
-      return isMapping(value) &&
-        (!tag || fits(tag.shape, value[forms.space === "file" ? tag.fileKey : tag.key], forms));
+      return isMapping(value) && (!tag || fits(tag.shape, value[tag[forms.key]], forms));
     }
     case "union":
       return shape.options.some((option) => resembles(option, value, forms));
     case "choice":
       return typeof value === "string" && shape.values.some((choice) => typeof choice === "string");
     default:
-      return forms.fitsLeaf(shape, value);
+      return fitsLeaf(shape, value, forms);
   }
 }

@@ -3,8 +3,7 @@ import { MAX_BYTES } from "../base/cursor.ts";
 import { type Issue, refusal } from "../base/issues.ts";
 import { looksLikeJson, parseJson } from "./json.ts";
 import { checkSize } from "./size.ts";
-import { locateIssues } from "./yaml/locate.ts";
-import { type Parsed, parseYaml } from "./yaml/parse.ts";
+import { locateIssues, type Parsed, parseYaml } from "./yaml/parse.ts";
 
 /** Values to read a document from. Those from YAML may be `Bare`. */
 export interface Source extends Parsed {
@@ -17,15 +16,9 @@ export function parseText(input: string, maxBytes: number = MAX_BYTES): Source {
   if (typeof input !== "string") throw refusal("invalid_value", [], "Expected YAML or JSON as a string");
   checkSize(input, maxBytes);
   const text = input.startsWith("\uFEFF") ? input.slice(1) : input;
-  if (!looksLikeJson(text)) {
-    return {
-      ...parseYaml(text),
-      format: "yaml",
-      locate: (issues) => locateIssues(issues, text),
-    };
-  }
-  const { value, issues, text: json } = parseJson(text);
-  return { value, issues, format: "json", locate: (issues) => locateIssues(issues, json) };
+  const format = looksLikeJson(text) ? "json" : "yaml";
+  const parsed = format === "json" ? parseJson(text) : { ...parseYaml(text), text };
+  return { ...parsed, format, locate: (issues) => locateIssues(issues, parsed.text) };
 }
 
 /** Plain data as a source. It has no positions. */

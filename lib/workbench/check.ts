@@ -1,9 +1,8 @@
 /** Finds every problem of a graph, and lists what it needs, without any of its code. */
-import { GraphSerializationError, inTextOrder, type Issue, issueOf, spellingHint } from "../base/issues.ts";
+import { GraphSerializationError, inTextOrder, type Issue, issueOf } from "../base/issues.ts";
 import { addTo } from "../base/mapping.ts";
 import type { Need } from "../codec/document.ts";
 import { unmet } from "../codec/link.ts";
-import { sketchOf } from "../codec/linker.ts";
 import { resolveRegistered, splitReference } from "../codec/references.ts";
 import { BUILT_IN_MODULES, FILE_FORMATS } from "../dialects/all.ts";
 import { Graph } from "../graph/graph.ts";
@@ -23,10 +22,10 @@ export async function check(source: GraphSource, options: GraphIoOptions): Promi
     return { ok: false, dialect: null, errors: error.issues, warnings, needs: summarize([]) };
   }
   const errors = [...reading.issues, ...missingExports(reading.needs, options)];
-  const { document, catalog, dialect } = reading;
+  const { value, dialect } = reading;
   const fallsThrough = FILE_FORMATS.get(dialect)?.fallsThrough;
-  // A document with errors has holes, which would look like faults of wiring.
-  const wiring = reading.issues.length > 0 ? [] : wiringWarnings(new Wiring(sketchOf(document, catalog)), fallsThrough);
+  // A graph with errors lacks some parts, which would look like faults of wiring.
+  const wiring = reading.issues.length > 0 ? [] : wiringWarnings(new Wiring(value), fallsThrough);
   const placed = reading.place([...errors, ...misspeltNames(reading, options), ...wiring]);
   // The wiring's warnings include those that reading gives for hidden edges.
   const read = reading.warnings.filter(({ code }) => code !== "shadowed");
@@ -39,7 +38,7 @@ export async function check(source: GraphSource, options: GraphIoOptions): Promi
   };
 }
 
-/** Only references into the modules that the caller registered can be judged. */
+/** Only references into the modules that the caller registered can be checked. */
 function missingExports(needs: readonly Need[], options: GraphIoOptions): Issue[] {
   const { modules } = codecOptions(options);
   return needs.flatMap(({ kind, name, path }) => {
@@ -52,17 +51,14 @@ function missingExports(needs: readonly Need[], options: GraphIoOptions): Issue[
 function misspeltNames({ needs, catalog }: Inspected, options: GraphIoOptions): Issue[] {
   const given = { ...codecOptions(options), ...catalog };
   return needs.flatMap((need) => {
-    const issue = need.kind === "tool" || need.kind === "node_type" ? unmet(need, given) : undefined;
+    const [issue] = need.kind === "tool" || need.kind === "node_type" ? unmet(need, given) : [];
     if (!issue?.hint) return [];
     if (need.kind === "node_type") return issue;
-    return issueOf(issue.code, issue.path, [
-      `No tool is named ${need.name}`,
-      spellingHint(need.name, given.tools.keys()),
-    ]);
+    return issueOf(issue.code, issue.path, [`No tool is named ${need.name}`, { subject: need.name, hint: issue.hint }]);
   });
 }
 
-/** A live graph that cannot be saved, say for a closure, still has wiring to judge, unless that is what is wrong. */
+/** The wiring of a live graph can be checked even if it cannot be saved, say for a closure. */
 async function unsavedWiring(graph: Graph, options: GraphIoOptions): Promise<Issue[]> {
   try {
     return wiringWarnings(await wiringOf(graph, options));
@@ -74,12 +70,11 @@ async function unsavedWiring(graph: Graph, options: GraphIoOptions): Promise<Iss
 
 function summarize(needs: readonly Need[]): GraphNeeds {
   const namesOf = (
-    wanted: Need["kind"],
-  ): string[] => [...new Set(needs.filter(({ kind }) => kind === wanted).map(({ name }) => name))];
+    kind: Need["kind"],
+  ): string[] => [...new Set(needs.flatMap((it) => it.kind === kind ? it.name : []))];
   const modules = new Map<string, string[]>(namesOf("module").map((specifier) => [specifier, []]));
   for (const [specifier, name] of namesOf("reference").map((reference) => splitReference(reference)!)) {
-    if (Object.hasOwn(BUILT_IN_MODULES, specifier)) continue;
-    addTo(modules, specifier, name);
+    if (!Object.hasOwn(BUILT_IN_MODULES, specifier)) addTo(modules, specifier, name);
   }
   return {
     modules: [...modules].map(([specifier, exports]) => ({ specifier, exports })),

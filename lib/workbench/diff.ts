@@ -1,8 +1,9 @@
 /** Puts the differences between two graphs into words. */
 import { createHash } from "node:crypto";
 import { structuredPatch } from "diff";
+import { Cursor } from "../base/cursor.ts";
 import { urlOf } from "../base/files/paths.ts";
-import { isMapping } from "../base/mapping.ts";
+import { isEmpty, isMapping } from "../base/mapping.ts";
 import type { Catalog } from "../codec/catalog.ts";
 import { type Difference, differences } from "../codec/compare.ts";
 import type { GraphDocument } from "../codec/document.ts";
@@ -16,7 +17,7 @@ import type { Change } from "./types.ts";
 
 const MAX_INLINE = 48;
 const CONTEXT_LINES = 2;
-/** Finding the shortest edit takes time by the square of its length. Longer ones are shown as a replacement. */
+/** Finding the shortest edit takes quadratic time in its length. Longer ones are shown as a replacement. */
 const MAX_EDITED_LINES = 1000;
 
 export async function diff(before: GraphSource, after: GraphSource, options: GraphIoOptions): Promise<Change[]> {
@@ -26,7 +27,7 @@ export async function diff(before: GraphSource, after: GraphSource, options: Gra
   const read = (source: GraphSource): Promise<Inspected> => inspect(source, source instanceof Graph ? io : options);
   const [first, second] = [await read(before), await read(after)];
   const nodeTypes = new Map([...first.catalog.nodeTypes, ...second.catalog.nodeTypes]);
-  return changesBetween(unlabelled(first), unlabelled(second), { ...second.catalog, nodeTypes });
+  return changesBetween(comparableDocument(first), comparableDocument(second), { ...second.catalog, nodeTypes });
 }
 
 export function changesBetween(first: GraphDocument, second: GraphDocument, catalog: Catalog): Change[] {
@@ -37,31 +38,32 @@ export function changesBetween(first: GraphDocument, second: GraphDocument, cata
 }
 
 /**
- * Bundled source labels each function with its place, which changes when an edge is inserted before it. Its bundled
- * packages are pages of minified code, for which a digest stands in.
+ * Drops the id that bundled source gives each function, since inserting an edge changes it. Replaces bundled packages
+ * and their licences, which run to pages, with digests.
  */
-function unlabelled(reading: Inspected): GraphDocument {
+function comparableDocument(reading: Inspected): GraphDocument {
   if (reading.code?.serializer === "bundled-source") {
     for (const { stored } of reading.needs) {
       if (isMapping(stored?.$code)) delete stored.$code.id;
     }
-    const { shared } = reading.code;
-    if (isMapping(shared) && Array.isArray(shared.bundles)) shared.bundles = shared.bundles.map(digestOf);
+    const shared = isMapping(reading.code.shared) ? reading.code.shared : {};
+    for (const key of ["bundles", "packages", "licences"]) if (key in shared) shared[key] = withDigests(shared[key]);
   }
   return validDocument(reading);
 }
 
-function digestOf(bundle: unknown): unknown {
-  if (typeof bundle !== "string") return bundle;
-  return `${bundle.length} characters of packages, SHA-256 ${createHash("sha256").update(bundle).digest("hex")}`;
+function withDigests(value: unknown): unknown {
+  if (typeof value !== "string") return new Cursor().mapChildren(value, withDigests);
+  return `${value.length} characters of packages, SHA-256 ${createHash("sha256").update(value).digest("hex")}`;
 }
 
 function describe({ kind, where, before, after }: Difference, byDefault: unknown): string[] {
   if (kind === "reordered") {
-    if (typeof before === "number") {
-      return [`~ ${where}: now comes after an edge that it came before`];
-    }
-    return [`~ ${where}: order ${inline(before)} -> ${inline(after)}`];
+    const isEdge = typeof before === "number";
+    const change = isEdge
+      ? "now comes after an edge that it came before"
+      : `order ${inline(before)} -> ${inline(after)}`;
+    return [`~ ${where}: ${change}`];
   }
   if (kind !== "changed" && isEmpty(byDefault)) {
     const [sign, value] = kind === "added" ? ["+", after] : ["-", before];
@@ -77,11 +79,6 @@ function describe({ kind, where, before, after }: Difference, byDefault: unknown
   return [`~ ${where}`, ...lineDiff(linesOf(was, alike), linesOf(now, alike))];
 }
 
-function isEmpty(value: unknown): boolean {
-  return value === undefined || value === null || value === "" ||
-    (typeof value === "object" && Object.keys(value).length === 0);
-}
-
 function isShort(value: unknown): boolean {
   return !(typeof value === "string" && value.includes("\n")) && inline(value).length <= MAX_INLINE;
 }
@@ -90,10 +87,7 @@ function isShort(value: unknown): boolean {
 function inline(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(inline).join(", ")}]`;
   if (isMapping(value)) {
-    return `{${
-      Object.keys(value).map((key) => `${inline(key)}: ${inline(value[key])}`)
-        .join(", ")
-    }}`;
+    return `{${Object.keys(value).map((key) => `${inline(key)}: ${inline(value[key])}`).join(", ")}}`;
   }
   const isWord = typeof value === "string" &&
     /^(?!(true|false|null)$)(\.{1,2}\/|[\p{L}_$])[\p{L}\p{N}_./:@-]*$/u.test(value);
@@ -102,10 +96,8 @@ function inline(value: unknown): string {
 
 function linesOf(value: unknown, bareText = true): string[] {
   if (typeof value === "string" && bareText) return value.split("\n");
-  if (
-    Array.isArray(value) && value.every((item) => typeof item === "string" && !item.includes("\n"))
-  ) return value;
-  return printYaml(value).trimEnd().split("\n");
+  const isLines = Array.isArray(value) && value.every((item) => typeof item === "string" && !item.includes("\n"));
+  return isLines ? value : printYaml(value).trimEnd().split("\n");
 }
 
 function lineDiff(before: readonly string[], after: readonly string[]): string[] {
@@ -113,12 +105,9 @@ function lineDiff(before: readonly string[], after: readonly string[]): string[]
   const options = { context: CONTEXT_LINES, maxEditLength: MAX_EDITED_LINES };
   const hunks = structuredPatch("", "", was!, now!, undefined, undefined, options)?.hunks ??
     [{ oldStart: 1, newStart: 1, lines: [...before.map((line) => `-${line}`), ...after.map((line) => `+${line}`)] }];
-  return hunks.flatMap((
-    { newStart, lines },
-  ) => [
-    ...newStart > 1 ? [`@ line ${newStart}`] : [],
-    ...lines.map((line) => `${line[0]} ${line[0] === " " ? line.slice(1) : withVisibleEnd(line.slice(1))}`),
-  ]);
+  const shown = (line: string): string =>
+    `${line[0]} ${line[0] === " " ? line.slice(1) : withVisibleEnd(line.slice(1))}`;
+  return hunks.flatMap(({ newStart, lines }) => [...newStart > 1 ? [`@ line ${newStart}`] : [], ...lines.map(shown)]);
 }
 
 /** A line that differs only in what it ends with would look unchanged. */

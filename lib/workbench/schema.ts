@@ -2,9 +2,18 @@
 import { describeChoices, refusal } from "../base/issues.ts";
 import type { Mapping } from "../base/mapping.ts";
 import type { JsonSchema } from "../base/types.ts";
-import { byTypeName, type Catalog } from "../codec/catalog.ts";
+import type { Catalog } from "../codec/catalog.ts";
 import { REF_TYPE } from "../codec/document.ts";
-import { byTag, componentDefinition, LEAF_DEFINITIONS, object, ref, SchemaWriter, TEXT } from "../codec/json_schema.ts";
+import {
+  byTag,
+  componentDefinition,
+  describedEnum,
+  LEAF_DEFINITIONS,
+  object,
+  ref,
+  SchemaWriter,
+  TEXT,
+} from "../codec/json_schema.ts";
 import { FORMAT_VERSION } from "../codec/version.ts";
 import { DIALECTS, FILE_FORMATS, formatsWith } from "../dialects/all.ts";
 import { GRAPH_FIELDS } from "../graph/graph_settings.ts";
@@ -48,83 +57,51 @@ export async function schemaOf({ dialect = "native", ...types }: SchemaOptions):
   });
 }
 
-/** A format is not offered the types that have another format for their own. */
+/** Leaves out the types of dialects that have formats, unless this format is one of theirs. */
 function typesFor(format: string, catalog: Catalog): Catalog {
-  const foreign = DIALECTS.filter(({ formats }) => formats && !(format in formats)).flatMap(({ nodeTypes }) =>
-    nodeTypes
-  );
-  return {
-    ...catalog,
-    nodeTypes: byTypeName([...catalog.nodeTypes.values()].filter((type) => !foreign.includes(type))),
-  };
+  const foreign = DIALECTS.flatMap(({ formats, nodeTypes }) => formats && !(format in formats) ? nodeTypes : []);
+  return { ...catalog, nodeTypes: new Map([...catalog.nodeTypes].filter(([, type]) => !foreign.includes(type))) };
 }
 
 /** A graph's own nodes take their names from their keys, and may be blank. */
 function graphDefinition(writer: SchemaWriter, header: Mapping): Mapping {
   const graph = writer.settings(GRAPH_FIELDS, header);
-  const { description } = GRAPH_FIELDS.byKey.get("nodes")!;
-  const nodes = { description, type: ["object", "null"], additionalProperties: ref("node") };
   const properties = graph.properties as Mapping;
-  const state = {
-    description: GRAPH_FIELDS.byKey.get("state")!.description,
-    anyOf: [properties.state, ref("reference")],
-  };
+  const about = (key: string): Mapping => ({ description: GRAPH_FIELDS.byKey.get(key)!.description });
+  const nodes = { ...about("nodes"), type: ["object", "null"], additionalProperties: ref("node") };
+  const state = { ...about("state"), anyOf: [properties.state, ref("reference")] };
   return { ...graph, properties: { ...properties, state, nodes } };
 }
 
 function nativeDefinitions(writer: SchemaWriter, { nodeTypes, defaultType, migrations = [] }: Catalog): Mapping {
   const own = { type: {}, name: { ...TEXT, description: "The node's name. A nested node needs one" } };
-  const types = [
-    ...[...nodeTypes.values()].map(({ type, summary, fields }) => ({
-      type,
-      summary,
-      schema: writer.settings(fields, own),
-    })),
-    {
-      type: REF_TYPE,
-      summary: "A function node that a module exports",
-      schema: object({ ...own, ref: ref("function") }, ["ref"]),
-    },
-  ];
+  const refNode = { summary: "A function node that a module exports" };
   const renamed = migrations.flatMap(({ renamedTypes }) => Object.entries(renamedTypes));
-  const cases = [...types.map(({ type }) => [type, type]), ...renamed].map(([name, type]) =>
-    [name!, ref(`node.${type}`)] as const
-  );
+  const cases = [...[...nodeTypes.keys(), REF_TYPE].map((type) => [type, type] as const), ...renamed];
   const oldNames = renamed.map(([old, now]) => ({
     type: "string",
     pattern: `^${old}$`,
     deprecationMessage: `Version ${FORMAT_VERSION} spells it ${now}`,
   }));
-  const type = {
-    description: "The node's type",
-    default: defaultType,
-    anyOf: [
-      {
-        enum: types.map(({ type }) => type),
-        enumDescriptions: types.map(({ summary }) => summary),
-      },
-      ref("reference"),
-      ...oldNames,
-    ],
-  };
+  const anyOf = [describedEnum([...nodeTypes, [REF_TYPE, refNode]]), ref("reference"), ...oldNames];
+  const types = [...nodeTypes].map(([type, { fields }]) => [`node.${type}`, writer.settings(fields, own)]);
   return {
     graph: graphDefinition(writer, HEADER),
     node: {
       type: ["object", "null"],
-      properties: { type },
+      properties: { type: { description: "The node's type", default: defaultType, anyOf } },
       if: { type: "object" },
-      then: { allOf: byTag("type", cases, defaultType) },
+      then: { allOf: byTag("type", cases.map(([name, type]) => [name, ref(`node.${type}`)]), defaultType) },
     },
-    ...Object.fromEntries(types.map(({ type, schema }) => [`node.${type}`, schema])),
+    ...Object.fromEntries(types),
+    [`node.${REF_TYPE}`]: object({ ...own, ref: ref("function") }, ["ref"]),
   };
 }
 
 function componentDefinitions(writer: SchemaWriter, { components }: Catalog): Mapping {
   const types = [...components.values()];
   const definitions: Mapping = {};
-  for (const { type, fields } of types) {
-    definitions[`component.${type}`] = writer.settings(fields, { component: {} });
-  }
+  for (const { type, fields } of types) definitions[`component.${type}`] = writer.settings(fields, { component: {} });
   for (const role of writer.roles) {
     const names = types.filter((type) => role === undefined || type.role === role).map(({ type }) => type);
     // With none registered there is nothing to check against, so any component passes.
@@ -132,9 +109,7 @@ function componentDefinitions(writer: SchemaWriter, { components }: Catalog): Ma
       type: "object",
       required: ["component"],
       properties: { component: { description: "The component's type", ...names.length > 0 ? { enum: names } : TEXT } },
-      ...names.length > 0 && {
-        allOf: byTag("component", names.map((name) => [name, ref(`component.${name}`)])),
-      },
+      ...names.length > 0 && { allOf: byTag("component", names.map((name) => [name, ref(`component.${name}`)])) },
     };
   }
   return definitions;

@@ -33,8 +33,9 @@ Deno.test("graphSchema() accepts every graph file in testdata, and every templat
   using templates = templateFiles();
   const seen = new Set();
   for (const file of [...filesIn(root), ...templates.graphs]) {
-    const { ok, dialect } = await checkGraph(file);
-    if (!ok) continue;
+    const { ok, dialect, needs } = await checkGraph(file);
+    // The schema knows only the types that it is given.
+    if (!ok || needs.nodeTypes.length > 0) continue;
     seen.add(dialect);
     const accepts = { native: isNative, authoring: isAuthored }[dialect];
     if (accepts) assert.ok(accepts(Deno.readTextFileSync(file)), String(file));

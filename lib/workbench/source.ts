@@ -1,16 +1,17 @@
-/** Gives a live graph, a file and a text the same form: a read document. No code that a file names is run. */
+/** Gives a live graph, a file and a text the same form: a reading. No code that a file names is run. */
 import type { FilePath } from "../base/files/paths.ts";
 import { refusal } from "../base/issues.ts";
 import { cached } from "../base/mapping.ts";
 import type { Catalog } from "../codec/catalog.ts";
-import { withDeclarations } from "../codec/declarations.ts";
-import { sketchOf } from "../codec/linker.ts";
+import { readWithDeclarations } from "../codec/declarations.ts";
+import { readGraph } from "../codec/read_parts.ts";
+import { Reader } from "../codec/reader.ts";
 import { outlineOf, saveDocument } from "../codec/save.ts";
 import { header } from "../codec/version.ts";
 import { Graph } from "../graph/graph.ts";
 import { Wiring } from "../graph/wiring.ts";
 import { codecOptions, type GraphIoOptions } from "../io/options.ts";
-import { type GraphReading, readGraphFile, readSource, validDocument } from "../io/read.ts";
+import { type GraphReading, readGraphFile, readSource, validSketch } from "../io/read.ts";
 import { parseText, sourceOf } from "../syntax/text.ts";
 
 /** A live graph, the path of a graph file, or a graph's YAML or JSON as `{ text }`. */
@@ -27,8 +28,8 @@ export function isFile(source: GraphSource): source is FilePath {
   return typeof source === "string" || source instanceof URL;
 }
 
-/** A live graph is saved first, so what cannot be saved is refused. A file's paths are written for `movedTo`. */
-export async function inspect(source: GraphSource, options: GraphIoOptions, movedTo?: URL): Promise<Inspected> {
+/** A live graph is saved first, so what cannot be saved is refused. */
+export async function inspect(source: GraphSource, options: GraphIoOptions): Promise<Inspected> {
   const codec = codecOptions(options);
   if (source instanceof Graph) {
     const { document, catalog: typesMet } = await saveDocument((saver) => saver.graph(source, header()), codec);
@@ -42,28 +43,25 @@ export async function inspect(source: GraphSource, options: GraphIoOptions, move
   if (!isFile(source) && typeof source?.text !== "string") {
     throw refusal("invalid_value", [], "Expected a Graph, a path or { text }");
   }
-  const read = async (catalog: typeof codec): Promise<Inspected> =>
-    isFile(source)
-      ? { ...await readGraphFile(source, { ...catalog, movedTo }), catalog }
-      : { ...await readSource(parseText(source.text), catalog), catalog, text: source.text };
-  const reading = await read(codec);
   // Declarations come from registered modules alone, whatever the caller would allow a load to import.
-  const declared = await withDeclarations(reading, { ...codec, allowImports: false });
-  return declared ? await read(declared) : reading;
+  return await readWithDeclarations(
+    { ...codec, allowImports: false },
+    async (catalog) =>
+      isFile(source)
+        ? { ...await readGraphFile(source, catalog), catalog }
+        : { ...await readSource(parseText(source.text), catalog), catalog, text: source.text },
+  );
 }
 
 /** The wiring, for a caller that does not look inside functions. A live graph need not be savable. */
 export async function wiringOf(source: GraphSource, options: GraphIoOptions): Promise<Wiring> {
-  if (source instanceof Graph) {
-    // By way of its outline, which holds the graph to the limits on size and nesting.
-    const ids = new Map<object, number>();
-    const describe = (live: object): unknown => ({
-      name: typeof live === "function" ? live.name : "",
-      id: cached(ids, live, () => ids.size),
-    });
-    const { document, catalog } = outlineOf(source, describe);
-    return new Wiring(sketchOf(document, catalog));
-  }
-  const reading = await inspect(source, options);
-  return new Wiring(sketchOf(validDocument(reading), reading.catalog));
+  if (!(source instanceof Graph)) return new Wiring(validSketch(await inspect(source, options)));
+  // Reading the graph's outline back holds it to the limits on size and nesting.
+  const ids = new Map<object, number>();
+  const describe = (live: object): unknown => ({
+    name: typeof live === "function" ? live.name : "",
+    id: cached(ids, live, () => ids.size),
+  });
+  const { document, catalog } = outlineOf(source, describe);
+  return new Wiring(readGraph(new Reader(catalog), document));
 }

@@ -2,7 +2,7 @@
 import { Cursor } from "../base/cursor.ts";
 import { hintFor, type Issue, issueOf, type Reason } from "../base/issues.ts";
 import type { Mapping } from "../base/mapping.ts";
-import { reachableFrom } from "../base/reach.ts";
+import { postOrder } from "../base/reach.ts";
 import { END } from "../base/types.ts";
 import { foldWords } from "../base/verdict.ts";
 import { isUnknownType } from "../codec/stand_ins.ts";
@@ -14,7 +14,8 @@ import { ERROR_NODE, type WiredNode, type Wiring } from "../graph/wiring.ts";
 import { reviewGate, routeProblem } from "../nodes/approval/gate.ts";
 import { unroutedVerdicts, verdictsOf } from "./verdicts.ts";
 
-interface Habits {
+/** How the graph as a whole is routed. */
+interface RoutingStyle {
   /** Whether an edge with no condition and no label comes from the order of the nodes, and not from a choice. */
   readonly fallsThrough: boolean;
   /** Whether any edge of the graph asks for a verdict. */
@@ -28,7 +29,7 @@ export function wiringWarnings(wiring: Wiring, fallsThrough = false): Issue[] {
 }
 
 function reviewGraph(wiring: Wiring, fallsThrough: boolean, warn: Warn): void {
-  checkReach(wiring, warn);
+  checkReachable(wiring, warn);
   const routesVerdicts = wiring.graph.edges.some(verdictAt);
   const reviewNode = (node: WiredNode): void => {
     node.type.review?.(node as WiredNode<never>, warn);
@@ -37,7 +38,8 @@ function reviewGraph(wiring: Wiring, fallsThrough: boolean, warn: Warn): void {
     for (const inner of node.graphs) reviewGraph(inner, false, warn);
   };
   for (const node of wiring.nodes.values()) {
-    checkShadows(node, warn);
+    if (node.edges.length > 1) checkHiddenEdges(node, warn);
+    checkDefaultNext(node, warn);
     const problem = routeProblem(node);
     if (problem) warn("unrouted", node.path, [`The graph cannot run. ${problem[0]}`, problem[1]]);
     else if (node.type.gate) reviewGate(node, node.type.gate, warn);
@@ -47,7 +49,7 @@ function reviewGraph(wiring: Wiring, fallsThrough: boolean, warn: Warn): void {
   }
 }
 
-function checkReach(wiring: Wiring, warn: Warn): void {
+function checkReachable(wiring: Wiring, warn: Warn): void {
   const { nodes, graph: { entries }, path } = wiring;
   if (wiring.isPool) return;
   if (entries.length === 0) {
@@ -56,28 +58,33 @@ function checkReach(wiring: Wiring, warn: Warn): void {
     else warn("unreachable", [...path, "nodes"], ["The graph has no entry, so it cannot run", `Add entry: ${first}`]);
     return;
   }
-  const next = (node: WiredNode | undefined): string[] => node ? [...node.successors, ...possibleTargets(node)] : [];
-  const reached = new Set(reachableFrom([...entries, ERROR_NODE], (name) => next(nodes.get(name))));
-  for (const { name, path } of nodes.values()) {
+  const links = new Map<string, string[]>();
+  for (const node of nodes.values()) links.set(node.name, addPossibleTargets(node, node.successors));
+  const reached = new Set<string>();
+  postOrder([...entries, ERROR_NODE], links, reached);
+  for (const [name, node] of nodes) {
     if (!reached.has(name)) {
-      warn("unreachable", path, [`No route leads from the entry to ${name}`, "Add one, or remove the node"]);
+      warn("unreachable", node.path, [`No route leads from the entry to ${name}`, "Add one, or remove the node"]);
     }
   }
 }
 
 /** Any text in the settings of a type that was not registered may name a node. */
-function possibleTargets({ type, node, nested }: WiredNode): string[] {
-  const textsIn = (value: unknown): string[] =>
-    typeof value === "string" ? [value] : Object.values(value ?? {}).flatMap(textsIn);
-  return [...isUnknownType(type) ? textsIn(node.given) : [], ...nested.flatMap(possibleTargets)];
+function addPossibleTargets({ type, node, nested }: WiredNode, targets: string[]): string[] {
+  const add = (value: unknown): unknown =>
+    typeof value === "string" ? targets.push(value) : Object.values(value ?? {}).forEach(add);
+  if (isUnknownType(type)) add(node.given);
+  for (const inner of nested) addPossibleTargets(inner, targets);
+  return targets;
 }
 
-function checkShadows(node: WiredNode, warn: Warn): void {
+/** Warns of edges that are never taken because of an earlier one. */
+function checkHiddenEdges(node: WiredNode, warn: Warn): void {
   const hidden = new HiddenEdges();
   const byCondition = new Map<unknown, Edge>();
   let leastConfident: Edge | undefined;
   const confidenceOf = ({ condition }: Edge): number => Number((condition as Mapping | null)?.minConfidence);
-  node.edges.forEach((edge, place) => {
+  node.edges.forEach((edge, index) => {
     if (edge.parallel) return;
     const { condition } = edge;
     const key = typeof condition === "function" ? condition : JSON.stringify(encodeValue(condition, new Cursor()));
@@ -88,14 +95,17 @@ function checkShadows(node: WiredNode, warn: Warn): void {
       `The edge ${edgeName(edge)} is never taken, because ${edgeName(earlier)} comes first and holds whenever it does`,
       same ? "Change a condition, or list both targets in one edge to run both" : "Put this one before it",
     ];
-    if (reason) return warn("shadowed", node.pathOfEdge(place), reason);
+    if (reason) return warn("shadowed", node.pathOfEdge(index), reason);
     if (condition) byCondition.set(key, edge);
     if (conditionKind(edge) === "confidence") leastConfident = edge;
   });
-  const always = node.edges.find(({ condition, parallel }) => !condition && !parallel);
-  const next = node.node.given.defaultNext;
-  // A gate's no goes to default_next before any edge.
-  if (!always || !next || next === always.to || node.type.gate || node.routing.otherwise === "default_next") return;
+}
+
+function checkDefaultNext(node: WiredNode, warn: Warn): void {
+  const next = node.node.given.defaultNext as string | undefined;
+  const always = next && node.edges.find(({ condition, parallel }) => !condition && !parallel);
+  // A gate that says no goes to default_next before it tries any edge.
+  if (!always || next === always.to || node.type.gate || node.routing.otherwise === "default_next") return;
   const problem = `This is never used, because the edge ${edgeName(always)} always holds`;
   warn("shadowed", [...node.path, "default_next"], [problem, "Remove one of them"]);
 }
@@ -106,26 +116,24 @@ function checkBudget({ name, settings: { maxIterations: own }, loop, wiring }: W
   warn("shadowed", [...wiring.path, "loops", name], [problem, "Raise that too"]);
 }
 
-function checkVerdicts(node: WiredNode, habits: Habits, warn: Warn): void {
+function checkVerdicts(node: WiredNode, style: RoutingStyle, warn: Warn): void {
   const { name, edges } = node;
   const verdicts = verdictsOf(node);
   if (!verdicts) return;
   const known = new Set(verdicts.map(foldWords));
-  edges.map(verdictAt).forEach((verdict, place) => {
+  edges.map(verdictAt).forEach((verdict, index) => {
     if (verdict === undefined || known.has(foldWords(verdict))) return;
-    warn("shadowed", node.pathOfEdge(place), [
-      `${name} never gives the verdict ${verdict}`,
-      hintFor(verdict, verdicts),
-    ]);
+    const problem = `${name} never gives the verdict ${verdict}`;
+    warn("shadowed", node.pathOfEdge(index), [problem, hintFor(verdict, verdicts)]);
   });
   const unrouted = unroutedVerdicts(node) ?? [];
   const last = edges.find(({ condition }) => !condition);
   const fallback = last?.to ?? node.settings.defaultNext;
-  const isChosen = fallback !== null && !(habits.fallsThrough && !last?.label);
+  const isChosen = fallback !== null && !(style.fallsThrough && !last?.label);
   const ends = fallback === null || fallback === END;
   const first = edges.findIndex((edge) => verdictAt(edge) !== undefined);
   // With no route of its own, a verdict may be the graph's product, or be routed after a later node.
-  const isIgnored = node.type.mustRouteVerdict && !ends && !habits.routesVerdicts;
+  const isIgnored = node.type.mustRouteVerdict && !ends && !style.routesVerdicts;
   if (unrouted.length === 0 || isChosen || (first < 0 && !isIgnored)) return;
   const fate = ends ? "the branch ends there" : `the run falls through to ${someTargets(fallback)}`;
   const problem = `Nothing routes the verdict ${unrouted.join(" or ")} of ${name}, so ${fate}`;

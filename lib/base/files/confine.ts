@@ -1,11 +1,12 @@
+/** Keeps paths inside a folder, whatever links they go through. */
 import { lstatSync, realpathSync, statSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
 
 /** Whether `path` is `folder` or lies below it, going by the names alone. */
 export function isInside(folder: string, path: string): boolean {
-  const way = relative(folder, path);
-  return way.split(sep)[0] !== ".." && !isAbsolute(way);
+  const below = relative(folder, path);
+  return below.split(sep)[0] !== ".." && !isAbsolute(below);
 }
 
 /**
@@ -28,8 +29,8 @@ export function realPathInside(realFolder: string, path: string): string | undef
 }
 
 /** Something that {@linkcode walkInside} found. */
-export interface Found {
-  /** The way to it from the start of the walk, with `/` between the parts. */
+export interface WalkEntry {
+  /** Its path from the start of the walk, with `/` between the parts. */
   readonly name: string;
   /** Undefined for a link that is broken or leads out. */
   readonly real: string | undefined;
@@ -44,10 +45,10 @@ export async function* walkInside(
   realFolder: string,
   start: string,
   enter: (name: string) => boolean,
-): AsyncGenerator<Found> {
+): AsyncGenerator<WalkEntry> {
   const entered = new Set<string>();
-  const links: Found[] = [];
-  async function* visit(found: Found): AsyncGenerator<Found> {
+  const links: WalkEntry[] = [];
+  async function* visit(found: WalkEntry): AsyncGenerator<WalkEntry> {
     const queue = [found];
     for (const { name, real, isFolder } of queue) {
       if (name !== "") yield { name, real, isFolder };

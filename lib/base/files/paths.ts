@@ -23,7 +23,7 @@ export function fileError(file: string, code: IssueCode, reason: Reason, cause?:
   return new GraphSerializationError([{ ...issueOf(code, [], reason), file }], cause ? { cause } : undefined);
 }
 
-/** A path that starts at one file's folder, written to start at another's. */
+/** Rewrites a path that is relative to the folder of `from`, to be relative to the folder of `to`. */
 export function movedPath(path: string, from: URL | undefined, to: URL | undefined): string {
   if (from?.protocol !== "file:" || to?.protocol !== "file:" || isAbsolute(path)) return path;
   const [source, target] = [from, to].map((file) => fileURLToPath(new URL(".", file))) as [string, string];

@@ -3,8 +3,8 @@ import { dirname, sep } from "node:path";
 
 /** Replaces a file in one step: a reader, or a crash, finds the old text or the new. `mode` is the old file's. */
 export async function replaceFile(path: string, text: string, mode: number | undefined): Promise<void> {
-  const draft = `${dirname(path)}${sep}.graphkeep-${crypto.randomUUID()}.tmp`;
-  const handle = await open(draft, "wx", mode);
+  const temporary = `${dirname(path)}${sep}.graphkeep-${crypto.randomUUID()}.tmp`;
+  const handle = await open(temporary, "wx", mode);
   try {
     try {
       await handle.writeFile(text);
@@ -13,10 +13,10 @@ export async function replaceFile(path: string, text: string, mode: number | und
     } finally {
       await handle.close();
     }
-    await rename(draft, path);
+    await rename(temporary, path);
   } catch (error) {
     // The first failure is the one to report.
-    await rm(draft, { force: true }).catch(() => {});
+    await rm(temporary, { force: true }).catch(() => {});
     throw error;
   }
 }

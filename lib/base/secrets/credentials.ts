@@ -1,4 +1,4 @@
-/** Finds a credential that an MCP server's settings hold in clear. A `secret()` is no text, so it passes. */
+/** Finds a credential that an MCP server's settings hold in clear. A `secret()` is not a string, so it passes. */
 import type { ReasonParts } from "../issues.ts";
 import { isMapping, type Mapping } from "../mapping.ts";
 

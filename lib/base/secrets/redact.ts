@@ -2,12 +2,12 @@
 import { deepClone } from "../frozen.ts";
 import { TextSet } from "./text_set.ts";
 
-// A stand-in such as "test" or "x" would match all through ordinary text.
+// A dummy value such as "test" or "x" would match all through ordinary text.
 const ORDINARY = /^(?:[A-Za-z]{0,7}|.{0,3})$/;
 const MARK = "[secret ";
 const AS_JSON = ", as JSON";
 
-/** A secret's text with its label, as it is and as it stands in the JSON that a model is shown. */
+/** Each way in which a secret can appear, with its label: as it is, and escaped as in JSON. */
 function formsOf(name: string, value: string): Map<string, string> {
   return new Map([[JSON.stringify(value).slice(1, -1), name + AS_JSON], [value, name]]);
 }
@@ -18,7 +18,7 @@ export class Redactor {
   readonly #names = new Map<string, string>();
   readonly #texts: TextSet;
 
-  /** Gives nothing when there is no secret to hide. */
+  /** Returns `undefined` when there is no secret to hide. */
   static of(secrets: ReadonlyMap<string, string>): Redactor | undefined {
     const hidden = [...secrets].filter(([name, value]) => !ORDINARY.test(value) && value !== name);
     return hidden.length > 0 ? new Redactor(hidden) : undefined;
@@ -29,7 +29,7 @@ export class Redactor {
     this.#texts = new TextSet([...this.#names.keys(), MARK]);
   }
 
-  /** Text that already looks like a mark gains a `\`, or a model could write one and be given the secret on resuming. */
+  /** Text that already looks like a mark is escaped. Otherwise a model could forge one and get the secret on resume. */
   readonly text = (text: string): string =>
     this.#texts.replace(text, (found) => {
       const name = this.#names.get(found);

@@ -1,7 +1,6 @@
 /** Keeps the values of known secrets out of files and messages. */
 import type { Cursor } from "../cursor.ts";
 import { type Issue, mapTexts } from "../issues.ts";
-import { isMapping } from "../mapping.ts";
 import type { PlaceholderOptions } from "./placeholder.ts";
 import { TextSet } from "./text_set.ts";
 
@@ -29,26 +28,18 @@ export function secretIn(text: string, secrets: Secrets): string | undefined {
   return nameIn(text, recognisable(secrets));
 }
 
+/** Reports each key and text of a document that holds a secret. */
 export function refuseSecrets(document: unknown, secrets: Secrets, cursor: Cursor): void {
   const known = recognisable(secrets);
   const check = (text: string): void => {
     const name = nameIn(text, known);
-    if (name !== undefined) {
-      cursor.fail("unsavable", [`This holds the secret ${name} in clear`, `Use secret("${name}")`, {
-        sensitive: true,
-      }]);
-    }
+    if (name === undefined) return;
+    cursor.fail("unsavable", [`This holds the secret ${name} in clear`, `Use secret("${name}")`, { sensitive: true }]);
   };
-  const search = (value: unknown): void => {
+  const search = (value: unknown, key?: string | number): void => {
+    if (typeof key === "string") check(key);
     if (typeof value === "string") check(value);
-    else if (Array.isArray(value) || isMapping(value)) {
-      for (const [key, item] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
-        cursor.path.push(key);
-        if (typeof key === "string") check(key);
-        search(item);
-        cursor.path.pop();
-      }
-    }
+    else cursor.mapChildren(value, search);
   };
   if (known) search(document);
 }

@@ -14,21 +14,20 @@ const MAX_IN_CYCLE = 20;
 type Steps = ReadonlyMap<string, WiredNode>;
 type AllLinks = ReadonlyMap<string, StepLinks>;
 
-/** References are looked at only while the cursor holds no issue. */
+/** Reports the broken rules. References are checked only if the cursor holds no issue. */
 export function reviewChain(wiring: Wiring, cursor: Cursor): void {
   const { nodes, graph } = wiring;
   const isStep = (name: string): boolean => extendsType(nodes.get(name)!.type, CHAIN_STEP);
   // With other nodes among its steps, a graph may be wired in any way.
-  const isPure = cursor.issues.length === 0 && [...nodes.keys()].every(isStep);
+  const isOnlySteps = cursor.issues.length === 0 && [...nodes.keys()].every(isStep);
   const links = linksOf(graph);
   const numberOf = (name: string): number => links.get(name)?.number!;
-  for (const [name, reason] of isPure ? flawsIn(wiring, links) : []) cursor.warn(reason, ...nodes.get(name)!.path);
+  for (const [name, reason] of isOnlySteps ? flawsIn(wiring, links) : []) cursor.warn(reason, ...nodes.get(name)!.path);
   const waves = wavesOf(links);
   if (Array.isArray(waves) && waves.every(isStep)) {
     const shown = waves.length > MAX_IN_CYCLE ? [...waves.slice(0, MAX_IN_CYCLE), "...", waves[0]!] : waves;
-    const problem = `These steps wait for each other in a cycle: ${
-      shown.map((name) => numberOf(name) ?? name).join(" -> ")
-    }`;
+    const cycle = shown.map((name) => numberOf(name) ?? name).join(" -> ");
+    const problem = `These steps wait for each other in a cycle: ${cycle}`;
     cursor.fail("invalid_value", [problem, "To repeat steps, use loop_back_to"], ...nodes.get(waves[0]!)!.path);
   }
   checkGroups(wiring, cursor);
@@ -39,8 +38,8 @@ export function reviewChain(wiring: Wiring, cursor: Cursor): void {
     }
     for (const inner of node.graphs) if (inner.graph.settings.chain) reviewChain(inner, cursor);
   }
-  if (!isPure || cursor.issues.length > 0 || Array.isArray(waves)) return;
-  for (const [outer, inner] of rivalLoops(nodes, links, waves)) {
+  if (!isOnlySteps || cursor.issues.length > 0 || Array.isArray(waves)) return;
+  for (const [outer, inner] of overlappingLoops(nodes, links, waves)) {
     const problem = `Step ${numberOf(inner)} loops inside this loop, and both could be going round at once`;
     cursor.fail("invalid_value", [problem, `Depend on ${numberOf(inner)}`], ...nodes.get(outer)!.path, "loop_back_to");
   }
@@ -65,8 +64,11 @@ function checkGroups({ graph, path }: Wiring, cursor: Cursor): void {
   }
 }
 
-/** The ends of loops that do not wait for a loop inside them. Loops on a conditional's branches take turns. */
-function* rivalLoops(
+/**
+ * Finds loops that do not wait for a loop inside them, and yields the last step of each. Two loops on a conditional's
+ * branches never run at once, so they are let through.
+ */
+function* overlappingLoops(
   nodes: Steps,
   links: AllLinks,
   waves: ReadonlyMap<string, number>,
@@ -98,7 +100,7 @@ function* rivalLoops(
 }
 
 /** Why a reference resolves in no chain at all. */
-function flawIn(text: string): Reason | undefined {
+function syntaxProblem(text: string): Reason | undefined {
   const reference = parseReference(text);
   if (reference.kind === "unknown") {
     const prefix = /^\$\w*/.exec(text)![0];
@@ -117,7 +119,7 @@ function flawIn(text: string): Reason | undefined {
   return [`${text} gives null`, fix, isField ? {} : hintFor(field, STEP_FIELDS)];
 }
 
-/** Gives a function that says why a reference, read in some wave, cannot resolve. */
+/** Returns a function that says why a reference, read in some wave, cannot resolve. */
 function referenceChecker(
   nodes: Steps,
   waves: ReadonlyMap<string, number>,
@@ -142,7 +144,7 @@ function referenceChecker(
     source !== undefined && (hasLoop || source < wave);
 
   return (text, wave) => {
-    const flaw = flawIn(text);
+    const flaw = syntaxProblem(text);
     if (flaw) return flaw;
     const reference = parseReference(text);
     if (reference.kind === "step" && !isReady(waveOfStep.get(reference.number), wave)) {
@@ -153,10 +155,8 @@ function referenceChecker(
     if (reference.kind === "history" && reference.index !== undefined && !hasLoop) {
       const needed = reference.index < 0 ? -reference.index : reference.index + 1;
       if (needed <= stepsBefore[wave]!) return undefined;
-      return [
-        `${text} cannot resolve, as the history's length is at most ${stepsBefore[wave]} by then`,
-        "Add a dependency",
-      ];
+      const problem = `${text} cannot resolve, as the history's length is at most ${stepsBefore[wave]} by then`;
+      return [problem, "Add a dependency"];
     }
     // A nested chain is handed its memory.
     if (reference.kind !== "memory" || isNested || reference.namespace === INPUT_NAMESPACE) return undefined;

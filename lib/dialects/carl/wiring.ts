@@ -2,6 +2,7 @@
 import type { Cursor } from "../../base/cursor.ts";
 import type { Reason } from "../../base/issues.ts";
 import { sameData } from "../../base/mapping.ts";
+import { postOrder } from "../../base/reach.ts";
 import { type Edge, listOf } from "../../graph/edge.ts";
 import type { Graph } from "../../graph/graph.ts";
 import { EDGE_SHAPE } from "../../graph/graph_settings.ts";
@@ -9,7 +10,7 @@ import type { Wiring } from "../../graph/wiring.ts";
 import type { ShapeOf } from "../../settings/shape.ts";
 import { numbersOf, stepName } from "./nodes/reference.ts";
 
-/** A step's place in a chain. */
+/** A step, as far as wiring needs to know it. */
 export interface Numbered {
   readonly number: number;
   readonly dependencies: readonly number[];
@@ -32,31 +33,33 @@ export interface ChainParts {
 
 /** Reports duplicate numbers and missing dependencies under `steps`, and leaves them out. */
 export function wire(steps: readonly Numbered[], cursor: Cursor): ChainParts {
-  const spots = new Map<number, { step: Numbered; after: number[]; to: string[] }>();
+  const byNumber = new Map<number, { step: Numbered; after: number[]; to: string[] }>();
   for (const step of steps) {
     const { number, index } = step;
-    if (!spots.has(number)) spots.set(number, { step, after: [], to: [] });
+    if (!byNumber.has(number)) byNumber.set(number, { step, after: [], to: [] });
     else cursor.fail("duplicate", [`Another step has number ${number}`, "Renumber one"], "steps", index, "number");
   }
-  for (const { step, after } of spots.values()) {
+  for (const { step, after } of byNumber.values()) {
     step.dependencies.forEach((number, at) => {
-      if (spots.has(number)) after.push(number);
+      if (byNumber.has(number)) after.push(number);
       else cursor.fail("missing_target", noStep(number), "steps", step.index, "dependencies", at);
     });
-    for (const target of step.branches) spots.get(target)?.after.push(step.number);
+    for (const target of step.branches) byNumber.get(target)?.after.push(step.number);
   }
-  const wiring: ChainParts = { entry: [], edges: [], joins: [], listed: new Map() };
-  const indexOf = (number: number): number => spots.get(number)!.step.index;
-  for (const { step, after } of spots.values()) {
+  const parts: ChainParts = { entry: [], edges: [], joins: [], listed: new Map() };
+  const indexOf = (number: number): number => byNumber.get(number)!.step.index;
+  for (const { step, after } of byNumber.values()) {
     const name = stepName(step.number);
     const sources = after.length > 1 ? [...new Set(after)].sort((a, b) => indexOf(a) - indexOf(b)) : after;
-    for (const source of sources) spots.get(source)!.to.push(name);
-    if (sources.length === 0) wiring.entry.push(name);
-    if (sources.length > 1) wiring.joins.push(name);
-    if (!sameData(sources, step.dependencies)) wiring.listed.set(step.number, step.dependencies);
+    for (const source of sources) byNumber.get(source)!.to.push(name);
+    if (sources.length === 0) parts.entry.push(name);
+    if (sources.length > 1) parts.joins.push(name);
+    if (!sameData(sources, step.dependencies)) parts.listed.set(step.number, step.dependencies);
   }
-  for (const { step, to } of spots.values()) if (to.length > 0) wiring.edges.push({ from: stepName(step.number), to });
-  return wiring;
+  for (const { step, to } of byNumber.values()) {
+    if (to.length > 0) parts.edges.push({ from: stepName(step.number), to });
+  }
+  return parts;
 }
 
 export function noStep(number: number): Reason {
@@ -75,7 +78,7 @@ export interface StepLinks {
   readonly choosers: string[];
 }
 
-/** Each step's links. The runner, the review and the writer of chain JSON all go by these. */
+/** Each step's links. The runner, the review and the writer of chain JSON all use these. */
 export function linksOf({ nodes, edges }: Graph): Map<string, StepLinks> {
   const links = new Map<string, StepLinks>();
   for (const [name, number] of numbersOf(nodes.keys())) {
@@ -83,7 +86,7 @@ export function linksOf({ nodes, edges }: Graph): Map<string, StepLinks> {
   }
   for (const edge of edges) {
     const source = links.get(edge.from);
-    const isPlain = settingOf(edge) === undefined;
+    const isPlain = changedSetting(edge) === undefined;
     for (const name of source ? listOf(edge.to) : []) {
       const target = links.get(name);
       if (!target) continue;
@@ -104,7 +107,7 @@ export function linksOf({ nodes, edges }: Graph): Map<string, StepLinks> {
 const EDGE_SETTINGS = (EDGE_SHAPE as ShapeOf<"struct">).fields.list.filter(({ required }) => !required);
 
 /** The first setting of an edge that is not its default. */
-function settingOf(edge: Edge): string | undefined {
+function changedSetting(edge: Edge): string | undefined {
   return EDGE_SETTINGS.find(({ key, declaredDefault }) => edge[key as keyof Edge] !== declaredDefault)?.fileKey;
 }
 
@@ -113,7 +116,7 @@ export function* flawsIn({ graph, nodes }: Wiring, links: ReadonlyMap<string, St
   const entries = new Set(graph.entries);
   for (const { name, edges, join } of nodes.values()) {
     let hasPlainEdge = false;
-    for (const setting of edges.map(settingOf)) {
+    for (const setting of edges.map(changedSetting)) {
       if (setting) yield [name, `Its edge has a ${setting}, and a chain's dependency cannot`];
       else if (hasPlainEdge) yield [name, ["It has two edges, and only the first is taken", "List all targets in one"]];
       hasPlainEdge ||= !setting;
@@ -127,28 +130,23 @@ export function* flawsIn({ graph, nodes }: Wiring, links: ReadonlyMap<string, St
   }
 }
 
-/** The wave in which each step first runs, or else a cycle, from a step round to itself. */
+/**
+ * The wave in which each step first runs, which is the length of its longest line of dependencies. If the steps form a
+ * cycle, returns that instead, from a step round to itself.
+ */
 export function wavesOf(links: ReadonlyMap<string, StepLinks>): Map<string, number> | string[] {
+  const dependencies = new Map([...links].map(([name, { plainDependencies }]) => [name, plainDependencies]));
   const waves = new Map<string, number>();
-  const OPEN = -1;
-  for (const start of links.keys()) {
-    if (waves.has(start)) continue;
-    waves.set(start, OPEN);
-    const stack = [{ name: start, next: 0, wave: 0 }];
-    for (let top = stack.at(0); top; top = stack.at(-1)) {
-      const name = links.get(top.name)!.plainDependencies[top.next];
-      const wave = name === undefined ? undefined : waves.get(name);
-      if (name === undefined) waves.set(top.name, stack.pop()!.wave);
-      else if (wave === OPEN) {
-        return [name, ...stack.slice(stack.findIndex((it) => it.name === name)).map((it) => it.name).reverse()];
-      } else if (wave === undefined) {
-        waves.set(name, OPEN);
-        stack.push({ name, next: 0, wave: 0 });
-      } else {
-        top.wave = Math.max(top.wave, wave + 1);
-        top.next++;
-      }
+  for (const name of postOrder([...links.keys()], dependencies)) {
+    const wave = dependencies.get(name)!.reduce((wave, earlier) => Math.max(wave, (waves.get(earlier) ?? NaN) + 1), 0);
+    if (Number.isNaN(wave)) {
+      // A dependency comes later in post-order only in a cycle, so following such dependencies goes round one.
+      const trail = new Set<string>();
+      let next = name;
+      while (!trail.has(next = dependencies.get(next)!.find((earlier) => !waves.has(earlier))!)) trail.add(next);
+      return [next, ...[...trail].slice([...trail].indexOf(next)).reverse()];
     }
+    waves.set(name, wave);
   }
   return waves;
 }

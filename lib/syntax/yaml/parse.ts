@@ -1,37 +1,27 @@
 /**
- * Builds values from the YAML library's events. Its own constructor would round large integers, move
- * numbered keys, stop at the first duplicate and let aliases grow without bound.
+ * Builds values from YAML, and finds where a path is in the text. The library's own constructor would round large
+ * integers, move numbered keys, stop at the first duplicate and let aliases grow without bound.
  *
  * @module
  */
 import { MAX_DEPTH, TOO_DEEP } from "../../base/cursor.ts";
-import {
-  explain,
-  GraphSerializationError,
-  type Issue,
-  type IssueCode,
-  issueOf,
-  messageOf,
-  type Reason,
-} from "../../base/issues.ts";
-import { inOrder, isMapping, type Mapping, mayReorder, setKey } from "../../base/mapping.ts";
+import { GraphSerializationError, type Issue, type IssueCode, issueOf, type Reason } from "../../base/issues.ts";
+import { cached, inOrder, isMapping, type Mapping, mayReorder, setKey } from "../../base/mapping.ts";
 import { textOf } from "../../codec/bare.ts";
-import { type Position, positionFinder } from "../position.ts";
+import { positionFinder } from "../position.ts";
 import {
-  type AliasEvent,
-  type Event,
+  anchorOf,
+  compose,
   EVENT_ID,
-  type MappingEvent,
-  parseEvents,
+  isPlainScalar,
   SCALAR_STYLE,
-  type ScalarEvent,
-  type SequenceEvent,
-  YAMLException,
+  scalarText,
+  startOf,
+  type YamlAlias,
+  type YamlNode,
+  type YamlScalar,
 } from "./library.ts";
 import { resolvePlain } from "./scalar.ts";
-import { scalarText } from "./text.ts";
-
-export type NodeEvent = ScalarEvent | MappingEvent | SequenceEvent | AliasEvent;
 
 /** A parsed text, and the problems that did not stop the parse. */
 export interface Parsed {
@@ -45,234 +35,175 @@ const ALIAS_ALLOWANCE = 16 * 1024 * 1024;
 const SIZE_OF_A_VALUE = 16;
 const TYPED_TAGS = new Set(["!!int", "!!float", "!!bool", "!!null", "!!map", "!!seq"]);
 
-/** A closing bracket at the start of a line, after a line that holds more than a comment. */
-const OUTDENTED_BRACKET = /^( *[^\s#].*)(\r?\n)(?= *[\]}])/gm;
-const TRAILING_COMMENT = /^((?:"[^"]*"|'[^']*'|[^"'#]|(?<=\S)#)*)((?<=\s)#.*)$/;
-const MAX_COMMENTED_LINE = 1000;
-
-export function eventsOf(text: string): Event[] {
-  try {
-    return strictEventsOf(text);
-  } catch (error) {
-    // YAML 1.2 wants a closing bracket indented past its key. People, and YAML 1.1 readers, do not. Joining such
-    // lines moves no offset, so the values can still be taken from the text as it is.
-    if (!messageOf(error).includes("deficient indentation")) throw error;
-    const joined = text.replace(OUTDENTED_BRACKET, (both, line: string) => {
-      const kept = line.length > MAX_COMMENTED_LINE ? line : line.replace(TRAILING_COMMENT, "$1");
-      return kept.padEnd(both.length);
-    });
-    return strictEventsOf(joined, text).map((event) =>
-      event.type === EVENT_ID.SCALAR ? { ...event, fast: false } : event
-    );
-  }
-}
-
-function strictEventsOf(text: string, typed = text): Event[] {
-  try {
-    // The library counts scalars and keys as levels, so the exact limit is checked later.
-    return parseEvents(text, { maxDepth: MAX_DEPTH + 5 });
-  } catch (error) {
-    if (!(error instanceof YAMLException)) throw error;
-    const position = positionFinder(typed)(error.mark?.position ?? 0);
-    const deep = error.reason.includes("maxDepth");
-    const reason: Reason = deep ? TOO_DEEP : [`Not valid YAML: ${error.reason}`, fixFor(error.reason, typed)];
-    // The library's error is left out, because it quotes lines that could hold a secret.
-    throw new GraphSerializationError([{ ...issueOf(deep ? "limit" : "syntax", [], reason), ...position }]);
-  }
-}
-
-function fixFor(reason: string, text: string): string | undefined {
-  if (/^\s*```/.test(text)) return "Remove the Markdown fence around it";
-  if (/^\u00a0|:\u00a0/m.test(text)) return "Replace its no-break spaces with plain ones";
-  if (reason.includes("missed comma")) return "Add the comma, or quote text that holds { or [";
-  if (reason.includes("deficient")) return "Indent this line further, or close the quote or bracket above it";
-  if (reason.includes("tab")) return "Indent with spaces";
-  return /indentation|mapping|key/.test(reason)
-    ? 'Check the indentation, and quote text that holds ": " or starts with {'
-    : undefined;
-}
-
-/** Where a node starts in the text, or -1 for an empty one. */
-export function startOf(event: NodeEvent): number {
-  if (event.type === EVENT_ID.ALIAS) return event.anchorStart - 1;
-  if (event.type !== EVENT_ID.SCALAR) return event.start;
-  const quoted = event.style === SCALAR_STYLE.SINGLE_QUOTED || event.style === SCALAR_STYLE.DOUBLE_QUOTED;
-  return quoted ? event.valueStart - 1 : event.valueStart;
-}
-
 export function parseYaml(text: string): Parsed {
-  return new Constructor(text).stream();
-}
-
-class Constructor {
-  readonly #text: string;
-  readonly #events: Event[];
-  readonly #issues: Issue[] = [];
-  readonly #warnings: Issue[] = [];
-  readonly #path: (string | number)[] = [];
-  readonly #anchors = new Map<string, { readonly value: unknown; readonly size: number }>();
-  #positionOf: ((offset: number) => Position) | undefined;
-  #next = 0;
+  const path: (string | number)[] = [];
+  const issues: Issue[] = [];
+  const warnings: Issue[] = [];
+  const anchored = new Map<YamlNode | undefined, { readonly value: unknown; readonly size: number }>();
+  const positionOf = positionFinder(text);
   /** The size of what has been built so far, with every alias written out. */
-  #size = 0;
-  #aliasAllowance: number;
+  let size = 0;
+  let aliasAllowance = Math.max(ALIAS_ALLOWANCE, 10 * text.length);
 
-  constructor(text: string) {
-    this.#text = text;
-    this.#events = eventsOf(text);
-    this.#aliasAllowance = Math.max(ALIAS_ALLOWANCE, 10 * text.length);
+  function fail(node: YamlNode, reason: Reason, code: IssueCode = "syntax"): void {
+    issues.push({ ...issueOf(code, [...path], reason), ...startOf(node) >= 0 && positionOf(startOf(node)) });
   }
 
-  stream(): Parsed {
-    let value: unknown = null;
-    while (this.#next < this.#events.length) {
-      const root = this.#events[++this.#next] as NodeEvent;
-      const document = this.#value();
-      this.#next++;
-      if (value !== null && document !== null) {
-        this.#stop("syntax", ["A file holds one document", "Remove the others"], root);
-      }
-      value ??= document;
+  function stop(node: YamlNode, reason: Reason, code?: IssueCode): never {
+    fail(node, reason, code);
+    throw new GraphSerializationError(issues);
+  }
+
+  function valueOf(node: YamlNode): unknown {
+    if (node.type === EVENT_ID.ALIAS) return aliased(node);
+    const sizeBefore = size;
+    size += SIZE_OF_A_VALUE;
+    const tag = node.tagStart === -1 ? undefined : text.slice(node.tagStart, node.tagEnd);
+    if (tag !== undefined && tag !== "!!str" && !TYPED_TAGS.has(tag)) {
+      fail(node, [`The tag ${tag} is not supported`, "Remove it, or quote text that starts with !"]);
     }
-    return { value, issues: this.#issues, warnings: this.#warnings };
-  }
-
-  #value(): unknown {
-    const event = this.#events[this.#next++] as NodeEvent;
-    if (event.type === EVENT_ID.ALIAS) return this.#alias(event);
-    const before = this.#size;
-    this.#size += SIZE_OF_A_VALUE;
-    const tag = event.tagStart === -1 ? undefined : this.#tag(event);
     let value: unknown;
-    if (event.type === EVENT_ID.SCALAR) {
-      const text = scalarText(this.#text, event);
-      this.#size += text.length;
-      if (this.#text[event.valueEnd + 1] === "#") this.#warnIfCut(text, event);
-      value = (tag === undefined ? event.style === SCALAR_STYLE.PLAIN : TYPED_TAGS.has(tag))
-        ? resolvePlain(text)
-        : text;
-    } else {
-      if (this.#path.length >= MAX_DEPTH) this.#stop("limit", TOO_DEEP, event);
-      value = event.type === EVENT_ID.MAPPING ? this.#mapping() : this.#list();
-    }
-    if (event.anchorStart !== -1) this.#anchors.set(this.#anchorOf(event), { value, size: this.#size - before });
+    if (node.type === EVENT_ID.SCALAR) value = scalar(node, tag ? TYPED_TAGS.has(tag) : isPlainScalar(node));
+    else if (path.length >= MAX_DEPTH) stop(node, TOO_DEEP, "limit");
+    else value = node.type === EVENT_ID.MAPPING ? mapping(node.children) : node.children.map(valueAt);
+    if (node.anchorStart !== -1) anchored.set(node, { value, size: size - sizeBefore });
     return value;
   }
 
-  /** In `Ask about order #12 first`, YAML takes the end of the sentence for a comment. */
-  #warnIfCut(text: string, { style, valueEnd }: ScalarEvent): void {
-    if (style !== SCALAR_STYLE.PLAIN || !text.includes(" ")) return;
-    if (!/^ #[\p{L}\p{N}]/u.test(this.#text.slice(valueEnd, valueEnd + 4))) return;
-    const reason: Reason = [
-      "The text ends at #, which starts a comment",
-      "Quote the text to keep the rest, or put a space after #",
-    ];
-    this.#positionOf ??= positionFinder(this.#text);
-    this.#warnings.push({
-      code: "ignored",
-      path: [...this.#path],
-      ...explain(reason),
-      ...this.#positionOf(valueEnd + 1),
-    });
+  function valueAt(node: YamlNode, key: string | number): unknown {
+    path.push(key);
+    const value = valueOf(node);
+    path.pop();
+    return value;
   }
 
-  #list(): unknown[] {
-    const items: unknown[] = [];
-    const level = this.#path.push(0) - 1;
-    while (this.#events[this.#next]!.type !== EVENT_ID.POP) this.#path[level] = items.push(this.#value());
-    this.#path.pop();
-    this.#next++;
-    return items;
+  function scalar(node: YamlScalar, isTyped: boolean): unknown {
+    const value = scalarText(text, node);
+    const end = node.valueEnd;
+    size += value.length;
+    // In `Ask about order #12 first`, YAML takes the end of the sentence for a comment.
+    const isCut = text[end + 1] === "#" && /^ #[\p{L}\p{N}]/u.test(text.slice(end, end + 4));
+    if (isCut && isPlainScalar(node) && value.includes(" ")) {
+      warnings.push({ ...issueOf("ignored", [...path], CUT_AT_COMMENT), ...positionOf(end + 1) });
+    }
+    return isTyped ? resolvePlain(value) : value;
   }
 
-  #mapping(): Mapping {
-    const mapping: Mapping = {};
+  function mapping(children: readonly YamlNode[]): Mapping {
+    const result: Mapping = {};
+    /** The keys in order, once there is one that an object may move. */
     let order: string[] | undefined;
     /** Keys that came from `<<`, which the mapping's own keys may replace. */
     let merged: Set<string> | undefined;
-    for (let event; (event = this.#events[this.#next]!).type !== EVENT_ID.POP;) {
-      const key = this.#key(event as NodeEvent);
-      this.#path.push(key);
-      const value = this.#value();
-      if (key === "<<" && isMergeKey(event)) {
-        for (const [inherited, item] of this.#mergedEntries(value, event as NodeEvent)) {
-          if (Object.hasOwn(mapping, inherited)) continue;
+    for (let index = 0; index < children.length; index += 2) {
+      const keyNode = children[index]!;
+      const key = keyOf(keyNode);
+      path.push(key);
+      const value = valueOf(children[index + 1]!);
+      if (key === "<<" && isPlainScalar(keyNode)) {
+        for (const [inherited, item] of mergedEntries(value, keyNode)) {
+          if (Object.hasOwn(result, inherited)) continue;
           (merged ??= new Set()).add(inherited);
-          order = add(mapping, inherited, item, order);
+          order = addEntry(result, inherited, item, order);
         }
-      } else if (mapping[key] === undefined || !Object.hasOwn(mapping, key)) order = add(mapping, key, value, order);
-      else if (merged?.delete(key)) setKey(mapping, key, value);
-      else this.#fail("duplicate", [`The key ${key} is given twice`, "Remove one"], event as NodeEvent);
-      this.#path.pop();
+      } else if (result[key] === undefined || !Object.hasOwn(result, key)) order = addEntry(result, key, value, order);
+      else if (merged?.delete(key)) setKey(result, key, value);
+      else fail(keyNode, [`The key ${key} is given twice`, "Remove one"], "duplicate");
+      path.pop();
     }
-    this.#next++;
-    return order ? inOrder(mapping, order) : mapping;
+    return order ? inOrder(result, order) : result;
   }
 
   /** Keys are text as typed, so `no`, `2` and `null` can name nodes. */
-  #key(event: NodeEvent): string {
-    if (event.type === EVENT_ID.SCALAR && event.anchorStart === -1) {
-      this.#next++;
-      this.#size += event.valueEnd - event.valueStart;
-      return scalarText(this.#text, event);
+  function keyOf(node: YamlNode): string {
+    if (node.type !== EVENT_ID.SCALAR || node.anchorStart !== -1) {
+      return textOf(valueOf(node)) ?? stop(node, ["A key must be text", "Text that starts with { needs quotes"]);
     }
-    return textOf(this.#value()) ??
-      this.#stop("syntax", ["A key must be text", "Text that starts with { needs quotes"], event);
+    size += node.valueEnd - node.valueStart;
+    return scalarText(text, node);
   }
 
-  #mergedEntries(value: unknown, event: NodeEvent): [string, unknown][] {
+  function mergedEntries(value: unknown, node: YamlNode): [string, unknown][] {
     const sources = [value].flat();
     if (sources.every(isMapping)) return sources.flatMap((source) => Object.entries(source));
-    this.#fail("syntax", ["Only mappings can be merged with <<", "Give an alias of one, or a list of them"], event);
+    fail(node, ["Only mappings can be merged with <<", "Give an alias of one, or a list of them"]);
     return [];
   }
 
-  #alias(event: AliasEvent): unknown {
-    const name = this.#anchorOf(event);
-    const anchor = this.#anchors.get(name) ??
-      this.#stop(
-        "syntax",
-        [`No anchor &${name} ends above this alias`, "Define it first, or quote text that starts with *"],
-        event,
-      );
-    this.#size += anchor.size;
-    this.#aliasAllowance -= anchor.size;
-    if (this.#aliasAllowance < 0) this.#stop("limit", ["Aliases repeat too much of the file", "Use fewer"], event);
-    return anchor.value;
+  function aliased(node: YamlAlias): unknown {
+    const fix = "Define it first, or quote text that starts with *";
+    const anchor = anchored.get(node.target) ??
+      stop(node, [`No anchor &${anchorOf(text, node)} ends above this alias`, fix]);
+    size += anchor.size;
+    aliasAllowance -= anchor.size;
+    return aliasAllowance < 0
+      ? stop(node, ["Aliases repeat too much of the file", "Use fewer"], "limit")
+      : anchor.value;
   }
 
-  #anchorOf(event: NodeEvent): string {
-    return this.#text.slice(event.anchorStart, event.anchorEnd);
+  let value: unknown = null;
+  for (const root of compose(text)) {
+    const document = valueOf(root);
+    if (value !== null && document !== null) stop(root, ["A file holds one document", "Remove the others"]);
+    value ??= document;
   }
-
-  #tag(event: Exclude<NodeEvent, AliasEvent>): string {
-    const tag = this.#text.slice(event.tagStart, event.tagEnd);
-    if (tag !== "!!str" && !TYPED_TAGS.has(tag)) {
-      this.#fail("syntax", [`The tag ${tag} is not supported`, "Remove it, or quote text that starts with !"], event);
-    }
-    return tag;
-  }
-
-  #fail(code: IssueCode, reason: Reason, event: NodeEvent): void {
-    this.#positionOf ??= positionFinder(this.#text);
-    const offset = startOf(event);
-    this.#issues.push({ ...issueOf(code, [...this.#path], reason), ...offset < 0 ? {} : this.#positionOf(offset) });
-  }
-
-  #stop(code: IssueCode, reason: Reason, event: NodeEvent): never {
-    this.#fail(code, reason, event);
-    throw new GraphSerializationError(this.#issues);
-  }
+  return { value, issues, warnings };
 }
 
-/** Adds an entry, and gives the order of keys if the object can no longer be trusted with it. */
-function add(mapping: Mapping, key: string, value: unknown, order: string[] | undefined): string[] | undefined {
+const CUT_AT_COMMENT: Reason = [
+  "The text ends at #, which starts a comment",
+  "Quote the text to keep the rest, or put a space after #",
+];
+
+/** Adds an entry, and returns the order of keys if the object can no longer be trusted with it. */
+function addEntry(mapping: Mapping, key: string, value: unknown, order: string[] | undefined): string[] | undefined {
   if (order === undefined && mayReorder(key)) order = Object.keys(mapping);
   order?.push(key);
   setKey(mapping, key, value);
   return order;
 }
 
-export function isMergeKey(event: Event): boolean {
-  return event.type === EVENT_ID.SCALAR && event.style === SCALAR_STYLE.PLAIN;
+/** A key with its value. A list's item is its own key. */
+type Pair = readonly [key: YamlNode, value: YamlNode];
+
+/**
+ * Gives each issue that has no position that of its path, or of the longest part of the path that the text has. It
+ * parses again, so a load without issues pays nothing for positions.
+ */
+export function locateIssues(issues: readonly Issue[], text: string): readonly Issue[] {
+  if (issues.every((issue) => issue.line !== undefined)) return issues;
+  const [root] = compose(text);
+  const positionOf = positionFinder(text);
+  const indexed = new Map<YamlNode, Map<string, Pair>>();
+  const resolve = (node: YamlNode): YamlNode => node.type === EVENT_ID.ALIAS && node.target || node;
+
+  function pairsOf(node: YamlNode): Map<string, Pair> {
+    const children = "children" in node ? node.children : [];
+    if (node.type === EVENT_ID.SEQUENCE) return new Map(children.map((item, index) => [`${index}`, [item, item]]));
+    const own: [string, Pair][] = [];
+    const merged: YamlNode[][] = [];
+    for (let index = 0; index < children.length; index += 2) {
+      const [key, value] = [children[index]!, resolve(children[index + 1]!)];
+      const name = key.type === EVENT_ID.SCALAR ? scalarText(text, key) : "";
+      if (name !== "<<" || !isPlainScalar(key)) own.push([name, [key, children[index + 1]!]]);
+      else merged.push(value.type === EVENT_ID.SEQUENCE ? value.children : [value]);
+    }
+    // Reversed, so that the first of a repeated key wins.
+    return new Map([...own, ...merged.flat().flatMap((source) => [...indexOf(source)])].reverse());
+  }
+  const indexOf = (node: YamlNode): Map<string, Pair> => cached(indexed, resolve(node), pairsOf);
+
+  /** A wrong scalar is shown at the value, and anything else at its key. */
+  function offsetOf({ path, code }: Issue): number {
+    if (!root) return 0;
+    let [key, value] = [root, root];
+    for (const name of path) {
+      const pair = indexOf(value).get(`${name}`) ?? indexOf(value).get(`$${name}`);
+      if (!pair) break;
+      [key, value] = pair;
+    }
+    const isInline = value.type === EVENT_ID.SCALAR && value.style <= SCALAR_STYLE.DOUBLE_QUOTED;
+    return Math.max(0, startOf(key), isInline && code !== "unknown_key" && code !== "ignored" ? startOf(value) : -1);
+  }
+  return issues.map((issue) => issue.line === undefined ? { ...issue, ...positionOf(offsetOf(issue)) } : issue);
 }

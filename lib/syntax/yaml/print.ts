@@ -1,14 +1,6 @@
 /** Writes JSON-safe data as YAML that 1.1 and 1.2 readers all take to the same values. */
 import type { Mapping } from "../../base/mapping.ts";
-import {
-  COLLECTION_STYLE,
-  DEFAULT_SCALAR_STYLE_RULES,
-  FAILSAFE_SCHEMA,
-  type Node,
-  present,
-  SCALAR_STYLE,
-  type ScalarNode,
-} from "./library.ts";
+import { COLLECTION_STYLE, type OutputNode, present, SCALAR_STYLE, type ScalarStyle } from "./library.ts";
 
 const MAX_ONE_LINER = 80;
 // The library's patterns overflow the stack on much longer strings.
@@ -20,24 +12,42 @@ const NOT_TEXT =
 /** Characters that YAML 1.1 takes for line breaks, and blank space that editors hide or trim. */
 const NEEDS_ESCAPES = /[\x85\xA0\u2028\u2029\uFEFF]|^\s*$|^\n*\t|\n\n$/;
 
-export function printYaml(document: unknown): string {
-  return print(document, false);
-}
-
 /** The value on one line, as it can stand between brackets. */
 export function printInline(value: unknown): string {
-  return print([value], true).slice(1, -2);
+  return printYaml([value], true).slice(1, -2);
 }
 
-function print(document: unknown, inline: boolean): string {
-  const tree = new Tree();
-  const text = present([{ contents: tree.node(document, inline), directives: [] }], {
-    // Styles are chosen here, so every scalar passes as text and the library only checks that its style is legal.
-    schema: FAILSAFE_SCHEMA,
-    scalarStyleRules: [DEFAULT_SCALAR_STYLE_RULES.fallbackToDoubleQuoted],
-    lineWidth: -1,
-  });
-  return tree.huge.size === 0 ? text : text.replace(/huge-[\da-f-]{36}/g, (token) => tree.huge.get(token) ?? token);
+export function printYaml(document: unknown, inline = false): string {
+  /** Strings too long for the library, already quoted, by the token that stands for each in the tree. */
+  const huge = new Map<string, string>();
+
+  /** `key` is what the value stands under, and is absent at the top. */
+  function nodeOf(value: unknown, inline: boolean, key?: string): OutputNode {
+    if (typeof value === "string" && value.length > MAX_TEXT) {
+      const token = `huge-${crypto.randomUUID()}`;
+      huge.set(token, quoted(value));
+      return scalar(token);
+    }
+    if (typeof value === "string") return scalar(value, styleOf(value, inline));
+    if (typeof value === "number") return scalar(numberText(value));
+    if (typeof value !== "object" || value === null) return scalar(String(value));
+    if (Array.isArray(value)) {
+      const flow = inline || (key !== undefined && isShort(value));
+      const items = value.map((item) => nodeOf(item, flow, ""));
+      return { kind: "sequence", tag: "", tagged: false, style: flow ? FLOW : BLOCK, items };
+    }
+    const keys = Object.keys(value);
+    const isBrief = key === "condition" || (key !== undefined && keys.length === 1 && keys[0]![0] === "$");
+    const flow = inline || (isBrief && isShort(Object.entries(value).flat()));
+    const items = keys.map((key) => ({
+      key: scalar(key, styleOf(key, flow || key.includes("\n"))),
+      value: nodeOf((value as Mapping)[key], flow, key),
+    }));
+    return { kind: "mapping", tag: "", tagged: false, style: flow ? FLOW : BLOCK, items };
+  }
+
+  const text = present(nodeOf(document, inline));
+  return huge.size === 0 ? text : text.replace(/huge-[\da-f-]{36}/g, (token) => huge.get(token) ?? token);
 }
 
 /** JSON's quoting, which is YAML's too once the characters that only YAML forbids are escaped. */
@@ -46,57 +56,13 @@ function quoted(text: string): string {
   return JSON.stringify(text).replace(/[\x7F-\xA0\u2028\u2029\uFEFF\uFFFE\uFFFF]/g, escape);
 }
 
-class Tree {
-  /** Strings that the tree holds a token for, already quoted. */
-  readonly huge = new Map<string, string>();
-  readonly #keys = new Map<string, Node>();
-
-  /** `key` is what the value stands under, and is absent at the top. */
-  node(value: unknown, inline: boolean, key?: string): Node {
-    if (typeof value === "string") {
-      return value.length > MAX_TEXT ? this.#token(value) : scalar(value, styleOf(value, inline));
-    }
-    if (typeof value === "number") return scalar(numberText(value), SCALAR_STYLE.PLAIN);
-    if (typeof value !== "object" || value === null) return scalar(String(value), SCALAR_STYLE.PLAIN);
-    if (Array.isArray(value)) {
-      const flow = inline || (key !== undefined && isShort(value));
-      const items = value.map((item) => this.node(item, flow, ""));
-      return { kind: "sequence", tag: "", tagged: false, style: flow ? FLOW : BLOCK, items };
-    }
-    const keys = Object.keys(value);
-    const isBrief = key === "condition" || (key !== undefined && keys.length === 1 && keys[0]![0] === "$");
-    const flow = inline || (isBrief && isShort(Object.entries(value).flat()));
-    const items = keys.map((key) => ({
-      key: this.#key(key, flow),
-      value: this.node((value as Mapping)[key], flow, key),
-    }));
-    return { kind: "mapping", tag: "", tagged: false, style: flow ? FLOW : BLOCK, items };
-  }
-
-  #token(text: string): Node {
-    const token = `huge-${crypto.randomUUID()}`;
-    this.huge.set(token, quoted(text));
-    return scalar(token, SCALAR_STYLE.PLAIN);
-  }
-
-  #key(key: string, inline: boolean): Node {
-    if (inline) return scalar(key, styleOf(key, true));
-    let node = this.#keys.get(key);
-    if (node === undefined) {
-      node = scalar(key, key.includes("\n") ? SCALAR_STYLE.DOUBLE_QUOTED : styleOf(key, false));
-      this.#keys.set(key, node);
-    }
-    return node;
-  }
-}
-
 const { BLOCK, FLOW } = COLLECTION_STYLE;
 
-function scalar(value: string, style: ScalarNode["style"]): Node {
+function scalar(value: string, style: ScalarStyle = SCALAR_STYLE.PLAIN): OutputNode {
   return { kind: "scalar", tag: "tag:yaml.org,2002:str", tagged: false, style, value };
 }
 
-function styleOf(text: string, inline: boolean): ScalarNode["style"] {
+function styleOf(text: string, inline: boolean): ScalarStyle {
   if (NEEDS_ESCAPES.test(text)) return SCALAR_STYLE.DOUBLE_QUOTED;
   if (text.includes("\n")) return inline ? SCALAR_STYLE.DOUBLE_QUOTED : SCALAR_STYLE.LITERAL_BLOCK;
   const unclear = NOT_TEXT.test(text) || text.includes("\t") || (inline && /[?:]/.test(text));
@@ -109,6 +75,7 @@ function numberText(value: number): string {
   return text.includes("e") && !text.includes(".") ? text.replace("e", ".0e") : text;
 }
 
+/** Whether these are scalars that fit on one line together. */
 function isShort(items: readonly unknown[]): boolean {
   let width = 0;
   for (const item of items) {

@@ -1,5 +1,7 @@
+/** What unquoted YAML scalars mean. */
 import { Bare } from "../../codec/bare.ts";
 
+/** The spellings of null and of the booleans. */
 const WORDS = new Map<string, unknown>([["", null], ["~", null]]);
 for (const word of ["null", "true", "false", "yes", "no", "on", "off"]) {
   const value = word === "true" || word === "false" ? word === "true" : undefined;
@@ -8,13 +10,14 @@ for (const word of ["null", "true", "false", "yes", "no", "on", "off"]) {
   }
 }
 
-const MAX_WORD = 5;
+const MAX_WORD_LENGTH = 5;
+/** The code of `9`. Every number starts with it, or with a character that comes before it. */
 const NINE = 57;
 
 /** What an unquoted scalar means under YAML 1.2, keeping the spelling where that could matter. */
 export function resolvePlain(text: string): unknown {
   if (text.charCodeAt(0) <= NINE) return resolveNumber(text);
-  const word = text.length <= MAX_WORD ? WORDS.get(text) : undefined;
+  const word = text.length <= MAX_WORD_LENGTH ? WORDS.get(text) : undefined;
   return word === undefined ? text : word;
 }
 

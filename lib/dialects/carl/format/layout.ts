@@ -1,4 +1,4 @@
-/** Where each native setting stands in chain JSON. Reading, writing and placing issues all go by this. */
+/** Where each native setting stands in chain JSON. Reading, writing and placing issues all use this. */
 import * as types from "../nodes/types.ts";
 import type { Mapping } from "../../../base/mapping.ts";
 import { textOf } from "../../../codec/bare.ts";
@@ -13,7 +13,7 @@ import { CHAIN_SETTINGS } from "../settings.ts";
 export type Keys = ReadonlyMap<string, Field>;
 
 /** The key of a step under which we write what CARL leaves out. CARL ignores it. */
-export const OURS = "graphkeep";
+export const EXTENSION_KEY = "graphkeep";
 
 export interface StepLayout {
   readonly type: NodeTypeInfo;
@@ -22,8 +22,8 @@ export interface StepLayout {
   readonly inline: Keys;
   /** Under `step_config`. */
   readonly config: Keys;
-  /** Under {@linkcode OURS}: functions, and nested chains that are `runtimeOnly()`. */
-  readonly ours: Keys;
+  /** Under {@linkcode EXTENSION_KEY}: functions, and nested chains that are `runtimeOnly()`. */
+  readonly extension: Keys;
   /** The setting that holds nested chains, if the type has one. */
   readonly nesting: Field | undefined;
 }
@@ -47,7 +47,7 @@ function layoutOf(type: NodeTypeInfo): StepLayout {
     stepType,
     inline: keysOf([...named(COMMON), ...inline]),
     config: keysOf(own.filter((field) => !inline.includes(field))),
-    ours: keysOf(named([...FUNCTIONS, ...NESTING])),
+    extension: keysOf(named([...FUNCTIONS, ...NESTING])),
     nesting: named(NESTING)[0],
   };
 }
@@ -62,7 +62,7 @@ export function stepTypeOf(spelt: unknown): string {
   return (textOf(spelt ?? "llm") ?? "").replace(/^StepType\.(\w+)$/, (_, name: string) => name.toLowerCase());
 }
 
-/** The typed loader also takes `config`. */
+/** The key under which a step has its config. CARL also reads `config`. */
 export function configKeyOf(step: Mapping): string {
   return (step.step_config ?? null) === null && (step.config ?? null) !== null ? "config" : "step_config";
 }
@@ -74,7 +74,7 @@ export const REFUSED_TYPES: readonly string[] = (
 ).split(" ");
 
 /** Top-level keys that are settings of every graph. */
-export const GRAPH_KEYS: Keys = new Map(
+export const GRAPH_SETTING_KEYS: Keys = new Map(
   Object.entries({
     max_workers: "max_concurrency",
     timeout: "timeout",
@@ -89,7 +89,7 @@ export const CHAIN_KEYS: Keys = keysOf(
   (shapeOf(CHAIN_SETTINGS) as ShapeOf<"struct">).fields.list.filter(({ key }) => key !== "extra"),
 );
 
-/** Settings that nothing acts on: the value that is written for each, and what to do about any other. */
+/** CARL's settings that we do not support. Each has the value that turns it off, and the fix for any other value. */
 export type Unsupported = ReadonlyMap<string, readonly [off: unknown, fix: string]>;
 
 export const UNSUPPORTED_IN_CHAIN: Unsupported = new Map([

@@ -1,10 +1,9 @@
 /** Chain JSON to a native document. It moves keys and names steps; the native reader checks the values. */
 import { Cursor } from "../../../base/cursor.ts";
 import { hintFor, type Issue, nearest, type Path, type Reason } from "../../../base/issues.ts";
-import { isMapping, type Mapping, setKey } from "../../../base/mapping.ts";
+import { isEmpty, isMapping, type Mapping, setKey } from "../../../base/mapping.ts";
 import { END } from "../../../base/types.ts";
 import { textOf } from "../../../codec/bare.ts";
-import { isPlaceholderMarker } from "../../../codec/markers.ts";
 import { FORMAT_VERSION } from "../../../codec/version.ts";
 import type { Field, Shape } from "../../../settings/shape.ts";
 import type { Lowered } from "../../dialect.ts";
@@ -12,16 +11,15 @@ import { DEFAULT_WORKERS } from "../builder.ts";
 import { chainHumanInputNode } from "../nodes/data_steps.ts";
 import { numberInName, stepName } from "../nodes/reference.ts";
 import { type Numbered, wire } from "../wiring.ts";
-import { toStored } from "./data.ts";
+import { mapSetting, toStored } from "./data.ts";
 import { toSource } from "./source_paths.ts";
 import { migrate } from "./version.ts";
 import * as layout from "./layout.ts";
 
 export function lowerChain(source: Mapping): Lowered {
-  const lowering = new Lowering();
-  const document = lowering.chain(source, []);
+  const lowering = new ChainLowering();
   return {
-    document: document && { version: FORMAT_VERSION, ...document },
+    document: lowering.chain(source, []),
     issues: lowering.issues,
     warnings: [...lowering.warnings, ...lowering.ignoredKeys()],
     toSource: (issue) => toSource(issue, source),
@@ -39,18 +37,18 @@ interface Owner {
 }
 
 const TOP_KEYS = ["steps", "format_version", "carl_version"];
-const STEP_KEYS = ["number", "title", "step_type", "dependencies", "step_config", "config", layout.OURS];
+const STEP_KEYS = ["number", "title", "step_type", "dependencies", "step_config", "config", layout.EXTENSION_KEY];
 const LLM_KEYS = layout.LAYOUTS.get("llm")!.inline;
-const TOP_SETTINGS = new Map([...layout.GRAPH_KEYS, ...layout.CHAIN_KEYS]);
+const TOP_SETTINGS = new Map([...layout.GRAPH_SETTING_KEYS, ...layout.CHAIN_KEYS]);
 const NONE: layout.Unsupported = new Map();
 const MAX_LISTED = 12;
 
-function isEmpty(value: unknown): boolean {
-  if (Array.isArray(value) || isMapping(value)) return Object.keys(value).length === 0;
-  return value === null || value === undefined || value === "" || value === false;
+/** Whether a key is empty or false, and so asks for nothing. */
+function isOff(value: unknown): boolean {
+  return value === false || isEmpty(value);
 }
 
-class Lowering extends Cursor {
+class ChainLowering extends Cursor {
   /** Each ignored key, with where it first stands and the key that it may misspell. */
   readonly #ignored = new Map<string, { path: Path; near: string | undefined }>();
 
@@ -68,13 +66,13 @@ class Lowering extends Cursor {
     const source = migrate(given, this);
     const owner: Owner = { extra: undefined, depth: this.path.length, native };
     const read = this.#settings(source, TOP_SETTINGS, owner, TOP_KEYS, layout.UNSUPPORTED_IN_CHAIN);
-    if (!isEmpty(read.replan_policy) && (read.replan_policy as Mapping).enabled !== false) {
+    if (!isOff(read.replan_policy) && (read.replan_policy as Mapping).enabled !== false) {
       this.#refuse("replan_policy", "Set enabled to false, or remove it");
     }
     const document: Mapping = { mode: "static", max_concurrency: DEFAULT_WORKERS };
     const chain: Mapping = {};
     for (const [key, { fileKey }] of TOP_SETTINGS) {
-      if (key in read) (layout.GRAPH_KEYS.has(key) ? document : chain)[fileKey] = read[key];
+      if (key in read) (layout.GRAPH_SETTING_KEYS.has(key) ? document : chain)[fileKey] = read[key];
     }
     if (document.max_concurrency === "auto") document.max_concurrency = null;
     if (owner.extra) chain.extra = toStored(owner.extra, this);
@@ -84,8 +82,7 @@ class Lowering extends Cursor {
     }
     const nodes: Record<string, Mapping> = {};
     const steps: Numbered[] = [];
-    this.path.push("steps");
-    this.mapParts(source.steps, (step, index) => {
+    const lowerStep = (step: unknown, index: string | number): void => {
       if (!isMapping(step)) return this.fail("invalid_value", "Expected a step, as a mapping");
       if (step.number === undefined) return this.fail("missing_key", "Add number: the step's number");
       const number = this.#number(step.number, "number");
@@ -95,13 +92,21 @@ class Lowering extends Cursor {
       nodes[name] ??= node;
       const branches = targetsIn(node).flatMap((target) => numberInName(target) ?? []);
       steps.push({ number, dependencies: this.#dependencies(step), branches, index: index as number });
-    });
-    this.path.pop();
+    };
+    this.below(["steps"], () => this.mapChildren(source.steps, lowerStep));
 
     const { entry, edges, joins, listed } = wire(steps, this);
     for (const [number, list] of listed) nodes[stepName(number)]!.listed_dependencies = list;
     const all = { mode: "all" };
-    return { ...document, chain, entry, nodes, edges, joins: Object.fromEntries(joins.map((name) => [name, all])) };
+    return {
+      version: FORMAT_VERSION,
+      ...document,
+      chain,
+      entry,
+      nodes,
+      edges,
+      joins: Object.fromEntries(joins.map((name) => [name, all])),
+    };
   }
 
   #number(value: unknown, ...below: Path): number | undefined {
@@ -121,38 +126,38 @@ class Lowering extends Cursor {
   #step(step: Mapping, native: Path): Mapping {
     if (step.title === undefined || step.title === null) this.fail("missing_key", "Add title: text");
     const stepType = layout.stepTypeOf(step.step_type);
-    const place = layout.LAYOUTS.get(stepType);
-    if (!place) {
+    const stepLayout = layout.LAYOUTS.get(stepType);
+    if (!stepLayout) {
       const known = [...layout.LAYOUTS.keys()];
       const reason: Reason = layout.REFUSED_TYPES.includes(stepType)
         ? [`Steps of type ${stepType} are not supported`, `Use ${known.join(", ")}`]
         : [`Unknown step type ${stepType}`, hintFor(stepType, known)];
       this.fail("unknown_type", reason, "step_type");
-      // It stands in, so that the steps around it can still be checked.
+      // Any type with no required setting lets the steps around this one still be checked.
       return { type: chainHumanInputNode.type };
     }
     const owner: Owner = { extra: undefined, depth: this.path.length, native };
-    const node = this.#settings(step, place.inline, owner, STEP_KEYS, layout.UNSUPPORTED_IN_STEP, place);
+    const node = this.#settings(step, stepLayout.inline, owner, STEP_KEYS, layout.UNSUPPORTED_IN_STEP, stepLayout);
     const unsupported = stepType === "human_input" ? layout.UNSUPPORTED_IN_HUMAN_INPUT : NONE;
     const configKey = layout.configKeyOf(step);
-    for (const key of ["step_config", "config", layout.OURS]) {
+    for (const key of ["step_config", "config", layout.EXTENSION_KEY]) {
       const part = step[key];
-      if (isEmpty(part)) continue;
-      if (key !== configKey && key !== layout.OURS) this.#ignore(key, part, owner, []);
+      if (isOff(part)) continue;
+      if (key !== configKey && key !== layout.EXTENSION_KEY) this.#ignore(key, part, owner, []);
       else if (!isMapping(part)) this.fail("invalid_value", "Expected a mapping", key);
       else {
-        const keys = key === configKey ? place.config : place.ours;
+        const keys = key === configKey ? stepLayout.config : stepLayout.extension;
         Object.assign(node, this.below([key], () => this.#settings(part, keys, owner, [], unsupported)));
       }
     }
-    const nesting = place.nesting?.fileKey;
-    if (nesting && isEmpty(node[nesting])) {
+    const nesting = stepLayout.nesting?.fileKey;
+    if (nesting && isOff(node[nesting])) {
       const name = layout.attachName([...native, nesting]);
       this.warn([`The file does not hold this step's ${nesting}`, `To run it, pass attach: { "${name}": ... }`]);
       node[nesting] = { $runtime: name };
     }
     if (owner.extra) node.extra = toStored(owner.extra, this);
-    node.type = place.type.type;
+    node.type = stepLayout.type.type;
     node.description = step.title;
     return node;
   }
@@ -173,10 +178,10 @@ class Lowering extends Cursor {
       if (field) {
         if (value !== null && value !== undefined) read[key] = this.#field(field, key, value, owner);
       } else if (unsupported.has(key)) {
-        if (!isEmpty(value)) this.#refuse(key, unsupported.get(key)![1]);
+        if (!isOff(value)) this.#refuse(key, unsupported.get(key)![1]);
       } else if (handled.includes(key)) continue;
       // The legacy shape gives every step the fields of an llm step, left empty.
-      else if (step && isEmpty(value) && (LLM_KEYS.has(key) || step.ours.has(key))) continue;
+      else if (step && isOff(value) && (LLM_KEYS.has(key) || step.extension.has(key))) continue;
       else if (step?.config.has(key)) this.fail("unknown_key", `Move ${key} into step_config`, key);
       else this.#ignore(key, value, owner, [...keys.keys(), ...handled, ...unsupported.keys()]);
     }
@@ -186,38 +191,28 @@ class Lowering extends Cursor {
   #field({ shape }: Field, key: string, value: unknown, owner: Owner): unknown {
     if (shape.kind === "choice" && value === "vector") return this.#refuse(key, "Use substring", "Vector search");
     if (typeof value !== "object" && shape.kind !== "target") return value;
-    return this.below([key], () => this.#value(shape, value, owner));
+    const convert = (shape: Shape, value: unknown): unknown => this.#value(shape, value, owner);
+    return this.below([key], () => mapSetting(shape, value, this, convert));
   }
 
   #value(shape: Shape, value: unknown, owner: Owner): unknown {
-    if (isMapping(value) && isPlaceholderMarker(value)) return value;
-    switch (shape.kind) {
-      case "target": {
-        const number = this.#number(value);
-        return number === undefined ? END : stepName(number);
-      }
-      case "list":
-        return Array.isArray(value) ? this.mapParts(value, (item) => this.#value(shape.item, item, owner)) : value;
-      case "record":
-        if (shape.value.kind !== "graph") return toStored(value, this);
-        return this.mapParts(value, (chain) => this.#value(shape.value, chain, owner));
-      case "struct":
-        return isMapping(value) ? this.#settings(value, shape.fields.byFileKey, owner) : value;
-      case "union":
-        return this.#value(shape.options.find(({ kind }) => kind === "struct")!, value, owner);
-      case "graph":
-        if (!isMapping(value) || isStandIn(value)) return isMapping(value) ? undefined : value;
-        this.checkDepth();
-        return this.chain(value, [...owner.native, ...this.path.slice(owner.depth)]) ?? { mode: "static" };
-      default:
-        return toStored(value, this);
+    if (shape.kind === "target") {
+      const number = this.#number(value);
+      return number === undefined ? END : stepName(number);
     }
+    if (shape.kind !== "struct" && shape.kind !== "graph") return toStored(value, this);
+    if (!isMapping(value)) return value;
+    if (shape.kind === "struct") return this.#settings(value, shape.fields.byFileKey, owner);
+    if (isOmittedChain(value)) return undefined;
+    this.checkDepth();
+    return this.chain(value, [...owner.native, ...this.path.slice(owner.depth)]) ?? { mode: "static" };
   }
 
   #refuse(key: string, fix: string, what: string = key): undefined {
     return this.fail("invalid_value", [`${what} is not supported, and ignoring it would change the run`, fix], key);
   }
 
+  /** Keeps a key that has no effect in its owner's `extra`, and notes it for the warning. */
   #ignore(key: string, value: unknown, owner: Owner, known: readonly string[]): void {
     let holder = owner.extra ??= {};
     for (const part of this.path.slice(owner.depth)) {
@@ -230,7 +225,7 @@ class Lowering extends Cursor {
   }
 }
 
-/** Other tools' names for a step's keys, which are too far off to pass for slips. */
+/** Other tools' names for a step's keys, which are too different to be found as misspellings. */
 const SYNONYMS = new Map([
   ...["depends_on", "dependsOn", "deps", "after", "needs"].map((key) => [key, "dependencies"] as const),
   ["type", "step_type"],
@@ -241,7 +236,7 @@ function meantBy(key: string, known: readonly string[]): string | undefined {
 }
 
 /** What CARL puts in place of a nested chain that an older file did not hold. */
-function isStandIn({ steps }: Mapping): boolean {
+function isOmittedChain({ steps }: Mapping): boolean {
   return Array.isArray(steps) && steps.length === 1 && Object.values(steps[0] ?? {}).includes("__placeholder__");
 }
 

@@ -1,10 +1,10 @@
 /** Gives an issue of the native document in the chain's own keys and step numbers. */
 import { type Issue, issueOf, type Path } from "../../../base/issues.ts";
-import { isMapping, type Mapping } from "../../../base/mapping.ts";
+import { cached, isMapping, type Mapping } from "../../../base/mapping.ts";
 import { textOf } from "../../../codec/bare.ts";
 import { numberInName, stepName } from "../nodes/reference.ts";
 import { noStep } from "../wiring.ts";
-import { configKeyOf, GRAPH_KEYS, LAYOUTS, OURS, stepTypeOf } from "./layout.ts";
+import { configKeyOf, EXTENSION_KEY, GRAPH_SETTING_KEYS, LAYOUTS, stepTypeOf } from "./layout.ts";
 
 export function toSource(issue: Issue, source: Mapping): Issue {
   const { code, subject } = issue;
@@ -14,16 +14,12 @@ export function toSource(issue: Issue, source: Mapping): Issue {
   return number === undefined ? { ...issue, path } : issueOf(code, path, noStep(number));
 }
 
-const indexes = new WeakMap<unknown[], Map<unknown, number>>();
+const stepIndexes = new WeakMap<unknown[], Map<unknown, number>>();
 
-function indexOf(steps: unknown[], name: unknown): number | undefined {
-  if (!indexes.has(steps)) {
-    const entries = steps.map((step, index) =>
-      [stepName(Number(textOf((step as Mapping | null)?.number))), index] as const
-    );
-    indexes.set(steps, new Map(entries.reverse()));
-  }
-  return indexes.get(steps)!.get(name);
+/** The index of the first step that has each name. */
+function indexByName(steps: unknown[]): Map<unknown, number> {
+  const names = steps.map((step) => stepName(Number(textOf((step as Mapping | null)?.number))));
+  return new Map(names.map((name, index) => [name, index] as const).reverse());
 }
 
 /** `absent` is the key that the issue says is missing, which tells in which mapping it belongs. */
@@ -31,14 +27,14 @@ function pathIn(chain: unknown, path: Path, absent: string | undefined): Path {
   const [first, name, key, ...rest] = path;
   if (first === "chain") return path.slice(name === "extra" ? 2 : 1);
   if (first !== "nodes") {
-    const own = [...GRAPH_KEYS].find(([, { fileKey }]) => fileKey === first);
+    const own = [...GRAPH_SETTING_KEYS].find(([, { fileKey }]) => fileKey === first);
     return own ? [own[0], ...path.slice(1)] : [];
   }
   const steps = isMapping(chain) && Array.isArray(chain.steps) ? chain.steps : [];
-  const index = indexOf(steps, name);
+  const index = cached(stepIndexes, steps, indexByName).get(name);
   if (index === undefined) return [];
   const step = steps[index] as Mapping;
-  const { config, ours } = LAYOUTS.get(stepTypeOf(step.step_type)) ?? {};
+  const { config, extension } = LAYOUTS.get(stepTypeOf(step.step_type)) ?? {};
   const at = ["steps", index];
   if (key === undefined) {
     if (absent === undefined) return [...at, "dependencies"];
@@ -51,5 +47,5 @@ function pathIn(chain: unknown, path: Path, absent: string | undefined): Path {
   if (key === "agents" && isMapping(step.agents) && rest.length > 0) {
     return [...at, key, rest[0]!, ...pathIn(step.agents[rest[0]!], rest.slice(1), absent)];
   }
-  return [...at, ...ours?.has(key as string) && OURS in step ? [OURS] : [], key, ...rest];
+  return [...at, ...extension?.has(key as string) && EXTENSION_KEY in step ? [EXTENSION_KEY] : [], key, ...rest];
 }

@@ -26,22 +26,17 @@ function withoutFallback(step: unknown, index: number, cursor: Cursor): unknown 
   const key = configKeyOf(step);
   if (!isMapping(step[key]) || !("fallback_value" in step[key])) return step;
   const { fallback_value: _, ...config } = step[key];
-  cursor.warn(
-    "Format 6 dropped fallback_value, so this step fails if no answer comes",
-    "steps",
-    index,
-    key,
-    "fallback_value",
-  );
+  const warning = "Format 6 dropped fallback_value, so this step fails if no answer comes";
+  cursor.warn(warning, "steps", index, key, "fallback_value");
   return { ...step, [key]: config };
 }
 
-/** Takes a chain one format on. */
+/** Migrates a chain to format `to` from the one before. */
 export function migrateOnce(chain: Mapping, to: number, cursor: Cursor): Mapping {
   return { ...MIGRATIONS[to]?.(chain, cursor) ?? chain, format_version: to };
 }
 
-/** Takes a chain to the newest format. A newer one throws, since nothing else in it can be judged. */
+/** Migrates a chain to the newest format. A newer one throws, since nothing else in it can be judged. */
 export function migrate(chain: Mapping, cursor: Cursor): Mapping {
   const stated = textOf(chain.format_version ?? 0) ?? "";
   const range = { oldest: 0, newest: CHAIN_FORMAT, key: "format_version" };

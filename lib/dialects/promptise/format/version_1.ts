@@ -1,6 +1,5 @@
 /** Version 1 of the native format, which only Promptise wrote. */
 import type { Cursor } from "../../../base/cursor.ts";
-import type { Reason } from "../../../base/issues.ts";
 import { isMapping } from "../../../base/mapping.ts";
 import { textOf } from "../../../codec/bare.ts";
 import type { Migration } from "../../../codec/version.ts";
@@ -30,10 +29,7 @@ function refuseLostConditions(edges: readonly unknown[], cursor: Cursor): void {
   });
   for (const [from, index] of labelled) {
     if (counts.get(from) === 1) continue;
-    const reason: Reason = [
-      `Version 1 kept an edge's label but not its condition, so ${from} would always take the same edge`,
-      "Add the condition",
-    ];
-    cursor.fail("missing_key", reason, "edges", index);
+    const problem = `Version 1 kept an edge's label but not its condition, so ${from} would always take the same edge`;
+    cursor.fail("missing_key", [problem, "Add the condition"], "edges", index);
   }
 }

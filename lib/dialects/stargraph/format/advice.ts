@@ -1,4 +1,4 @@
-/** Warnings about what is legal, and seldom meant. */
+/** Warnings about authoring files that load, but most likely not as their authors meant. */
 import type { Path, Reason } from "../../../base/issues.ts";
 import { isMapping } from "../../../base/mapping.ts";
 import type { NodeTypeInfo } from "../../../graph/node.ts";
@@ -6,31 +6,25 @@ import { approvalIn } from "../nodes/interrupt.ts";
 import { doesNothing } from "../nodes/steps.ts";
 import { parseTemplate } from "../nodes/template_text.ts";
 import { KINDS } from "./kinds.ts";
-import type { MountedNode } from "./mount.ts";
-import type { Surroundings } from "./node.ts";
+import type { LoweredNode, Lowering } from "./node.ts";
 
 /** `state` is the lowered state, or a reference to it. */
-export function advise(nodes: readonly MountedNode[], state: unknown, around: Surroundings): void {
-  warnOfSpills(nodes, around);
-  warnOfIdleRoutes(nodes, around);
-  if (isMapping(state)) { for (const node of nodes) warnOfUnfilled(node, state, around); }
+export function advise(nodes: readonly LoweredNode[], state: unknown, lowering: Lowering): void {
+  warnOfFallThrough(nodes, lowering);
+  warnOfUnwrittenVerdicts(nodes, lowering);
+  if (isMapping(state)) { for (const node of nodes) warnOfUnfilled(node, state, lowering); }
 }
 
-/** One branch that runs on into another. */
-function warnOfSpills(nodes: readonly MountedNode[], { rules: all, reader, places }: Surroundings): void {
+/** Warns of a branch whose last node has no route, and so runs on into the next branch. */
+function warnOfFallThrough(nodes: readonly LoweredNode[], { rules: all, reader, indexes }: Lowering): void {
   nodes.forEach(({ draft: { name } }, index) => {
-    const rules = all[index]!;
-    if (rules.length < 2 || index + 2 >= nodes.length) return;
-    const starts = rules.map(({ target }) => places.get(target!) ?? -1).filter((place) => place > index);
+    const starts = all[index]!.map(({ target }) => indexes.get(target!) ?? -1).filter((start) => start > index);
     if (starts.length < 2) return;
     for (const start of [...new Set(starts)].sort((a, b) => a - b).slice(1)) {
       const { draft: before } = nodes[start - 1]!;
       if (before.kind === "halt" || all[start - 1]!.length > 0) continue;
-      const reason: Reason = [
-        `${before.name} runs on into ${nodes[start]!.draft.name}, which is another branch of ${name}`,
-        "Give it a route, such as done, or that node if you mean it",
-      ];
-      reader.warn(reason, ...before.path);
+      const problem = `${before.name} runs on into ${nodes[start]!.draft.name}, which is another branch of ${name}`;
+      reader.warn([problem, "Give it a route, such as done, or that node if you mean it"], ...before.path);
     }
   });
 }
@@ -40,13 +34,14 @@ function isApprovalGate(type: NodeTypeInfo | undefined): boolean {
   return Boolean(type?.asksPerson && type.gate && !type.verdicts);
 }
 
-function mayWriteVerdict({ usage, offers, type }: MountedNode): boolean {
+function mayWriteVerdict({ usage, returned, type }: LoweredNode): boolean {
   if (usage.open) return !isApprovalGate(type);
-  return usage.writes.some(([field]) => field === "verdict") || offers?.some(([field]) => field === "verdict") === true;
+  return usage.writes.some(([field]) => field === "verdict") ||
+    returned?.some(([field]) => field === "verdict") === true;
 }
 
-/** Routes that seem to go by a node's answer, and go by the run's input or an earlier verdict. */
-function warnOfIdleRoutes(nodes: readonly MountedNode[], { rules, reader }: Surroundings): void {
+/** Warns of routes by verdict after a node that writes none. They would test the run's input or an earlier verdict. */
+function warnOfUnwrittenVerdicts(nodes: readonly LoweredNode[], { rules, reader }: Lowering): void {
   const isWritten = nodes.some(mayWriteVerdict);
   nodes.forEach(({ draft: { name }, type, included }, index) => {
     if (!isApprovalGate(type) && (isWritten || doesNothing(type))) return;
@@ -59,8 +54,8 @@ function warnOfIdleRoutes(nodes: readonly MountedNode[], { rules, reader }: Surr
   });
 }
 
-/** A `{field}` outside a template, which would reach the model, tool or person as typed. */
-function warnOfUnfilled({ draft, settings }: MountedNode, state: object, { reader }: Surroundings): void {
+/** Warns of a `{field}` outside a template, which would reach the model, tool or person as typed. */
+function warnOfUnfilled({ draft, settings }: LoweredNode, state: object, { reader }: Lowering): void {
   const check = (text: unknown, fix: string, ...setting: Path): void => {
     if (typeof text !== "string" || !text.includes("{") || !KINDS.has(draft.kind!)) return;
     for (const part of parseTemplate(text).parts) {

@@ -11,69 +11,69 @@ import { parseTemplate } from "../nodes/template_text.ts";
 import * as types from "../mod.ts";
 
 /** A field that is read, and the path of the setting that names it. */
-export type Read = readonly [field: string, setting: Path];
+export type FieldRead = readonly [field: string, setting: Path];
 
 /** A `verdict` is text that may spell a number or a boolean. A `nullable` field is `null` where there is no value. */
 export type Written = FieldType | "verdict" | "nullable";
-export type Write = readonly [field: string, type: Written];
+export type FieldWrite = readonly [field: string, type: Written];
 
 export interface Usage {
-  readonly reads: readonly Read[];
-  readonly writes: readonly Write[];
+  readonly reads: readonly FieldRead[];
+  readonly writes: readonly FieldWrite[];
   /** Whether the node may also write fields that cannot be known before it runs. */
   readonly open?: boolean;
 }
 
 export interface Kind {
   readonly type: NodeTypeInfo;
-  /** The settings are unchecked. What is wrong with them is left for the reader to report. */
+  /** Takes unchecked settings, and passes over wrong ones: the native reader reports those. */
   usage(settings: Mapping): Usage;
 }
 
 export const NO_USAGE: Usage = { reads: [], writes: [] };
 
 /** The text of a setting, or its default. */
-function named(type: NodeTypeInfo, settings: Mapping, key: string): string | undefined {
+function settingText(type: NodeTypeInfo, settings: Mapping, key: string): string | undefined {
   return textOf(settings[key] === undefined ? type.fields.byFileKey.get(key)!.plainDefault : settings[key]);
 }
 
-function output(type: NodeTypeInfo, settings: Mapping, written: Written): Write[] {
-  const field = named(type, settings, "out");
+/** The write to the field that the `out` setting names. */
+function outWrite(type: NodeTypeInfo, settings: Mapping, written: Written): FieldWrite[] {
+  const field = settingText(type, settings, "out");
   return field === undefined ? [] : [[field, written]];
 }
 
+/** The entries of a list or mapping whose values are scalars. */
 export function entriesOf(value: unknown): [key: string, text: string][] {
   const entries = typeof value === "object" && (isMapping(value) || Array.isArray(value)) ? Object.entries(value) : [];
   return entries.flatMap(([key, item]): [string, string][] => textOf(item) === undefined ? [] : [[key, String(item)]]);
 }
 
-export function fieldsNamedIn(settings: Mapping, setting: string): Read[] {
+export function fieldsNamedIn(settings: Mapping, setting: string): FieldRead[] {
   return entriesOf(settings[setting]).map(([key, field]) => [field, [setting, key]]);
 }
 
 /** A kind that shows the model one field. */
 function preset(
   type: NodeTypeInfo,
-  written: Readonly<Record<string, Written>> | ((settings: Mapping) => Write[]),
+  written: Readonly<Record<string, Written>> | ((settings: Mapping) => FieldWrite[]),
   key = "input",
 ): Kind {
   const writes = Object.entries(written);
   return {
     type,
     usage(settings) {
-      const field = named(type, settings, key);
-      const reads: Read[] = field === undefined ? [] : [[field, [key]]];
+      const field = settingText(type, settings, key);
+      const reads: FieldRead[] = field === undefined ? [] : [[field, [key]]];
       return { reads, writes: typeof written === "function" ? written(settings) : writes };
     },
   };
 }
 
 function templateUsage(settings: Mapping): Usage {
-  const reads: Read[] = [];
-  for (const part of parseTemplate(textOf(settings.template) ?? "").parts) {
-    if (typeof part !== "string") reads.push([part.field, ["template"]]);
-  }
-  return { reads, writes: output(types.stdTemplateNode, settings, "string") };
+  const { parts } = parseTemplate(textOf(settings.template) ?? "");
+  const reads = parts.flatMap((part): FieldRead[] => typeof part === "string" ? [] : [[part.field, ["template"]]]);
+  return { reads, writes: outWrite(types.stdTemplateNode, settings, "string") };
 }
 
 /** The state field behind each input and output of a `dspy` node, if its signature can be read. */
@@ -104,12 +104,12 @@ function interruptUsage(settings: Mapping): Usage {
   const isForm = isMapping(payload) && "open_questions" in payload;
   return {
     reads: fieldsNamedIn(settings, "show"),
-    writes: [["verdict", "verdict"], ...output(types.stdInterruptNode, settings, isForm ? "any" : "verdict")],
+    writes: [["verdict", "verdict"], ...outWrite(types.stdInterruptNode, settings, isForm ? "any" : "verdict")],
   };
 }
 
 function toolUsage(settings: Mapping): Usage {
-  return { reads: fieldsNamedIn(settings, "inputs"), writes: output(types.stdToolNode, settings, "any") };
+  return { reads: fieldsNamedIn(settings, "inputs"), writes: outWrite(types.stdToolNode, settings, "any") };
 }
 
 const PASS: Kind = { type: types.stdPassNode, usage: () => NO_USAGE };

@@ -1,73 +1,64 @@
 /** The one lowering of authoring YAML and IR. */
-import { byOption, hintFor, type Issue, issueOf, type Path, type Reason } from "../../../base/issues.ts";
-import { isMapping, mappingOf, sameData } from "../../../base/mapping.ts";
+import { byOption, hintFor, type Issue, issueOf, type Path } from "../../../base/issues.ts";
+import { isMapping, type Mapping, mappingOf, sameData } from "../../../base/mapping.ts";
+import { END } from "../../../base/types.ts";
 import type { Catalog } from "../../../codec/catalog.ts";
-import type { CodeSection, EdgeDocument, GraphDocument, NodeDocument } from "../../../codec/document.ts";
+import type { CodeSection, EdgeDocument, GraphDocument } from "../../../codec/document.ts";
+import { escaped } from "../../../codec/markers.ts";
 import { Reader } from "../../../codec/reader.ts";
-import { header } from "../../../codec/version.ts";
-import { GRAPH_FIELDS } from "../../../graph/graph_settings.ts";
+import { FORMAT_VERSION } from "../../../codec/version.ts";
 import { extendsType } from "../../../graph/node.ts";
 import type { Lower, Lowered, LoweringContext } from "../../dialect.ts";
 import { stdSubgraphNode } from "../nodes/steps.ts";
 import { advise } from "./advice.ts";
-import { isBlank } from "./common.ts";
 import type { Draft } from "./draft.ts";
 import { edgesOf, ruleLine, rulesByNode } from "./edges.ts";
 import { readIr } from "./ir.ts";
 import { KINDS } from "./kinds.ts";
-import { mount, type MountedNode } from "./mount.ts";
-import { lowerNode, type Surroundings, unknownSetting } from "./node.ts";
+import { mount } from "./mount.ts";
+import { type LoweredNode, type Lowering, lowerNode, unknownSetting } from "./node.ts";
 import { readShortForm } from "./short_form.ts";
-import { checkAgainstClass, stateOf } from "./state.ts";
+import { stateOf } from "./state.ts";
 
-const DEFAULT_NAME = GRAPH_FIELDS.byKey.get("name")!.plainDefault;
+export const lowerAuthoring: Lower = (source, context) => lower(readShortForm, source, context);
+export const lowerIr: Lower = (source, context) => lower(readIr, source, context);
 
-export const lowerAuthoring: Lower = (source, context) => {
+async function lower(read: typeof readIr, source: Mapping, context: LoweringContext): Promise<Lowered> {
   const reader = new Reader(context);
-  return lower(readShortForm(source, reader, context.base), reader, context);
-};
-
-export const lowerIr: Lower = (source, context) => {
-  const reader = new Reader(context);
-  return lower(readIr(source, reader), reader, context);
-};
-
-async function lower(draft: Draft, reader: Reader, context: LoweringContext): Promise<Lowered> {
-  const names = [...draft.places.keys()];
-  const around: Surroundings = { context, reader, places: draft.places, rules: rulesByNode(draft, reader) };
-  const nodes: MountedNode[] = [];
-  for (const node of draft.nodes) {
-    const lowered = lowerNode(node, around);
-    nodes.push(node.kind === "subgraph" ? await mount(lowered, around) : lowered);
+  const draft = read(source, reader);
+  const names = [...draft.nodes.keys()];
+  const indexes = new Map(names.map((name, index) => [name, index]));
+  const lowering: Lowering = { context, reader, indexes, rules: rulesByNode(draft, reader) };
+  const nodes: LoweredNode[] = [];
+  for (const node of draft.nodes.values()) {
+    const lowered = lowerNode(node, lowering);
+    nodes.push(node.kind === "subgraph" ? await mount(lowered, lowering) : lowered);
   }
-  const { stateClass } = draft;
-  if (stateClass !== undefined) {
-    checkAgainstClass(context.states?.get(stateClass), draft, nodes, reader);
-  }
-  const state = stateClass ?? stateOf(draft, nodes, reader);
-  const document = header();
-  if (draft.name !== DEFAULT_NAME) document.name = draft.name;
-  document.mode = "static";
-  if (draft.model !== undefined) document.model = draft.model as string;
-  // A type that is not known yet might route by its output.
-  if (nodes.some(({ type }) => type?.routesByOutput ?? true)) document.route_by_output = false;
-  if (!isBlank(state)) document.state = state as NonNullable<GraphDocument["state"]>;
-  document.entry = names[0] ?? [];
-  document.nodes = mappingOf(names, (_, index) => nodes[index]!.settings) as Record<string, NodeDocument>;
-  document.edges = edgesOf(nodes, around);
-  advise(nodes, state, around);
+  const state = stateOf(draft, nodes, lowering);
+  const edges = nodes.flatMap((node, at) => edgesOf(node, lowering.rules[at]!, names[at + 1] ?? END, lowering));
+  advise(nodes, state, lowering);
   for (const { included, settings } of nodes) {
-    if (included && draft.model) giveModel(settings.subgraph as GraphDocument, document.model!, context);
+    if (included && draft.model) giveModel(settings.subgraph as GraphDocument, draft.model as string, context);
   }
-  const code = codeSectionOf(nodes, reader);
-  if (code) document.code = code;
+  const document = {
+    version: FORMAT_VERSION,
+    name: draft.name,
+    mode: "static",
+    model: draft.model,
+    // A type that is not known yet might route by its output.
+    route_by_output: !nodes.some(({ type }) => type?.routesByOutput ?? true),
+    state,
+    entry: names[0],
+    nodes: escaped(mappingOf(names, (_, index) => nodes[index]!.settings)),
+    edges,
+    code: codeSectionOf(nodes, reader),
+  } as GraphDocument;
+  const toSource = sourceFinder(draft, (name) => nodes[indexes.get(name as string)!], edges, context);
   return {
     document,
-    // A placeholder among the defaults is a need, which only a full reading lists.
-    uncheckedNodes: reader.needs.length === 0 ? draft.places : undefined,
     issues: reader.issues,
     warnings: reader.warnings,
-    toSource: sourceFinder(draft, nodes, document.edges, context),
+    toSource,
     ruleLines: () => draft.rules.map(ruleLine),
   };
 }
@@ -82,37 +73,33 @@ function giveModel(graph: GraphDocument, model: string, catalog: Catalog): void 
 }
 
 /** A document has one section of serialized code, so it takes that of the graphs that it mounts. */
-function codeSectionOf(nodes: readonly MountedNode[], reader: Reader): CodeSection | undefined {
+function codeSectionOf(nodes: readonly LoweredNode[], reader: Reader): CodeSection | undefined {
   let section: CodeSection | undefined;
   for (const { included, draft } of nodes) {
     if (!included?.code || sameData(section ??= included.code, included.code)) continue;
-    const reason: Reason = [
-      "Only one mounted file may hold serialized code",
-      "Save this one with references to its functions",
-    ];
-    reader.fail("invalid_value", reason, ...draft.path, "spec");
+    const fix = "Save this one with references to its functions";
+    reader.fail("invalid_value", ["Only one mounted file may hold serialized code", fix], ...draft.path, "spec");
   }
   return section;
 }
 
+/** Returns the function that moves an issue from the native document to the author's file. */
 function sourceFinder(
   draft: Draft,
-  nodes: readonly MountedNode[],
+  nodeNamed: (name: unknown) => LoweredNode | undefined,
   edges: readonly EdgeDocument[],
   catalog: Catalog,
 ): Lowered["toSource"] {
   let rules: Map<unknown, Path> | undefined;
-  const nodeNamed = (name: unknown): MountedNode | undefined => nodes[draft.places.get(name as string)!];
   return (issue): Issue => {
     const [section, name, key, ...rest] = issue.path;
     const at = (...path: Path): Issue => ({ ...issue, path });
-    if (section === "state") {
-      return draft.stateClass === undefined
-        ? at(...draft.fields.get(name as string)?.path ?? ["state"], ...issue.path.slice(2))
-        : at("state_class");
-    }
+    if (section === "state" && draft.stateClass !== undefined) return at("state_class");
+    if (section === "state") return at(...draft.fields.get(name as string)?.path ?? ["state"], ...issue.path.slice(2));
     if (section === "model") return at("lm", "model");
-    if (section === "code") return at(...nodes.find(({ included }) => included?.code)!.draft.path, "spec");
+    if (section === "code") {
+      return at(...[...draft.nodes.values()].find(({ name }) => nodeNamed(name)!.included?.code)!.path, "spec");
+    }
     if (section === "edges" && typeof name === "number") {
       rules ??= new Map(draft.rules.map(({ id, path }) => [id, path]));
       return at(...rules.get(edges[name]!.label) ?? nodeNamed(edges[name]!.from)!.draft.path);
@@ -123,11 +110,11 @@ function sourceFinder(
     if (key === undefined) return at(...path);
     if (key === "subgraph" && node.included) return node.included.place([at(...rest)])[0]!;
     if (key === "type" && issue.code === "unknown_type") {
-      const hint = hintFor(kind!, [...KINDS.keys(), ...catalog.nodeTypes.keys()]);
-      return issueOf(issue.code, [...path, "kind"], [`Unknown kind ${kind}`, issue.fix, {
-        ...hint,
+      const details = {
+        ...hintFor(kind!, [...KINDS.keys(), ...catalog.nodeTypes.keys()]),
         ...byOption("nodeTypes", kind),
-      }]);
+      };
+      return issueOf(issue.code, [...path, "kind"], [`Unknown kind ${kind}`, issue.fix, details]);
     }
     if (issue.code === "unknown_key" && rest.length === 0 && KINDS.has(kind!)) {
       return issueOf(issue.code, [...configPath, key], unknownSetting(String(key), KINDS.get(kind!)!));

@@ -359,7 +359,7 @@ nodes: {a: {kind: extract, input: a, fields: {c: int, e: str}}}`,
   for (const text of [...texts, texts[4].replace(/ {2}d:.*\n/, "")]) {
     const lowered = await read(text);
     const native = await read(printDocument(validDocument(lowered)));
-    assert.equal(printDocument(validDocument(native)), printDocument(lowered.document));
+    assert.equal(printDocument(validDocument(native)), printDocument(validDocument(lowered)));
     assert.deepEqual(native.needs, lowered.needs);
   }
 });

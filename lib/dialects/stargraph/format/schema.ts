@@ -1,12 +1,12 @@
 /** The JSON Schema of authoring YAML. A kind's keys are those of its native type, but for what lowering renames. */
 import type { Mapping } from "../../../base/mapping.ts";
 import type { Catalog } from "../../../codec/catalog.ts";
-import { byTag, object, ref, type SchemaWriter, TEXT } from "../../../codec/json_schema.ts";
+import { byTag, describedEnum, object, ref, type SchemaWriter, TEXT } from "../../../codec/json_schema.ts";
 import type { NodeTypeInfo } from "../../../graph/node.ts";
 import { MODEL_STEP } from "../nodes/base.ts";
 import { PYTHON_TYPES } from "../nodes/signature.ts";
 import { doesNothing } from "../nodes/steps.ts";
-import { LM, NAME } from "./common.ts";
+import { LM, NAME } from "./draft.ts";
 import { KINDS } from "./kinds.ts";
 import { REFUSED } from "./node.ts";
 import { FIELD } from "./short_form.ts";
@@ -22,13 +22,8 @@ const MODEL_KEYS = {
   api_key_env: IGNORED,
 };
 
-/** The keys that lowering takes for itself, and those of the native type that it fills in. */
-const LOWERED: Readonly<
-  Record<
-    string,
-    { readonly keys: Mapping; readonly fills?: string; readonly needs?: string }
-  >
-> = {
+/** By kind: the `keys` that lowering handles, the one that it `needs`, and the native key that it `fills` in. */
+const LOWERED: Record<string, { readonly keys: Mapping; readonly fills?: string; readonly needs?: string }> = {
   dspy: { keys: { stub: { description: "Writes a fixed answer, and calls no model", allOf: [ref("boolean")] } } },
   subgraph: {
     keys: { spec: { type: "string", description: "The graph's file, from this file's folder" } },
@@ -47,27 +42,20 @@ const LOWERED: Readonly<
 export function authoringSchema(writer: SchemaWriter, { nodeTypes }: Catalog): { root: Mapping; definitions: Mapping } {
   const own = [...KINDS].map(([kind, { type }]) => [kind, type] as const);
   const kinds = [...own, ...[...nodeTypes].filter(([name]) => !KINDS.has(name))];
-  // Our own types are offered as kinds only.
+  // A type that stands behind a kind is offered by the kind's name only.
   const offered = kinds.filter(([kind, type]) => KINDS.has(kind) || !own.some(([, ours]) => ours === type));
   const kind = {
     description: "What the node does",
-    anyOf: [{
-      enum: offered.map(([kind]) => kind),
-      enumDescriptions: offered.map(([, type]) => type.summary),
-    }, { type: "string", pattern: "^std\\.|^.+:[^:]+$" }],
+    anyOf: [describedEnum(offered), { type: "string", pattern: "^std\\.|^.+:[^:]+$" }],
   };
-  const node = {
-    type: "object",
-    required: ["kind"],
-    properties: { kind },
-    allOf: byTag("kind", kinds.map(([kind]) => [kind, ref(`kind.${kind}`)])),
-  };
+  const allOf = byTag("kind", kinds.map(([kind]) => [kind, ref(`kind.${kind}`)]));
+  const node = { type: "object", required: ["kind"], properties: { kind }, allOf };
   const definitions = kinds.map(([kind, type]) => [`kind.${kind}`, kindSchema(writer, kind, type)]);
   return { root: rootSchema(writer), definitions: { kind: node, ...Object.fromEntries(definitions) } };
 }
 
 function kindSchema(writer: SchemaWriter, kind: string, type: NodeTypeInfo): Mapping {
-  // These kinds pass over any config.
+  // These kinds ignore their config, so any key passes.
   if (KINDS.has(kind) && doesNothing(type)) return {};
   const { keys = {}, fills, needs } = KINDS.has(kind) && LOWERED[kind] || {};
   const fields = type.fields.list.filter(({ fileKey }) => !Object.hasOwn(REFUSED, fileKey) && fileKey !== fills);
