@@ -36,7 +36,7 @@ const PARTS: Readonly<Record<string, string>> = { state: "State field", edges: "
 
 const BOUNDS = { minimum: "≥", exclusiveMinimum: ">", maximum: "≤", exclusiveMaximum: "<" };
 
-/** The node types of each dialect, by its title. That of the native format comes first, and takes `function` too. */
+/** The node types of each dialect, by its title. The native format's dialect comes first, with `function` added. */
 const FAMILIES: ReadonlyMap<string, readonly NodeTypeInfo[]> = new Map(
   DIALECTS.toSorted((a, b) =>
     Number(!a.defaultType) - Number(!b.defaultType) || b.nodeTypes.length - a.nodeTypes.length
@@ -69,7 +69,7 @@ export function nodeReference(): string {
 
 function familyOf(title: string, members: readonly NodeTypeInfo[]): string[] {
   const types = members.toSorted((a, b) => a.type < b.type ? -1 : 1);
-  // A parent that makes no nodes itself has a section if it would otherwise be repeated at length.
+  // An abstract parent gets a section too, if it has more than one setting of its own.
   const bases = [...new Set(types.flatMap(({ parent }) => parent ?? []))]
     .filter((parent) => !types.includes(parent) && parent.fields.list.length > BASE_FIELDS.list.length + 1);
   const index = types.map((type) => [link(type), constructorOf(type), type.summary]);

@@ -57,7 +57,8 @@ export class Component<T = unknown> {
 
   /** The live object, made on first use. A `secret()` or `runtimeOnly()` that has no value throws. */
   get instance(): T {
-    this.#made ??= { instance: this.type.create(withDefaults(this.type.fields, filled(this)) as never) };
+    const { type: { type, fields, create }, given } = this;
+    this.#made ??= { instance: create(withDefaults(fields, fillSettings(fields, given, [type])) as never) };
     return this.#made.instance;
   }
 
@@ -65,10 +66,6 @@ export class Component<T = unknown> {
   get [KIND](): string {
     return "component";
   }
-}
-
-function filled({ type, given }: Component): Record<string, unknown> {
-  return fillSettings(type.fields, given, [type.type]);
 }
 
 /**
@@ -116,9 +113,6 @@ export function createComponent(
 ): Component {
   const found = options.components.find((candidate) => candidate.type === type);
   if (found) return makeComponent(found, settings);
-  throw refusal(
-    "unknown_type",
-    [],
-    [`Unknown component ${type}`, hintFor(type, options.components.map((it) => it.type))],
-  );
+  const hint = hintFor(type, options.components.map((it) => it.type));
+  throw refusal("unknown_type", [], [`Unknown component ${type}`, hint]);
 }

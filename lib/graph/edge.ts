@@ -31,7 +31,7 @@ export type Router<S = State, Target = string> = (
 /** Gives the state that a join sees from the states of the branches that reached it, in edge order. */
 export type Merge<S = State> = (states: S[]) => Awaitable<Partial<S>>;
 
-/** A way from one node to the next. Of a node's edges, the first whose condition holds is taken. */
+/** A route from one node to the next. Of a node's edges, the first whose condition holds is taken. */
 export interface Edge<S = State> {
   /** The source node. */
   readonly from: string;
@@ -84,7 +84,7 @@ export function conditionKind({ condition }: { readonly condition?: unknown }): 
   return (condition as { kind?: string } | null | undefined)?.kind;
 }
 
-/** The verdict that an edge asks the state for, if it asks for one. */
+/** The value that an edge's condition requires of the state field `verdict`, if any. */
 export function verdictAt({ condition }: Edge): string | undefined {
   const verdict = typeof condition === "object" && condition?.kind === "state" ? condition.fields?.verdict : undefined;
   return typeof verdict === "string" ? verdict : undefined;
@@ -94,7 +94,7 @@ export function edgeName({ from, to }: Pick<Edge, "from" | "to">, maxTargets?: n
   return `${from} -> ${someTargets(to, maxTargets)}`;
 }
 
-/** One edge with very many targets may be named in very many messages. */
+/** Lists only the first few, because an edge with very many targets may be named in very many messages. */
 export function someTargets(to: Edge["to"], maxTargets = 3): string {
   const names = Array.isArray(to) ? to : [to];
   return names.slice(0, maxTargets).join(", ") + (names.length > maxTargets ? ", ..." : "");
@@ -146,30 +146,32 @@ export const JOIN: z.ZodType = z.object({
 export const ROUTE_KEYS: readonly string[] = ["_next", "route", "next_step", "goto"];
 
 /** The keys of an edge that are the same in code and in files. */
-type Wire = Pick<Edge, "from" | "to"> & Partial<Pick<Edge, "priority" | "parallel">> & { readonly condition?: unknown };
+type EdgeKeys = Pick<Edge, "from" | "to"> & Partial<Pick<Edge, "priority" | "parallel">> & {
+  readonly condition?: unknown;
+};
 
 /** Finds the edges that come after one which always holds. It takes them one by one, as a graph is built or read. */
 export class HiddenEdges {
-  readonly #always = new Map<string, Wire>();
+  readonly #always = new Map<string, EdgeKeys>();
 
   /** Why this edge would never be taken, if an earlier one hides it. */
-  add(edge: Wire): Reason | undefined {
-    // A node that failed passes over the edges that do not ask about failure.
+  add(edge: EdgeKeys): Reason | undefined {
+    // After a failure the unconditional edges are skipped, so they hide no error edge.
     if (edge.parallel || conditionKind(edge) === "error") return undefined;
     const first = this.#always.get(edge.from);
     if (first === undefined) {
       if (!edge.condition) this.#always.set(edge.from, edge);
       return undefined;
     }
-    const fate = edge.condition && !conditionKind(edge) ? "is tried only if the node fails" : "is never taken";
+    const effect = edge.condition && !conditionKind(edge) ? "is tried only if the node fails" : "is never taken";
     const fix = edge.condition
       ? "Put this one before it"
       : "To run both, list both targets in one edge or mark this one parallel. To choose, give the first a condition";
-    return [`The edge ${edgeName(edge)} ${fate}, because ${edgeName(first)} comes first and always holds`, fix];
+    return [`The edge ${edgeName(edge)} ${effect}, because ${edgeName(first)} comes first and always holds`, fix];
   }
 
-  /** As `add`, for edges in the order written. One with a priority is passed over: its author has ordered it. */
-  addUnranked(edge: Wire): Reason | undefined {
+  /** As `add`, for edges in the order written. One with a priority is skipped, since its order is deliberate. */
+  addUnranked(edge: EdgeKeys): Reason | undefined {
     return edge.priority ? undefined : this.add(edge);
   }
 }

@@ -15,6 +15,7 @@ export const FUNCTION_TYPE: NodeType<{ run: NodeFunction }, "run"> = defineNodeT
   defaults: { maxIterations: null },
   run(context) {
     const returned = context.settings.run(context.state, context);
+    // A function that does not wait has finished, so a signal that aborts meanwhile must not discard its result.
     return isThenable(returned) ? Promise.resolve(returned).then(outcomeOf) : outcomeOf(returned);
   },
 });

@@ -5,16 +5,10 @@ import type { State, Undeclared } from "../base/types.ts";
 import { build, KIND, withDefaults } from "../settings/build.ts";
 import { type Condition, type Edge, HiddenEdges, type Join, listOf, type Loop, type Router } from "./edge.ts";
 import { functionNode, type NodeFunction } from "./function_node.ts";
-import {
-  COMMON_FIELDS,
-  EDGE_SHAPE,
-  entryShape,
-  GRAPH_FIELDS,
-  type GraphSettings,
-  SETTING_FIELDS,
-} from "./graph_settings.ts";
+import { COMMON_FIELDS, EDGE_SHAPE, entryShape, GRAPH_FIELDS, SETTING_FIELDS } from "./graph_settings.ts";
+import type { GraphSettings } from "./graph_settings.ts";
 import { GraphNode, type NodeOptions } from "./node.ts";
-import type { FieldName } from "./options.ts";
+import type { HasNode, NodeFor, Optional, SettingsAt } from "./options.ts";
 import { checkStateFields } from "./rules.ts";
 import type { StateOf, StateOption } from "./state.ts";
 import { fieldsOfState } from "./zod_state.ts";
@@ -24,33 +18,8 @@ export type GraphOptions<Declared> = Partial<Omit<GraphSettings, "name" | "state
   readonly state?: StateOption<Declared>;
 };
 
-/** @internal Settings that may each be left out or kept out of files. */
-export type Optional<T> = { readonly [K in keyof T]?: T[K] | RuntimeOnly<T[K]> | undefined };
-
 /** The options of an edge. */
 export type EdgeOptions<S = State> = Optional<Omit<Edge<S>, "from" | "to" | "router">>;
-
-/** @internal A node for a graph whose state is `S`. The fields that it names must be in that state. */
-export type NodeFor<S, Node> =
-  & (GraphNode<S> | Node)
-  & NoInfer<
-    [FieldsIn<Node>] extends [FieldName<S>] ? unknown : { undeclaredField: Exclude<FieldsIn<Node>, FieldName<S>> }
-  >;
-
-/** @internal The state fields that a node names. */
-export type FieldsIn<Node> = Node extends GraphNode<never, Undeclared, unknown, infer Field extends string>
-  ? string extends Field ? never : Field
-  : never;
-
-/** @internal Records in a graph's type which settings a node has, under the node's name. */
-export type HasNode<Node> = Node extends GraphNode<never, infer Settings, infer Name extends string>
-  ? string extends Name ? unknown : { readonly [K in `~node ${Name}`]?: [Settings] }
-  : unknown;
-
-/** @internal The settings that a graph's type has recorded for a node. Any other node may have any. */
-export type SettingsAt<G, Name extends string> = G[`~node ${Name}` & keyof G] extends infer Recorded
-  ? [Recorded] extends [never] ? Undeclared : NonNullable<Recorded> extends [infer Settings] ? Settings : Undeclared
-  : never;
 
 /**
  * An agent graph. Each method changes the graph and returns it. Targets may be named before they are
@@ -112,7 +81,7 @@ export class Graph<Declared = Undeclared> {
     options?: NodeOptions,
   ): this & HasNode<GraphNode<never, { run: NodeFunction }, Name>>;
   addNode(nodeOrName: unknown, run?: NodeFunction<StateOf<Declared>>, options?: NodeOptions): this {
-    const node = typeof nodeOrName === "string" ? functionNode(nodeOrName, run!, options) : checked(nodeOrName);
+    const node = typeof nodeOrName === "string" ? functionNode(nodeOrName, run!, options) : asNode(nodeOrName);
     if (!this.nodes.has(node.name)) return setNode(this, node);
     throw refusal("duplicate", ["nodes", node.name], ["The graph already has a node of this name", "Rename one"]);
   }
@@ -128,7 +97,7 @@ export class Graph<Declared = Undeclared> {
 
   /** Puts a node in the place of the one with its name, and keeps the wiring. */
   replaceNode<Node extends GraphNode<StateOf<Declared>>>(node: NodeFor<StateOf<Declared>, Node>): Graph<Declared> {
-    this.node(checked(node).name);
+    this.node(asNode(node).name);
     return setNode(this, node as GraphNode);
   }
 
@@ -220,17 +189,18 @@ export class Graph<Declared = Undeclared> {
   }
 }
 
-interface Editable {
+/** The graph's parts, which are read-only to its users. */
+function editable(graph: Graph): Editable {
+  return graph as unknown as Editable;
+}
+
+type Editable = {
   entries: readonly string[];
   nodes: Map<string, GraphNode>;
   edges: Edge[];
   loops: Map<string, Loop>;
   joins: Map<string, Join>;
-}
-
-function editable(graph: Graph): Editable {
-  return graph as unknown as Editable;
-}
+};
 
 /** The lower of a node's two budgets holds, so its default `maxIterations` is raised to that of its loop. */
 function setNode<G extends Graph>(graph: G, node: GraphNode): G {
@@ -241,7 +211,7 @@ function setNode<G extends Graph>(graph: G, node: GraphNode): G {
   return graph;
 }
 
-function checked(node: unknown): GraphNode {
+function asNode(node: unknown): GraphNode {
   if (node instanceof GraphNode) return node;
   throw refusal("invalid_value", ["nodes"], "Expected a node, such as promptNode(name)");
 }
@@ -270,42 +240,27 @@ function appendEdge(edges: Edge[], given: Mapping): void {
 }
 
 /** A graph in the form that `GRAPH_FIELDS` declares. */
-export function partsOf(graph: Graph): Mapping {
-  const { entries, edges } = graph;
-  return {
-    ...graph.settings,
-    entry: entries.length === 1 ? entries[0] : entries,
-    nodes: asMapping(graph.nodes),
-    edges,
-    loops: asMapping(graph.loops),
-    joins: asMapping(graph.joins),
-  };
+export function partsOf({ settings, entries, nodes, edges, loops, joins }: Graph): Mapping {
+  const asMapping = (map: ReadonlyMap<string, unknown>): Mapping => mappingOf([...map.keys()], (key) => map.get(key));
+  const entry = entries.length === 1 ? entries[0] : entries;
+  return { ...settings, entry, nodes: asMapping(nodes), edges, loops: asMapping(loops), joins: asMapping(joins) };
 }
 
 /** The reverse of `partsOf`. It checks nothing, so the parts must have been through a `Builder`. */
 export function graphOf(parts: Mapping): Graph {
   const { entry = [], nodes = {}, edges = [], loops = {}, joins = {}, ...settings } = parts;
+  const asMap = (part: unknown): unknown => part instanceof Map ? part : new Map(Object.entries(part as Mapping));
   return Object.assign(Object.create(Graph.prototype), {
     settings: Object.freeze(withDefaults(COMMON_FIELDS, settings)),
     entries: listOf(entry as string[]),
-    nodes: nodes instanceof Map ? nodes : asMap(nodes as Mapping),
+    nodes: asMap(nodes),
     edges: [...edges as Edge[]],
-    loops: asMap(loops as Mapping),
-    joins: asMap(joins as Mapping),
+    loops: asMap(loops),
+    joins: asMap(joins),
   });
 }
 
-function asMapping(map: ReadonlyMap<string, unknown>): Mapping {
-  return mappingOf([...map.keys()], (key) => map.get(key));
-}
-
-function asMap(mapping: Mapping): Map<string, unknown> {
-  const map = new Map<string, unknown>();
-  for (const key of Object.keys(mapping)) map.set(key, mapping[key]);
-  return map;
-}
-
-/** The file that each loaded graph's relative paths start at. It is no part of the graph, so it is kept beside it. */
+/** The file that each loaded graph's relative paths start at. It is kept outside, so that equal graphs stay equal. */
 export const origins: WeakMap<Graph, URL> = new WeakMap();
 
 export function withOrigin(graph: Graph, file: URL | undefined): Graph {

@@ -27,7 +27,6 @@ export type GraphSettings = DialectSettings & {
   readonly timeout: number | null;
   /** Whether a failure that nothing handles keeps every other step from starting. */
   readonly failFast: boolean;
-
   /** Free data for your own use. */
   readonly metadata: Readonly<Record<string, unknown>>;
   /** The declared state fields. */

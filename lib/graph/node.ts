@@ -77,7 +77,6 @@ export interface NodeTypeInfo extends NodeTraits {
   readonly traits: NodeTraits;
   /** Checks the rules that span settings. */
   readonly check: ((settings: never, when: CheckMoment) => BrokenRule | undefined) | undefined;
-
   /** The behaviour. */
   readonly run: ((context: NodeContext<never>) => Awaitable<NodeOutcome>) | undefined;
 }
@@ -118,7 +117,6 @@ export interface NodeTypeDefinition<Declared extends ZodRawShape, Inherited, Req
     settings: NoInfer<SettingsOf<Declared> & Inherited> & BaseSettings,
     when: CheckMoment,
   ) => BrokenRule | undefined;
-
   /** The behaviour. Default: that of the extended type. */
   readonly run?: NodeRun<NoInfer<SettingsOf<Declared> & Inherited> & BaseSettings>;
 }
@@ -242,7 +240,7 @@ export function defineNodeType<
   type Definition = NodeTypeDefinition<ZodRawShape, unknown, never>;
   const { type: name, summary, extends: parent, settings, defaults, check, run, ...own } =
     definition as object as Definition;
-  const declared = declare(settings as Declaration | undefined, parent, defaults);
+  const declared = declarationOf(settings as Declaration | undefined, parent, defaults);
   const inherited = (context: NodeContext<unknown>): Awaitable<NodeOutcome> => {
     const outcome = parent?.run?.(context as NodeContext<never>) ?? {};
     return isThenable(outcome) ? outcome.then(withGuardFailed) : withGuardFailed(outcome);
@@ -281,12 +279,13 @@ function checkGate({ gate, fields }: NodeTypeInfo): void {
   }
 }
 
-/** Whether a type is this one, or extends it however distantly. */
+/** Whether a type is `ancestor`, or extends it at any depth. */
 export function extendsType(type: NodeTypeInfo | undefined, ancestor: NodeTypeInfo): boolean {
   return type !== undefined && (type === ancestor || extendsType(type.parent, ancestor));
 }
 
-function declare(own: Declaration = {}, parent?: NodeTypeInfo, defaults: object = {}): Declaration {
+/** All of a type's settings, in the order of files: its own come between the leading and trailing base ones. */
+function declarationOf(own: Declaration = {}, parent?: NodeTypeInfo, defaults: object = {}): Declaration {
   const taken = Object.keys(own).find((key) => key === "type" || key === "name" || BASE_FIELDS.byKey.has(key));
   if (taken) throw new TypeError(`Every node has ${taken}. Rename the setting, or change its default in defaults`);
   const all: Record<string, z.ZodType> = { ...LEADING, ...TRAILING, ...parent?.declared, ...own };
@@ -298,7 +297,7 @@ function declare(own: Declaration = {}, parent?: NodeTypeInfo, defaults: object 
   return Object.fromEntries(entries.sort(([a], [b]) => Number(a in TRAILING) - Number(b in TRAILING)));
 }
 
-/** The outcome with a guard's no in both its forms, whichever it was given in. */
+/** Sets both `denial` and its short form `guardFailed`, if a guard said no in either. */
 export function withGuardFailed(outcome: NodeOutcome): NodeOutcome {
   const { denial, guardFailed } = outcome ?? {};
   if (guardFailed && !denial) return { ...outcome, denial: { by: "guard" } };

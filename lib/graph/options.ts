@@ -1,7 +1,7 @@
-/** The TypeScript types that constructors take, derived from the settings that nodes hold. */
+/** The types of what constructors and `Graph` take, derived from the settings that nodes hold. None is exported. */
 import type { ZodOutput, ZodRawShape } from "../base/library_types.ts";
 import type { RuntimeOnly, Secret } from "../base/secrets/placeholder.ts";
-import type { State } from "../base/types.ts";
+import type { State, Undeclared } from "../base/types.ts";
 import type { NamedTool, Tool, ToolBinding } from "../settings/tool.ts";
 import type { GraphNode } from "./node.ts";
 
@@ -55,3 +55,28 @@ export type SettingsOf<Declared extends ZodRawShape> = { [K in keyof Declared]: 
 export type RequiredIn<Declared extends ZodRawShape> = {
   [K in keyof Declared]: Declared[K] extends { _zod: { optin: "optional" | "defaulted" } } ? never : K;
 }[keyof Declared];
+
+/** @internal Settings that may each be left out or kept out of files. */
+export type Optional<T> = { readonly [K in keyof T]?: T[K] | RuntimeOnly<T[K]> | undefined };
+
+/** @internal A node for a graph whose state is `S`. The fields that it names must be in that state. */
+export type NodeFor<S, Node> =
+  & (GraphNode<S> | Node)
+  & NoInfer<
+    [FieldsIn<Node>] extends [FieldName<S>] ? unknown : { undeclaredField: Exclude<FieldsIn<Node>, FieldName<S>> }
+  >;
+
+/** @internal The state fields that a node names. */
+export type FieldsIn<Node> = Node extends GraphNode<never, Undeclared, unknown, infer Field extends string>
+  ? string extends Field ? never : Field
+  : never;
+
+/** @internal Records in a graph's type which settings a node has, under the node's name. */
+export type HasNode<Node> = Node extends GraphNode<never, infer Settings, infer Name extends string>
+  ? string extends Name ? unknown : { readonly [K in `~node ${Name}`]?: [Settings] }
+  : unknown;
+
+/** @internal The settings that a graph's type has recorded for a node. Any other node may have any. */
+export type SettingsAt<G, Name extends string> = `~node ${Name}` extends infer Key extends keyof G
+  ? NonNullable<G[Key]> extends [infer Settings] ? Settings : Undeclared
+  : Undeclared;

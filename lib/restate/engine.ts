@@ -46,11 +46,8 @@ export class RestateEngine {
 
   /** Runs a graph until it is done, fails or pauses, as `runGraph` does. */
   run(graph: string | URL, options: SubmitOptions & Pick<RunOptions, "inputs"> = {}): Promise<RunResult> {
-    const { inputs } = options;
-    return withText(
-      graph,
-      (graph) => this.#submit(chosenId(options), { graph, inputs, ...requestFields(options) }, options),
-    );
+    const fields = { inputs: options.inputs, ...requestFields(options) };
+    return withText(graph, (graph) => this.#submit(chosenId(options), { graph, ...fields }, options));
   }
 
   /** Continues a paused or failed run, as `resumeGraph` does. It may have begun here or in any process. */
@@ -100,10 +97,9 @@ export class RestateEngine {
   }
 
   /** Has a worker load the graph, which throws what a run would be refused for. It runs no node. */
-  check(graph: string | URL): Promise<CheckedGraph> {
-    return withText(graph, async (graph) => {
-      return decode(await this.#request(`${RUNS}/any/check`, seal({ graph, ...requestFields({}) })));
-    });
+  async check(graph: string | URL): Promise<CheckedGraph> {
+    const path = `${RUNS}/any/check`;
+    return decode(await withText(graph, (graph) => this.#request(path, seal({ graph, ...requestFields({}) }))));
   }
 
   async #answer(pauseId: string, answering: Answering): Promise<void> {
@@ -115,7 +111,7 @@ export class RestateEngine {
     const id = chosen ?? crypto.randomUUID();
     const digest = chosen && digestOf(submission);
     const body = seal({ ...submission, ...digest && { digest } });
-    const awaitEarlierRun = (done?: AbortSignal): Promise<string> =>
+    const awaitEarlierRun = (done: AbortSignal): Promise<string> =>
       this.#attach(id, done).catch((error) => {
         const isRefusal = chosen && error instanceof GraphSerializationError;
         throw isRefusal ? new GraphSerializationError([...error.issues, idTaken(id, "was refused")]) : error;
@@ -129,7 +125,7 @@ export class RestateEngine {
     });
   }
 
-  #attach(id: string, done?: AbortSignal): Promise<string> {
+  #attach(id: string, done: AbortSignal): Promise<string> {
     return this.#request(`restate/workflow/${RUNS}/${keyOf(id)}/attach`, undefined, done).catch((error) => {
       if (!hasStatus(error, 404)) throw error;
       throw new EngineError(`The server has no run with the id ${id}, or keeps it no longer`, { status: 404 });
@@ -139,9 +135,8 @@ export class RestateEngine {
   async #await(
     id: string,
     { signal, onEvent }: FollowOptions,
-    wait: (done?: AbortSignal) => Promise<Ending>,
+    wait: (done: AbortSignal) => Promise<Ending>,
   ): Promise<RunResult> {
-    if (!signal && !onEvent) return unpackRun((await wait()).result);
     const done = new AbortController();
     const waiting = wait(done.signal);
     // Left unhandled, the rejection of an async listener would end the process.

@@ -30,7 +30,7 @@ export function packageJson(): string {
         ]),
       ),
       files: ["bin", "dist"],
-      // As a dev dependency, Deno would replace the real one in every task.
+      // Deno is fetched by npx. As a dev dependency it would replace the installed Deno in every task.
       scripts: { prepare: "npx --yes deno@2 run -A scripts/packaging/build.ts" },
       dependencies: Object.fromEntries(dependencies.map(([name, target]) => [name, target.split("@").at(-1)])),
     },

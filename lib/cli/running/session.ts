@@ -2,7 +2,8 @@
 import { GraphSerializationError, messageOf } from "../../base/issues.ts";
 import type { State } from "../../base/types.ts";
 import type { FailureCode } from "../../graph/step.ts";
-import type { ResumeOptions, RunResult } from "../../runner/options.ts";
+import type { Answer } from "../../restate/protocol.ts";
+import type { RunResult } from "../../runner/options.ts";
 import { printIssues } from "../report.ts";
 import { commandLine, flagArguments, operand } from "../shell.ts";
 import type { Terminal } from "../terminal.ts";
@@ -18,8 +19,6 @@ const FINAL_FAILURES: readonly FailureCode[] = ["denied", "budget"];
 
 /** The exit code after each signal. As in a shell, it is 128 plus the signal's number. */
 const SIGNALS = { SIGINT: EXIT.interrupted, SIGTERM: 143, SIGHUP: 129 };
-
-export type Answer = Pick<ResumeOptions, "answer" | "answers" | "timedOut">;
 
 interface Session extends Setup {
   readonly graphFile: string;

@@ -1,10 +1,11 @@
 /** The verbs that run a graph. */
+import type { Answer } from "../../restate/protocol.ts";
 import { loadResult } from "../../results/read.ts";
 import type { RunResult } from "../../runner/options.ts";
 import { INPUT_FLAGS, readInputs, readJson } from "../running/inputs.ts";
 import { RUN_FLAGS, RUN_ID_FLAG, runSetup } from "../running/options.ts";
 import { RUNS_FOLDER } from "../running/saving.ts";
-import { type Answer, runSession } from "../running/session.ts";
+import { runSession } from "../running/session.ts";
 import { defineVerb, type FlagValues, UsageError, type Verb } from "../verb.ts";
 
 const EXIT_CODES = "Exit codes: 0 done, 1 failed, 2 misuse (nothing ran), 3 paused, 130 interrupted.";

@@ -9,7 +9,6 @@ import type { GraphNode } from "../../graph/node.ts";
 import type { Given, Options, OptionsArgument } from "../../graph/options.ts";
 import { Wiring } from "../../graph/wiring.ts";
 import { stepName } from "./nodes/reference.ts";
-import type { ChainSettings, LlmConfig } from "./nodes/settings.gen.ts";
 import { reviewChain } from "./review.ts";
 import { type Numbered, wire } from "./wiring.ts";
 import * as types from "./nodes/types.ts";
@@ -17,7 +16,7 @@ import type * as declared from "./nodes/settings.gen.ts";
 
 /** What `new Chain()` takes. */
 export type ChainOptions =
-  & Options<Omit<ChainSettings, "stepGroups">, never, State>
+  & Options<Omit<declared.ChainSettings, "stepGroups">, never, State>
   & Partial<Pick<GraphSettings, "timeout" | "failFast" | "metadata">>
   & {
     /** The most steps that run at once. `"auto"` leaves it to the runner. Default: 3. */
@@ -26,7 +25,7 @@ export type ChainOptions =
     readonly stepGroups?: readonly {
       readonly name: string;
       readonly steps: readonly number[];
-      readonly llmConfig: Given<LlmConfig, State>;
+      readonly llmConfig: Given<declared.LlmConfig, State>;
     }[];
   };
 
@@ -86,43 +85,41 @@ export class Chain<Earlier extends number = never> {
   }
 
   /** Adds a step that asks the model, with the input and the history so far. */
-  readonly llm: AddStep<Earlier, declared.ChainLlmSettings, "aim"> = this.#adding(types.chainLlmNode);
+  readonly llm: AddStep<Earlier, declared.ChainLlmSettings, "aim"> = this.#adder(types.chainLlmNode);
   /** Adds a step that calls a tool. */
-  readonly tool: AddStep<Earlier, declared.ChainToolSettings, "toolName"> = this.#adding(types.chainToolNode);
+  readonly tool: AddStep<Earlier, declared.ChainToolSettings, "toolName"> = this.#adder(types.chainToolNode);
   /** Adds a step that calls a tool of an MCP server. */
-  readonly mcp: AddStep<Earlier, declared.ChainMcpSettings, "server" | "toolName"> = this.#adding(types.chainMcpNode);
+  readonly mcp: AddStep<Earlier, declared.ChainMcpSettings, "server" | "toolName"> = this.#adder(types.chainMcpNode);
   /** Adds a step that reads or changes the memory. */
   readonly memory: AddStep<Earlier, declared.ChainMemorySettings, "operation" | "memoryKey"> = this
-    .#adding(types.chainMemoryNode);
+    .#adder(types.chainMemoryNode);
   /** Adds a step that reshapes a value. */
   readonly transform: AddStep<Earlier, declared.ChainTransformSettings, "transformType"> = this
-    .#adding(types.chainTransformNode);
+    .#adder(types.chainTransformNode);
   /** Adds a step that picks a branch. */
-  readonly conditional: AddStep<Earlier, BranchSettings, "branches"> = this.#adding(types.chainConditionalNode);
+  readonly conditional: AddStep<Earlier, BranchSettings, "branches"> = this.#adder(types.chainConditionalNode);
   /** Adds a step that has the model give JSON that fits a schema. */
   readonly structuredOutput: AddStep<Earlier, declared.ChainStructuredOutputSettings, "outputSchema"> = this
-    .#adding(types.chainStructuredOutputNode);
+    .#adder(types.chainStructuredOutputNode);
   /** Adds a step that runs another chain. */
   readonly agentHandoff: AddStep<Earlier, declared.ChainAgentHandoffSettings, "subChain"> = this
-    .#adding(types.chainAgentHandoffNode);
+    .#adder(types.chainAgentHandoffNode);
   /** Adds a step in which the model picks a chain to run. */
   readonly supervisor: AddStep<Earlier, declared.ChainSupervisorSettings, "routingPrompt" | "agents"> = this
-    .#adding(types.chainSupervisorNode);
+    .#adder(types.chainSupervisorNode);
   /** Adds a step that asks a person. */
-  readonly humanInput: AddStep<Earlier, declared.ChainHumanInputSettings> = this.#adding(types.chainHumanInputNode);
+  readonly humanInput: AddStep<Earlier, declared.ChainHumanInputSettings> = this.#adder(types.chainHumanInputNode);
 
-  #adding(type: (name: string, options: never) => GraphNode): never {
+  /** Makes the method that adds steps of this type. It turns step numbers into node names. */
+  #adder(type: (name: string, options: never) => GraphNode): never {
     return ((number: number, title: string, { dependencies = [], ...given }: Mapping = {}) => {
       const index = this.#steps.length;
       if (!Number.isSafeInteger(number)) {
         throw refusal("invalid_value", ["steps", index], "Number the step with an integer");
       }
       if (!Array.isArray(dependencies)) {
-        throw refusal(
-          "invalid_value",
-          ["steps", index, "dependencies"],
-          "Expected a list of step numbers, such as [1]",
-        );
+        const problem = "Expected a list of step numbers, such as [1]";
+        throw refusal("invalid_value", ["steps", index, "dependencies"], problem);
       }
       const branches: number[] = [];
       const named = (target: unknown): unknown => typeof target === "number" ? stepName(target) : target;
@@ -132,10 +129,8 @@ export class Chain<Earlier extends number = never> {
       }
       if (typeof given.defaultStep === "number") given.defaultStep = branch(given.defaultStep);
       if (typeof given.loopBackTo === "number") given.loopConfig ??= {};
-      const node = type(
-        stepName(number),
-        { ...given, description: title, loopBackTo: named(given.loopBackTo) } as never,
-      );
+      const settings = { ...given, description: title, loopBackTo: named(given.loopBackTo) };
+      const node = type(stepName(number), settings as never);
       this.#steps.push({ number, dependencies, branches, index, node });
       return this;
     }) as never;
@@ -151,7 +146,7 @@ export class Chain<Earlier extends number = never> {
     if (this.#steps.length === 0) throw refusal("missing_key", ["steps"], "A chain needs at least one step");
     const { maxWorkers = DEFAULT_WORKERS, timeout = null, failFast = false, metadata = {}, ...rest } = this.#options;
     const stepGroups = rest.stepGroups?.map((group) => ({ ...group, steps: group.steps.map(stepName) }));
-    const chain = { ...rest, stepGroups } as ChainSettings;
+    const chain = { ...rest, stepGroups } as declared.ChainSettings;
     const maxConcurrency = maxWorkers === "auto" ? null : maxWorkers;
     const { settings } = new Graph(this.#name, { mode: "static", maxConcurrency, timeout, failFast, metadata, chain });
 
