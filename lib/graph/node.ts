@@ -86,7 +86,7 @@ export type NodeOptions<Settings = unknown, Required extends PropertyKey = never
   Options<AllSettings<Settings> & FlagShorthands, Required, S, Field>;
 
 /** @internal A type's own settings and those of every node. A node of unknown type may have any. */
-export type AllSettings<Settings> = BaseSettings & (0 extends 1 & Settings ? State : Settings);
+export type AllSettings<Settings> = 0 extends 1 & Settings ? BaseSettings & State : BaseSettings & Settings;
 
 /** A node type. Call it to make a node, and pass it in `nodeTypes` to load one. */
 export interface NodeType<Settings, Required extends PropertyKey = never> extends NodeTypeInfo {

@@ -48,8 +48,10 @@ export type Options<Settings, Required extends PropertyKey, S, Field = FieldName
 /** @internal The last argument of a constructor, which is optional when no setting is required. */
 export type OptionsArgument<Given, Required> = [Required] extends [never] ? [options?: Given] : [options: Given];
 
-/** @internal The settings that a zod declaration gives. */
-export type SettingsOf<Declared extends ZodRawShape> = { [K in keyof Declared]: ZodOutput<Declared[K]> };
+/** @internal The settings that a zod declaration gives. The condition keeps this name out of users' `.d.ts` files. */
+export type SettingsOf<Declared extends ZodRawShape> = Declared extends unknown
+  ? { [K in keyof Declared]: ZodOutput<Declared[K]> }
+  : never;
 
 /** @internal The names in a zod declaration that have no default. */
 export type RequiredIn<Declared extends ZodRawShape> = {

@@ -96,19 +96,14 @@ export type ValueOf<Field> = Field extends FieldType ? FieldValues[Field]
   : Field extends { type: infer Type extends FieldType } ? FieldValues[Type]
   : unknown;
 
-/** @internal The state that a `z.object()` declares. A field that may be undefined is null instead. */
-export type ValuesOf<Input, Output> = {
-  -readonly [K in keyof Input & keyof Output]:
-    | Exclude<Input[K], undefined>
-    | (undefined extends Output[K] ? null : never);
-};
+/** @internal The values of the declared fields. A property of a `z.object()` that may be undefined is null instead. */
+export type ValuesOf<Declared> = Declared extends StandardSchema<infer In, infer Out>
+  ? { -readonly [K in keyof In & keyof Out]: Exclude<In[K], undefined> | (undefined extends Out[K] ? null : never) }
+  : { -readonly [K in keyof Declared]: ValueOf<Declared[K]> };
 
 /** The TypeScript type of a declared state. A graph that declares none takes any field. */
 export type StateOf<Declared> = string extends keyof Declared ? Undeclared
-  :
-    & (Declared extends StandardSchema<infer Input, infer Output> ? ValuesOf<Input, Output>
-      : { -readonly [K in keyof Declared]: ValueOf<Declared[K]> })
-    & { messages: Message[] };
+  : ValuesOf<Declared> & { messages: Message[] };
 
 const FIELD_TYPES: Readonly<Record<FieldType, { holds(value: unknown): boolean; empty(): unknown }>> = {
   string: { holds: (value) => typeof value === "string", empty: () => "" },

@@ -5,20 +5,20 @@
  * @module
  */
 import type { WorkflowSharedContext } from "@restatedev/restate-sdk/fetch";
+import { LRUCache } from "lru-cache";
+import { cached } from "../base/mapping.ts";
 import type { Executor } from "./executor.ts";
 import { Attempt, pageAt } from "./journaling.ts";
 import { type Leg, openLeg } from "./leg.ts";
 import { type Assignment, type Page, SUBMISSION_PAGE, unseal } from "./protocol.ts";
-import { Recent } from "./recent.ts";
 
-const KEPT_LEGS = 1000;
-const IDLE_MS = 60_000;
+/** Only the worker that drives a leg learns of its end, so the others drop a replica when it has been idle. */
+const REPLICA_CACHE = { max: 1000, ttl: 60_000, ttlAutopurge: true, updateAgeOnGet: true };
 
 /** The part of a leg's journal that this worker has. */
 class Replica {
   /** Settles when the invocation that is catching up has done so, or is lost. */
   reading: Promise<void> | undefined;
-  expiry: ReturnType<typeof setTimeout> | undefined;
   readonly #texts = new Map<number, string>();
   #leg: Promise<Leg> | undefined;
   /** The first page that the leg has not taken in. */
@@ -46,7 +46,7 @@ class Replica {
 
 export class Branches {
   readonly executor: Executor;
-  readonly #replicas = new Recent<Replica>(KEPT_LEGS);
+  readonly #replicas = new LRUCache<string, Replica>(REPLICA_CACHE);
 
   constructor(executor: Executor) {
     this.executor = executor;
@@ -82,18 +82,10 @@ export class Branches {
   }
 
   replicaOf(leg: string): Replica {
-    const replica = this.#replicas.get(leg, () => new Replica());
-    clearTimeout(replica.expiry);
-    replica.expiry = this.#forgetLater(leg);
-    return replica;
+    return cached<string, Replica>(this.#replicas, leg, () => new Replica());
   }
 
   forget(leg: string): void {
     this.#replicas.delete(leg);
-  }
-
-  /** Apart from `replicaOf`, so that the timer does not hold on to the replica. */
-  #forgetLater(leg: string): Replica["expiry"] {
-    return setTimeout(() => this.forget(leg), IDLE_MS).unref();
   }
 }

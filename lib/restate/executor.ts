@@ -1,12 +1,13 @@
 /** What a worker holds from run to run: its options, and the graphs that it has loaded. */
+import { LRUCache } from "lru-cache";
 import { refusal } from "../base/issues.ts";
+import { cached } from "../base/mapping.ts";
 import { Redactor } from "../base/secrets/redact.ts";
 import { parseRemoteGraph } from "../io/load.ts";
 import { type Program, programOf } from "../runner/program.ts";
-import { Recent } from "./recent.ts";
 import type { HostOptions, ServiceOptions } from "./types.ts";
 
-const KEPT_GRAPHS = 256;
+const MAX_GRAPHS = 256;
 const STEP_TIMEOUT_SECONDS = 900;
 
 interface Loaded {
@@ -21,7 +22,7 @@ export class Executor {
   /** Replaces the worker's keys in a text. Unlike secrets, they are never put back. */
   readonly hideKeys: ((text: string) => string) | undefined;
   readonly #options: ServiceOptions;
-  readonly #graphs = new Recent<Promise<Loaded>>(KEPT_GRAPHS);
+  readonly #graphs = new LRUCache<string, Promise<Loaded>>({ max: MAX_GRAPHS });
   /** The attempts with a step that is running, or not yet in the journal. */
   readonly #busy = new Set<object>();
   #drained: PromiseWithResolvers<void> | undefined;
@@ -61,7 +62,7 @@ export class Executor {
 
   /** Parses a text only the first time. A refusal is not kept, since its cause may be temporary. */
   load(text: string): Promise<Loaded> {
-    return this.#graphs.get(text, () =>
+    return cached<string, Promise<Loaded>>(this.#graphs, text, () =>
       this.#load(text).catch((error) => {
         this.#graphs.delete(text);
         throw error;

@@ -9,6 +9,7 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 import config from "../../deno.json" with { type: "json" };
 import { downloadOf } from "./download.ts";
 import { EXPORTS } from "./manifest.ts";
+import { addOptionalPeers } from "./optional_peers.ts";
 import { useCommand } from "./use_command.ts";
 import { type Program, programIn } from "./program.ts";
 
@@ -27,16 +28,17 @@ function project(name: string, files: Readonly<Record<string, unknown>>): { fold
   return { folder, run: programIn(folder) };
 }
 
-async function npmInstall(run: Program, source: string): Promise<void> {
+async function npmInstall(run: Program, source: string, command?: string): Promise<void> {
   await run(["npm", "install", "--no-audit", "--no-fund", source, "typescript@5", "@types/node@20"]);
-  await run(["node", "all.mjs"]);
   assert.equal(await run(["node", "library.mjs"]), "ok\n");
   await run([
     "npx",
     "--no",
     "--",
     "tsc",
-    "--noEmit",
+    "--declaration",
+    "--outDir",
+    "out",
     "--strict",
     "--module",
     "nodenext",
@@ -44,6 +46,9 @@ async function npmInstall(run: Program, source: string): Promise<void> {
     "es2022",
     "typed.mts",
   ]);
+  // Only our own package.json has optional peers, and the command. That of deno pack lists every package.
+  if (command) await addOptionalPeers(run, command);
+  await run(["node", "all.mjs"]);
 }
 
 // Changes that are not committed yet are tested too.
@@ -84,7 +89,7 @@ Deno.test("importing the main export downloads no bundler, model client, MCP SDK
 });
 
 Deno.test("a Deno project that links a clone", async () => {
-  const { run } = project("linked", { "deno.json": { links: ["../graphkeep"] } });
+  const { run } = project("linked", { "deno.json": { links: ["../graphkeep"], imports: { zod: config.imports.zod } } });
   await run([DENO, "run", "-A", "all.mjs"]);
   await run([DENO, "check", "typed.mts"]);
   assert.equal(await run([DENO, "run", "--allow-read=.", "--allow-write=.", "library.mjs"]), "ok\n");
@@ -104,7 +109,7 @@ Deno.test("the tarball of deno pack, on Node and on Deno", async () => {
 
 Deno.test("npm install from git, with the command on Node", async () => {
   const { folder, run } = project("git", { "package.json": { private: true } });
-  await npmInstall(run, `git+${pathToFileURL(CLONE)}`);
+  await npmInstall(run, `git+${pathToFileURL(CLONE)}`, join(folder, "node_modules/.bin/graphkeep"));
   await run([DENO, "run", "-A", "closure.mjs"]);
   await useCommand(run, [join(folder, "node_modules/.bin/graphkeep")]);
 });

@@ -4,6 +4,9 @@ import config from "../../deno.json" with { type: "json" };
 
 export const EXPORTS: readonly string[] = Object.values(config.exports);
 
+/** Large packages that few programs need. npm leaves them out, and the code that needs one says what to install. */
+const OPTIONAL_PEERS: readonly string[] = ["@modelcontextprotocol/client", "@restatedev/restate-sdk"];
+
 export function packageJson(): string {
   const { name, version, license, exports, imports } = config;
   const built = (source: string, ending: string): string => source.replace(/^\.\/(.*)\.ts$/, `./dist/$1${ending}`);
@@ -11,7 +14,8 @@ export function packageJson(): string {
   // With a package.json present, `deno add` writes there, and this would undo it.
   const stray = [...used].find((name) => !Object.hasOwn(imports, name));
   if (stray) throw new Error(`Add ${stray} to the imports of deno.json`);
-  const dependencies = Object.entries(imports).filter(([name]) => used.has(name));
+  const ranges = Object.entries(imports).filter(([name]) => used.has(name))
+    .map(([name, target]) => [name, target.split("@").at(-1)] as const);
   return JSON.stringify(
     {
       "//": "Written by deno task generate. Change deno.json or scripts/packaging/manifest.ts",
@@ -32,7 +36,9 @@ export function packageJson(): string {
       files: ["bin", "dist"],
       // Deno is fetched by npx. As a dev dependency it would replace the installed Deno in every task.
       scripts: { prepare: "npx --yes deno@2 run -A scripts/packaging/build.ts" },
-      dependencies: Object.fromEntries(dependencies.map(([name, target]) => [name, target.split("@").at(-1)])),
+      dependencies: Object.fromEntries(ranges.filter(([name]) => !OPTIONAL_PEERS.includes(name))),
+      peerDependencies: Object.fromEntries(ranges.filter(([name]) => OPTIONAL_PEERS.includes(name))),
+      peerDependenciesMeta: Object.fromEntries(OPTIONAL_PEERS.map((name) => [name, { optional: true }])),
     },
     null,
     2,
