@@ -33,6 +33,8 @@ export function outcomeOf({ visits, status }: Box): "idle" | "failed" | "waiting
 
 /** Spaces for line breaks, and a visible stand-in for what XML forbids or what would reorder the text around it. */
 export function oneLine(text: string, maxLength: number): string {
+  // Most texts are short and plain, and splitting them into characters is slow.
+  if (text.length <= maxLength && !/[^ -~·×]| {2}/.test(text)) return text;
   const characters = [...text.slice(0, maxLength * 4).replace(/\s+/g, " ")];
   const cut = characters.length > maxLength || text.length > maxLength * 4;
   return (cut ? `${characters.slice(0, maxLength - 1).join("").trimEnd()}…` : characters.join(""))
@@ -49,6 +51,7 @@ export function captionOf({ caption, status = "done" }: Box): string {
 }
 
 export function linesOf({ labels, taken }: Arrow): string[] {
+  if (labels.length === 0 && taken <= 1) return [];
   const lines = [...new Set(labels)].map((label) => oneLine(label, MAX_LABEL));
   if (lines.length > MAX_LABELS) lines.splice(MAX_LABELS - 1, Infinity, `and ${lines.length - MAX_LABELS + 1} more`);
   if (taken > 1) lines.push(`${lines.pop() ?? ""} ×${taken}`.trimStart());

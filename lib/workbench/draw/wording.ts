@@ -26,9 +26,7 @@ const TOOL_KINDS = ["tool", "tools"] as const;
 export function wordsFor(node: WiredNode): { name: string; caption: string } {
   const { name, type, loop, join, node: { given } } = node;
   const { title = name, kind = type.type, tool, repeats, alwaysJoins } = type.caption?.(node as WiredNode<never>) ?? {};
-  const budget = Math.min(
-    ...[given.maxIterations, loop?.maxIterations, repeats].filter((value) => typeof value === "number"),
-  );
+  const limits = [given.maxIterations, loop?.maxIterations, repeats].filter((value) => typeof value === "number");
   const bindings = findSettings(type.fields, given, TOOL_KINDS).filter(({ path }) => path.length === 1);
   const tools = isUnknownType(type)
     ? [given.tools].flat().filter((name) => typeof name === "string")
@@ -37,9 +35,9 @@ export function wordsFor(node: WiredNode): { name: string; caption: string } {
     title !== name && name.replace("_", " "),
     kind,
     tools.length > 1 ? `${tools.length} tools` : tools[0] ?? (typeof tool === "string" && tool),
-    budget < Infinity && `at most ${budget}×`,
+    limits.length > 0 && `at most ${Math.min(...limits)}×`,
     join && !alwaysJoins && "waits for all",
-    [given.flags].flat().includes("requires_human") && "needs approval",
+    Array.isArray(given.flags) && given.flags.includes("requires_human") && "needs approval",
   ];
   return { name: title, caption: caption.filter(Boolean).join(" · ") };
 }
