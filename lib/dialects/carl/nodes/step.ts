@@ -84,6 +84,7 @@ export function referenceMap(description: string): z.ZodDefault<z.ZodType<Record
 export function unlessCompiles(key: string, text: unknown, compile: (text: string) => unknown): BrokenRule | undefined {
   try {
     if (typeof text === "string") compile(text);
+    return undefined;
   } catch (error) {
     return [key, messageOf(error)];
   }

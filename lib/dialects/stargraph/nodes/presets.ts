@@ -71,6 +71,7 @@ export const stdClassifyNode: NodeType<settings.StdClassifySettings, "labels"> =
     const words = [labels].flat().filter((label) => typeof label === "string").map(foldWords);
     if (words.includes("")) return ["labels", "A label is empty", "Remove it"];
     if (new Set(words).size < words.length) return ["labels", "Two labels are the same, apart from case", "Remove one"];
+    return undefined;
   },
   run: async (context) => {
     const labels = context.settings.labels.map((label) => label.trim());
@@ -165,9 +166,8 @@ export const stdSignatureNode: NodeType<settings.StdSignatureSettings, "signatur
     if (parsed.problem !== undefined) return ["signature", ...parsed.problem];
     const { inputs, outputs } = parsed.value;
     const stray = Object.values(signatureMap).find((name) => !inputs.includes(name) && !outputs.has(name));
-    if (typeof stray === "string") {
-      return ["signatureMap", `The signature has no ${stray}`, "Map a field to one it has"];
-    }
+    if (typeof stray !== "string") return undefined;
+    return ["signatureMap", `The signature has no ${stray}`, "Map a field to one it has"];
   },
   run: async (context) => {
     const { settings: { instructions, signature, module, signatureMap }, state } = context;
