@@ -1,5 +1,6 @@
 /** The types that settings, nodes and edges share. */
-import type { StandardSchema } from "./library_types.ts";
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+import type { z } from "zod";
 
 /** A run's state: one plain object. In a function setting's signature, it stands for the state that the graph declares. */
 // deno-lint-ignore no-explicit-any
@@ -29,3 +30,17 @@ export type ModelChoice = string | ModelObject;
 
 /** The target that ends a branch. */
 export const END = "__end__";
+
+// `deno doc --lint` accepts another package's type in a public signature only through an ignored alias.
+
+/** @ignore */
+export type ZodType<Output = unknown, Input = unknown> = z.ZodType<Output, Input>;
+
+/** @ignore */
+export type ZodRawShape = z.ZodRawShape;
+
+/** @ignore */
+export type ZodOutput<Schema> = z.output<Schema>;
+
+/** @ignore */
+export type StandardSchema<Input = unknown, Output = Input> = StandardSchemaV1<Input, Output>;

@@ -2,8 +2,8 @@
 import { GraphSerializationError, suggest } from "../base/issues.ts";
 import { RELEASE } from "../codec/version.ts";
 import { printIssues } from "./report.ts";
-import { type Host, table, Terminal, wrap } from "./terminal.ts";
-import { EXIT, type Flag, parseArguments, RunLost, UsageError, type Verb } from "./verb.ts";
+import { type ProcessLike, table, Terminal, wrap } from "./terminal.ts";
+import { EXIT, type FlagSpec, parseArguments, RunLost, UsageError, type Verb } from "./verb.ts";
 
 /** The verbs in the order of the help, by module. Only the module that is asked for is loaded. */
 const MODULES: readonly (readonly [names: readonly string[], load: () => Promise<{ VERBS: Record<string, Verb> }>])[] =
@@ -16,8 +16,8 @@ const MODULES: readonly (readonly [names: readonly string[], load: () => Promise
 
 export const VERB_NAMES: readonly string[] = MODULES.flatMap(([names]) => names);
 
-export async function runCommand(args: readonly string[], host: Host): Promise<number> {
-  const terminal = new Terminal(host);
+export async function runCommand(args: readonly string[], process: ProcessLike): Promise<number> {
+  const terminal = new Terminal(process);
   try {
     return await dispatch(args, terminal) ?? EXIT.done;
   } catch (error) {
@@ -90,7 +90,7 @@ function verbHelp(name: string, verb: Verb): string {
   ].join("\n\n");
 }
 
-function flagRow([name, { short, value, help, choices, many }]: [string, Flag]): [string, string] {
+function flagRow([name, { short, value, help, choices, many }]: [string, FlagSpec]): [string, string] {
   const notes = [help, choices && `One of: ${choices.join(", ")}`, many && "Repeatable"];
   return [`${short ? `-${short}, ` : "    "}--${name}${value ? ` ${value}` : ""}`, notes.filter(Boolean).join(". ")];
 }

@@ -1,7 +1,7 @@
 /** Commands that we print for the user to paste into a POSIX shell. */
 import { Buffer } from "node:buffer";
-import type { Host } from "./terminal.ts";
-import type { Flags, FlagValues } from "./verb.ts";
+import type { ProcessLike } from "./terminal.ts";
+import type { FlagSpecs, FlagValues } from "./verb.ts";
 
 /** One word, whatever the text holds. */
 export function quote(text: string): string {
@@ -14,12 +14,12 @@ export function quote(text: string): string {
 }
 
 /** A path that cannot be taken for a flag. */
-export function operand(path: string): string {
+export function pathArgument(path: string): string {
   return path.startsWith("-") ? `./${path}` : path;
 }
 
 /** The arguments that would give these flags their values again. */
-export function flagArguments<Declared extends Flags>(declared: Declared, values: FlagValues<Declared>): string[] {
+export function flagArguments<Declared extends FlagSpecs>(declared: Declared, values: FlagValues<Declared>): string[] {
   return Object.keys(declared).flatMap((name) =>
     [values[name] as unknown].flat().flatMap((value) => {
       if (typeof value !== "string") return value ? [`--${name}`] : [];
@@ -29,7 +29,7 @@ export function flagArguments<Declared extends Flags>(declared: Declared, values
 }
 
 /** The command line, starting the way that this process was started. */
-export function commandLine({ env }: Host, args: readonly string[]): string {
+export function commandLine({ env }: ProcessLike, args: readonly string[]): string {
   const program = env.GRAPHKEEP_COMMAND || (env.npm_lifecycle_event === "npx" ? "npx graphkeep" : "graphkeep");
   return [program, ...args.map(quote)].join(" ");
 }

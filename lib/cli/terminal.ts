@@ -17,7 +17,7 @@ interface Output {
 }
 
 /** The parts of `process` that the command uses. */
-export interface Host {
+export interface ProcessLike {
   readonly stdin: NodeJS.ReadableStream & { readonly isTTY?: boolean };
   readonly stdout: Output;
   readonly stderr: Output;
@@ -32,20 +32,20 @@ export function printable(text: string): string {
 }
 
 export class Terminal {
-  readonly host: Host;
+  readonly process: ProcessLike;
 
-  constructor(host: Host) {
-    this.host = host;
+  constructor(process: ProcessLike) {
+    this.process = process;
   }
 
   /** Prints the verb's result on standard output, and ends the line if it is not ended. */
   out(...parts: readonly Part[]): void {
-    this.#print(this.host.stdout, parts);
+    this.#print(this.process.stdout, parts);
   }
 
   /** Prints progress, warnings and errors on standard error, and ends the line if it is not ended. */
   log(...parts: readonly Part[]): void {
-    this.#print(this.host.stderr, parts);
+    this.#print(this.process.stderr, parts);
   }
 
   error(message: string): void {
@@ -68,7 +68,7 @@ export class Terminal {
   /** Without the permission to read the environment, the command must still be able to print that it needs it. */
   #env(name: string): string | undefined {
     try {
-      return this.host.env[name];
+      return this.process.env[name];
     } catch {
       return undefined;
     }

@@ -2,7 +2,7 @@
 import { parseArgs } from "node:util";
 import { messageOf, nearest, suggest } from "../base/issues.ts";
 import { ownValue } from "../base/mapping.ts";
-import type { Host, Terminal } from "./terminal.ts";
+import type { ProcessLike, Terminal } from "./terminal.ts";
 
 export const EXIT = {
   done: 0,
@@ -31,7 +31,7 @@ export function asUsage<T>(call: () => T): T {
   }
 }
 
-export interface Flag {
+export interface FlagSpec {
   readonly help: string;
   /** What the value is called in the help, such as `FILE`. A flag without it is a switch. */
   readonly value?: string;
@@ -41,7 +41,7 @@ export interface Flag {
   readonly choices?: readonly string[];
 }
 
-export type Flags = Readonly<Record<string, Flag>>;
+export type FlagSpecs = Readonly<Record<string, FlagSpec>>;
 
 export type FlagValues<Declared> = {
   readonly [Name in keyof Declared]: Declared[Name] extends { many: true } ? readonly string[]
@@ -57,7 +57,7 @@ export interface Call<Declared> {
   readonly terminal: Terminal;
 }
 
-export interface Verb<Declared extends Flags = Flags> {
+export interface Verb<Declared extends FlagSpecs = FlagSpecs> {
   /** One line, for the list of verbs. */
   readonly summary: string;
   /** More paragraphs, for the verb's own help. A paragraph that starts with a space keeps its lines. */
@@ -71,12 +71,12 @@ export interface Verb<Declared extends Flags = Flags> {
   run(call: Call<Declared>): Promise<number | void>;
 }
 
-export function defineVerb<const Declared extends Flags>(verb: Verb<Declared>): Verb {
+export function defineVerb<const Declared extends FlagSpecs>(verb: Verb<Declared>): Verb {
   return verb as Verb;
 }
 
 /** Reads a verb's command line. Each mistake gets a message with its fix. */
-export function parseArguments(verb: Verb, args: readonly string[]): Omit<Call<Flags>, "terminal"> {
+export function parseArguments(verb: Verb, args: readonly string[]): Omit<Call<FlagSpecs>, "terminal"> {
   const options: NonNullable<Parameters<typeof parseArgs>[0]>["options"] = {};
   const flags: Record<string, unknown> = {};
   for (const [name, { value, short, many }] of Object.entries(verb.flags)) {
@@ -99,7 +99,7 @@ export function parseArguments(verb: Verb, args: readonly string[]): Omit<Call<F
   return { operands: positionals, flags: flags as never };
 }
 
-function checkValue(flag: Flag, typed: string, value: string | undefined, isInline = false): void {
+function checkValue(flag: FlagSpec, typed: string, value: string | undefined, isInline = false): void {
   if (!flag.value) {
     if (value !== undefined) throw new UsageError(`${typed} takes no value. Give it alone, or leave it out`);
   } else if (!value || (!isInline && /^--?[a-z]/i.test(value))) {
@@ -126,7 +126,7 @@ export function splitPair(text: string): readonly [name: string, value: string] 
 }
 
 /** The value of a flag that takes a whole number from 1. */
-export function countOf(name: string, text: string | undefined): number | undefined {
+export function parseCount(name: string, text: string | undefined): number | undefined {
   if (text === undefined) return undefined;
   if (!/^[1-9]\d{0,14}$/.test(text)) throw new UsageError(`--${name} takes a whole number from 1, not ${text}`);
   return Number(text);
@@ -139,7 +139,7 @@ export function lookUp<T>(known: Readonly<Record<string, T>>, what: string, name
 }
 
 /** The value of the environment variable that a flag names. */
-export function variableOf(flag: string, name: string, env: Host["env"]): string {
+export function requireEnv(flag: string, name: string, env: ProcessLike["env"]): string {
   const value = env[name];
   if (typeof value === "string" && value !== "") return value;
   // Anything that does not look like a name may be the secret itself, given by mistake.

@@ -1,6 +1,5 @@
 import { hintFor, refusal } from "../base/issues.ts";
-import type { ZodRawShape } from "../base/library_types.ts";
-import type { State } from "../base/types.ts";
+import type { State, ZodRawShape } from "../base/types.ts";
 import { build, KIND, withDefaults } from "../settings/build.ts";
 import { fillSettings } from "../settings/fill.ts";
 import { type Declaration, type Fields, fieldsOf } from "../settings/shape.ts";

@@ -1,7 +1,6 @@
 /** The types of what constructors and `Graph` take, derived from the settings that nodes hold. None is exported. */
-import type { ZodOutput, ZodRawShape } from "../base/library_types.ts";
 import type { RuntimeOnly, Secret } from "../base/secrets/placeholder.ts";
-import type { State, Undeclared } from "../base/types.ts";
+import type { State, Undeclared, ZodOutput, ZodRawShape } from "../base/types.ts";
 import type { NamedTool, Tool, ToolBinding } from "../settings/tool.ts";
 import type { GraphNode } from "./node.ts";
 

@@ -1,5 +1,4 @@
-import type { ZodType } from "../base/library_types.ts";
-import type { ModelChoice, Schema } from "../base/types.ts";
+import type { ModelChoice, Schema, ZodType } from "../base/types.ts";
 import { type Encoding, slot } from "../settings/slot.ts";
 import type { ToolBinding } from "../settings/tool.ts";
 import type { Component } from "./component.ts";

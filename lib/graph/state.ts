@@ -1,7 +1,6 @@
 import { z } from "zod";
-import type { StandardSchema } from "../base/library_types.ts";
 import { isMapping } from "../base/mapping.ts";
-import type { Schema, Undeclared } from "../base/types.ts";
+import type { Schema, StandardSchema, Undeclared } from "../base/types.ts";
 import { withShorthand } from "../settings/slot.ts";
 import { setting } from "./setting.ts";
 

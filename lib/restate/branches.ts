@@ -10,7 +10,7 @@ import { cached } from "../base/mapping.ts";
 import type { Executor } from "./executor.ts";
 import { Attempt, pageAt } from "./journaling.ts";
 import { type Leg, openLeg } from "./leg.ts";
-import { type Assignment, type Page, SUBMISSION_PAGE, unseal } from "./protocol.ts";
+import { decodeMessage, type Page, SUBMISSION_PAGE, type TaskRequest } from "./protocol.ts";
 
 /** Only the worker that drives a leg learns of its end, so the others drop a replica when it has been idle. */
 const REPLICA_CACHE = { max: 1000, ttl: 60_000, ttlAutopurge: true, updateAgeOnGet: true };
@@ -35,7 +35,7 @@ class Replica {
 
   /** The leg after at least this many pages, none of which may be missing. */
   async leg(executor: Executor, pages: number): Promise<Leg> {
-    const leg = await (this.#leg ??= openLeg(executor, unseal(this.#texts.get(SUBMISSION_PAGE)!), 0));
+    const leg = await (this.#leg ??= openLeg(executor, decodeMessage(this.#texts.get(SUBMISSION_PAGE)!), 0));
     for (; this.#next < pages; this.#texts.delete(this.#next++)) {
       if (this.#next === SUBMISSION_PAGE) continue;
       for (const entry of (JSON.parse(this.#texts.get(this.#next)!) as Page).entries) leg.record(entry);
@@ -54,7 +54,7 @@ export class Branches {
 
   /** Returns the task's entry. */
   async execute(context: WorkflowSharedContext, text: string): Promise<string> {
-    const { task, pages, leg } = JSON.parse(text) as Assignment;
+    const { task, pages, leg } = JSON.parse(text) as TaskRequest;
     const replica = this.replicaOf(leg);
     const attempt = new Attempt(this.executor, context);
     let caughtUp: (() => void) | undefined;

@@ -7,8 +7,8 @@ import type { RunResult } from "../runner/options.ts";
 import type { Branches } from "./branches.ts";
 import { AS_TEXT, Attempt, CANCELLED } from "./journaling.ts";
 import { openLeg } from "./leg.ts";
-import type { Assignment, Page, Submission } from "./protocol.ts";
-import { NO_MORE_PAGES, PAUSES, RUNS, seal, SUBMISSION_PAGE, unseal } from "./protocol.ts";
+import type { Page, Submission, TaskRequest } from "./protocol.ts";
+import { decodeMessage, encodeMessage, NO_MORE_PAGES, PAUSES, RUNS, SUBMISSION_PAGE } from "./protocol.ts";
 
 /** Followers hear of a slow step at once, and of quick ones in batches, which costs the server far less. */
 const QUICK_STEPS_PER_PAGE = 20;
@@ -18,10 +18,10 @@ const STOPPED: Failure = { code: "aborted", message: `The run was stopped: ${CAN
 /** How a task that was sent to the pool came back. */
 type Returned = { readonly id: number; readonly entry: string | undefined; readonly error: TerminalError | undefined };
 
-/** Runs a leg, and returns its encoded `Ending`. */
+/** Runs a leg, and returns its encoded `LegResult`. */
 export async function driveLeg(branches: Branches, context: WorkflowContext, text: string): Promise<string> {
   const { executor } = branches;
-  const submission = unseal<Submission>(text);
+  const submission = decodeMessage<Submission>(text);
   const { digest } = submission;
   const leg = await openLeg(executor, submission, Buffer.byteLength(text));
   const attempt = new Attempt(executor, context);
@@ -77,18 +77,18 @@ export async function driveLeg(branches: Branches, context: WorkflowContext, tex
   let result = packRun(leg.result());
   if (result.status === "paused") {
     result = { ...result, pauseId: nextId(context.key, result) };
-    const parameter = seal({ ...submission, inputs: undefined, earlier: result, answer: undefined });
+    const parameter = encodeMessage({ ...submission, inputs: undefined, earlier: result, answer: undefined });
     const kept = context.genericCall({ service: PAUSES, key: result.pauseId!, method: "keep", parameter, ...AS_TEXT });
     // Only a cancellation makes this fail, and the client can then still resume from its own copy of the result.
     await attempt.first([kept.map(() => undefined)]);
   }
-  return seal({ result, restored: leg.restored, ...digest && { digest } });
+  return encodeMessage({ result, restored: leg.restored, ...digest && { digest } });
 }
 
-function sendTask(context: WorkflowContext, name: string, assignment: Assignment): RestatePromise<Returned> {
-  const parameter = JSON.stringify(assignment);
+function sendTask(context: WorkflowContext, name: string, request: TaskRequest): RestatePromise<Returned> {
+  const parameter = JSON.stringify(request);
   return context.genericCall({ service: RUNS, key: context.key, method: "task", name, parameter, ...AS_TEXT })
-    .map((entry, error) => ({ id: assignment.task, entry, error }));
+    .map((entry, error) => ({ id: request.task, entry, error }));
 }
 
 /** `ID.COUNT.TIME`. The time tells a run from an older one of the same id, whose pause may still be waiting. */

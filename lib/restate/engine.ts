@@ -4,9 +4,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { GraphSerializationError, type Issue, issueOf, mapIssues, refusal } from "../base/issues.ts";
 import { packRun, unpackRun } from "../results/repeats.ts";
 import type { ResumeOptions, RunOptions, RunResult } from "../runner/options.ts";
-import { Progress } from "./progress.ts";
-import type { Answer, Answering, Ending, Submission } from "./protocol.ts";
-import { decode, encode, NO_MORE_PAGES, NO_PAGE_YET, PAUSES, RUNS, seal, unseal } from "./protocol.ts";
+import { RunEvents } from "./events.ts";
+import type { Answer, AnswerSubmission, LegResult, Submission } from "./protocol.ts";
+import { decode, decodeMessage, encode, encodeMessage, NO_MORE_PAGES, NO_PAGE_YET, PAUSES, RUNS } from "./protocol.ts";
 import { readSavedGraph } from "./saved_graph.ts";
 import { EngineError, Server } from "./server.ts";
 import type { CheckedGraph, EngineOptions, FollowOptions, SubmitOptions } from "./types.ts";
@@ -85,7 +85,7 @@ export class RestateEngine {
 
   /** Waits for a run that was started with this `id`, or that went on from the pause with this id. */
   attach(id: string, options: FollowOptions = {}): Promise<RunResult> {
-    return this.#await(id, options, async (done) => unseal<Ending>(await this.#attach(id, done)));
+    return this.#await(id, options, async (done) => decodeMessage<LegResult>(await this.#attach(id, done)));
   }
 
   /** Stops the run with this `id`, which then ends as `failed`. Given a `pauseId`, it discards the waiting run. */
@@ -98,19 +98,19 @@ export class RestateEngine {
 
   /** Has a worker load the graph, which throws what a run would be refused for. It runs no node. */
   async check(graph: string | URL): Promise<CheckedGraph> {
-    const path = `${RUNS}/any/check`;
-    return decode(await withText(graph, (graph) => this.#request(path, seal({ graph, ...requestFields({}) }))));
+    const ask = (graph: string) => this.#request(`${RUNS}/any/check`, encodeMessage({ graph, ...requestFields({}) }));
+    return decode(await withText(graph, ask));
   }
 
-  async #answer(pauseId: string, answering: Answering): Promise<void> {
-    await this.#request(`${PAUSES}/${keyOf(pauseId)}/answer`, seal(answering));
+  async #answer(pauseId: string, answering: AnswerSubmission): Promise<void> {
+    await this.#request(`${PAUSES}/${keyOf(pauseId)}/answer`, encodeMessage(answering));
   }
 
   /** A workflow's key starts it only once, which makes a retry safe. */
   #submit(chosen: string | undefined, submission: Submission, options: FollowOptions): Promise<RunResult> {
     const id = chosen ?? crypto.randomUUID();
     const digest = chosen && digestOf(submission);
-    const body = seal({ ...submission, ...digest && { digest } });
+    const body = encodeMessage({ ...submission, ...digest && { digest } });
     const awaitEarlierRun = (done: AbortSignal): Promise<string> =>
       this.#attach(id, done).catch((error) => {
         const isRefusal = chosen && error instanceof GraphSerializationError;
@@ -119,7 +119,7 @@ export class RestateEngine {
     return this.#await(id, options, async (done) => {
       const reply = await this.#request(`${RUNS}/${keyOf(id)}/run`, body, done)
         .catch((error) => hasStatus(error, 409) ? awaitEarlierRun(done) : Promise.reject(error));
-      const ending = unseal<Ending>(reply);
+      const ending = decodeMessage<LegResult>(reply);
       if (ending.digest === digest) return ending;
       throw new GraphSerializationError([idTaken(id, "had another graph, input or answer")]);
     });
@@ -135,20 +135,20 @@ export class RestateEngine {
   async #await(
     id: string,
     { signal, onEvent }: FollowOptions,
-    wait: (done: AbortSignal) => Promise<Ending>,
+    wait: (done: AbortSignal) => Promise<LegResult>,
   ): Promise<RunResult> {
     const done = new AbortController();
     const waiting = wait(done.signal);
     // Left unhandled, the rejection of an async listener would end the process.
     let onThrow: (error: unknown) => void;
     const outcomes = [waiting, new Promise<never>((_, reject) => onThrow = reject)];
-    const progress = onEvent && new Progress((event) => void Promise.resolve(onEvent(event)).catch(onThrow));
-    if (progress) outcomes.push(this.#follow(id, progress, done.signal).then(() => waiting));
+    const events = onEvent && new RunEvents((event) => void Promise.resolve(onEvent(event)).catch(onThrow));
+    if (events) outcomes.push(this.#follow(id, events, done.signal).then(() => waiting));
     if (signal) outcomes.push(this.#stopOn(signal, id, done.signal));
     try {
       const ending = await Promise.race(outcomes);
       const result = unpackRun(ending.result);
-      progress?.finish(result, ending.restored);
+      events?.finish(result, ending.restored);
       return result;
     } finally {
       done.abort();
@@ -168,12 +168,12 @@ export class RestateEngine {
   }
 
   /** Only `onEvent` can make it throw: if the pages fail, the result still has every step. */
-  async #follow(id: string, progress: Progress, done: AbortSignal): Promise<void> {
+  async #follow(id: string, events: RunEvents, done: AbortSignal): Promise<void> {
     for (let index = 0;;) {
       const page = await this.#request(`${RUNS}/${keyOf(id)}/page`, String(index), done).catch(() => NO_MORE_PAGES);
       if (page === NO_MORE_PAGES || done.aborted) return;
       if (page === NO_PAGE_YET) continue;
-      progress.show(JSON.parse(page));
+      events.show(JSON.parse(page));
       index++;
     }
   }

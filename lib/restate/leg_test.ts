@@ -15,7 +15,7 @@ import { LOG } from "../../testdata/runs.ts";
 import { packRun, Repeats } from "../results/repeats.ts";
 import { Executor } from "./executor.ts";
 import { openLeg } from "./leg.ts";
-import { decode, encode, unseal } from "./protocol.ts";
+import { decode, decodeMessage, encode } from "./protocol.ts";
 
 const NEVER = new AbortController().signal;
 const SECRET = "sk-leg-5d41402abc";
@@ -85,11 +85,11 @@ Deno.test("forks, joins, subgraphs, denials, failures and secrets give the embed
 });
 
 Deno.test("a pause that version 1 stored is resumed, and a newer one is refused", async () => {
-  const { status, state, steps } = await onFreshWorkers({ ...unseal(PAUSE), answer: { answer: "yes" } });
+  const { status, state, steps } = await onFreshWorkers({ ...decodeMessage(PAUSE), answer: { answer: "yes" } });
   assert.deepEqual([status, state.log, state.when], ["done", ["b of r"], new Date(0)]);
   const [first, second] = steps.map(({ modelCalls }) => modelCalls[0]?.request);
   assert.deepEqual(second.messages.slice(0, first.messages.length), first.messages);
-  assert.throws(() => unseal(PAUSE.replace('"version":1', '"version":3')), FormatNewerError);
+  assert.throws(() => decodeMessage(PAUSE.replace('"version":1', '"version":3')), FormatNewerError);
 });
 
 Deno.test("a worker loads a graph once, however many runs ask at a time, and does not keep a refusal", async () => {

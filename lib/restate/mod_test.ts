@@ -4,7 +4,7 @@ import { Graph, humanNode, runGraph, stringifyGraph } from "../../mod.ts";
 import { graphkeep } from "../../testdata/command.ts";
 import { testFolder } from "../../testdata/test_folder.ts";
 import { EngineError, RestateEngine, serveWorker } from "./mod.ts";
-import { seal } from "./protocol.ts";
+import { encodeMessage } from "./protocol.ts";
 
 const KEY = "publickeyv1_w7YHemBctH5Ck2nQRQ47iBBqhNHy4FV7t2Usbye2A6f";
 const DISCOVER = { headers: { accept: "application/vnd.restate.endpointmanifest.v4+json" } };
@@ -60,7 +60,7 @@ Deno.test("a client waits out a server that is busy or restarting, and starts no
   await using ingress = mockIngress([
     new Response("<html>", { status: 502 }),
     Response.json({ message: "previously accepted" }, { status: 409 }),
-    (digest) => new Response(seal({ result, restored: 0, digest })),
+    (digest) => new Response(encodeMessage({ result, restored: 0, digest })),
   ]);
   const engine = new RestateEngine(ingress.url, { patience: 0.3 });
   assert.deepEqual(await engine.run(await stringifyGraph(graph), { id: "x" }), result);

@@ -48,10 +48,12 @@ export interface Submission {
 }
 
 /** Continues a paused run. Without a graph, it goes on with the one that it paused on. */
-export type Answering = Omit<Submission, "graph" | "inputs" | "earlier"> & { readonly graph?: string | undefined };
+export type AnswerSubmission = Omit<Submission, "graph" | "inputs" | "earlier"> & {
+  readonly graph?: string | undefined;
+};
 
 /** What a leg returns. */
-export interface Ending {
+export interface LegResult {
   /** In the form that `packRun` gives. */
   readonly result: RunResult;
   /** How many of its steps come from earlier legs. */
@@ -91,7 +93,7 @@ export const NO_MORE_PAGES = "false";
 export const NO_PAGE_YET = "null";
 
 /** Asks another worker to execute a task, once it has read this many pages. */
-export interface Assignment {
+export interface TaskRequest {
   /** Tells the leg from an older one whose key was used again. */
   readonly leg: string;
   readonly task: number;
@@ -115,14 +117,14 @@ export function decode<T>(text: string): T {
 }
 
 /** Encodes what passes between a client and a worker, which may be of different releases. */
-export function seal(message: Submission | Answering | Ending): string {
+export function encodeMessage(message: Submission | AnswerSubmission | LegResult): string {
   const text = encode({ ...message, version: VERSION });
   const problem = oversize(text, MAX_MESSAGE_BYTES);
   if (problem) throw refusal("limit", [], [`The run takes ${problem}`, "Keep bulky data in a store, and pass its key"]);
   return text;
 }
 
-export function unseal<T extends Submission | Answering | Ending>(text: string): T {
+export function decodeMessage<T extends Submission | AnswerSubmission | LegResult>(text: string): T {
   const message = decode<unknown>(text);
   if (!isMapping(message) || typeof message.version !== "number") {
     const fix = "Use RestateEngine, or graphkeep run --engine";

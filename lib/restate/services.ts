@@ -9,7 +9,8 @@ import { driveLeg } from "./drive.ts";
 import type { Executor } from "./executor.ts";
 import { pageAt, TEXT } from "./journaling.ts";
 import { openLeg } from "./leg.ts";
-import { type Answering, encode, NO_PAGE_YET, PAUSES, RUNS, seal, type Submission, unseal } from "./protocol.ts";
+import type { AnswerSubmission, Submission } from "./protocol.ts";
+import { decodeMessage, encode, encodeMessage, NO_PAGE_YET, PAUSES, RUNS } from "./protocol.ts";
 
 const MAX_POLL = { seconds: 20 };
 /** Time for a step that is out of time to end, before the server decides that its worker is lost. */
@@ -89,7 +90,7 @@ function runService(executor: Executor) {
       // The server's own way to cancel is on its admin port, which clients should not need.
       stop: shared((context, id) => context.invocation(restate.InvocationIdParser.fromString(JSON.parse(id))).cancel()),
       check: shared(async (_, text) => {
-        const { settings } = (await executor.load(unseal<Submission>(text).graph)).program.source;
+        const { settings } = (await executor.load(decodeMessage<Submission>(text).graph)).program.source;
         const state = mappingOf(Object.keys(settings.state), (name) => {
           const { type, items, default: start } = settings.state[name]!;
           return { type, items, ...["number", "boolean"].includes(typeof start) && { default: start } };
@@ -110,7 +111,7 @@ function pauseService(executor: Executor) {
     options: { serde: TEXT },
     handlers: {
       keep: exclusive((context, paused) => context.set(WAITING, paused), { ingressPrivate: true }),
-      answer: exclusive((context, text) => answer(executor, context, unseal<Answering>(text))),
+      answer: exclusive((context, text) => answer(executor, context, decodeMessage<AnswerSubmission>(text))),
       discard: exclusive(async (context) => {
         if (await context.get(WAITING) !== null) settle(context, DISCARDED);
       }),
@@ -120,7 +121,7 @@ function pauseService(executor: Executor) {
 }
 
 /** Starts the next leg, under the pause's id. An answer that is refused leaves the run waiting. */
-async function answer(executor: Executor, context: restate.ObjectContext, answering: Answering): Promise<void> {
+async function answer(executor: Executor, context: restate.ObjectContext, answering: AnswerSubmission): Promise<void> {
   const given = encode(answering.answer ?? {});
   const waiting = await context.get<string>(WAITING);
   if (waiting === null) {
@@ -132,10 +133,10 @@ async function answer(executor: Executor, context: restate.ObjectContext, answer
     const what = before === DISCARDED ? "was stopped" : "has had another answer";
     throw refusal("invalid_value", ["answer"], `The run ${what} since this pause, so it waits here no longer`);
   }
-  const paused = unseal<Submission>(waiting);
+  const paused = decodeMessage<Submission>(waiting);
   const limits = { ...paused.limits, ...answering.limits };
   const next = { ...paused, ...answering, graph: answering.graph ?? paused.graph, limits };
-  const parameter = seal(next);
+  const parameter = encodeMessage(next);
   await openLeg(executor, next, Buffer.byteLength(parameter));
   context.genericSend({ service: RUNS, key: context.key, method: "run", parameter, inputSerde: TEXT });
   settle(context, given);

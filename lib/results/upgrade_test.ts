@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { defineNodeType, loadGraph, loadResult, resumeGraph, stdInterruptNode } from "../../mod.ts";
 import { assertRefused } from "../../testdata/refusals.ts";
 import { pathOf, stored } from "../../testdata/runs.ts";
-import { encode, unseal } from "../restate/protocol.ts";
+import { decodeMessage, encode } from "../restate/protocol.ts";
 
 const sample = (name) => new URL(`../../testdata/results/${name}`, import.meta.url);
 const denialsIn = ({ steps }) => Object.fromEntries(steps.map(({ node, denial }) => [node, denial]));
@@ -54,7 +54,7 @@ Deno.test("the steps in Restate's messages of version 1 are upgraded, and no lat
   const step = { node: "ask", chose: { barred: "pay" }, output: { approved: false, timed_out: false }, toolCalls: [] };
   const call = { node: "fetch", toolCalls: [{ error: "Timed out after 0.5 s" }, { error: "Refused" }] };
   const earlier = { steps: [step], unfinished: [call] };
-  const upgraded = unseal(encode({ version: 1, earlier })).earlier;
+  const upgraded = decodeMessage(encode({ version: 1, earlier })).earlier;
   assert.deepEqual(upgraded.steps[0], {
     node: "ask",
     denial: { by: "person", blocks: "pay" },
@@ -62,5 +62,5 @@ Deno.test("the steps in Restate's messages of version 1 are upgraded, and no lat
     toolCalls: [],
   });
   assert.deepEqual(upgraded.unfinished[0].toolCalls.map(({ timedOut }) => timedOut), [true, undefined]);
-  assert.deepEqual(unseal(encode({ version: 2, earlier })).earlier, earlier);
+  assert.deepEqual(decodeMessage(encode({ version: 2, earlier })).earlier, earlier);
 });

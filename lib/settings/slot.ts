@@ -1,6 +1,6 @@
 /** What zod cannot say about a setting: that it holds a target or a function, say, or has a short form. */
 import { z } from "zod";
-import type { ZodType } from "../base/library_types.ts";
+import type { ZodType } from "../base/types.ts";
 
 /** How a setting that is not plain data is stored. */
 export interface Encoding<Value, Stored> {

@@ -63,7 +63,7 @@ export function traceOf({ status, error, steps, state }: RunResult): string {
   return JSON.stringify(encodeValue({ status, ...error && { error: error.message }, nodes, state }, new Cursor()));
 }
 
-interface Request {
+interface ChildRequest {
   readonly original: Original;
   /** The module that gives the options. */
   readonly setup: string | undefined;
@@ -77,7 +77,7 @@ interface Request {
 }
 
 export async function copyInFreshProcess(original: Original, io: GraphIoOptions, setup: true | URL): Promise<Copy> {
-  const request: Request = {
+  const request: ChildRequest = {
     original,
     setup: setup === true ? undefined : String(setup),
     base: io.base?.href,
@@ -104,7 +104,7 @@ export async function copyInFreshProcess(original: Original, io: GraphIoOptions,
 
 /** The new process's end of `copyInFreshProcess`. */
 export async function answerParent(): Promise<void> {
-  const request: Request = JSON.parse(await readText(process.stdin));
+  const request: ChildRequest = JSON.parse(await readText(process.stdin));
   const reply = await optionsFor(request).then((options) => makeCopy(request.original, options)).then(
     ({ graph: _, ...copy }) => ({ copy }),
     (error) => ({ problem: messageOf(error) }),
@@ -122,7 +122,7 @@ async function importFiles(specifiers: readonly string[], base: URL = pathToFile
   return modules;
 }
 
-async function optionsFor({ setup, base, modules, secrets, trust }: Request): Promise<GraphIoOptions> {
+async function optionsFor({ setup, base, modules, secrets, trust }: ChildRequest): Promise<GraphIoOptions> {
   const inherited = { base: base === undefined ? undefined : new URL(base), secrets };
   if (setup === undefined) {
     const serializer = trust ? (await import("../../serializers/bundled_source.ts")).bundledSource() : undefined;

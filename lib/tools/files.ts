@@ -10,7 +10,7 @@ import { isHidden, isInside, realPathInside, walkInside } from "../base/files/co
 import { explainingFileErrors } from "../base/files/paths.ts";
 import { replaceFile } from "../base/files/replace.ts";
 import { decodeText } from "../base/files/text.ts";
-import { defineTool, limit, refused } from "./tool.ts";
+import { clampedNumber, defineTool, refused } from "./tool.ts";
 import type { FileEntry, StandardTools } from "./types.ts";
 
 const MAX_ENTRIES = 500;
@@ -53,7 +53,7 @@ function requireFile(stats: Stats, path: string): void {
 export function fileRead(root: Root): StandardTools["std.file_read"] {
   return defineTool("Read a text file.", {
     path: PATH,
-    max_bytes: limit("Bytes to read", { min: 1, fallback: 1_000_000, max: 1_000_000 }),
+    max_bytes: clampedNumber("Bytes to read", { min: 1, fallback: 1_000_000, max: 1_000_000 }),
   }, ({ path, max_bytes }, signal) =>
     explainingFileErrors(`read ${path}`, async () => {
       const { real, shown } = locate(root, path);

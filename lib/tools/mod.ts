@@ -17,7 +17,7 @@ import { calculate } from "./calculator.ts";
 import { fileList, fileRead, fileWrite } from "./files.ts";
 import { portOf } from "./http.ts";
 import { runInSandbox } from "./sandbox/sandbox.ts";
-import { defineTool, limit, refused } from "./tool.ts";
+import { clampedNumber, defineTool, refused } from "./tool.ts";
 import type { StandardTools, StandardToolsOptions } from "./types.ts";
 import { fetchPage, httpRequest, webSearch } from "./web.ts";
 
@@ -58,7 +58,7 @@ function calculator(): StandardTools["std.calculator"] {
 function jsExec(allowed: boolean): StandardTools["std.js_exec"] {
   return defineTool("Run JavaScript with no access to files or the network. Print results with console.log.", {
     code: z.string().describe("The body of an async function"),
-    timeout_s: limit("Seconds that it may run", { min: 1, fallback: 30, max: 120 }),
+    timeout_s: clampedNumber("Seconds that it may run", { min: 1, fallback: 30, max: 120 }),
   }, async ({ code, timeout_s }, signal) => {
     if (!allowed) throw refused("Running code is not allowed", "allowExec");
     const { stdout, stderr, ...end } = await runInSandbox(code, { timeoutMs: timeout_s * 1000, signal });

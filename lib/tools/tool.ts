@@ -23,7 +23,7 @@ export function defineTool<Shape extends z.ZodRawShape, Output>(
 }
 
 /** A numeric argument that is brought into its range, so that a model that asks for too much still gets an answer. */
-export function limit(
+export function clampedNumber(
   description: string,
   range: { min: number; fallback: number; max: number },
 ): z.ZodDefault<z.ZodNumber> {

@@ -1,5 +1,5 @@
 /** The public types of the standard tools. */
-import type { ZodType } from "../base/library_types.ts";
+import type { ZodType } from "../base/types.ts";
 
 /** What the standard tools may reach and do. */
 export interface StandardToolsOptions {

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { type Network, parseWebUrl, send, type WebResponse } from "./http.ts";
 import { clip } from "./sandbox/output.ts";
-import { defineTool, limit, refused } from "./tool.ts";
+import { clampedNumber, defineTool, refused } from "./tool.ts";
 import type { SearchResult, StandardTools } from "./types.ts";
 
 const MAX_PAGE_BYTES = 5_000_000;
@@ -14,12 +14,12 @@ const METHOD_OVERRIDE = /^x-(http-)?method(-override)?$/;
 const TEXT_TYPE = /^$|^text\/|[/+](json|x-ndjson|xml|yaml|x-yaml|toml|javascript)$/;
 
 const URL_ARGUMENT = z.string().describe("An http or https URL");
-const TIMEOUT = limit("Seconds to wait", { min: 0.1, fallback: 30, max: 120 });
+const TIMEOUT = clampedNumber("Seconds to wait", { min: 0.1, fallback: 30, max: 120 });
 
 export function fetchPage(network: Network): StandardTools["std.fetch_page"] {
   return defineTool("Fetch a web page and give its title and main text.", {
     url: URL_ARGUMENT,
-    max_chars: limit("Characters of text to give", { min: 1, fallback: 20_000, max: 100_000 }),
+    max_chars: clampedNumber("Characters of text to give", { min: 1, fallback: 20_000, max: 100_000 }),
     timeout_s: TIMEOUT,
   }, async (args, signal) => {
     const timeoutMs = args.timeout_s * 1000;
@@ -122,7 +122,7 @@ export function webSearch(network: Network, searxngUrl: string | URL | undefined
   const allowsPrivate = (url: URL): boolean => url.origin === endpoint?.origin || network.allowsPrivate(url);
   return defineTool("Search the web. Gives the title, URL and a snippet of each result.", {
     query: z.string().regex(/\S/, "Give something to search for"),
-    max_results: limit("Results to give", { min: 1, fallback: 5, max: 25 }),
+    max_results: clampedNumber("Results to give", { min: 1, fallback: 5, max: 25 }),
   }, async ({ query, max_results }, signal) => {
     if (endpoint === undefined) throw refused("Web search needs a SearXNG server", "searxngUrl", "To give its URL");
     // To SearXNG, a word that starts with one of these picks an engine, a language or a timeout, or redirects.

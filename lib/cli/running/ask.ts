@@ -37,7 +37,7 @@ export async function ask(
   question: OpenQuestion,
   stopping: Stopping,
 ): Promise<Pick<ResumeOptions, "answer" | "timedOut"> | undefined> {
-  const { stdin, stderr } = terminal.host;
+  const { stdin, stderr } = terminal.process;
   showQuestion(terminal, question);
   const { timeout } = question;
   const limit = typeof timeout === "number" ? ` within ${timeout} s` : "";

@@ -3,9 +3,9 @@ import { setTimeout } from "node:timers";
 import { MAX_TIMER_MS } from "../../base/async.ts";
 import type { ModelObject } from "../../base/types.ts";
 import type { ModelOptions, ModelSource } from "../../model/transport.ts";
-import type { Host } from "../terminal.ts";
+import type { ProcessLike } from "../terminal.ts";
 import { onlyExport, type UserCode } from "../user_code.ts";
-import { countOf, type FlagValues, UsageError, variableOf } from "../verb.ts";
+import { type FlagValues, parseCount, requireEnv, UsageError } from "../verb.ts";
 
 const KEY_VARIABLE = "GRAPHKEEP_LM_KEY";
 const TIMEOUT_SECONDS = 300;
@@ -25,7 +25,7 @@ type ModelFlags = FlagValues<typeof MODEL_FLAGS>;
 /** `graphModel` is the id that the graph names, if any. */
 export async function modelOptions(
   flags: ModelFlags,
-  env: Host["env"],
+  env: ProcessLike["env"],
   modules: UserCode["modules"],
   graphModel?: string | null,
 ): Promise<ModelOptions> {
@@ -44,13 +44,13 @@ export async function modelOptions(
   return url ? { models } : own;
 }
 
-async function provider(url: string, flags: ModelFlags, env: Host["env"]): Promise<ModelSource> {
+async function provider(url: string, flags: ModelFlags, env: ProcessLike["env"]): Promise<ModelSource> {
   if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
     throw new UsageError("The model server's URL must start with http:// or https://, as in http://localhost:11434/v1");
   }
   const { origin, pathname, searchParams, username, password } = new URL(url);
   if (username || password) throw new UsageError(`Take the key out of the URL, and put it in ${KEY_VARIABLE}`);
-  const seconds = countOf("lm-timeout", flags["lm-timeout"]) ?? TIMEOUT_SECONDS;
+  const seconds = parseCount("lm-timeout", flags["lm-timeout"]) ?? TIMEOUT_SECONDS;
   const [, apiKey] = modelKey(flags, env);
   const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
   return createOpenAICompatible({
@@ -65,9 +65,9 @@ async function provider(url: string, flags: ModelFlags, env: Host["env"]): Promi
 }
 
 /** The API key, and the name of the variable that holds it. */
-export function modelKey(flags: ModelFlags, env: Host["env"]): [variable: string, key: string | undefined] {
+export function modelKey(flags: ModelFlags, env: ProcessLike["env"]): [variable: string, key: string | undefined] {
   const name = flags["lm-key-env"];
-  const key = (name === undefined ? env[KEY_VARIABLE] : variableOf("lm-key-env", name, env))?.trim();
+  const key = (name === undefined ? env[KEY_VARIABLE] : requireEnv("lm-key-env", name, env))?.trim();
   if (key && /[^ -~]/.test(key)) {
     throw new UsageError("The API key has a line break or a non-ASCII character. Copy it again");
   }

@@ -9,9 +9,9 @@ import type { ExecutionOptions, ResumeOptions, RunOptions, RunResult } from "../
 import { resumeGraph, runGraph } from "../../runner/run.ts";
 import { standardTools } from "../../tools/mod.ts";
 import { printingWarnings } from "../report.ts";
-import type { Host, Terminal } from "../terminal.ts";
+import type { ProcessLike, Terminal } from "../terminal.ts";
 import { loadUserCode, MODULE_FLAG, TRUST_FLAG } from "../user_code.ts";
-import { asUsage, countOf, type FlagValues, lookUp, UsageError, variableOf } from "../verb.ts";
+import { asUsage, type FlagValues, lookUp, parseCount, requireEnv, UsageError } from "../verb.ts";
 import { MODEL_FLAGS, modelOptions } from "./model.ts";
 
 /** What a process needs in order to execute nodes. */
@@ -60,13 +60,14 @@ export interface Setup {
 }
 
 export async function runSetup(file: string, flags: SetupFlags, terminal: Terminal): Promise<Setup> {
-  const limits = { maxSteps: countOf("max-steps", flags["max-steps"]), timeout: countOf("timeout", flags.timeout) };
+  const maxSteps = parseCount("max-steps", flags["max-steps"]);
+  const limits = { maxSteps, timeout: parseCount("timeout", flags.timeout) };
   if (flags.engine !== undefined) {
     const { engineSetup } = await import("./engine.ts");
     return { ...await engineSetup(file, flags, terminal), limits };
   }
   if (flags["run-id"] !== undefined) throw new UsageError("--run-id names a run on a server. Pass --engine too");
-  const { loading, optionsFor } = await hostSetup(flags, terminal.host.env, file);
+  const { loading, optionsFor } = await hostSetup(flags, terminal.process.env, file);
   const graph = await printingWarnings(terminal, (onWarning) => loadGraph(file, { ...loading, onWarning }));
   const hosting = await optionsFor(graph);
   return {
@@ -83,11 +84,11 @@ export async function runSetup(file: string, flags: SetupFlags, terminal: Termin
  */
 export async function hostSetup(
   flags: FlagValues<typeof HOST_FLAGS>,
-  env: Host["env"],
+  env: ProcessLike["env"],
   graphFile?: string,
 ): Promise<{ loading: GraphIoOptions; optionsFor(graph?: Graph): Promise<ExecutionOptions> }> {
   // A graph gets only the environment variables that the user names.
-  const secrets = Object.fromEntries(flags.secret.map((name) => [name, variableOf("secret", name, env)]));
+  const secrets = Object.fromEntries(flags.secret.map((name) => [name, requireEnv("secret", name, env)]));
   const root = flags.root ?? (graphFile === undefined ? null : undefined);
   const standard = asUsage(() =>
     standardTools({

@@ -56,7 +56,7 @@ export async function printResult(terminal: Terminal, outcome: Outcome, asJson: 
   await printIssues(terminal, warnings, "warning");
 }
 
-export function printEnding(terminal: Terminal, outcome: Outcome, quiet: boolean): void {
+export function printSummary(terminal: Terminal, outcome: Outcome, quiet: boolean): void {
   const { result, interrupted, asked, saved, resume } = outcome;
   const { status, error, steps, usage, durationMs, questions, skipped } = result;
   const tokens = usage.input + usage.output;

@@ -28,7 +28,7 @@ export class Progress {
 
   constructor(terminal: Terminal) {
     this.#terminal = terminal;
-    this.isLive = terminal.isLive(terminal.host.stderr);
+    this.isLive = terminal.isLive(terminal.process.stderr);
   }
 
   readonly onEvent = (event: RunEvent): void => {
@@ -62,19 +62,19 @@ export class Progress {
 
   /** Takes the status line away, until the next node starts. */
   clear(): void {
-    if (this.#timer !== undefined) this.#terminal.host.stderr.write(ERASE_LINE);
+    if (this.#timer !== undefined) this.#terminal.process.stderr.write(ERASE_LINE);
     clearInterval(this.#timer);
     this.#timer = undefined;
     this.#running.clear();
   }
 
   #print(...parts: Part[]): void {
-    if (this.isLive) this.#terminal.host.stderr.write(ERASE_LINE);
+    if (this.isLive) this.#terminal.process.stderr.write(ERASE_LINE);
     this.#terminal.log(...parts);
   }
 
   #drawStatus(): void {
-    const { stderr } = this.#terminal.host;
+    const { stderr } = this.#terminal.process;
     const [name, [startedAt] = []] = this.#running.entries().next().value ?? [];
     if (startedAt === undefined) return;
     const others = this.#running.size > 1 ? ` and ${this.#running.size - 1} more` : "";

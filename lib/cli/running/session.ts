@@ -5,12 +5,12 @@ import type { FailureCode } from "../../graph/step.ts";
 import type { Answer } from "../../restate/protocol.ts";
 import type { RunResult } from "../../runner/options.ts";
 import { printIssues } from "../report.ts";
-import { commandLine, flagArguments, operand } from "../shell.ts";
+import { commandLine, flagArguments, pathArgument } from "../shell.ts";
 import type { Terminal } from "../terminal.ts";
 import { EXIT } from "../verb.ts";
 import { ask, type Stopping } from "./ask.ts";
 import { RUN_FLAGS, type RunFlags, type Setup } from "./options.ts";
-import { printEnding, printResult } from "./outcome.ts";
+import { printResult, printSummary } from "./outcome.ts";
 import { Progress } from "./progress.ts";
 import { checkDestination, saveRun } from "./saving.ts";
 
@@ -52,7 +52,7 @@ export async function runSession(session: Session, start: Start): Promise<number
     unhandledRejection: onUncaught,
     beforeExit: () => stopFor("A step waits for a promise that nothing is left to settle"),
   };
-  for (const [event, listener] of Object.entries(listeners)) terminal.host.on?.(event, listener);
+  for (const [event, listener] of Object.entries(listeners)) terminal.process.on?.(event, listener);
   try {
     const result = await advance(session, start, { signal: stop.signal, interrupt: listeners.SIGINT });
     const { status, error } = result;
@@ -60,21 +60,20 @@ export async function runSession(session: Session, start: Start): Promise<number
     const canResume = status !== "done" && !(error && FINAL_FAILURES.includes(error.code));
     const mustSave = out !== undefined || (canResume && (interrupted || status === "paused" || hasWork(result)));
     const saved = mustSave ? await saveRun(result, session) : undefined;
-    const resume = saved === undefined || !canResume
-      ? undefined
-      : commandLine(terminal.host, ["resume", operand(graphFile), operand(saved), ...flagArguments(RUN_FLAGS, flags)]);
+    const args = saved && ["resume", ...[graphFile, saved].map(pathArgument), ...flagArguments(RUN_FLAGS, flags)];
+    const resume = args && canResume ? commandLine(terminal.process, args) : undefined;
     const outcome = { result, interrupted, asked: isInteractive(session), saved, resume };
     await printResult(terminal, outcome, flags.json);
-    printEnding(terminal, outcome, flags.quiet);
+    printSummary(terminal, outcome, flags.quiet);
     if (mustSave && (saved === undefined || (status === "done" && saved !== out))) return EXIT.failed;
     return interrupted ? signalCode! : EXIT[status];
   } finally {
-    for (const [event, listener] of Object.entries(listeners)) terminal.host.off?.(event, listener);
+    for (const [event, listener] of Object.entries(listeners)) terminal.process.off?.(event, listener);
   }
 }
 
-function isInteractive({ terminal: { host }, flags }: Session): boolean {
-  return host.stdin.isTTY === true && host.stderr.isTTY === true && !flags["non-interactive"];
+function isInteractive({ terminal: { process }, flags }: Session): boolean {
+  return process.stdin.isTTY === true && process.stderr.isTTY === true && !flags["non-interactive"];
 }
 
 /** Whether starting again would repeat anything. */

@@ -4,7 +4,7 @@ import { fileProblem } from "../../base/files/paths.ts";
 import { COMMAND_PARTS, dialectExamples, type FormatName } from "../../dialects/all.ts";
 import type { Scaffold } from "../../dialects/dialect.ts";
 import { graphSchema } from "../../workbench/mod.ts";
-import { commandLine, operand } from "../shell.ts";
+import { commandLine, pathArgument } from "../shell.ts";
 import { table } from "../terminal.ts";
 import { defineVerb, lookUp, UsageError, type Verb } from "../verb.ts";
 import { printSchema } from "./workbench.ts";
@@ -50,9 +50,9 @@ const newVerb = defineVerb({
       }
       terminal.out(path);
     }
-    const run = ["run", operand(graphFile), "--lm-url", "URL", "--lm-model", "ID", "--inputs", `${input}=...`];
+    const run = ["run", pathArgument(graphFile), "--lm-url", "URL", "--lm-model", "ID", "--inputs", `${input}=...`];
     if (planned.get(graphFile)!.includes("std.web_search")) run.push("--searxng-url", "URL");
-    terminal.log(`Run it with:\n  ${commandLine(terminal.host, run)}`);
+    terminal.log(`Run it with:\n  ${commandLine(terminal.process, run)}`);
   },
 });
 

@@ -5,7 +5,7 @@ import { printIssues } from "../report.ts";
 import { modelKey } from "../running/model.ts";
 import { HOST_FLAGS, hostSetup } from "../running/options.ts";
 import { paint, type Terminal } from "../terminal.ts";
-import { countOf, defineVerb, UsageError, type Verb } from "../verb.ts";
+import { defineVerb, parseCount, UsageError, type Verb } from "../verb.ts";
 
 const ADMIN_URL = "http://127.0.0.1:9070";
 const TOKEN_VARIABLE = "GRAPHKEEP_ADMIN_TOKEN";
@@ -41,10 +41,10 @@ const workerVerb = defineVerb({
     ],
   ],
   async run({ flags, terminal }) {
-    const { env } = terminal.host;
+    const { env } = terminal.process;
     if (flags["no-register"] && flags.admin) throw new UsageError("Give --admin or --no-register, not both");
-    const stepTimeout = countOf("step-timeout", flags["step-timeout"]);
-    const port = countOf("port", flags.port);
+    const stepTimeout = parseCount("step-timeout", flags["step-timeout"]);
+    const port = parseCount("port", flags.port);
     const { loading, optionsFor } = await hostSetup(flags, env);
     // Called now, so that a mistake in the model's flags shows at the start and not at the first run.
     const { secrets } = await optionsFor();
@@ -97,11 +97,11 @@ async function serve(options: WorkerOptions): Promise<RestateWorker> {
 
 /** Until then, an uncaught error is only printed: one graph's code must not end the runs of all the others. */
 function untilSignalled(terminal: Terminal): Promise<unknown> {
-  const { host } = terminal;
+  const { process } = terminal;
   for (const event of ["uncaughtException", "unhandledRejection"]) {
-    host.on?.(event, (error) => terminal.error(`Code outside any step threw: ${messageOf(error)}`));
+    process.on?.(event, (error) => terminal.error(`Code outside any step threw: ${messageOf(error)}`));
   }
-  return new Promise((resolve) => ["SIGINT", "SIGTERM"].forEach((signal) => host.on?.(signal, resolve)));
+  return new Promise((resolve) => ["SIGINT", "SIGTERM"].forEach((signal) => process.on?.(signal, resolve)));
 }
 
 export const VERBS: Record<string, Verb> = { worker: workerVerb };

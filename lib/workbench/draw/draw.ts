@@ -22,10 +22,10 @@ export async function draw(source: GraphSource, options: DrawOptions): Promise<s
   }
   const wiring = await wiringOf(source, options);
   const scene = sceneOf(wiring, result ? [result] : []);
-  const look = { title: graphName(wiring), direction, theme, showsRun: result !== undefined };
-  if (format === "svg") return (await import("./svg.ts")).printSvg(scene, look);
+  const style = { title: graphName(wiring), direction, theme, showsRun: result !== undefined };
+  if (format === "svg") return (await import("./svg.ts")).printSvg(scene, style);
 
-  const text = printMermaid(scene, look);
+  const text = printMermaid(scene, style);
   const arrows = scenesIn(scene).reduce((count, { arrows }) => count + arrows.length, 0);
   if (arrows > MERMAID_LIMITS.arrows || text.length > MERMAID_LIMITS.characters) {
     const problem = `Mermaid renders at most ${MERMAID_LIMITS.arrows} arrows and ${MERMAID_LIMITS.characters} ` +

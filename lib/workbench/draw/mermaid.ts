@@ -1,10 +1,10 @@
 /** Writes a scene as a Mermaid flowchart. Fills are translucent and text is left to the theme, so any theme works. */
 import { addTo } from "../../base/mapping.ts";
 import { type Arrow, type Box, isTerminal, type Scene } from "./scene.ts";
-import { captionOf, HUES, linesOf, type Look, nameOf, outcomeOf } from "./style.ts";
+import { captionOf, HUES, linesOf, nameOf, outcomeOf, type PictureStyle } from "./style.ts";
 
-export function printMermaid(scene: Scene, look: Look): string {
-  const direction = look.direction === "right" ? "LR" : "TD";
+export function printMermaid(scene: Scene, style: PictureStyle): string {
+  const direction = style.direction === "right" ? "LR" : "TD";
   const lines = [`flowchart ${direction}`];
   // Ids are made up, since a name may be a keyword such as `end`.
   const ids = new Map<Box, string>();
@@ -16,11 +16,11 @@ export function printMermaid(scene: Scene, look: Look): string {
     for (const box of boxes) {
       const id = `n${ids.size}`;
       ids.set(box, id);
-      addTo(classes, classOf(box, look), box);
+      addTo(classes, classOf(box, style), box);
       if (!box.inner) lines.push(indent + id + shapeOf(box));
       else {
         lines.push(`${indent}subgraph ${id}["<b>${text(nameOf(box))}</b> · ${text(captionOf(box))}"]`);
-        lines.push(`${indent}  direction ${look.direction === "right" ? "LR" : "TB"}`);
+        lines.push(`${indent}  direction ${style.direction === "right" ? "LR" : "TB"}`);
         write(box.inner, `${indent}  `);
         lines.push(`${indent}end`);
       }
@@ -29,14 +29,14 @@ export function printMermaid(scene: Scene, look: Look): string {
       const label = linesOf(arrow).map(text).join("<br>");
       const line = arrow.conditional ? "-.->" : "-->";
       lines.push(`${indent}${ids.get(arrow.from)} ${line}${label && `|"${label}"|`} ${ids.get(arrow.to)}`);
-      addTo(arrowStyles, styleOf(arrow, look), arrows++);
+      addTo(arrowStyles, styleOf(arrow, style), arrows++);
     }
   }
 
   write(scene, "  ");
   for (const [name, boxes] of classes) {
     const members = boxes.map((box) => ids.get(box)).join(",");
-    lines.push(`  classDef ${name} ${classStyle(boxes[0]!, look)}`, `  class ${members} ${name}`);
+    lines.push(`  classDef ${name} ${classStyle(boxes[0]!, style)}`, `  class ${members} ${name}`);
   }
   for (const [style, indexes] of arrowStyles) if (style) lines.push(`  linkStyle ${indexes.join(",")} ${style}`);
   return `${lines.join("\n")}\n`;
@@ -49,12 +49,12 @@ function shapeOf(box: Box): string {
 }
 
 /** The family, then `_group` for a box that holds others, and then the outcome if a run is shown. */
-function classOf(box: Box, { showsRun }: Look): string {
+function classOf(box: Box, { showsRun }: PictureStyle): string {
   return (isTerminal(box) ? "terminal" : box.family) + (box.inner ? "_group" : "") +
     (showsRun ? `_${outcomeOf(box)}` : "");
 }
 
-function classStyle(box: Box, { showsRun }: Look): string {
+function classStyle(box: Box, { showsRun }: PictureStyle): string {
   const outcome = showsRun && outcomeOf(box);
   if (outcome === "idle") return `fill:${HUES.data}0d,stroke:${HUES.data}66,stroke-width:1px`;
   const hue = HUES[box.family as keyof typeof HUES] ?? HUES.data;
@@ -63,7 +63,7 @@ function classStyle(box: Box, { showsRun }: Look): string {
   }px`;
 }
 
-function styleOf({ taken, back }: Arrow, { showsRun }: Look): string | undefined {
+function styleOf({ taken, back }: Arrow, { showsRun }: PictureStyle): string | undefined {
   if (showsRun) {
     return taken > 0 ? `stroke:${HUES.taken},stroke-width:2.5px` : `stroke:${HUES.data}99,stroke-width:1.5px`;
   }

@@ -5,7 +5,7 @@ import { END } from "../../base/types.ts";
 import type { Run, Step, StepStatus } from "../../graph/step.ts";
 import type { Family } from "../../graph/traits.ts";
 import type { WiredNode, Wiring } from "../../graph/wiring.ts";
-import { familyOf, graphName, type Way, waysFrom, wordsFor } from "./wording.ts";
+import { type DrawnRoute, familyOf, graphName, routesFrom, wordsFor } from "./wording.ts";
 
 /** A graph, or the nodes that one node holds. */
 export interface Scene {
@@ -68,7 +68,7 @@ export function sceneOf(wiring: Wiring, runs: readonly Run<unknown>[]): Scene {
   const boxNamed = (name: string): Box => cached(boxes, name, () => plainBox("data", name, "missing"));
   for (const entry of wiring.graph.entries) arrows.connect(start, boxNamed(entry)).taken = runs.length;
   for (const node of wiring.nodes.values()) {
-    for (const way of waysFrom(node)) arrows.connect(boxNamed(node.name), boxNamed(way.to), way);
+    for (const way of routesFrom(node)) arrows.connect(boxNamed(node.name), boxNamed(way.to), way);
   }
   for (const { node, next, again } of steps) {
     // An output may name any node, so a run can take a way that the graph does not declare.
@@ -91,7 +91,7 @@ export function sceneOf(wiring: Wiring, runs: readonly Run<unknown>[]): Scene {
 class Arrows {
   readonly from = new Map<Box, Map<Box, Arrow>>();
 
-  connect(from: Box, to: Box, way?: Way): Arrow {
+  connect(from: Box, to: Box, way?: DrawnRoute): Arrow {
     const leaving = cached(this.from, from, () => new Map<Box, Arrow>());
     const arrow = leaving.get(to) ?? { from, to, labels: [], conditional: true, back: false, taken: 0 };
     if (way) arrow.conditional &&= way.conditional;

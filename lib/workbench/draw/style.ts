@@ -20,7 +20,7 @@ export const HUES = {
 } as const;
 
 /** How a picture is to be drawn. */
-export interface Look extends Pick<DrawOptions, "direction" | "theme"> {
+export interface PictureStyle extends Pick<DrawOptions, "direction" | "theme"> {
   readonly title: string;
   readonly showsRun: boolean;
 }

@@ -3,7 +3,7 @@ import { refusal } from "../../base/issues.ts";
 import type { Layout, PlacedArrow, PlacedBox, Point, Rectangle } from "./layout.ts";
 import { layOut, METRICS, widthOf } from "./layout.ts";
 import { isTerminal, type Scene, scenesIn } from "./scene.ts";
-import { captionOf, HUES, linesOf, type Look, nameOf, oneLine, outcomeOf } from "./style.ts";
+import { captionOf, HUES, linesOf, nameOf, oneLine, outcomeOf, type PictureStyle } from "./style.ts";
 
 /** Layout takes more than linear time. An arrow counts once for each rank that it spans. */
 const MAX = { boxes: 500, spans: 2000 };
@@ -17,13 +17,13 @@ const SURFACES = {
   dark: { page: "#0f131a", ink: "#e8ecf3", faint: "#a3adbf", frame: "#29303c", tint: 0.18 },
 };
 
-export function printSvg(scene: Scene, look: Look): string {
+export function printSvg(scene: Scene, style: PictureStyle): string {
   checkSize(scene);
-  const layout = layOut(scene, look.direction === "right");
-  const title = oneLine(look.title, 60);
+  const layout = layOut(scene, style.direction === "right");
+  const title = oneLine(style.title, 60);
   const width = Math.ceil(Math.max(layout.width, widthOf(title, 13) * METRICS.bold) + 2 * MARGIN);
   const height = Math.ceil(layout.height + TITLE_HEIGHT + 2 * MARGIN);
-  const theme = look.theme ?? "auto";
+  const theme = style.theme ?? "auto";
   return [
     `<svg xmlns="http://www.w3.org/2000/svg" class="graphkeep graphkeep-${theme}" width="${width}" height="${height}" ` +
     `viewBox="0 0 ${width} ${height}" role="img">`,
@@ -31,7 +31,7 @@ export function printSvg(scene: Scene, look: Look): string {
     `<style>\n${styleSheet(theme)}\n</style>`,
     `<rect class="page" x=".5" y=".5" width="${width - 1}" height="${height - 1}" rx="12"/>`,
     text("heading", { x: MARGIN, y: MARGIN + 6 }, title),
-    ...drawLayout(layout, { x: (width - layout.width) / 2, y: MARGIN + TITLE_HEIGHT }, look),
+    ...drawLayout(layout, { x: (width - layout.width) / 2, y: MARGIN + TITLE_HEIGHT }, style),
     "</svg>\n",
   ].join("\n");
 }
@@ -51,7 +51,7 @@ function checkSize(scene: Scene): void {
 }
 
 /** Every rule is scoped, so that a picture can stand inline in a page, beside one of another theme. */
-function styleSheet(theme: NonNullable<Look["theme"]>): string {
+function styleSheet(theme: NonNullable<PictureStyle["theme"]>): string {
   const scoped = (rules: readonly string[]): string => rules.map((rule) => `.graphkeep-${theme} ${rule}`).join("\n");
   const surface = ({ page, ink, faint, frame, tint }: typeof SURFACES.light): string[] => [
     `.page{fill:${page};stroke:${frame}}`,
@@ -87,21 +87,21 @@ function styleSheet(theme: NonNullable<Look["theme"]>): string {
   return [shapes, colours, ...theme === "auto" ? [`@media (prefers-color-scheme:dark){\n${dark}\n}`] : []].join("\n");
 }
 
-function drawLayout({ boxes, arrows }: Layout, corner: Point, look: Look): string[] {
+function drawLayout({ boxes, arrows }: Layout, corner: Point, style: PictureStyle): string[] {
   // Arrows that the run took are drawn last, so that they lie on top.
   const inOrder = arrows.toSorted((a, b) => Math.sign(a.arrow.taken) - Math.sign(b.arrow.taken));
   return [
     `<g transform="translate(${at(corner)})">`,
-    ...inOrder.map((arrow) => drawArrow(arrow, look)),
-    ...boxes.flatMap((box) => drawBox(box, look)),
-    ...arrows.flatMap((arrow) => drawLabel(arrow, look)),
+    ...inOrder.map((arrow) => drawArrow(arrow, style)),
+    ...boxes.flatMap((box) => drawBox(box, style)),
+    ...arrows.flatMap((arrow) => drawLabel(arrow, style)),
     "</g>",
   ];
 }
 
-function drawBox(placed: PlacedBox, look: Look): string[] {
+function drawBox(placed: PlacedBox, style: PictureStyle): string[] {
   const { box, inner, x, y, width, height } = placed;
-  const classes = [box.family, inner && "group", look.showsRun && outcomeOf(box)];
+  const classes = [box.family, inner && "group", style.showsRun && outcomeOf(box)];
   const open = `<g class="${classes.filter(Boolean).join(" ")}">`;
   if (isTerminal(box)) {
     return [open + rectangle(placed, height / 2, "card") + text("caption", { x, y: y + 3.5 }, box.name) + "</g>"];
@@ -113,13 +113,13 @@ function drawBox(placed: PlacedBox, look: Look): string[] {
     `${open}<title>${escaped(tooltip)}</title>`,
     rectangle(placed, inner ? 12 : 9, "under") + rectangle(placed, inner ? 12 : 9, "card"),
     text("name", { x: left, y: top + 22 }, nameOf(box)) + text("caption", { x: left, y: top + 38 }, captionOf(box)),
-    ...inner ? drawLayout(inner, { x: x - inner.width / 2, y: top + METRICS.header }, look) : [],
+    ...inner ? drawLayout(inner, { x: x - inner.width / 2, y: top + METRICS.header }, style) : [],
     "</g>",
   ];
 }
 
-function drawArrow({ arrow, points }: PlacedArrow, look: Look): string {
-  const sideways = look.direction === "right";
+function drawArrow({ arrow, points }: PlacedArrow, style: PictureStyle): string {
+  const sideways = style.direction === "right";
   const [before, tip] = points.slice(-2) as [Point, Point];
   const heading = arrow.back
     ? { x: Math.sign(tip.x - before.x), y: Math.sign(tip.y - before.y) }
@@ -127,7 +127,7 @@ function drawArrow({ arrow, points }: PlacedArrow, look: Look): string {
   const neck = { x: tip.x - heading.x * HEAD.length, y: tip.y - heading.y * HEAD.length };
   const wings = [HEAD.width, -HEAD.width].map((out) => ({ x: neck.x + heading.y * out, y: neck.y + heading.x * out }));
   const line = [...points.slice(0, -1), neck];
-  const state = look.showsRun ? arrow.taken > 0 ? "taken" : "idle" : arrow.back && "loop";
+  const state = style.showsRun ? arrow.taken > 0 ? "taken" : "idle" : arrow.back && "loop";
   const classes = ["arrow", arrow.conditional && "conditional", state].filter(Boolean).join(" ");
   return `<g class="${classes}"><path class="line" d="${arrow.back ? cornered(line) : curved(line, sideways)}"/>` +
     `<path class="head" d="M${[tip, ...wings].map(at).join(" ")}Z"/></g>`;
@@ -158,7 +158,7 @@ function cornered(points: readonly Point[]): string {
   }).join("");
 }
 
-function drawLabel({ arrow, label }: PlacedArrow, { showsRun }: Look): string[] {
+function drawLabel({ arrow, label }: PlacedArrow, { showsRun }: PictureStyle): string[] {
   if (!label) return [];
   const top = label.y - label.height / 2;
   const lines = linesOf(arrow).map((line, index) => text("", { x: label.x, y: top + 14 + index * METRICS.line }, line));

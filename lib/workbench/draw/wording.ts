@@ -43,7 +43,7 @@ export function wordsFor(node: WiredNode): { name: string; caption: string } {
 }
 
 /** One route that leaves a node. */
-export interface Way {
+export interface DrawnRoute {
   readonly to: string;
   readonly label: string;
   /** Whether a run may leave the node without taking it. */
@@ -51,7 +51,7 @@ export interface Way {
 }
 
 /** In the order in which a run tries them. */
-export function waysFrom(node: WiredNode): Way[] {
+export function routesFrom(node: WiredNode): DrawnRoute[] {
   const { edges, exit, settings: { defaultNext }, routing: { choices, otherwise, keepsEdges } } = node;
   const ways = choices.map(({ to, label }) => ({ to, label, conditional: true }));
   const add = (targets: string | readonly string[], label: string, conditional: boolean): void => {

@@ -5,7 +5,7 @@ import { stepsWithin } from "../runner/history.ts";
 import type { RunEvent, RunResult } from "../runner/options.ts";
 import { decode, type Entry, type Page } from "./protocol.ts";
 
-export class Progress {
+export class RunEvents {
   readonly #emit: (event: RunEvent) => void;
   readonly #repeats = new Repeats();
   readonly #ended = new Set<number>();
