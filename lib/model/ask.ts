@@ -3,8 +3,8 @@ import type { Awaitable, ModelChoice, Schema } from "../base/types.ts";
 import type { ModelReply, ModelRequest } from "../graph/calls.ts";
 import type { NodeContext } from "../graph/context.ts";
 import type { Message } from "../graph/state.ts";
-import { jsonIn } from "./json.ts";
 import { replyMessage } from "./messages.ts";
+import { jsonIn } from "./parse.ts";
 import { type Checked, checkSchema, jsonSchemaOf } from "./schema.ts";
 
 export type ModelCaller = Pick<NodeContext<unknown>, "callModel">;

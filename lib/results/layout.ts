@@ -1,92 +1,177 @@
-/** The layout of stored results: which parts are our records, with snake_case keys, and which are users' data. */
-import { isMapping } from "../base/mapping.ts";
-import { DATA, type Layout, list, oneOf, optional, record, repeatable, usualList, value } from "./layout_kinds.ts";
+/** The layout of saved results: which parts are our own records, with snake_case keys, and which are users' data. */
+import { z } from "zod";
+import { once } from "../base/async.ts";
+import { Cursor } from "../base/cursor.ts";
+import { throwIfAny } from "../base/issues.ts";
+import { cached, isMapping, type Mapping, setKey, snakeCase } from "../base/mapping.ts";
+import { markerOf } from "../codec/markers.ts";
+import { decodeValue } from "../codec/value_decoder.ts";
+import { ValueEncoder } from "../codec/value_encoder.ts";
 
-const fields = value("a mapping", isMapping);
-const text = value("text", (value) => typeof value === "string");
-const number = value("a number", Number.isFinite);
-const count = value("a whole number", (value) => Number.isSafeInteger(value) && value as number >= 0);
-const flag = optional(oneOf(true, false));
-const usage = record({ input: number, output: number });
-const code = oneOf("node", "routing", "budget", "step_limit", "denied", "timeout", "aborted", "replay");
+export const RESULT_VERSION = 2;
 
-const TOOL_CALL = { id: text, name: text, args: DATA, providerData: DATA };
-const QUESTION = {
-  prompt: text,
-  payload: DATA,
-  timeout: optional(value("a number", (value) => value === null || typeof value === "number")),
-};
+/** Results grow larger than graphs. This is near the longest string that the engine can hold. */
+export const MAX_RESULT_BYTES: number = 500 * 1024 * 1024;
+const MAX_VALUES = 50_000_000;
+const DAMAGED = "The file is damaged or was edited";
 
-const MODEL_CALL = record({
-  request: record({
-    messages: list(DATA),
-    tools: optional(list(repeatable(record({ inputSchema: DATA })))),
-    toolChoice: DATA,
-    maxTokens: DATA,
-  }),
-  reply: optional(record({
-    text,
-    toolCalls: list(record(TOOL_CALL)),
-    reasoning: optional(list(record({ providerData: DATA }))),
+/** What a document holds, as its `graphkeep` key says. */
+export type DocumentKind = "result" | "step" | "run_record";
+
+/** An object is one of our records. Any other schema, and any key that is not listed, holds data. */
+const layouts = once(() => {
+  const [text, number, count, data] = [z.string(), z.number(), z.int().min(0), z.unknown().optional()];
+  const flag = z.boolean().optional();
+  const fields = z.custom(isMapping, "Expected a mapping");
+  // Files leave these lists out when they are empty.
+  const list = (item: z.ZodType): z.ZodType => z.array(item).default([]);
+  const usage = z.object({ input: number, output: number });
+  const code = z.enum(["node", "routing", "budget", "step_limit", "denied", "timeout", "aborted", "replay"]);
+  const toolCall = { id: text, name: text, args: data, providerData: data };
+  const question = { prompt: text, timeout: number.or(z.literal(Infinity)).nullish() };
+  // An item of a packed list may also be a reference to earlier ones.
+  const tools = z.array(z.object({ inputSchema: data }).catch({})).optional();
+
+  const modelCall = z.object({
+    request: z.object({ messages: z.array(data), tools, toolChoice: data, maxTokens: data }),
+    reply: z.object({
+      text,
+      toolCalls: z.array(z.object(toolCall)),
+      reasoning: z.array(z.object({ providerData: data })).optional(),
+      usage,
+      finishReason: text,
+    }).optional(),
+    error: text.optional(),
+    durationMs: number,
+  });
+  const run = z.object({
+    graph: text,
+    status: z.enum(["done", "paused", "failed"]),
+    error: z.object({ code, node: text.optional(), message: text }).optional(),
+    inputs: fields,
+    state: fields,
+    steps: list(z.lazy(() => step)),
+    unfinished: list(z.lazy(() => step)),
+    skipped: list(z.object({ node: text, after: text.optional() })),
     usage,
-    finishReason: text,
-  })),
-  error: optional(text),
-  durationMs: number,
+  });
+  const sees = z.object({ keep: z.array(text), set: fields }).optional();
+  const step: z.ZodType = z.object({
+    id: count,
+    node: text,
+    wave: count,
+    status: z.enum(["done", "failed", "skipped", "paused", "stopped"]),
+    deltas: list(fields),
+    next: list(z.object({ to: text, edge: count.optional(), sees })),
+    error: text.optional(),
+    errorCode: code.optional(),
+    errorParts: fields.optional(),
+    denial: z.object({ by: z.enum(["person", "guard", "model"]), blocks: text.optional() }).optional(),
+    guardFailed: flag,
+    again: flag,
+    merged: fields.optional(),
+    cacheKey: data,
+    chose: fields.optional(),
+    startedAt: number,
+    durationMs: number,
+    usage,
+    modelCalls: list(modelCall),
+    toolCalls: list(z.object({ ...toolCall, error: text.optional(), timedOut: flag, durationMs: number })),
+    questions: z.array(z.object({ ...question, timedOut: flag })).optional(),
+    nested: z.array(z.lazy(() => step)).optional(),
+    runs: z.array(run).optional(),
+  });
+  const result = run.extend({
+    questions: list(z.object({ id: text, node: text, path: z.array(text), ...question })),
+    startedAt: number,
+    durationMs: number,
+    outline: fields.optional(),
+    redacted: z.array(text).optional(),
+    pauseId: text.optional(),
+    summary: z.literal(true).optional(),
+  });
+  return { result, step, runtime: z.record(text, text) };
 });
 
-const RUN = {
-  graph: text,
-  status: oneOf("done", "paused", "failed"),
-  error: optional(record({ code, node: optional(text), message: text })),
-  inputs: fields,
-  state: fields,
-  steps: usualList(() => STEP),
-  unfinished: usualList(() => STEP),
-  skipped: usualList(record({ node: text, after: optional(text) })),
-  usage,
-};
+type Part = "result" | "step" | "runtime";
 
-export const STEP: Layout = record({
-  id: count,
-  node: text,
-  wave: count,
-  status: oneOf("done", "failed", "skipped", "paused", "stopped"),
-  deltas: usualList(fields),
-  next: usualList(
-    record({ to: text, edge: optional(count), sees: optional(record({ keep: list(text), set: fields })) }),
-  ),
-  error: optional(text),
-  errorCode: optional(code),
-  errorParts: optional(record({})),
-  denial: optional(record({ by: oneOf("person", "guard", "model"), blocks: optional(text) })),
-  guardFailed: flag,
-  again: flag,
-  merged: optional(fields),
-  cacheKey: DATA,
-  chose: optional(record({})),
-  startedAt: number,
-  durationMs: number,
-  usage,
-  modelCalls: usualList(MODEL_CALL),
-  toolCalls: usualList(record({ ...TOOL_CALL, error: optional(text), timedOut: flag, durationMs: number })),
-  questions: optional(list(record({ ...QUESTION, timedOut: flag }))),
-  nested: optional(list(() => STEP)),
-  runs: optional(list(record(RUN))),
-});
+/** Gives what a file holds for a part. Throws with the path of each value that cannot be saved exactly. */
+export function encodePart(part: Part, value: unknown): unknown {
+  const cursor = new Cursor([part]);
+  const encoder = new ValueEncoder(cursor, { maxValues: MAX_VALUES, fix: "Have the node or tool give plain data" });
+  const encoded = converterOf(layouts()[part])(value, { cursor, toFile: true, data: (item) => encoder.encode(item) });
+  throwIfAny(cursor.issues);
+  return encoded;
+}
 
-export const RESULT: Layout = record({
-  ...RUN,
-  questions: usualList(record({ id: text, node: text, path: list(text), ...QUESTION })),
-  startedAt: number,
-  durationMs: number,
-  outline: optional(fields),
-  redacted: optional(list(text)),
-  pauseId: optional(text),
-  summary: optional(oneOf(true)),
-});
+/** Reads and checks a part of a document. */
+export function decodePart<T>(part: Part, document: Mapping): T {
+  const cursor = new Cursor([part]);
+  function data(stored: unknown, schema?: z.core.$ZodType): unknown {
+    const value = decodeValue(stored, cursor);
+    if (!schema || z.validate(schema, value)) return value;
+    return cursor.fail("invalid_value", `${z.safeParse(schema, value).error!.issues[0]!.message}. ${DAMAGED}`);
+  }
+  const value = converterOf(layouts()[part])(document[part], { cursor, toFile: false, data });
+  throwIfAny(cursor.issues);
+  return value as T;
+}
 
-export const RUNTIME: Layout = value(
-  "a mapping of texts",
-  (value) => isMapping(value) && Object.values(value).every((item) => typeof item === "string"),
-);
+interface Conversion {
+  readonly cursor: Cursor;
+  readonly toFile: boolean;
+  /** Converts what is not one of our records or lists. */
+  readonly data: (value: unknown, schema?: z.core.$ZodType) => unknown;
+}
+
+type Converter = (value: unknown, conversion: Conversion) => unknown;
+
+const converters = new WeakMap<z.core.$ZodType, Converter>();
+
+/** Gives a function that respells the keys of our records, and passes all else through `data`. */
+function converterOf(schema: z.core.$ZodType): Converter {
+  return cached(converters, schema, (): Converter => {
+    const { def } = (schema as z.core.$ZodTypes)._zod;
+    const inner = "innerType" in def ? (def.innerType as z.core.$ZodTypes)._zod.def : def;
+    if (inner.type === "lazy") return (value, conversion) => converterOf(inner.getter())(value, conversion);
+    if (inner.type === "object") return recordConverter(schema, inner.shape);
+    if (inner.type === "array") {
+      const convert = converterOf(inner.element);
+      return (value, conversion) => {
+        if (!Array.isArray(value)) return conversion.data(value, schema);
+        return value.map((item, index) => conversion.cursor.below([index], () => convert(item, conversion)));
+      };
+    }
+    const compiled = z.compile(schema as z.ZodType);
+    return (value, { data }) => data(value, compiled);
+  });
+}
+
+function recordConverter(schema: z.core.$ZodType, shape: z.core.$ZodShape): Converter {
+  const fields = Object.entries(shape).map(([inCode, schema]) => {
+    return { inCode, inFile: snakeCase(inCode), convert: converterOf(schema), type: schema._zod.def.type };
+  });
+  const byName = new Map(fields.flatMap((field) => [[field.inCode, field], [field.inFile, field]]));
+  const needed = fields.filter(({ type }) => type !== "optional");
+  return (value, conversion) => {
+    const { cursor, toFile, data } = conversion;
+    if (!isMapping(value) || markerOf(value)) return data(value, schema);
+    cursor.checkDepth();
+    const record: Mapping = {};
+    for (const name in value) {
+      const field = byName.get(name);
+      if (toFile && field?.type === "default" && (value[name] as unknown[] | undefined)?.length === 0) continue;
+      cursor.path.push(field?.inFile ?? name);
+      if (field) record[toFile ? field.inFile : field.inCode] = field.convert(value[name], conversion);
+      else setKey(record, name, data(value[name]));
+      cursor.path.pop();
+    }
+    if (toFile) return record;
+    for (const { inCode, inFile, type } of needed) {
+      if (inCode in record) continue;
+      if (type === "default") record[inCode] = [];
+      else cursor.fail("missing_key", `This key is missing. ${DAMAGED}`, inFile);
+    }
+    return record;
+  };
+}

@@ -1,12 +1,16 @@
 /** Loading results and steps. It runs no code and needs no graph. */
-import type { FilePath } from "../base/files/paths.ts";
+import { type FilePath, pathOf } from "../base/files/paths.ts";
+import { type Issue, mapIssues, refusal, throwIfAny } from "../base/issues.ts";
 import { isMapping, type Mapping } from "../base/mapping.ts";
+import { textOf } from "../codec/bare.ts";
+import { checkVersion } from "../codec/version.ts";
 import { DIALECTS } from "../dialects/all.ts";
 import type { ResultsReader } from "../dialects/dialect.ts";
 import type { Step } from "../graph/step.ts";
+import { readTextFile } from "../io/file.ts";
 import type { RunResult } from "../runner/options.ts";
-import { checked, decodePart, fromFile, fromText, versionIn } from "./document.ts";
-import { RESULT, STEP } from "./layout.ts";
+import { parseText, type Source } from "../syntax/text.ts";
+import { decodePart, type DocumentKind, MAX_RESULT_BYTES, RESULT_VERSION } from "./layout.ts";
 import { Repeats, unpackRun } from "./repeats.ts";
 import { upgradeRun, upgradeStep } from "./upgrade.ts";
 
@@ -15,9 +19,9 @@ export async function resultFromData(data: unknown): Promise<RunResult> {
   const foreign = await foreignResults(data, "isRun");
   // It has no record of the calls, so it can be neither resumed nor replayed.
   if (foreign) return { ...foreign.readRun(data as Mapping), questions: [], summary: true };
-  const document = checked(data, "result", "run_record");
-  const result = unpackRun(decodePart(document, "result", RESULT) as RunResult);
-  return versionIn(document) === 1 ? upgradeRun(result) : result;
+  const version = checkHeader(data, "result", "run_record");
+  const result = unpackRun(decodePart<RunResult>("result", data as Mapping));
+  return version === 1 ? upgradeRun(result) : result;
 }
 
 /** Rebuilds a result from JSON or YAML text. */
@@ -38,9 +42,9 @@ export function loadResult(path: FilePath): Promise<RunResult> {
 export async function stepFromData(data: unknown): Promise<Step> {
   const foreign = await foreignResults(data, "isStep");
   if (foreign) return foreign.readStep(data as Mapping);
-  const document = checked(data, "step");
-  const step = new Repeats().unpack([decodePart(document, "step", STEP) as Step], 0)[0]!;
-  return versionIn(document) === 1 ? upgradeStep(step) : step;
+  const version = checkHeader(data, "step");
+  const step = new Repeats().unpack([decodePart<Step>("step", data as Mapping)], 0)[0]!;
+  return version === 1 ? upgradeStep(step) : step;
 }
 
 /** Rebuilds one step from JSON or YAML text. */
@@ -51,4 +55,30 @@ export function parseStep(text: string): Promise<Step> {
 /** The reader of the dialect whose own system wrote this, if one did. */
 function foreignResults(data: unknown, test: "isRun" | "isStep"): Promise<ResultsReader> | undefined {
   return isMapping(data) ? DIALECTS.find(({ results }) => results?.[test](data))?.results?.load() : undefined;
+}
+
+/** Gives the version of a document. Throws unless it is of one of these kinds, and this release can read it. */
+export function checkHeader(document: unknown, ...kinds: DocumentKind[]): number {
+  if (isMapping(document) && kinds.includes(textOf(document.graphkeep) as DocumentKind)) {
+    return checkVersion(document.version, { newest: RESULT_VERSION });
+  }
+  const wanted = kinds[0]!.replace("_", " ");
+  throw refusal("invalid_value", [], `This is not a saved ${wanted}, which starts with graphkeep: ${kinds[0]}`);
+}
+
+/** Reads a document from text, and gives each issue its place there. */
+async function fromText<T>(text: string, read: (document: unknown) => T, file?: string): Promise<Awaited<T>> {
+  let source: Source | undefined;
+  try {
+    source = parseText(text, MAX_RESULT_BYTES);
+    throwIfAny(source.issues);
+    return await read(source.value);
+  } catch (error) {
+    const placed = (issue: Issue): Issue => file ? { ...issue, file } : issue;
+    throw mapIssues(error, (issues) => (source?.locate(issues) ?? issues).map(placed));
+  }
+}
+
+export async function fromFile<T>(path: FilePath, read: (document: unknown) => T): Promise<Awaited<T>> {
+  return await fromText(await readTextFile(path, MAX_RESULT_BYTES), read, pathOf(path));
 }

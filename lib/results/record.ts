@@ -1,6 +1,7 @@
 /** A run record: the graph, its inputs, the result and the runtime's versions, in one file. */
 import { type FilePath, urlOf } from "../base/files/paths.ts";
 import { mapIssues } from "../base/issues.ts";
+import type { Mapping } from "../base/mapping.ts";
 import type { State } from "../base/types.ts";
 import { RELEASE } from "../codec/version.ts";
 import type { Graph } from "../graph/graph.ts";
@@ -8,10 +9,9 @@ import { graphFromConfig } from "../io/load.ts";
 import type { GraphIoOptions } from "../io/options.ts";
 import { graphToConfig } from "../io/save.ts";
 import type { RunResult } from "../runner/options.ts";
-import { checked, decodePart, documentOf, fromFile, toFile } from "./document.ts";
-import { RUNTIME } from "./layout.ts";
-import { resultFromData } from "./read.ts";
-import { encodeResult, type ResultOptions } from "./write.ts";
+import { decodePart } from "./layout.ts";
+import { checkHeader, fromFile, resultFromData } from "./read.ts";
+import { resultDocument, type ResultOptions, toFile } from "./write.ts";
 
 /** All that it takes to look into a run, resume it or replay it, apart from secrets and the user's code. */
 export interface RunRecord {
@@ -36,20 +36,18 @@ export async function saveRunRecord(
   path: FilePath,
   options: GraphIoOptions & ResultOptions = {},
 ): Promise<void> {
-  const document = documentOf("run_record", {
-    runtime: runtime(),
-    graph: await graphToConfig(graph, { ...options, base: urlOf(path) }),
-    result: encodeResult(result, options),
-  });
-  await toFile(document, path, options);
+  const config = await graphToConfig(graph, { ...options, base: urlOf(path) });
+  const parts = { graphkeep: "run_record", runtime: runtime(), graph: config };
+  await toFile(resultDocument(result, options, parts), path, options);
 }
 
 /** Loads a run record. The options are those of `loadGraph`; `loadResult` reads the result alone, and needs none. */
 export function loadRunRecord(path: FilePath, options: GraphIoOptions = {}): Promise<RunRecord> {
   return fromFile(path, async (data) => {
-    const document = checked(data, "run_record");
+    checkHeader(data, "run_record");
+    const document = data as Mapping;
     const result = await resultFromData(document);
-    const runtime = decodePart(document, "runtime", RUNTIME) as RunRecord["runtime"];
+    const runtime = decodePart<RunRecord["runtime"]>("runtime", document);
     const graph = await graphFromConfig(document.graph, { ...options, base: urlOf(path) }).catch((error) => {
       throw mapIssues(error, (issues) => issues.map((issue) => ({ ...issue, path: ["graph", ...issue.path] })));
     });

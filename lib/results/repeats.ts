@@ -8,17 +8,17 @@
 import { Cursor } from "../base/cursor.ts";
 import { frozen } from "../base/frozen.ts";
 import { refusal } from "../base/issues.ts";
-import { isMapping } from "../base/mapping.ts";
+import { cached, isMapping } from "../base/mapping.ts";
 import type { State } from "../base/types.ts";
 import { encodeValue } from "../codec/value_encoder.ts";
-import type { Run, Step } from "../graph/step.ts";
+import type { ModelCallRecord, Run, Step } from "../graph/step.ts";
+import { type Rewrite, rewriteStep } from "../runner/history.ts";
 import { clip } from "../tools/sandbox/output.ts";
 
 /** Items that have occurred before. */
 type Range = [first: number, count: number];
 /** A new message whose text begins as an earlier one's does, such as a ledger that has grown by a line. */
-type Sequel = [earlier: number, characters: number, rest: string];
-type ListChange = (list: readonly unknown[]) => unknown[];
+type Continuation = [earlier: number, characters: number, rest: string];
 type TextMessage = { readonly role: unknown; readonly content: string };
 
 const MIN_SHARED_TEXT = 500;
@@ -27,10 +27,10 @@ const TEXTS_TO_COMPARE = 4;
 const MAX_UNPACKED_BYTES = 2 ** 30;
 const BYTES_PER_ITEM = 8;
 
-/** The items so far. All who unpack the same steps in order number them alike. */
+/** The items seen so far. Readers that unpack the same steps in the same order give them the same numbers. */
 export class Repeats {
   readonly #items: unknown[] = [];
-  /** Only a writer needs these, so they are filled late. */
+  /** Only packing needs these three, so `pack` brings them up to date. */
   readonly #numbers = new Map<string, number>();
   readonly #texts: [number, TextMessage][] = [];
   #numbered = 0;
@@ -41,7 +41,7 @@ export class Repeats {
     return this.#items.length;
   }
 
-  /** Learns nothing, since the steps may never reach the journal. Unpack them with the present `size`. */
+  /** Does not remember the new items, since the steps may never be stored. Pass the current `size` to `unpack`. */
   pack(steps: readonly Step[]): Step[] {
     for (; this.#numbered < this.size; this.#numbered++) {
       const item = this.#items[this.#numbered];
@@ -51,19 +51,19 @@ export class Repeats {
     const own = new Map<string, number>();
     const texts = this.#texts.slice(-TEXTS_TO_COMPARE);
     let bytes = 0;
-    return withLists(steps, (list) => {
+    return mapLists(steps, (list) => {
       const packed: unknown[] = [];
       let range: Range | undefined;
-      bytes = within(bytes + list.length * BYTES_PER_ITEM);
+      bytes = checkMemory(bytes + list.length * BYTES_PER_ITEM);
       for (const item of list) {
         const key = this.#keyOf(item);
         const number = this.#numbers.get(key) ?? own.get(key);
         if (number === undefined) {
-          const sequel = isLongText(item) ? sequelOf(item, texts.slice(-TEXTS_TO_COMPARE)) : undefined;
+          const continuation = isLongText(item) ? asContinuation(item, texts.slice(-TEXTS_TO_COMPARE)) : undefined;
           if (isLongText(item)) texts.push([this.size + own.size, item]);
           own.set(key, this.size + own.size);
-          packed.push(sequel ?? (Array.isArray(item) ? [item] : item));
-          bytes = within(bytes + (sequel?.[1] ?? 0));
+          packed.push(continuation ?? (Array.isArray(item) ? [item] : item));
+          bytes = checkMemory(bytes + (continuation?.[1] ?? 0));
           range = undefined;
         } else if (range && range[0] + range[1] === number) range[1]++;
         else packed.push(range = [number, 1]);
@@ -72,7 +72,7 @@ export class Repeats {
     });
   }
 
-  /** `known` is the writer's `size`. Steps that ran beside these may have added to it since. */
+  /** `known` is what `size` was when the steps were packed. Parallel steps may have added items since. */
   unpack(steps: readonly Step[], known: number): Step[] {
     const shift = this.size - known;
     const itemAt = (number: number): unknown => {
@@ -80,13 +80,13 @@ export class Repeats {
       if (!Number.isInteger(place) || place < 0 || place >= this.size) throw damaged();
       return this.#items[place];
     };
-    return withLists(steps, (packed) => {
+    return mapLists(steps, (packed) => {
       const list: unknown[] = [];
       for (const item of packed) {
         if (Array.isArray(item) && item.length === 2) {
           const [first, count] = item as Range;
           if (!Number.isInteger(first) || !Number.isInteger(count) || count < 1 || count > this.size) throw damaged();
-          this.#unpackedBytes = within(this.#unpackedBytes + count * BYTES_PER_ITEM);
+          this.#unpackedBytes = checkMemory(this.#unpackedBytes + count * BYTES_PER_ITEM);
           for (let at = 0; at < count; at++) list.push(itemAt(first + at));
           continue;
         }
@@ -98,25 +98,20 @@ export class Repeats {
     });
   }
 
-  #continued(sequel: unknown[], itemAt: (number: number) => unknown): TextMessage {
-    const [number, characters, rest] = sequel as Sequel;
+  #continued(continuation: unknown[], itemAt: (number: number) => unknown): TextMessage {
+    const [number, characters, rest] = continuation as Continuation;
     const earlier = itemAt(number);
     if (!isLongText(earlier) || typeof rest !== "string" || !Number.isInteger(characters) || characters < 0) {
       throw damaged();
     }
-    this.#unpackedBytes = within(this.#unpackedBytes + characters);
+    this.#unpackedBytes = checkMemory(this.#unpackedBytes + characters);
     return { role: earlier.role, content: earlier.content.slice(0, characters) + rest };
   }
 
-  /** What cannot be encoded is refused when the item's first place is written. */
+  /** Equal items have equal keys. An item that cannot be saved is refused later, where it is written. */
   #keyOf(item: unknown): string {
-    const isObject = typeof item === "object" && item !== null;
-    let key = isObject ? this.#keys.get(item) : undefined;
-    if (key === undefined) {
-      key = JSON.stringify(encodeValue(item, new Cursor(), { maxValues: Infinity }));
-      if (isObject) this.#keys.set(item, key);
-    }
-    return key;
+    const encode = (): string => JSON.stringify(encodeValue(item, new Cursor(), { maxValues: Infinity }));
+    return typeof item === "object" && item !== null ? cached(this.#keys, item, encode) : encode();
   }
 }
 
@@ -125,11 +120,14 @@ function isLongText(item: unknown): item is TextMessage {
     Object.keys(item).join() === "role,content";
 }
 
-function sequelOf({ role, content }: TextMessage, texts: readonly [number, TextMessage][]): Sequel | undefined {
-  let best: Sequel | undefined;
+function asContinuation(
+  { role, content }: TextMessage,
+  texts: readonly [number, TextMessage][],
+): Continuation | undefined {
+  let best: Continuation | undefined;
   for (const [number, earlier] of texts) {
     if (role !== earlier.role) continue;
-    // Most often the whole of it, which the engine compares far faster than a loop does.
+    // Usually the whole earlier text is a prefix, which one comparison finds far faster than the loop.
     let same = content.slice(0, earlier.content.length) === earlier.content ? earlier.content.length : 0;
     while (content.charCodeAt(same) === earlier.content.charCodeAt(same)) same++;
     same = clip(content, same).length;
@@ -138,17 +136,14 @@ function sequelOf({ role, content }: TextMessage, texts: readonly [number, TextM
   return best;
 }
 
-function within(bytes: number): number {
+function checkMemory(bytes: number): number {
   if (bytes <= MAX_UNPACKED_BYTES) return bytes;
   throw refusal("limit", [], ["The model requests take over 1 GiB of memory", "Send less with context_scope"]);
 }
 
 function damaged(): Error {
-  return refusal(
-    "invalid_value",
-    [],
-    "A request refers to a message that is not there. The file is damaged or was edited",
-  );
+  const problem = "A request refers to a message that is not there. The file is damaged or was edited";
+  return refusal("invalid_value", [], problem);
 }
 
 export function packRun<R extends Run<unknown>>(run: R): R {
@@ -164,29 +159,17 @@ function withSteps<R extends Run<unknown>>(run: R, change: (steps: readonly Step
   return { ...run, steps: all.slice(0, run.steps.length), unfinished: all.slice(run.steps.length) };
 }
 
-function withLists(steps: readonly Step[], change: ListChange): Step[] {
+/** Passes each list that is packed through `change`, always in the same order. */
+function mapLists(steps: readonly Step[], change: (list: readonly unknown[]) => unknown[]): Step[] {
   const inState = (state: State): State =>
     Array.isArray(state.messages) ? { ...state, messages: change(state.messages) } : state;
-  return steps.map((step) => {
-    const { modelCalls, nested, runs } = step;
-    if (modelCalls.length === 0 && !nested && !runs) return step;
-    return {
-      ...step,
-      modelCalls: modelCalls.map((call) => {
-        const { messages, tools } = call.request;
-        const request = { ...call.request, messages: change(messages), ...tools && { tools: change(tools) } };
-        return { ...call, request: request as typeof call.request };
-      }),
-      ...nested && { nested: withLists(nested, change) },
-      ...runs && {
-        runs: runs.map((run) => ({
-          ...run,
-          inputs: inState(run.inputs),
-          state: inState(run.state),
-          steps: withLists(run.steps, change),
-          unfinished: withLists(run.unfinished, change),
-        })),
-      },
-    };
-  });
+  const inCall = ({ request, ...call }: ModelCallRecord): ModelCallRecord => {
+    const lists = { messages: change(request.messages), ...request.tools && { tools: change(request.tools) } };
+    return { request: { ...request, ...lists } as typeof request, ...call };
+  };
+  const rewrite: Rewrite = {
+    step: (step) => step.modelCalls.length === 0 ? step : { ...step, modelCalls: step.modelCalls.map(inCall) },
+    run: (run) => ({ ...run, inputs: inState(run.inputs), state: inState(run.state) }),
+  };
+  return steps.map((step) => rewriteStep(step, rewrite));
 }

@@ -66,6 +66,23 @@ Deno.test("a wrong, damaged or newer file is named as such, with its place", asy
   });
 });
 
+Deno.test("each missing or mistyped part of a result is named", async () => {
+  const data = await resultToData(await giving(1));
+  const [step] = data.result.steps;
+  delete step.started_at;
+  Object.assign(step, { status: "over", next: [{ to: 1 }, null], deltas: {} });
+  const issues = await issuesOf(resultFromData(data));
+  assert.deepEqual(issues.map(({ code, path }) => `${code} ${path.slice(3).join(".")}`), [
+    "invalid_value status",
+    "invalid_value deltas",
+    "invalid_value next.0.to",
+    "invalid_value next.1",
+    "missing_key started_at",
+  ]);
+  for (const { message } of issues) assert.match(message, /damaged or was edited/);
+  await assertRefused(resultFromData({ ...data, result: undefined }), "invalid_value", "result", /damaged/);
+});
+
 Deno.test("a result whose steps do not fit the graph is refused on resuming", async () => {
   const graph = logging({ a: undefined, b: (_, { ask }) => ask({ prompt: "?" }) }).addEdge("a", "b");
   const text = await stringifyResult(await runGraph(graph));

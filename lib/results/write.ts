@@ -1,14 +1,19 @@
 /** Saving results and steps. Like the calls for graphs, all of these are async, so a refusal is a rejection. */
 // deno-lint-ignore-file require-await
-import type { FilePath } from "../base/files/paths.ts";
+import { fileError, type FilePath, pathOf } from "../base/files/paths.ts";
 import { refusal } from "../base/issues.ts";
-import type { Mapping } from "../base/mapping.ts";
+import { isMapping, type Mapping } from "../base/mapping.ts";
 import { portable } from "../codec/markers.ts";
+import { header } from "../codec/version.ts";
 import type { Step } from "../graph/step.ts";
+import { readTextFile, writeTextFile } from "../io/file.ts";
 import type { Config } from "../io/save.ts";
 import type { RunResult } from "../runner/options.ts";
-import { documentOf, encodePart, print, toFile } from "./document.ts";
-import { RESULT, STEP } from "./layout.ts";
+import { printJson } from "../syntax/json.ts";
+import { checkSize } from "../syntax/size.ts";
+import { parseText } from "../syntax/text.ts";
+import { printYaml } from "../syntax/yaml/print.ts";
+import { type DocumentKind, encodePart, MAX_RESULT_BYTES, RESULT_VERSION } from "./layout.ts";
 import { packRun, Repeats } from "./repeats.ts";
 import { summarizeResult, summarizeStep } from "./summary.ts";
 
@@ -26,19 +31,21 @@ function clipLength({ summary }: ResultOptions): number | undefined {
   return typeof summary === "number" ? summary : undefined;
 }
 
-export function encodeResult(result: RunResult<unknown>, options: ResultOptions): unknown {
+/** A run record passes its own kind and its other `parts`. */
+export function resultDocument(result: RunResult<unknown>, options: ResultOptions, parts?: Mapping): Mapping {
   if (!Array.isArray(result?.steps)) throw refusal("invalid_value", [], "Expected the result of a run to save");
-  return encodePart("result", RESULT, packRun(options.summary ? summarizeResult(result, clipLength(options)) : result));
-}
-
-function resultDocument(result: RunResult<unknown>, options: ResultOptions): Mapping {
-  return documentOf("result", { result: encodeResult(result, options) });
+  const kept = options.summary ? summarizeResult(result, clipLength(options)) : result;
+  return { ...headerOf("result"), ...parts, result: encodePart("result", packRun(kept)) };
 }
 
 function stepDocument(step: Step, options: ResultOptions): Mapping {
   if (typeof step?.node !== "string") throw refusal("invalid_value", [], "Expected one of a result's steps to save");
   const kept = options.summary ? summarizeStep(step, clipLength(options)) : step;
-  return documentOf("step", { step: encodePart("step", STEP, new Repeats().pack([kept])[0]) });
+  return { ...headerOf("step"), step: encodePart("step", new Repeats().pack([kept])[0]) };
+}
+
+function headerOf(kind: DocumentKind): Mapping {
+  return { graphkeep: kind, ...header(), version: RESULT_VERSION };
 }
 
 /** Gives a result as plain, JSON-safe data. */
@@ -82,4 +89,36 @@ export async function stepToData(step: Step, options: ResultOptions = {}): Promi
 /** Gives one step as text. */
 export async function stringifyStep(step: Step, options: ResultOptions = {}): Promise<string> {
   return print(stepDocument(step, options), options.format);
+}
+
+function print(document: Mapping, format: string = "json"): string {
+  if (format !== "json" && format !== "yaml") {
+    throw refusal("invalid_value", [], [`Unknown format ${format}`, "Use json or yaml"]);
+  }
+  const text = format === "json" ? printJson(document) : printYaml(document);
+  checkSize(text, MAX_RESULT_BYTES);
+  return text;
+}
+
+export async function toFile(document: Mapping, path: FilePath, { format, replace }: ResultOptions): Promise<void> {
+  const file = pathOf(path);
+  const text = print(document, format ?? (/\.ya?ml$/i.test(file) ? "yaml" : "json"));
+  // A file that cannot be read or parsed is left to the writer.
+  if (!replace && await holdsOtherDocument(file).catch(() => false)) {
+    const fix = "Name another file, or pass replace: true";
+    throw fileError(file, "file", ["The file holds a graph or some other document", fix]);
+  }
+  await writeTextFile(file, text);
+}
+
+const MAX_HAND_WRITTEN_BYTES = 8 * 1024 * 1024;
+
+/** The names of a graph's file and its run's are easily mixed up. */
+async function holdsOtherDocument(file: string): Promise<boolean> {
+  const { stat } = await import("node:fs/promises");
+  if (!(await stat(file)).isFile()) return false;
+  const text = await readTextFile(file, MAX_HAND_WRITTEN_BYTES);
+  if (/^\W*graphkeep\W+(result|run_record|step)\b/.test(text)) return false;
+  const { value } = parseText(text);
+  return isMapping(value) && !("graphkeep" in value) && Object.keys(value).length > 0;
 }

@@ -1,8 +1,8 @@
-/** Reading step records. */
+/** Collecting, reading and rewriting step records. */
 import { NONE } from "../base/frozen.ts";
 import { addTo } from "../base/mapping.ts";
 import type { TokenUse } from "../graph/calls.ts";
-import type { Step } from "../graph/step.ts";
+import type { Run, Step } from "../graph/step.ts";
 
 /** The finished steps of one graph's run. */
 export class History {
@@ -54,4 +54,25 @@ export function visitSteps(
     visit(step, path);
     visitSteps(stepsWithin(step), visit, path);
   }
+}
+
+/** How to rewrite each step of a run, and each nested run, at any depth. A step is rewritten before what it nests. */
+export interface Rewrite {
+  readonly step: (step: Step) => Step;
+  readonly run?: (run: Run) => Run;
+}
+
+export function rewriteStep(original: Step, rewrite: Rewrite): Step {
+  const step = rewrite.step(original);
+  if (!step.nested && !step.runs) return step;
+  return {
+    ...step,
+    ...step.nested && { nested: step.nested.map((inner) => rewriteStep(inner, rewrite)) },
+    ...step.runs && { runs: step.runs.map((run) => rewriteRun(rewrite.run?.(run) ?? run, rewrite)) },
+  };
+}
+
+export function rewriteRun<R extends Run<unknown>>(run: R, rewrite: Rewrite): R {
+  const each = (step: Step): Step => rewriteStep(step, rewrite);
+  return { ...run, steps: run.steps.map(each), unfinished: run.unfinished.map(each) };
 }

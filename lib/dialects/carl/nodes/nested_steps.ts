@@ -2,14 +2,16 @@
 import { z } from "zod";
 import { hintFor, messageOf } from "../../../base/issues.ts";
 import { isMapping } from "../../../base/mapping.ts";
-import { type Graph, graphOf, partsOf } from "../../../graph/graph.ts";
+import type { Graph } from "../../../graph/graph.ts";
 import { defineNodeType, extendsType, type GraphNode, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
 import { everyNode, Wiring } from "../../../graph/wiring.ts";
 import { askModel } from "../../../model/ask.ts";
-import { labelIn } from "../../../model/label.ts";
 import { asText } from "../../../model/messages.ts";
+import { labelIn } from "../../../model/parse.ts";
+import { runNestedGraph } from "../../../nodes/nested.ts";
 import { orNull } from "../../../nodes/settings.ts";
+import { fillTemplate, splitTemplate } from "../../../nodes/template.ts";
 import { LLM_CONFIG } from "../settings.ts";
 import { chainOutcome, Ledger } from "./history.ts";
 import { layoutOf } from "./layout.ts";
@@ -79,8 +81,8 @@ async function supervise(context: StepContext<ChainSupervisorSettings>, scope: S
   const { routingPrompt, taskSource, agents, fallbackAgent } = context.settings;
   const names = Object.keys(agents);
   const task = asText(scope.read(taskSource) ?? "");
-  const fills: Record<string, string> = { "{task}": task, "{agents}": names.join(", "), "{{": "{", "}}": "}" };
-  const content = routingPrompt.replace(/\{\{|\}\}|\{task\}|\{agents\}/g, (field) => fills[field]!);
+  const template = splitTemplate(routingPrompt, { slot: /\{(task|agents)\}/y });
+  const content = fillTemplate(template, ({ field }) => field === "task" ? task : names.join(", "));
   // The step's own timeout is for the chain that it picks.
   const { name, graph, callModel } = context;
   const routing = { name, graph, callModel, settings: { ...context.settings, timeout: null } };
@@ -88,7 +90,7 @@ async function supervise(context: StepContext<ChainSupervisorSettings>, scope: S
     routing,
     (caller, call) => askModel(caller, { ...call, messages: [{ role: "user", content }] }),
   );
-  const agent = labelIn(text, names) ?? fallbackAgent;
+  const agent = labelIn(text, names, { inSentence: true }) ?? fallbackAgent;
   if (agent === null) throw new Error(`The model named no single one of ${names.join(", ")}. Set fallback_agent`);
   const work = await handOver(context, scope, agents[agent]!, { task, supervisor_agent: agent });
   const data = { agent_selected: agent, routing_reply: text, ...work.data };
@@ -110,10 +112,8 @@ async function handOver(context: StepContext<Nesting>, scope: Scope, chain: Grap
     ledger.change({ operation: "write", ...memoryPlace(place, INPUT_NAMESPACE), value });
   }
   const inputs = { ...context.inputs, memory: ledger.memory };
-  const timeout = Math.min(settings.timeout ?? Infinity, chain.settings.timeout ?? Infinity);
   try {
-    const limited = timeout === Infinity ? chain : graphOf({ ...partsOf(chain), timeout });
-    const { steps } = await context.runGraph(limited, inputs);
+    const { steps } = await runNestedGraph(context, chain, { inputs, timeout: settings.timeout });
     const { output, history } = chainOutcome({ steps, inputs });
     const value = history.length > 0 ? output : asText(steps.at(-1)?.output ?? "");
     const work = { result: value, data: { sub_chain_success: true, steps_executed: steps.length } };

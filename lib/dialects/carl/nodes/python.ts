@@ -1,6 +1,7 @@
 /** Chains are written for Python, so their conditions, patterns and templates keep Python's meaning. */
 import { isMapping } from "../../../base/mapping.ts";
 import { asText } from "../../../model/messages.ts";
+import { fillTemplate, matchAt, slotsOf, splitTemplate } from "../../../nodes/template.ts";
 
 const JSON_STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/.source;
 const STRING_OR_SEPARATOR = new RegExp(`${JSON_STRING}|[,:]`, "g");
@@ -54,23 +55,20 @@ export function valueAt(value: unknown, path: readonly string[]): unknown {
   return value ?? null;
 }
 
-const FIELD = /^(\w+)((?:\[[^[\]]+\])*)(?::\.(\d\d?)f)?$/;
+const FORMAT_SLOTS = { slot: /\{(\w+)((?:\[[^[\]{}]+\])*)(?::\.(\d\d?)f)?\}/y };
 
 /** Compiles a `str.format` template with one name: `{input}`, `{input[key]}`, `{input:.2f}`, `{{` and `}}`. */
-export function compileTemplate(template: string, name: string): (value: unknown) => string {
-  const parts = template.split(/(\{\{|\}\}|\{[^{}]*\}|[{}])/).map((part, index) => {
-    if (index % 2 === 0) return () => part;
-    if (part === "{{" || part === "}}") return () => part[0];
-    const [, field, keys = "", digits] = FIELD.exec(part.slice(1, -1)) ?? [];
-    if (field !== name) throw new SyntaxError(`The template cannot fill ${part}. Write {${name}}, or double a brace`);
-    const path = keys ? keys.slice(1, -1).split("][") : [];
-    return (value: unknown) => {
-      const found = valueAt(value, path);
-      if (found === null && path.length > 0) throw new Error(`The ${name} has nothing for ${part}`);
+export function compileTemplate(source: string, name: string): (value: unknown) => string {
+  const template = splitTemplate(source, FORMAT_SLOTS);
+  const [stray] = template.strays.slice(0, 1).flatMap((index) => matchAt(/\{[^{}]*\}|./y, source, index)!);
+  const wrong = slotsOf(template).find(({ field }) => field !== name)?.text ?? stray;
+  if (wrong) throw new SyntaxError(`The template cannot fill ${wrong}. Write {${name}}, or double a brace`);
+  return (value) =>
+    fillTemplate(template, ({ text, options: [keys, digits] }) => {
+      const found = valueAt(value, keys ? keys.slice(1, -1).split("][") : []);
+      if (found === null && keys) throw new Error(`The ${name} has nothing for ${text}`);
       if (digits === undefined) return str(found);
-      if (typeof found !== "number") throw new TypeError(`${part} needs a number`);
+      if (typeof found !== "number") throw new TypeError(`${text} needs a number`);
       return found.toFixed(Number(digits));
-    };
-  });
-  return (value) => parts.map((part) => part(value)).join("");
+    });
 }

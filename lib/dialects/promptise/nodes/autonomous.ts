@@ -14,8 +14,8 @@ import {
 } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
 import { askModel, askUntil, valueOf } from "../../../model/ask.ts";
-import { jsonIn } from "../../../model/json.ts";
 import { asText, shorten } from "../../../model/messages.ts";
+import { jsonIn } from "../../../model/parse.ts";
 import { failureOf, runTurn } from "../../../nodes/nested.ts";
 import { conversationOf, said, section, withSystem } from "./conversation.ts";
 import { SYNTHESIZE } from "./roles.ts";

@@ -1,4 +1,5 @@
 /** The state fields that built-in types share, and how a node's prompt is put together from them. */
+import { suggest } from "../../../base/issues.ts";
 import { ownValue } from "../../../base/mapping.ts";
 import type { State } from "../../../base/types.ts";
 import { Component } from "../../../graph/component.ts";
@@ -6,6 +7,7 @@ import type { NodeContext } from "../../../graph/context.ts";
 import type { BaseSettings } from "../../../graph/node.ts";
 import type { Message } from "../../../graph/state.ts";
 import { asText, type Exchange, shorten, textOf } from "../../../model/messages.ts";
+import { fillTemplate, splitTemplate, type TemplateSyntax } from "../../../nodes/template.ts";
 import type { PromptPart, RenderPart } from "./signatures.ts";
 
 /** One tool result, as the `observations` field holds it. */
@@ -118,4 +120,19 @@ export function observed(exchanges: readonly Exchange[]): State {
 /** The change that adds to one of the built-in lists. */
 export function noted(list: string, items: readonly unknown[]): State {
   return items.length === 0 ? {} : { [`+${list}`]: items };
+}
+
+/** `{field}` and `{field.key}` are slots, `{{field}}` gives the braces themselves, and other braces stay as typed. */
+export const FIELD_SLOTS: TemplateSyntax = {
+  slot: /\{([\p{L}\p{N}_-][\p{L}\p{N}_.-]*)\}/uy,
+  escape: /\{(\{[\p{L}\p{N}_.-]+\})\}/uy,
+};
+
+export function fillFields(template: string, state: State): string {
+  return fillTemplate(splitTemplate(template, FIELD_SLOTS), ({ field }) => {
+    const keys = Object.hasOwn(state, field) ? [field] : field.split(".");
+    const value = keys.reduce<unknown>((holder, key) => ownValue(Object(holder), key), state);
+    if (value !== undefined) return asText(value);
+    throw new Error(`The state has no field ${field} for prompt_template${suggest(field, Object.keys(state))}`);
+  });
 }

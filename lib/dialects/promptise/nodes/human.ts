@@ -1,12 +1,8 @@
 import { z } from "zod";
-import { suggest } from "../../../base/issues.ts";
-import { ownValue } from "../../../base/mapping.ts";
-import type { State } from "../../../base/types.ts";
 import type { NodeContext, NodeOutcome } from "../../../graph/context.ts";
 import { type BaseSettings, defineNodeType, type NodeType } from "../../../graph/node.ts";
-import { asText } from "../../../model/messages.ts";
 import { askPerson } from "../../../nodes/approval/answer.ts";
-import { conversationOf, lastText } from "./conversation.ts";
+import { conversationOf, fillFields, lastText } from "./conversation.ts";
 import { reviewHuman } from "./review.ts";
 import type { HumanSettings } from "./settings.gen.ts";
 import { optionalTarget, targetOrEnd } from "./shared_settings.ts";
@@ -35,7 +31,7 @@ async function runHuman(context: NodeContext<HumanSettings & BaseSettings>): Pro
   const { name, settings, state } = context;
   const { promptTemplate, instructions, timeout, onApprove } = settings;
   const prompt = promptTemplate
-    ? fill(promptTemplate, state)
+    ? fillFields(promptTemplate, state)
     : [lastText(conversationOf(context).messages), instructions || "Do you approve?"].filter(Boolean).join("\n\n");
   const { value: answer, approved } = await askPerson(context, { prompt, timeout });
   const timedOut = answer === undefined;
@@ -45,23 +41,4 @@ async function runHuman(context: NodeContext<HumanSettings & BaseSettings>): Pro
     ? { next: onApprove }
     : { next: onNo, denial: { by: "person", blocks: onApprove } };
   return { output, delta: { [`${name}_output`]: output }, ...route };
-}
-
-/** Replaces each `{field}` and `{field.key}`. `{{field}}` gives the braces themselves, and other braces stay as typed. */
-function fill(template: string, state: State): string {
-  return template.replace(
-    /\{(\{[\p{L}\p{N}_.-]+\})\}|\{([\p{L}\p{N}_-][\p{L}\p{N}_.-]*)\}/gu,
-    (_, escaped, path: string) => {
-      if (escaped) return escaped;
-      let value = ownValue(state, path);
-      if (value === undefined) {
-        value = path.split(".").reduce<unknown>(
-          (holder, key) => ownValue(Object(holder), key),
-          state,
-        );
-      }
-      if (value !== undefined) return asText(value);
-      throw new Error(`The state has no field ${path} for prompt_template${suggest(path, Object.keys(state))}`);
-    },
-  );
 }

@@ -4,7 +4,7 @@ import type { NestedOutcome, NodeContext, NodeOutcome } from "../../../graph/con
 import { type BrokenRule, defineNodeType, GraphNode, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
 import { asText, exchangesIn } from "../../../model/messages.ts";
-import { failureOf, messagesIn, runTurn } from "../../../nodes/nested.ts";
+import { failureOf, runTurn } from "../../../nodes/nested.ts";
 import { observed } from "./conversation.ts";
 import type { FanOutSettings, ParallelSettings } from "./settings.gen.ts";
 import type { MergeOutputs } from "./signatures.ts";
@@ -35,7 +35,8 @@ export const parallelNode: NodeType<ParallelSettings> = defineNodeType({
     const failed = outcomes.findIndex(({ error }) => error !== undefined);
     if (failed >= 0) return failureOf(nodes[failed]!, outcomes[failed]!);
     const { output, delta } = await merge(context, nodes, outcomes.map(({ output }) => output));
-    const results = outcomes.flatMap(({ delta }) => exchangesIn(messagesIn(delta))).filter(({ failed }) => !failed);
+    const results = outcomes.flatMap(({ delta }) => exchangesIn(delta.flatMap(({ messages }) => messages ?? [])))
+      .filter(({ failed }) => !failed);
     return { output, delta: { ...delta, ...observed(results) } };
   },
 });

@@ -5,6 +5,8 @@ import { conditionKind, edgeName } from "../../../graph/edge.ts";
 import { hasFlag } from "../../../graph/flags.ts";
 import type { Warn } from "../../../graph/traits.ts";
 import type { WiredNode, Wiring } from "../../../graph/wiring.ts";
+import { slotsOf, splitTemplate } from "../../../nodes/template.ts";
+import { FIELD_SLOTS } from "./conversation.ts";
 import type { GuardSettings, HumanSettings, PromptSettings } from "./settings.gen.ts";
 
 /** The state fields that a graph declares, and all that it can have. With none declared it can have any, so both are empty. */
@@ -42,12 +44,10 @@ export function reviewFields({ node: { given }, wiring, path }: WiredNode, warn:
   warnOfMisspelling(given.outputKey, declared, [...path, "output_key"], warn);
 }
 
-export function reviewHuman(
-  { settings: { promptTemplate }, wiring, path }: WiredNode<HumanSettings>,
-  warn: Warn,
-): void {
-  for (const [, name] of typeof promptTemplate === "string" ? promptTemplate.matchAll(/(?<!\{)\{([\w-]+)[.}]/g) : []) {
-    warnOfMisspelling(name, stateFieldsOf(wiring).known, [...path, "prompt_template"], warn);
+export function reviewHuman({ settings, wiring, path }: WiredNode<HumanSettings>, warn: Warn): void {
+  if (typeof settings.promptTemplate !== "string") return;
+  for (const { field } of slotsOf(splitTemplate(settings.promptTemplate, FIELD_SLOTS))) {
+    warnOfMisspelling(field.split(".")[0], stateFieldsOf(wiring).known, [...path, "prompt_template"], warn);
   }
 }
 

@@ -3,8 +3,8 @@ import type { NodeContext, NodeOutcome } from "../../../graph/context.ts";
 import { type BaseSettings, defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
 import { askModel } from "../../../model/ask.ts";
-import { labelIn } from "../../../model/label.ts";
 import { shorten } from "../../../model/messages.ts";
+import { labelIn } from "../../../model/parse.ts";
 import { modelOverride } from "../../../nodes/settings.ts";
 import { conversationOf, renderParts, section, withSystem } from "./conversation.ts";
 import type { RouterSettings } from "./settings.gen.ts";
@@ -41,7 +41,7 @@ async function runRouter(context: NodeContext<RouterSettings & BaseSettings>): P
   ];
   const messages = withSystem(system, conversationOf(context).messages);
   const { text } = await askModel(context, { messages, model: modelOverride });
-  const route = labelIn(text, labels);
+  const route = labelIn(text, labels, { inSentence: true });
   if (route !== undefined) return { output: { route }, next: routes[route] };
   if (defaultNext !== null) return { output: { route: null }, next: defaultNext };
   const reply = JSON.stringify(shorten(text, 200));

@@ -5,9 +5,9 @@ import { verdictAt } from "../../../graph/edge.ts";
 import { type BaseSettings, defineNodeType, type NodeType } from "../../../graph/node.ts";
 import type { WiredNode } from "../../../graph/wiring.ts";
 import { asText } from "../../../model/messages.ts";
+import { labelIn } from "../../../model/parse.ts";
 import { askPerson, readApproval } from "../../../nodes/approval/answer.ts";
 import { readField, SHOWS_DENIAL, STD, writing } from "./base.ts";
-import { labelOf } from "./predict.ts";
 import type { StdInterruptSettings } from "./settings.gen.ts";
 
 /**
@@ -82,7 +82,7 @@ function decide(
   const denial = { answer, verdict: wordFor(false) ?? "denied", denied: true, unclear: false };
   // An outright refusal holds, whatever stands beside it.
   if (isMapping(given) && readApproval(given) === false) return denial;
-  const chosen = labelOf(answer, verdicts);
+  const chosen = labelIn(answer, verdicts);
   const approval = chosen === undefined ? readApproval(answer) : approvalIn(chosen);
   // To an open question, "no" is just an answer, unless a yes has a route.
   if (approval === false && (expects !== "text" || wordFor(true))) {

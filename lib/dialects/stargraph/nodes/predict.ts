@@ -1,12 +1,11 @@
 /** The structured model call of which every `std.*` model node is a preset: named inputs in, typed outputs out. */
 import { isMapping, type Mapping, mappingOf, ownValue, setKey } from "../../../base/mapping.ts";
 import type { JsonSchema, ModelChoice } from "../../../base/types.ts";
-import { foldWords, spells } from "../../../base/verdict.ts";
 import type { NodeContext } from "../../../graph/context.ts";
 import { emptyValue, type FieldType, holdsType, type Message } from "../../../graph/state.ts";
 import { askUntil, valueOf } from "../../../model/ask.ts";
-import { jsonIn } from "../../../model/json.ts";
 import { asText, shorten } from "../../../model/messages.ts";
+import { jsonIn, labelIn } from "../../../model/parse.ts";
 import type { Checked } from "../../../model/schema.ts";
 import { asType } from "./base.ts";
 
@@ -99,7 +98,7 @@ function readOutput(given: unknown, { type, items = "any", labels, absent }: Out
     problem: `must be ${wanted}, but is ${shorten(asText(given), MAX_QUOTED_CHARS)}`,
   });
   if (labels) {
-    const value = labelOf(given, labels);
+    const value = labelIn(given, labels);
     return value === undefined ? wrong(`one of ${labels.join(", ")}`) : { value };
   }
   const value = Array.isArray(given) && type === "list"
@@ -107,12 +106,4 @@ function readOutput(given: unknown, { type, items = "any", labels, absent }: Out
     : asType(type, given);
   if (holdsType({ type, items }, value)) return { value };
   return wrong(`of type ${type}${items === "any" ? "" : ` of ${items}`}`);
-}
-
-/** The label that is the whole of the value. One found inside a sentence could be negated. */
-export function labelOf(value: unknown, labels: readonly string[]): string | undefined {
-  const exact = labels.find((label) => spells(label, value));
-  if (exact !== undefined || typeof value !== "string") return exact;
-  const bare = foldWords(value).replace(/^["'*`]{1,3}|["'*`.。!]{1,5}$/g, "");
-  return labels.find((label) => foldWords(label) === bare);
 }

@@ -1,6 +1,6 @@
 /** The `std.*` types that call no model. */
 import { z } from "zod";
-import { type Mapping, mappingOf } from "../../../base/mapping.ts";
+import { type Mapping, mappingOf, setKey } from "../../../base/mapping.ts";
 import type { State } from "../../../base/types.ts";
 import type { NodeContext, NodeOutcome } from "../../../graph/context.ts";
 import type { Graph } from "../../../graph/graph.ts";
@@ -10,9 +10,10 @@ import { fieldChangedBy } from "../../../graph/state.ts";
 import type { Step } from "../../../graph/step.ts";
 import { runCalls, toolboxOf } from "../../../model/tool_loop.ts";
 import { isDeniedByPerson } from "../../../nodes/approval/denial.ts";
+import { runNestedGraph, updateOf } from "../../../nodes/nested.ts";
 import { fitted, readField, SHOWS_DENIAL, STD, writing } from "./base.ts";
 import type { StdSubgraphSettings, StdTemplateSettings, StdToolSettings } from "./settings.gen.ts";
-import { fillTemplate, templateProblem } from "./template_text.ts";
+import { renderTemplate, templateProblem } from "./template_text.ts";
 
 function fieldMap(description: string): z.ZodDefault<z.ZodRecord<z.ZodString, z.ZodString>> {
   return z.record(z.string(), z.string()).default({}).describe(description);
@@ -51,7 +52,7 @@ export const stdTemplateNode: NodeType<StdTemplateSettings, "template" | "out"> 
   },
   run: (context) => {
     const { template, out } = context.settings;
-    return writing(context, { [out]: fillTemplate(template, context.state) });
+    return writing(context, { [out]: renderTemplate(template, context.state) });
   },
 });
 
@@ -106,24 +107,17 @@ async function runSubgraph(context: NodeContext<StdSubgraphSettings & BaseSettin
   const shares = Object.keys(inner).length === 0;
   const namesakes = Object.keys(state).filter((name) => shares || (Object.hasOwn(inner, name) && state[name] !== ""));
   const given = { ...mappingOf(namesakes, (name) => state[name]), ...gather(inputs, state) };
-  const run = await context.runGraph(subgraph, fitted(given, inner), maxSteps === null ? {} : { maxSteps });
+  const run = await runNestedGraph(context, subgraph, { inputs: fitted(given, inner), maxSteps });
 
-  const deltas = run.steps.flatMap((step) => step.deltas);
-  const named = Object.keys(outputs).length > 0;
-  const changed = named
-    ? []
-    : [...new Set(deltas.flatMap(Object.keys))].filter((name) =>
-      shares || Object.hasOwn(state, name) || Object.hasOwn(state, fieldChangedBy(name))
-    );
-  // A field that gathers its changes takes each of them. Its whole value would repeat what went in.
-  const gathers = (name: string): boolean =>
-    name === "messages" || fieldChangedBy(name) !== name ||
-    (context.graph.settings.state[name]?.update ?? "overwrite") !== "overwrite";
-  const additions = changed.filter(gathers)
-    .flatMap((name) => deltas.filter((delta) => Object.hasOwn(delta, name)).map((delta) => ({ [name]: delta[name] })));
-  const values = named
-    ? gather(outputs, run.state)
-    : mappingOf(changed.filter((name) => !gathers(name)), (name) => run.state[name]);
+  const values = gather(outputs, run.state);
+  const additions: State[] = [];
+  // Without `outputs`, the changed fields that this graph also has come back.
+  for (const [key, changes] of Object.keys(outputs).length > 0 ? [] : run.changes) {
+    if (!shares && !Object.hasOwn(state, fieldChangedBy(key))) continue;
+    if (key !== fieldChangedBy(key)) additions.push(...changes.map((change) => ({ [key]: change })));
+    else if (updateOf(context.graph, key) === "overwrite") setKey(values, key, run.state[key]);
+    else additions.push(...run.deltasFor(key));
+  }
   const verdict = closingDenial(subgraph, run.steps);
   const denied = verdict !== undefined;
   // An earlier verdict must not route a denial.
