@@ -2,7 +2,7 @@
 import { inOrder, isReordered, type Mapping } from "./mapping.ts";
 
 /** How to copy a value. Instances of other classes than `Date`, `Map` and `Set` are never copied. */
-interface Copying {
+interface CopyOptions {
   /** Whether this object can stand in for its copy. */
   readonly shares: (value: object) => boolean;
   readonly text?: ((text: string) => string) | undefined;
@@ -10,7 +10,7 @@ interface Copying {
   readonly finish?: (copy: object) => void;
 }
 
-function copyOf(value: unknown, how: Copying, copies?: Map<object, object>): unknown {
+function copyOf(value: unknown, how: CopyOptions, copies?: Map<object, object>): unknown {
   if (typeof value !== "object" || value === null) {
     return how.text && typeof value === "string" ? how.text(value) : value;
   }
@@ -34,7 +34,7 @@ function copyOf(value: unknown, how: Copying, copies?: Map<object, object>): unk
   return how.list && Array.isArray(copy) ? how.list(copy) : copy;
 }
 
-function shallowCopy(value: object, { text }: Copying): object {
+function shallowCopy(value: object, { text }: CopyOptions): object {
   const prototype = Object.getPrototypeOf(value);
   if (prototype === Object.prototype || prototype === null) {
     const copy = text && Object.keys(value).some((key) => text(key) !== key)
@@ -48,43 +48,43 @@ function shallowCopy(value: object, { text }: Copying): object {
   return prototype === Date.prototype ? new Date(value as Date) : value;
 }
 
-const REFUSING: PropertyDescriptor = {
+const THROWING_METHOD: PropertyDescriptor = {
   value() {
     throw new TypeError("Cannot change a read only Date, Map or Set");
   },
 };
 
-function refusing(methods: readonly string[]): PropertyDescriptorMap {
-  return Object.fromEntries(methods.map((name) => [name, REFUSING]));
+function throwing(methods: readonly string[]): PropertyDescriptorMap {
+  return Object.fromEntries(methods.map((name) => [name, THROWING_METHOD]));
 }
 
 /** By prototype, the methods that would change an object although it is frozen. */
 const MUTATORS = new Map<unknown, PropertyDescriptorMap>([
-  [Map.prototype, refusing(["set", "delete", "clear"])],
-  [Set.prototype, refusing(["add", "delete", "clear"])],
-  [Date.prototype, refusing(Object.getOwnPropertyNames(Date.prototype).filter((name) => name.startsWith("set")))],
+  [Map.prototype, throwing(["set", "delete", "clear"])],
+  [Set.prototype, throwing(["add", "delete", "clear"])],
+  [Date.prototype, throwing(Object.getOwnPropertyNames(Date.prototype).filter((name) => name.startsWith("set")))],
 ]);
 
-/** Filled when an object is met a second time, which most never are. */
-const frozenThroughout = new WeakSet<object>();
+/** The objects that are known to be deeply frozen, so that a large value is checked only once. */
+const deepFrozen = new WeakSet<object>();
 
-/** A caller's `Object.freeze` is only skin deep, and what is under it must still be copied. */
-function isFrozenThroughout(value: unknown): boolean {
+/** A caller's `Object.freeze` is shallow, so an object that is frozen may still hold some that are not. */
+function isDeepFrozen(value: unknown): boolean {
   if (typeof value !== "object" || value === null) return true;
   const prototype = Object.getPrototypeOf(value);
   const isPlain = prototype === Object.prototype || prototype === Array.prototype || prototype === null;
-  // Only our own copy of a Date, Map or Set has properties.
+  // Our frozen copy of a Date, Map or Set is known by its own mutators. Other instances are never copied.
   if (!isPlain) return !MUTATORS.has(prototype) || Object.hasOwn(value, value instanceof Date ? "setTime" : "clear");
   if (!Object.isFrozen(value)) return false;
-  if (frozenThroughout.has(value)) return true;
+  if (deepFrozen.has(value)) return true;
   // Added first, so that a cycle ends.
-  frozenThroughout.add(value);
-  return (Array.isArray(value) ? value : Object.values(value)).every(isFrozenThroughout) ||
-    !frozenThroughout.delete(value);
+  deepFrozen.add(value);
+  return (Array.isArray(value) ? value : Object.values(value)).every(isDeepFrozen) ||
+    !deepFrozen.delete(value);
 }
 
-const FREEZING: Copying = {
-  shares: isFrozenThroughout,
+const FREEZING: CopyOptions = {
+  shares: isDeepFrozen,
   finish(copy) {
     const mutators = MUTATORS.get(Object.getPrototypeOf(copy));
     Object.freeze(mutators ? Object.defineProperties(copy, mutators) : copy);
@@ -97,7 +97,7 @@ export function frozen<T>(value: T): T {
 }
 
 /** A deep copy that is the caller's to change, with each text and key passed through `text`, and each list through `list`. */
-export function deepClone<T>(value: T, text?: Copying["text"], list?: Copying["list"]): T {
+export function deepClone<T>(value: T, text?: CopyOptions["text"], list?: CopyOptions["list"]): T {
   return copyOf(value, { shares: () => false, text, list }) as T;
 }
 

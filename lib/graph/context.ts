@@ -100,7 +100,6 @@ export interface NodeOutcome {
   readonly error?: string | undefined;
   /** The parts of `error`. Pass on those of a nested node's failure. */
   readonly errorParts?: ErrorParts | undefined;
-
   /** Why the node had nothing to do. The step is recorded as skipped, and its branch ends unless `next` is set. */
   readonly skip?: string | undefined;
 }

@@ -187,6 +187,6 @@ Deno.test("the main export never reaches the SDK", async () => {
     args: ["info", "--json", `${import.meta.dirname}/../../mod.ts`],
   }).output();
   const specifiers = JSON.parse(new TextDecoder().decode(stdout)).modules.map(({ specifier }) => specifier).join();
-  assert.match(specifiers, /mcp_step\.ts/);
+  assert.match(specifiers, /tool_steps\.ts/);
   assert.doesNotMatch(specifiers, /modelcontextprotocol/);
 });

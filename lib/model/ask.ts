@@ -1,4 +1,5 @@
 /** How a node asks the model: for text, for a reply that must be readable, or for data in a given shape. */
+import { cached } from "../base/mapping.ts";
 import type { Awaitable, ModelChoice, Schema } from "../base/types.ts";
 import type { ModelReply, ModelRequest } from "../graph/calls.ts";
 import type { NodeContext } from "../graph/context.ts";
@@ -28,19 +29,19 @@ export interface Prompt {
 }
 
 /** Gives the value in a reply's text, or the problem, in words that the model can act on. */
-export type Reader<T> = (text: string) => Awaitable<Checked<T>>;
+export type ReplyParser<T> = (text: string) => Awaitable<Checked<T>>;
 
 /** The last reply's text, with what was read from it. */
-export type Reading<T> = Checked<T> & { readonly text: string };
+export type ParsedReply<T> = Checked<T> & { readonly text: string };
 
 const sentForms = new WeakMap<Message, Message>();
 
-/** A message without our own notes. Each of the state's has one such form, which all the requests' records share. */
+/** A message without its `id` and `node`. Requests share one copy of each, which keeps a long run small. */
 function asSent(message: Message): Message {
   const { role, content } = message;
-  if (!Object.isFrozen(message)) return { role, content };
-  if (!sentForms.has(message)) sentForms.set(message, Object.freeze({ role, content }));
-  return sentForms.get(message)!;
+  return Object.isFrozen(message)
+    ? cached(sentForms, message, () => Object.freeze({ role, content }))
+    : { role, content };
 }
 
 /** Makes one call. */
@@ -72,8 +73,8 @@ export function askModel(context: ModelCaller, prompt: Prompt): Promise<ModelRep
 export async function askUntil<T>(
   context: ModelCaller,
   prompt: Prompt & { readonly first?: ModelReply },
-  read: Reader<T>,
-): Promise<Reading<T>> {
+  read: ReplyParser<T>,
+): Promise<ParsedReply<T>> {
   let { messages } = prompt;
   let { text } = prompt.first ?? await askModel(context, prompt);
   for (let repairs = prompt.repairs ?? 2;; repairs--) {
@@ -86,7 +87,7 @@ export async function askUntil<T>(
 }
 
 /** Reads a reply as JSON that fits a schema. */
-export function schemaReader(schema: Schema): Reader<unknown> {
+export function schemaParser(schema: Schema): ReplyParser<unknown> {
   return (text) => {
     const type = jsonSchemaOf(schema)?.type;
     const value = jsonIn(text, type === "array" ? "array" : "object");
@@ -96,12 +97,12 @@ export function schemaReader(schema: Schema): Reader<unknown> {
 }
 
 /** The value that was read. Throws if there is none. */
-export function valueOf<T>(reading: Checked<T>): T {
+export function usableValue<T>(reading: Checked<T>): T {
   if (reading.problem === undefined) return reading.value;
   throw new Error(`The model gave no usable reply. ${reading.problem}`);
 }
 
 /** Asks for data that fits a schema, again on a mismatch. Throws when the repairs are spent. */
 export async function askStructured<T>(context: ModelCaller, prompt: Prompt & { readonly schema: Schema }): Promise<T> {
-  return valueOf(await askUntil(context, prompt, schemaReader(prompt.schema))) as T;
+  return usableValue(await askUntil(context, prompt, schemaParser(prompt.schema))) as T;
 }

@@ -5,7 +5,7 @@ import type { JsonSchema } from "../base/types.ts";
 import type { ModelRequest } from "../graph/calls.ts";
 import type { Message } from "../graph/state.ts";
 import { answersTo, callsIn, type Part, partsOf, textOf } from "./messages.ts";
-import { spellings } from "./tools.ts";
+import { providerNames } from "./tools.ts";
 
 /** The options for a model of this interface version, and the graph's name for each tool name that it is sent. */
 export function callOptions(
@@ -13,7 +13,7 @@ export function callOptions(
   version: string,
 ): { options: LanguageModelV4CallOptions; toolNames: Map<string, string> } {
   const { messages, tools = [], toolChoice, maxTokens, temperature } = request;
-  const spelled = spellings([...tools, ...messages.flatMap(callsIn)].map(({ name }) => name));
+  const spelled = providerNames([...tools, ...messages.flatMap(callsIn)].map(({ name }) => name));
   const options = {
     prompt: promptOf(messages, (part) => convertPart(part, spelled, version)),
     maxOutputTokens: maxTokens,

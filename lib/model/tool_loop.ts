@@ -7,15 +7,15 @@ import type { NodeContext, ToolCallOptions } from "../graph/context.ts";
 import type { Message } from "../graph/state.ts";
 import { askPerson } from "../nodes/approval/answer.ts";
 import type { Tool, ToolBinding } from "../settings/tool.ts";
-import { askModel, askUntil, type Prompt, schemaReader, valueOf } from "./ask.ts";
+import { askModel, type Prompt } from "./ask.ts";
 import { asText, callKey, type Exchange, replyMessage, resultsMessage } from "./messages.ts";
-import { approved, describeTool, needsApproval } from "./tools.ts";
+import { describeTool, needsApproval, withoutApproval } from "./tools.ts";
 
 /** The tools that a node may call, by name. */
 export type Toolbox = ReadonlyMap<string, Tool>;
 
 /** An exchange, with the value that the tool gave or threw. A call that was refused has neither key. */
-export type Answered = Exchange & { readonly result?: unknown; readonly thrown?: unknown };
+export type ToolOutcome = Exchange & { readonly result?: unknown; readonly thrown?: unknown };
 
 /** A node's own tools, then those that its `inject_tools` flag adds. */
 export function toolboxOf(context: NodeContext<unknown>, bindings: readonly ToolBinding[]): Toolbox {
@@ -35,7 +35,7 @@ export function describeTools(toolbox: Toolbox): Promise<ToolSpec[]> {
 }
 
 /** How to run the calls of one turn. */
-export interface CallsOptions extends ToolCallOptions {
+interface CallsOptions extends Pick<ToolCallOptions, "validate"> {
   readonly toolbox: Toolbox;
   /** Runs one call after another. Default: all at once. */
   readonly inOrder?: boolean;
@@ -52,14 +52,14 @@ export async function runCalls(
   context: NodeContext<unknown>,
   calls: readonly ToolCall[],
   options: CallsOptions,
-): Promise<Answered[]> {
+): Promise<ToolOutcome[]> {
   const keys = calls.map((call, index) => options.deduplicate ? callKey(call) : index);
   // Every question comes before any call, so that a pause leaves nothing running.
-  const ready = new Map<string | number, () => Promise<Answered>>();
+  const ready = new Map<string | number, () => Promise<ToolOutcome>>();
   for (const [index, call] of calls.entries()) {
     if (!ready.has(keys[index]!)) ready.set(keys[index]!, await prepare(context, call, options));
   }
-  const running = new Map<string | number, Promise<Answered>>();
+  const running = new Map<string | number, Promise<ToolOutcome>>();
   for (const [key, run] of ready) {
     running.set(key, run());
     if (options.inOrder) await running.get(key);
@@ -67,42 +67,40 @@ export async function runCalls(
   return await Promise.all(calls.map(async (call, index) => ({ ...await running.get(keys[index]!)!, call })));
 }
 
+/** Asks for approval if the call needs it, and gives the function that makes the call. */
 async function prepare(
   context: NodeContext<unknown>,
   call: ToolCall,
-  { toolbox, earlier, validate, signal, timeout }: CallsOptions,
-): Promise<() => Promise<Answered>> {
+  { toolbox, earlier, validate, timeout }: CallsOptions,
+): Promise<() => Promise<ToolOutcome>> {
   const refuse = (text: string) => () => Promise.resolve({ call, text, failed: true });
   const known = earlier?.(call);
   if (known) return () => Promise.resolve(known);
   const tool = toolbox.get(call.name);
   if (!tool) return refuse(`There is no tool named ${call.name}${suggest(call.name, toolbox)}`);
-  const guarded = await needsApproval(tool, call);
-  if (guarded) {
+  let allowed = tool;
+  if (await needsApproval(tool, call)) {
     const prompt = `Allow this call of ${call.name}?\n${asText(call.args)}`;
     const answer = await askPerson(context, { prompt, payload: { tool: call.name, args: call.args } });
     if (!answer.approved) return refuse(`The user did not allow this call of ${call.name}`);
+    allowed = withoutApproval(tool);
   }
   return async () => {
     try {
-      const result = await withTimeout(
-        timeout,
-        (limit) => context.callTool(guarded ? approved(tool) : tool, call, { validate, signal: limit ?? signal }),
-      );
+      const result = await withTimeout(timeout, (signal) => context.callTool(allowed, call, { validate, signal }));
       return { call, result, text: asText(result), failed: false };
     } catch (error) {
       context.signal.throwIfAborted();
-      signal?.throwIfAborted();
       return { call, text: messageOf(error), failed: true, thrown: error };
     }
   };
 }
 
 /** One model call, and the tool calls that it asked for. */
-export interface Round {
+interface Round {
   readonly reply: ModelReply;
   /** Empty when the model answered instead. */
-  readonly exchanges: readonly Answered[];
+  readonly exchanges: readonly ToolOutcome[];
   /** The calls and their results, to add to the conversation. */
   readonly messages: readonly Message[];
 }
@@ -116,31 +114,23 @@ export async function toolRound(context: NodeContext<unknown>, prompt: Prompt, o
     return isMapping(call.args) ? undefined : { call, text: "The arguments must be one JSON object", failed: true };
   };
   const earlier = (call: ToolCall): Exchange | undefined => refusal(call) ?? options.earlier?.(call);
-  const exchanges = await runCalls(context, reply.toolCalls, { signal: prompt.signal, ...options, earlier });
+  const exchanges = await runCalls(context, reply.toolCalls, { ...options, earlier });
   return { reply, exchanges, messages: [replyMessage(reply), resultsMessage(exchanges)] };
 }
 
-/**
- * Runs rounds within one step until the model answers. After `maxRounds` it must answer with what it has.
- * The output is the reply's text, or its data when the prompt has a schema.
- */
+/** Runs rounds within one step until the model answers. After `maxRounds` it must answer with what it has. */
 export async function toolLoop(
   context: NodeContext<unknown>,
-  prompt: Prompt,
+  { messages, ...prompt }: Prompt,
   options: CallsOptions & { readonly maxRounds: number },
-): Promise<{ output: unknown; exchanges: Answered[] }> {
-  const exchanges: Answered[] = [];
-  let asked = prompt;
+): Promise<{ output: string; exchanges: ToolOutcome[] }> {
+  const exchanges: ToolOutcome[] = [];
   for (let rounds = 0; rounds <= options.maxRounds; rounds++) {
-    if (rounds === options.maxRounds) asked = { ...asked, toolChoice: "none" };
-    const { reply, ...round } = await toolRound(context, asked, options);
-    if (round.exchanges.length === 0) {
-      if (!prompt.schema) return { output: reply.text, exchanges };
-      const reading = await askUntil(context, { ...asked, first: reply }, schemaReader(prompt.schema));
-      return { output: valueOf(reading), exchanges };
-    }
+    const toolChoice = rounds === options.maxRounds ? "none" : undefined;
+    const round = await toolRound(context, { ...prompt, messages, toolChoice }, options);
+    if (round.exchanges.length === 0) return { output: round.reply.text, exchanges };
     exchanges.push(...round.exchanges);
-    asked = { ...asked, messages: [...asked.messages, ...round.messages], toolChoice: undefined };
+    messages = [...messages, ...round.messages];
   }
   throw new Error(`The model still called tools after ${options.maxRounds} rounds, and gave no answer`);
 }

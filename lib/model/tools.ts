@@ -2,6 +2,7 @@
 import { messageOf } from "../base/issues.ts";
 import type { Awaitable, JsonSchema, Schema } from "../base/types.ts";
 import type { ToolCall, ToolSpec } from "../graph/calls.ts";
+import type { ToolCallOptions } from "../graph/context.ts";
 import type { Tool } from "../settings/tool.ts";
 import { type Checked, checkSchema, jsonSchemaOf } from "./schema.ts";
 
@@ -17,14 +18,6 @@ interface ToolParts {
   readonly inputSchema?: Schema | SdkSchema | (() => SdkSchema);
   readonly needsApproval?: boolean | ((args: unknown, options: object) => Awaitable<boolean>);
   readonly execute?: (args: unknown, options: object) => unknown;
-}
-
-/** How to make one call. */
-export interface InvokeOptions {
-  /** Passed to the tool as `abortSignal`. */
-  readonly signal?: AbortSignal | undefined;
-  /** Whether to check the arguments against the tool's schema. Default true. */
-  readonly validate?: boolean | undefined;
 }
 
 const ANY_ARGUMENTS: JsonSchema = { type: "object", properties: {}, additionalProperties: true };
@@ -63,23 +56,21 @@ export async function needsApproval(tool: Tool, call: ToolCall): Promise<boolean
   return checked.problem !== undefined || await needsApproval(checked.value, { toolCallId: call.id, messages: [] });
 }
 
-/** The tool, for a call that a person has agreed to. */
-export function approved(tool: Tool): Tool {
-  const parts = tool as ToolParts;
-  return {
-    ...parts,
-    execute: typeof tool === "function" ? tool : parts.execute?.bind(tool),
-    needsApproval: false,
-  } as Tool;
+function executeOf(tool: Tool): ToolParts["execute"] {
+  return typeof tool === "function" ? tool : (tool as ToolParts).execute?.bind(tool);
+}
+
+/** The tool as it is for a call that a person has approved. */
+export function withoutApproval(tool: Tool): Tool {
+  return { ...tool, execute: executeOf(tool), needsApproval: false } as Tool;
 }
 
 /** Checks the arguments and runs the tool. Any failure throws. */
-export async function invokeTool(tool: Tool, call: ToolCall, options: InvokeOptions = {}): Promise<unknown> {
+export async function invokeTool(tool: Tool, call: ToolCall, options: ToolCallOptions): Promise<unknown> {
   const { signal, validate = true } = options;
-  const parts = tool as ToolParts;
-  const execute = typeof tool === "function" ? tool : parts.execute?.bind(tool);
+  const execute = executeOf(tool);
   if (!execute) throw new TypeError(`The tool ${call.name} cannot run. Give it an execute function`);
-  const checked = validate ? await checkArguments(parts, call.args) : { value: call.args };
+  const checked = validate ? await checkArguments(tool as ToolParts, call.args) : { value: call.args };
   if (checked.problem !== undefined) throw new TypeError(`Invalid arguments for ${call.name}: ${checked.problem}`);
 
   if (await needsApproval(tool, call)) {
@@ -97,7 +88,7 @@ export async function invokeTool(tool: Tool, call: ToolCall, options: InvokeOpti
 const MAX_NAME = 64;
 
 /** A different spelling for each name, within what providers accept: `std.web_search` is `std_web_search`. */
-export function spellings(names: readonly string[]): Map<string, string> {
+export function providerNames(names: readonly string[]): Map<string, string> {
   const safe = (name: string): string => name.replace(/[^\w-]/g, "_").replace(/^(?![A-Za-z_])/, "_").slice(0, MAX_NAME);
   const taken = new Set(names.filter((name) => safe(name) === name));
   return new Map([...new Set(names)].map((name) => {

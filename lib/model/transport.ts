@@ -7,6 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { byOption, ExplainedError } from "../base/issues.ts";
 import type { Awaitable, ModelObject } from "../base/types.ts";
 import type { ModelReply, ModelRequest } from "../graph/calls.ts";
+import type { ModelCallOptions } from "../graph/context.ts";
 import { withRetries } from "../nodes/retry.ts";
 import { callOptions } from "./call_options.ts";
 import { describeFailure, waitBeforeRetry } from "./failure.ts";
@@ -29,18 +30,11 @@ export interface ModelOptions {
   readonly modelRetries?: number | undefined;
 }
 
-/** How to make one call. */
-export interface SendOptions {
-  /** A model that a setting holds as an object. It beats every other. */
-  readonly live?: ModelObject | undefined;
+interface SendOptions extends ModelCallOptions {
   /** Whether the node has the `lightweight` flag. */
   readonly lightweight?: boolean | undefined;
   /** The graph's own model id, for a run that has no `model`. */
   readonly graphModel?: string | null | undefined;
-  /** Takes the place of `modelRetries`. */
-  readonly retries?: number | undefined;
-  /** Stops the call, and any wait before a retry. */
-  readonly signal?: AbortSignal | undefined;
   /** Receives the text as it is written. Without it, the reply is not streamed. */
   readonly onToken?: ((text: string) => void) | undefined;
 }

@@ -43,9 +43,8 @@ export function addressOf({ serverName, transport, command, args, url }: McpServ
 
 export function notAllowed(server: McpServer): Error {
   const text = addressOf(server);
-  // A secret that was escaped twice would not be found and hidden.
+  // Quoting again would escape a secret in the address twice, and then redaction would not find it.
   const address = text.includes("\\") ? `String.raw\`${text}\`` : JSON.stringify(text);
   const fix = `If you trust it, pass services: [mcp({ allow: [${address}] })]`;
-
   return new ExplainedError([`The MCP server ${server.serverName} is not allowed`, fix, byOption("mcp", text)]);
 }

@@ -1,7 +1,8 @@
-/** Settings that the types of several dialects declare alike. */
+/** Settings that several node types declare alike. */
 import type { z } from "zod";
-import type { ModelChoice } from "../base/types.ts";
+import { END, type ModelChoice } from "../base/types.ts";
 import { setting } from "../graph/setting.ts";
+import type { ToolBinding } from "../settings/tool.ts";
 
 export type Defaulted<T> = z.ZodDefault<z.ZodType<T>>;
 
@@ -11,4 +12,13 @@ export const modelOverride: Defaulted<ModelChoice | null> = setting.model().null
 /** A setting that is null unless it is given. */
 export function orNull<T>(schema: z.ZodType<T>, description: string): Defaulted<T | null> {
   return schema.nullable().default(null).describe(description);
+}
+
+export function toolList(description: string): Defaulted<readonly ToolBinding[]> {
+  return setting.tools().default([]).describe(description);
+}
+
+/** A target that ends the branch unless it is set. */
+export function targetOrEnd(description: string): Defaulted<string | null> {
+  return setting.target().nullable().default(END).describe(description);
 }

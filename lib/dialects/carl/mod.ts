@@ -20,7 +20,6 @@ export type {
 } from "./nodes/settings.gen.ts";
 export type { CacheKey, ChainView, Metric } from "./nodes/signatures.ts";
 export { chainConditionalNode, chainHumanInputNode, chainMemoryNode, chainTransformNode } from "./nodes/data_steps.ts";
-export { chainMcpNode } from "./nodes/mcp_step.ts";
 export { chainLlmNode, chainStructuredOutputNode } from "./nodes/model_steps.ts";
 export { chainAgentHandoffNode, chainSupervisorNode } from "./nodes/nested_steps.ts";
-export { chainToolNode } from "./nodes/tool_step.ts";
+export { chainMcpNode, chainToolNode } from "./nodes/tool_steps.ts";

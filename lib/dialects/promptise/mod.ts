@@ -35,9 +35,9 @@ export type {
 } from "./nodes/signatures.ts";
 export { autonomousNode } from "./nodes/autonomous.ts";
 export { codeActionNode } from "./nodes/code_action.ts";
-export { guardNode } from "./nodes/guard.ts";
-export { humanNode } from "./nodes/human.ts";
-export { fanOutNode, parallelNode } from "./nodes/parallel.ts";
+export { guardNode, humanNode, routerNode } from "./nodes/deciding.ts";
+export { toolNode, transformNode } from "./nodes/direct.ts";
+export { fanOutNode, loopNode, parallelNode, retryNode, subgraphNode } from "./nodes/nesting.ts";
 export { promptNode } from "./nodes/prompt.ts";
 export {
   critiqueNode,
@@ -49,8 +49,3 @@ export {
   thinkNode,
   validateNode,
 } from "./nodes/reasoning.ts";
-export { loopNode, retryNode } from "./nodes/repeat.ts";
-export { routerNode } from "./nodes/router.ts";
-export { subgraphNode } from "./nodes/subgraph.ts";
-export { toolNode } from "./nodes/tool.ts";
-export { transformNode } from "./nodes/transform.ts";

@@ -2,7 +2,7 @@
 import { ExplainedError } from "../../base/issues.ts";
 import { END } from "../../base/types.ts";
 import type { NodeOutcome } from "../../graph/context.ts";
-import type { Edge } from "../../graph/edge.ts";
+import { conditionKind, type Edge } from "../../graph/edge.ts";
 import { type BaseSettings, withGuardFailed } from "../../graph/node.ts";
 import type { Denial } from "../../graph/step.ts";
 
@@ -42,4 +42,9 @@ export function isDeniedByPerson({ denial }: Pick<NodeOutcome, "denial">): boole
 /** What `context.runGraph` throws for a graph that failed on a person's no, so that the node around it says no too. */
 export class DenialError extends ExplainedError {
   readonly denial: Denial = { by: "person" };
+}
+
+/** Whether an edge's condition is one that only a failure or a no meets. */
+export function isForFailure(edge: Edge): boolean {
+  return /^(error|guard_failed|denied)$/.test(conditionKind(edge)!);
 }

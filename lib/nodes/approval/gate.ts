@@ -5,6 +5,7 @@ import { END } from "../../base/types.ts";
 import { conditionKind, type Edge, edgeName, listOf } from "../../graph/edge.ts";
 import type { Gate, Warn } from "../../graph/traits.ts";
 import type { WiredNode } from "../../graph/wiring.ts";
+import { isForFailure } from "./denial.ts";
 
 const PLAIN_WORDS = { yes: "a yes", no: "a no" };
 
@@ -17,8 +18,8 @@ export function routeProblem(node: WiredNode): ReasonParts | undefined {
 }
 
 /**
- * Where a yes ends the branch, an edge from an approval to a payment would pay on a denial alone. Says so, if a gate
- * has such a route. One that brings a failed check round again is a retry.
+ * Finds a route that only a no can take, although it looks meant for a yes. If a yes ends the branch, an edge from an
+ * approval to a payment would pay on a denial. A route that leads back to a failed check is a retry, and is allowed.
  */
 function strayRoute(node: WiredNode, gate: Gate, leadsBack: (target: string) => boolean): ReasonParts | undefined {
   const { settings, edges, type } = node;
@@ -30,16 +31,17 @@ function strayRoute(node: WiredNode, gate: Gate, leadsBack: (target: string) => 
   const { words = PLAIN_WORDS } = gate;
   const [yes, no] = [snakeCase(gate.yes), snakeCase(gate.no)];
   const fate = settings[gate.no] === null ? `only ${words.no} would` : "nothing would";
-  const consent = words.yes.replace(/^./, (first) => first.toUpperCase());
+  const subject = words.yes.replace(/^./, (first) => first.toUpperCase());
   return [
-    `${consent} ends the branch, because ${yes} is ${END}, so ${fate} go on to ${target}`,
+    `${subject} ends the branch, because ${yes} is ${END}, so ${fate} go on to ${target}`,
     `Name ${target} in ${yes} or ${no}, or set ${yes} to null to leave the choice to the edges`,
   ];
 }
 
-function asksForNo({ condition }: Edge): boolean {
-  if (typeof condition !== "object" || condition === null) return false;
-  return condition.kind === "output" ? condition.value === false : /^(error|guard_failed|denied)$/.test(condition.kind);
+function asksForNo(edge: Edge): boolean {
+  const { condition } = edge;
+  return isForFailure(edge) ||
+    (typeof condition === "object" && condition?.kind === "output" && condition.value === false);
 }
 
 /** Warns of edges that a gate's own settings leave unused, and of a no that leads nowhere. */
@@ -48,7 +50,7 @@ export function reviewGate(node: WiredNode, gate: Gate, warn: Warn): void {
   const [onYes, onNo] = [settings[gate.yes], settings[gate.no]];
   const [yes, no] = [snakeCase(gate.yes), snakeCase(gate.no)];
   edges.forEach((edge, place) => {
-    // One that only repeats a setting does no harm.
+    // An edge that only repeats a setting does no harm.
     const isHarmless = edge.parallel || conditionKind(edge) === "error" || edge.to === onYes || edge.to === onNo;
     if (onYes === null || onNo === null || isHarmless) return;
     const problem = `The edge ${edgeName(edge)} is never taken, because ${yes} and ${no} decide first`;

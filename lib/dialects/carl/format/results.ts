@@ -12,9 +12,9 @@ import { toStored } from "./data.ts";
 import { stepTypeOf } from "./layout.ts";
 
 const USAGE = z.looseObject({ prompt: z.number().nullish(), completion: z.number().nullish() }).nullish();
-const MOMENT = z.union([
+const TIMESTAMP = z.union([
   z.number(),
-  z.string().refine((text) => !Number.isNaN(momentOf(text)), "Expected an ISO date"),
+  z.string().refine((text) => !Number.isNaN(timestampOf(text)), "Expected an ISO date"),
 ]);
 
 const STEP = z.looseObject({
@@ -27,7 +27,7 @@ const STEP = z.looseObject({
   result_data: z.unknown().optional(),
   error_message: z.string().nullish(),
   execution_time: z.number().nullish(),
-  started_at: MOMENT.nullish(),
+  started_at: TIMESTAMP.nullish(),
   token_usage: USAGE,
   metrics: z.record(z.string(), z.number()).nullish(),
   profiling: z.looseObject({ batch_index: z.int().min(0).max(1_000_000).nullish() }).nullish(),
@@ -45,12 +45,12 @@ const RECORD = z.looseObject({
   chain_id: z.string().nullish(),
   input: z.looseObject({ context_metadata: z.record(z.string(), z.unknown()).nullish() }).nullish(),
   result: RESULT,
-  started_at: MOMENT.nullish(),
+  started_at: TIMESTAMP.nullish(),
 });
 
-const CUT_AT = 1000;
+const SUMMARY_CHARS = 1000;
 
-function checked<T>(source: Mapping, schema: z.ZodType<T>): T {
+function parseWith<T>(source: Mapping, schema: z.ZodType<T>): T {
   const cursor = new Cursor();
   const { data, error } = schema.safeParse(decodeValue(toStored(source, cursor), cursor));
   for (const { message, path } of error?.issues ?? []) cursor.fail("invalid_value", message, ...path as string[]);
@@ -59,14 +59,14 @@ function checked<T>(source: Mapping, schema: z.ZodType<T>): T {
 }
 
 export function readStep(source: Mapping): Step {
-  const step = checked(source, STEP);
+  const step = parseWith(source, STEP);
   return stepOf(step, 0, step.profiling?.batch_index ?? 0);
 }
 
 export function readRun(source: Mapping): Run & Pick<Step, "startedAt" | "durationMs"> {
   const whole: z.output<typeof RECORD> = "step_results" in source
-    ? { result: checked(source, RESULT) }
-    : checked(source, RECORD);
+    ? { result: parseWith(source, RESULT) }
+    : parseWith(source, RECORD);
   const { chain_id, input, result, started_at, ...record } = whole;
   const { success, step_results, total_execution_time, token_usage, ...rest } = result;
   const { context_metadata, ...inputs } = input ?? {};
@@ -89,8 +89,7 @@ export function readRun(source: Mapping): Run & Pick<Step, "startedAt" | "durati
     unfinished: [],
     skipped: [],
     usage: usageOf(token_usage),
-
-    startedAt: momentOf(started_at) || steps[0]?.startedAt || 0,
+    startedAt: timestampOf(started_at) || steps[0]?.startedAt || 0,
     durationMs: (total_execution_time ?? 0) * 1000,
   };
 }
@@ -112,8 +111,8 @@ function stepOf(source: z.output<typeof STEP>, id: number, wave: number): Step {
     ...data !== null && data !== undefined && { data },
     ...memory && { memory },
     ...metrics && Object.keys(metrics).length > 0 && { metrics },
-    ...carl._truncated === true && [...result ?? ""].length >= CUT_AT &&
-      { warning: `CARL's summary keeps only the first ${CUT_AT} characters of a result` },
+    ...carl._truncated === true && [...result ?? ""].length >= SUMMARY_CHARS &&
+      { warning: `CARL's summary keeps only the first ${SUMMARY_CHARS} characters of a result` },
     carl,
   };
   const status = skipped ? "skipped" : success ? "done" : "failed";
@@ -127,7 +126,7 @@ function stepOf(source: z.output<typeof STEP>, id: number, wave: number): Step {
     next: [],
     ...status === "failed" && { error: error_message || "The step failed", errorCode: "node" },
     ...status === "skipped" && { skip: error_message || "CARL skipped it" },
-    startedAt: momentOf(started_at),
+    startedAt: timestampOf(started_at),
     durationMs: (execution_time ?? 0) * 1000,
     usage: usageOf(token_usage),
     modelCalls: [],
@@ -148,7 +147,7 @@ function usageOf(usage: z.output<typeof USAGE>): TokenUse {
 }
 
 /** Seconds since 1970, or an ISO date, which is in UTC unless it has a zone. */
-function momentOf(moment: number | string | null | undefined): number {
-  if (typeof moment !== "string") return (moment ?? 0) * 1000;
-  return Date.parse(/\d:\d\d(:[\d.]+)?$/.test(moment) && !/[+-]\d\d:\d\d$/.test(moment) ? `${moment}Z` : moment);
+function timestampOf(time: number | string | null | undefined): number {
+  if (typeof time !== "string") return (time ?? 0) * 1000;
+  return Date.parse(/\d:\d\d(:[\d.]+)?$/.test(time) && !/[+-]\d\d:\d\d$/.test(time) ? `${time}Z` : time);
 }

@@ -1,7 +1,7 @@
 /** Parses a branch's condition: a short form such as `contains:yes`, or a Python-style expression. */
 import { suggest } from "../../../base/issues.ts";
 import { ARITHMETIC, COMPARISONS, FUNCTIONS, itemAt, METHODS, slice } from "./operations.ts";
-import { compilePattern, matching } from "./pattern.ts";
+import { compilePattern, withMatchLimit } from "./pattern.ts";
 import { str, truthy } from "./python.ts";
 import { parseReference } from "./reference.ts";
 
@@ -11,7 +11,7 @@ export interface Subject {
   read(reference: string): unknown;
 }
 
-export interface Condition {
+export interface BranchCondition {
   /** The references in it. */
   readonly references: readonly string[];
   holds(subject: Subject): boolean | Promise<boolean>;
@@ -24,16 +24,16 @@ const SHORT_FORMS = new Map<string, (text: string, argument: string) => boolean 
   ["equals", (text, other) => text === other],
   ["startswith", (text, start) => text.startsWith(start)],
   ["endswith", (text, end) => text.endsWith(end)],
-  ["matches", (text, pattern) => matching(() => compilePattern(pattern).test(text))],
+  ["matches", (text, pattern) => withMatchLimit(() => compilePattern(pattern).test(text))],
 ]);
 
 /** Throws a `SyntaxError` for a condition that could never be tested. */
-export function parseCondition(source: string): Condition {
+export function parseCondition(source: string): BranchCondition {
   if (source === "empty" || source === "nonempty") {
     return { references: [], holds: ({ value }) => (str(value).trim() === "") === (source === "empty") };
   }
   const [, form, argument = ""] = /^(\w+):([^]*)$/.exec(source) ?? [];
-  if (form === undefined) return new Parser(source).condition();
+  if (form === undefined) return new Parser(source).parse();
   const test = SHORT_FORMS.get(form);
   if (!test) throw new SyntaxError(`No condition starts with ${form}${suggest(form, SHORT_FORMS)}`);
   // "$5" is a price, not a reference.
@@ -55,9 +55,10 @@ const CONSTANTS = new Map<string, unknown>([["True", true], ["False", false], ["
 const ESCAPES: Readonly<Record<string, string>> = { n: "\n", r: "\r", t: "\t", "\\": "\\", "'": "'", '"': '"' };
 // Bounds the depth of parsing and of evaluation alike.
 const MAX_TOKENS = 500;
-// Each level of str([...]) doubles the escapes in a text.
-const MAX_NESTED = 16;
+// Each level of str([...]) doubles the escapes in a text, so deep nesting could fill the memory.
+const MAX_DEPTH = 16;
 
+/** A recursive descent parser that compiles each expression to a function. */
 class Parser {
   readonly #tokens: string[] = [];
   readonly #references: string[] = [];
@@ -69,14 +70,12 @@ class Parser {
       const count = this.#tokens.push(/^(not|is)\s/.test(token!) ? token!.replace(/\s+/, " ") : token!);
       if (count > MAX_TOKENS) throw new SyntaxError(`The condition has more than ${MAX_TOKENS} parts. Split it`);
       depth += Number(token === "(" || token === "[") - Number(token === ")" || token === "]");
-      if (depth > MAX_NESTED) {
-        throw new SyntaxError(`The condition has brackets more than ${MAX_NESTED} deep. Split it`);
-      }
+      if (depth > MAX_DEPTH) throw new SyntaxError(`The condition has brackets more than ${MAX_DEPTH} deep. Split it`);
     }
   }
 
-  condition(): Condition {
-    const term = this.#either();
+  parse(): BranchCondition {
+    const term = this.#expression();
     if (this.#at < this.#tokens.length) this.#unexpected(this.#tokens[this.#at]);
     return { references: this.#references, holds: (subject) => truthy(term(subject)) };
   }
@@ -89,16 +88,16 @@ class Parser {
     throw new SyntaxError(token === undefined ? "The condition ends too soon" : `The condition has a stray ${token}`);
   }
 
-  #close(bracket: string): void {
-    if (!this.#take(bracket)) this.#unexpected(this.#tokens[this.#at]);
+  #expect(token: string): void {
+    if (!this.#take(token)) this.#unexpected(this.#tokens[this.#at]);
   }
 
-  #either(): Term {
+  #expression(): Term {
     const term = this.#logic("or", () => this.#logic("and", () => this.#negation()));
     if (!this.#take("if")) return term;
-    const test = this.#either();
-    this.#close("else");
-    const otherwise = this.#either();
+    const test = this.#expression();
+    this.#expect("else");
+    const otherwise = this.#expression();
     return (subject) => (truthy(test(subject)) ? term : otherwise)(subject);
   }
 
@@ -149,10 +148,10 @@ class Parser {
 
   #postfix(holder: Term): Term {
     if (this.#take("[")) {
-      const bound = (end: string): Term => this.#tokens[this.#at] === end ? () => null : this.#either();
+      const bound = (end: string): Term => this.#tokens[this.#at] === end ? () => null : this.#expression();
       const from = bound(":");
       const to = this.#take(":") && bound("]");
-      this.#close("]");
+      this.#expect("]");
       return this.#postfix((it) => to ? slice(holder(it), from(it), to(it)) : itemAt(holder(it), from(it)));
     }
     if (!this.#take(".")) return holder;
@@ -175,8 +174,8 @@ class Parser {
   #list(closing: string): Term[] {
     const items: Term[] = [];
     while (!this.#take(closing)) {
-      items.push(this.#either());
-      if (this.#tokens[this.#at] !== closing) this.#close(",");
+      items.push(this.#expression());
+      if (this.#tokens[this.#at] !== closing) this.#expect(",");
     }
     return items;
   }

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { parseCondition } from "./condition.ts";
-import { compilePattern, findAll, matching } from "./pattern.ts";
+import { compilePattern, findAll, withMatchLimit } from "./pattern.ts";
 import { compileTemplate } from "./python.ts";
 
 const REFERENCES = { "$memory.limit": 3, "$steps.1.result": "Yes", "$history[-1]": "Step 1" };
@@ -102,7 +102,7 @@ Deno.test("patterns take Python's syntax, and findall gives groups as Python doe
 });
 
 Deno.test("a pattern that backtracks without end is stopped", async () => {
-  await assert.rejects(matching(() => compilePattern("(a+)+$").test(`${"a".repeat(60)}b`)), /still matching/);
+  await assert.rejects(withMatchLimit(() => compilePattern("(a+)+$").test(`${"a".repeat(60)}b`)), /still matching/);
 });
 
 Deno.test("templates fill one name, and leave filled text alone", () => {

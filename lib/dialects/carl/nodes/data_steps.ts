@@ -6,13 +6,13 @@ import { setting } from "../../../graph/setting.ts";
 import { asText } from "../../../model/messages.ts";
 import { askPerson } from "../../../nodes/approval/answer.ts";
 import { orNull } from "../../../nodes/settings.ts";
+import { indexChain } from "./chain_index.ts";
 import { parseCondition } from "./condition.ts";
-import { layoutOf } from "./layout.ts";
-import { compilePattern, findAll, matching } from "./pattern.ts";
+import { compilePattern, findAll, withMatchLimit } from "./pattern.ts";
 import { compileTemplate, resultText, str } from "./python.ts";
 import { DEFAULT_NAMESPACE } from "./reference.ts";
-import type { Scope, StepContext } from "./scope.ts";
-import { CHAIN_STEP, labelled, referenceTo, runStep, unlessCompiles, type Work } from "./step.ts";
+import type { StepContext, StepScope } from "./scope.ts";
+import { CHAIN_STEP, compileProblem, labelChoices, referenceTo, runStep, type StepResult } from "./step.ts";
 import { HUMAN_NAMESPACE } from "./uses.ts";
 import type * as declared from "./settings.gen.ts";
 
@@ -29,31 +29,31 @@ export const chainMemoryNode: NodeType<declared.ChainMemorySettings, "operation"
     namespace: z.string().default(DEFAULT_NAMESPACE).describe("The part of the memory"),
   },
   waitsForEarlier: (node, graph) =>
-    node.settings.operation !== "write" || layoutOf(graph).readsBeyondDependencies(node),
+    node.settings.operation !== "write" || indexChain(graph).readsBeyondDependencies(node),
   run: (context) => runStep(context, useMemory),
 });
 
-function useMemory({ settings }: StepContext<declared.ChainMemorySettings>, scope: Scope): Work {
+function useMemory({ settings }: StepContext<declared.ChainMemorySettings>, scope: StepScope): StepResult {
   const { operation, namespace, memoryKey: key, valueSource, defaultValue } = settings;
   scope.checkMemoryInput();
   const [tag, place] = [`MEMORY: ${operation}`, `${namespace}.${key}`];
   if (operation === "read") {
-    const data = scope.ledger.has(namespace, key) ? scope.ledger.read(namespace, key) : defaultValue;
+    const data = scope.history.has(namespace, key) ? scope.history.read(namespace, key) : defaultValue;
     return { tag, result: resultText(data), data };
   }
   if (operation === "list") {
-    const data = scope.ledger.keys(namespace);
+    const data = scope.history.keys(namespace);
     return { tag, result: data.join(", ") || "(empty)", data };
   }
   if (operation === "delete") {
-    const existed = scope.ledger.has(namespace, key);
+    const existed = scope.history.has(namespace, key);
     const result = existed ? `Deleted ${place}` : "Key not found";
     return { tag, result, data: { key, namespace, existed }, memory: { operation, namespace, key } };
   }
   const value = valueSource ? scope.read(valueSource) ?? (valueSource[0] === "$" ? null : valueSource) : defaultValue;
   const memory = { operation, namespace, key, value };
   if (operation === "write") return { tag, result: `Written to ${place}`, data: { key, namespace, value }, memory };
-  if (!scope.ledger.takesItems(namespace, key)) throw new TypeError(`${place} is no list, so nothing can be appended`);
+  if (!scope.history.canAppend(namespace, key)) throw new TypeError(`${place} is no list, so nothing can be appended`);
   return { tag, result: `Appended to ${place}`, data: { key, namespace, appended: value }, memory };
 }
 
@@ -70,9 +70,9 @@ export const chainTransformNode: NodeType<declared.ChainTransformSettings, "tran
     mapTemplate: orNull(z.string(), "For map: a template with {item}"),
   },
   check({ transformType: type, expression, outputFormat, mapTemplate }) {
-    if (type === "format") return unlessCompiles("outputFormat", outputFormat, (it) => compileTemplate(it, "input"));
-    if (type === "map") return unlessCompiles("mapTemplate", mapTemplate, (it) => compileTemplate(it, "item"));
-    return type === "aggregate" ? undefined : unlessCompiles("expression", expression, compilePattern);
+    if (type === "format") return compileProblem("outputFormat", outputFormat, (it) => compileTemplate(it, "input"));
+    if (type === "map") return compileProblem("mapTemplate", mapTemplate, (it) => compileTemplate(it, "item"));
+    return type === "aggregate" ? undefined : compileProblem("expression", expression, compilePattern);
   },
   run: (context) =>
     runStep(context, async ({ settings }, scope) => {
@@ -85,7 +85,7 @@ function transformed(settings: declared.ChainTransformSettings, input: unknown):
   const { expression, outputFormat, mapTemplate } = settings;
   switch (settings.transformType) {
     case "extract":
-      return expression ? matching(() => findAll(compilePattern(expression), str(input))) : input;
+      return expression ? withMatchLimit(() => findAll(compilePattern(expression), str(input))) : input;
     case "format":
       return compileTemplate(outputFormat || "{input}", "input")(input);
     case "aggregate":
@@ -96,7 +96,7 @@ function transformed(settings: declared.ChainTransformSettings, input: unknown):
       const items = typeof input === "string" ? input.split("\n") : input;
       if (!expression || !Array.isArray(items)) return input;
       const pattern = compilePattern(expression);
-      return matching(() => items.filter((item) => str(item).search(pattern) >= 0));
+      return withMatchLimit(() => items.filter((item) => str(item).search(pattern) >= 0));
     }
   }
 }
@@ -116,21 +116,24 @@ export const chainConditionalNode: NodeType<declared.ChainConditionalSettings, "
   },
   check({ branches }) {
     const problems = [branches].flat().flatMap(({ condition }, index) => {
-      const broken = unlessCompiles("branches", condition, parseCondition);
+      const broken = compileProblem("branches", condition, parseCondition);
       return broken ? [`In branch ${index + 1}: ${broken[1]}`] : [];
     });
     return problems.length > 0 ? ["branches", problems.join(". ")] : undefined;
   },
   family: "decision",
   // It also has an edge to each of its branches, and to the steps that follow in any case.
-  routing: (node, { choices }) => ({ choices: labelled(node, choices), keepsEdges: true }),
+  routing: (node, { choices }) => ({ choices: labelChoices(node, choices), keepsEdges: true }),
   run: (context) => runStep(context, choose),
 });
 
-async function choose({ settings }: StepContext<declared.ChainConditionalSettings>, scope: Scope): Promise<Work> {
+async function choose(
+  { settings }: StepContext<declared.ChainConditionalSettings>,
+  scope: StepScope,
+): Promise<StepResult> {
   const subject = { value: scope.read(settings.conditionContextKey) ?? "", read: scope.read };
-  const taking = (matched: string, target: string | null): Work => {
-    const next = scope.layout.spots.get(target!)?.number ?? null;
+  const taking = (matched: string, target: string | null): StepResult => {
+    const next = scope.chain.steps.get(target!)?.number ?? null;
     const result = `Condition matched: ${matched}, next step: ${str(next)}`;
     return { result, data: { next_step: next, matched_condition: matched }, tag: "CONDITIONAL" };
   };
@@ -158,7 +161,7 @@ export const chainHumanInputNode: NodeType<declared.ChainHumanInputSettings> = d
   run: (context) => runStep(context, askForInput),
 });
 
-async function askForInput(context: StepContext<declared.ChainHumanInputSettings>): Promise<Work> {
+async function askForInput(context: StepContext<declared.ChainHumanInputSettings>): Promise<StepResult> {
   const { prompt, timeout, outputMemoryKey: key } = context.settings;
   const { value } = await askPerson(context, { prompt, timeout }, { failOnTimeout: true });
   const work = { result: asText(value), tag: "HUMAN_INPUT", ...typeof value !== "string" && { data: value } };

@@ -1,5 +1,5 @@
 /** A chain's history and memory. Both are derived from its step records, in CARL's order: by wave, then by number. */
-import { addTo, isMapping } from "../../../base/mapping.ts";
+import { addTo, cached, isMapping } from "../../../base/mapping.ts";
 import type { State } from "../../../base/types.ts";
 import type { Message } from "../../../graph/state.ts";
 import type { Step } from "../../../graph/step.ts";
@@ -68,18 +68,18 @@ export function outputOf(step: Step | undefined): ChainOutput | undefined {
   return isChainStep && step!.status === "done" ? step!.output : undefined;
 }
 
-export function entryOf({ number, title, tag, result }: ChainOutput): string {
+export function formatEntry({ number, title, tag, result }: ChainOutput): string {
   return `Step ${number}. ${title}${tag ? ` [${tag}]` : ""}\nResult: ${result}\n`;
 }
 
-/** Folds steps wave by wave, each once, so that reading the history costs no more as a run grows. */
-export class Ledger {
+/** The history and memory so far. It takes each step in once, so a read costs no more as the run grows. */
+export class ChainHistory {
   readonly outputs: ChainOutput[] = [];
   /** The turns of the steps that use message history. */
   readonly messages: Message[] = [];
   readonly #memory = new Map<string, Map<string, unknown>>();
   readonly #waiting = new Map<number, ChainOutput[]>();
-  /** Lists that only this ledger holds, and so can grow in place. */
+  /** Lists that nobody has read since they were copied, and so can be appended to in place. */
   readonly #ownLists = new WeakSet<unknown[]>();
   #seen = 0;
   #wave = 0;
@@ -95,8 +95,7 @@ export class Ledger {
     for (; this.#seen < steps.length; this.#seen++) {
       const step = steps[this.#seen]!;
       const output = outputOf(step);
-      const place = Math.max(step.wave, this.#wave);
-      if (output) addTo(this.#waiting, place, output);
+      if (output) addTo(this.#waiting, Math.max(step.wave, this.#wave), output);
     }
     for (; this.#wave < wave && this.#waiting.size > 0; this.#wave++) {
       for (const output of this.#waiting.get(this.#wave)?.sort((a, b) => a.number - b.number) ?? []) this.#add(output);
@@ -113,8 +112,7 @@ export class Ledger {
   }
 
   change({ operation, namespace, key, value }: MemoryChange): void {
-    const values = this.#memory.get(namespace) ?? new Map<string, unknown>();
-    this.#memory.set(namespace, values);
+    const values = cached(this.#memory, namespace, () => new Map<string, unknown>());
     if (operation === "delete") values.delete(key);
     else if (operation === "write") values.set(key, value);
     else {
@@ -130,7 +128,7 @@ export class Ledger {
     return this.#memory.get(namespace)?.has(key) ?? false;
   }
 
-  takesItems(namespace: string, key: string): boolean {
+  canAppend(namespace: string, key: string): boolean {
     return Array.isArray(this.#memory.get(namespace)?.get(key) ?? []);
   }
 
@@ -144,8 +142,8 @@ export class Ledger {
     return [...this.#memory.get(namespace)?.keys() ?? []];
   }
 
-  get history(): string[] {
-    return this.outputs.map(entryOf);
+  get entries(): string[] {
+    return this.outputs.map(formatEntry);
   }
 
   get memory(): ChainMemory {
@@ -162,6 +160,6 @@ export class Ledger {
  * @param run What `runGraph` or `loadResult` gave.
  */
 export function chainOutcome(run: { readonly steps: readonly Step[]; readonly inputs: State }): ChainOutcome {
-  const { outputs, history, memory } = new Ledger(run.inputs).advance(run.steps, Infinity);
+  const { outputs, entries: history, memory } = new ChainHistory(run.inputs).advance(run.steps, Infinity);
   return { output: outputs.at(-1)?.result ?? "", history, memory };
 }

@@ -8,13 +8,11 @@ import type { Message } from "../../../graph/state.ts";
 import { askModel, askStructured, type ModelCaller, type Prompt } from "../../../model/ask.ts";
 import { asText } from "../../../model/messages.ts";
 import { orNull } from "../../../nodes/settings.ts";
-import { withDefaults } from "../../../settings/build.ts";
-import { type ShapeOf, shapeOf } from "../../../settings/shape.ts";
 import { INERT, LINE_SEARCH, LLM_CONFIG } from "../settings.ts";
 import { resultText } from "./python.ts";
-import type { Scope, StepContext } from "./scope.ts";
-import type { ChainLlmSettings, ChainStructuredOutputSettings, LineSearch, LlmConfig } from "./settings.gen.ts";
-import { CHAIN_STEP, referenceMap, referenceTo, runStep, type Work } from "./step.ts";
+import type { StepContext, StepScope } from "./scope.ts";
+import type { ChainLlmSettings, ChainStructuredOutputSettings, LlmConfig } from "./settings.gen.ts";
+import { CHAIN_STEP, referenceMap, referenceTo, runStep, type StepResult } from "./step.ts";
 
 const CALL_SETTINGS = {
   llmConfig: orNull(LLM_CONFIG, "Model settings for this step"),
@@ -44,7 +42,7 @@ export const chainLlmNode: NodeType<ChainLlmSettings, "aim"> = defineNodeType({
   },
   waitsForEarlier: () => true,
   family: "model",
-  run: (context) => runStep(context, reason),
+  run: (context) => runStep(context, askLlm),
 });
 
 /** A chain's step that has the model give JSON that fits a schema. */
@@ -63,40 +61,28 @@ export const chainStructuredOutputNode: NodeType<ChainStructuredOutputSettings, 
     ...CALL_SETTINGS,
   },
   family: "model",
-  run: (context) => runStep(context, structure),
+  run: (context) => runStep(context, askForJson),
 });
 
-function defaultsOf<T>(schema: z.ZodType<T>): T {
-  return withDefaults((shapeOf(schema) as ShapeOf<"struct">).fields, {}) as T;
-}
-
 type CallSettings = Partial<Pick<ChainLlmSettings, "llmConfig" | "retryMax" | "timeout">>;
-export type Call = Omit<Prompt, "messages">;
+type CallContext = Pick<StepContext<CallSettings>, "name" | "settings" | "graph" | "callModel">;
+type Call = Omit<Prompt, "messages">;
 
-let defaultConfig: LlmConfig | undefined;
-let defaultSearch: LineSearch | undefined;
-
-/** Step beats group beats chain, setting by setting. */
-function configOf(
-  { name, settings, graph }: Pick<StepContext<CallSettings>, "name" | "settings" | "graph">,
-): LlmConfig {
+/** Each setting comes from the step, or else its group, or else the chain. One at its default counts as not set. */
+function configOf({ name, settings, graph }: CallContext): LlmConfig {
   const { defaultLlmConfig, stepGroups = [] } = graph.settings.chain ?? {};
-  const defaults = defaultConfig ??= defaultsOf(LLM_CONFIG);
-  const layers = [
-    defaultLlmConfig,
-    stepGroups.find(({ steps }) => steps.includes(name))?.llmConfig,
-    settings.llmConfig,
-  ];
-  const set = layers.flatMap((layer) => Object.entries(layer ?? {}))
+  const defaults = LLM_CONFIG.parse({});
+  const group = stepGroups.find(({ steps }) => steps.includes(name));
+  const set = [defaultLlmConfig, group?.llmConfig, settings.llmConfig].flatMap((layer) => Object.entries(layer ?? {}))
     .filter(([key, value]) => !sameData(value, defaults[key as keyof LlmConfig]));
   return { ...defaults, ...Object.fromEntries(set) };
 }
 
 /** Does work under a step's model settings: its model, attempts, time limit and token warning. */
 export async function withModel<T extends object>(
-  context: Pick<StepContext<CallSettings>, "name" | "settings" | "graph" | "callModel">,
+  context: CallContext,
   work: (caller: ModelCaller, call: Call, config: LlmConfig) => Promise<T>,
-): Promise<T & Pick<Work, "warning">> {
+): Promise<T & Pick<StepResult, "warning">> {
   const config = configOf(context);
   const { retryMax = null, timeout = null } = context.settings;
   const retries = retryMax === null ? undefined : Math.max(retryMax - 1, 0);
@@ -125,12 +111,12 @@ function turn(role: Message["role"], content: string): Message[] {
   return content === "" ? [] : [{ role, content }];
 }
 
-function reason(context: StepContext<ChainLlmSettings>, scope: Scope): Promise<Work> {
+function askLlm(context: StepContext<ChainLlmSettings>, scope: StepScope): Promise<StepResult> {
   const { name, settings, inputs } = context;
   const input = asText(scope.input);
   const system = asText(inputs.system_prompt ?? "");
   const task = sections(
-    [`Step ${scope.layout.at(name).number}. `, settings.description || name],
+    [`Step ${scope.chain.at(name).number}. `, settings.description || name],
     ["Aim: ", settings.aim],
     ["Action: ", settings.stageAction],
     ["Questions: ", settings.reasoningQuestions],
@@ -138,19 +124,22 @@ function reason(context: StepContext<ChainLlmSettings>, scope: Scope): Promise<W
     ["Example of reasoning: ", settings.exampleReasoning],
     ["", settings.instructions],
   );
-  return withModel<Work>(context, async (caller, call, config) => {
-    const { ledger } = scope;
+  return withModel<StepResult>(context, async (caller, call, config) => {
     const chatting = config.useMessageHistory;
-    const history = chatting ? "" : ledger.history.join("\n");
+    const history = chatting ? "" : scope.history.entries.join("\n");
     const messages = chatting
-      ? [...turn("system", sections(["", system], ["Data:\n", input])), ...ledger.messages, ...turn("user", task)]
+      ? [
+        ...turn("system", sections(["", system], ["Data:\n", input])),
+        ...scope.history.messages,
+        ...turn("user", task),
+      ]
       : [
         ...turn("system", system),
         ...turn("user", sections(["Data:\n", input], ["Earlier steps:\n", history], ["Your task:\n", task])),
       ];
     const prompt = { ...call, messages };
     const { text } = await askModel(caller, prompt);
-    const work = config.executionMode === "fast" ? { result: text } : await revised(caller, prompt, text, config);
+    const work = config.executionMode === "fast" ? { result: text } : await selfCritique(caller, prompt, text, config);
     return chatting ? { ...work, tag: "messages", asked: task } : work;
   });
 }
@@ -158,7 +147,7 @@ function reason(context: StepContext<ChainLlmSettings>, scope: Scope): Promise<W
 function quotedLines({ settings, graph }: StepContext<ChainLlmSettings>, input: string): string {
   if (settings.stepContextQueries.length === 0) return "";
   const lines = input.split("\n").map((line) => line.trim()).filter(Boolean);
-  const usual = graph.settings.chain?.searchConfig?.substringConfig ?? (defaultSearch ??= defaultsOf(LINE_SEARCH));
+  const usual = graph.settings.chain?.searchConfig?.substringConfig ?? LINE_SEARCH.parse({});
   return settings.stepContextQueries.map((given) => {
     const { query, searchConfig } = typeof given === "string" ? { query: given, searchConfig: null } : given;
     const { caseSensitive, minWordLength, maxMatchesPerQuery } = searchConfig ?? usual;
@@ -169,6 +158,8 @@ function quotedLines({ settings, graph }: StepContext<ChainLlmSettings>, input: 
   }).join("\n");
 }
 
+const CHECK = "Check that answer against the task. Approve it only if it does all that was asked.";
+const REWRITE = "Write the whole answer again, to meet this review:\n";
 const REVIEW = {
   type: "object",
   properties: { approved: { type: "boolean" }, review: { type: "string" } },
@@ -177,12 +168,15 @@ const REVIEW = {
 };
 
 /** Has the model review its answer, and rewrite it until it approves or the revisions are spent. */
-async function revised(caller: ModelCaller, prompt: Prompt, first: string, config: LlmConfig): Promise<Work> {
+async function selfCritique(
+  caller: ModelCaller,
+  prompt: Prompt,
+  first: string,
+  config: LlmConfig,
+): Promise<StepResult> {
   const { selfCriticInstruction, selfCriticDisapproveFeedback: notes } = config;
-  const request = sections(["", "Check that answer against the task. Approve it only if it does all that was asked."], [
-    "",
-    selfCriticInstruction,
-  ]);
+  const request = sections(["", CHECK], ["", selfCriticInstruction]);
+  const feedback = notes.llm ?? notes["*"] ?? "";
   for (let result = first, revisions = 0;; revisions++) {
     const answered = [...prompt.messages, ...turn("assistant", result)];
     const { approved, review } = await askStructured<{ approved: boolean; review: string }>(caller, {
@@ -194,15 +188,12 @@ async function revised(caller: ModelCaller, prompt: Prompt, first: string, confi
     if (revisions >= config.selfCriticMaxRevisions) {
       return { result, tag: "self_critic", warning: `The last review did not approve the answer: ${review}` };
     }
-    const again = sections(["Write the whole answer again, to meet this review:\n", review || "It falls short."], [
-      "",
-      notes.llm ?? notes["*"] ?? "",
-    ]);
+    const again = sections([REWRITE, review || "It falls short."], ["", feedback]);
     result = (await askModel(caller, { ...prompt, messages: [...answered, ...turn("user", again)] })).text;
   }
 }
 
-function structure(context: StepContext<ChainStructuredOutputSettings>, scope: Scope): Promise<Work> {
+function askForJson(context: StepContext<ChainStructuredOutputSettings>, scope: StepScope): Promise<StepResult> {
   const { inputMapping, inputSource, instruction, description, instructions, schemaName } = context.settings;
   const input = Object.keys(inputMapping).length > 0 ? scope.readAll(inputMapping) : scope.read(inputSource);
   const content = sections(

@@ -13,14 +13,14 @@ import { runNestedGraph } from "../../../nodes/nested.ts";
 import { orNull } from "../../../nodes/settings.ts";
 import { fillTemplate, splitTemplate } from "../../../nodes/template.ts";
 import { LLM_CONFIG } from "../settings.ts";
-import { chainOutcome, Ledger } from "./history.ts";
-import { layoutOf } from "./layout.ts";
+import { indexChain } from "./chain_index.ts";
+import { ChainHistory, chainOutcome } from "./history.ts";
 import { withModel } from "./model_steps.ts";
 import { INPUT_NAMESPACE, memoryPlace } from "./reference.ts";
-import type { Scope, StepContext } from "./scope.ts";
+import type { StepContext, StepScope } from "./scope.ts";
 import type { ChainAgentHandoffSettings, ChainSupervisorSettings } from "./settings.gen.ts";
-import { CHAIN_STEP, referenceMap, referenceTo, runStep, type Work } from "./step.ts";
-import { chainToolNode } from "./tool_step.ts";
+import { CHAIN_STEP, referenceMap, referenceTo, runStep, type StepResult } from "./step.ts";
+import { chainToolNode } from "./tool_steps.ts";
 
 function nesting(namespace: string) {
   return {
@@ -35,8 +35,8 @@ function nesting(namespace: string) {
 
 /** The nested chain starts from a copy of the whole memory. */
 function waitsForEarlier(node: GraphNode, graph: Graph): boolean {
-  const layout = layoutOf(graph);
-  return layout.changedSlots.size > 0 || layout.readsBeyondDependencies(node);
+  const chain = indexChain(graph);
+  return chain.changedSlots.size > 0 || chain.readsBeyondDependencies(node);
 }
 
 /** A chain's step that runs another chain, on a copy of the memory and with a history of its own. */
@@ -48,7 +48,7 @@ export const chainAgentHandoffNode: NodeType<ChainAgentHandoffSettings, "subChai
   waitsForEarlier,
   run: (context) =>
     runStep(context, async (context, scope) => ({
-      ...await handOver(context, scope, context.settings.subChain, {}),
+      ...await runNestedChain(context, scope, context.settings.subChain, {}),
       tag: "HANDOFF",
     })),
 });
@@ -77,7 +77,7 @@ export const chainSupervisorNode: NodeType<ChainSupervisorSettings, "routingProm
   run: (context) => runStep(context, supervise),
 });
 
-async function supervise(context: StepContext<ChainSupervisorSettings>, scope: Scope): Promise<Work> {
+async function supervise(context: StepContext<ChainSupervisorSettings>, scope: StepScope): Promise<StepResult> {
   const { routingPrompt, taskSource, agents, fallbackAgent } = context.settings;
   const names = Object.keys(agents);
   const task = asText(scope.read(taskSource) ?? "");
@@ -92,26 +92,31 @@ async function supervise(context: StepContext<ChainSupervisorSettings>, scope: S
   );
   const agent = labelIn(text, names, { inSentence: true }) ?? fallbackAgent;
   if (agent === null) throw new Error(`The model named no single one of ${names.join(", ")}. Set fallback_agent`);
-  const work = await handOver(context, scope, agents[agent]!, { task, supervisor_agent: agent });
+  const work = await runNestedChain(context, scope, agents[agent]!, { task, supervisor_agent: agent });
   const data = { agent_selected: agent, routing_reply: text, ...work.data };
   return { ...warning && { warning }, ...work, data, tag: `SUPERVISOR: ${agent}` };
 }
 
 type Nesting = Omit<ChainAgentHandoffSettings, "subChain">;
 
-async function handOver(context: StepContext<Nesting>, scope: Scope, chain: Graph, seeds: object): Promise<Work> {
+async function runNestedChain(
+  context: StepContext<Nesting>,
+  scope: StepScope,
+  chain: Graph,
+  seeds: object,
+): Promise<StepResult> {
   const { inputMapping, outputMemoryKey: key, outputNamespace: namespace, ...settings } = context.settings;
   for (const { name, type } of settings.inheritTools ? [] : everyNode(new Wiring(chain).nodes.values())) {
     if (extendsType(type, chainToolNode)) {
       throw new Error(`inherit_tools is false, so the nested ${name} has no tool to call`);
     }
   }
-  const inherited = scope.layout.changedSlots.size > 0 ? { memory: scope.ledger.memory } : context.inputs;
-  const ledger = new Ledger(inherited);
+  const inherited = scope.chain.changedSlots.size > 0 ? { memory: scope.history.memory } : context.inputs;
+  const seeded = new ChainHistory(inherited);
   for (const [place, value] of Object.entries({ ...seeds, ...scope.readAll(inputMapping) })) {
-    ledger.change({ operation: "write", ...memoryPlace(place, INPUT_NAMESPACE), value });
+    seeded.change({ operation: "write", ...memoryPlace(place, INPUT_NAMESPACE), value });
   }
-  const inputs = { ...context.inputs, memory: ledger.memory };
+  const inputs = { ...context.inputs, memory: seeded.memory };
   try {
     const { steps } = await runNestedGraph(context, chain, { inputs, timeout: settings.timeout });
     const { output, history } = chainOutcome({ steps, inputs });

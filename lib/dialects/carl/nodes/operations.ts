@@ -5,39 +5,34 @@ import { str, truthy } from "./python.ts";
 
 function kindOf(value: unknown): string {
   if (value === null || value === undefined) return "None";
-  return typeof value === "string"
-    ? "text"
-    : Array.isArray(value)
-    ? "a list"
-    : isMapping(value)
-    ? "a mapping"
-    : "a number";
+  if (typeof value === "string") return "text";
+  return Array.isArray(value) ? "a list" : isMapping(value) ? "a mapping" : "a number";
 }
 
-function unfit(what: string, ...values: unknown[]): never {
+function unsupported(what: string, ...values: unknown[]): never {
   throw new TypeError(`${what} does not work on ${values.map(kindOf).join(" and ")}`);
 }
 
 function less(a: unknown, b: unknown): boolean {
   if (typeof a === "string" && typeof b === "string") return a < b;
-  return isNumeric(a) && isNumeric(b) ? Number(a) < Number(b) : unfit("Ordering", a, b);
+  return isNumeric(a) && isNumeric(b) ? Number(a) < Number(b) : unsupported("Ordering", a, b);
 }
 
 function itemsOf(value: unknown, what: string): unknown[] {
   if (typeof value === "string" || Array.isArray(value)) return [...value];
-  return isMapping(value) ? Object.keys(value) : unfit(what, value);
+  return isMapping(value) ? Object.keys(value) : unsupported(what, value);
 }
 
-function within(item: unknown, holder: unknown): boolean {
+function isIn(item: unknown, holder: unknown): boolean {
   if (typeof holder !== "string") return itemsOf(holder, "in").some((other) => looselyEqual(item, other));
-  return typeof item === "string" ? holder.includes(item) : unfit("in", item, holder);
+  return typeof item === "string" ? holder.includes(item) : unsupported("in", item, holder);
 }
 
 type Binary = (a: unknown, b: unknown) => unknown;
 
 function arithmetic(sign: string, compute: (a: number, b: number) => number): Binary {
   return (a, b) => {
-    const result = isNumeric(a) && isNumeric(b) ? compute(Number(a), Number(b)) : unfit(sign, a, b);
+    const result = isNumeric(a) && isNumeric(b) ? compute(Number(a), Number(b)) : unsupported(sign, a, b);
     if (!Number.isFinite(result)) throw new RangeError(`${a} ${sign} ${b} has no finite result`);
     return result;
   };
@@ -52,8 +47,8 @@ export const COMPARISONS: ReadonlyMap<string, Binary> = new Map<string, Binary>(
   [">", (a, b) => less(b, a)],
   ["<=", (a, b) => less(a, b) || looselyEqual(a, b)],
   [">=", (a, b) => less(b, a) || looselyEqual(a, b)],
-  ["in", within],
-  ["not in", (a, b) => !within(a, b)],
+  ["in", isIn],
+  ["not in", (a, b) => !isIn(a, b)],
   ["is", (a, b) => (a ?? null) === (b ?? null)],
   ["is not", (a, b) => (a ?? null) !== (b ?? null)],
 ]);
@@ -69,7 +64,7 @@ export const ARITHMETIC: Readonly<Record<string, Binary>> = {
 };
 
 function toNumber(value: unknown, what: "int" | "float"): number {
-  if (typeof value !== "string") return isNumeric(value) ? Number(value) : unfit(what, value);
+  if (typeof value !== "string") return isNumeric(value) ? Number(value) : unsupported(what, value);
   const number = what === "int" && /[.e]/i.test(value) ? undefined : numberIn(value);
   if (number === undefined) throw new TypeError(`${what} cannot read ${JSON.stringify(value.slice(0, 60))}`);
   return number;
@@ -91,22 +86,27 @@ export const FUNCTIONS: ReadonlyMap<string, Callable> = new Map<string, Callable
   ["str", [1, 1, str]],
   ["int", [1, 1, (value) => Math.trunc(toNumber(value, "int"))]],
   ["float", [1, 1, (value) => toNumber(value, "float")]],
-  ["abs", [1, 1, (value) => isNumeric(value) ? Math.abs(Number(value)) : unfit("abs", value)]],
+  ["abs", [1, 1, (value) => isNumeric(value) ? Math.abs(Number(value)) : unsupported("abs", value)]],
   ["min", [1, Infinity, extreme("min", less)]],
   ["max", [1, Infinity, extreme("max", (a, b) => less(b, a))]],
   ["sum", [1, 2, (items, start = 0) => itemsOf(items, "sum").reduce(add, start)]],
   ["bool", [1, 1, truthy]],
 ]);
 
-function onText(name: string, fewest: number, most: number, call: (...texts: string[]) => unknown): [string, Callable] {
+function textMethod(
+  name: string,
+  fewest: number,
+  most: number,
+  call: (...texts: string[]) => unknown,
+): [string, Callable] {
   const checked = (...args: unknown[]): unknown =>
-    args.every((arg) => typeof arg === "string") ? call(...args) : unfit(name, ...args);
+    args.every((arg) => typeof arg === "string") ? call(...args) : unsupported(name, ...args);
   return [name, [fewest, most, checked]];
 }
 
 /** A test that takes one text, or a tuple of which any may fit. */
-function onEnd(name: string, fits: (text: string, part: string) => boolean): [string, Callable] {
-  const [, [, , test]] = onText(name, 1, 1, fits);
+function affixMethod(name: string, fits: (text: string, part: string) => boolean): [string, Callable] {
+  const [, [, , test]] = textMethod(name, 1, 1, fits);
   return [name, [1, 1, (text, parts) => [parts].flat().some((part) => test(text, part))]];
 }
 
@@ -123,34 +123,31 @@ function split(text: string, by?: string): string[] {
 }
 
 export const METHODS: ReadonlyMap<string, Callable> = new Map<string, Callable>([
-  onText("lower", 0, 0, (text) => text.toLowerCase()),
-  onText("upper", 0, 0, (text) => text.toUpperCase()),
-  onText("strip", 0, 1, strip),
-  onText("isdigit", 0, 0, (text) => /^\p{Nd}+$/u.test(text)),
-  onEnd("startswith", (text, start) => text.startsWith(start)),
-  onEnd("endswith", (text, end) => text.endsWith(end)),
-  onText("count", 1, 1, (text, part) => part === "" ? [...text].length + 1 : text.split(part).length - 1),
-  onText("split", 0, 1, split),
+  textMethod("lower", 0, 0, (text) => text.toLowerCase()),
+  textMethod("upper", 0, 0, (text) => text.toUpperCase()),
+  textMethod("strip", 0, 1, strip),
+  textMethod("isdigit", 0, 0, (text) => /^\p{Nd}+$/u.test(text)),
+  affixMethod("startswith", (text, start) => text.startsWith(start)),
+  affixMethod("endswith", (text, end) => text.endsWith(end)),
+  textMethod("count", 1, 1, (text, part) => part === "" ? [...text].length + 1 : text.split(part).length - 1),
+  textMethod("split", 0, 1, split),
   ["get", [1, 2, (mapping, key, otherwise = null) => {
-    if (!isMapping(mapping)) return unfit("get", mapping);
+    if (!isMapping(mapping)) return unsupported("get", mapping);
     return Object.hasOwn(mapping, key as string) ? mapping[key as string] : otherwise;
   }]],
 ]);
 
 /** `holder[from:to]`. */
 export function slice(holder: unknown, from: unknown, to: unknown): unknown {
-  if (isMapping(holder) || ![from ?? 0, to ?? 0].every(Number.isInteger)) unfit("Slicing", holder, from, to);
+  if (isMapping(holder) || ![from ?? 0, to ?? 0].every(Number.isInteger)) unsupported("Slicing", holder, from, to);
   const items = itemsOf(holder, "Slicing").slice(from as number ?? 0, to as number ?? Infinity);
   return typeof holder === "string" ? items.join("") : items;
 }
 
 /** `holder[key]`, and `holder.key` of a mapping. */
 export function itemAt(holder: unknown, key: unknown): unknown {
-  const item = isMapping(holder)
-    ? ownValue(holder, key as string)
-    : Number.isInteger(key)
-    ? itemsOf(holder, "Indexing").at(key as number)
-    : unfit("Indexing", holder, key);
+  if (!isMapping(holder) && !Number.isInteger(key)) unsupported("Indexing", holder, key);
+  const item = isMapping(holder) ? ownValue(holder, key as string) : itemsOf(holder, "Indexing").at(key as number);
   if (item === undefined) throw new RangeError(`The value has no item ${str(key)}`);
   return item;
 }

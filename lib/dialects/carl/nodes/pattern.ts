@@ -35,11 +35,13 @@ function characterClass(token: string): string {
   return `(?:${token[1] === "^" ? "" : `[^${WORD}]|`}(?=[${WORD}])${rest})`;
 }
 
-const LONGEST = 10_000;
+const MAX_PATTERN_CHARS = 10_000;
 
 /** Throws a `SyntaxError` for a pattern that cannot be used. */
 export function compilePattern(pattern: string): RegExp {
-  if (pattern.length > LONGEST) throw new SyntaxError(`The pattern has more than ${LONGEST} characters. Split it`);
+  if (pattern.length > MAX_PATTERN_CHARS) {
+    throw new SyntaxError(`The pattern has more than ${MAX_PATTERN_CHARS} characters. Split it`);
+  }
   const [prefix = "", flags = ""] = /^\(\?([ims]+)\)/.exec(pattern) ?? [];
   const source = pattern.slice(prefix.length).replace(TOKEN, (token) => {
     if (token[0] === "[") return characterClass(token);
@@ -58,8 +60,8 @@ export function compilePattern(pattern: string): RegExp {
 const MAX_SECONDS = 2;
 let sandbox: { match?: () => unknown } | undefined;
 
-/** Runs matching under a time limit, since a pattern from a file can backtrack for ever and no signal stops it. */
-export async function matching<T>(match: () => T): Promise<T> {
+/** Matches under a time limit, since a pattern from a file can backtrack for ever and no signal stops it. */
+export async function withMatchLimit<T>(match: () => T): Promise<T> {
   const vm = await import("node:vm");
   sandbox ??= vm.createContext({});
   sandbox.match = match;

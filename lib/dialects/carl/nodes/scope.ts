@@ -1,11 +1,11 @@
 /** What a running step can read: the inputs, and what the waves before its own have done. */
-import { isMapping } from "../../../base/mapping.ts";
+import { cached, isMapping } from "../../../base/mapping.ts";
 import type { State } from "../../../base/types.ts";
 import type { NodeContext } from "../../../graph/context.ts";
 import type { BaseSettings } from "../../../graph/node.ts";
 import type { Step } from "../../../graph/step.ts";
-import { type ChainOutput, entryOf, Ledger, outputOf } from "./history.ts";
-import { type Layout, layoutOf } from "./layout.ts";
+import { type ChainIndex, indexChain } from "./chain_index.ts";
+import { ChainHistory, type ChainOutput, formatEntry, outputOf } from "./history.ts";
 import { parsedOrSame, valueAt } from "./python.ts";
 import { parseReference, type Reference, type STEP_FIELDS } from "./reference.ts";
 import type { ChainStepSettings } from "./settings.gen.ts";
@@ -16,22 +16,21 @@ export type StepContext<Own = unknown> = NodeContext<Own & ChainStepSettings & B
 /** Inputs that stand for parts of CARL's context, and so are not the text to work on. */
 const HOST_INPUTS = ["memory", "system_prompt", "events", "ltm"];
 
-const ledgers = new WeakMap<readonly Step[], Ledger>();
+const histories = new WeakMap<readonly Step[], ChainHistory>();
 
-export class Scope {
-  readonly layout: Layout;
+export class StepScope {
+  readonly chain: ChainIndex;
   readonly #context: StepContext;
 
   constructor(context: StepContext) {
     this.#context = context;
-    this.layout = layoutOf(context.graph);
+    this.chain = indexChain(context.graph);
   }
 
-  /** Only for a step that waited for the earlier waves. */
-  get ledger(): Ledger {
+  /** Only a step that waits for the earlier waves may read this, or timing would change what it sees. */
+  get history(): ChainHistory {
     const { steps, inputs, wave } = this.#context;
-    if (!ledgers.has(steps)) ledgers.set(steps, new Ledger(inputs));
-    return ledgers.get(steps)!.advance(steps, wave);
+    return cached(histories, steps, () => new ChainHistory(inputs)).advance(steps, wave);
   }
 
   /** The input that the chain works on: `outer_context`, or else the only text input, or else all the inputs. */
@@ -43,14 +42,14 @@ export class Scope {
     return own.length === 1 && typeof own[0]![1] === "string" ? own[0]![1] : Object.fromEntries(own);
   }
 
-  /** Memory that lacks its namespaces would read as empty. */
+  /** Throws for memory that was given without namespaces, which would otherwise read as empty. */
   checkMemoryInput(): void {
     const memory = this.#context.inputs.memory ?? {};
     if (isMapping(memory) && Object.values(memory).every(isMapping)) return;
     throw new TypeError("The input memory needs namespaces. Give it as { default: { key: value } }");
   }
 
-  /** A miss gives null. */
+  /** The value of a reference, or null if it has none. */
   readonly read = (text: string): unknown => {
     const reference = parseReference(text);
     const { inputs, graph } = this.#context;
@@ -58,11 +57,11 @@ export class Scope {
       case "literal":
         return reference.value;
       case "history":
-        return entryAt(this.ledger.outputs, reference.index);
+        return entryAt(this.history.outputs, reference.index);
       case "memory":
         this.checkMemoryInput();
-        return this.layout.changedSlots.has(slotOf(reference.namespace, reference.key))
-          ? this.ledger.read(reference.namespace, reference.key)
+        return this.chain.changedSlots.has(slotOf(reference.namespace, reference.key))
+          ? this.history.read(reference.namespace, reference.key)
           : valueAt(inputs, ["memory", reference.namespace, reference.key]);
       case "step":
         return this.#step(reference);
@@ -81,10 +80,10 @@ export class Scope {
   readAfter(own: ChainOutput, text: string): unknown {
     const reference = parseReference(text);
     if (reference.kind === "step" && reference.number === own.number) return partOf(own, reference);
-    if (reference.kind === "history") return entryAt([...this.ledger.outputs, own], reference.index);
+    if (reference.kind === "history") return entryAt([...this.history.outputs, own], reference.index);
     if (reference.kind !== "memory" || !own.memory) return this.read(text);
     const { namespace, key } = reference;
-    const after = new Ledger({ memory: { [namespace]: { [key]: this.read(text) } } });
+    const after = new ChainHistory({ memory: { [namespace]: { [key]: this.read(text) } } });
     after.change(own.memory);
     return after.read(namespace, key);
   }
@@ -96,7 +95,7 @@ export class Scope {
 
   #step(reference: StepReference): unknown {
     const { stepsOf, wave } = this.#context;
-    const name = this.layout.names.get(reference.number);
+    const name = this.chain.names.get(reference.number);
     const output = name && outputOf(stepsOf(name).findLast((step) => step.wave < wave && step.status === "done"));
     return output ? partOf(output, reference) : null;
   }
@@ -125,9 +124,9 @@ function partOf({ number, title, type, result, data, tool }: ChainOutput, { into
 }
 
 function entryAt(outputs: readonly ChainOutput[], index: number | undefined): string | null {
-  if (index === undefined) return outputs.map(entryOf).join("\n");
+  if (index === undefined) return outputs.map(formatEntry).join("\n");
   if (outputs.length === 0) return null;
   const output = outputs.at(index);
   if (!output) throw new RangeError(`$history[${index}] is past the history, whose length is ${outputs.length}`);
-  return entryOf(output);
+  return formatEntry(output);
 }

@@ -11,11 +11,11 @@ import type { Choice, WiredNode } from "../../../graph/wiring.ts";
 import { asText } from "../../../model/messages.ts";
 import { orNull } from "../../../nodes/settings.ts";
 import { EXTRA, INERT } from "../settings.ts";
+import { dependentsToRun, indexChain, type IndexedStep, joinSize, loopStarts } from "./chain_index.ts";
 import { type ChainOutput, outputOf } from "./history.ts";
-import { joinSize, layoutOf, onward, restarts, type Spot } from "./layout.ts";
 import { truthy } from "./python.ts";
 import { TYPE_PREFIX } from "./reference.ts";
-import { Scope, type StepContext } from "./scope.ts";
+import { type StepContext, StepScope } from "./scope.ts";
 import type { ChainStepSettings } from "./settings.gen.ts";
 import type { CacheKey, ChainView, Metric } from "./signatures.ts";
 
@@ -50,10 +50,10 @@ export const CHAIN_STEP: NodeType<ChainStepSettings> = defineNodeType({
   defaults: { maxIterations: null },
   check: ({ loopBackTo, loopConfig }) =>
     loopBackTo !== null && loopConfig === null ? ["loopBackTo", "Add loop_config, even if it is empty"] : undefined,
-  waitsForEarlier: (node, graph) => layoutOf(graph).readsBeyondDependencies(node),
+  waitsForEarlier: (node, graph) => indexChain(graph).readsBeyondDependencies(node),
   caption: stepCaption,
-  routing: (node, { choices }) => ({ choices: labelled(node, choices) }),
-  joinSize: (name, { graph, stepsOf }, isFirst) => joinSize(layoutOf(graph).at(name), stepsOf, isFirst),
+  routing: (node, { choices }) => ({ choices: labelChoices(node, choices) }),
+  joinSize: (name, { graph, stepsOf }, isFirst) => joinSize(indexChain(graph).at(name), stepsOf, isFirst),
 });
 
 /** Steps are named by number, so their titles say more. */
@@ -62,8 +62,8 @@ export function stepCaption({ type, node: { given: { description } } }: WiredNod
   return { title, kind: type.type.replace(TYPE_PREFIX, ""), alwaysJoins: true };
 }
 
-/** Labels a step's own ways on. A branch is known by its condition. */
-export function labelled({ settings }: WiredNode<Mapping>, choices: readonly Choice[]): Choice[] {
+/** Labels the routes that a step picks by itself. A branch's label is its condition. */
+export function labelChoices({ settings }: WiredNode<Mapping>, choices: readonly Choice[]): Choice[] {
   return choices.map((choice) => {
     const [key, index] = choice.setting;
     const condition = key === "branches" && (settings.branches as Mapping[])[index as number]!.condition;
@@ -80,8 +80,8 @@ export function referenceMap(description: string): z.ZodDefault<z.ZodType<Record
   return z.record(z.string(), z.string()).default({}).describe(description);
 }
 
-/** The rule that a setting's text breaks by not compiling. A placeholder is compiled once it is filled. */
-export function unlessCompiles(key: string, text: unknown, compile: (text: string) => unknown): BrokenRule | undefined {
+/** Why a setting's text does not compile, if it does not. A placeholder is checked once it is filled. */
+export function compileProblem(key: string, text: unknown, compile: (text: string) => unknown): BrokenRule | undefined {
   try {
     if (typeof text === "string") compile(text);
     return undefined;
@@ -91,22 +91,22 @@ export function unlessCompiles(key: string, text: unknown, compile: (text: strin
 }
 
 /** What a step's own work gives. */
-export type Work = Pick<ChainOutput, "result" | "tag" | "data" | "tool" | "memory" | "asked" | "warning">;
+export type StepResult = Pick<ChainOutput, "result" | "tag" | "data" | "tool" | "memory" | "asked" | "warning">;
 
-export type Worker<Own> = (context: StepContext<Own>, scope: Scope) => Awaitable<Work>;
+type StepWork<Own> = (context: StepContext<Own>, scope: StepScope) => Awaitable<StepResult>;
 
-export async function runStep<Own>(context: StepContext<Own>, work: Worker<Own>): Promise<NodeOutcome> {
+export async function runStep<Own>(context: StepContext<Own>, work: StepWork<Own>): Promise<NodeOutcome> {
   const { name, settings, graph } = context;
-  const scope = new Scope(context);
-  const spot = scope.layout.at(name);
+  const scope = new StepScope(context);
+  const links = scope.chain.at(name);
   const type = graph.node(name).type.type.replace(TYPE_PREFIX, "");
-  const about = { number: spot.number, title: settings.description || name, type };
+  const about = { number: links.number, title: settings.description || name, type };
 
   // A skipped step still reaches its dependents, so that each can tell whether another branch needs it.
-  const skippedBy = conditionalsAgainst(context, scope, spot);
+  const skippedBy = skippingConditionals(context, scope, links);
   if (skippedBy.length > 0) {
     const skip = `It is on a branch that ${skippedBy.join(" and ")} did not take`;
-    const next = onward(context, spot, () => false) ?? spot.dependents;
+    const next = dependentsToRun(context, links, () => false) ?? links.dependents;
     return { skip, output: { ...about, result: "", skippedBy }, next };
   }
 
@@ -114,50 +114,50 @@ export async function runStep<Own>(context: StepContext<Own>, work: Worker<Own>)
   let output = key === null ? undefined : cachedOutput(context, key);
   if (!output) {
     output = { ...about, ...await work(context, scope), ...key !== null && { cached: { key, at: Date.now() } } };
-    if (Object.keys(settings.metrics).length > 0) output = await measured(context, output);
+    if (Object.keys(settings.metrics).length > 0) output = await withMetrics(context, output);
   }
   const delta = { [name]: output.data ?? output.result };
   const repeat = nextRepeat(context, scope, output);
   if (repeat === undefined) {
     const takes = (dependent: string): boolean => {
-      const { choosers, number } = scope.layout.at(dependent);
+      const { choosers, number } = scope.chain.at(dependent);
       return !choosers.includes(name) || output.data.next_step === number;
     };
-    return { output, delta, next: onward(context, spot, takes) };
+    return { output, delta, next: dependentsToRun(context, links, takes) };
   }
-  const loop = spot.loops.find(({ end }) => end === name);
+  const loop = links.loops.find(({ end }) => end === name);
   if (!loop) throw new Error("A loop goes back. Set loop_back_to to this step or an earlier one");
-  return { output: { ...output, repeat }, delta, next: restarts(context, scope.layout, loop) };
+  return { output: { ...output, repeat }, delta, next: loopStarts(context, scope.chain, loop) };
 }
 
-/** A step is skipped when it is, or follows, an untaken branch, unless it also follows the taken one. */
-function conditionalsAgainst({ name, stepsOf }: StepContext, { layout }: Scope, spot: Spot): string[] {
+/** The conditionals because of which a step is skipped: it is on an untaken branch of each, and not on the taken one. */
+function skippingConditionals({ name, stepsOf }: StepContext, { chain }: StepScope, links: IndexedStep): string[] {
   const suspects = new Set<string>();
   let followsLiveStep = false;
-  const earlier = new Set(spot.dependencies);
+  const earlier = new Set(links.dependencies);
   for (const other of earlier) {
     const last = stepsOf(other).at(-1);
     // A step with no record is on a way out of a loop that no pass took.
-    if (!last) { for (const next of layout.at(other).dependencies) earlier.add(next); }
-    const against: string[] | undefined = last ? last.output?.skippedBy : layout.at(other).choosers;
-    followsLiveStep ||= !against && spot.dependencies.has(other);
+    if (!last) { for (const next of chain.at(other).dependencies) earlier.add(next); }
+    const against: string[] | undefined = last ? last.output?.skippedBy : chain.at(other).choosers;
+    followsLiveStep ||= !against && links.dependencies.has(other);
     for (const conditional of against ?? []) suspects.add(conditional);
   }
   if (!followsLiveStep) return [...suspects];
-  return [...new Set([...suspects, ...spot.choosers])].filter((conditional) => {
+  return [...new Set([...suspects, ...links.choosers])].filter((conditional) => {
     const choice = stepsOf(conditional).at(-1);
     const output = outputOf(choice);
     const mayFollow = (step: string): boolean => {
       const last = stepsOf(step).at(-1);
       return last !== undefined && last.wave > choice!.wave && !last.output?.skippedBy?.includes(conditional);
     };
-    const taken = layout.names.get(output?.data.next_step);
-    return output !== undefined && taken !== name && (taken === undefined || !layout.dependsOn(name, taken, mayFollow));
+    const taken = chain.names.get(output?.data.next_step);
+    return output !== undefined && taken !== name && (taken === undefined || !chain.dependsOn(name, taken, mayFollow));
   });
 }
 
 /** Which repeat the step's loop is to start, if any. Its condition sees the step's own result. */
-function nextRepeat(context: StepContext, scope: Scope, output: ChainOutput): number | undefined {
+function nextRepeat(context: StepContext, scope: StepScope, output: ChainOutput): number | undefined {
   const { loopBackTo, loopConfig } = context.settings;
   if (loopBackTo === null || loopConfig === null) return undefined;
   const repeat = (context.stepsOf(context.name).at(-1)?.output?.repeat ?? 0) + 1;
@@ -166,8 +166,8 @@ function nextRepeat(context: StepContext, scope: Scope, output: ChainOutput): nu
   return holds !== loopConfig.negateCondition ? repeat : undefined;
 }
 
-function viewOf({ inputs }: StepContext, { input, ledger }: Scope): ChainView {
-  return { inputs, outerContext: input, history: ledger.history, memory: ledger.memory };
+function viewOf({ inputs }: StepContext, { input, history }: StepScope): ChainView {
+  return { inputs, outerContext: input, history: history.entries, memory: history.memory };
 }
 
 function cachedOutput({ name, settings, stepsOf }: StepContext, key: string): ChainOutput | undefined {
@@ -178,7 +178,7 @@ function cachedOutput({ name, settings, stepsOf }: StepContext, key: string): Ch
 }
 
 /** A metric that fails costs its score, not the step's result. */
-async function measured({ settings }: StepContext, output: ChainOutput): Promise<ChainOutput> {
+async function withMetrics({ settings }: StepContext, output: ChainOutput): Promise<ChainOutput> {
   const scores: [string, number][] = [];
   const warnings = output.warning ? [output.warning] : [];
   for (const [name, metric] of Object.entries(settings.metrics)) {

@@ -1,6 +1,5 @@
 /** The constructors of the ten step types, and nothing else. */
 export { chainConditionalNode, chainHumanInputNode, chainMemoryNode, chainTransformNode } from "./data_steps.ts";
-export { chainMcpNode } from "./mcp_step.ts";
 export { chainLlmNode, chainStructuredOutputNode } from "./model_steps.ts";
 export { chainAgentHandoffNode, chainSupervisorNode } from "./nested_steps.ts";
-export { chainToolNode } from "./tool_step.ts";
+export { chainMcpNode, chainToolNode } from "./tool_steps.ts";

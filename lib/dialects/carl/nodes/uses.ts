@@ -1,13 +1,13 @@
-/** Which settings of a step read references and write memory. It serves loading's warnings and running's order. */
+/** Which settings of a step read references and write memory. Loading warns by it, and a run orders steps by it. */
 import { isMapping } from "../../../base/mapping.ts";
 import type { State } from "../../../base/types.ts";
 import { parseCondition } from "./condition.ts";
 
-/** A reference, with the setting that holds it and the way into that as a file spells it. */
+/** A reference, with the setting that holds it, and its path within that setting as a file spells it. */
 export type Use = readonly [reference: string, ...path: (string | number)[]];
 
+/** The settings that hold one reference, and those that hold a mapping of them. */
 const SINGLE = ["valueSource", "inputKey", "conditionContextKey", "inputSource", "taskSource"];
-
 const MAPPED = ["inputMapping", "argumentMapping"];
 
 export function referencesOf(settings: State): Use[] {

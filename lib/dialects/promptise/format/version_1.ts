@@ -3,7 +3,7 @@ import type { Cursor } from "../../../base/cursor.ts";
 import { isMapping } from "../../../base/mapping.ts";
 import { textOf } from "../../../codec/bare.ts";
 import type { Migration } from "../../../codec/version.ts";
-import { subgraphNode } from "../nodes/subgraph.ts";
+import { subgraphNode } from "../nodes/nesting.ts";
 
 export const VERSION_1: Migration = {
   version: 1,

@@ -13,12 +13,12 @@ import {
   type NodeType,
 } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
-import { askModel, askUntil, valueOf } from "../../../model/ask.ts";
+import { askModel, askUntil, usableValue } from "../../../model/ask.ts";
 import { asText, shorten } from "../../../model/messages.ts";
 import { jsonIn } from "../../../model/parse.ts";
 import { failureOf, runTurn } from "../../../nodes/nested.ts";
-import { conversationOf, said, section, withSystem } from "./conversation.ts";
-import { SYNTHESIZE } from "./roles.ts";
+import { addMessages, conversationOf, section, withSystem } from "./conversation.ts";
+import { SYNTHESIZE } from "./reasoning.ts";
 import type { AutonomousSettings } from "./settings.gen.ts";
 
 /** Lets the model choose the order of a pool of nodes. */
@@ -47,25 +47,23 @@ function checkPoolNames(settings: AutonomousSettings): BrokenRule | undefined {
     const missing = [settings[key]].flat().find((name) => typeof name === "string" && !pool.has(name));
     if (typeof missing === "string") return [key, `The pool has no node named ${missing}`, hintFor(missing, pool)];
   }
+  return undefined;
 }
 
 /** In autonomous mode, nodes that nothing wires together become the pool of one autonomous node. */
 export function poolNode({ name, nodes, entries }: Graph): GraphNode {
-  const nodePool = [...nodes.values()];
-  const flagged = (flag: Flag): string[] => nodePool.filter((node) => hasFlag(node, flag)).map(({ name }) => name);
-  const entryNode = entries[0] ?? flagged("entry")[0] ?? null;
-  return autonomousNode(name || "graph", { nodePool, entryNode, terminalNodes: flagged("terminal") });
+  return autonomousNode(name || "graph", { nodePool: [...nodes.values()], entryNode: entries[0] ?? null });
 }
 
 type Context = NodeContext<AutonomousSettings & BaseSettings>;
 
-interface Choice {
+interface NextNode {
   readonly node: GraphNode;
   readonly reason: string;
 }
 
 /** One node's turn, as the output lists it. */
-interface Taken {
+interface PoolStep {
   readonly node: string;
   readonly reason: string;
   readonly output?: unknown;
@@ -79,24 +77,20 @@ const MAX_OUTPUT_CHARS = 1000;
 async function runPool(context: Context): Promise<NodeOutcome> {
   const { nodePool, entryNode, terminalNodes, answerNode, maxSteps } = context.settings;
   if (nodePool.length === 0) throw new Error("The node has nothing to choose from. Add node_pool");
-  const named = (wanted: string | null | undefined): GraphNode | undefined =>
-    nodePool.find(({ name }) => name === wanted);
-  const flagged = (flag: "entry" | "terminal"): GraphNode[] =>
-    nodePool.filter((it) => it.settings.flags.includes(flag));
+  const named = (wanted: string | null): GraphNode | undefined => nodePool.find(({ name }) => name === wanted);
+  const flagged = (flag: Flag): GraphNode[] => nodePool.filter((node) => hasFlag(node, flag));
   const entry = named(entryNode) ?? flagged("entry")[0];
   const terminals = terminalNodes.length > 0 ? terminalNodes.map(named) : flagged("terminal");
-  const steps: Taken[] = [];
+  const steps: PoolStep[] = [];
   const delta: State[] = [];
-  const outcome = ({ error, errorParts }: NodeOutcome = {}): NodeOutcome => ({
-    output: { steps, total: steps.length },
-    delta,
-    error,
-    errorParts,
-  });
   let { state } = context;
 
+  function finish({ error, errorParts }: NodeOutcome = {}): NodeOutcome {
+    return { output: { steps, total: steps.length }, delta, error, errorParts };
+  }
+
   /** Runs a node's turn, and gives its failure if it had one. */
-  async function take({ node, reason }: Choice): Promise<NodeOutcome | undefined> {
+  async function take({ node, reason }: NextNode): Promise<NodeOutcome | undefined> {
     const turn = await runTurn(context, node, state);
     const { error, output = null } = turn;
     steps.push({ node: node.name, reason, ...(error === undefined ? { output } : { error }) });
@@ -111,37 +105,31 @@ async function runPool(context: Context): Promise<NodeOutcome> {
       : await choose({ ...context, state }, steps);
     if (!choice) break;
     const failure = await take(choice);
-    if (failure === undefined ? terminals.includes(choice.node) : choice.node.settings.flags.includes("critical")) {
-      return outcome(failure);
-    }
+    if (failure ? hasFlag(choice.node, "critical") : terminals.includes(choice.node)) return finish(failure);
   }
 
   const answerer = named(answerNode) ?? terminals[0];
   if (answerer) {
     const answered = steps.at(-1)?.node === answerer.name && steps.at(-1)?.error === undefined;
-    return outcome(answered ? undefined : await take({ node: answerer, reason: "It gives the answer" }));
+    return finish(answered ? undefined : await take({ node: answerer, reason: "It gives the answer" }));
   }
   const { messages, opening } = conversationOf({ ...context, state });
   const system = [context.settings.instructions, SYNTHESIZE.instructions, progress(steps)];
   const { text } = await askModel(context, { messages: withSystem(system, messages) });
-  delta.push({
-    ...said(context.name, opening, [{ role: "assistant", content: text }]),
-    [`${context.name}_output`]: text,
-  });
-  return outcome();
+  const answer = addMessages(context.name, opening, [{ role: "assistant", content: text }]);
+  delta.push({ ...answer, [`${context.name}_output`]: text });
+  return finish();
 }
 
-function progress(steps: readonly Taken[]): string {
-  return section(
-    "The steps so far",
-    steps.map(({ node, output, error }) =>
-      `${node} ${error === undefined ? "gave" : "failed"}: ${shorten(error ?? asText(output), MAX_OUTPUT_CHARS)}`
-    ),
+function progress(steps: readonly PoolStep[]): string {
+  const lines = steps.map(({ node, output, error }) =>
+    `${node} ${error === undefined ? "gave" : "failed"}: ${shorten(error ?? asText(output), MAX_OUTPUT_CHARS)}`
   );
+  return section("The steps so far", lines);
 }
 
 /** The model's choice, or `undefined` when it has finished. A reply in prose is the model's way to say so too. */
-async function choose(context: Context, steps: readonly Taken[]): Promise<Choice | undefined> {
+async function choose(context: Context, steps: readonly PoolStep[]): Promise<NextNode | undefined> {
   const { nodePool, allowRepeat, instructions, plannerInstructions } = context.settings;
   const open = nodePool.filter(({ name }) => allowRepeat || !steps.some(({ node }) => node === name));
   if (open.length === 0) return undefined;
@@ -154,17 +142,15 @@ async function choose(context: Context, steps: readonly Taken[]): Promise<Choice
     `Reply with JSON alone: {"next_node": the step's name, or "${DONE}" if no more are needed, "reason": why}`,
   ];
   const messages = withSystem(system, conversationOf(context).messages);
-  return valueOf(
-    await askUntil<Choice | undefined>(context, { messages }, (text) => {
-      const reply = jsonIn(text);
-      if (!isMapping(reply) && !text.includes("next_node")) return { value: undefined };
-      const { next_node: wanted, reason = "" } = isMapping(reply) ? reply : {};
-      const node = open.find(({ name }) => name === wanted);
-      if (node) return { value: { node, reason: asText(reason) } };
-      if (STOP_WORDS.includes(String(wanted).toLowerCase())) return { value: undefined };
-      return {
-        problem: `It must be JSON with "next_node" as one of ${[...open.map(({ name }) => name), DONE].join(", ")}`,
-      };
-    }),
-  );
+  const choice = await askUntil<NextNode | undefined>(context, { messages }, (text) => {
+    const reply = jsonIn(text);
+    if (!isMapping(reply) && !text.includes("next_node")) return { value: undefined };
+    const { next_node: wanted, reason = "" } = isMapping(reply) ? reply : {};
+    const node = open.find(({ name }) => name === wanted);
+    if (node) return { value: { node, reason: asText(reason) } };
+    if (STOP_WORDS.includes(String(wanted).toLowerCase())) return { value: undefined };
+    const names = [...open.map(({ name }) => name), DONE];
+    return { problem: `It must be JSON with "next_node" as one of ${names.join(", ")}` };
+  });
+  return usableValue(choice);
 }

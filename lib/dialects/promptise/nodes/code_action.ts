@@ -7,12 +7,11 @@ import { shorten } from "../../../model/messages.ts";
 import { programIn } from "../../../model/parse.ts";
 import type { Checked } from "../../../model/schema.ts";
 import { describeTools, toolboxOf } from "../../../model/tool_loop.ts";
-import { modelOverride } from "../../../nodes/settings.ts";
+import { modelOverride, toolList } from "../../../nodes/settings.ts";
 import { ToolBinding } from "../../../settings/tool.ts";
 import type { SandboxResult, SandboxTool } from "../../../tools/sandbox/sandbox.ts";
-import { conversationOf, said, section, withSystem } from "./conversation.ts";
+import { addMessages, conversationOf, section, withSystem } from "./conversation.ts";
 import type { CodeActionSettings } from "./settings.gen.ts";
-import { toolList } from "./shared_settings.ts";
 import type { Sandbox, SandboxFactory } from "./signatures.ts";
 import { toolLine } from "./system_prompt.ts";
 
@@ -44,19 +43,16 @@ const BUILT_IN: Sandbox = {
 
 async function runCodeAction(context: NodeContext<CodeActionSettings & BaseSettings>): Promise<NodeOutcome> {
   const { name, settings, signal } = context;
-  const offered = settings.tools.length > 0
-    ? settings.tools
-    : [...context.tools.keys()].map((it) => new ToolBinding(it));
-  const toolbox = toolboxOf(context, offered);
+  const runTools = [...context.tools.keys()].map((name) => new ToolBinding(name));
+  const toolbox = toolboxOf(context, settings.tools.length > 0 ? settings.tools : runTools);
+  const marker = JSON.stringify(settings.resultMarker);
   const specs = await describeTools(toolbox);
   const system = [
     settings.systemPrompt,
     settings.instructions,
     "Answer the request by writing one JavaScript program, in a single fenced block. It runs as the body of an " +
     "async function, with no files, network or packages. It must end by printing the answer on one line: " +
-    `console.log(${
-      JSON.stringify(settings.resultMarker)
-    }, JSON.stringify(answer)), or the answer itself if it is text.`,
+    `console.log(${marker}, JSON.stringify(answer)), or the answer itself if it is text.`,
     section(
       "It may call these tools, each of which gives its result as data and throws if it fails",
       specs.map((spec) => toolLine(`await tools[${JSON.stringify(spec.name)}](arguments)`, spec)),
@@ -77,14 +73,11 @@ async function runCodeAction(context: NodeContext<CodeActionSettings & BaseSetti
 
   const sandbox = await settings.sandboxFactory?.() ?? BUILT_IN;
   try {
-    const ran = await askUntil(
-      context,
-      prompt,
-      async (reply) => answerOf(await sandbox.run(programIn(reply), { ...limits, signal, tools }), settings),
-    );
+    const run = (reply: string) => sandbox.run(programIn(reply), { ...limits, signal, tools });
+    const ran = await askUntil(context, prompt, async (reply) => answerOf(await run(reply), settings));
     if (ran.problem !== undefined) throw new Error(ran.problem);
-    const spoken = said(name, opening, [{ role: "assistant", content: ran.value }]);
-    return { output: ran.value, delta: { ...spoken, [`${name}_output`]: ran.value } };
+    const answer = addMessages(name, opening, [{ role: "assistant", content: ran.value }]);
+    return { output: ran.value, delta: { ...answer, [`${name}_output`]: ran.value } };
   } finally {
     await sandbox.close?.();
   }

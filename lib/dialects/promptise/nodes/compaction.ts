@@ -8,7 +8,7 @@ import { withShorthand } from "../../../settings/slot.ts";
 import type { PromptSettings } from "./settings.gen.ts";
 import type { CountTokens } from "./signatures.ts";
 
-export type Compaction = NonNullable<PromptSettings["compaction"]>;
+type Compaction = NonNullable<PromptSettings["compaction"]>;
 
 const compactionFields = z.object({
   enabled: z.boolean().default(true).describe("Whether scope auto may switch to the ledger"),
@@ -33,12 +33,8 @@ export const COMPACTION: z.ZodType<Compaction> = withShorthand<z.output<typeof c
 
 const DEFAULTS = compactionFields.parse({});
 
-export function compactionOf({ compaction, autoLedgerAfter }: PromptSettings): Compaction {
-  return compaction ?? { ...DEFAULTS, afterToolResults: autoLedgerAfter };
-}
-
 /** What a node sends, and the calls that it need not make again. */
-export interface View {
+interface Compacted {
   readonly messages: readonly Message[];
   /** The earlier result that answers this call, under `reuse_results`. */
   readonly earlier?: (call: ToolCall) => Exchange | undefined;
@@ -46,15 +42,21 @@ export interface View {
 
 const MAX_ARGUMENT_CHARS = 200;
 
-export function viewOf(all: readonly Message[], scope: PromptSettings["contextScope"], compaction: Compaction): View {
+export function compact(all: readonly Message[], settings: PromptSettings): Compacted {
+  const { contextScope: scope, autoLedgerAfter } = settings;
+  const compaction = settings.compaction ?? { ...DEFAULTS, afterToolResults: autoLedgerAfter };
   if (scope === "full") return { messages: all };
   if (scope === "scoped") return { messages: [...head(all, compaction), ...all.slice(loopStart(all))] };
-  const isLong = (): boolean => exchangesIn(all).length >= compaction.afterToolResults || excess(all, compaction) > 0;
+  const isLong = (): boolean =>
+    exchangesIn(all).length >= compaction.afterToolResults || excessTokens(all, compaction) > 0;
   if (scope === "auto" && !(compaction.enabled && isLong())) return { messages: all };
   return {
     messages: ledger(all, compaction),
     earlier(call) {
-      if (!mayReuse(call.name, compaction.reuseResults)) return undefined;
+      const { reuseResults: reuse } = compaction;
+      if (!(Array.isArray(reuse) ? reuse.some((pattern) => matchesWildcard(pattern, call.name)) : reuse)) {
+        return undefined;
+      }
       const key = callKey(call);
       const found = exchangesIn(all).findLast((exchange) => callKey(exchange.call) === key);
       return found && !found.failed ? { ...found, call } : undefined;
@@ -82,6 +84,7 @@ function loopStart(all: readonly Message[]): number {
   return all.findLastIndex((message) => message.role !== "tool" && callsIn(message).length === 0) + 1;
 }
 
+/** The head, the latest tool exchange in full, and one line for each older distinct call. */
 function ledger(all: readonly Message[], compaction: Compaction): Message[] {
   const start = all.findLastIndex((message) => callsIn(message).length > 0);
   const current = start > all.findLastIndex(({ role }) => role === "user");
@@ -96,13 +99,13 @@ function ledger(all: readonly Message[], compaction: Compaction): Message[] {
 
   const entries = [...older.values()];
   const lines = entries.map(({ call, text, failed }) =>
-    `${signature(call)} ${failed ? "failed" : "gave"}: ${oneLine(text, compaction.keepResultChars)}`
+    `${describeCall(call)} ${failed ? "failed" : "gave"}: ${oneLine(text, compaction.keepResultChars)}`
   );
   const kept = [...head(all, compaction), ...latest];
   const whole = (): Message[] => [...kept, ...note("Earlier tool calls, oldest first:", lines)];
-  let over = excess(whole(), compaction);
+  let over = excessTokens(whole(), compaction);
   for (let index = 0; over > 0 && index < lines.length; index++) {
-    const pointer = `${signature(entries[index]!.call)}: result left out`;
+    const pointer = `${describeCall(entries[index]!.call)}: result left out`;
     const saved = tokensIn(lines[index]!, compaction) - tokensIn(pointer, compaction);
     if (saved <= 0) continue;
     lines[index] = pointer;
@@ -116,7 +119,7 @@ function note(title: string, lines: readonly string[]): Message[] {
 }
 
 /** A call as one short line. */
-export function signature({ name, args }: Pick<ToolCall, "name" | "args">): string {
+export function describeCall({ name, args }: Pick<ToolCall, "name" | "args">): string {
   return `${name}(${oneLine(asText(args), MAX_ARGUMENT_CHARS)})`;
 }
 
@@ -129,17 +132,13 @@ function tokensIn(text: string, { countTokens }: Compaction): number {
 }
 
 /** How many tokens past `max_tokens` these messages are. */
-function excess(messages: readonly Message[], compaction: Compaction): number {
+function excessTokens(messages: readonly Message[], compaction: Compaction): number {
   if (compaction.maxTokens === null) return 0;
   return messages.reduce((sum, { content }) => sum + tokensIn(asText(content), compaction), -compaction.maxTokens);
 }
 
-function mayReuse(tool: string, reuse: Compaction["reuseResults"]): boolean {
-  return typeof reuse === "boolean" ? reuse : reuse.some((pattern) => matches(pattern, tool));
-}
-
 /** `*` stands for any run of characters. */
-function matches(pattern: string, name: string): boolean {
+function matchesWildcard(pattern: string, name: string): boolean {
   const [first, ...rest] = pattern.split("*") as [string, ...string[]];
   const last = rest.pop();
   if (last === undefined || !name.startsWith(first)) return name === pattern;

@@ -5,20 +5,14 @@ import type { State } from "../../../base/types.ts";
 import { Component } from "../../../graph/component.ts";
 import type { NodeContext } from "../../../graph/context.ts";
 import type { BaseSettings } from "../../../graph/node.ts";
+import { setting } from "../../../graph/setting.ts";
 import type { Message } from "../../../graph/state.ts";
 import { asText, type Exchange, shorten, textOf } from "../../../model/messages.ts";
 import { fillTemplate, splitTemplate, type TemplateSyntax } from "../../../nodes/template.ts";
 import type { PromptPart, RenderPart } from "./signatures.ts";
+import { z } from "zod";
 
-/** One tool result, as the `observations` field holds it. */
-export interface Observation {
-  readonly tool: string;
-  readonly args: unknown;
-  readonly result: string;
-  readonly success: boolean;
-}
-
-/** The lists that these types keep, with how many items each holds. Parallel branches lose none of each other's. */
+/** The lists that these types add to, each with its maximum length. Parallel branches keep each other's items. */
 export const NOTES: Readonly<Record<string, number>> = {
   observations: 50,
   reflections: 5,
@@ -42,7 +36,9 @@ export function conversationOf(
   const { state, settings } = context;
   const messages = listIn<Message>(state, "messages");
   const asked = messages.filter(({ role }) => role === "user");
-  const field = ["question", ...asked.length > 0 ? [] : standIns(context)].find((name) => (state[name] ?? "") !== "");
+  const field = ["question", ...asked.length > 0 ? [] : requestFields(context)].find((name) =>
+    (state[name] ?? "") !== ""
+  );
   const content = field && asText(state[field]);
   if (!content || settings.flags.includes("no_history") || asked.some((message) => textOf(message) === content)) {
     return { messages, opening: [] };
@@ -52,8 +48,8 @@ export function conversationOf(
   return { messages: [...messages, ...opening], opening };
 }
 
-/** The fields that may be the request when there is no question. A node that names what it reads gets no more. */
-function standIns({ state, settings, inputs }: NodeContext<BaseSettings>): readonly string[] {
+/** The fields that may hold the request when there is no question. None does if the node has input of its own. */
+function requestFields({ state, settings, inputs }: NodeContext<BaseSettings>): readonly string[] {
   if (listIn<string>(settings, "inputKeys").some((key) => (ownValue(state, key) ?? "") !== "")) return [];
   const given = Object.keys(inputs);
   return given.length === 1 && typeof state[given[0]!] === "string" ? given : REQUEST_FIELDS;
@@ -89,6 +85,12 @@ export function section(title: string, items: readonly unknown[]): string {
   return items.length === 0 ? "" : [`${title}:`, ...items.map(asText)].join("\n- ");
 }
 
+export const promptPart: z.ZodType<string | RenderPart | Component<PromptPart>> = z.union([
+  z.string(),
+  setting.fn<RenderPart>("RenderPart"),
+  setting.component<PromptPart>("prompt_part"),
+]);
+
 /** The text of blocks, strategies and the like, whichever way each was given. */
 export async function renderParts(
   parts: readonly (string | RenderPart | Component<PromptPart> | null)[],
@@ -100,26 +102,25 @@ export async function renderParts(
   }));
 }
 
-/** The change that adds messages, marked with the node that wrote them. */
-export function said(node: string, opening: readonly Message[], messages: readonly Message[]): State {
+/** The delta that adds a node's messages, each marked with its name, after the conversation's `opening`. */
+export function addMessages(node: string, opening: readonly Message[], messages: readonly Message[]): State {
   const added = [...opening, ...messages.map((message) => ({ ...message, node }))];
   return added.length === 0 ? {} : { messages: added };
 }
 
-/** The change that records tool results. */
-export function observed(exchanges: readonly Exchange[]): State {
-  const added = exchanges.map(({ call, text, failed }): Observation => ({
+/** The delta that adds to one of the lists in `NOTES`. */
+export function addNotes(list: string, items: readonly unknown[]): State {
+  return items.length === 0 ? {} : { [`+${list}`]: items };
+}
+
+export function addObservations(exchanges: readonly Exchange[]): State {
+  const items = exchanges.map(({ call, text, failed }) => ({
     tool: call.name,
     args: call.args,
     result: text,
     success: !failed,
   }));
-  return noted("observations", added);
-}
-
-/** The change that adds to one of the built-in lists. */
-export function noted(list: string, items: readonly unknown[]): State {
-  return items.length === 0 ? {} : { [`+${list}`]: items };
+  return addNotes("observations", items);
 }
 
 /** `{field}` and `{field.key}` are slots, `{{field}}` gives the braces themselves, and other braces stay as typed. */

@@ -19,24 +19,20 @@ const SUMMARIZE =
   "Shorten the text that follows. Keep its conclusions, names and figures. Reply with the short text only.";
 
 /** What `isolated_context` leaves alone: the conversation and the reasoning types' notes. */
-const NOT_CONTEXT = ["messages", "plan", "completed", "observations", "reflections"];
+const ALWAYS_VISIBLE = ["messages", "plan", "completed", "observations", "reflections"];
 
-export function runFlagged(call: FlaggedCall): Promise<FlaggedOutcome> {
-  return hasFlag(call.node, "cacheable") && !call.turn ? throughCache(call) : uncached(call);
+export async function runFlagged(call: FlaggedCall): Promise<FlaggedOutcome> {
+  if (!hasFlag(call.node, "cacheable") || call.turn) return await runUncached(call);
+  const cacheKey = inputKeysOf(call.node).map((key) => call.state.get(key) ?? null);
+  return { ...cachedOutcome(call, cacheKey) ?? await runUncached(call), cacheKey };
 }
 
-async function throughCache(call: FlaggedCall): Promise<FlaggedOutcome> {
-  const { node, state } = call;
-  const cacheKey = inputKeysOf(node).map((key) => state.get(key) ?? null);
-  return { ...cachedOutcome(call, cacheKey) ?? await uncached(call), cacheKey };
-}
-
-async function uncached(call: FlaggedCall): Promise<NodeOutcome> {
+async function runUncached(call: FlaggedCall): Promise<NodeOutcome> {
   const { node, turn } = call;
   const isolated = hasFlag(node, "isolated_context");
-  let state = isolated ? call.state.pick([...NOT_CONTEXT, ...inputKeysOf(node)]) : call.state;
+  let state = isolated ? call.state.pick([...ALWAYS_VISIBLE, ...inputKeysOf(node)]) : call.state;
   if (hasFlag(node, "no_history")) state = withoutHistory(state, turn?.messages ?? 0);
-  // Older files flag a retry node as well.
+  // Older files put the flag on a retry node too, which must not multiply its attempts.
   let outcome = await (hasFlag(node, "retryable") && !node.type.retries ? runRetrying(call, state) : call.run(state));
   if (isolated) outcome = { ...outcome, delta: onlyOutputs(node, outcome) };
   return hasFlag(node, "summarize_output") ? await summarized(call, outcome) : outcome;
@@ -51,10 +47,10 @@ function cachedOutcome({ steps: all, node }: FlaggedCall, key: unknown[]): NodeO
   const steps = all.slice(-CACHED_STEPS);
   const first = steps.findLastIndex(({ cacheKey }) => isDeepStrictEqual(cacheKey, key));
   const last = first < 0 ? undefined : steps.slice(first).find(({ again }) => !again);
-  // Where turns of one node overlap, a later round cannot be told from another turn's.
+  // If parallel turns of the node are interleaved, there is no telling which turn a later round belongs to.
   const overlaps = steps.some(({ again }, index) => again && steps[index + 1]?.cacheKey);
   if (last?.status !== "done" || (overlaps && last !== steps[first])) return undefined;
-  // An answer holds for the one question. The approval of `requires_human` is for work that is not done again.
+  // A person's answer is never reused. The one to `requires_human` does not count, since the work is not repeated.
   const asked = (last.questions?.length ?? 0) > (hasFlag(node, "requires_human") && last === steps[first] ? 1 : 0);
   if (asked) return undefined;
   return { output: last.output, delta: last.deltas, denial: last.denial, guardFailed: last.guardFailed, ...last.chose };
@@ -69,7 +65,7 @@ function withoutHistory(state: Snapshot, ownMessages: number): Snapshot {
 }
 
 function onlyOutputs({ name, settings }: GraphNode, { delta = NONE }: NodeOutcome): State[] {
-  const returned = new Set([...NOT_CONTEXT, `${name}_output`, `${name}_failed_checks`, settings.outputKey]);
+  const returned = new Set([...ALWAYS_VISIBLE, `${name}_output`, `${name}_failed_checks`, settings.outputKey]);
   const isReturned = ([key]: [string, unknown]): boolean => returned.has(fieldChangedBy(key));
   return [delta].flat().map((part) => Object.fromEntries(Object.entries(part).filter(isReturned)));
 }
@@ -90,10 +86,8 @@ async function runRetrying({ node, run, sleep }: FlaggedCall, state: Snapshot): 
 }
 
 async function summarized(call: FlaggedCall, outcome: NodeOutcome): Promise<NodeOutcome> {
-  const { output } = outcome;
-  if (typeof output !== "string" || output.length <= MAX_UNSUMMARIZED || outcome.error !== undefined) {
-    return outcome;
-  }
+  const { output, error } = outcome;
+  if (typeof output !== "string" || output.length <= MAX_UNSUMMARIZED || error !== undefined) return outcome;
   const messages: Message[] = [{ role: "system", content: SUMMARIZE }, { role: "user", content: output }];
   const { text } = await call.askLightweightModel({ messages });
   return { ...outcome, output: text };

@@ -1,13 +1,34 @@
+/** The `prompt` type, whose behaviour the reasoning types share. */
 import { z } from "zod";
-import { defineNodeType, type NodeType } from "../../../graph/node.ts";
+import { suggest } from "../../../base/issues.ts";
+import { isMapping, type Mapping } from "../../../base/mapping.ts";
+import type { State } from "../../../base/types.ts";
+import type { NodeContext, NodeOutcome } from "../../../graph/context.ts";
+import { ROUTE_KEYS } from "../../../graph/edge.ts";
+import { type BaseSettings, defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
-import { modelOverride } from "../../../nodes/settings.ts";
-import { COMPACTION } from "./compaction.ts";
-import { runPrompt } from "./prompt_run.ts";
+import {
+  askUntil,
+  type ParsedReply,
+  type Prompt,
+  type ReplyParser,
+  schemaParser,
+  usableValue,
+} from "../../../model/ask.ts";
+import { asText } from "../../../model/messages.ts";
+import { jsonIn } from "../../../model/parse.ts";
+import { checkSchema, jsonSchemaOf } from "../../../model/schema.ts";
+import { describeTools, type Toolbox, toolboxOf, toolRound } from "../../../model/tool_loop.ts";
+import { isForFailure } from "../../../nodes/approval/denial.ts";
+import { markedRoute, namedRoute } from "../../../nodes/output_route.ts";
+import { modelOverride, toolList } from "../../../nodes/settings.ts";
+import { compact, COMPACTION } from "./compaction.ts";
+import { addMessages, addObservations, conversationOf, promptPart, withSystem } from "./conversation.ts";
+import { failedChecks, guards } from "./deciding.ts";
 import { reviewPrompt } from "./review.ts";
 import type { PromptSettings } from "./settings.gen.ts";
-import { guards, promptPart, toolList } from "./shared_settings.ts";
 import type { Postprocessor, Preprocessor } from "./signatures.ts";
+import { systemParts } from "./system_prompt.ts";
 
 /** Calls the model, with tools if it has any. The reasoning types extend it. */
 export const promptNode: NodeType<PromptSettings> = defineNodeType({
@@ -27,9 +48,8 @@ export const promptNode: NodeType<PromptSettings> = defineNodeType({
     maxTokens: z.int().min(1).nullable().default(null).describe("The longest reply"),
     temperature: z.number().min(0).nullable().default(null).describe("The sampling temperature"),
     inputKeys: z.array(z.string()).default([]).describe("State fields to show in the prompt"),
-    contextLayers: z.record(z.string(), z.int()).default({}).describe(
-      "More fields to show. The numbers have no effect",
-    ),
+    contextLayers: z.record(z.string(), z.int()).default({})
+      .describe("More fields to show. The numbers have no effect"),
     inheritContextFrom: z.string().nullable().default(null).describe("A node whose output to show in the prompt"),
     outputKey: z.string().nullable().default(null).describe("The state field that receives the output"),
     contextScope: z.enum(["full", "ledger", "scoped", "auto"]).default("full")
@@ -48,3 +68,144 @@ export const promptNode: NodeType<PromptSettings> = defineNodeType({
   review: reviewPrompt,
   run: (context) => runPrompt(context, { instructions: "" }),
 });
+
+type Context = NodeContext<PromptSettings & BaseSettings>;
+
+type Decision = Pick<NodeOutcome, "next" | "denial">;
+
+/** What sets one prompt type apart from the others. */
+export interface Role {
+  /** Used when the node has no instructions of its own. */
+  readonly instructions: string;
+  /** The keys of the JSON object that ends a reply when there is no schema, each with what it holds. */
+  readonly closing?: Readonly<Record<string, string>>;
+  /** For a type that cannot go on without a verdict: what the closing object lacks, if anything. */
+  readonly missing?: (output: Mapping) => string | undefined;
+  /** The changes and the route that follow from the closing object. */
+  readonly interpret?: (output: Mapping) => Decision & { readonly delta?: State };
+  /** Where a reply that failed a check goes. */
+  readonly onFailedCheck?: Decision;
+}
+
+/** One step of any prompt type: one model call, and then its tool calls or its answer. */
+export async function runPrompt(given: Context, role: Role): Promise<NodeOutcome> {
+  const { name, settings } = given;
+  const changes = await settings.preprocessor?.(given.state, settings);
+  const prepared = isMapping(changes) ? [changes] : [];
+  const context = prepared.length === 0 ? given : { ...given, state: given.apply(given.state, prepared) };
+
+  const toolbox = toolboxOf(context, settings.tools);
+  const tools = await describeTools(toolbox);
+  const routes = tools.length === 0 ? routesToAsk(settings) : [];
+  const { messages, opening } = conversationOf(context);
+  const compacted = compact(messages, settings);
+  const system = [...await systemParts(context, role.instructions, tools), replyFormat(settings, role, routes)];
+  const midLoop = messages.at(-1)?.role === "tool" && messages.at(-1)?.node === name;
+  const prompt: Prompt = {
+    messages: withSystem(system, compacted.messages),
+    model: settings.modelOverride,
+    schema: settings.outputSchema,
+    tools,
+    toolChoice: toolChoiceOf(settings.toolChoice, toolbox, midLoop),
+    maxTokens: settings.maxTokens,
+    temperature: settings.temperature,
+  };
+
+  const round = await toolRound(context, prompt, { toolbox, earlier: compacted.earlier });
+  if (round.exchanges.length > 0) {
+    const delta = { ...addMessages(name, opening, round.messages), ...addObservations(round.exchanges) };
+    return { output: round.reply.text, delta: [...prepared, delta], again: true };
+  }
+  const read = settings.outputSchema ? schemaParser(settings.outputSchema) : closingParser(context, role, routes);
+  const reply = await askUntil(context, { ...prompt, first: round.reply }, read);
+  const { delta, text, ...outcome } = await outcomeOf(context, role, reply);
+  const answer = addMessages(name, opening, settings.outputSchema ? [] : [{ role: "assistant", content: text }]);
+  return { ...outcome, delta: [...prepared, { ...answer, ...delta }] };
+}
+
+/** A forced call is asked for once. Forcing it after its result would leave the model no way to answer. */
+function toolChoiceOf(choice: string, toolbox: Toolbox, midLoop: boolean): Prompt["toolChoice"] {
+  if (choice === "auto" || choice === "none") return choice === "none" ? choice : undefined;
+  if (choice === "required" ? toolbox.size === 0 : !toolbox.has(choice)) {
+    throw new Error(`The node has no tool for tool_choice ${choice}${suggest(choice, toolbox) || ". Add tools"}`);
+  }
+  return midLoop ? undefined : choice === "required" ? choice : { name: choice };
+}
+
+/** The transitions that the model is asked to choose from. */
+function routesToAsk({ transitions, outputSchema }: PromptSettings & BaseSettings): string[] {
+  const keys = Object.keys(transitions).filter((key) => key !== "error");
+  const hasPlace = !outputSchema || "route" in Object(jsonSchemaOf(outputSchema)?.properties);
+  return keys.length >= 2 && hasPlace ? keys : [];
+}
+
+/** Tells the model how to end its reply. */
+function replyFormat(settings: PromptSettings, role: Role, routes: readonly string[]): string {
+  const route = routes.length > 0 && `what should happen next, as one of ${routes.map((key) => `"${key}"`).join(", ")}`;
+  if (settings.outputSchema) return route ? `In "route", give ${route}.` : "";
+  const keys = Object.entries({ ...role.closing, ...(route && { route }) }).map(([key, holds]) => `"${key}": ${holds}`);
+  return keys.length === 0 ? "" : ["End your reply with one JSON object that has these keys:", ...keys].join("\n- ");
+}
+
+/** Reads a reply that has no schema. It is asked for again only when the run could not go on without more. */
+function closingParser(
+  { settings, edges, graph }: Context,
+  role: Role,
+  routes: readonly string[],
+): ReplyParser<unknown> {
+  const hasWayOn = settings.defaultNext !== null || edges.some((edge) => !isForFailure(edge));
+  return (text) => {
+    if (!role.closing && routes.length === 0) return { value: text };
+    const found = routes.includes(text.trim()) ? { route: text.trim() } : jsonIn(text);
+    const output = isMapping(found) ? found : {};
+    const unrouted = routes.length > 0 && !hasWayOn &&
+      !ROUTE_KEYS.some((key) => graph.nodes.has(output[key] as string)) &&
+      (role.interpret?.(output).next ?? transitionFor(output, settings)) === undefined;
+    const missing = role.missing?.(output) ?? (unrouted ? `"route" as one of ${routes.join(", ")}` : undefined);
+    return missing
+      ? { problem: `It must end with a JSON object that has ${missing}` }
+      : { value: output === found ? found : text };
+  };
+}
+
+/** The transition that the model chose. Unlike the runner's routing by output, this comes before the node's edges. */
+function transitionFor(output: Mapping, { transitions }: BaseSettings): string | undefined {
+  return markedRoute(output, transitions, (value, key) => value === true || value === key) ??
+    namedRoute(output, transitions, () => null);
+}
+
+/** Turns the model's answer into the node's output, changes and route. */
+async function outcomeOf(
+  context: Context,
+  role: Role,
+  reading: ParsedReply<unknown>,
+): Promise<NodeOutcome & { delta: State; text: string }> {
+  const { name, settings, state } = context;
+  const { outputSchema, outputKey } = settings;
+  const checksShape = outputSchema !== null && settings.flags.includes("validate_output");
+  let problem = checksShape ? reading.problem : undefined;
+  let output = problem === undefined ? usableValue(reading) : reading.text;
+  const replacement = problem === undefined ? await settings.postprocessor?.(output, state, settings) : undefined;
+  if (replacement !== undefined && replacement !== null) {
+    output = replacement;
+    if (checksShape) problem = (await checkSchema(outputSchema, output)).problem;
+  }
+  const text = outputSchema || typeof output === "string" ? asText(output) : reading.text;
+  // A type that writes prose keeps it, even when the reply also named a route.
+  const kept = outputSchema || role.closing || output === replacement ? output : text;
+  const failures = problem === undefined ? await failedChecks(context, kept) : [problem];
+
+  const decided = failures.length === 0 && isMapping(output) ? role.interpret?.(output) : undefined;
+  const delta: State = {
+    [`${name}_output`]: text,
+    ...(outputKey !== null && { [outputKey]: kept }),
+    ...((failures.length > 0 || `${name}_failed_checks` in state) && { [`${name}_failed_checks`]: failures }),
+    ...decided?.delta,
+  };
+  if (failures.length > 0) {
+    const { next, denial } = role.onFailedCheck ?? {};
+    return { output, text, delta, next, denial: { ...denial, by: "guard" } };
+  }
+  const next = decided?.next ?? (isMapping(output) ? transitionFor(output, settings) : undefined);
+  return { output, text, delta, next, denial: decided?.denial };
+}

@@ -9,7 +9,7 @@ import { slotsOf, splitTemplate } from "../../../nodes/template.ts";
 import { FIELD_SLOTS } from "./conversation.ts";
 import type { GuardSettings, HumanSettings, PromptSettings } from "./settings.gen.ts";
 
-/** The state fields that a graph declares, and all that it can have. With none declared it can have any, so both are empty. */
+/** The fields that a graph declares, and those plus the ones that its nodes write. Both are empty if it declares none. */
 type StateFields = Readonly<Record<"declared" | "known", ReadonlySet<string>>>;
 
 const fieldsByWiring = new WeakMap<Wiring, StateFields>();
@@ -35,7 +35,7 @@ function warnOfMisspelling(name: unknown, among: ReadonlySet<string>, path: Path
   warn("unknown_key", path, [`No state field is named ${name}`, { hint: `did you mean ${near}? If not, declare it` }]);
 }
 
-/** Any type's `inputKeys` and `outputKey` name state fields, since the flags take them so. */
+/** For every type, since the flags read any type's `inputKeys` and `outputKey` as names of state fields. */
 export function reviewFields({ node: { given }, wiring, path }: WiredNode, warn: Warn): void {
   const { declared, known } = stateFieldsOf(wiring);
   for (const [index, name] of Array.isArray(given.inputKeys) ? given.inputKeys.entries() : []) {
@@ -66,7 +66,7 @@ export function reviewGuard({ settings, wiring, path }: WiredNode<GuardSettings>
 export function reviewPrompt(node: WiredNode<PromptSettings>, warn: Warn): void {
   const { name, settings, edges, path, type } = node;
   const [validates, hasSchema] = [hasFlag(node, "validate_output"), settings.outputSchema !== null];
-  // A gate has the flag by default, so giving it other flags means giving that too.
+  // A gate has the flag by default, so its author repeats it when adding others. That is no mistake.
   if (validates && !hasSchema && "flags" in node.node.given && !type.gate) {
     const problem = "validate_output has no schema to check against";
     warn("idle_guard", [...path, "flags"], [problem, "Add output_schema, or remove the flag"]);

@@ -5,8 +5,8 @@ import type { ToolSpec } from "../../../graph/calls.ts";
 import type { NodeContext } from "../../../graph/context.ts";
 import type { BaseSettings } from "../../../graph/node.ts";
 import { asText, shorten } from "../../../model/messages.ts";
-import { spellings } from "../../../model/tools.ts";
-import { signature } from "./compaction.ts";
+import { providerNames } from "../../../model/tools.ts";
+import { describeCall } from "./compaction.ts";
 import { listIn, renderParts, section } from "./conversation.ts";
 import type { PromptSettings } from "./settings.gen.ts";
 
@@ -46,19 +46,17 @@ function showField(state: State, key: string): string {
 
 function describeObservation(item: unknown): string {
   if (!isMapping(item) || typeof item.tool !== "string") return asText(item);
-  const call = signature({ name: item.tool, args: item.args });
-  return `${call} ${item.success === false ? "failed" : "gave"}: ${
-    shorten(asText(item.result), MAX_OBSERVATION_CHARS)
-  }`;
+  const result = shorten(asText(item.result), MAX_OBSERVATION_CHARS);
+  return `${describeCall({ name: item.tool, args: item.args })} ${
+    item.success === false ? "failed" : "gave"
+  }: ${result}`;
 }
 
 function toolSummary(form: PromptSettings["toolSummary"], tools: readonly ToolSpec[]): string {
   if (form === null || form === "off") return "";
-  const spelled = spellings(tools.map(({ name }) => name));
-  return section(
-    "Your tools",
-    tools.map((tool) => form === "names" ? spelled.get(tool.name) : toolLine(spelled.get(tool.name)!, tool)),
-  );
+  const spelled = providerNames(tools.map(({ name }) => name));
+  const lines = tools.map((it) => form === "names" ? spelled.get(it.name) : toolLine(spelled.get(it.name)!, it));
+  return section("Your tools", lines);
 }
 
 /** A tool in full, under the name by which the model calls it. */

@@ -9,18 +9,14 @@ import { asText } from "../../../model/messages.ts";
 import { jsonIn, programIn } from "../../../model/parse.ts";
 import { toolboxOf, toolLoop } from "../../../model/tool_loop.ts";
 import { allowStores } from "../../../nodes/services.ts";
-import { inputField, MODEL_STEP, readField, writing } from "./base.ts";
+import { inputField, MODEL_STEP, readField, writeFields } from "./base.ts";
 import { messagesFor, predict } from "./predict.ts";
 import { JUDGE_VERDICTS } from "./presets.ts";
 import type { StdCodeSettings, StdRagSettings, StdReactSettings } from "./settings.gen.ts";
 
 /** Does work as a tool call, so that it is on the step's record and a replay does not repeat it. */
-async function recorded<T>(
-  context: NodeContext<unknown>,
-  call: { readonly name: string; readonly args: Mapping },
-  work: () => Promise<T>,
-): Promise<T> {
-  return await context.callTool(work, { id: "call_0", ...call }) as T;
+function asToolCall<T>(context: NodeContext<unknown>, name: string, args: Mapping, work: () => Promise<T>): Promise<T> {
+  return context.callTool(work, { id: "call_0", name, args }) as Promise<T>;
 }
 
 /** Answers a question by calling tools. Writes `answer` and `tool_trace`. */
@@ -45,7 +41,7 @@ export const stdReactNode: NodeType<StdReactSettings, "tools"> = defineNodeType(
       maxRounds: maxIters,
     });
     const trace = exchanges.map(({ call, text }) => ({ tool: call.name, args: call.args, observation: text }));
-    return writing(context, { answer: output, tool_trace: trace });
+    return writeFields(context, { answer: output, tool_trace: trace });
   },
 });
 
@@ -69,16 +65,14 @@ export const stdCodeNode: NodeType<StdCodeSettings> = defineNodeType({
     ], { [input]: readField(context.state, input) });
     const code = codeIn((await askModel(context, { messages, model: modelOverride })).text).trim();
     if (code === "") throw new Error("The model wrote no code");
-    const result = await recorded(context, { name: "sandbox", args: { code } }, async () => {
+    const result = await asToolCall(context, "sandbox", { code }, async () => {
+      const limits = { timeoutMs: timeoutS * 1000, signal };
       const { runInSandbox } = await import("../../../tools/sandbox/sandbox.ts");
-      const { stdout, stderr, exitCode, timedOut, truncated } = await runInSandbox(code, {
-        timeoutMs: timeoutS * 1000,
-        signal,
-      });
+      const { stdout, stderr, exitCode, timedOut, truncated } = await runInSandbox(code, limits);
       return { stdout, stderr, exit_code: exitCode, timed_out: timedOut, truncated };
     });
     const verdict = result.exit_code === 0 && !result.timed_out ? "pass" : "fail";
-    return writing(context, { code, run_result: result, verdict });
+    return writeFields(context, { code, run_result: result, verdict });
   },
 });
 
@@ -112,15 +106,15 @@ export const stdRagNode: NodeType<StdRagSettings, "stores"> = defineNodeType({
   run: async (context) => {
     const { settings: { instructions, stores, k, scanLimit }, signal } = context;
     const query = asText(readField(context.state, context.settings.query));
-    const { hits } = await recorded(context, { name: "search", args: { query, k } }, async () => {
+    const { hits } = await asToolCall(context, "search", { query, k }, async () => {
       const { searchStores } = await import("../retrieval/search.ts");
       const warnings: string[] = [];
       const onWarning = (message: string): number => warnings.push(message);
-      const reach = { file: context.file, folders: context.service(allowStores) };
-      const hits = await searchStores(stores, query, { k, scanLimit, signal, onWarning, reach });
+      const access = { file: context.file, folders: context.service(allowStores) };
+      const hits = await searchStores(stores, query, { k, scanLimit, signal, onWarning, access });
       return { hits, warnings };
     });
-    if (hits.length === 0) return writing(context, { answer: "", citations: [], passages: "" });
+    if (hits.length === 0) return writeFields(context, { answer: "", citations: [], passages: "" });
     const passages = hits.map(({ id, text }) => `[${id}] ${text}`).join("\n\n");
     const { answer } = await predict(context, {
       task: [
@@ -130,6 +124,6 @@ export const stdRagNode: NodeType<StdRagSettings, "stores"> = defineNodeType({
       inputs: { passages, question: query },
       outputs: { answer: { type: "string" } },
     });
-    return writing(context, { answer, citations: hits.map(({ id }) => id), passages });
+    return writeFields(context, { answer, citations: hits.map(({ id }) => id), passages });
   },
 });

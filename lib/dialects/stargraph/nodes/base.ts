@@ -12,7 +12,7 @@ import { asText } from "../../../model/messages.ts";
 import { modelOverride } from "../../../nodes/settings.ts";
 import type { StdModelSettings } from "./settings.gen.ts";
 
-/** None has a budget of its own, since the run's step limit guards loops. Pictures leave out the prefix. */
+/** Common to all: no budget of their own, since the run's step limit guards loops, and no prefix in pictures. */
 export const STD: { readonly defaults: { maxIterations: null } } & Pick<NodeTraits<unknown>, "caption"> = {
   defaults: { maxIterations: null },
   caption: ({ type }) => ({ kind: type.type.replace(/^std\./, "") }),
@@ -51,8 +51,8 @@ export function asType(type: FieldType, value: unknown): unknown {
   return type === "number" || type === "integer" ? numberIn(value) ?? value : value;
 }
 
-/** Each value as its declared field holds it, so that a score suits both `str` and `float`. */
-export function fitted(values: Mapping, fields: Readonly<Record<string, StateField>>): Mapping {
+/** Converts each value to the type of its declared field, so that a score suits both `str` and `float`. */
+export function asDeclared(values: Mapping, fields: Readonly<Record<string, StateField>>): Mapping {
   return mappingOf(Object.keys(values), (name) => {
     const type = fields[name]?.type ?? "any";
     return asType(type, values[name]) ?? emptyValue(type);
@@ -60,6 +60,6 @@ export function fitted(values: Mapping, fields: Readonly<Record<string, StateFie
 }
 
 /** The outcome of a node whose output is the fields that it writes. */
-export function writing({ graph }: NodeContext<unknown>, values: Mapping): NodeOutcome {
-  return { output: values, delta: fitted(values, graph.settings.state) };
+export function writeFields({ graph }: NodeContext<unknown>, values: Mapping): NodeOutcome {
+  return { output: values, delta: asDeclared(values, graph.settings.state) };
 }

@@ -1,13 +1,12 @@
 import { z } from "zod";
 import { isMapping, type Mapping } from "../../../base/mapping.ts";
-import type { NodeContext, NodeOutcome } from "../../../graph/context.ts";
 import { verdictAt } from "../../../graph/edge.ts";
-import { type BaseSettings, defineNodeType, type NodeType } from "../../../graph/node.ts";
+import { defineNodeType, type NodeType } from "../../../graph/node.ts";
 import type { WiredNode } from "../../../graph/wiring.ts";
 import { asText } from "../../../model/messages.ts";
 import { labelIn } from "../../../model/parse.ts";
 import { askPerson, readApproval } from "../../../nodes/approval/answer.ts";
-import { readField, SHOWS_DENIAL, STD, writing } from "./base.ts";
+import { readField, SHOWS_DENIAL, STD, writeFields } from "./base.ts";
 import type { StdInterruptSettings } from "./settings.gen.ts";
 
 /**
@@ -33,7 +32,29 @@ export const stdInterruptNode: NodeType<StdInterruptSettings, "prompt"> = define
   ...SHOWS_DENIAL,
   family: "person",
   routing: (node) => routesEveryAnswer(node) ? { otherwise: "never" } : {},
-  run: runInterrupt,
+  async run(context) {
+    const { prompt, show, verdicts, out, interruptPayload, timeout, onTimeout } = context.settings;
+    const isMenu = verdicts.some((verdict) => approvalIn(verdict) === undefined);
+    const shown = show.map((field) => `${field}:\n${asText(readField(context.state, field))}`);
+    const question = {
+      prompt: [...shown, isMenu ? `${prompt} (${verdicts.join(" / ")})` : prompt].join("\n\n"),
+      ...Object.keys(interruptPayload).length > 0 && { payload: interruptPayload },
+      timeout,
+    };
+    const { value } = await askPerson(context, question, {
+      failOnTimeout: onTimeout === "fail",
+      // A slip in typing a choice should not end the run.
+      isUnclear: (value) => isMenu && decide(value, context.settings).unclear,
+    });
+    if (value === undefined) return { output: { denied: false, timed_out: true } };
+    const { answer, verdict, denied } = decide(value, context.settings);
+    const output = { answer, verdict, denied, timed_out: false };
+    return {
+      ...writeFields(context, { [out]: answer, verdict }),
+      output,
+      denial: denied ? { by: "person" } : undefined,
+    };
+  },
 });
 
 /** Whether a verdict means yes or no, if it means either. */
@@ -51,26 +72,6 @@ function routesEveryAnswer(
     routed.some(approvalIn) && [verdicts].flat().every((verdict) => routed.includes(verdict));
 }
 
-async function runInterrupt(context: NodeContext<StdInterruptSettings & BaseSettings>): Promise<NodeOutcome> {
-  const { prompt, show, verdicts, out, interruptPayload, timeout, onTimeout } = context.settings;
-  const isMenu = verdicts.some((verdict) => approvalIn(verdict) === undefined);
-  const shown = show.map((field) => `${field}:\n${asText(readField(context.state, field))}`);
-  const question = {
-    prompt: [...shown, isMenu ? `${prompt} (${verdicts.join(" / ")})` : prompt].join("\n\n"),
-    ...Object.keys(interruptPayload).length > 0 && { payload: interruptPayload },
-    timeout,
-  };
-  const { value } = await askPerson(context, question, {
-    failOnTimeout: onTimeout === "fail",
-    // A slip in typing a choice should not end the run.
-    isUnclear: (value) => isMenu && decide(value, context.settings).unclear,
-  });
-  if (value === undefined) return { output: { denied: false, timed_out: true } };
-  const { answer, verdict, denied } = decide(value, context.settings);
-  const output = { answer, verdict, denied, timed_out: false };
-  return { ...writing(context, { [out]: answer, verdict }), output, denial: denied ? { by: "person" } : undefined };
-}
-
 /** What an answer means. One that is `unclear` is a denial. */
 function decide(
   given: unknown,
@@ -80,11 +81,11 @@ function decide(
   const wordFor = (meant: boolean | undefined): string | undefined =>
     meant === undefined ? undefined : verdicts.find((word) => approvalIn(word) === meant);
   const denial = { answer, verdict: wordFor(false) ?? "denied", denied: true, unclear: false };
-  // An outright refusal holds, whatever stands beside it.
+  // `{ approved: false }` is a no, whatever else the answer holds.
   if (isMapping(given) && readApproval(given) === false) return denial;
   const chosen = labelIn(answer, verdicts);
   const approval = chosen === undefined ? readApproval(answer) : approvalIn(chosen);
-  // To an open question, "no" is just an answer, unless a yes has a route.
+  // To an open question, "no" is just an answer, unless one of the verdicts means yes.
   if (approval === false && (expects !== "text" || wordFor(true))) {
     return { ...denial, verdict: chosen ?? denial.verdict };
   }

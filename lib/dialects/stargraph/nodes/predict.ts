@@ -3,7 +3,7 @@ import { isMapping, type Mapping, mappingOf, ownValue, setKey } from "../../../b
 import type { JsonSchema, ModelChoice } from "../../../base/types.ts";
 import type { NodeContext } from "../../../graph/context.ts";
 import { emptyValue, type FieldType, holdsType, type Message } from "../../../graph/state.ts";
-import { askUntil, valueOf } from "../../../model/ask.ts";
+import { askUntil, usableValue } from "../../../model/ask.ts";
 import { asText, shorten } from "../../../model/messages.ts";
 import { jsonIn, labelIn } from "../../../model/parse.ts";
 import type { Checked } from "../../../model/schema.ts";
@@ -30,7 +30,7 @@ export interface Prediction {
   readonly outputs: Readonly<Record<string, Output>>;
 }
 
-export type ModelContext = NodeContext<{ readonly modelOverride: ModelChoice | null }>;
+type ModelContext = NodeContext<{ readonly modelOverride: ModelChoice | null }>;
 
 const JSON_TYPES: Readonly<Partial<Record<FieldType, string>>> = { list: "array", map: "object" };
 const MAX_QUOTED_CHARS = 80;
@@ -42,7 +42,7 @@ export async function predict(context: ModelContext, { task, inputs, outputs }: 
     model: context.settings.modelOverride,
     schema: schemaOf(outputs),
   };
-  return valueOf(await askUntil(context, prompt, (reply) => readOutputs(reply, outputs)));
+  return usableValue(await askUntil(context, prompt, (reply) => readOutputs(reply, outputs)));
 }
 
 /** A lone input is the user's turn as it stands. Several are each put under their name. */

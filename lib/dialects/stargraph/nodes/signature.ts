@@ -18,6 +18,7 @@ export const PYTHON_TYPES: ReadonlyMap<string, FieldType> = new Map([
   ["dict", "map"],
 ]);
 
+const TYPE_CHOICES = `Use ${[...PYTHON_TYPES.keys()].join(", ")}, list[str] or Literal["a"]`;
 const QUOTED = /"([^"]*)"|'([^']*)'/g;
 const FIELD = /^([\p{L}_][\p{L}\p{N}\p{M}_]*)\s*(?::\s*(\S.*))?$/su;
 
@@ -31,11 +32,7 @@ export function parseSignature(text: string): { value: Signature; problem?: unde
   for (const [, name, type = "str"] of [...inputs, ...outputs]) {
     if (types.has(name!)) return { problem: [`The signature names ${name} twice`, "Rename one"] };
     const output = outputOf(type);
-    if (!output) {
-      return {
-        problem: [`Unknown type ${type}`, `Use ${[...PYTHON_TYPES.keys()].join(", ")}, list[str] or Literal["a"]`],
-      };
-    }
+    if (!output) return { problem: [`Unknown type ${type}`, TYPE_CHOICES] };
     types.set(name!, output);
   }
   for (const [, name] of inputs) types.delete(name!);

@@ -2,16 +2,15 @@
 import { z } from "zod";
 import { type Mapping, mappingOf, setKey } from "../../../base/mapping.ts";
 import type { State } from "../../../base/types.ts";
-import type { NodeContext, NodeOutcome } from "../../../graph/context.ts";
 import type { Graph } from "../../../graph/graph.ts";
-import { type BaseSettings, defineNodeType, type NodeType, type NodeTypeInfo } from "../../../graph/node.ts";
+import { defineNodeType, type NodeType, type NodeTypeInfo } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
 import { fieldChangedBy } from "../../../graph/state.ts";
 import type { Step } from "../../../graph/step.ts";
 import { runCalls, toolboxOf } from "../../../model/tool_loop.ts";
 import { isDeniedByPerson } from "../../../nodes/approval/denial.ts";
 import { runNestedGraph, updateOf } from "../../../nodes/nested.ts";
-import { fitted, readField, SHOWS_DENIAL, STD, writing } from "./base.ts";
+import { asDeclared, readField, SHOWS_DENIAL, STD, writeFields } from "./base.ts";
 import type { StdSubgraphSettings, StdTemplateSettings, StdToolSettings } from "./settings.gen.ts";
 import { renderTemplate, templateProblem } from "./template_text.ts";
 
@@ -20,7 +19,7 @@ function fieldMap(description: string): z.ZodDefault<z.ZodRecord<z.ZodString, z.
 }
 
 /** For each key of the map, the value of the field that it names. */
-function gather(map: Readonly<Record<string, string>>, state: State): Mapping {
+function readFields(map: Readonly<Record<string, string>>, state: State): Mapping {
   return mappingOf(Object.keys(map), (key) => readField(state, map[key]!));
 }
 
@@ -52,7 +51,7 @@ export const stdTemplateNode: NodeType<StdTemplateSettings, "template" | "out"> 
   },
   run: (context) => {
     const { template, out } = context.settings;
-    return writing(context, { [out]: renderTemplate(template, context.state) });
+    return writeFields(context, { [out]: renderTemplate(template, context.state) });
   },
 });
 
@@ -74,14 +73,12 @@ export const stdToolNode: NodeType<StdToolSettings, "tool"> = defineNodeType({
   },
   run: async (context) => {
     const { tool, inputs, out } = context.settings;
-    const call = {
-      id: "call_0",
-      name: tool.name,
-      args: { ...context.settings.static, ...gather(inputs, context.state) },
-    };
-    const [answered] = await runCalls(context, [call], { toolbox: toolboxOf(context, [tool]) });
+    const args = { ...context.settings.static, ...readFields(inputs, context.state) };
+    const [answered] = await runCalls(context, [{ id: "call_0", name: tool.name, args }], {
+      toolbox: toolboxOf(context, [tool]),
+    });
     if (answered!.failed) throw new Error(answered!.text);
-    return writing(context, { [out]: answered!.result ?? null });
+    return writeFields(context, { [out]: answered!.result ?? null });
   },
 });
 
@@ -97,40 +94,38 @@ export const stdSubgraphNode: NodeType<StdSubgraphSettings, "subgraph"> = define
   },
   ...STD,
   ...SHOWS_DENIAL,
-  run: runSubgraph,
+  async run(context) {
+    const { settings: { subgraph, inputs, outputs, maxSteps }, state } = context;
+    const inner = subgraph.settings.state;
+    // A graph that declares no state works on all of this one's.
+    const shares = Object.keys(inner).length === 0;
+    const sameNamed = Object.keys(state).filter((name) => shares || (Object.hasOwn(inner, name) && state[name] !== ""));
+    const given = { ...mappingOf(sameNamed, (name) => state[name]), ...readFields(inputs, state) };
+    const run = await runNestedGraph(context, subgraph, { inputs: asDeclared(given, inner), maxSteps });
+
+    const values = readFields(outputs, run.state);
+    const additions: State[] = [];
+    // Without `outputs`, the changed fields that this graph also has come back.
+    for (const [key, changes] of Object.keys(outputs).length > 0 ? [] : run.changes) {
+      if (!shares && !Object.hasOwn(state, fieldChangedBy(key))) continue;
+      if (key !== fieldChangedBy(key)) additions.push(...changes.map((change) => ({ [key]: change })));
+      else if (updateOf(context.graph, key) === "overwrite") setKey(values, key, run.state[key]);
+      else additions.push(...run.deltasFor(key));
+    }
+    const verdict = finalDenial(subgraph, run.steps);
+    const denied = verdict !== undefined;
+    // An earlier verdict must not route a denial.
+    if (denied && Object.hasOwn(state, "verdict")) values.verdict = verdict;
+    return {
+      output: { fields: values, denied, ...denied && { verdict } },
+      delta: [asDeclared(values, context.graph.settings.state), ...additions],
+      denial: denied ? { by: "person" } : undefined,
+    };
+  },
 });
 
-async function runSubgraph(context: NodeContext<StdSubgraphSettings & BaseSettings>): Promise<NodeOutcome> {
-  const { settings: { subgraph, inputs, outputs, maxSteps }, state } = context;
-  const inner = subgraph.settings.state;
-  // A graph that declares no state works on all of this one's.
-  const shares = Object.keys(inner).length === 0;
-  const namesakes = Object.keys(state).filter((name) => shares || (Object.hasOwn(inner, name) && state[name] !== ""));
-  const given = { ...mappingOf(namesakes, (name) => state[name]), ...gather(inputs, state) };
-  const run = await runNestedGraph(context, subgraph, { inputs: fitted(given, inner), maxSteps });
-
-  const values = gather(outputs, run.state);
-  const additions: State[] = [];
-  // Without `outputs`, the changed fields that this graph also has come back.
-  for (const [key, changes] of Object.keys(outputs).length > 0 ? [] : run.changes) {
-    if (!shares && !Object.hasOwn(state, fieldChangedBy(key))) continue;
-    if (key !== fieldChangedBy(key)) additions.push(...changes.map((change) => ({ [key]: change })));
-    else if (updateOf(context.graph, key) === "overwrite") setKey(values, key, run.state[key]);
-    else additions.push(...run.deltasFor(key));
-  }
-  const verdict = closingDenial(subgraph, run.steps);
-  const denied = verdict !== undefined;
-  // An earlier verdict must not route a denial.
-  if (denied && Object.hasOwn(state, "verdict")) values.verdict = verdict;
-  return {
-    output: { fields: values, denied, ...denied && { verdict } },
-    delta: [fitted(values, context.graph.settings.state), ...additions],
-    denial: denied ? { by: "person" } : undefined,
-  };
-}
-
-/** The verdict of the person's no that a run ended on, if it did. A halt after it does nothing about it. */
-function closingDenial(graph: Graph, steps: readonly Step[]): string | undefined {
+/** If a run ended on a person's no, its verdict. Nodes that do nothing, such as a halt, may come after it. */
+function finalDenial(graph: Graph, steps: readonly Step[]): string | undefined {
   const last = steps.findLast(({ node }) => !doesNothing(graph.nodes.get(node)?.type));
   if (!last || !isDeniedByPerson(last)) return undefined;
   return typeof last.output?.verdict === "string" ? last.output.verdict : "denied";

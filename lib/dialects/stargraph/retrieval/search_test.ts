@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { DatabaseSync } from "node:sqlite";
 import { testFolder } from "../../../../testdata/test_folder.ts";
-import { openFolder } from "./folder.ts";
+import { openFolder } from "./stores.ts";
 import { indexOf } from "./passage_index.ts";
 import { searchStores } from "./search.ts";
 
@@ -19,7 +19,7 @@ function database(path: string) {
   return { db, put: (id, content) => insert.run(id, Buffer.from(content), Number(typeof content === "string")) };
 }
 
-Deno.test("searchStores() ranks by the telling words of a question", async () => {
+Deno.test("searchStores() ranks by the keywords of a question", async () => {
   using folder = testFolder({
     "a.md": "What is the way to the office? It is in the north, and how you get there is up to you.",
     "sub/b.txt": "Refunds take five days.",
@@ -162,7 +162,6 @@ Deno.test("searchStores() says what is wrong with a store", async () => {
     [sqliteAt(folder.path("notes.md")), /Cannot read the store .*notes.md: file is not a database/],
     [sqliteAt(folder.path("kb.db"), "document"), /no table document; did you mean documents/],
     [sqliteAt(folder.path("kb.db"), "other"), /needs the columns doc_id and content; it has a, b/],
-    [{ provider: "lancedb", path: "x" }, /choose from folder, sqlite_doc/],
   ];
   for (const [store, message] of cases) await assert.rejects(ids(store, "x"), message);
 });

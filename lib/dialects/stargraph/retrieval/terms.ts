@@ -1,4 +1,5 @@
 import { stemmer } from "stemmer";
+import { cached } from "../../../base/mapping.ts";
 
 /** Scripts that put no space between words, or, as Korean does, none before a particle. */
 const UNSPACED = "[\\p{scx=Han}\\p{scx=Hira}\\p{scx=Kana}\\p{sc=Hang}\\p{sc=Thai}\\p{sc=Laoo}\\p{sc=Khmr}\\p{sc=Mymr}]";
@@ -37,19 +38,14 @@ function words(text: string): string[] {
 /** Gives a function from text to the terms that index it. It remembers stems, since most words come again. */
 export function documentTerms(): (text: string) => string[] {
   const stems = new Map<string, string>();
-  return (text) =>
-    words(text).map((word) => {
-      let known = stems.get(word);
-      if (known === undefined) stems.set(word, known = stem(word));
-      return known;
-    });
+  return (text) => words(text).map((word) => cached(stems, word, stem));
 }
 
 /** The distinct terms of a question, without the commonest English words unless it has no others. */
 export function queryTerms(query: string): string[] {
   const all = words(query);
-  const telling = all.filter((word) => !COMMON_WORDS.has(word));
-  return [...new Set((telling.length > 0 ? telling : all).map(stem))];
+  const keywords = all.filter((word) => !COMMON_WORDS.has(word));
+  return [...new Set((keywords.length > 0 ? keywords : all).map(stem))];
 }
 
 function stem(word: string): string {

@@ -1,17 +1,21 @@
+/** The steps that call a tool. An MCP connection is a service that `./mcp` provides, so this file needs no SDK. */
 import { z } from "zod";
-import { isTimeout } from "../../../base/async.ts";
+import { isTimeout, withTimeout } from "../../../base/async.ts";
+import type { Mapping } from "../../../base/mapping.ts";
+import { credentialIn } from "../../../base/secrets/credentials.ts";
 import { numberIn } from "../../../base/verdict.ts";
 import { defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
-import { type Answered, runCalls, toolboxOf } from "../../../model/tool_loop.ts";
+import { runCalls, toolboxOf, type ToolOutcome } from "../../../model/tool_loop.ts";
 import { withRetries } from "../../../nodes/retry.ts";
+import { type McpReply, mcpService, notAllowed } from "../../../nodes/services.ts";
 import { orNull } from "../../../nodes/settings.ts";
 import type { ToolBinding } from "../../../settings/tool.ts";
 import { INERT } from "../settings.ts";
-import { parsedOrSame, resultText, truthy } from "./python.ts";
-import type { Scope, StepContext } from "./scope.ts";
-import type { ChainToolSettings } from "./settings.gen.ts";
-import { CHAIN_STEP, referenceMap, runStep, type Work } from "./step.ts";
+import { parsedOrSame, resultText, truthy, valueAt } from "./python.ts";
+import type { StepContext, StepScope } from "./scope.ts";
+import type { ChainMcpSettings, ChainToolSettings } from "./settings.gen.ts";
+import { CHAIN_STEP, referenceMap, runStep, stepCaption, type StepResult } from "./step.ts";
 
 /** A chain's step that calls a tool, with arguments read from references. */
 export const chainToolNode: NodeType<ChainToolSettings, "toolName"> = defineNodeType({
@@ -49,7 +53,7 @@ export const chainToolNode: NodeType<ChainToolSettings, "toolName"> = defineNode
 
 type Context = StepContext<ChainToolSettings>;
 
-async function useTool(context: Context, scope: Scope): Promise<Work> {
+async function useTool(context: Context, scope: StepScope): Promise<StepResult> {
   const { toolName, errorRecovery } = context.settings;
   const args = argumentsOf(context.settings, scope);
   let { result: answer } = await withRetries(() => attempt(context, toolName, args), {
@@ -61,32 +65,31 @@ async function useTool(context: Context, scope: Scope): Promise<Work> {
   if (fallback) answer = await attempt(context, fallback, args);
   const tool = answer.call.name;
   if (answer.failed) throw new Error(`The tool ${tool} failed: ${answer.text}`);
-  return { ...resultOf(answer.result), tool, tag: `TOOL: ${tool}` };
+  return { ...toolResult(answer.result), tool, tag: `TOOL: ${tool}` };
 }
 
 /** Text that is a JSON object or list is also given as data. */
-export function resultOf(value: unknown): Pick<Work, "result" | "data"> {
+function toolResult(value: unknown): Pick<StepResult, "result" | "data"> {
   const data = typeof value === "string" && /^\s*[{[]/.test(value) ? parsedOrSame(value) : value ?? null;
   return { result: resultText(value), data };
 }
 
 /** Throws when the call was not allowed, so that no retry or fallback works around a refusal. */
-async function attempt(context: Context, binding: ToolBinding, args: unknown): Promise<Answered> {
+async function attempt(context: Context, binding: ToolBinding, args: unknown): Promise<ToolOutcome> {
   const { name } = binding;
   const { allowedToolTags, timeout } = context.settings;
   const toolbox = toolboxOf(context, [binding]);
   const tags = new Set((toolbox.get(name) as { tags?: Iterable<string> }).tags);
   if (allowedToolTags?.length && !allowedToolTags.some((tag) => tags.has(tag))) {
-    throw new Error(
-      `The tool ${name} has none of the tags ${allowedToolTags.join(", ")}. List one in its tags property`,
-    );
+    const problem = `The tool ${name} has none of the tags ${allowedToolTags.join(", ")}`;
+    throw new Error(`${problem}. List one in its tags property`);
   }
   const [answer] = await runCalls(context, [{ id: context.name, name, args }], { toolbox, timeout });
   if (answer!.failed && !("thrown" in answer!)) throw new Error(answer!.text);
   return answer!;
 }
 
-function argumentsOf({ inputMapping, parameters }: ChainToolSettings, scope: Scope): Record<string, unknown> {
+function argumentsOf({ inputMapping, parameters }: ChainToolSettings, scope: StepScope): Record<string, unknown> {
   const args = new Map(Object.entries(scope.readAll(inputMapping)));
   for (const { name, type, required, default: otherwise } of parameters) {
     const value = args.get(name) ?? null;
@@ -110,4 +113,46 @@ function converted(value: unknown, type: string): unknown {
   if (type === "int") return Number.isSafeInteger(numberIn(value)) ? Number(value) : value;
   if (type === "float") return numberIn(value) ?? value;
   return type === "list" || type === "dict" ? parsedOrSame(value) : value;
+}
+
+/** A chain's step that calls a tool of an MCP server. The run must allow the server, with `mcp()` from `./mcp`. */
+export const chainMcpNode: NodeType<ChainMcpSettings, "server" | "toolName"> = defineNodeType({
+  type: "chain.mcp",
+  summary: "Calls a tool of an MCP server that the run allows",
+  extends: CHAIN_STEP,
+  settings: {
+    server: z.object({
+      serverName: z.string().describe("The server's label"),
+      transport: z.enum(["stdio", "http", "sse"]).default("stdio").describe("How to reach it"),
+      command: orNull(z.string(), "For stdio: the program to start"),
+      args: z.array(z.string()).default([]).describe("The program's arguments"),
+      url: orNull(z.string(), "For http and sse: the address"),
+      headers: z.record(z.string(), z.string()).default({}).describe("HTTP headers. A credential must be a secret()"),
+    }).describe("The server"),
+    toolName: z.string().describe("The server's tool to call"),
+    arguments: z.record(z.string(), z.unknown()).default({}).describe("Arguments, as they stand"),
+    argumentMapping: referenceMap("A reference for each further argument"),
+    timeout: z.number().positive().default(60).describe("The most seconds to connect and call"),
+  },
+  check({ server, extra }, { filled }) {
+    const problem = filled ? undefined : credentialIn(server, valueAt(extra, ["step_config", "server"]));
+    return problem && ["server", ...problem];
+  },
+  family: "tool",
+  caption: (node) => ({ ...stepCaption(node), tool: node.settings.toolName }),
+  run: (context) => runStep(context, callServer),
+});
+
+async function callServer(context: StepContext<ChainMcpSettings>, scope: StepScope): Promise<StepResult> {
+  const { server, toolName, argumentMapping, timeout } = context.settings;
+  const name = `${server.serverName}/${toolName}`;
+  const call = { id: context.name, name, args: { ...context.settings.arguments, ...scope.readAll(argumentMapping) } };
+  // As a tool, the call is recorded, and a replay needs no server.
+  const tool = (args: Mapping, { abortSignal }: { abortSignal: AbortSignal }): Promise<McpReply> => {
+    const callMcp = context.service(mcpService);
+    if (!callMcp) throw notAllowed(server);
+    return callMcp(server, toolName, args, abortSignal);
+  };
+  const { text, data } = await withTimeout(timeout, (signal) => context.callTool(tool, call, { signal })) as McpReply;
+  return { result: text, data: data ?? toolResult(text).data, tool: toolName, tag: `MCP: ${name}` };
 }

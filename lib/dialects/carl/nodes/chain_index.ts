@@ -16,22 +16,22 @@ export interface StepLoop {
   readonly starts: readonly string[];
 }
 
-export interface Spot extends StepLinks {
+export interface IndexedStep extends StepLinks {
   /** The loops that it is in, smallest first. */
   readonly loops: StepLoop[];
 }
 
-// Past this, waiting for the earlier waves is as right as searching on, and cheaper.
+// Past this, a step just waits for the earlier waves. That is always correct, and keeps the search linear.
 const MAX_ANCESTORS_SEARCHED = 64;
 
-const layouts = new WeakMap<Graph, Layout>();
+const indexes = new WeakMap<Graph, ChainIndex>();
 
-export function layoutOf(graph: Graph): Layout {
-  return cached(layouts, graph, (graph) => new Layout(graph));
+export function indexChain(graph: Graph): ChainIndex {
+  return cached(indexes, graph, (graph) => new ChainIndex(graph));
 }
 
-export class Layout {
-  readonly spots: Map<string, Spot> = new Map();
+export class ChainIndex {
+  readonly steps: Map<string, IndexedStep> = new Map();
   readonly names: Map<number, string> = new Map();
   /** The places in memory that some step changes. */
   readonly changedSlots: Set<string> = new Set();
@@ -40,15 +40,14 @@ export class Layout {
 
   constructor(graph: Graph) {
     for (const [name, links] of linksOf(graph)) {
-      this.spots.set(name, Object.assign(links, { loops: [] }));
+      this.steps.set(name, Object.assign(links, { loops: [] }));
       this.names.set(links.number, name);
     }
     const loops: StepLoop[] = [];
     for (const { name, settings } of graph.nodes.values()) {
       const slot = slotChangedBy(settings);
       if (slot) this.changedSlots.add(slot);
-
-      if (this.spots.has(settings.loopBackTo as string)) loops.push(this.#loop(settings.loopBackTo as string, name));
+      if (this.steps.has(settings.loopBackTo as string)) loops.push(this.#loop(settings.loopBackTo as string, name));
     }
     for (const loop of loops.sort((a, b) => a.body.size - b.body.size)) {
       for (const name of loop.body) {
@@ -59,14 +58,15 @@ export class Layout {
     for (const name of this.#nearLoops) for (const next of this.at(name).dependents) this.#nearLoops.add(next);
   }
 
-  at(name: string): Spot {
-    const spot = this.spots.get(name);
-    if (!spot) throw new Error("A chain's step cannot run inside another node. Put it in a graph of its own");
-    return spot;
+  at(name: string): IndexedStep {
+    const links = this.steps.get(name);
+    if (!links) throw new Error("A chain's step cannot run inside another node. Put it in a graph of its own");
+    return links;
   }
 
   #loop(start: string, end: string): StepLoop {
     const [low, high] = [this.at(start).number, this.at(end).number];
+    // Step numbers may be sparse, so go through the range or the steps, whichever is shorter.
     const numbers = high - low < this.names.size
       ? Array.from({ length: high - low + 1 }, (_, index) => low + index)
       : [...this.names.keys()].filter((number) => number >= low && number <= high);
@@ -100,7 +100,7 @@ export class Layout {
   }
 }
 
-type Moment = Pick<NodeContext<unknown>, "name" | "wave" | "stepsOf">;
+type StepPosition = Pick<NodeContext<unknown>, "name" | "wave" | "stepsOf">;
 
 function isRepeat(step: Step): boolean {
   return step.output?.repeat !== undefined;
@@ -111,19 +111,19 @@ function leadsTo({ next }: Step, name: string): boolean {
 }
 
 /** The steps that begin a repeat. One that is still waiting for its first turn needs no second start. */
-export function restarts({ wave, stepsOf }: Moment, layout: Layout, { starts }: StepLoop): string[] {
+export function loopStarts({ wave, stepsOf }: StepPosition, chain: ChainIndex, { starts }: StepLoop): string[] {
   const hasLed = (from: string, to: string): boolean =>
     stepsOf(from).some((step) => step.wave < wave && leadsTo(step, to));
-  return starts.filter((start) => [...layout.at(start).dependencies].every((from) => hasLed(from, start)));
+  return starts.filter((start) => [...chain.at(start).dependencies].every((from) => hasLed(from, start)));
 }
 
 /**
- * The dependents that a step leads to, or `undefined` for all. One outside the step's loop is led to once, on the
- * first pass that `takes` it. Until then it is left waiting, since a later pass may still choose its branch.
+ * The dependents that a step goes on to, or `undefined` for all. A dependent outside the step's loop is reached only
+ * once, on the first pass that `takes` it. Until then it waits, since a later pass may still choose its branch.
  */
-export function onward(
-  { name, wave, stepsOf }: Moment,
-  { loops, dependents }: Spot,
+export function dependentsToRun(
+  { name, wave, stepsOf }: StepPosition,
+  { loops, dependents }: IndexedStep,
   takes: (dependent: string) => boolean,
 ): string[] | undefined {
   if (loops.length === 0) return undefined;
@@ -142,8 +142,8 @@ export function onward(
 
 /** How many branches a step in a loop waits for: on a repeat, only those that repeat with it, or the loop's end. */
 export function joinSize(
-  { loops, dependencies }: Spot,
-  stepsOf: Moment["stepsOf"],
+  { loops, dependencies }: IndexedStep,
+  stepsOf: StepPosition["stepsOf"],
   isFirst: boolean,
 ): number | undefined {
   if (loops.length === 0) return undefined;

@@ -1,0 +1,203 @@
+/** The types that run other nodes, or a graph. */
+import { z } from "zod";
+import { mappingOf } from "../../../base/mapping.ts";
+import type { State } from "../../../base/types.ts";
+import type { NestedOutcome, NodeContext, NodeOutcome } from "../../../graph/context.ts";
+import { type BrokenRule, defineNodeType, GraphNode, type NodeType } from "../../../graph/node.ts";
+import { setting } from "../../../graph/setting.ts";
+import { asText, exchangesIn } from "../../../model/messages.ts";
+import { failureOf, runNestedGraph, runTurn } from "../../../nodes/nested.ts";
+import { backoff, withRetries } from "../../../nodes/retry.ts";
+import { addObservations, conversationOf } from "./conversation.ts";
+import type {
+  FanOutSettings,
+  LoopSettings,
+  ParallelSettings,
+  RetrySettings,
+  SubgraphSettings,
+} from "./settings.gen.ts";
+import type { MergeOutputs, StopCondition } from "./signatures.ts";
+
+/** Runs a whole graph as one step. */
+export const subgraphNode: NodeType<SubgraphSettings, "subgraph"> = defineNodeType({
+  type: "subgraph",
+  summary: "Runs a whole graph as one step",
+  routesByOutput: true,
+  settings: {
+    inheritState: z.boolean().default(true).describe(
+      "Starts the graph from this one's messages, and the fields that both declare",
+    ),
+    subgraph: setting.graph().describe("The graph to run"),
+  },
+  async run(context) {
+    const { subgraph, inheritState } = context.settings;
+    const [outer, inner] = [context.graph.settings.state, subgraph.settings.state];
+    const shared = Object.keys(inner).filter((name) => name !== "messages" && Object.hasOwn(outer, name));
+    const { messages, opening } = inheritState ? conversationOf(context) : { messages: [], opening: [] };
+    const inputs: State = {
+      ...mappingOf(inheritState ? shared.filter((name) => name in context.state) : [], (name) => context.state[name]),
+      ...messages.length > 0 && { messages },
+    };
+    const { deltasFor } = await runNestedGraph(context, subgraph, { inputs });
+    const added = deltasFor("messages").flatMap(({ messages }) => messages);
+    return { output: { messages: added }, delta: [{ messages: [...opening, ...added] }, ...shared.flatMap(deltasFor)] };
+  },
+});
+
+/** Repeats a nested node until a condition holds. */
+export const loopNode: NodeType<LoopSettings> = defineNodeType({
+  type: "loop",
+  summary: "Repeats a nested node until a condition holds",
+  routesByOutput: true,
+  settings: {
+    bodyNode: setting.node().nullable().default(null).describe("The node to repeat"),
+    condition: setting.fn<StopCondition>("StopCondition").nullable().default(null)
+      .describe("Asked before each pass. True stops the loop"),
+    maxLoopIterations: z.int().min(0).default(5).describe("The most passes"),
+  },
+  caption: ({ settings }) => ({ repeats: settings.maxLoopIterations }),
+  async run(context) {
+    const { bodyNode, condition, maxLoopIterations } = context.settings;
+    if (!bodyNode) throw new Error("The node has nothing to repeat. Add body_node");
+    const delta: State[] = [];
+    let { state } = context;
+    for (let pass = 0; pass < maxLoopIterations && !await condition?.(state); pass++) {
+      const turn = await runTurn(context, bodyNode, state);
+      delta.push(...turn.delta);
+      if (turn.error !== undefined) return { delta, ...failureOf(bodyNode, turn) };
+      state = turn.state;
+    }
+    return { output: state.loop_result ?? null, delta };
+  },
+});
+
+/** Runs a nested node again when it fails. */
+export const retryNode: NodeType<RetrySettings, "wrappedNode"> = defineNodeType({
+  type: "retry",
+  summary: "Runs a nested node again when it fails",
+  routesByOutput: true,
+  settings: {
+    wrappedNode: setting.node().describe("The node to run"),
+    maxRetries: z.int().min(0).default(3).describe("How many more attempts follow the first"),
+    backoffFactor: z.number().min(0).default(0.5).describe("Seconds before the first retry. It doubles, up to 8"),
+  },
+  retries: true,
+  // It passes on the route of the node that it wraps.
+  routing({ nested: [wrapped] }, { choices }) {
+    const { choices: inner = [], otherwise = "end" } = wrapped?.routing ?? {};
+    return { choices: [...choices, ...inner], otherwise: otherwise === "end" ? "end" : "edges" };
+  },
+  async run(context) {
+    const { wrappedNode, maxRetries, backoffFactor } = context.settings;
+    const delta: State[] = [];
+    const { result, attempts } = await withRetries<NestedOutcome>(async (retry, failed) => {
+      const notes = failed
+        ? [{ _retry_attempt: retry, _retry_error: failed.error, _retry_node: wrappedNode.name }]
+        : [];
+      // An attempt goes on from the last good round, so a failed model call repeats no tool call.
+      const turn = await runTurn(context, wrappedNode, failed ? context.apply(failed.state, notes) : context.state);
+      delta.push(...notes, ...turn.delta);
+      return turn;
+    }, {
+      retries: maxRetries,
+      delayAfter: ({ error, denial }, retry) =>
+        error === undefined || denial ? undefined : backoff(retry, backoffFactor * 1000),
+      sleep: context.sleep,
+    });
+    if (result.error === undefined) return { ...result, delta };
+    return { delta, ...failureOf(wrappedNode, result, result.denial ? "" : ` on attempt ${attempts}, its last`) };
+  },
+});
+
+const merging = {
+  mergeStrategy: z.enum(["dict", "concatenate", "custom"]).default("dict")
+    .describe("Gives the outputs by name, as one text, or through merge_fn"),
+  mergeFn: setting.fn<MergeOutputs>("MergeOutputs").nullable().default(null).describe("Merges the outputs, by name"),
+};
+
+type Merging = Pick<ParallelSettings, keyof typeof merging>;
+
+function checkMerging({ mergeStrategy, mergeFn }: Merging): BrokenRule | undefined {
+  if (mergeStrategy !== "custom" || mergeFn !== null) return undefined;
+  return ["mergeStrategy", "The custom strategy needs a function", "Add merge_fn"];
+}
+
+/** Runs nested nodes side by side, and merges their outputs. */
+export const parallelNode: NodeType<ParallelSettings> = defineNodeType({
+  type: "parallel",
+  summary: "Runs nested nodes side by side, and merges their outputs",
+  routesByOutput: true,
+  settings: { nodes: z.array(setting.node()).default([]).describe("The nodes to run"), ...merging },
+  check: checkMerging,
+  async run(context) {
+    const { nodes } = context.settings;
+    const outcomes = await runBranches(context, nodes.map((node) => ({ node, overrides: {} })));
+    const failed = outcomes.findIndex(({ error }) => error !== undefined);
+    if (failed >= 0) return failureOf(nodes[failed]!, outcomes[failed]!);
+    const { output, delta } = await mergeOutputs(context, nodes, outcomes.map(({ output }) => output));
+    const results = outcomes.flatMap(({ delta }) => exchangesIn(delta.flatMap(({ messages }) => messages ?? [])))
+      .filter(({ failed }) => !failed);
+    return { output, delta: { ...delta, ...addObservations(results) } };
+  },
+});
+
+/** Runs nested nodes side by side, each with its own changes to the state. */
+export const fanOutNode: NodeType<FanOutSettings> = defineNodeType({
+  type: "fan_out",
+  summary: "Runs nested nodes side by side, each with its own changes to the state",
+  routesByOutput: true,
+  settings: {
+    branches: z.array(z.object({
+      node: setting.node().describe("The node to run"),
+      overrides: z.record(z.string(), z.unknown()).default({}).describe("State fields that this branch sees changed"),
+    })).default([]).describe("The branches"),
+    ...merging,
+  },
+  defaults: { flags: ["parallel_safe"] },
+  check: checkMerging,
+  async run(context) {
+    const { branches } = context.settings;
+    const outcomes = await runBranches(context, branches);
+    const outputs = outcomes.map(({ output, error }) => error === undefined ? output : { error });
+    return await mergeOutputs(context, branches.map(({ node }) => node), outputs);
+  },
+});
+
+/** When one branch pauses, the others still finish, so that resuming repeats none of their work. */
+async function runBranches(
+  context: NodeContext<unknown>,
+  branches: FanOutSettings["branches"],
+): Promise<NestedOutcome[]> {
+  // Records are found again by name, so no two branches may run under the same one.
+  const names = distinctNames(branches.map(({ node }) => node));
+  const running = branches.map(({ node: { type, given }, overrides }, index) =>
+    runTurn(context, new GraphNode(names[index]!, type, given), { ...context.state, ...overrides })
+  );
+  await Promise.allSettled(running);
+  return await Promise.all(running);
+}
+
+async function mergeOutputs(
+  { name, settings: { mergeStrategy, mergeFn } }: NodeContext<Merging>,
+  nodes: readonly GraphNode[],
+  outputs: readonly unknown[],
+): Promise<Pick<NodeOutcome, "output"> & { delta: object }> {
+  const names = distinctNames(nodes);
+  const byName = mappingOf(names, (_, index) => outputs[index] ?? null);
+  let output: unknown = byName;
+  if (mergeStrategy === "custom") output = await mergeFn!(byName);
+  if (mergeStrategy === "concatenate") output = names.map((key) => `[${key}]\n${asText(byName[key])}`).join("\n\n");
+  return { output, delta: { [`${name}_output`]: output } };
+}
+
+/** Branches often share a node. The second of that name is `name_2`. */
+function distinctNames(nodes: readonly GraphNode[]): string[] {
+  const given = new Set(nodes.map(({ name }) => name));
+  const counts = new Map<string, number>();
+  return nodes.map(({ name }) => {
+    let count = (counts.get(name) ?? 0) + 1;
+    while (count > 1 && given.has(`${name}_${count}`)) count++;
+    counts.set(name, count);
+    return count === 1 ? name : `${name}_${count}`;
+  });
+}
