@@ -9,8 +9,7 @@ async function deno(...args) {
   return new TextDecoder().decode(stdout);
 }
 
-for (const path of Object.keys(promised)) {
-  const file = config.exports[path];
+for (const [path, file] of Object.entries(config.exports)) {
   Deno.test(`the export ${path} has exactly the names that testdata/exports.json lists`, async () => {
     const [{ symbols }] = Object.values(JSON.parse(await deno("doc", "--json", file)).nodes);
     const exported = symbols.filter(({ declarations }) => declarations[0].declarationKind === "export");
