@@ -45,8 +45,8 @@ function kindProblem({ wanted, name }: Need, value: unknown): Reason | undefined
  */
 export class Linker {
   readonly #options: CodecOptions;
-  /** By reference, or by the path of a serializer's data. `undefined` for a reference that must be imported. */
-  readonly #resolutions = new Map<string, Resolution | undefined>();
+  /** What has been imported, by its reference, and what has been deserialized, by its path. */
+  readonly #loaded = new Map<string, Resolution>();
 
   constructor(options: CodecOptions) {
     this.#options = options;
@@ -59,34 +59,37 @@ export class Linker {
   };
 
   #lookUp({ name, path }: Need): Resolution | undefined {
-    if (name === "") return this.#resolutions.get(JSON.stringify(path));
-    if (!this.#resolutions.has(name)) this.#resolutions.set(name, resolveRegistered(name, this.#options));
-    return this.#resolutions.get(name);
+    if (name === "") return this.#loaded.get(JSON.stringify(path));
+    return resolveRegistered(name, this.#options) ?? this.#loaded.get(name);
   }
 
   /** Why a need cannot be met, as far as is known yet. */
-  #issueWith = (need: Need): Issue[] => {
+  #issueWith(need: Need): Issue | undefined {
     if (!need.wanted) return unmet(need, this.#options);
     const resolution = this.#lookUp(need);
     const problem = resolution && ("problem" in resolution ? resolution.problem : kindProblem(need, resolution.value));
-    return problem ? [issueOf("missing_reference", need.path, problem)] : [];
-  };
+    return problem ? issueOf("missing_reference", need.path, problem) : undefined;
+  }
+
+  #check(needs: readonly Need[], earlier: readonly Issue[] = []): void {
+    throwIfAny([...earlier, ...needs.map((need) => this.#issueWith(need)).filter((issue) => issue !== undefined)]);
+  }
 
   /** Nothing is imported or deserialized until every check that needs neither has passed. */
   async link<T>(reading: Reading<T>): Promise<T> {
-    throwIfAny([...reading.issues, ...reading.needs.flatMap(this.#issueWith)]);
+    this.#check(reading.needs, reading.issues);
     const pending = reading.needs.filter((need) => need.wanted && !this.#lookUp(need));
     if (pending.length === 0) return reading.value;
 
     for (const need of pending) {
       if (need.stored || this.#lookUp(need)) continue;
-      this.#resolutions.set(need.name, await resolveByImport(need.name, this.#options.base));
+      this.#loaded.set(need.name, await resolveByImport(need.name, this.#options.base));
     }
-    throwIfAny(pending.flatMap(this.#issueWith));
+    this.#check(pending);
     const stored = pending.filter((need) => need.stored);
     const values = stored.length > 0 ? await this.#deserialize(stored, reading.code!) : [];
-    stored.forEach(({ path }, index) => this.#resolutions.set(JSON.stringify(path), { value: values[index] }));
-    throwIfAny(stored.flatMap(this.#issueWith));
+    stored.forEach(({ path }, index) => this.#loaded.set(JSON.stringify(path), { value: values[index] }));
+    this.#check(stored);
     return reading.readAgain();
   }
 
@@ -104,11 +107,11 @@ export class Linker {
 }
 
 /** The issue, if the options do not give the tool, type, module or serializer that a document needs. */
-export function unmet({ kind, name, path }: Need, options: CodecOptions): Issue[] {
+export function unmet({ kind, name, path }: Need, options: CodecOptions): Issue | undefined {
   const { tools, nodeTypes, components, modules, serializer } = options;
-  const missing = (code: IssueCode, problem: string, option: string, known: Iterable<string>): Issue[] => {
+  const missing = (code: IssueCode, problem: string, option: string, known: Iterable<string>): Issue => {
     const fix = kind === "node_type" ? `Pass your own in ${option}` : `Pass it in ${option}`;
-    return [issueOf(code, path, [problem, fix, { ...spellingHint(name, known), ...byOption(option, name) }])];
+    return issueOf(code, path, [problem, fix, { ...spellingHint(name, known), ...byOption(option, name) }]);
   };
   if (kind === "node_type") return missing("unknown_type", `Unknown node type ${name}`, "nodeTypes", nodeTypes.keys());
   if (kind === "component") {
@@ -120,9 +123,9 @@ export function unmet({ kind, name, path }: Need, options: CodecOptions): Issue[
   if (kind === "module" && !Object.hasOwn(modules, name)) {
     return missing("missing_reference", `The code needs the module ${name}`, "modules", Object.keys(modules));
   }
-  if (kind !== "serializer" || (serializer.name === name && serializer.load)) return [];
+  if (kind !== "serializer" || (serializer.name === name && serializer.load)) return undefined;
   const factory = name === "bundled-source" ? "bundledSource()" : `the serializer named ${name}`;
   const problem = `The file holds code saved by the ${name} serializer, and none of it was run`;
   const fix = `If you trust the file, pass serializer: ${factory}`;
-  return [issueOf("serializer", path, [problem, fix, byOption("serializer", name)])];
+  return issueOf("serializer", path, [problem, fix, byOption("serializer", name)]);
 }

@@ -9,25 +9,24 @@ import { fits, type Forms } from "../settings/union.ts";
 import { Bare } from "./bare.ts";
 
 const MARKER = /^\$+(?:undefined|number|bigint|date|map|set|bytes|binary|dictionary|entries|secret|runtime|code)$/;
-const DOLLAR = 36;
 
 /** The only key of a marker, or of data that was escaped for looking like one. */
 export function markerOf(value: unknown): string | undefined {
   if (!isMapping(value)) return undefined;
   for (const key in value) {
-    return key.charCodeAt(0) === DOLLAR && MARKER.test(key) && Object.keys(value).length === 1 ? key : undefined;
+    return key[0] === "$" && MARKER.test(key) && Object.keys(value).length === 1 ? key : undefined;
   }
   return undefined;
 }
 
 /** Whether this stands for a `secret()` or a `runtimeOnly()`. */
 export function isPlaceholderMarker(value: unknown): boolean {
-  const { $secret, $runtime } = (value ?? {}) as Mapping;
-  return ($secret !== undefined || $runtime !== undefined) && markerOf(value) !== undefined;
+  const marker = markerOf(value);
+  return marker === "$secret" || marker === "$runtime";
 }
 
 export function isEscaped(marker: string): boolean {
-  return marker.charCodeAt(1) === DOLLAR;
+  return marker.startsWith("$$");
 }
 
 /** The mapping with one more `$` on its key, if it looks like a marker. */

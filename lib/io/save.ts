@@ -33,12 +33,6 @@ export interface SaveOptions extends GraphIoOptions {
   readonly replace?: boolean | undefined;
 }
 
-/** A graph or a sketch, with its canonical document. */
-interface GraphAndDocument {
-  readonly graph: Graph;
-  readonly document: GraphDocument;
-}
-
 /** A dialect's format holds no code, so none is looked at, and none is refused. */
 const LEAVES_CODE_OUT: FunctionSerializer = {
   name: "none",
@@ -72,7 +66,8 @@ export function printDocument(document: Mapping, format: Format = "yaml"): strin
 
 /** A graph as text in any format, given its canonical document. Only a dialect's format has warnings. */
 export async function documentText(
-  { graph, document }: GraphAndDocument,
+  document: GraphDocument,
+  graph: Graph,
   options: Pick<SaveOptions, "format" | "onWarning">,
 ): Promise<string> {
   const write = await writerOf(options.format)?.();
@@ -100,7 +95,7 @@ export async function graphToConfig(graph: Graph, options: GraphIoOptions = {}):
  * ```
  */
 export async function stringifyGraph(graph: Graph, options: SaveOptions = {}): Promise<string> {
-  return await documentText({ graph, ...await savedGraph(graph, options) }, options);
+  return await documentText((await savedGraph(graph, options)).document, graph, options);
 }
 
 /**
@@ -112,7 +107,7 @@ export async function stringifyGraph(graph: Graph, options: SaveOptions = {}): P
  */
 export async function saveGraph(graph: Graph, path: FilePath, options: SaveOptions = {}): Promise<void> {
   const { document, secrets, catalog } = await savedGraph(graph, { ...options, base: urlOf(path) });
-  await writeDocument({ graph, document }, path, { ...options, secrets, catalog: catalog() });
+  await writeDocument(document, graph, path, { ...options, secrets, catalog: catalog() });
 }
 
 export function formatOfPath(path: FilePath): Format {
@@ -121,12 +116,13 @@ export function formatOfPath(path: FilePath): Format {
 
 /** Writes a canonical document as `saveGraph` does. `catalog` has the types that an old file is read with. */
 export async function writeDocument(
-  { graph, document }: GraphAndDocument,
+  document: GraphDocument,
+  graph: Graph,
   path: FilePath,
   options: Pick<SaveOptions, "format" | "replace" | "secrets" | "onWarning"> & { readonly catalog?: Catalog },
 ): Promise<void> {
   const { format = formatOfPath(path), catalog = BUILT_IN_CATALOG } = options;
-  const text = await documentText({ graph, document }, { ...options, format });
+  const text = await documentText(document, graph, { ...options, format });
   await checkReadsBack(text, document, format);
   const old = options.replace ? undefined : await readIfPresent(path);
   const outcome = old === undefined
@@ -148,11 +144,10 @@ export async function writeDocument(
  */
 async function checkReadsBack(text: string, document: GraphDocument, format: Format): Promise<void> {
   const reading = await readSource(parseText(text), BUILT_IN_CATALOG);
-  const copy = { graph: reading.value, document: validDocument(reading) };
+  const copy = validDocument(reading);
   const isNative = !writerOf(format);
-  if (isNative ? sameData(copy.document, document) : text === await documentText(copy, { format, onWarning() {} })) {
-    return;
-  }
-  const path = isNative && differences(document, copy.document, BUILT_IN_CATALOG)[0]?.path || [];
+  const options = { format, onWarning(): void {} };
+  if (isNative ? sameData(copy, document) : text === await documentText(copy, reading.value, options)) return;
+  const path = isNative && differences(document, copy, BUILT_IN_CATALOG)[0]?.path || [];
   throw refusal("unsavable", path, "The text would not load back as this value, so nothing was written");
 }

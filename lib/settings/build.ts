@@ -61,13 +61,15 @@ export function defaultOf(field: Field): unknown {
   return field.memo.built ??= build([field.fileKey], (builder) => builder.visit(field.shape, declared));
 }
 
+/** It has the required keys too, so that all objects with these fields list their keys in one order. */
+function defaultsOf({ list }: Fields): Mapping {
+  const present = list.filter((field) => field.required || field.declaredDefault !== undefined);
+  return Object.fromEntries(present.map((field) => [field.key, defaultOf(field)]));
+}
+
 /** Every setting: those given, and the defaults of the rest. */
 export function withDefaults(fields: Fields, given: Mapping): Mapping {
-  const defaults = cached(builtDefaults, fields, () => {
-    const present = fields.list.filter((field) => field.required || field.declaredDefault !== undefined);
-    return Object.fromEntries(present.map((field) => [field.key, defaultOf(field)]));
-  });
-  return Object.assign({ ...defaults }, given);
+  return Object.assign({ ...cached(builtDefaults, fields, defaultsOf) }, given);
 }
 
 /** Converts settings to their live form. `Filler` and `Reader` are this walk with other leaves. */
@@ -116,8 +118,7 @@ export class Builder extends Walker {
 
   protected override struct(shape: ShapeOf<"struct">, value: unknown): unknown {
     const expanded = typeof value === "object" ? undefined : shape.expand?.(value as boolean | number | string);
-    const given = super.struct(shape, expanded ?? value) as Mapping | undefined;
-    return given && withDefaults(shape.fields, given);
+    return super.struct(shape, expanded ?? value, { ...cached(builtDefaults, shape.fields, defaultsOf) });
   }
 
   protected placeholder(shape: Shape, value: object): unknown {

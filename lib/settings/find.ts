@@ -18,23 +18,22 @@ type Kinds = readonly Shape["kind"][];
 /** Finds the values of these kinds, in declared order. It does not enter nodes, graphs or components. */
 export function findSettings(fields: Fields, settings: object, kinds: Kinds): FoundSetting[] {
   const found: FoundSetting[] = [];
-
-  function inFields(fields: Fields, values: Mapping, path: Path): void {
-    for (const { key, fileKey, shape } of fieldsHolding(fields, kinds)) inValue(shape, values[key], [...path, fileKey]);
-  }
-
-  function inValue(shape: Shape | undefined, value: unknown, path: Path): void {
-    if (!shape || value === null || value === undefined || value instanceof Placeholder) return;
-    if (kinds.includes(shape.kind)) found.push({ shape, value, path });
-    else if (shape.kind === "union") inValue(pickOption(shape, value, CODE_FORMS), value, path);
-    else if (shape.kind === "struct") inFields(shape.fields, value as Mapping, path);
-    else if (shape.kind === "list") [value].flat().forEach((item, at) => inValue(shape.item, item, [...path, at]));
-    else if (shape.kind === "record") {
-      for (const [key, item] of Object.entries(value)) inValue(shape.value, item, [...path, key]);
-    }
-  }
-
-  inFields(fields, settings as Mapping, []);
+  const path: (string | number)[] = [];
+  const visit = (key: string | number, declared: Shape, value: unknown): void => {
+    if (value === null || value === undefined || value instanceof Placeholder) return;
+    let shape: Shape | undefined = declared;
+    while (shape?.kind === "union") shape = pickOption(shape, value, CODE_FORMS);
+    path.push(key);
+    if (shape && kinds.includes(shape.kind)) found.push({ shape, value, path: [...path] });
+    else if (shape?.kind === "struct") visitFields(shape.fields, value as Mapping);
+    else if (shape?.kind === "list") [value].flat().forEach((item, index) => visit(index, shape.item, item));
+    else if (shape?.kind === "record") { for (const name in value) visit(name, shape.value, (value as Mapping)[name]); }
+    path.pop();
+  };
+  const visitFields = (fields: Fields, values: Mapping): void => {
+    for (const { key, fileKey, shape } of fieldsHolding(fields, kinds)) visit(fileKey, shape, values[key]);
+  };
+  visitFields(fields, settings as Mapping);
   return found;
 }
 

@@ -108,7 +108,7 @@ function fieldOf(key: string, schema: z.ZodType, index: number): Field {
   return { key, fileKey: snakeCase(key), index, shape, required, declaredDefault, plainDefault, description, memo };
 }
 
-// Every node type repeats the base settings, and all are declared while the package is imported.
+// One schema always has one shape, so that shapes can be told apart by identity.
 const shapes = new WeakMap<z.core.$ZodType, Shape>();
 
 export function shapeOf(schema: z.core.$ZodType): Shape {

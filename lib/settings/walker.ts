@@ -81,7 +81,8 @@ export abstract class Walker extends Cursor {
     this.checkDepth();
     const outer = this.#siblings;
     if (shape.item.kind === "node") this.#siblings = this.#namesOf(value);
-    const items = [...value].map((item, index) => this.at(index, shape.item, item));
+    const items = [...value];
+    for (let index = 0; index < items.length; index++) items[index] = this.at(index, shape.item, items[index]);
     this.#siblings = outer;
     if (shape.form === "set") return [...new Set(items)].sort();
     return shape.form === "one_or_many" && items.length === 1 ? items[0] : items;
@@ -109,9 +110,9 @@ export abstract class Walker extends Cursor {
     });
   }
 
-  protected struct(shape: ShapeOf<"struct">, value: unknown): unknown {
+  protected struct(shape: ShapeOf<"struct">, value: unknown, output?: Mapping): unknown {
     const mapping = this.mapping(shape, value);
-    return mapping && this.settings(shape.fields, mapping);
+    return mapping && this.settings(shape.fields, mapping, output);
   }
 
   /** The option of a union that the value is meant for. */

@@ -1,13 +1,14 @@
 /** Finds every problem of a graph, and lists what it needs, without any of its code. */
 import { GraphSerializationError, inTextOrder, type Issue, issueOf } from "../base/issues.ts";
-import { addTo } from "../base/mapping.ts";
+import { addTo, cached } from "../base/mapping.ts";
+import type { CodecOptions } from "../codec/catalog.ts";
 import type { Need } from "../codec/document.ts";
 import { unmet } from "../codec/link.ts";
 import { resolveRegistered, splitReference } from "../codec/references.ts";
 import { BUILT_IN_MODULES, FILE_FORMATS } from "../dialects/all.ts";
 import { Graph } from "../graph/graph.ts";
 import { Wiring } from "../graph/wiring.ts";
-import { codecOptions, type GraphIoOptions } from "../io/options.ts";
+import type { GraphIoOptions } from "../io/options.ts";
 import { type GraphSource, inspect, type Inspected, wiringOf } from "./source.ts";
 import type { CheckReport, GraphNeeds } from "./types.ts";
 import { wiringWarnings } from "./warnings.ts";
@@ -21,12 +22,13 @@ export async function check(source: GraphSource, options: GraphIoOptions): Promi
     const warnings = source instanceof Graph ? await unsavedWiring(source, options) : [];
     return { ok: false, dialect: null, errors: error.issues, warnings, needs: summarize([]) };
   }
-  const errors = [...reading.issues, ...missingExports(reading.needs, options)];
-  const { value, dialect } = reading;
+  const { value, dialect, needs } = reading;
+  const given = reading.catalog;
+  const errors = [...reading.issues, ...missingExports(needs, given)];
   const fallsThrough = FILE_FORMATS.get(dialect)?.fallsThrough;
   // A graph with errors lacks some parts, which would look like faults of wiring.
   const wiring = reading.issues.length > 0 ? [] : wiringWarnings(new Wiring(value), fallsThrough);
-  const placed = reading.place([...errors, ...misspeltNames(reading, options), ...wiring]);
+  const placed = reading.place([...errors, ...misspeltNames(needs, given), ...wiring]);
   // The wiring's warnings include those that reading gives for hidden edges.
   const read = reading.warnings.filter(({ code }) => code !== "shadowed");
   return {
@@ -34,28 +36,31 @@ export async function check(source: GraphSource, options: GraphIoOptions): Promi
     dialect,
     errors: inTextOrder(placed.slice(0, errors.length)),
     warnings: inTextOrder([...read, ...placed.slice(errors.length)]),
-    needs: summarize(reading.needs),
+    needs: summarize(needs),
   };
 }
 
 /** Only references into the modules that the caller registered can be checked. */
-function missingExports(needs: readonly Need[], options: GraphIoOptions): Issue[] {
-  const { modules } = codecOptions(options);
-  return needs.flatMap(({ kind, name, path }) => {
-    const resolution = kind === "reference" ? resolveRegistered(name, { modules, allowImports: true }) : undefined;
-    return resolution && "problem" in resolution ? issueOf("missing_reference", path, resolution.problem) : [];
-  });
+function missingExports(needs: readonly Need[], { modules }: CodecOptions): Issue[] {
+  const issues: Issue[] = [];
+  for (const { name, path } of needs.filter(({ kind }) => kind === "reference")) {
+    const resolution = resolveRegistered(name, { modules, allowImports: true });
+    if (resolution && "problem" in resolution) issues.push(issueOf("missing_reference", path, resolution.problem));
+  }
+  return issues;
 }
 
 /** A type or tool that was not given may come from elsewhere, so even a near miss is only a warning. */
-function misspeltNames({ needs, catalog }: Inspected, options: GraphIoOptions): Issue[] {
-  const given = { ...codecOptions(options), ...catalog };
-  return needs.flatMap((need) => {
-    const [issue] = need.kind === "tool" || need.kind === "node_type" ? unmet(need, given) : [];
-    if (!issue?.hint) return [];
-    if (need.kind === "node_type") return issue;
-    return issueOf(issue.code, issue.path, [`No tool is named ${need.name}`, { subject: need.name, hint: issue.hint }]);
-  });
+function misspeltNames(needs: readonly Need[], given: CodecOptions): Issue[] {
+  return needs.filter(({ kind, name }) => kind === "node_type" || (kind === "tool" && !given.tools.has(name)))
+    .flatMap((need) => {
+      const issue = unmet(need, given)!;
+      if (!issue.hint || need.kind === "node_type") return issue.hint ? issue : [];
+      return issueOf(issue.code, issue.path, [`No tool is named ${need.name}`, {
+        subject: need.name,
+        hint: issue.hint,
+      }]);
+    });
 }
 
 /** The wiring of a live graph can be checked even if it cannot be saved, say for a closure. */
@@ -69,9 +74,9 @@ async function unsavedWiring(graph: Graph, options: GraphIoOptions): Promise<Iss
 }
 
 function summarize(needs: readonly Need[]): GraphNeeds {
-  const namesOf = (
-    kind: Need["kind"],
-  ): string[] => [...new Set(needs.flatMap((it) => it.kind === kind ? it.name : []))];
+  const names = new Map<Need["kind"], Set<string>>();
+  for (const { kind, name } of needs) cached(names, kind, () => new Set()).add(name);
+  const namesOf = (kind: Need["kind"]): string[] => [...names.get(kind) ?? []];
   const modules = new Map<string, string[]>(namesOf("module").map((specifier) => [specifier, []]));
   for (const [specifier, name] of namesOf("reference").map((reference) => splitReference(reference)!)) {
     if (!Object.hasOwn(BUILT_IN_MODULES, specifier)) addTo(modules, specifier, name);

@@ -17,11 +17,12 @@ export async function convert(source: GraphSource, options: ConvertOptions): Pro
   if (to !== undefined && !overwrite) await refuseIfPresent(to);
   const [from, base] = [isFile(source) ? urlOf(source) : undefined, to === undefined ? undefined : urlOf(to)];
   const reading = await inspect(source, base ? { ...options, base } : options);
-  const saved = { graph: reading.value, document: validDocument(reading, base) };
+  const document = validDocument(reading, base);
   throwIfAny(reading.place(ambiguousScalars(reading)));
 
   const losses = new Cursor();
-  const text = await documentText(saved, { format, onWarning: (warning) => losses.warnings.push(warning) })
+  const onWarning = (warning: Issue): void => void losses.warnings.push(warning);
+  const text = await documentText(document, reading.value, { format, onWarning })
     .catch((error) => Promise.reject(mapIssues(error, reading.place)));
   if (reading.text && hasComments(reading.text.replace(/^\uFEFF/, ""))) {
     if (base && base.href === from?.href) {
@@ -39,7 +40,7 @@ export async function convert(source: GraphSource, options: ConvertOptions): Pro
     losses.warnAs("missing_reference", [problem, "Move the modules too, or correct the references"], ...relative.path);
   }
   warn([...reading.warnings, ...reading.place(losses.warnings)], options);
-  if (to !== undefined) await writeDocument(saved, to, { format, replace: true, onWarning() {} });
+  if (to !== undefined) await writeDocument(document, reading.value, to, { format, replace: true, onWarning() {} });
   return text;
 }
 

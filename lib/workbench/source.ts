@@ -2,7 +2,7 @@
 import type { FilePath } from "../base/files/paths.ts";
 import { refusal } from "../base/issues.ts";
 import { cached } from "../base/mapping.ts";
-import type { Catalog } from "../codec/catalog.ts";
+import type { CodecOptions } from "../codec/catalog.ts";
 import { readWithDeclarations } from "../codec/declarations.ts";
 import { readGraph } from "../codec/read_parts.ts";
 import { Reader } from "../codec/reader.ts";
@@ -17,9 +17,9 @@ import { parseText, sourceOf } from "../syntax/text.ts";
 /** A live graph, the path of a graph file, or a graph's YAML or JSON as `{ text }`. */
 export type GraphSource = Graph | FilePath | { readonly text: string };
 
-/** A reading, with the types that it knew. */
+/** A reading, with the options and types that it was made with. */
 export interface Inspected extends GraphReading {
-  readonly catalog: Catalog;
+  readonly catalog: CodecOptions;
   /** Absent for a live graph. */
   readonly text?: string;
 }

@@ -1,8 +1,7 @@
 /** Promptise. Its files are in the native format, so it brings no format of its own. */
 import * as types from "./mod.ts";
 import type { Dialect } from "../dialect.ts";
-import { PREBUILT_MODULES } from "./format/schemas.ts";
-import { VERSION_1 } from "./format/version_1.ts";
+import { PREBUILT_MODULES, VERSION_1 } from "./format/compatibility.ts";
 import { poolNode } from "./nodes/autonomous.ts";
 import { NOTES } from "./nodes/conversation.ts";
 import { runFlagged } from "./nodes/flags.ts";

@@ -190,7 +190,6 @@ class ChainLowering extends Cursor {
 
   #field({ shape }: Field, key: string, value: unknown, owner: Owner): unknown {
     if (shape.kind === "choice" && value === "vector") return this.#refuse(key, "Use substring", "Vector search");
-    if (typeof value !== "object" && shape.kind !== "target") return value;
     const convert = (shape: Shape, value: unknown): unknown => this.#value(shape, value, owner);
     return this.below([key], () => mapSetting(shape, value, this, convert));
   }

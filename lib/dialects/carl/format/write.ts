@@ -148,11 +148,8 @@ class ChainWriter {
 
   #field(field: Field, given: Mapping): unknown {
     const value = field.fileKey in given ? given[field.fileKey] : storedDefault(field);
-    const { shape } = field;
-    const isPlain = typeof value !== "object" && shape.kind !== "target" && shape.kind !== "schema" &&
-      shape.kind !== "function";
-    if (value === null || isPlain) return value;
-    return this.#cursor.below([field.fileKey], () => mapSetting(shape, value, this.#cursor, this.#value));
+    if (value === null) return null;
+    return this.#cursor.below([field.fileKey], () => mapSetting(field.shape, value, this.#cursor, this.#value));
   }
 
   readonly #value = (shape: Shape, value: unknown): unknown => {

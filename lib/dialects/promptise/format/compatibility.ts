@@ -1,10 +1,32 @@
-/** Version 1 of the native format, which only Promptise wrote. */
+/** What it takes to load the native files that Promptise wrote. */
+import { z } from "zod";
 import type { Cursor } from "../../../base/cursor.ts";
 import { isMapping } from "../../../base/mapping.ts";
 import { textOf } from "../../../codec/bare.ts";
+import type { Modules } from "../../../codec/serializer.ts";
 import type { Migration } from "../../../codec/version.ts";
 import { subgraphNode } from "../nodes/nesting.ts";
 
+/** Our equivalents of the schemas that Promptise's own graphs refer to. */
+export const PREBUILT_MODULES: Modules = {
+  "promptise.engine.prebuilts": {
+    PeoatrPlan: z.object({ subgoals: z.array(z.string()), active_subgoal: z.string(), quality_score: z.number() }),
+    PeoatrThought: z.object({
+      analysis: z.string(),
+      subgoal_complete: z.boolean(),
+      route: z.enum(["continue", "reflect"]),
+    }),
+    PeoatrReflection: z.object({
+      progress: z.string(),
+      mistake: z.string(),
+      correction: z.string(),
+      confidence: z.number(),
+      route: z.enum(["answer", "replan", "continue"]),
+    }),
+  },
+};
+
+/** Version 1 of the native format, which only Promptise wrote. */
 export const VERSION_1: Migration = {
   version: 1,
   renamedTypes: { fanout: "fan_out" },
