@@ -11,7 +11,7 @@ function reachableFrom(starts: readonly string[], next: (node: string) => readon
 
 const node = fc.constantFrom(..."abcdefg");
 
-Deno.test("the test of reach agrees with a plain search", () => {
+Deno.test("reachTest() agrees with a plain search", () => {
   fc.assert(
     fc.property(fc.dictionary(node, fc.array(node, { maxLength: 3 })), (wiring) => {
       const links = new Map(Object.entries(wiring));
@@ -25,7 +25,7 @@ Deno.test("the test of reach agrees with a plain search", () => {
   );
 });
 
-Deno.test("the test of bypassing agrees with a search that leaves out each checkpoint in turn", () => {
+Deno.test("bypassTest() agrees with a search that leaves out each checkpoint in turn", () => {
   const wiring = fc.array(fc.array(node, { maxLength: 3 }), { minLength: 7, maxLength: 7 });
   fc.assert(
     fc.property(

@@ -2,7 +2,7 @@
 import { isAbsolute } from "node:path";
 import { messageOf, type Path, throwIfAny } from "../base/issues.ts";
 import { cached, isEmpty, isMapping, type Mapping, snakeCase } from "../base/mapping.ts";
-import type { PlaceholderOptions, RuntimeOnly, Secret } from "../base/secrets/placeholder.ts";
+import { type PlaceholderOptions, type RuntimeOnly, runtimeOnly, type Secret } from "../base/secrets/placeholder.ts";
 import { NAMED_BY_KEY } from "../graph/graph_settings.ts";
 import { GraphNode, type NodeTypeInfo } from "../graph/node.ts";
 import { Builder } from "../settings/build.ts";
@@ -10,13 +10,13 @@ import type { Field, LeafShape, Shape, ShapeOf } from "../settings/shape.ts";
 import { type Tool, ToolBinding } from "../settings/tool.ts";
 import type { Forms } from "../settings/union.ts";
 import { Bare, textOf, typedSchema } from "./bare.ts";
-import type { Catalog } from "./catalog.ts";
+import { type Catalog, NO_TYPES } from "./catalog.ts";
 import type { Need, Reading } from "./document.ts";
 import { FILE_FORMS, isStoredCode, markerOf } from "./markers.ts";
 import { readCodeSection, readComponent, readNestedGraph, readNode } from "./read_parts.ts";
 import { splitReference } from "./references.ts";
-import { storedDefault } from "./saver.ts";
-import { codeStandIn } from "./stand_ins.ts";
+import { Saver, storedDefault } from "./saver.ts";
+import { codeStandIn, standInFor } from "./stand_ins.ts";
 import { decodeKeys, type DecodeOptions, decodeValue } from "./value_decoder.ts";
 import { encodeValue, ValueEncoder } from "./value_encoder.ts";
 import type { Migration } from "./version.ts";
@@ -177,8 +177,13 @@ export class Reader extends Builder {
   #decoded(shape: ShapeOf<"encoded">, value: unknown): unknown {
     const issuesBefore = this.issues.length;
     const stored = this.visit(shape.stored, value);
+    if (this.issues.length > issuesBefore) return undefined;
+    // `decode` may call the code that it is given, so it waits for the real code.
+    if (this.#holdsStandIn()) {
+      return standInFor(new Saver(NO_TYPES).visit(shape.stored, stored), runtimeOnly(undefined));
+    }
     try {
-      return this.issues.length === issuesBefore ? shape.encoding.decode(stored) : undefined;
+      return shape.encoding.decode(stored);
     } catch (error) {
       return this.fail("invalid_value", `The setting's decode failed: ${messageOf(error)}`);
     }
@@ -234,9 +239,13 @@ export class Reader extends Builder {
 
   /** Refinements of a value that holds a stand-in wait until the code is there. */
   protected override finish(shape: Shape, value: unknown): unknown {
-    const standIn = shape.refinements && this.#lastStandIn;
-    const holdsStandIn = standIn && this.path.every((key, index) => key === standIn[index]);
-    return super.finish(holdsStandIn ? { ...shape, refinements: undefined } : shape, value);
+    const mustWait = shape.refinements && this.#holdsStandIn();
+    return super.finish(mustWait ? { ...shape, refinements: undefined } : shape, value);
+  }
+
+  /** Whether the value that has just been read is a stand-in, or has one inside it. */
+  #holdsStandIn(): boolean {
+    return this.#lastStandIn !== undefined && this.path.every((key, index) => key === this.#lastStandIn![index]);
   }
 
   protected override describe(value: unknown): string {

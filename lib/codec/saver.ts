@@ -181,7 +181,7 @@ export class Saver extends Walker {
   }
 
   protected placeholder(_shape: Shape, value: object): unknown {
-    return this.#values.encode(value);
+    return storedForms.get(value) ?? this.#values.encode(value);
   }
 
   protected override record(shape: ShapeOf<"record">, value: unknown): unknown {

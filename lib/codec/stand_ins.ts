@@ -5,7 +5,7 @@ import type { StoredCode } from "./document.ts";
 import { splitReference } from "./references.ts";
 
 /**
- * What the file held for each stand-in function, node and component, which saving writes back unchanged. For a graph,
+ * What the file held for each stand-in, which saving writes back unchanged. For a graph,
  * it is the reference to its state.
  */
 export const storedForms: WeakMap<object, unknown> = new WeakMap();

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { loadGraph } from "../../mod.ts";
 import { testFolder } from "../../testdata/test_folder.ts";
 
-// For a long run: KILLS=200 deno task test lib/formats/crash_test.ts
+// For a long run: KILLS=200 deno task test lib/io/crash_test.ts
 const kills = Number(Deno.env.get("KILLS") ?? 6);
 const SIZE = 2_000_000;
 

@@ -50,7 +50,7 @@ async function modeOf(file: FilePath): Promise<number | undefined> {
 export async function writeTextFile(file: FilePath, text: string): Promise<void> {
   const path = pathOf(file);
   const mode = await modeOf(path);
-  const { replaceFile } = await import("../base/files/replace.ts");
+  const { replaceFile } = await import("../base/files/contents.ts");
   await followLinks(path).then((target) => replaceFile(target, text, mode)).catch(rethrow(path, "write"));
 }
 

@@ -36,7 +36,7 @@ Deno.test("a text that would not load back as the graph is not written", async (
       [chain, "chain", '"frozen": false', '"frozen": null', "unsavable", "", /would not load back/],
     ]
   ) {
-    // Stands for a fault in the printer, which strikes once.
+    // Simulates a fault in the printer, once.
     JSON.stringify = (...args) => {
       const text = stringify(...args);
       if (text.includes(right)) JSON.stringify = stringify;
@@ -64,7 +64,7 @@ Deno.test("saving keeps the file's mode, and writes through a symbolic link", as
   assert.ok(Deno.lstatSync(`${folder.path()}/link.yaml`).isSymlink);
 });
 
-Deno.test("writers at once leave one whole graph and no drafts", async () => {
+Deno.test("writers at once leave one whole graph and no temporary files", async () => {
   using folder = testFolder({});
   const names = Array.from({ length: 10 }, (_, n) => `writer ${"x".repeat(n * 1000)}`);
   await Promise.all(names.map((name) => saveGraph(named(name), `${folder.path()}/g.json`)));

@@ -105,7 +105,7 @@ Deno.test("nodes that change places keep their lines and comments", async () => 
   await saved("nodes:\n  b: &same {temperature: 1} # one\n  a: *same\n", moveB);
 });
 
-Deno.test("a flag's shorthand gives way when the flags change", async () => {
+Deno.test("a flag's shorthand is removed when the flags change", async () => {
   const text = "graph:\n  nodes:\n    a:\n      inject_tools: true # why\n      temperature: 1\n";
   assert.equal(
     await saved(text, set("a", { flags: ["critical"] })),

@@ -7,9 +7,8 @@ import { buffer } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { z } from "zod";
 import { isHidden, isInside, realPathInside, walkInside } from "../base/files/confine.ts";
+import { decodeText, replaceFile } from "../base/files/contents.ts";
 import { explainingFileErrors } from "../base/files/paths.ts";
-import { replaceFile } from "../base/files/replace.ts";
-import { decodeText } from "../base/files/text.ts";
 import { clampedNumber, defineTool, refused } from "./tool.ts";
 import type { FileEntry, StandardTools } from "./types.ts";
 

@@ -19,17 +19,17 @@ const IR = {
 };
 
 /** Copies of a value, each with one part of it replaced by junk. */
-function* spoilt(value) {
+function* corruptions(value) {
   if (typeof value !== "object") return;
   for (const key of Object.keys(value)) {
-    for (const part of [...JUNK, ...spoilt(value[key])]) {
+    for (const part of [...JUNK, ...corruptions(value[key])]) {
       yield Object.assign(Array.isArray(value) ? [] : {}, value, { [key]: part });
     }
   }
 }
 
 Deno.test("junk in any place is refused with a position, or gives a graph that saves and loads", async () => {
-  for (const document of [...spoilt(SHORT), ...spoilt(IR)]) {
+  for (const document of [...corruptions(SHORT), ...corruptions(IR)]) {
     const text = JSON.stringify(document);
     const graph = await parseGraph(text, options).catch((error) => {
       assert.ok(error instanceof GraphSerializationError, `${error.stack}\n${text}`);

@@ -250,7 +250,7 @@ Deno.test("a single mistake gives a single issue", async () => {
   }
 });
 
-Deno.test("an lm block gives the model's name alone, which the run's own model beats", async () => {
+Deno.test("an lm block gives the model's name alone, which the run's own model overrides", async () => {
   const text = `
 lm: {model: small, host: elsewhere.invalid, args: [--x]}
 state: {question: {default: Why}}
@@ -342,7 +342,7 @@ nodes:
   assert.match(issues[2].message, /^authoring: .*not registered/);
 });
 
-Deno.test("the parts of a lowered document that are not read again are canonical", async () => {
+Deno.test("a compiled document compiles to itself", async () => {
   const texts = [
     LOOP,
     CUSTOM,

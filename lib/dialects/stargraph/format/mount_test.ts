@@ -74,7 +74,7 @@ Deno.test("a denial inside a subgraph also ends the outer run", async () => {
   assert.equal(trail(await runAuthored(await load(folder), { onQuestion: () => "yes" })), "sub act");
 });
 
-Deno.test("so does one that only a halt follows, or that a human node got, but not one that is dealt with", async () => {
+Deno.test("a subgraph's denial ends the outer run after a halt or a human node, unless the subgraph handles it", async () => {
   const asking = (kind) =>
     `state: {verdict: {route: true}}
 nodes: {ask: {kind: interrupt, prompt: Sure?}, ok: {kind: halt}, refused: ${kind}}

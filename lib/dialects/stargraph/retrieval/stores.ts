@@ -4,7 +4,7 @@ import { basename, extname, join } from "node:path";
 import process from "node:process";
 import type { DatabaseSync } from "node:sqlite";
 import { isHidden, walkInside } from "../../../base/files/confine.ts";
-import { decodeText } from "../../../base/files/text.ts";
+import { decodeText } from "../../../base/files/contents.ts";
 import { suggest } from "../../../base/issues.ts";
 
 /** Where documents are recentIndexes. */
