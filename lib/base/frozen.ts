@@ -10,18 +10,16 @@ interface CopyOptions {
   readonly finish?: (copy: object) => void;
 }
 
-function copyOf(value: unknown, how: CopyOptions, copies?: Map<object, object>): unknown {
-  if (typeof value !== "object" || value === null) {
-    return how.text && typeof value === "string" ? how.text(value) : value;
-  }
-  if (how.shares(value)) return value;
-  const known = copies?.get(value);
+/** `copies` has each object that was copied already, so that shared and cyclic references stay so. */
+function copyOf(value: unknown, how: CopyOptions, copies: Map<object, object>): unknown {
+  if (typeof value === "string") return how.text?.(value) ?? value;
+  if (typeof value !== "object" || value === null || how.shares(value)) return value;
+  const known = copies.get(value);
   if (known) return known;
   let copy = shallowCopy(value, how);
   if (copy === value) return value;
-  copies?.set(value, copy);
-  const inner = (item: unknown): unknown =>
-    typeof item === "object" || how.text ? copyOf(item, how, copies ??= new Map([[value, copy]])) : item;
+  copies.set(value, copy);
+  const inner = (item: unknown): unknown => copyOf(item, how, copies);
 
   if (Array.isArray(copy)) { for (let index = 0; index < copy.length; index++) copy[index] = inner(copy[index]); }
   else if (copy instanceof Map) { for (const [key, item] of value as typeof copy) copy.set(inner(key), inner(item)); }
@@ -93,12 +91,12 @@ const FREEZING: CopyOptions = {
 
 /** A deeply frozen copy. What is frozen already is shared, so the cost is that of the new parts. */
 export function frozen<T>(value: T): T {
-  return typeof value === "object" ? copyOf(value, FREEZING) as T : value;
+  return typeof value === "object" ? copyOf(value, FREEZING, new Map()) as T : value;
 }
 
 /** A deep copy that is the caller's to change, with each text and key passed through `text`, and each list through `list`. */
 export function deepClone<T>(value: T, text?: CopyOptions["text"], list?: CopyOptions["list"]): T {
-  return copyOf(value, { shares: () => false, text, list }) as T;
+  return copyOf(value, { shares: () => false, text, list }, new Map()) as T;
 }
 
 /** Whether an error is the engine's refusal to change a frozen value. */

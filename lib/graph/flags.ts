@@ -45,8 +45,7 @@ export const FLAG_SHORTHAND_KEYS: readonly string[] = SHORTHANDS.map(([, inFile]
 
 /** Whether converted settings, from code or from a file, use any of the shorthands. */
 export function hasFlagShorthands(settings: Mapping): boolean {
-  return (settings.injectTools ?? settings.inject_tools ?? settings.isEntry ?? settings.is_entry ??
-    settings.isTerminal ?? settings.is_terminal) !== undefined;
+  return SHORTHANDS.some(([inCode, inFile]) => (settings[inCode] ?? settings[inFile]) !== undefined);
 }
 
 /** The same settings with each shorthand turned into its flag. */

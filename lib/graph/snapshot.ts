@@ -1,6 +1,6 @@
 /** A run's state as an immutable value. Setting a field or appending to a list takes constant time. */
 import { frozen } from "../base/frozen.ts";
-import { setKey } from "../base/mapping.ts";
+import { ownValue, setKey } from "../base/mapping.ts";
 import type { State } from "../base/types.ts";
 
 /** An immutable list that is appended to without being copied. Its parts are joined when it is read. */
@@ -121,6 +121,21 @@ export class Snapshot {
   }
 }
 
+/** The state of each node's context that has not built its `state` object yet. */
+const unread = new WeakMap<object, Snapshot>();
+
+/** Makes a context build its `state` only when that is read. */
+export function deferState(context: { readonly state: State }, state: Snapshot): void {
+  unread.set(context, state);
+  defineLazy(context, "state", () => (unread.delete(context), state.toObject()));
+}
+
+/** One field of `context.state`, without building a deferred one. */
+export function stateField(context: { readonly state: State }, name: string): unknown {
+  const state = unread.get(context);
+  return state ? state.get(name) : ownValue(context.state, name);
+}
+
 const PRINT_VALUES: PropertyDescriptor = {
   value(this: object): object {
     return { ...this };
@@ -128,7 +143,7 @@ const PRINT_VALUES: PropertyDescriptor = {
 };
 
 /** Adds a property that is computed when it is first read. It is copied, assigned and printed like any other. */
-export function defineLazy(object: object, key: string, compute: () => unknown): void {
+function defineLazy(object: object, key: string, compute: () => unknown): void {
   let value: unknown;
   const set = (value: unknown): unknown => Object.defineProperty(object, key, { value, writable: true });
   Object.defineProperty(object, key, { enumerable: true, configurable: true, get: () => value ??= compute(), set });

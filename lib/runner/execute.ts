@@ -18,7 +18,7 @@ import type { Edge } from "../graph/edge.ts";
 import { hasFlag } from "../graph/flags.ts";
 import type { Graph } from "../graph/graph.ts";
 import type { BaseSettings, GraphNode } from "../graph/node.ts";
-import { defineLazy, Snapshot } from "../graph/snapshot.ts";
+import { deferState, Snapshot } from "../graph/snapshot.ts";
 import type { FailureCode, Run, Step, StepStatus } from "../graph/step.ts";
 import { askPerson } from "../nodes/approval/answer.ts";
 import { DenialError, isDeniedByPerson, withDenialRouted } from "../nodes/approval/denial.ts";
@@ -195,7 +195,7 @@ class Execution {
         tokens?.end();
       },
     };
-    if (isWide) defineLazy(context, "state", () => state.toObject());
+    if (isWide) deferState(context, state);
     return context;
   }
 

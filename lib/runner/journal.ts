@@ -61,7 +61,7 @@ export class Journal {
   take<Kind extends RecordKind>(kind: Kind, work: Partial<Records[Kind]>): Records[Kind] | undefined {
     const records: Records[Kind][] = this.unused[kind];
     const index = records.findIndex((record) => isDeepStrictEqual(IDENTITY[kind](record), IDENTITY[kind](work)));
-    return index < 0 ? undefined : index === 0 ? records.shift() : records.splice(index, 1)[0];
+    return index < 0 ? undefined : records.splice(index, 1)[0];
   }
 
   /** Says where new work differs from the next record. `hide` takes secrets out before any text is cut. */

@@ -114,8 +114,7 @@ async function followWiring(
     : (output && markedRoute(output, settings.transitions, isSet)) ?? settings.defaultNext;
   if (fallback !== null && fallback !== blocked && mayGoTo(fallback)) routes.push({ to: fallback });
   if (failed && routes.every(({ to }) => to === END)) return NONE;
-  // Every step keeps its routes, and a copy has no spare capacity.
-  return routes.length > 0 ? routes.slice() : TO_END;
+  return routes.length > 0 ? routes : TO_END;
 }
 
 function chosenRoutes(plan: Plan, next: NodeOutcome["next"]): TakenRoute[] {

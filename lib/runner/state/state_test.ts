@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { inspect } from "node:util";
 import { z } from "zod";
-import { promptNode, runGraph, stdSubgraphNode, subgraphNode, toolNode } from "../../../mod.ts";
+import { humanNode, promptNode, runGraph, stdSubgraphNode, subgraphNode, toolNode } from "../../../mod.ts";
 import { mockModel } from "../../../testdata/mock_model.ts";
 import { assertRefused } from "../../../testdata/refusals.ts";
 import { custom, logging, wait } from "../../../testdata/runs.ts";
@@ -112,6 +112,20 @@ Deno.test("a wide state with a long list is cloned, printed and assigned to like
   assert.deepEqual([result.error, result.state], [undefined, expected]);
 });
 
+Deno.test("a built-in type sees the state that a type which extends it passes on, however wide", async () => {
+  const inputs = Object.fromEntries(Array.from({ length: 200 }, (_, index) => [`f${index}`, "old"]));
+  const runs = {
+    old: (context, inherited) => inherited(context),
+    copied: (context, inherited) => inherited({ ...context, state: { f0: "copied" } }),
+    assigned: (context, inherited) => (context.state.f0 = "assigned", inherited(context)),
+  };
+  for (const [expected, run] of Object.entries(runs)) {
+    const node = custom("ask", run, { promptTemplate: "{f0}" }, { extends: humanNode });
+    const { questions } = await runGraph(logging("a").addNode(node).addEdge("a", "ask"), { inputs });
+    assert.equal(questions[0].prompt, expected);
+  }
+});
+
 Deno.test("a node may return several deltas, and try them out with apply", async () => {
   const delta = [{ log: [1] }, { log: [2] }];
   const node = custom("many", ({ state, apply }) => ({ delta, output: apply(state, delta).log }));
@@ -161,9 +175,11 @@ Deno.test("parallel branches keep each other's observations, up to the last 50",
 Deno.test("a subgraph gives back its branches' messages in edge order", async () => {
   const saying = (text, delay) => () => wait(delay).then(() => ({ messages: [user(text)] }));
   const subgraph = logging({ fork() {}, a: saying("a", 10), b: saying("b", 0) }).addEdge("fork", ["a", "b"]);
-  const graph = logging("start").addNode(subgraphNode("sub", { subgraph })).addEdge("start", "sub");
-  const { state } = await runGraph(graph, { inputs: { messages: [user("first")] } });
-  assert.deepEqual(state.messages, [user("first"), user("a"), user("b")]);
+  for (const nest of [subgraphNode, stdSubgraphNode]) {
+    const graph = logging("start").addNode(nest("sub", { subgraph })).addEdge("start", "sub");
+    const { state } = await runGraph(graph, { inputs: { messages: [user("first")] } });
+    assert.deepEqual(state.messages, [user("first"), user("a"), user("b")]);
+  }
 });
 
 Deno.test("the fields that both graphs declare go into a subgraph, and come back if it wrote them", async () => {

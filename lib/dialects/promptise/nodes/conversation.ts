@@ -4,8 +4,10 @@ import { ownValue } from "../../../base/mapping.ts";
 import type { State } from "../../../base/types.ts";
 import { Component } from "../../../graph/component.ts";
 import type { NodeContext } from "../../../graph/context.ts";
+import { hasFlag } from "../../../graph/flags.ts";
 import type { BaseSettings } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
+import { stateField } from "../../../graph/snapshot.ts";
 import type { Message } from "../../../graph/state.ts";
 import { asText, type Exchange, shorten, textOf } from "../../../model/messages.ts";
 import { fillTemplate, splitTemplate, type TemplateSyntax } from "../../../nodes/template.ts";
@@ -24,23 +26,23 @@ export const NOTES: Readonly<Record<string, number>> = {
 const REQUEST_FIELDS = ["input", "query", "task", "request", "prompt", "message"];
 const MAX_REMINDER_CHARS = 300;
 
-export function listIn<T = unknown>(state: State, name: string): readonly T[] {
-  const value = ownValue(state, name);
+export function asList<T = unknown>(value: unknown): readonly T[] {
   return Array.isArray(value) ? value : [];
+}
+
+function hasValue(context: NodeContext<unknown>, field: string): boolean {
+  return (stateField(context, field) ?? "") !== "";
 }
 
 /** The conversation so far. `opening` is the part that the state's `messages` lack: the run's question. */
 export function conversationOf(
   context: NodeContext<BaseSettings>,
 ): { messages: readonly Message[]; opening: Message[] } {
-  const { state, settings } = context;
-  const messages = listIn<Message>(state, "messages");
+  const messages = asList<Message>(stateField(context, "messages"));
   const asked = messages.filter(({ role }) => role === "user");
-  const field = ["question", ...asked.length > 0 ? [] : requestFields(context)].find((name) =>
-    (state[name] ?? "") !== ""
-  );
-  const content = field && asText(state[field]);
-  if (!content || settings.flags.includes("no_history") || asked.some((message) => textOf(message) === content)) {
+  const field = ["question", ...asked.length > 0 ? [] : requestFields(context)].find((name) => hasValue(context, name));
+  const content = field && asText(stateField(context, field));
+  if (!content || hasFlag(context, "no_history") || asked.some((message) => textOf(message) === content)) {
     return { messages, opening: [] };
   }
   // The id keeps parallel branches from each adding the question.
@@ -49,10 +51,10 @@ export function conversationOf(
 }
 
 /** The fields that may hold the request when there is no question. None does if the node has input of its own. */
-function requestFields({ state, settings, inputs }: NodeContext<BaseSettings>): readonly string[] {
-  if (listIn<string>(settings, "inputKeys").some((key) => (ownValue(state, key) ?? "") !== "")) return [];
-  const given = Object.keys(inputs);
-  return given.length === 1 && typeof state[given[0]!] === "string" ? given : REQUEST_FIELDS;
+function requestFields(context: NodeContext<BaseSettings & State>): readonly string[] {
+  if (asList<string>(context.settings.inputKeys).some((key) => hasValue(context, key))) return [];
+  const given = Object.keys(context.inputs);
+  return given.length === 1 && typeof stateField(context, given[0]!) === "string" ? given : REQUEST_FIELDS;
 }
 
 /** The text of the last message that has any. */
@@ -129,11 +131,11 @@ export const FIELD_SLOTS: TemplateSyntax = {
   escape: /\{(\{[\p{L}\p{N}_.-]+\})\}/uy,
 };
 
-export function fillFields(template: string, state: State): string {
+export function fillFields(template: string, context: NodeContext<unknown>): string {
   return fillTemplate(splitTemplate(template, FIELD_SLOTS), ({ field }) => {
-    const keys = Object.hasOwn(state, field) ? [field] : field.split(".");
-    const value = keys.reduce<unknown>((holder, key) => ownValue(Object(holder), key), state);
+    const [first, ...keys] = stateField(context, field) === undefined ? field.split(".") : [field];
+    const value = keys.reduce((holder, key) => ownValue(Object(holder), key), stateField(context, first!));
     if (value !== undefined) return asText(value);
-    throw new Error(`The state has no field ${field} for prompt_template${suggest(field, Object.keys(state))}`);
+    throw new Error(`The state has no field ${field} for prompt_template${suggest(field, Object.keys(context.state))}`);
   });
 }

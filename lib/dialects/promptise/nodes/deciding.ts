@@ -1,11 +1,11 @@
 /** The types that decide where a run goes: by a model, by checks, or by a person. */
 import { z } from "zod";
-import { ownValue } from "../../../base/mapping.ts";
 import type { ModelChoice } from "../../../base/types.ts";
 import { Component } from "../../../graph/component.ts";
 import type { NodeContext } from "../../../graph/context.ts";
 import { defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
+import { stateField } from "../../../graph/snapshot.ts";
 import { askModel, askStructured } from "../../../model/ask.ts";
 import { asText, shorten } from "../../../model/messages.ts";
 import { labelIn } from "../../../model/parse.ts";
@@ -70,10 +70,10 @@ export const humanNode: NodeType<HumanSettings> = defineNodeType({
   family: "person",
   review: reviewHuman,
   async run(context) {
-    const { name, settings, state } = context;
+    const { name, settings } = context;
     const { promptTemplate, instructions, timeout, onApprove } = settings;
     const prompt = promptTemplate
-      ? fillFields(promptTemplate, state)
+      ? fillFields(promptTemplate, context)
       : [lastText(conversationOf(context).messages), instructions || "Do you approve?"].filter(Boolean).join("\n\n");
     const { value: answer, approved } = await askPerson(context, { prompt, timeout });
     const output = { approved, answer: answer ?? null, timed_out: answer === undefined };
@@ -103,8 +103,10 @@ export const guardNode: NodeType<GuardSettings> = defineNodeType({
   family: "decision",
   review: reviewGuard,
   async run(context) {
-    const { name, settings: { targetKey, onPass, onFail }, state } = context;
-    const value = targetKey === null ? lastText(conversationOf(context).messages) ?? "" : ownValue(state, targetKey);
+    const { name, settings: { targetKey, onPass, onFail } } = context;
+    const value = targetKey === null
+      ? lastText(conversationOf(context).messages) ?? ""
+      : stateField(context, targetKey);
     if (value === undefined) throw new Error(`The state has no field ${targetKey} to check. Correct target_key`);
     const failures = await failedChecks(context, value);
     const passed = failures.length === 0;
@@ -130,7 +132,7 @@ export async function failedChecks(
   context: NodeContext<Pick<GuardSettings, "guards"> & { readonly modelOverride?: ModelChoice | null }>,
   value: unknown,
 ): Promise<string[]> {
-  const { settings: { guards, modelOverride }, state } = context;
+  const { guards, modelOverride } = context.settings;
   const reasons: string[] = [];
   for (const [index, guard] of guards.entries()) {
     if (typeof guard === "string") {
@@ -145,6 +147,7 @@ export async function failedChecks(
       if (!passes) reasons.push(reason ? `${guard} (${reason})` : guard);
       continue;
     }
+    const { state } = context;
     const verdict = await (guard instanceof Component ? guard.instance.check(value, state) : guard(value, state));
     if (verdict !== true) reasons.push(typeof verdict === "string" && verdict ? verdict : `Guard ${index + 1} failed`);
   }

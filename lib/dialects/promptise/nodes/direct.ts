@@ -8,7 +8,7 @@ import type { Message } from "../../../graph/state.ts";
 import { answersTo, callsIn, replyMessage, resultsMessage, shorten } from "../../../model/messages.ts";
 import { runCalls, toolboxOf } from "../../../model/tool_loop.ts";
 import { toolList } from "../../../nodes/settings.ts";
-import { addMessages, addObservations, conversationOf, listIn } from "./conversation.ts";
+import { addMessages, addObservations, asList, conversationOf } from "./conversation.ts";
 import type { ToolSettings, TransformSettings } from "./settings.gen.ts";
 import type { ToolSelector, Transform } from "./signatures.ts";
 
@@ -43,7 +43,7 @@ export const toolNode: NodeType<ToolSettings> = defineNodeType({
   family: "tool",
   async run(context) {
     const { name, settings, state } = context;
-    const history = listIn<Message>(state, "messages");
+    const history = asList<Message>(state.messages);
     const { calls, atEnd } = settings.toolSelector
       ? { calls: [await selectCall(context, `call_${history.length}`)], atEnd: false }
       : openCalls(history);

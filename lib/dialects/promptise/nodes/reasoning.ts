@@ -7,7 +7,7 @@ import { type BaseSettings, defineNodeType, type NodeType } from "../../../graph
 import { setting } from "../../../graph/setting.ts";
 import { readApproval } from "../../../nodes/approval/answer.ts";
 import { orNull, targetOrEnd } from "../../../nodes/settings.ts";
-import { addNotes, listIn } from "./conversation.ts";
+import { addNotes, asList } from "./conversation.ts";
 import { promptNode, type Role, runPrompt } from "./prompt.ts";
 import type {
   CritiqueSettings,
@@ -47,8 +47,8 @@ const OBSERVE: Role = {
   },
   interpret: (output) => ({
     delta: {
-      ...addNotes("extracted_entities", listIn(output, "entities")),
-      ...addNotes("extracted_facts", listIn(output, "facts")),
+      ...addNotes("extracted_entities", asList(output.entities)),
+      ...addNotes("extracted_facts", asList(output.facts)),
     },
   }),
 };
@@ -71,7 +71,7 @@ function planRole(name: string, settings: PlanSettings & BaseSettings): Role {
       quality_score: "from 1 (unlikely to work) to 5 (complete and specific)",
     },
     interpret(output) {
-      const subgoals = listIn(output, "subgoals").slice(0, settings.maxSubgoals);
+      const subgoals = asList(output.subgoals).slice(0, settings.maxSubgoals);
       const weak = (scoreIn(output.quality_score ?? output.quality) ?? 3) < settings.qualityThreshold;
       return {
         delta: subgoals.length > 0 ? { plan: subgoals } : {},

@@ -6,6 +6,7 @@ import type { State } from "../../../base/types.ts";
 import { booleanIn, numberIn } from "../../../base/verdict.ts";
 import type { NodeContext, NodeOutcome } from "../../../graph/context.ts";
 import { defineNodeType, type NodeType } from "../../../graph/node.ts";
+import { stateField } from "../../../graph/snapshot.ts";
 import { emptyValue, type FieldType, type StateField } from "../../../graph/state.ts";
 import type { NodeTraits } from "../../../graph/traits.ts";
 import { asText } from "../../../model/messages.ts";
@@ -37,9 +38,11 @@ export const SHOWS_DENIAL: Pick<NodeTraits<unknown>, "deniedWhen" | "verdicts"> 
 };
 
 /** A field's value. Throws if the state has no such field. */
-export function readField(state: State, name: string): unknown {
-  if (Object.hasOwn(state, name)) return state[name];
-  throw new Error(`The state has no field ${name}. Declare it, or write it first${suggest(name, Object.keys(state))}`);
+export function readField(context: { readonly state: State }, name: string): unknown {
+  const value = stateField(context, name);
+  if (value !== undefined) return value;
+  const hint = suggest(name, Object.keys(context.state));
+  throw new Error(`The state has no field ${name}. Declare it, or write it first${hint}`);
 }
 
 /** A value in the form that a field of this type holds, where it has one. Anything else is left as it is. */

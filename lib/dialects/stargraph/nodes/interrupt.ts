@@ -35,7 +35,7 @@ export const stdInterruptNode: NodeType<StdInterruptSettings, "prompt"> = define
   async run(context) {
     const { prompt, show, verdicts, out, interruptPayload, timeout, onTimeout } = context.settings;
     const isMenu = verdicts.some((verdict) => approvalIn(verdict) === undefined);
-    const shown = show.map((field) => `${field}:\n${asText(readField(context.state, field))}`);
+    const shown = show.map((field) => `${field}:\n${asText(readField(context, field))}`);
     const question = {
       prompt: [...shown, isMenu ? `${prompt} (${verdicts.join(" / ")})` : prompt].join("\n\n"),
       ...Object.keys(interruptPayload).length > 0 && { payload: interruptPayload },

@@ -19,8 +19,8 @@ function ask(
   [task, ...rules]: [string, ...string[]],
   outputs: Prediction["outputs"],
 ): Promise<Mapping> {
-  const { settings: { instructions, input }, state } = context;
-  const inputs = { [input]: readField(state, input) };
+  const { instructions, input } = context.settings;
+  const inputs = { [input]: readField(context, input) };
   return predict(context, { task: [instructions || task, ...rules], inputs, outputs });
 }
 
@@ -170,12 +170,12 @@ export const stdSignatureNode: NodeType<settings.StdSignatureSettings, "signatur
     return ["signatureMap", `The signature has no ${stray}`, "Map a field to one it has"];
   },
   run: async (context) => {
-    const { settings: { instructions, signature, module, signatureMap }, state } = context;
+    const { instructions, signature, module, signatureMap } = context.settings;
     const { inputs, outputs } = (parseSignature(signature) as { value: Signature }).value;
     const fieldOf = signatureFields(Object.entries(signatureMap));
     const values = await predict(context, {
       task: [instructions || `From the user's ${inputs.join(", ")}, give the ${[...outputs.keys()].join(", ")}.`],
-      inputs: mappingOf(inputs, (name) => readField(state, fieldOf(name))),
+      inputs: mappingOf(inputs, (name) => readField(context, fieldOf(name))),
       outputs: { ...module === "cot" && { reasoning: RATIONALE }, ...Object.fromEntries(outputs) },
     });
     return writeFields(

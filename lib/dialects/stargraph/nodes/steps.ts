@@ -19,8 +19,8 @@ function fieldMap(description: string): z.ZodDefault<z.ZodRecord<z.ZodString, z.
 }
 
 /** For each key of the map, the value of the field that it names. */
-function readFields(map: Readonly<Record<string, string>>, state: State): Mapping {
-  return mappingOf(Object.keys(map), (key) => readField(state, map[key]!));
+function readFields(map: Readonly<Record<string, string>>, holder: { readonly state: State }): Mapping {
+  return mappingOf(Object.keys(map), (key) => readField(holder, map[key]!));
 }
 
 /** Does nothing. It is a place for edges to meet or part. */
@@ -51,7 +51,7 @@ export const stdTemplateNode: NodeType<StdTemplateSettings, "template" | "out"> 
   },
   run: (context) => {
     const { template, out } = context.settings;
-    return writeFields(context, { [out]: renderTemplate(template, context.state) });
+    return writeFields(context, { [out]: renderTemplate(template, context) });
   },
 });
 
@@ -73,7 +73,7 @@ export const stdToolNode: NodeType<StdToolSettings, "tool"> = defineNodeType({
   },
   run: async (context) => {
     const { tool, inputs, out } = context.settings;
-    const args = { ...context.settings.static, ...readFields(inputs, context.state) };
+    const args = { ...context.settings.static, ...readFields(inputs, context) };
     const [answered] = await runCalls(context, [{ id: "call_0", name: tool.name, args }], {
       toolbox: toolboxOf(context, [tool]),
     });
@@ -100,10 +100,10 @@ export const stdSubgraphNode: NodeType<StdSubgraphSettings, "subgraph"> = define
     // A graph that declares no state works on all of this one's.
     const shares = Object.keys(inner).length === 0;
     const sameNamed = Object.keys(state).filter((name) => shares || (Object.hasOwn(inner, name) && state[name] !== ""));
-    const given = { ...mappingOf(sameNamed, (name) => state[name]), ...readFields(inputs, state) };
+    const given = { ...mappingOf(sameNamed, (name) => state[name]), ...readFields(inputs, context) };
     const run = await runNestedGraph(context, subgraph, { inputs: asDeclared(given, inner), maxSteps });
 
-    const values = readFields(outputs, run.state);
+    const values = readFields(outputs, run);
     const additions: State[] = [];
     // Without `outputs`, the changed fields that this graph also has come back.
     for (const [key, changes] of Object.keys(outputs).length > 0 ? [] : run.changes) {

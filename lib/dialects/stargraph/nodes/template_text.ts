@@ -1,7 +1,7 @@
 /** Templates: `{field}`, `{field!r}` and `{field:>8.2f}` are filled, and any other brace stays as typed. */
 import type { ReasonParts } from "../../../base/issues.ts";
-import type { State } from "../../../base/types.ts";
 import { numberIn } from "../../../base/verdict.ts";
+import type { NodeContext } from "../../../graph/context.ts";
 import { asText } from "../../../model/messages.ts";
 import { fillTemplate, matchAt, slotsOf, splitTemplate, type Template } from "../../../nodes/template.ts";
 import { readField } from "./base.ts";
@@ -29,9 +29,9 @@ export function templateProblem(text: string): ReasonParts | undefined {
   return unclosed ? [`${unclosed} is never closed`, "Add }, or write {{ for a brace"] : undefined;
 }
 
-export function renderTemplate(template: string, state: State): string {
+export function renderTemplate(template: string, context: NodeContext<unknown>): string {
   return fillTemplate(parseTemplate(template), ({ field, options: [conversion, spec] }) => {
-    const value = readField(state, field);
+    const value = readField(context, field);
     const converted = conversion === undefined ? value : convert(value, conversion);
     const text = spec ? formatValue(converted, spec) : asText(converted);
     if (text !== undefined) return text;
