@@ -11,7 +11,7 @@ import type { Graph } from "./graph.ts";
 import type { GraphNode } from "./node.ts";
 import type { Routing, WiredNode } from "./wiring.ts";
 
-/** The settings by which a type that says yes or no routes each. They must be nullable targets. */
+/** For a type that says yes or no: the names of the settings that route each answer. They must be nullable targets. */
 export interface Gate {
   /** Where a yes goes. */
   readonly yes: string;
@@ -26,7 +26,7 @@ export interface Gate {
 /** Nodes of one family share a colour in pictures. */
 export type Family = "model" | "decision" | "person" | "tool" | "data";
 
-/** What a picture writes in a node's box, where that is not the usual. */
+/** What a picture writes in a node's box, in place of the default. */
 export interface Caption {
   /** Stands in for the node's name. */
   readonly title?: string | undefined;
@@ -36,7 +36,7 @@ export interface Caption {
   readonly tool?: string | undefined;
   /** The most times that it repeats its work within one step. */
   readonly repeats?: number | undefined;
-  /** Set if every node of the type waits for all its sources, so that its join needs no word. */
+  /** Set if every node of the type waits for all its sources, so that the picture need not label its join. */
   readonly alwaysJoins?: boolean | undefined;
 }
 
@@ -60,17 +60,17 @@ export interface NodeTraits<Settings = never> {
   readonly retries?: boolean;
   /** For a type that says yes or no. A run is refused if only its no could take a route that is meant for its yes. */
   readonly gate?: Gate;
-  /** The condition that holds after a person's no. Formats whose nodes lead to the next by default add it as an edge. */
+  /** The condition that holds after a person's no. Where nodes fall through to the next, it is an edge to the end. */
   readonly deniedWhen?: Exclude<Condition, ConditionFunction>;
   /** For a type that writes the state field `verdict`: every word that it may write, if its settings fix them. */
   readonly verdicts?: (settings: Settings) => readonly string[] | undefined;
-  /** Set it if a graph that routes no verdict of this type has most likely forgotten to. */
+  /** Set it to have `check` warn when no edge tests the verdict. */
   readonly mustRouteVerdict?: boolean;
   /** Says why a run must not start with these edges leaving the node, if it must not. */
   readonly checkRoutes?: RouteCheck;
   /** For a node that reads `context.steps`: whether it starts only when every step of an earlier wave is over. */
   readonly waitsForEarlier?: (node: GraphNode, graph: Graph) => boolean;
-  /** For a node with a join that runs again when only some of its sources do: how many branches to wait for. */
+  /** How many branches the node's join waits for this time, if not all. In a loop, only some sources may repeat. */
   readonly joinSize?: (
     name: string,
     run: Pick<NodeContext<unknown>, "graph" | "stepsOf">,

@@ -4,7 +4,7 @@ import { isMapping, type Mapping, mappingOf } from "../base/mapping.ts";
 import type { JsonSchema } from "../base/types.ts";
 import type { ModelRequest } from "../graph/calls.ts";
 import type { Message } from "../graph/state.ts";
-import { answersTo, callsIn, type Part, partsOf, textOf } from "./messages.ts";
+import { answersTo, callsIn, contentParts, messageText, type Part } from "./messages.ts";
 import { providerNames } from "./tools.ts";
 
 /** The options for a model of this interface version, and the graph's name for each tool name that it is sent. */
@@ -31,7 +31,7 @@ export function callOptions(
 
 /** Providers refuse a late system message, an empty turn, a call with no result and a result with no call. */
 function promptOf(messages: readonly Message[], convert: (part: Part) => object): object[] {
-  const system = messages.filter(({ role }) => role === "system").map(textOf).filter(Boolean).join("\n\n");
+  const system = messages.filter(({ role }) => role === "system").map(messageText).filter(Boolean).join("\n\n");
   const prompt: object[] = system ? [{ role: "system", content: system }] : [];
   messages.forEach((message, index) => {
     const { role } = message;
@@ -40,7 +40,7 @@ function promptOf(messages: readonly Message[], convert: (part: Part) => object)
       throw new TypeError("Each of messages needs content and a role: system, user, assistant or tool");
     }
     const answers = answersTo(messages, index);
-    const parts = partsOf(message)
+    const parts = contentParts(message)
       .filter((part) => part.type === "tool-call" ? answers.has(part.toolCallId!) : part.type !== "text" || part.text);
     const results = parts.filter(({ type }) => type === "tool-call").map((part) => answers.get(part.toolCallId!)!);
     if (parts.length > 0) prompt.push({ role, content: parts.map(convert) });

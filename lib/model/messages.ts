@@ -45,17 +45,17 @@ export function shorten(text: string, most: number): string {
   return `${start}… [${text.length - start.length} more characters]`;
 }
 
-export function partsOf({ content }: Message): readonly Part[] {
+export function contentParts({ content }: Message): readonly Part[] {
   return Array.isArray(content) ? content : [{ type: "text", text: asText(content ?? "") }];
 }
 
 /** What a message says, without its tool calls and results. */
-export function textOf(message: Message): string {
-  return partsOf(message).map((part) => part.type === "text" ? part.text : "").join("");
+export function messageText(message: Message): string {
+  return contentParts(message).map((part) => part.type === "text" ? part.text : "").join("");
 }
 
 export function callsIn(message: Message): ToolCall[] {
-  return partsOf(message).filter((part) => part.type === "tool-call")
+  return contentParts(message).filter((part) => part.type === "tool-call")
     .map((part) => ({ id: part.toolCallId!, name: part.toolName!, args: part.input }));
 }
 
@@ -72,7 +72,9 @@ export function callKey({ name, args }: ToolCall): string {
 export function answersTo(messages: readonly Message[], index: number): Map<string, Part> {
   const answers = new Map<string, Part>();
   for (let next = index + 1; messages[next]?.role === "tool"; next++) {
-    for (const part of partsOf(messages[next]!)) if (part.type === "tool-result") answers.set(part.toolCallId!, part);
+    for (const part of contentParts(messages[next]!)) {
+      if (part.type === "tool-result") answers.set(part.toolCallId!, part);
+    }
   }
   return answers;
 }

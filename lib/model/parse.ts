@@ -59,7 +59,7 @@ function wordsOf(text: string): string {
 
 /**
  * The label that a reply is, whatever its case, quotes or full stop. With `inSentence`, the one label that the reply
- * mentions. That is not for a choice with consequences, since a sentence can negate a label in many ways.
+ * mentions. That does not suit a verdict or an approval, since a sentence can negate a label in many ways.
  */
 export function labelIn(reply: unknown, labels: readonly string[], { inSentence = false } = {}): string | undefined {
   if (typeof reply !== "string") return labels.find((label) => spells(label, reply));

@@ -9,7 +9,7 @@ import { isDeniedByPerson } from "./approval/denial.ts";
 
 const MAX_ROUNDS = 50;
 
-/** Runs a nested node, and again after each round of tool calls. After a failure, `delta` and `state` hold only the rounds that succeeded. */
+/** Runs all rounds of a nested node. After a failure, `delta` and `state` hold only the rounds that succeeded. */
 export async function runTurn(context: NodeContext<unknown>, node: GraphNode, from: State): Promise<NestedOutcome> {
   const most = node.settings.maxIterations ?? MAX_ROUNDS;
   const delta: State[] = [];
@@ -26,7 +26,7 @@ export async function runTurn(context: NodeContext<unknown>, node: GraphNode, fr
   return { error: `It still called tools after ${most} rounds. Raise its max_iterations`, delta, state };
 }
 
-/** The outer node's failure for a nested node's. `when` says on which attempt. */
+/** Makes a nested node's failure the outer node's. `when` says on which attempt. */
 export function failureOf(node: GraphNode, { error, errorParts, denial }: NestedOutcome, when = ""): NodeOutcome {
   const cause = { ...errorParts, message: error! };
   return { ...errorFields(prefixed(`The nested node ${node.name} failed${when}. `, cause)), denial };

@@ -21,7 +21,7 @@ export function outlineGraph(graph: Graph): Outline {
 
 const FUNCTION = /^(function .*) #([\w-]{12}|unknown)$/s;
 const TOKEN = /\/\/.*|\/\*[^]*?\*\/|(["'`])(?:\\[^]|(?!\1)[^\\])*\1|[\p{ID_Continue}$]+|[^\s;]/gu;
-// Bundled source rewrites a few kinds of function. The usual one is undone, and the others keep only their names.
+// Bundled source rewrites some functions. A wrapped call is unwrapped here. Any other is compared by name alone.
 const WRAPPED_CALL = /\$graphkeep\.plain\(([^()]*)\)/g;
 const OWN_NAME = /^((?:async\s+)?function\b\s*\*?)[^(]*/;
 const REWRITTEN = /\$(?:graphkeep|arguments|importMeta)|^class\b|^(?:async\s*)?\*?\s*\[?""/;

@@ -206,7 +206,7 @@ export class Scheduler {
     this.#admit(node, joined, { sees, merging });
   }
 
-  /** Makes a task, unless the node's budget is spent. `spent` lists the nodes whose exits led here. */
+  /** Makes a task, unless the node's budget is spent. `spent` lists the spent nodes whose exits led here. */
   #admit(node: string, arrival: Arrival, extras?: Extras, spent: readonly string[] = NONE): void {
     const wired = this.plan.nodes.get(node)!;
     const visits = this.#visits.get(wired) ?? 0;

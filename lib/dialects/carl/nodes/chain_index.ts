@@ -110,7 +110,7 @@ function leadsTo({ next }: Step, name: string): boolean {
   return next.some(({ to }) => to === name);
 }
 
-/** The steps that begin a repeat. One that is still waiting for its first turn needs no second start. */
+/** The steps to run when a loop repeats. One that has not yet run is left out: its dependencies will start it. */
 export function loopStarts({ wave, stepsOf }: StepPosition, chain: ChainIndex, { starts }: StepLoop): string[] {
   const hasLed = (from: string, to: string): boolean =>
     stepsOf(from).some((step) => step.wave < wave && leadsTo(step, to));
@@ -131,7 +131,7 @@ export function dependentsToRun(
     const left = loops.filter(({ body }) => !body.has(dependent));
     if (left.length === 0) return true;
     if (!takes(dependent) && left.some(({ end }) => end !== name)) return false;
-    // A loop that holds both starts the count afresh with each of its passes.
+    // If an outer loop holds both steps, the dependent is reached once in each of its passes.
     const passBegan = loops.filter(({ body }) => body.has(dependent))
       .map(({ end }) => stepsOf(end).findLast((step) => step.wave < wave && isRepeat(step))?.wave ?? -1)
       .reduce((latest, began) => Math.max(latest, began), -1);
@@ -140,7 +140,7 @@ export function dependentsToRun(
   return due.length < dependents.length ? due : undefined;
 }
 
-/** How many branches a step in a loop waits for: on a repeat, only those that repeat with it, or the loop's end. */
+/** How many branches a step in a loop waits for. On a repeat: its dependencies in the loop, or else the loop's end. */
 export function joinSize(
   { loops, dependencies }: IndexedStep,
   stepsOf: StepPosition["stepsOf"],

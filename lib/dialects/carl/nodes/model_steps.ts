@@ -107,7 +107,8 @@ function sections(...parts: (readonly [heading: string, body: string])[]): strin
     .join("\n\n");
 }
 
-function turn(role: Message["role"], content: string): Message[] {
+/** A message, unless it would be empty. */
+function say(role: Message["role"], content: string): Message[] {
   return content === "" ? [] : [{ role, content }];
 }
 
@@ -129,13 +130,13 @@ function askLlm(context: StepContext<ChainLlmSettings>, scope: StepScope): Promi
     const history = chatting ? "" : scope.history.entries.join("\n");
     const messages = chatting
       ? [
-        ...turn("system", sections(["", system], ["Data:\n", input])),
+        ...say("system", sections(["", system], ["Data:\n", input])),
         ...scope.history.messages,
-        ...turn("user", task),
+        ...say("user", task),
       ]
       : [
-        ...turn("system", system),
-        ...turn("user", sections(["Data:\n", input], ["Earlier steps:\n", history], ["Your task:\n", task])),
+        ...say("system", system),
+        ...say("user", sections(["Data:\n", input], ["Earlier steps:\n", history], ["Your task:\n", task])),
       ];
     const prompt = { ...call, messages };
     const { text } = await askModel(caller, prompt);
@@ -178,10 +179,10 @@ async function selfCritique(
   const request = sections(["", CHECK], ["", selfCriticInstruction]);
   const feedback = notes.llm ?? notes["*"] ?? "";
   for (let result = first, revisions = 0;; revisions++) {
-    const answered = [...prompt.messages, ...turn("assistant", result)];
+    const answered = [...prompt.messages, ...say("assistant", result)];
     const { approved, review } = await askStructured<{ approved: boolean; review: string }>(caller, {
       ...prompt,
-      messages: [...answered, ...turn("user", request)],
+      messages: [...answered, ...say("user", request)],
       schema: REVIEW,
     });
     if (approved) return { result, tag: "self_critic" };
@@ -189,7 +190,7 @@ async function selfCritique(
       return { result, tag: "self_critic", warning: `The last review did not approve the answer: ${review}` };
     }
     const again = sections([REWRITE, review || "It falls short."], ["", feedback]);
-    result = (await askModel(caller, { ...prompt, messages: [...answered, ...turn("user", again)] })).text;
+    result = (await askModel(caller, { ...prompt, messages: [...answered, ...say("user", again)] })).text;
   }
 }
 

@@ -1,4 +1,4 @@
-/** What the operators, functions and methods of a condition do. None reaches a prototype. */
+/** What the operators, functions and methods of a condition do. None can read an object's prototype. */
 import { isMapping, ownValue } from "../../../base/mapping.ts";
 import { isNumeric, looselyEqual, numberIn } from "../../../base/verdict.ts";
 import { str, truthy } from "./python.ts";
@@ -78,7 +78,7 @@ function extreme(what: string, beats: Binary): (...args: unknown[]) => unknown {
   };
 }
 
-/** The fewest and the most arguments, and the work. A method takes its receiver before them. */
+/** A function with its minimum and maximum number of arguments. A method's receiver comes first, and is not counted. */
 type Callable = readonly [fewest: number, most: number, call: (...args: unknown[]) => unknown];
 
 export const FUNCTIONS: ReadonlyMap<string, Callable> = new Map<string, Callable>([

@@ -33,8 +33,8 @@ export function resultText(value: unknown): string {
   return asText(value).replace(STRING_OR_SEPARATOR, (token) => token.length === 1 ? `${token} ` : token);
 }
 
-/** The value of a text that is JSON, or else the text. An integer that a number would round, such as an id, is text. */
-export function parsedOrSame(text: string): unknown {
+/** Parses JSON, and gives any other text back. An integer too large for a number, such as an id, stays text. */
+export function parseIfJson(text: string): unknown {
   try {
     const value = JSON.parse(text);
     if (!/\d{16}/.test(text)) return value;

@@ -1,12 +1,12 @@
 /** The syntax of references, such as `$steps.2.result_data.score`. A reference is a whole string. */
-import { parsedOrSame } from "./python.ts";
+import { parseIfJson } from "./python.ts";
 
 export type Reference =
   | { readonly kind: "literal"; readonly value: unknown }
   /** Without an index, the whole history. */
   | { readonly kind: "history"; readonly index: number | undefined }
   | { readonly kind: "memory"; readonly namespace: string; readonly key: string }
-  /** `record` leads into a step's record, and `value` into its data or else its text. */
+  /** The path starts at the step's `record`, or at its `value`: its data, or else its text. */
   | { readonly kind: "step"; readonly number: number; readonly into: "record" | "value"; readonly path: string[] }
   | { readonly kind: "inputs" | "outer_context" | "chain_metadata"; readonly path: string[] }
   | { readonly kind: "unknown" };
@@ -32,7 +32,7 @@ export const PREFIXES: readonly string[] = [
 
 export function parseReference(text: string): Reference {
   if (/^(["'])[^]*\1$/.test(text)) {
-    const decoded = text[0] === '"' ? parsedOrSame(text) : text;
+    const decoded = text[0] === '"' ? parseIfJson(text) : text;
     return { kind: "literal", value: decoded === text ? text.slice(1, -1) : decoded };
   }
   if (!text.startsWith("$")) return inMetadata([text]);

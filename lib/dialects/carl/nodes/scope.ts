@@ -6,7 +6,7 @@ import type { BaseSettings } from "../../../graph/node.ts";
 import type { Step } from "../../../graph/step.ts";
 import { type ChainIndex, indexChain } from "./chain_index.ts";
 import { ChainHistory, type ChainOutput, formatEntry, outputOf } from "./history.ts";
-import { parsedOrSame, valueAt } from "./python.ts";
+import { parseIfJson, valueAt } from "./python.ts";
 import { parseReference, type Reference, type STEP_FIELDS } from "./reference.ts";
 import type { ChainStepSettings } from "./settings.gen.ts";
 import { slotOf } from "./uses.ts";
@@ -103,7 +103,7 @@ export class StepScope {
   #outerContext(path: readonly string[], inputs: State): unknown {
     const { input } = this;
     const text = typeof input === "string" ? input.trim() : undefined;
-    const value = text === undefined ? input : /^[{["]/.test(text) ? parsedOrSame(text) : text;
+    const value = text === undefined ? input : /^[{["]/.test(text) ? parseIfJson(text) : text;
     return valueAt(value, path) ??
       (inputs.outer_context === undefined && path.length > 0 ? valueAt(inputs, path) : null);
   }

@@ -130,14 +130,14 @@ export async function runStep<Own>(context: StepContext<Own>, work: StepWork<Own
   return { output: { ...output, repeat }, delta, next: loopStarts(context, scope.chain, loop) };
 }
 
-/** The conditionals because of which a step is skipped: it is on an untaken branch of each, and not on the taken one. */
+/** The conditionals that skip this step: it is on an untaken branch of each, and not on the taken one. */
 function skippingConditionals({ name, stepsOf }: StepContext, { chain }: StepScope, links: IndexedStep): string[] {
   const suspects = new Set<string>();
   let followsLiveStep = false;
   const earlier = new Set(links.dependencies);
   for (const other of earlier) {
     const last = stepsOf(other).at(-1);
-    // A step with no record is on a way out of a loop that no pass took.
+    // A step that never ran is on a branch out of a loop that no pass took, so look at the steps before it.
     if (!last) { for (const next of chain.at(other).dependencies) earlier.add(next); }
     const against: string[] | undefined = last ? last.output?.skippedBy : chain.at(other).choosers;
     followsLiveStep ||= !against && links.dependencies.has(other);

@@ -12,7 +12,7 @@ import { type McpReply, mcpService, notAllowed } from "../../../nodes/services.t
 import { orNull } from "../../../nodes/settings.ts";
 import type { ToolBinding } from "../../../settings/tool.ts";
 import { INERT } from "../settings.ts";
-import { parsedOrSame, resultText, truthy, valueAt } from "./python.ts";
+import { parseIfJson, resultText, truthy, valueAt } from "./python.ts";
 import type { StepContext, StepScope } from "./scope.ts";
 import type { ChainMcpSettings, ChainToolSettings } from "./settings.gen.ts";
 import { CHAIN_STEP, referenceMap, runStep, stepCaption, type StepResult } from "./step.ts";
@@ -70,7 +70,7 @@ async function useTool(context: Context, scope: StepScope): Promise<StepResult> 
 
 /** Text that is a JSON object or list is also given as data. */
 function toolResult(value: unknown): Pick<StepResult, "result" | "data"> {
-  const data = typeof value === "string" && /^\s*[{[]/.test(value) ? parsedOrSame(value) : value ?? null;
+  const data = typeof value === "string" && /^\s*[{[]/.test(value) ? parseIfJson(value) : value ?? null;
   return { result: resultText(value), data };
 }
 
@@ -112,7 +112,7 @@ function converted(value: unknown, type: string): unknown {
   if (typeof value !== "string") return value;
   if (type === "int") return Number.isSafeInteger(numberIn(value)) ? Number(value) : value;
   if (type === "float") return numberIn(value) ?? value;
-  return type === "list" || type === "dict" ? parsedOrSame(value) : value;
+  return type === "list" || type === "dict" ? parseIfJson(value) : value;
 }
 
 /** A chain's step that calls a tool of an MCP server. The run must allow the server, with `mcp()` from `./mcp`. */

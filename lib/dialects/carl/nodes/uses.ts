@@ -1,4 +1,4 @@
-/** Which settings of a step read references and write memory. Loading warns by it, and a run orders steps by it. */
+/** Which settings of a step read references and write memory. Used for warnings, and to order a run's steps. */
 import { isMapping } from "../../../base/mapping.ts";
 import type { State } from "../../../base/types.ts";
 import { parseCondition } from "./condition.ts";

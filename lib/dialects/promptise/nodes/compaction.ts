@@ -3,7 +3,7 @@ import { z } from "zod";
 import type { ToolCall } from "../../../graph/calls.ts";
 import { setting } from "../../../graph/setting.ts";
 import type { Message } from "../../../graph/state.ts";
-import { asText, callKey, callsIn, type Exchange, exchangesIn, shorten, textOf } from "../../../model/messages.ts";
+import { asText, callKey, callsIn, type Exchange, exchangesIn, messageText, shorten } from "../../../model/messages.ts";
 import { withShorthand } from "../../../settings/slot.ts";
 import type { PromptSettings } from "./settings.gen.ts";
 import type { CountTokens } from "./signatures.ts";
@@ -68,10 +68,10 @@ export function compact(all: readonly Message[], settings: PromptSettings): Comp
 function head(all: readonly Message[], { historyMessages, historyChars }: Compaction): Message[] {
   const asked = all.findLastIndex(({ role }) => role === "user");
   const turns = all.filter((message, index) =>
-    index !== asked && message.role !== "system" && textOf(message) !== "" && callsIn(message).length === 0
+    index !== asked && message.role !== "system" && messageText(message) !== "" && callsIn(message).length === 0
   );
   const lines = turns.slice(Math.max(0, turns.length - historyMessages))
-    .map((message) => `${message.role}: ${oneLine(textOf(message), historyChars)}`);
+    .map((message) => `${message.role}: ${oneLine(messageText(message), historyChars)}`);
   return [
     ...all.filter(({ role }) => role === "system"),
     ...note("Other turns of this conversation, shortened:", lines),

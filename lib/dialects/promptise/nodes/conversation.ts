@@ -9,7 +9,7 @@ import type { BaseSettings } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
 import { stateField } from "../../../graph/snapshot.ts";
 import type { Message } from "../../../graph/state.ts";
-import { asText, type Exchange, shorten, textOf } from "../../../model/messages.ts";
+import { asText, type Exchange, messageText, shorten } from "../../../model/messages.ts";
 import { fillTemplate, splitTemplate, type TemplateSyntax } from "../../../nodes/template.ts";
 import type { PromptPart, RenderPart } from "./signatures.ts";
 import { z } from "zod";
@@ -42,7 +42,7 @@ export function conversationOf(
   const asked = messages.filter(({ role }) => role === "user");
   const field = ["question", ...asked.length > 0 ? [] : requestFields(context)].find((name) => hasValue(context, name));
   const content = field && asText(stateField(context, field));
-  if (!content || hasFlag(context, "no_history") || asked.some((message) => textOf(message) === content)) {
+  if (!content || hasFlag(context, "no_history") || asked.some((message) => messageText(message) === content)) {
     return { messages, opening: [] };
   }
   // The id keeps parallel branches from each adding the question.
@@ -59,8 +59,8 @@ function requestFields(context: NodeContext<BaseSettings & State>): readonly str
 
 /** The text of the last message that has any. */
 export function lastText(messages: readonly Message[]): string | undefined {
-  const last = messages.findLast((message) => textOf(message).trim() !== "");
-  return last && textOf(last);
+  const last = messages.findLast((message) => messageText(message).trim() !== "");
+  return last && messageText(last);
 }
 
 /**

@@ -70,7 +70,7 @@ export const toolNode: NodeType<ToolSettings> = defineNodeType({
       ...addObservations(exchanges),
       [`${name}_output`]: exchanges.map(({ text }) => text).join("\n"),
     };
-    // A model reads the error of a call that it made. Nothing would read that of a selected call.
+    // A selected call that fails has no model to read its error, so it fails the step.
     return { output, delta, error: settings.toolSelector && answered[0]!.failed ? answered[0]!.text : undefined };
   },
 });

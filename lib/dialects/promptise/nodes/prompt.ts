@@ -147,7 +147,7 @@ function replyFormat(settings: PromptSettings, role: Role, routes: readonly stri
   return keys.length === 0 ? "" : ["End your reply with one JSON object that has these keys:", ...keys].join("\n- ");
 }
 
-/** Reads a reply that has no schema. It is asked for again only when the run could not go on without more. */
+/** Parses a reply that has no schema. It is refused only if it lacks a verdict or a route that the run needs. */
 function closingParser(
   { settings, edges, graph }: Context,
   role: Role,
@@ -191,7 +191,7 @@ async function outcomeOf(
     if (checksShape) problem = (await checkSchema(outputSchema, output)).problem;
   }
   const text = outputSchema || typeof output === "string" ? asText(output) : reading.text;
-  // A type that writes prose keeps it, even when the reply also named a route.
+  // With no schema or closing keys, `output_key` gets the text, even if a route was parsed out of it.
   const kept = outputSchema || role.closing || output === replacement ? output : text;
   const failures = problem === undefined ? await failedChecks(context, kept) : [problem];
 

@@ -1,4 +1,4 @@
-/** The prompt types that come with instructions of their own. Each follows the role that gives its behaviour. */
+/** The prompt types that come with instructions of their own. Each is a `prompt` with another `Role`. */
 import { z } from "zod";
 import type { Mapping } from "../../../base/mapping.ts";
 import { END } from "../../../base/types.ts";

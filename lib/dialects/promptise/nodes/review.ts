@@ -9,7 +9,7 @@ import { slotsOf, splitTemplate } from "../../../nodes/template.ts";
 import { FIELD_SLOTS } from "./conversation.ts";
 import type { GuardSettings, HumanSettings, PromptSettings } from "./settings.gen.ts";
 
-/** The fields that a graph declares, and those plus the ones that its nodes write. Both are empty if it declares none. */
+/** A graph's `declared` fields. `known` adds those that its nodes write. Both are empty if it declares none. */
 type StateFields = Readonly<Record<"declared" | "known", ReadonlySet<string>>>;
 
 const fieldsByWiring = new WeakMap<Wiring, StateFields>();

@@ -31,7 +31,7 @@ export function inputField(name: string): z.ZodDefault<z.ZodString> {
   return z.string().default(name).describe("The state field that the model is shown");
 }
 
-/** The traits of a type that shows a person's no as `denied` in its output, and as a verdict of the graph's choosing. */
+/** The traits of a type whose output has `denied` after a person's no, and which may write any verdict. */
 export const SHOWS_DENIAL: Pick<NodeTraits<unknown>, "deniedWhen" | "verdicts"> = {
   deniedWhen: { kind: "output", key: "denied" },
   verdicts: () => undefined,
@@ -45,7 +45,7 @@ export function readField(context: { readonly state: State }, name: string): unk
   throw new Error(`The state has no field ${name}. Declare it, or write it first${hint}`);
 }
 
-/** A value in the form that a field of this type holds, where it has one. Anything else is left as it is. */
+/** Converts a value to a field's type. One that does not convert is given back. */
 export function asType(type: FieldType, value: unknown): unknown {
   if (value === null || value === undefined) return value;
   if (type === "string") return asText(value);

@@ -1,4 +1,4 @@
-/** The structured model call of which every `std.*` model node is a preset: named inputs in, typed outputs out. */
+/** The model call behind the `std.*` types: it takes named inputs, and gives typed outputs. */
 import { isMapping, type Mapping, mappingOf, ownValue, setKey } from "../../../base/mapping.ts";
 import type { JsonSchema, ModelChoice } from "../../../base/types.ts";
 import type { NodeContext } from "../../../graph/context.ts";
@@ -45,7 +45,7 @@ export async function predict(context: ModelContext, { task, inputs, outputs }: 
   return usableValue(await askUntil(context, prompt, (reply) => readOutputs(reply, outputs)));
 }
 
-/** A lone input is the user's turn as it stands. Several are each put under their name. */
+/** A single input is the user's message. Several go in one message, each under its name as a heading. */
 export function messagesFor(task: readonly string[], inputs: Mapping): Message[] {
   // Some providers refuse a turn with no text.
   const entries = Object.entries(inputs).map(([name, value]) => [name, value === "" ? "(empty)" : asText(value)]);

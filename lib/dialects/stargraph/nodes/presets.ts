@@ -1,4 +1,4 @@
-/** The structured model calls. A node's `instructions` replace its first paragraph, never its rubric or labels. */
+/** The structured model calls. `instructions` replace the prompt's first paragraph, never the rubric or labels. */
 import { z } from "zod";
 import { type Mapping, mappingOf } from "../../../base/mapping.ts";
 import { foldWords } from "../../../base/verdict.ts";

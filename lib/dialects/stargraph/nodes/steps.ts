@@ -105,7 +105,7 @@ export const stdSubgraphNode: NodeType<StdSubgraphSettings, "subgraph"> = define
 
     const values = readFields(outputs, run);
     const additions: State[] = [];
-    // Without `outputs`, the changed fields that this graph also has come back.
+    // Without `outputs`, each changed field comes back if the outer graph has it too.
     for (const [key, changes] of Object.keys(outputs).length > 0 ? [] : run.changes) {
       if (!shares && !Object.hasOwn(state, fieldChangedBy(key))) continue;
       if (key !== fieldChangedBy(key)) additions.push(...changes.map((change) => ({ [key]: change })));

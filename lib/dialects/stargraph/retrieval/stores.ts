@@ -34,21 +34,21 @@ export interface OpenStore {
 }
 
 /** The change time also catches an edit that keeps the size and restores the modification time. */
-function versionOf(stats: { ino: number; size: number; mtimeMs: number; ctimeMs: number }): string {
+function fileVersion(stats: { ino: number; size: number; mtimeMs: number; ctimeMs: number }): string {
   return `${stats.ino}:${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}`;
 }
 
 const MAX_MEGABYTES = 100;
 
 /** The index is in memory, so a store's size is bounded. */
-function checkSize(bytes: number, path: string): void {
+function checkStoreSize(bytes: number, path: string): void {
   if (bytes <= MAX_MEGABYTES * 1e6) return;
   throw new RangeError(`The store ${path} holds over ${MAX_MEGABYTES} MB of text. Search a part of it`);
 }
 
 const TEXT = ".md .markdown .mdx .txt .text .rst .adoc .org .tex .csv .tsv .json .jsonl .yaml .yml .html .htm .xml"
   .split(" ");
-/** Documents that a user would expect to find, and so is told about. */
+/** Documents that cannot be searched. A user would expect them to be, so they get a warning. */
 const UNREADABLE = ".pdf .doc .docx .odt .rtf .ppt .pptx .xls .xlsx .epub".split(" ");
 const MAX_ENTRIES = 100_000;
 
@@ -78,9 +78,9 @@ export async function openFolder(path: string, signal: AbortSignal | undefined):
     if (real === undefined || !TEXT.includes(ending) || ids.has(real)) continue;
     const stats = statSync(real);
     if (!stats.isFile()) continue;
-    checkSize(bytes += stats.size, path);
+    checkStoreSize(bytes += stats.size, path);
     ids.set(real, name);
-    versions.push(name, versionOf(stats));
+    versions.push(name, fileVersion(stats));
   }
   if (ids.size === 0) throw new Error(`The store ${path} has no documents. Add files that end in ${TEXT.join(" ")}`);
   const listed = skipped.slice(0, 5).join(", ") + (skipped.length > 5 ? ` and ${skipped.length - 5} more` : "");
@@ -113,7 +113,7 @@ export function openSqlite(path: string, table = "documents"): OpenStore {
   const log = statSync(`${file}-wal`, { throwIfNoEntry: false });
   return {
     key: `${file}\0${table}`,
-    version: `${versionOf(stats)} ${log?.size ? `${log.size}:${log.mtimeMs}` : ""}`,
+    version: `${fileVersion(stats)} ${log?.size ? `${log.size}:${log.mtimeMs}` : ""}`,
     warnings: [],
     documents() {
       const database = new sqlite.DatabaseSync(file, { readOnly: true });
@@ -148,7 +148,7 @@ function readTable(database: DatabaseSync, table: string, path: string): Documen
     const text = content instanceof Uint8Array ? decodeText(content) : String(content);
     if (text !== undefined) documents.push({ id: String(id), text });
     else if (is_text) throw new Error(`The document ${id} in ${path} is not UTF-8 text. Store it as UTF-8`);
-    checkSize(size += text?.length ?? 0, path);
+    checkStoreSize(size += text?.length ?? 0, path);
   }
   return documents;
 }
