@@ -174,11 +174,8 @@ function readReferredNode(reader: Reader, source: Mapping, name: string, heading
   }
   for (const target of [code.settings.defaultNext ?? END, ...Object.values(code.settings.transitions)]) {
     if (target === END || (reader.nodeNames?.has(target) ?? true)) continue;
-    reader.fail(
-      "missing_target",
-      [`The node in the code goes to ${target}, and no node is named so`, "Add one"],
-      "ref",
-    );
+    const problem = `The node in the code goes to ${target}, and no node is named so`;
+    reader.fail("missing_target", [problem, "Add one"], "ref");
   }
   return code;
 }

@@ -204,7 +204,8 @@ export class Reader extends Builder {
   }
 
   protected override record(shape: ShapeOf<"record">, value: unknown): unknown {
-    if (shape.value !== NAMED_BY_KEY || !(value instanceof Map)) return super.record(shape, value);
+    // `readGraph` has put a graph's own nodes in a map, by name.
+    if (!(value instanceof Map) || value !== this.nodeNames) return super.record(shape, value);
     const nodes = new Map<string, GraphNode>();
     for (const [name, given] of value) {
       const node = this.at(name, NAMED_BY_KEY, given === null ? {} : given);

@@ -235,6 +235,10 @@ Deno.test("graphFromConfig() neither changes its input nor keeps any of it", asy
   assert.deepEqual(graph.node("a").settings.metadata, { list: [1] });
 });
 
+Deno.test("graphFromConfig() refuses nodes that are not plain data", async () => {
+  await assertRefused(graphFromConfig({ nodes: new Map([["a", {}]]) }), "invalid_value", "nodes", /instance of Map/);
+});
+
 Deno.test("a newer version gives one FormatNewerError and nothing else", async () => {
   for (const text of ["name: a\nversion: 3\nname: b\nnodes: {a: {type: future}}", "graph:\n  version: 3\nfuture: 1"]) {
     await assert.rejects(parseGraph(text), (error) => {

@@ -48,17 +48,17 @@ function asksForNo(edge: Edge): boolean {
 export function reviewGate(node: WiredNode, gate: Gate, warn: Warn): void {
   const { settings, edges } = node;
   const [onYes, onNo] = [settings[gate.yes], settings[gate.no]];
-  const [yes, no] = [snakeCase(gate.yes), snakeCase(gate.no)];
   edges.forEach((edge, place) => {
     // An edge that only repeats a setting does no harm.
     const isHarmless = edge.parallel || conditionKind(edge) === "error" || edge.to === onYes || edge.to === onNo;
     if (onYes === null || onNo === null || isHarmless) return;
+    const [yes, no] = [snakeCase(gate.yes), snakeCase(gate.no)];
     const problem = `The edge ${edgeName(edge)} is never taken, because ${yes} and ${no} decide first`;
     warn("shadowed", node.pathOfEdge(place), [problem, "Name its target in one of them"]);
   });
   if (onNo !== null || edges.some((edge) => edge.router || (edge.condition && conditionKind(edge) !== "error"))) return;
   const fallback = settings.defaultNext ?? edges.find(({ condition }) => !condition)?.to;
   if (fallback !== undefined && onYes !== null && fallback !== onYes) return;
-  const fix = `Set ${no}, to ${END} if the branch should end there`;
+  const fix = `Set ${snakeCase(gate.no)}, to ${END} if the branch should end there`;
   warn("unrouted", node.path, [`Nothing routes ${(gate.words ?? PLAIN_WORDS).no}`, fix]);
 }

@@ -36,8 +36,10 @@ function warnOfMisspelling(name: unknown, among: ReadonlySet<string>, path: Path
 }
 
 /** For every type, since the flags read any type's `inputKeys` and `outputKey` as names of state fields. */
-export function reviewFields({ node: { given }, wiring, path }: WiredNode, warn: Warn): void {
-  const { declared, known } = stateFieldsOf(wiring);
+export function reviewFields(node: WiredNode, warn: Warn): void {
+  const { declared, known } = stateFieldsOf(node.wiring);
+  if (declared.size === 0) return;
+  const { node: { given }, path } = node;
   for (const [index, name] of Array.isArray(given.inputKeys) ? given.inputKeys.entries() : []) {
     warnOfMisspelling(name, known, [...path, "input_keys", index], warn);
   }
