@@ -9,6 +9,9 @@ export const FORMAT_VERSION = 2;
 /** The one name that saved source may use to reach the loader. */
 export const LOADER = "$graphkeep";
 
+/** The `module` of an `import` entry whose path starts at a global that an imported package defines. */
+export const GLOBALS_MODULE = "globalThis";
+
 /** Starts the name of a global whose key is `Symbol.for` the rest. */
 export const SYMBOL_PREFIX = "@@";
 
@@ -152,7 +155,7 @@ export type Entry<R = Ref> =
     | { kind: "export"; module: string; name: string }
     /** A variable of an imported package, which the function `of` can see. */
     | { kind: "imported variable"; of: R; name: string }
-    | { kind: "setup"; package: string; steps: SetupStep<R>[] }
+    | { kind: "setup"; package: string; steps: SetupStep<R>[] } & Pick<FunctionEntry<R>, "globals">
     /** Version 1: an export of one of the bundles. */
     | { kind: "package"; bundle: number; module: string; path: string[] }
   );

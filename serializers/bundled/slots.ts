@@ -1,4 +1,5 @@
 /** Lists and reads the places in which an object holds other values. */
+import { Buffer } from "node:buffer";
 import { types } from "node:util";
 import { getOrCreate } from "../collections.ts";
 import { type Internals, peek, scopeOf } from "../inspector/internals.ts";
@@ -120,12 +121,15 @@ export function shortened(text: string): string {
   return text.length <= MAX_SUMMARY ? text : `#${hashOf(text)}`;
 }
 
-/** What cannot change about a value: all of a primitive, a function's text, an object's type. */
+/** All of a primitive, date, pattern or typed array; a function's text; any other object's type. */
 export function kindOf(value: unknown): string {
   if (!isObject(value)) return typeof value === "string" ? JSON.stringify(value) : String(value);
   if (types.isProxy(value)) return "proxy";
   if (typeof value === "function") return getOrCreate(functionKinds, value, () => `function ${hashOf(textOf(value))}`);
   if (types.isRegExp(value)) return RegExp.prototype.toString.call(value);
+  if (ArrayBuffer.isView(value)) {
+    return `bytes ${hashOf(Buffer.from(value.buffer, value.byteOffset, value.byteLength).toString("latin1"))}`;
+  }
   if (types.isDate(value)) return `Date ${Date.prototype.getTime.call(value)}`;
   const prototype = Object.getPrototypeOf(value);
   const type = prototype && !types.isProxy(prototype) ? ownValue(prototype, "constructor") : undefined;

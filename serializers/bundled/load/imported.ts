@@ -8,7 +8,7 @@ import { locationOf } from "../../inspector/internals.ts";
 import { isGranted } from "../../inspector/permissions.ts";
 import type { Inspector } from "../../inspector/session.ts";
 import { missingError, registeredValue } from "../named.ts";
-import type { Entry, ImportOptions, Ref, Slot } from "../format.ts";
+import { type Entry, GLOBALS_MODULE, type ImportOptions, type Ref, type Slot } from "../format.ts";
 import { origins, type Variable } from "../origins.ts";
 import { openClass } from "../packages/private_fields.ts";
 import { packageAt, parseId, resolveImport } from "../packages/resolve.ts";
@@ -64,7 +64,7 @@ class Importer implements Imported {
   readonly registered = new Set<string>();
   readonly #entries: ReadonlyMap<string, Entry>;
   readonly #context: LoadContext;
-  readonly #modules = new Map<string, object>();
+  readonly #modules = new Map<string, object>([[GLOBALS_MODULE, globalThis]]);
   #inspector: Inspector | undefined;
 
   constructor(entries: ReadonlyMap<string, Entry>, context: LoadContext) {

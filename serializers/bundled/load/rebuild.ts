@@ -66,10 +66,9 @@ export class Rebuild {
       else if (entry.kind !== "reduced") this.#when(this.#needs(entry), () => this.#build(id, entry));
     }
     this.#drain();
-    for (const { steps, package: id } of setups) {
-      for (const step of steps) {
-        this.#when(step, () => this.#setUp(step, id));
-      }
+    for (const { steps, globals = {}, package: id } of setups) {
+      for (const step of steps) this.#when(step, () => this.#setUp(step, id));
+      for (const [name, value] of Object.entries(globals)) this.#fill(value, (global) => defineIfMissing(name, global));
     }
     this.#drain();
     // Only these run saved code, so each waits until all that can be filled is.

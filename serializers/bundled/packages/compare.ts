@@ -54,7 +54,8 @@ type Pair = Difference & { readonly now: { readonly value: unknown } };
 export async function compare(roots: readonly object[], snapshot: Snapshot, live: LiveProcess): Promise<Comparison> {
   const comparer = new Comparer(snapshot, live);
   await comparer.run(roots);
-  return comparer;
+  const { matches, differences, users, weakEntries } = comparer;
+  return { matches, differences, users, weakEntries };
 }
 
 /** The root that a path to the value starts from, by its place, and that path. */

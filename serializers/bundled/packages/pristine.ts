@@ -3,7 +3,7 @@ import { isMainThread, parentPort, Worker, workerData } from "node:worker_thread
 import { getOrCreate } from "../../collections.ts";
 import { Inspector } from "../../inspector/session.ts";
 import type { PackageImport } from "../origins.ts";
-import { rootOf, type Snapshot, takeSnapshot } from "./snapshot.ts";
+import { globalsRoot, rootOf, type Snapshot, takeSnapshot } from "./snapshot.ts";
 
 const TIMEOUT_MS = 120_000;
 const MAX_KEPT = 4;
@@ -39,11 +39,20 @@ async function snapshotInWorker(graphkeepImports: readonly PackageImport[]): Pro
   }
 }
 
+/** The globals, and the members of those that packages add to. */
+function globalNames(): string[] {
+  const membersOf = (name: string) =>
+    Object.getOwnPropertyNames(Reflect.get(globalThis, name)).map((key) => `${name}.${key}`);
+  return [...Object.getOwnPropertyNames(globalThis), ...["Object", "Promise", "Reflect"].flatMap(membersOf)];
+}
+
 async function answer(imports: readonly PackageImport[]): Promise<void> {
   const inspector = new Inspector();
   try {
     const roots = [];
+    const before = new Set(globalNames());
     for (const module of imports) roots.push(await rootOf(module));
+    roots.push(globalsRoot(globalNames().filter((name) => !before.has(name))));
     parentPort!.postMessage({ graphkeepSnapshot: await takeSnapshot(roots, inspector) });
   } catch (error) {
     parentPort!.postMessage({ graphkeepFailure: String(error) });

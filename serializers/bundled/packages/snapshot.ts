@@ -20,7 +20,7 @@ export interface SnapshotItem {
   weak?: Map<number, Held>;
 }
 
-/** The first items are the modules themselves. */
+/** The first items are the modules themselves, and then the globals that loading them has added. */
 export type Snapshot = readonly SnapshotItem[];
 
 const HIDDEN_SLOTS = ["[[TargetFunction]]", "[[BoundThis]]", "[[BoundArgs]]", "[[Target]]", "[[Handler]]"];
@@ -46,6 +46,13 @@ export async function rootOf({ url, how }: PackageImport): Promise<object> {
     ? undefined
     : await import(url, url.endsWith(".json") ? { with: { type: "json" } } : undefined);
   return loadedCommonJs(url) ? { default: loadedCommonJs(url)!.exports } : namespace;
+}
+
+/** An object that holds each of these globals under its dotted name. */
+export function globalsRoot(names: readonly string[]): object {
+  const valueAt = (name: string) =>
+    name.split(".").reduce<unknown>((holder, key) => ownValue(Object(holder), key), globalThis);
+  return Object.fromEntries(names.map((name) => [name, valueAt(name)]));
 }
 
 /** Whether the value may hold something that only the inspector can read. */

@@ -9,6 +9,7 @@ import { checkSecrets } from "./credentials.ts";
 import { checkTemplates, describeBound, describeFunction, finishFunction } from "./functions.ts";
 import { ITS_CLASS, part, type ValueNode } from "./graph.ts";
 import { describeContexts, linkHomes, placeInClasses } from "./lexical.ts";
+import type { Name } from "./names.ts";
 import { recipeForWrapper } from "./native_wrappers.ts";
 import { describeData, describeObject, fillWeakCollections, finishObjects } from "./objects.ts";
 import { PackageSetup } from "./setup.ts";
@@ -23,11 +24,11 @@ import { shareVariables } from "./sharing.ts";
 export async function discover(pass: Pass): Promise<boolean> {
   const { graph, program, imported } = pass;
   const setup = new PackageSetup(pass);
-  const { waits } = program.scripts;
+  const { restarts } = program.scripts;
   const needClass: ValueNode[] = [];
   for (let wave = graph.takeWave(); wave.length > 0; wave = graph.takeWave()) {
     await visitWave(pass, wave);
-    if (graph.isIdle && (await imported.isBehind() || program.scripts.waits > waits)) return false;
+    if (graph.isIdle && (await imported.isBehind() || program.scripts.restarts > restarts)) return false;
     if (graph.isIdle) await setup.describe();
     if (graph.isIdle) fillWeakCollections(pass);
     if (!graph.isIdle) continue;
@@ -45,7 +46,7 @@ export async function discover(pass: Pass): Promise<boolean> {
   await checkSharedWithNamed(pass);
   for (const node of pass.bindings.keys()) finishFunction(pass, node);
   await checkSecrets(pass);
-  return program.scripts.waits === waits;
+  return program.scripts.restarts === restarts;
 }
 
 async function visitWave(pass: Pass, wave: readonly ValueNode[]): Promise<void> {
@@ -53,7 +54,7 @@ async function visitWave(pass: Pass, wave: readonly ValueNode[]): Promise<void> 
   const rest = wave.filter((node) => {
     const { value } = node;
     if (typeof value === "function" || node.claimed) return !node.claimed;
-    if (describeNamed(pass, node)) return false;
+    if (describeNamed(pass, node, pass.names.of(value))) return false;
     if (typeof value === "symbol") return describeSymbol(pass, node);
     return types.isProxy(value) || mayBeReduced(pass, value as object) || !describeData(graph, node);
   });
@@ -70,7 +71,7 @@ async function visitWave(pass: Pass, wave: readonly ValueNode[]): Promise<void> 
 async function visit(pass: Pass, node: ValueNode): Promise<void> {
   const { value } = node;
   if (isFunction(value)) return visitFunction(pass, node);
-  if (describeNamed(pass, node)) return;
+  if (describeNamed(pass, node, pass.names.of(value))) return;
   if (types.isProxy(value)) return describeProxy(pass, node);
   if (isNamespace(value)) return captureMembers(pass, node, {});
   const owner = constructorOf(value as object);
@@ -91,7 +92,7 @@ async function visitFunction(pass: Pass, node: ValueNode): Promise<void> {
   if (author === "package") node.package = await imported.meet(script!.url);
   // What a program or a package has attached to a built-in is not there in another process.
   const isPatch = author !== "runtime" && /^(global|builtin)$/.test(names.of(fn)?.kind ?? "");
-  if (!isPatch && describeNamed(pass, node)) return;
+  if (describeNamed(pass, node, isPatch ? imported.nameOf(fn) : names.of(fn))) return;
 
   const factory = origins.factories.get(fn);
   if (factory) {
@@ -118,8 +119,7 @@ async function visitFunction(pass: Pass, node: ValueNode): Promise<void> {
   node.refuse({ problem: `is ${what}, which no global or module exports`, fix: MAKE_IT_LATER, cause: "unnamed" });
 }
 
-function describeNamed({ names, bindings, graph, imported }: Pass, node: ValueNode): boolean {
-  const name = names.of(node.value);
+function describeNamed({ bindings, graph, imported }: Pass, node: ValueNode, name: Name | undefined): boolean {
   if (!name) return false;
   node.reset();
   bindings.delete(node);
@@ -129,7 +129,7 @@ function describeNamed({ names, bindings, graph, imported }: Pass, node: ValueNo
       : slot as Slot<ValueNode>
   );
   node.entry = { ...name, path } as NamedEntry<ValueNode>;
-  if (name.kind === "import") node.package = imported.use(name.module);
+  if (name.kind === "import") node.package = imported.use(name.module) ?? node.package;
   return true;
 }
 

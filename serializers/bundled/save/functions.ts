@@ -14,6 +14,7 @@ import { part, type ValueNode, variable } from "./graph.ts";
 import { captureImportMeta, captureImports } from "./module_access.ts";
 import { NOT_INITIALISED, type Pass } from "./pass.ts";
 import { describeChanges } from "./properties.ts";
+import { schemasWithIds } from "./zod.ts";
 
 /** A function that is being described. */
 export interface Subject {
@@ -26,6 +27,8 @@ export interface Subject {
 }
 
 const STARTS_STRICT = /^(?:\s|#!.*|\/\/.*|\/\*(?:[^*]|\*(?!\/))*\*\/)*["']use strict["']/;
+/** Holds the schemas that a function may find in zod's registry. No source reads it. */
+const REGISTERED = "$registered";
 const PARAMETERS = /^[^({=]*\(([\w$\s,]*)/;
 
 export function describeBound({ graph }: Pass, node: ValueNode, { slots }: Internals): void {
@@ -80,6 +83,9 @@ export async function describeFunction(pass: Pass, node: ValueNode, internals: I
   await captureGlobals(pass, subject, globals);
   if (syntax.importMeta) captureImportMeta(pass, subject, syntax.importMeta);
   if (syntax.imports.size > 0) await captureImports(pass, subject);
+  if (!node.package && (syntax.mentions.has("globalRegistry") || syntax.uses.has("globalRegistry"))) {
+    (entry.captures ??= {})[REGISTERED] = graph.link(node, schemasWithIds(), variable(REGISTERED));
+  }
   if (syntax.class) await captureForDefinition(pass, subject);
   if (syntax.usesThis || syntax.usesSuper || syntax.usesNewTarget || syntax.privateNames.size > 0) {
     pass.needContext.push(node);

@@ -7,7 +7,7 @@ import { peek, scopeOf } from "../../inspector/internals.ts";
 import { UNNAMED_GLOBALS } from "../named.ts";
 import { SYMBOL_PREFIX } from "../format.ts";
 import { origins } from "../origins.ts";
-import { isFunction, isNativeCode, isObject, ownValue } from "../reflect.ts";
+import { isFunction, isNativeCode, isObject, ownValue, textOf } from "../reflect.ts";
 import type { Use } from "../syntax/uses.ts";
 import type { Subject } from "./functions.ts";
 import { type ValueNode, variable } from "./graph.ts";
@@ -34,6 +34,8 @@ const IMPLICIT = new Set(["toString", "valueOf", "toJSON", "toISOString", "then"
 /** A package that replaces one of these is a mock. One that replaces another method is a polyfill or a monitor. */
 const NEVER_POLYFILLED = /^(Math\.random|Date\.now|performance\.now|[^.]*)$/;
 const BODY_METHOD = /^(json|text|bytes|arrayBuffer|blob|formData)$/;
+/** Packages get the global object from helpers such as `getGlobal()`. */
+export const REACHES_GLOBAL = /global/i;
 const USUAL_DATA = new Set(["name", "length", "message", "stackTraceLimit"]);
 const UNDO = "Undo the change before saving. If the loading process makes it too, export the new function from a " +
   "module that is passed in `modules`";
@@ -51,6 +53,10 @@ export async function captureGlobals(pass: Pass, subject: Subject, used: Readonl
   const members = [...used.keys()].map((key): Member => ({ holder: globalThis, path: "", key }));
   for (const [holder, path, use] of holders) {
     for (const key of use.whole ? keysInReach(subject, holder) : use.members) members.push({ holder, path, key });
+  }
+  if (node.package && REACHES_GLOBAL.test(textOf(subject.fn))) {
+    const added = [...syntax.mentions].filter((key) => !isStandardGlobal(key) && Object.hasOwn(globalThis, key));
+    members.push(...added.map((key) => ({ holder: globalThis, path: "", key })));
   }
   for (const patch of await findPatches(pass, members)) capturePatch(pass, node, patch);
 

@@ -15,6 +15,7 @@ import { isDefaultConfig, isZod4 } from "./zod.ts";
 /** The runtime's classes whose contents are a package's to decide. */
 const CONTAINER = /^(Object|Array|Function|(Weak)?(Map|Set)|EventEmitter|\w+Function)$/;
 const READS_CLOCK = /now\(\)|new Date\b/i;
+const MIN_GENERATOR_STATE = 16;
 /** No clock or random source gives one of these. */
 const PLAIN_VALUE = /^(undefined|null|true|false|-?\d{1,3}|"")$/;
 
@@ -25,19 +26,20 @@ export async function authorOfMatch(pass: Pass, match: Match): Promise<{ url: st
     const [url] = fn ? await pass.program.urlsOf([fn]) : [];
     if (url !== undefined && packageAt(url)) return { url, package: packageAt(url)! };
   }
-  return { url: undefined, package: pass.imported.compared!.modules[pathTo(match).root]!.package };
+  const { modules } = pass.imported.compared!;
+  return { url: undefined, package: (modules[pathTo(match).root] ?? modules[0]!).package };
 }
 
 /** Whether a match is zod's configuration. */
 export function isZodConfig({ via }: Match): boolean {
-  return via !== undefined && pathText([via.slot]) === "globalConfig";
+  return via !== undefined && pathText([via.slot]).endsWith("globalConfig");
 }
 
 export async function isIncidental(pass: Pass, difference: Difference): Promise<boolean> {
   const { holder, slot, now } = difference;
   const object = holder.value as object;
   // An export follows a variable, which is compared in its own right.
-  const isExport = types.isModuleNamespaceObject(object) ||
+  const isExport = holder.via === undefined || types.isModuleNamespaceObject(object) ||
     (typeof slot === "string" && now !== undefined && Object.getOwnPropertyDescriptor(object, slot)?.get !== undefined);
   if (isExport || await isRuntimeState(pass, holder) || await isZodFilling(pass, difference)) return true;
   return typeof slot === "object" && "variable" in slot
@@ -93,7 +95,7 @@ async function isCacheEntry(pass: Pass, { holder: { via }, now, was }: Differenc
 
 /** Whether nothing can be set up through the value. */
 function isInert(value: unknown): boolean {
-  if (!isObject(value)) return true;
+  if (!isObject(value) || ArrayBuffer.isView(value)) return true;
   return classOf(value) !== undefined &&
     /^(RegExp|Intl\.|Text)/.test(nativeType(Object.getPrototypeOf(value))?.type ?? "");
 }
@@ -104,8 +106,15 @@ export function onlyFillCache(writes: readonly Effect[]): boolean {
 
 /** Whether the difference may be a time or a random number from when the package was loaded. */
 export function mayVaryByLoad({ now, was }: Difference): boolean {
-  const isScalar = typeof now?.value === "number" || typeof now?.value === "string" || types.isDate(now?.value);
+  const isScalar = typeof now?.value === "number" || typeof now?.value === "string" || types.isDate(now?.value) ||
+    ArrayBuffer.isView(now?.value);
   return isScalar && was !== undefined && !PLAIN_VALUE.test(typeof was === "string" ? was : "");
+}
+
+/** Whether a difference that varies by load is in the state of a random generator, which the program may have seeded. */
+export function isGeneratorState({ holder: { value }, now }: Difference): boolean {
+  if (ArrayBuffer.isView(now?.value)) return !types.isUint8Array(now.value);
+  return Array.isArray(value) && value.length >= MIN_GENERATOR_STATE && value.every(Number.isInteger);
 }
 
 /** Compares two loads of the same packages. What differs between them is no one's set-up. */

@@ -5,7 +5,7 @@ import { getOrCreate } from "../../collections.ts";
 import { type Entry, MARKER_KEYS, type Value } from "../format.ts";
 import { origins } from "../origins.ts";
 import { weakEntriesOf } from "../packages/snapshot.ts";
-import { descriptorsOf, entriesOf, isExotic } from "../reflect.ts";
+import { descriptorsOf, entriesOf, isExotic, membersOf } from "../reflect.ts";
 import { A_KEY, part, property, type ValueGraph, type ValueNode } from "./graph.ts";
 import { nativeType, recipeFor } from "./natives.ts";
 import { MAKE_IT_LATER, type Pass } from "./pass.ts";
@@ -18,6 +18,8 @@ type Blank = { entry: Entry<ValueNode> } & Baseline;
 const PLAIN: Blank = { entry: { kind: "object" }, prototype: Object.prototype };
 /** An object with one of these prototypes has hidden state only if it is of a kind that can be recognised. */
 const TRANSPARENT_BASES = new Set([null, ...[Object, Function, Array, Map, Set].map(({ prototype }) => prototype)]);
+/** What packages call a number that means something only in this process. 0 to 2 are the standard streams. */
+const HANDLE = /^(fd|(__wbg_)?ptr)$/;
 const { isArray } = Array;
 const { isRawJSON = () => false } = JSON as { isRawJSON?: (value: unknown) => boolean };
 /** Beyond this, listing a typed array's keys costs more than asking the inspector for them. */
@@ -58,6 +60,12 @@ export function describeData(graph: ValueGraph, node: ValueNode): boolean {
 export async function describeObject(pass: Pass, node: ValueNode, chain: PrototypeChain): Promise<void> {
   node.package = chain.package;
   if (chain.package && pass.imported.mustCompare(chain.package)) return;
+  if (
+    chain.package &&
+    membersOf(node.value).some(([key, value]) => HANDLE.test(key) && typeof value === "number" && value > 2)
+  ) {
+    return node.refuse({ problem: "refers to an open file or to WebAssembly memory", fix: MAKE_IT_LATER });
+  }
   const blank = await blankOf(pass, node, chain.base);
   if (!blank) {
     const problem = `is ${/^[AEIO]/.test(chain.name) ? "an" : "a"} ${

@@ -44,6 +44,8 @@ export interface SaveSession {
   readonly byName: Readonly<Record<string, object>>;
   readonly reducers: readonly Reducer[];
   readonly secrets: SecretScanner;
+  /** Whether each zod schema must keep the one that it was made from, as a registry of the program's reads it. */
+  readonly zod: { keepsParents: boolean };
 }
 
 export interface Pass extends SaveSession {

@@ -101,7 +101,7 @@ export class Program {
     if (!this.#heap) {
       // The copies of scopes would be most of the snapshot.
       this.forgetValues();
-      this.scripts.waits++;
+      this.scripts.restarts++;
       this.#heap = Heap.take(this.inspector);
     }
     return this.#heap;

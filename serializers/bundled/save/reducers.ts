@@ -5,7 +5,7 @@ import { origins, type Reduction } from "../origins.ts";
 import { A_KEY, part, property, type ValueNode } from "./graph.ts";
 import type { Pass } from "./pass.ts";
 import { describeProperty } from "./properties.ts";
-import { isZod, reduceZod, type ZodReduction } from "./zod.ts";
+import { isOwnRegistry, isZod, reduceZod, type ZodReduction } from "./zod.ts";
 
 /** Whether a plain object or a function is worth showing to {@linkcode describeReduced}. */
 export function mayBeReduced({ reducers }: Pass, value: object): boolean {
@@ -14,12 +14,16 @@ export function mayBeReduced({ reducers }: Pass, value: object): boolean {
 
 /** False when no reducer knows the object. */
 export async function describeReduced(pass: Pass, node: ValueNode): Promise<boolean> {
-  const { graph, reducers, program } = pass;
+  const { graph, reducers } = pass;
   const value = node.value as object;
+  if (!pass.zod.keepsParents && typeof value === "object" && isOwnRegistry(value)) {
+    pass.zod.keepsParents = true;
+    pass.program.scripts.restarts++;
+  }
   let reduction: ZodReduction | undefined;
   try {
     for (const reduce of reducers) reduction ??= reduce(value);
-    reduction ??= isZod(value) ? await reduceZod(program, value) : await earlierReduction(pass, value);
+    reduction ??= isZod(value) ? await reduceZod(pass, value) : await earlierReduction(pass, value);
     if (reduction && typeof reduction.rebuild !== "function") throw new Error("A reducer must give { rebuild, args }");
   } catch (error) {
     node.refuse({ problem: `could not be reduced (${messageOf(error)})`, fix: "Pass a reducer that knows it" });

@@ -55,6 +55,8 @@ function message(session: SaveSession, links: readonly Link[], exports: Readonly
   const inside = links.slice(start + 1);
   const { name } = ownerOf(links[start]!.to)!;
   const culprit = links.findLast(({ to }) => to.package)?.to.package?.name ?? name;
+  const imported = new Set(exports.values());
+  const nearestImported = links.findLast(({ to }) => imported.has(to.package!))?.to.package;
   const step = [...inside.map((link) => link.step), ...last].at(-1);
   const isReadable = step && step.kind !== "item" && String(step.name).length >= MIN_NAME_LENGTH;
   const part = !step ? "" : isReadable && step.kind !== "part" ? `its ${stepText(session, step)} ` : "a part of it ";
@@ -63,7 +65,7 @@ function message(session: SaveSession, links: readonly Link[], exports: Readonly
     last[0]?.common === true || exports.has(links[start]!.to.value);
   return sentences(
     `${subject} comes from the package ${name}, and ${part}${culprit === name ? "" : `(in ${culprit}) `}${problem}`,
-    adviceFor(session, refusal, { name, isOwnState }),
+    adviceFor(session, refusal, { name: nearestImported?.name ?? name, isOwnState }),
     refusal.cause === "secret" ? refusal.override : undefined,
   );
 }

@@ -68,7 +68,16 @@ async function openSession(
     options.packages === "import",
   );
   const names = new Names(modules, () => imported);
-  return { program, names, imported, modules, byName, reducers: options.reducers, secrets };
+  return {
+    program,
+    names,
+    imported,
+    modules,
+    byName,
+    reducers: options.reducers,
+    secrets,
+    zod: { keepsParents: false },
+  };
 }
 
 /**

@@ -38,8 +38,8 @@ const recentSyntax = new Map<string, ScriptSyntax>();
 const hints = new WeakMap<ScriptInfo, ScriptHints>();
 
 export class Scripts {
-  /** How many times this save has waited for a module, a worker or a snapshot, during which the program may have run on. */
-  waits = 0;
+  /** Raised when a pass must start again, mostly because it has waited, and the program may have run on. */
+  restarts = 0;
   readonly #inspector: Inspector;
   readonly #syntax = new Map(recentSyntax);
   readonly #texts = new Map<string, string>();
@@ -139,7 +139,7 @@ export class Scripts {
     if (!this.#imported.has(url)) {
       const module = await importWithin(IMPORT_TIMEOUT_MS, url, type).catch((error) => new Error(error?.message));
       this.#imported.set(url, module ?? new Error("it may be waiting for this save"));
-      this.waits++;
+      this.restarts++;
       this.refresh();
     }
     const module = this.#imported.get(url);

@@ -29,6 +29,10 @@ const CLIENT_KEY = new RegExp(
   "(?:^|_)(?:(?:api|access|secret|private|signing|license|subscription|service|admin|master|account|app|auth|anon)_?key" +
     "|(?:api|access|auth|bearer|refresh|session|id|bot|app|security)_?token|secret|pass(?:word|wd|phrase)|authorization)$",
 );
+const KEY_IN_QUERY = /^https?:\S*[?&](?:api[_-]?key|key|(?:access_)?token|secret|password)=[^&{$\s]/i;
+const SENT_WITH_REQUESTS = /(headers|params|query|auth|credentials)$/i;
+const PARSER_TOKEN =
+  /(^|_)(last|next|prev|previous|current|first|start|end|stop|page|[be]os|pad|unk|sep|cls|mask)_token$/;
 const NAMES_A_PLACE = /_(?:path|file|dir|url|name|prefix|header|sock|type|mode|method)$/;
 const MIN_SECRET_LENGTH = 8;
 const MIN_OPAQUE_LENGTH = 16;
@@ -138,7 +142,7 @@ export class SecretScanner {
       const shape = guess(text, name, within);
       if (shape) return suspect("shape", shape, name);
     }
-    return isCredential(text, isItem ? undefined : name) ? suspect("name", "a key", name) : undefined;
+    return isCredential(text, isItem ? undefined : name, within) ? suspect("name", "a key", name) : undefined;
   }
 
   /** The same for bytes and for packages' code, where only a known value counts. */
@@ -159,11 +163,15 @@ function allowing(name: string | undefined, verdict: string): string | undefined
 }
 
 /** Whether a client would take this for its key, however ordinary it looks. */
-function isCredential(text: string, name: string | undefined): boolean {
-  if (text[0] === "B" && /^(Bearer|Basic) [\w+/.~=-]+$/.test(text) && !/^\w+ [A-Za-z][a-z]+$/.test(text)) return true;
-  if (name === undefined || text === "" || !isSecretName(name) || words(text) === words(name)) return false;
+function isCredential(text: string, name = "", within = ""): boolean {
+  const isAuthorization = text[0] === "B" && /^(Bearer|Basic) [\w+/.~=-]+$/.test(text) &&
+    !/ [A-Za-z][a-z]+$/.test(text);
+  if (isAuthorization || (text.includes("=") && KEY_IN_QUERY.test(text))) return true;
+  if (text === "" || !isSecretName(name) || words(text) === words(name)) return false;
+  if (CLIENT_KEY.test(words(name)) || SENT_WITH_REQUESTS.test(within)) return true;
   // A parser has tokens too, and those are seldom words.
-  return CLIENT_KEY.test(words(name)) || (/^_*(token|auth|pass)$/.test(words(name)) && /^[\w:.=+/-]{4,}$/.test(text));
+  return /(^|_)(token|auth|pass)$/.test(words(name)) && !PARSER_TOKEN.test(words(name)) &&
+    /^[\w:.=+/-]{4,}$/.test(text);
 }
 
 function guess(text: string, name = "", within = ""): string | undefined {

@@ -4,18 +4,27 @@
  */
 import { getOrCreate } from "../../collections.ts";
 import type { SetupStep, SlotKey } from "../format.ts";
-import { type Difference, pathTo, type WeakEntry } from "../packages/compare.ts";
+import { type Difference, type Match, pathTo, type WeakEntry } from "../packages/compare.ts";
 import type { Package } from "../packages/resolve.ts";
 import { type Held, labelOf } from "../packages/snapshot.ts";
-import { constructorOf, entriesOf } from "../reflect.ts";
+import { constructorOf, entriesOf, isFunction, ownValue, textOf } from "../reflect.ts";
 import { ownKeyOf, pathText, propertyKeyOf, shortened, summaryOf } from "../slots.ts";
-import { capturePatch, languagePatches } from "./globals.ts";
-import { part, property, type Step, type ValueNode, variable } from "./graph.ts";
+import { capturePatch, languagePatches, REACHES_GLOBAL } from "./globals.ts";
+import { part, property, type Refusal, type Step, type ValueNode, variable } from "./graph.ts";
 import { usersOf, variableNode } from "./imported_variables.ts";
-import { authorOfMatch, isIncidental, isZodConfig, mayVaryByLoad, TwoLoads, writesTo } from "./incidental.ts";
+import {
+  authorOfMatch,
+  isGeneratorState,
+  isIncidental,
+  isZodConfig,
+  mayVaryByLoad,
+  TwoLoads,
+  writesTo,
+} from "./incidental.ts";
+import { isStandardGlobal } from "./names.ts";
 import type { Pass } from "./pass.ts";
 import { describeProperty } from "./properties.ts";
-import { defaultLocaleOf, isZod4 } from "./zod.ts";
+import { defaultLocale, isZod4 } from "./zod.ts";
 
 /** What a step says before it is known whether it is needed. */
 type Place = Pick<SetupStep<ValueNode>, "at"> & {
@@ -23,6 +32,12 @@ type Place = Pick<SetupStep<ValueNode>, "at"> & {
   readonly now: PropertyDescriptor | undefined;
 };
 
+const SEEDED: Refusal = {
+  problem: "is a random generator, which may have been seeded",
+  fix: "",
+  step: part(""),
+  cause: "code",
+};
 const UNNAMED: Step = { ...part(""), deferred: true };
 
 export class PackageSetup {
@@ -42,7 +57,10 @@ export class PackageSetup {
   async describe(): Promise<void> {
     const { compared } = this.#pass.imported;
     if (!compared) return;
-    if (!this.#weak) await this.#describeDifferences(compared.differences);
+    if (!this.#weak) {
+      await this.#describeDifferences(compared.differences);
+      await this.#describeGlobals();
+    }
     await this.#describeWeakEntries(this.#weak ?? compared.weakEntries);
   }
 
@@ -68,19 +86,40 @@ export class PackageSetup {
     const differences: [Difference, Package][] = [];
     for (const difference of all) {
       const { package: owner } = await authorOfMatch(pass, difference.holder);
-      if (!pass.imported.isRegistered(owner) && !await isIncidental(pass, difference)) {
+      if (!this.#isLeftToLoader(difference.holder, owner) && !await isIncidental(pass, difference)) {
         differences.push([difference, owner]);
       }
     }
     const { snapshot, matches } = pass.imported.compared!;
     const loads = differences.some(([difference]) => mayVaryByLoad(difference))
-      ? new TwoLoads(snapshot, await pass.imported.secondSnapshot(), matches)
+      ? new TwoLoads(snapshot, await pass.imported.compared!.secondSnapshot(), matches)
       : undefined;
     for (const [difference, owner] of differences) {
-      if (loads?.differAt(difference)) continue;
+      if (loads?.differAt(difference)) {
+        if (isGeneratorState(difference)) this.#nodeOf(owner).refuse(SEEDED);
+        continue;
+      }
       const step = await this.#stepFor(difference, this.#nodeOf(owner));
       if (step) {
         stepsOf(this.#nodeOf(owner)).push(loads?.differNear(difference.holder) ? { ...step, optional: true } : step);
+      }
+    }
+  }
+
+  /** A package may make a global for its state when it first needs one. */
+  async #describeGlobals(): Promise<void> {
+    const { imported, program } = this.#pass;
+    const { matches } = imported.compared!;
+    const added = Object.keys(globalThis).filter((key) =>
+      !isStandardGlobal(key) && !matches.has(ownValue(globalThis, key))
+    );
+    for (const [fn, match] of added.length > 0 ? matches : []) {
+      if (!isFunction(fn) || !REACHES_GLOBAL.test(textOf(fn))) continue;
+      for (const key of added.filter((key) => textOf(fn).includes(key) && program.syntaxOf(fn).mentions.has(key))) {
+        const { package: owner } = await authorOfMatch(this.#pass, match);
+        const descriptor = Object.getOwnPropertyDescriptor(globalThis, key)!;
+        const patch = { holder: globalThis, path: "", key, descriptor, isAddition: true };
+        if (!this.#isLeftToLoader(match, owner)) capturePatch(this.#pass, this.#nodeOf(owner), patch);
       }
     }
   }
@@ -93,6 +132,7 @@ export class PackageSetup {
     const saved = entries.filter(isSaved).sort((a, b) => graph.nodeOf(a.key).order - graph.nodeOf(b.key).order);
     for (const { holder, key, value } of saved) {
       const { url, package: owner } = await authorOfMatch(this.#pass, holder);
+      // The reducer has saved what zod knows of a schema.
       if (isZod4(url)) continue;
       const node = this.#nodeOf(owner);
       // It is reported as a part of its object, for which `lazy` is the way out.
@@ -110,6 +150,7 @@ export class PackageSetup {
   }
 
   async #stepFor(difference: Difference, node: ValueNode): Promise<SetupStep<ValueNode> | undefined> {
+    const { graph, imported, program } = this.#pass;
     const { holder, slot } = difference;
     if (typeof slot === "object" && "variable" in slot) return this.#variableStep(difference, node, slot.variable);
     const key = propertyKeyOf(slot);
@@ -118,13 +159,14 @@ export class PackageSetup {
       : this.#propertyPlace(difference, node, key);
     if (!place) return undefined;
     const step = { ...property(pathText([slot])), deferred: true };
-    const locale = isZodConfig(holder) && slot === "localeError" && defaultLocaleOf(this.#rootOf(difference));
+    const locale = isZodConfig(holder) && slot === "localeError" &&
+      await defaultLocale(program, imported.compared!.matches.values());
     return {
       of: this.#link(node, holder.value),
       ...place.at && { at: place.at },
       ...this.#was(place.was),
       ...locale && { or: summaryOf(locale) },
-      ...place.now && { now: describeProperty(this.#pass.graph, node, { descriptor: place.now, step }) },
+      ...place.now && { now: describeProperty(graph, node, { descriptor: place.now, step }) },
     };
   }
 
@@ -196,8 +238,11 @@ export class PackageSetup {
     return owner && await imported.canOpen(owner, []) ? owner : undefined;
   }
 
-  #rootOf({ holder }: Difference): object {
-    return this.#pass.imported.compared!.modules[pathTo(holder).root]!.root;
+  /** Whoever passes a package in `modules` sets it up, with the packages behind it. */
+  #isLeftToLoader(match: Match, owner: Package): boolean {
+    const { imported } = this.#pass;
+    const through = imported.compared!.modules[pathTo(match).root]?.package;
+    return imported.isRegistered(owner) || (through !== undefined && imported.isRegistered(through));
   }
 
   #was(was: Held | undefined): { was?: string } {

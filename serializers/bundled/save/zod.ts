@@ -2,9 +2,13 @@
  * What Graphkeep knows of zod, which most graphs hold. The general mechanism could do without it, but it keeps a
  * schema readable and its save quick: a schema or check is its constructor and its definition.
  */
+import { types } from "node:util";
+import type { Match } from "../packages/compare.ts";
 import { packageAt } from "../packages/resolve.ts";
 import type { Reduction } from "../origins.ts";
 import { descriptorsOf, isFunction, isObject, membersOf, ownValue, textOf } from "../reflect.ts";
+import { pathText } from "../slots.ts";
+import type { SaveSession } from "./pass.ts";
 import type { Program } from "./program.ts";
 
 interface ZodInternals {
@@ -75,13 +79,15 @@ export function contentsOf(value: object): object | undefined {
   return [def, parts.internals?.bag?.Class];
 }
 
-export async function reduceZod(program: Program, value: object): Promise<ZodReduction | undefined> {
+export async function reduceZod({ program, zod }: SaveSession, value: object): Promise<ZodReduction | undefined> {
   if (value === registry()) return { rebuild: shareRegistry, args: [value.constructor, [REGISTRY]] };
   const parts = partsOf(value);
   if (!parts) return undefined;
   const { Type, internals } = parts;
+  // An older zod 4 has a registry of its own, which only the general mechanism finds.
+  if (internals && !isZod4((await program.urlsOf([Type]))[0])) return undefined;
   const { def, shape } = definitionOf(parts);
-  const extras = internals ? { ...setAfterConstruction(internals), ...metadataOf(value as Zod) } : {};
+  const extras = internals ? { ...setAfterConstruction(internals, zod.keepsParents), ...metadataOf(value as Zod) } : {};
   const added = await addedProperties(program, value, () => rebuildZod(Type, def));
   const args = [Type, def, ...Object.keys(extras).length > 0 ? [extras] : []];
   return { rebuild: rebuildZod, args, late: shape ? [shape] : [], added };
@@ -112,7 +118,7 @@ async function addedProperties(
   return added;
 }
 
-function setAfterConstruction(internals: ZodInternals): Extras {
+function setAfterConstruction(internals: ZodInternals, keepsParents: boolean): Extras {
   const { def, parent } = internals;
   const Class = def.check === "custom" ? internals.bag?.Class : undefined;
   const keys = ["toJSONSchema"];
@@ -121,7 +127,7 @@ function setAfterConstruction(internals: ZodInternals): Extras {
   // JSON Schema output refers to an ancestor that has an id. No other matters, as metadata is saved resolved.
   let named = parent;
   while (named && registry()?.get(named)?.id === undefined) named = named._zod.parent;
-  if (named) keys.push("parent");
+  if (named || keepsParents) keys.push("parent");
   const found = keys.map((key) => [key, ownValue(internals, key)]).filter(([, value]) => value !== undefined);
   return { ...found.length > 0 ? { internals: Object.fromEntries(found) } : {}, ...Class ? { Class } : {} };
 }
@@ -131,15 +137,27 @@ function registry(): Registry | undefined {
 }
 
 function metadataOf(schema: Zod): Extras {
-  if (!registry() && Reflect.get(schema, "meta")?.call(schema)) throw new Error("Descriptions need zod 4.2 or later");
   const meta = registry()?.get(schema);
   return meta ? { registry: registry()!, meta: { ...meta } } : {};
 }
 
-/** Whether a script is part of zod 4, which fills its prototypes and its configuration as schemas are made. */
+/**
+ * Whether a script is part of zod 4.2 or later, which keeps descriptions in the shared registry, and fills its
+ * prototypes and its configuration as schemas are made.
+ */
 export function isZod4(url: string | undefined): boolean {
   const found = url === undefined ? undefined : packageAt(url);
-  return found?.name === "zod" && url!.startsWith(`${found.folder}v4/`);
+  return found?.name === "zod" && !/^(3\.|4\.[01]\.)/.test(found.version) && !url!.startsWith(`${found.folder}v3/`);
+}
+
+/** The schemas that code finds by listing the shared registry. */
+export function schemasWithIds(): unknown[] {
+  return [...(ownValue(registry() ?? {}, "_idmap") as Map<string, unknown> | undefined)?.values() ?? []];
+}
+
+/** Whether the object is a registry that the program made. What it says of a schema, it says of those made from it. */
+export function isOwnRegistry(value: object): boolean {
+  return value !== registry() && Object.hasOwn(value, "_idmap") && types.isWeakMap(ownValue(value, "_map"));
 }
 
 /** The configuration object of a module of zod 4. */
@@ -148,8 +166,14 @@ export function configOf(module: object): object | undefined {
 }
 
 /** What zod puts in its configuration as `localeError`, unless something is there. */
-export function defaultLocaleOf(module: object): object | undefined {
-  return (module as { locales?: { en(): { localeError: object } } }).locales?.en().localeError;
+export async function defaultLocale(program: Program, matches: Iterable<Match>): Promise<object | undefined> {
+  for (const { value, via } of matches) {
+    if (!isFunction(value) || !via || pathText([via.slot]) !== "en" || !isZod4((await program.urlsOf([value]))[0])) {
+      continue;
+    }
+    return (value as () => { localeError: object })().localeError;
+  }
+  return undefined;
 }
 
 /** Whether zod puts this value in its configuration by itself. */
