@@ -112,6 +112,8 @@ export interface SetupStep<R = Ref> {
   was?: string;
   /** What else the package may have put there by itself. */
   or?: string;
+  /** What it holds in a process with the same set-up, where `now` is an object or function. */
+  same?: string;
   /** The place is left alone if it holds anything else. Otherwise that is an error. */
   optional?: true;
   /** The place, unless `of` is a variable: a property, a collection's key, or a private field and its class. */

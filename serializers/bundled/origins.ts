@@ -56,6 +56,8 @@ export const origins = {
   /** The factory behind each getter from `lazy`. */
   factories: new WeakMap<object, AnyFunction>(),
   reductions: new WeakMap<object, Reduction>(),
+  /** The summary that the original had, of each value that was put into an imported package. */
+  summaries: new WeakMap<object, string>(),
   randomBytes: new WeakSet<object>(),
   /** The `node:` modules that loaded code uses. */
   builtins: new Set<string>(),

@@ -49,7 +49,9 @@ export function descriptorsOf(
 export function membersOf(object: unknown): [string, unknown][] {
   if (!isObject(object) || types.isProxy(object) || ArrayBuffer.isView(object)) return [];
   if (Array.isArray(object) && object !== Array.prototype) return [];
-  return [...descriptorsOf(object, Object.getOwnPropertyNames(object))].map(([key, { value }]) => [String(key), value]);
+  const keys = Object.getOwnPropertyNames(object);
+  if (!types.isModuleNamespaceObject(object)) return keys.map((key) => [key, ownValue(object, key)]);
+  return [...descriptorsOf(object, keys)].map(([key, { value }]) => [String(key), value]);
 }
 
 /** The function whose `prototype` this is. */

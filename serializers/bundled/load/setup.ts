@@ -1,6 +1,6 @@
 /** Does to an imported package what the saving program had done to it. */
 import type { Ref, SetupStep, Value } from "../format.ts";
-import type { Variable } from "../origins.ts";
+import { origins, type Variable } from "../origins.ts";
 import { deleteEntry, readEntry, summaryOf, writeEntry } from "../slots.ts";
 import type { PrivateAccess } from "./evaluate.ts";
 
@@ -25,9 +25,12 @@ interface Place {
 export function applySetup(step: SetupStep, context: SetupContext): void {
   const place = placeOf(step, context);
   if (step.counter) return place.write({ value: Math.max(place.read()!.value, context.descriptor!.value) });
+  const { get, set, value = get ?? set } = context.descriptor ?? {};
+  if (step.same !== undefined) origins.summaries.set(value, step.same);
   const current = summaryOfProperty(place.read());
   if (current === step.was || (current !== undefined && current === step.or)) return place.write(context.descriptor);
-  if (current === summaryOfProperty(context.descriptor) || step.optional || context.isRegistered) return;
+  const isDone = current === summaryOfProperty(context.descriptor) || (current !== undefined && current === step.same);
+  if (isDone || step.optional || context.isRegistered) return;
   throw new Error(
     `The saved code sets ${place.name} of ${context.package}, which this process has set to something else. ` +
       "Load it in a process of its own, or pass the package in `modules` to keep this one's set-up",

@@ -89,6 +89,7 @@ async function visitFunction(pass: Pass, node: ValueNode): Promise<void> {
   const internals = await program.internals(fn);
   const script = program.scripts.of(internals);
   const author = script ? authorOf(script.url) : "runtime";
+  if (author === "runtime" && !names.of(fn)) names.addBuiltins();
   if (author === "package") node.package = await imported.meet(script!.url);
   // What a program or a package has attached to a built-in is not there in another process.
   const isPatch = author !== "runtime" && /^(global|builtin)$/.test(names.of(fn)?.kind ?? "");

@@ -70,7 +70,7 @@ export async function describeFunction(pass: Pass, node: ValueNode, internals: I
     entry.package = node.package.id;
     getOrCreate(pass.copied, node.package, () => new Set()).add(script);
   }
-  names.addBuiltins(await program.scripts.hints(script));
+  names.noteImports(await program.scripts.hints(script));
   if (await isSloppy(pass, subject)) entry.sloppy = true;
 
   const uses = new Map(syntax.uses);

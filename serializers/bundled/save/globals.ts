@@ -63,7 +63,7 @@ export async function captureGlobals(pass: Pass, subject: Subject, used: Readonl
   if (!pass.patches.has(syntax)) {
     const onHost = [...syntax.mentions].flatMap(hostMethodsNamed);
     const mayMeet = ({ key, path }: Patch) =>
-      path.includes("rototype") && (typeof key === "symbol" || IMPLICIT.has(key) || syntax.mentions.has(key) ||
+      /prototype$/i.test(path) && (typeof key === "symbol" || IMPLICIT.has(key) || syntax.mentions.has(key) ||
         syntax.callsComputed || path === "Object.prototype");
     pass.patches.set(syntax, [...(await languagePatches(pass)).filter(mayMeet), ...await findPatches(pass, onHost)]);
   }

@@ -104,6 +104,7 @@ function indexRegistered(modules: Modules): NameIndex {
 export class Names {
   readonly registered: NameIndex;
   readonly #imported: () => ImportedPackages;
+  readonly #unsearched = new Set<ScriptHints>();
   #isThorough = false;
 
   constructor(modules: Modules, imported: () => ImportedPackages) {
@@ -127,11 +128,18 @@ export class Names {
     return commonGlobals?.get(value) ?? builtins.get(value) ?? (this.#isThorough ? allGlobals!.get(value) : undefined);
   }
 
-  /** Learns the exports of the built-in modules that a script imports. */
-  addBuiltins(hints: ScriptHints): void {
-    if (searchedScripts.has(hints)) return;
-    searchedScripts.add(hints);
-    for (const { specifier } of hints.imports) this.#addBuiltin(specifier);
+  /** Notes a script whose built-in modules may have to be looked into. */
+  noteImports(hints: ScriptHints): void {
+    if (!searchedScripts.has(hints)) this.#unsearched.add(hints);
+  }
+
+  /** Learns the exports of the built-in modules that the noted scripts import. */
+  addBuiltins(): void {
+    for (const hints of this.#unsearched) {
+      searchedScripts.add(hints);
+      for (const { specifier } of hints.imports) this.#addBuiltin(specifier);
+    }
+    this.#unsearched.clear();
   }
 
   #addBuiltin(specifier: string): void {

@@ -114,8 +114,9 @@ async function searchWider({ names, program: { scripts } }: SaveSession): Promis
   const hasMoreGlobals = names.addAllGlobals();
   for (const script of await scripts.all()) {
     if (script.url === "" || authorOf(script.url) === "runtime" || isGraphkeep(script.url)) continue;
-    names.addBuiltins(await scripts.hints(script));
+    names.noteImports(await scripts.hints(script));
   }
+  names.addBuiltins();
   return hasMoreGlobals || names.size > known;
 }
 

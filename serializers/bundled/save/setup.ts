@@ -4,10 +4,11 @@
  */
 import { getOrCreate } from "../../collections.ts";
 import type { SetupStep, SlotKey } from "../format.ts";
+import { origins } from "../origins.ts";
 import { type Difference, type Match, pathTo, type WeakEntry } from "../packages/compare.ts";
 import type { Package } from "../packages/resolve.ts";
 import { type Held, labelOf } from "../packages/snapshot.ts";
-import { constructorOf, entriesOf, isFunction, ownValue, textOf } from "../reflect.ts";
+import { constructorOf, entriesOf, isFunction, isObject, ownValue, textOf } from "../reflect.ts";
 import { ownKeyOf, pathText, propertyKeyOf, shortened, summaryOf } from "../slots.ts";
 import { capturePatch, languagePatches, REACHES_GLOBAL } from "./globals.ts";
 import { part, property, type Refusal, type Step, type ValueNode, variable } from "./graph.ts";
@@ -166,6 +167,7 @@ export class PackageSetup {
       ...place.at && { at: place.at },
       ...this.#was(place.was),
       ...locale && { or: summaryOf(locale) },
+      ...this.#same(place.now?.get ?? place.now?.set ?? place.now?.value),
       ...place.now && { now: describeProperty(graph, node, { descriptor: place.now, step }) },
     };
   }
@@ -221,6 +223,7 @@ export class PackageSetup {
       of: target,
       ...isCounter ? { counter: true } : this.#was(was),
       ...!isCounter && isOwnChoice && { optional: true },
+      ...this.#same(now!.value),
       now: { value: pass.graph.link(node, now!.value, variable(name)) },
     };
   }
@@ -243,6 +246,11 @@ export class PackageSetup {
     const { imported } = this.#pass;
     const through = imported.compared!.modules[pathTo(match).root]?.package;
     return imported.isRegistered(owner) || (through !== undefined && imported.isRegistered(through));
+  }
+
+  /** A copy's source may be rewritten, so the original cannot be told from the copy's summary. */
+  #same(value: unknown): { same?: string } {
+    return isObject(value) ? { same: origins.summaries.get(value) ?? summaryOf(value) } : {};
   }
 
   #was(was: Held | undefined): { was?: string } {

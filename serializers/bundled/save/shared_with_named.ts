@@ -11,7 +11,7 @@ import { hiddenSlots, mayHide } from "../packages/snapshot.ts";
 import { hasIdentity, isFunction, isNativeCode, isObject, membersOf, ownValue, textOf } from "../reflect.ts";
 import { PROTOTYPE, publicSlots } from "../slots.ts";
 import { type Effect, effectOfMethod } from "../syntax/effects.ts";
-import { type ValueNode, variable } from "./graph.ts";
+import { reachable, type ValueNode, variable } from "./graph.ts";
 import { isSameScope } from "./imported_variables.ts";
 import type { Binding, Pass } from "./pass.ts";
 import { declarationsOf } from "./sharing.ts";
@@ -54,14 +54,25 @@ export async function checkSharedWithNamed(pass: Pass): Promise<void> {
   const isCopied = ({ entry }: ValueNode) =>
     entry && !/^(global|builtin|registered|import|namespace|part|member)$/.test(entry.kind);
   const shared = [...pass.graph.nodes.values()].filter((node) => named.owners.has(node.value) && isCopied(node));
+  const ownState = shared.length > 0 ? stateOfPackages(pass) : undefined;
   const changed = shared.length > 0 ? changeableObjects(pass, bindings, named) : new Set();
   for (const node of shared) {
     const { value } = node;
     const what = typeof value === "symbol" ? "a symbol" : isClass(value) && !node.package ? "a class" : undefined;
-    if (!what && !changed.has(value)) continue;
+    if (ownState!.has(node) || (!what && !changed.has(value))) continue;
     const problem = `is ${what ?? "an object that may be changed, and"} that ${named.owners.get(value)} holds too`;
     node.refuse({ problem, fix: what ? EXPORT_IT : `${EXPORT_IT}, or freeze all of it`, cause: "shared" });
   }
+}
+
+/** What copied packages hold for all their objects. Both sides may reach it, and each has a whole package of its own. */
+function stateOfPackages({ graph }: Pass): Set<ValueNode> {
+  const edges = [...graph.nodes.values()].flatMap((node) => node.package ? node.edges : []);
+  const state = reachable(
+    edges.filter(({ step, to }) => step.common && !to.isProjectCode).map(({ to }) => to),
+    (node) => node.isProjectCode,
+  );
+  return new Set([...state].filter((node) => !node.isProjectCode));
 }
 
 /** A class, or a function that is written as one. */
