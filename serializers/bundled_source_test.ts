@@ -46,7 +46,7 @@ Deno.test("bundledSource() opens version 2, with copied and with imported packag
     ]
   ) {
     const setup = ["Asia/Tokyo", undefined, ["LOUD"], []];
-    assert.deepEqual(transformOf(graph, "shop")(), [true, 6, "1Ada", "n1", setup, 2, "MODULE_NOT_FOUND", 19]);
+    assert.deepEqual(transformOf(graph, "shop")(), [true, 6, "1Ada", "n1", setup, 2, "MODULE_NOT_FOUND", true]);
   }
 });
 

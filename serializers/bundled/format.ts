@@ -80,6 +80,8 @@ export interface FunctionEntry<R = Ref> extends Captures<R> {
   early?: string[];
   /** Globals and members of built-ins that the saving program added, by path. They are defined where missing. */
   globals?: Record<string, Value<R>>;
+  /** Those of them that hold what a package knows of the saved classes, so that no other value will do. */
+  ownGlobals?: string[];
 }
 
 /** A property's key. A symbol is known by its description. */
@@ -157,7 +159,7 @@ export type Entry<R = Ref> =
     | { kind: "export"; module: string; name: string }
     /** A variable of an imported package, which the function `of` can see. */
     | { kind: "imported variable"; of: R; name: string }
-    | { kind: "setup"; package: string; steps: SetupStep<R>[] } & Pick<FunctionEntry<R>, "globals">
+    | { kind: "setup"; package: string; steps: SetupStep<R>[] } & Pick<FunctionEntry<R>, "globals" | "ownGlobals">
     /** Version 1: an export of one of the bundles. */
     | { kind: "package"; bundle: number; module: string; path: string[] }
   );

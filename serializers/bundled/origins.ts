@@ -31,8 +31,8 @@ export interface FunctionContext {
   home: object;
   /** The class whose private names it uses. */
   readonly inside: object | undefined;
-  /** The globals that came with it, where the loading process had its own. */
-  readonly unusedGlobals: Map<string, unknown>;
+  /** The globals that came with it. One is not defined where the loading process had its own. */
+  readonly globals: Map<string, { readonly value: unknown; readonly isDefined: boolean }>;
 }
 
 /** A module of a package, as a program imports it. */

@@ -57,6 +57,32 @@ for (const packages of ["bundle", "import"]) {
   });
 }
 
+Deno.test("bundledSource() does not load a class whose notes the loading process would not find", async () => {
+  using folder = testFolder(kitFiles());
+  await runIn(
+    folder,
+    `${importing("style")} class Heading {} style.notes().set(Heading, "large");
+    await save(() => style.notes().get(Heading), "bundle");`,
+  );
+  assert.match(
+    await runIn(folder, `${HEAD} await tell(load()); await tell(load());`),
+    /^"large"\n.*the global styleNotes, and this process has its own/,
+  );
+});
+
+Deno.test("bundledSource() says when the code of packages is damaged", async () => {
+  const text = await saved(() => analyze);
+  await assert.rejects(loaded(text.replace(/("packages": ".{100}).{40}/, "$1")), /packages is damaged/);
+});
+
+Deno.test('bundledSource({ packages: "import" }) loads into a process that has the same set-up', async () => {
+  using folder = testFolder(kitFiles());
+  const script = `${importing("style")} style.use("loud", { shop: 1 }); style.Text.prototype.show = style.has;
+    style.defaults.pick = (await import("./node_modules/shop/index.mjs")).memoize(String);
+    await save(() => [style.defaults.pick(1), style.has("a", "a")], "import"); await tell(load());`;
+  assert.equal(await runIn(folder, script), '["1",true]');
+});
+
 Deno.test("bundledSource() copies ES and CommonJS packages from Deno's cache, with their dependencies", async () => {
   const program = { type: "Program", body: [], range: [0, 0] };
   const text = await assertFaithful(() => [distance("abc", "abd"), analyze(program).scopes.length]);

@@ -108,13 +108,14 @@ export function pathText<R>(path: readonly Slot<R>[]): string {
 const MAX_SUMMARY = 40;
 const functionKinds = new WeakMap<object, string>();
 
-/** A short text that is the same for values that look the same, in any process. It looks one level into an object. */
+/**
+ * A short text that is the same for values that look the same, in any process. Of an object it has the type, and the
+ * primitives and functions in it. A package may hang objects on what it is given, so those do not count.
+ */
 export function summaryOf(value: unknown): string {
-  return shortened(
-    isObject(value) && typeof value !== "function"
-      ? `${kindOf(value)} ${publicSlots(value).map(([slot, held]) => `${pathText([slot])}: ${kindOf(held)}`)}`
-      : kindOf(value),
-  );
+  if (!isObject(value) || typeof value === "function") return shortened(kindOf(value));
+  const parts = publicSlots(value).filter(([, held]) => typeof held !== "object" && held !== undefined);
+  return shortened(`${kindOf(value)} ${parts.map(([slot, held]) => `${pathText([slot])}: ${kindOf(held)}`)}`);
 }
 
 export function shortened(text: string): string {

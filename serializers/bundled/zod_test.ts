@@ -92,3 +92,14 @@ Deno.test("bundledSource() gives the loading process's zod the descriptions of a
   const City = z.string().describe("Its name");
   assert.equal(z.toJSONSchema((await loaded(await saved(() => City)))()).description, "Its name");
 });
+
+Deno.test("bundledSource() keeps what zod's registries say", async () => {
+  const notes = z.registry();
+  const Short = z.string().register(notes, { unit: "words" }).max(3);
+  z.number().meta({ id: "Unreached" });
+  for (const packages of ["bundle", "import"]) {
+    const copy = await loaded(await saved(() => notes.get(Short), { packages }));
+    assert.deepEqual(copy(), { unit: "words" });
+  }
+  assert.match(await saved(() => z.toJSONSchema(z.globalRegistry), { packages: "import" }), /Unreached/);
+});

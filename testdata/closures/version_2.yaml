@@ -8,7 +8,7 @@ nodes:
       $code:
         id: nodes.shop.transform
         kind: function
-        source: "() => [isTag(sale), money.bump(), account.post(\"line\"), next(), report(), render()({ a: 1 }), legacy.optional(), Object.keys({ ...shop, ...style }).length]"
+        source: "() => [isTag(sale), money.bump(), account.post(\"line\"), next(), report(), render()({ a: 1 }), legacy.optional(), \"Price\" in { ...shop, ...style }]"
         name: transform
         captures:
           account: {$ref: account}
@@ -74,9 +74,12 @@ code:
           defaults: {$ref: defaults}
           has: {$ref: has}
           listen: {$ref: listen}
+          notes: {$ref: notes}
           report: {$ref: report}
           startedAt:
-            time: 1798911949014.6536
+            time: 1798913438918.5017
+          table:
+            widths: {$ref: native}
           theme: {$ref: object}
           use: {$ref: use}
       BRAND:
@@ -93,6 +96,13 @@ code:
           indent: 2
           marks: ["*"]
           old: true
+      native:
+        kind: native
+        type: Uint16Array
+        args:
+          - {$ref: bytes}
+          - 0
+          - 2
       object:
         kind: object
         prototype: {$ref: prototype~6}
@@ -103,7 +113,10 @@ code:
       function~8:
         kind: function
         source: (text) => text.toUpperCase()
-    packages: eJzFGWuP47bxe38FjzkEUq0q90iCwobTbnMboEDurshukA+WkdDS2FItkypJ7a5j6H57wZdEeW1Le9miXwxzODOcGc6LowUuxC3Z4OiAtwXN8BSva5rKglEcYcFqngKe4uCOlDWEaP4d0v9QQYUkNAW2RgR9+aWBLv7x09WHd0scYUp2isyyxhVJt2SjICJn1d9fx2/itzjCKalkzUHg6QFrUvXnJYc1ntp1E2HiAQlummb5pwUuYUPS/YDQDoYMdrBi2T5EB3RHOOI1RXNE4R79YLGCBGdEkgRHKMH3hcxRoNaKgIOsOUUJRhOkmKAJSvAMNQkOZ26zPeyYitfUgGaomaGmZw0jWGsPUbKq2uOp5DVEuOKsAi4LZZ/FAW9hj6f4B1KUNQccYW1xzzZup2kihyzI/gRiayoPUwJJ8wu4n9742KxSMFJeIniLm2ap74rCgxxyL+1ZFYd18YAmaDIRwAvNf4TnGDI8xVS5yx3hBVmVZsuy6cSzAOtFHCrGx8m2+J1RiBBJZXEHEVrEcVyV9aagYhnvSBUEC+XyETLApdFH/w/URhgamrIQEihwR7WmGnNNgzD04sYJ5qsv9yWc1L/l6enZwZoIW0G9bQdpjg1m9PMjzgCaCCsDeBt6ae1YcSaZ3FfgmbIiWgG29miu0pTVVCpuxpE6wj6fT28GOL1nFPYj+Lwd4ENG8Ph6gEcbeI85Rd7/jmBTspVywjMhnjIqJK9TyfilMI8wZRJPF/ieF1JdII4w0HoH3C5SRtfFpjbLpQ3GTq1vBtT6Fy/SJyjl392RV3z6duCo2xx2J4/SfIhHnZZECD86NQARdEioZzcTc+iAZF6IWC1Usic7mGmIrVNojlSmVYmclmQFZeCl7d9eHlri5sVvGqn5Q6XMWKVN4ONKl0UPdiAE2WidrjlnPLYH3kiSbm85SSFQ4oZGwdiiozmy/55QebSYnVDj5AzuGc8886mlWKjfJZqgisg8FlChCeLwn7rgECSYiQSH8fXHH+MS6EbmTyqOvQJAZO57olo2EbYneTsO8ijtaWk9RLO2N+bVwLHG2DGur0rzUZfAOLSdgtHrs7W1rY+X6w3gM5V6O1opHU9873U27VVSJv+iO8KyhEx3RQ1KiUxzFIDyVs8x9DpOWaZc8nNtcOlq++p9Paq665j5IgUqBZrM0WTycsNJlW8BqljkhEMWp6Qsxfn4Vxw8cXauPhVUFBmcqly9uzLcOyyzPlbmm1HKnJEdTdAr9Gdf1f+PNoZkMKVrNJXWjayzhH7BWU0zNEeBaZreq6SiYQFtFRMpKSEIQ/RVHzDr14c4jjszXfGNUB5arFHgGW9VEroNrd+20RsEB2QcpdFSHBKq6F58qHcr4HEh/kklbIAHGikMkcw5u9cvjdt9BTp5Bwn+JWclWEaMlnsVNAn1/XBudmcJLUEic4Vz9MphrepdpWxx2n81uo8qWtwzzjBLaBOesIsufM6KXRi/fqU3qrIWAZM5+CFuuJqb6UmGNKZdGs4zJCSRRYoOvt+yCmgQqCShRYY7UppVOFSHT3ZUpr50zdTrgd7JNUtt4H07FHif4ZFdt29M9XzRqGV3L6hWbhehnRlemfbKdPiXEA/45b8FnuKaZrAuKGT2DP0GuESIr0RBvrpl2z0zvZypQQNneeWqbSZt+h3Upnv4dLg3oDrOQsJOOYXtg+0LqMN6TyoPa4FLVmdq+/hh+1fcLC0PIiXwC0wMmnv1DKY8i3jcy7J7asKrhGwDXMQCpI6rCB2Q3oxQWVAQU7RYosaESMWEDBTUi0tHv7H0YazJ4qoWucWdnEDSRzyl/7Usei2KgdgSYJ4Wg/bQaAgeJNCsVxBqzoGm+z+a05GoK+BBN8MJAjPZECaz232b76fIbsYu/dteu5UHzTsUJyI6n1Q3Kq1bPD+19pn+r7LkowdcW8qfK4X2ncKwf5yrTNQSIW+OE9b5DqedDtkE6pOfU/kpc6Ed7Fjx++g3mkXXwxwXu0gAuAnje1LpBsR52Rb2Vg2gcU6EAfzNrFXc6fXUrFWwb2EfqRmRgocthqrY5/Q1gzfdkkA2ZFMzQNMinR/EWVN3PJ/D0HJ48Gxe8vPvtCWJWXbiaAZjctLJKXJNazFsHn16gn/+8PPN9btfv//47jrBnQSOx4V7UMPkYuglHQjJOKhrNl0aoxIeZKymx3bHCLKmgdvbgLxRW0EYeiZxp42xiuXkt+oWYi1025/dnknUCkt5vk1SKrGp1sBPamqts5LFEQ5HTYcVnlroeHmQGs/P7EqidpqjFmpy4xBFzu4fpc92t7kwRO156oXxphukjU4ILUFXTw52dIzm6IDiOHaD5DiOLY76OmBVyGBN6lKK4xnB+Rmwo/A0aEHjh7xG3ZyIIV9V5o30dMPkC9MIfVybKVAsQUhzaZ1baq6jdGm59Wc6FuYqhu7zhuR03aD5cMWKDLX9YUyyrNv3aoll/Byjd5tlxGjHqQUE/ncE18G8sO2qrhbme4LFMN1gj2a811z6MOA63NyTfVUXpdS5ZceyutT1gGUwNWh2Dme7XjeQ6ahbiKVW57qveaY97HB/AbI9asg9b3VfEQ5Y96bqnZERHGHdzhoJjBAum3WMKTGvnSMNiNjT9Necsa3yUtMZ4SsF/JGlpFRpVhkzwoRvvEdE65Uj7/coUFTOVI97C0Zz98+03xpnZucLdifsUIRFiTx6VSR/gs31Q2WovbbDIj3uGoYCsecfDuTqg57cDxcIhWZ6d1aymqM5SvCqJOk2wbOEVqSgMjBbocvzHar50/XMenmiY+7QnqNf9syiVbVfbTpdHcD5PdaznV53bdzEvWQ7UvU92H/y7pXB9W/TLP8LCYl7mQ==
+      bytes:
+        kind: bytes
+        base64: AAAAAA==
+    packages: eJzFGV2P47bxvb+CxxwCqVaV+0iCwoZzveY2RYHcXZHdIA+2kXClsa1aJlWS2l3H0P32ghxSor1rS3vZoi+GOZwZzgzni6MZLdQVW9FkTzcFz+mYLmue6UJwmlAlapkBHdPohpU1xGT6HbH/SMGVZjwDsSSMfPklQmd//+nth3cLmlDOtobMsaYVyzZsZSBqLaq/vUxfpa9pQjNW6VqCouM9taTmz3MJSzp26yahLAAy2jTN4k8zWsKKZbseoT2MIHZ0LfJdTPbkhkkia06mhMMt+cFhRXOaM83mNCFzelvoNYnM2hBI0LXkZE7JiBgmZETmdEKaOY0nfrM97JhK1hxBE9JMSHNgDRSstYcqRVXt6FjLGhJaSVGB1IWxz2xPN7CjY/oDK8paAk2otXhgG7/TNIlHVmz3AGJrqgBTA8vWZ3A/vQqxRWVgrDxH8Jo2zcLeFYc73ede1rMqCcvijozIaKRAFpb/AM9BMjqm3LjLDZMFuy5xy7HpxHMA50USKiGHyTb7XXBICMt0cQMJmaVpWpX1quBqkW5ZFUUz4/IJQeAC9bH/I7MRx0hTFkoDB+mpltxiLnkUx0HceMFC9fWuhAf1b3kGenawJqFO0GDbQ5pjg6F+YcQhoEmoMUCwYZfOjpUUWuhdBYEpK2YVEMuA5m2WiZprww0dqSM85PPpVQ+n94LDbgCf1z182AAeX/fwaAPvPqck+N8RrEpxbZzwRIhngist60wLeS7ME8qFpuMZvZWFNhdIEwq83oJ0i0zwZbGqcblwwdip9U2PWv+SRfYIpcK7O/KKT9/2HHW1hu2DR1k+LKDOSqZUGJ0WQBjZz3lgN4w5sid6XajULEyyZ1uYWIirU2RKTKY1iZyX7BrKKEjbvz3ft8TNs98sUvOHShlapU3gw0qXQ4+2oBRbWZ0upBQydQdeapZtriTLIDLixqhg6tDJlLh/j6g8VsxOqGFyRrdC5oH5zFLNzO+CjEjF9DpVUJERkfCfupAQzalQcxqnFx9/TEvgK71+VHE8KABMr0NPNMsmoe6kYMdD7qU9K22AiGt3Y0ENHGqMrZD2qiwfcwlCQtspoF6fra1rfYJcj4DPVOr1YKVsPMld0Nm0V8mF/ovtCMsSctsVNSRjOluTCIy3Bo5h12kmcuOSn2uDc1d7qN7Xg6q7jZkvMuBakdGUjEbPV5JV6w1Alao1k5CnGStLdTr+DYdAnK2vTwVXRQ4PVa6Du0LuHRauj5X5ZpAyJ2QnI/KC/DlU9f+jDZL0pnSLZtI6yjqZ8y+kqHlOpiTCpum9SSoWFvFWMZWxEqI4Jl8dAiaH9SFN085Mb+VKGQ8tliQKjHddMr6Jnd+20RtFe4KO0lgp9nNu6J59qLfXINNC/ZNrWIGMLFIcE72W4ta+NK52FdjkHc3pL2tRgmMkeLkzQTPnoR9OcXcy5yVoglc4JS881nW9rYwtHvZfix6iqhb3hDNM5ryJH7CLLXzeil0Yv3xhN6qyVpHQawhDHLnizRxIRiymWyLnCVGa6SIj+9BvRQU8ikySsCLDDStxFffV4Qc7KqwvXTP1sqd38s1SG3jf9gXeZ3hk1+2jqZ4uGq3s/gXVyu0jtDPDC2yvsMM/h7inz/+t6JjWPIdlwSF3Z9g3wDlC+lYV7KsrsdkJ7OWwBvWcFZSrtpl06bdXm+7h0+Feguk4Cw1b4xSuD3YvoA7rPasCrBktRZ2b7eOH7V9ps3A8mNYgzzBBNP/q6U15DvG4lxW3HMOrhHwFUqUKtI2rhOyJ3UxIWXBQYzJbkAZDpBJKRwYaxKWnXzn6OLVkaVWrtcMdPYBkj3hM/+tYHLQoCHElAJ8WvfawaATuNPD8oCDUUgLPdn80pxNVVyCjboYTRTjZUJjZ3b7L92PiNlOf/l2v3cpDph2KF5GcTqork9YdXphaD5n+r7LkvQdcW8qfKoUeOgWyv5+rMGqZ0pfHCet0h9NOh1wCDclPqfyYudAWtqL4ffAbzaHbYY6PXaIA/ITxPatsA+K9bAM7pwbwdM0UAt7g2sSdXY9xbYJ9A7vEzIgMPG4xTMU+pS8O3mxLAnmfTXGAZkU6PYhzpu54PoWhdf/gGV/y0++sJRkuO3EsgyE56cEpcs1r1W8ee/qc/vzh58uLd79+//HdxZx2EngeZ+7BDJOLvpd0pLSQYK4ZuzTBNdzp1EyP3Q4KsuSR31uBvjRbURwHJvGnDbGK4xS26g7iLHR1OLs9kagNlvF8l6RMYjOtQZjUzNpmJYejPI6ZDhs8s7DxcqctXpjZjUTtNMcszOTGI6q1uL2XPtvd5swQ9cBTz4w3/SBtcEJoCbp6snejYzIle5KmqR8kp2nqcMzXAadCDktWl1odzwhOz4A9RaBBCxo+5EV110z1+aoxb2KnG5gvsBH6uMQpUKpBaby0zi0t10G6tNwOZzoO5iuG7fP65PTdIH64EkVO2v4wZXne7Qe1xDF+itE7isqFhl6LWglXoP9hZ8NRnNpDPxhS8uZNUEeCVIx8Bwnacg7H0C3Mp0M12MNrBVH4wcO3Ws9cX23LGn74cBjYth7QDHfvc18wfCu+DmS/rotS2yS4FXldorVyGCOaGxi69txPjjrqFuKozbn+syP2sR3uL8A2Ry+HIKz85449tU20eRDljCbU9t0oAQrh027HmDN8lh1pwNSOZ7+uhdiYq8cWjr41wB9FxkpTD4wxE8rkKnjttOEz8H6PItokdzOFcGAy9f/wnWBxJm4Q4nbiDkU5lCSgN/78E6wu7iqkDvojh3S/venLGAf+4UHOQTpnHxSIFvXKvLvbcAs4nBAKK6b9ltFfMg0avmZEKWpJpmROr0uWbeZ0MucVK7iOcCv2la9DxT/dK8IuH3hDdGhP8YI4VtV9x+p09QAfYNROuw7eG+iP/m3fkZov5OEQYGdu1v42zeK/aJ3TVg==
     licences:
       legacy@1.2.3: Copyright the makers of legacy
       shop@1.2.3: |-

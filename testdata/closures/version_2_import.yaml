@@ -8,7 +8,7 @@ nodes:
       $code:
         id: nodes.shop.transform
         kind: function
-        source: "() => [isTag(sale), money.bump(), account.post(\"line\"), next(), report(), render()({ a: 1 }), legacy.optional(), Object.keys({ ...shop, ...style }).length]"
+        source: "() => [isTag(sale), money.bump(), account.post(\"line\"), next(), report(), render()({ a: 1 }), legacy.optional(), \"Price\" in { ...shop, ...style }]"
         name: transform
         captures:
           account: {$ref: account}
@@ -102,6 +102,7 @@ code:
           - of: {$ref: import~2}
             at:
               entry: loud
+            same: function 1t0i273
             now:
               value: {$ref: function~5}
       setup~2:

@@ -109,7 +109,7 @@ export class Evaluator {
     const method = entry.kind === "method" && Object.getOwnPropertyDescriptor(made, Reflect.ownKeys(made)[0]!)!;
     const fn = method ? method.value ?? method.get ?? method.set : made;
     if (entry.name !== undefined) Object.defineProperty(fn, "name", { value: entry.name });
-    const context = { this: self, home: method ? made : wrapper, inside: inside?.fn, unusedGlobals: new Map() };
+    const context = { this: self, home: method ? made : wrapper, inside: inside?.fn, globals: new Map() };
     origins.functions.set(fn, context);
     return { fn, context, setters, loader };
   }

@@ -8,7 +8,7 @@ import { getOrCreate } from "../../collections.ts";
 import { builtinModule, builtinType, defineIfMissing, follow, globalAt, registeredValue } from "../named.ts";
 import type { Captures, Entry, FunctionEntry, Property, Ref, SetupStep, Value } from "../format.ts";
 import { lazy } from "../lazy.ts";
-import { origins, type Variable } from "../origins.ts";
+import { type FunctionContext, origins, type Variable } from "../origins.ts";
 import { isObject } from "../reflect.ts";
 import { type LiveSlot, readEntry, writeEntry } from "../slots.ts";
 import { bundleReader } from "./bundles.ts";
@@ -66,9 +66,9 @@ export class Rebuild {
       else if (entry.kind !== "reduced") this.#when(this.#needs(entry), () => this.#build(id, entry));
     }
     this.#drain();
-    for (const { steps, globals = {}, package: id } of setups) {
-      for (const step of steps) this.#when(step, () => this.#setUp(step, id));
-      for (const [name, value] of Object.entries(globals)) this.#fill(value, (global) => defineIfMissing(name, global));
+    for (const setup of setups) {
+      for (const step of setup.steps) this.#when(step, () => this.#setUp(step, setup.package));
+      this.#defineGlobals(setup, new Map());
     }
     this.#drain();
     // Only these run saved code, so each waits until all that can be filled is.
@@ -239,10 +239,25 @@ export class Rebuild {
     if (entry.super !== undefined) {
       this.#fill(entry.super, (parent) => Object.setPrototypeOf(context.home, parent as object));
     }
-    for (const [name, value] of Object.entries(entry.globals ?? {})) {
-      this.#fill(value, (global) => defineIfMissing(name, global) || context.unusedGlobals.set(name, global));
-    }
+    this.#defineGlobals(entry, context.globals);
     return fn;
+  }
+
+  #defineGlobals(
+    entry: Pick<FunctionEntry, "globals" | "ownGlobals" | "package">,
+    loaded: FunctionContext["globals"],
+  ): void {
+    for (const [name, saved] of Object.entries(entry.globals ?? {})) {
+      this.#fill(saved, (value) => {
+        const isDefined = defineIfMissing(name, value);
+        loaded.set(name, { value, isDefined });
+        if (isDefined || !entry.ownGlobals?.includes(name)) return;
+        throw new Error(
+          `${entry.package} keeps what it knows of the saved classes in the global ${name}, and this process has its own. ` +
+            "Load the file in a process of its own, or export those classes from a module in `modules`",
+        );
+      });
+    }
   }
 
   #createCollection(kind: keyof typeof COLLECTIONS, items: Value[]): object {

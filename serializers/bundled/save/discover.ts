@@ -7,6 +7,7 @@ import { constructorOf, isFunction, isNativeCode, ownValue } from "../reflect.ts
 import { captureMembers, isNamespace } from "./captures.ts";
 import { checkSecrets } from "./credentials.ts";
 import { checkTemplates, describeBound, describeFunction, finishFunction } from "./functions.ts";
+import { markOwnGlobals } from "./globals.ts";
 import { ITS_CLASS, part, type ValueNode } from "./graph.ts";
 import { describeContexts, linkHomes, placeInClasses } from "./lexical.ts";
 import type { Name } from "./names.ts";
@@ -45,6 +46,7 @@ export async function discover(pass: Pass): Promise<boolean> {
   await shareVariables(pass);
   await checkSharedWithNamed(pass);
   for (const node of pass.bindings.keys()) finishFunction(pass, node);
+  markOwnGlobals(pass);
   await checkSecrets(pass);
   return program.scripts.restarts === restarts;
 }

@@ -10,7 +10,7 @@ import { origins } from "../origins.ts";
 import { isFunction, isNativeCode, isObject, ownValue, textOf } from "../reflect.ts";
 import type { Use } from "../syntax/uses.ts";
 import type { Subject } from "./functions.ts";
-import { type ValueNode, variable } from "./graph.ts";
+import { reachable, ValueNode, variable } from "./graph.ts";
 import { isStandardGlobal, STORAGE_GLOBALS } from "./names.ts";
 import type { Pass } from "./pass.ts";
 
@@ -50,9 +50,17 @@ let pristineGlobal: Promise<object> | undefined;
 export async function captureGlobals(pass: Pass, subject: Subject, used: ReadonlyMap<string, Use>): Promise<void> {
   const { node, syntax } = subject;
   const holders = builtinsHeld(pass, subject, used);
+  // Code that a package has generated means that package's global, and the loading process may have another.
+  for (const [name, { written }] of subject.script.url === "" && !origins.functions.has(subject.fn) ? used : []) {
+    const value = isStandardGlobal(name) || written ? undefined : ownValue(globalThis, name);
+    if (isObject(value)) (subject.entry.captures ??= {})[name] = pass.graph.link(node, value, variable(name));
+  }
   const members = [...used.keys()].map((key): Member => ({ holder: globalThis, path: "", key }));
   for (const [holder, path, use] of holders) {
     for (const key of use.whole ? keysInReach(subject, holder) : use.members) members.push({ holder, path, key });
+  }
+  for (const key of origins.functions.get(subject.fn)?.globals.keys() ?? []) {
+    members.push({ holder: globalThis, path: "", key });
   }
   if (node.package && REACHES_GLOBAL.test(textOf(subject.fn))) {
     const added = [...syntax.mentions].filter((key) => !isStandardGlobal(key) && Object.hasOwn(globalThis, key));
@@ -99,8 +107,29 @@ export function capturePatch({ graph }: Pass, node: ValueNode, { path, key, desc
   }
   const name = typeof key === "symbol" ? SYMBOL_PREFIX + Symbol.keyFor(key) : path ? shown : key;
   const entry = node.entry as { globals?: Record<string, unknown> };
-  const unused = origins.functions.get(node.value as object)?.unusedGlobals;
-  (entry.globals ??= {})[name] ??= graph.link(node, unused?.has(name) ? unused.get(name) : descriptor.value, step);
+  const loaded = origins.functions.get(node.value as object)?.globals.get(name);
+  (entry.globals ??= {})[name] ??= graph.link(
+    node,
+    loaded?.isDefined === false ? loaded.value : descriptor.value,
+    step,
+  );
+}
+
+/** Marks each global in which alone a package keeps notes on the project's classes, as decorators do. */
+export function markOwnGlobals({ graph, bindings }: Pass): void {
+  const verdicts = new Map<ValueNode, boolean>();
+  const holdsClass = (value: ValueNode) =>
+    ![...bindings.values()].flat().some((binding) => binding.value === value.value) &&
+    [...reachable([value], (node) => node.isProjectCode)].some((node) =>
+      node.isProjectCode && node.entry!.kind === "class"
+    );
+  for (const { entry, package: owner } of graph.nodes.values()) {
+    if (!owner || !entry || !("globals" in entry)) continue;
+    const own = Object.entries(entry.globals ?? {}).filter(([name, value]) =>
+      !name.startsWith(SYMBOL_PREFIX) && value instanceof ValueNode && getOrCreate(verdicts, value, holdsClass)
+    );
+    if (own.length > 0) entry.ownGlobals = own.map(([name]) => name).sort();
+  }
 }
 
 /** The built-in objects that the function has in hand, as globals or in its variables. */

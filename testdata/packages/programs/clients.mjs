@@ -14,6 +14,7 @@ export const refused = (packages) => ({
   "an ordinary key": [holding(new Client({ apiKey: "abc" })), KEY("apiKey")],
   "a key in a private field": [holding(new Client({ token: "letmein" })), KEY("#token")],
   "a key in a header": [holding(new Client({ headers: { "X-Api-Key": "abc" } })), KEY("X-Api-Key")],
+  "a key in a query": [holding(new Client({ headers: { link: "https://a.invalid/?key=abc" } })), KEY("link")],
   "a key in a closure": [holding(provider({ apiKey: "abc" })), KEY("apiKey")],
   "an open handle": [holding(new Connection()), /package remote, and its property opened is a pending promise.*`lazy\(/],
   ...packages === "bundle" && {

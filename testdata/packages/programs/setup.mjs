@@ -15,8 +15,11 @@ function init() {
   [{ yes: "ja" }].forEach(legacy.teach);
 }
 init();
+class Heading {}
+style.notes().set(Heading, "large");
+style.table.widths[1] = 40;
 style.has("warm", "CACHED_WORD");
 
 export const faithful = {
-  "set-up in odd places": () => [style.report(), style.defaults, new Text("a").show(), style.theme.colour, legacy.say("yes")],
+  "set-up in odd places": () => [style.report(), style.defaults, new Text("a").show(), style.theme.colour, legacy.say("yes"), style.notes().get(Heading), style.table.widths[1]],
 };
