@@ -3,7 +3,7 @@
  * The entry of a setting's own value sits at that setting; the rest sit in {@linkcode Shared}.
  */
 
-/** Version 1 differs in one way: it holds packages as `bundles`. */
+/** Version 1 has fewer kinds of entry, and holds packages as `bundles`. */
 export const FORMAT_VERSION = 2;
 
 /** The one name that saved source may use to reach the loader. */
@@ -173,6 +173,8 @@ export interface ImportOptions {
   exact?: true;
   /** The program got it from `require`, which may lead to another file than `import` does. */
   require?: true;
+  /** It was in `node_modules`, and may be private. A public package of that name must not be fetched in its place. */
+  local?: true;
   /** Its key in `modules` when it was saved. */
   registered?: string;
 }

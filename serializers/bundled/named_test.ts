@@ -111,6 +111,7 @@ Deno.test("bundledSource() refuses each kind of changed built-in that the code m
       [globalThis, "fetch", () => fetch("/")],
       [globalThis, "fetch", () => globalThis.fetch("/"), new Proxy(fetch, {})],
       [Math, "random", () => M.random(), mine.bind(null)],
+      [Math, "round", (n) => Math.round(n), Math.floor],
       [console, "info", () => { const { info } = console; info(); }],
       [fs, "statfsSync", () => fs.statfsSync(".")],
       [Response.prototype, "json", (reply) => reply.json()],
@@ -127,6 +128,6 @@ Deno.test("bundledSource() refuses each kind of changed built-in that the code m
     }`;
   assert.deepEqual(
     (await inFreshProcess(script, ["-A"])).split("\n"),
-    ["fetch", "fetch", "random", "info", "statfsSync", "json", "toJSON", "toPrecision"],
+    ["fetch", "fetch", "random", "round", "info", "statfsSync", "json", "toJSON", "toPrecision"],
   );
 });

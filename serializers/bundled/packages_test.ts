@@ -110,11 +110,10 @@ Deno.test("bundledSource() saves an object of a registered package with the load
 
 Deno.test('bundledSource({ packages: "import" }) names a package that is missing or of another version', async () => {
   using folder = testFolder(kitFiles());
-  const load = (version, flags) => {
+  const load = (version, flags = ["-RS"]) => {
     const manifest = { name: "shop", version, main: "index.mjs" };
     if (version) writeFileSync(folder.path("node_modules/shop/package.json"), JSON.stringify(manifest));
-    // Deno would otherwise ask a registry for the made-up package.
-    return runIn(folder, `${HEAD} await tell(load());`, { flags: ["--cached-only", ...flags ?? ["-RS"]] });
+    return runIn(folder, `${HEAD} await tell(load());`, { flags });
   };
   await runIn(folder, `${importing("shop")} await save(() => shop.tag("a").name, "import");`);
   assert.equal(await load("1.3.0", ["-R"]), '"a"');
@@ -126,7 +125,7 @@ Deno.test('bundledSource({ packages: "import" }) names a package that is missing
   assert.match(await load("1.2.3", ["-R"]), /parts of shop@1.2.3 that it does not export. Run with --allow-sys/);
   assert.match(await load("1.3.0"), /needs shop 1.2.3 exactly, and 1.3.0 is installed/);
   rmSync(folder.path("node_modules"), { recursive: true });
-  assert.match(await load(), /needs shop 1.2.3 exactly, which is not installed.*Install it, or pass it in `modules`/);
+  assert.match(await load(), /needs shop 1.2.3 exactly, which is not installed. Install it, or pass it in `modules`/);
 });
 
 Deno.test('bundledSource({ packages: "import" }) takes a package from `modules`, if its version fits', async () => {

@@ -122,7 +122,7 @@ export function shortened(text: string): string {
   return text.length <= MAX_SUMMARY ? text : `#${hashOf(text)}`;
 }
 
-/** All of a primitive, date, pattern or typed array; a function's text; any other object's type. */
+/** All of a primitive, date, pattern, typed array, URL or header list; a function's text; any other object's type. */
 export function kindOf(value: unknown): string {
   if (!isObject(value)) return typeof value === "string" ? JSON.stringify(value) : String(value);
   if (types.isProxy(value)) return "proxy";
@@ -134,7 +134,10 @@ export function kindOf(value: unknown): string {
   if (types.isDate(value)) return `Date ${Date.prototype.getTime.call(value)}`;
   const prototype = Object.getPrototypeOf(value);
   const type = prototype && !types.isProxy(prototype) ? ownValue(prototype, "constructor") : undefined;
-  return isFunction(type) ? `${ownValue(type, "name")}` : "object";
+  const name = isFunction(type) ? `${ownValue(type, "name")}` : "object";
+  const isWebData = /^(URL|URLSearchParams|Headers)$/.test(name) &&
+    prototype === Reflect.get(globalThis, name).prototype;
+  return isWebData ? `${name} ${hashOf(name === "Headers" ? `${[...value as Headers]}` : `${value}`)}` : name;
 }
 
 /** FNV-1a. It only has to tell apart the few values that one slot may hold. */

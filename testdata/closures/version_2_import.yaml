@@ -26,11 +26,14 @@ code:
   shared:
     version: 2
     imports:
-      legacy@1.2.3: {}
+      legacy@1.2.3:
+        local: true
       shop@1.2.3:
         exact: true
+        local: true
       style@1.2.3:
         exact: true
+        local: true
     entries:
       account:
         kind: object

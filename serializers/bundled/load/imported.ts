@@ -96,7 +96,7 @@ class Importer implements Imported {
     const from = this.#context.base?.protocol === "file:" ? this.#context.base.href : workingFolder();
     let [other, failure] = ["", ""];
     // Deno can fetch the very version, where the program has none or another.
-    for (const specifier of [name + subpath, ...typeof Deno === "undefined" ? [] : [`npm:${id}`]]) {
+    for (const specifier of [name + subpath, ...typeof Deno === "undefined" || options.local ? [] : [`npm:${id}`]]) {
       try {
         // Deno knows a package's files only once it has imported it.
         if (resolveImport(specifier, from)[0]?.startsWith("npm:")) await import(specifier);

@@ -57,6 +57,11 @@ export function packageAt(url: string): Package | undefined {
   });
 }
 
+/** Whether Deno fetched the package from a registry, and so could do that again. */
+export function isFetched({ folder = "" }: Package): boolean {
+  return IN_DENO_CACHE.test(folder) || folder.includes("/node_modules/.deno/");
+}
+
 /** The names of the packages that this one may import. */
 export function dependenciesOf({ folder }: Package): string[] {
   const { dependencies, peerDependencies } = manifestIn(folder!);

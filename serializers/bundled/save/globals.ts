@@ -36,6 +36,7 @@ const NEVER_POLYFILLED = /^(Math\.random|Date\.now|performance\.now|[^.]*)$/;
 const BODY_METHOD = /^(json|text|bytes|arrayBuffer|blob|formData)$/;
 /** Packages get the global object from helpers such as `getGlobal()`. */
 export const REACHES_GLOBAL = /global/i;
+const STANDARD_ALIAS = /^(constructor|prototype|keys|trimLeft|trimRight|toGMTString)$/;
 const USUAL_DATA = new Set(["name", "length", "message", "stackTraceLimit"]);
 const UNDO = "Undo the change before saving. If the loading process makes it too, export the new function from a " +
   "module that is passed in `modules`";
@@ -85,7 +86,7 @@ export async function languagePatches(pass: Pass): Promise<readonly Patch[]> {
     for (const [holder, path] of languageHolders ??= listLanguageHolders()) {
       for (const key of Reflect.ownKeys(holder)) {
         const descriptor = Object.getOwnPropertyDescriptor(holder, key)!;
-        if (!isAsExpected(key, descriptor)) members.push({ holder, path, key });
+        if (!isAsExpected(key, descriptor) || isMoved(path, key, descriptor)) members.push({ holder, path, key });
       }
     }
     pass.patches.set("language", await findPatches(pass, members));
@@ -196,6 +197,13 @@ function isAsExpected(key: string | symbol, { get, value = get, configurable }: 
   return genuine.has(value);
 }
 
+/** Whether one of the language's functions sits under another name, as after `Math.round = Math.floor`. */
+function isMoved(path: string, key: string | symbol, { value }: PropertyDescriptor): boolean {
+  return typeof key === "string" && genuine.has(value) && ownValue(value, "name") !== key &&
+    !STANDARD_ALIAS.test(key) &&
+    path.split(".")[0]! in globals.builtin && isNativeCode(value);
+}
+
 function isBound(fn: object): boolean {
   return String(ownValue(fn, "name")).startsWith("bound ");
 }
@@ -207,10 +215,13 @@ async function findPatches(pass: Pass, members: readonly Member[]): Promise<Patc
     const descriptor = Object.getOwnPropertyDescriptor(holder, key);
     const isAddedGlobal = path === "" && (typeof key === "symbol" || !isStandardGlobal(key));
     if (descriptor && isAddedGlobal) patches.push({ ...member, descriptor, isAddition: true });
-    if (!descriptor || isAddedGlobal || isAsExpected(key, descriptor)) continue;
+    if (!descriptor || isAddedGlobal) continue;
+    const isUsual = isAsExpected(key, descriptor);
+    const moved = isMoved(path, key, descriptor);
+    if (isUsual && !moved) continue;
 
     const value = descriptor.get ?? descriptor.value;
-    const author = typeof value === "function" ? await authorOfPatch(pass, value) : undefined;
+    const author = moved ? "project" : typeof value === "function" ? await authorOfPatch(pass, value) : undefined;
     if (author === "runtime") genuine.add(value);
     // What a registered module exports, the loading process has too, and puts in place itself.
     if (author === "runtime" || pass.names.registered.has(value)) continue;

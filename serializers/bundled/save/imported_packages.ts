@@ -9,7 +9,7 @@ import type { Modules } from "../../../lib/codec/serializer.ts";
 import { authorOf, IMPORTED_PACKAGE } from "../../inspector/authors.ts";
 import type { ImportOptions } from "../format.ts";
 import { openClass } from "../packages/private_fields.ts";
-import { type Package, packageAt } from "../packages/resolve.ts";
+import { isFetched, type Package, packageAt } from "../packages/resolve.ts";
 import { isFunction } from "../reflect.ts";
 import type { Compared } from "./installed.ts";
 import type { Name, NameIndex, Names } from "./names.ts";
@@ -150,6 +150,7 @@ export class ImportedPackages {
       imports[id] = {
         ...[...needed].some((other) => exact.has(other)) && { exact: true },
         ...how === "require" && { require: true },
+        ...!isFetched(found) && { local: true },
         ...registered !== undefined && { registered },
       };
     }

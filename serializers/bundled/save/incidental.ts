@@ -9,7 +9,7 @@ import { type Effect, effectOfMethod } from "../syntax/effects.ts";
 import { usersOf } from "./imported_variables.ts";
 import { nativeType } from "./natives.ts";
 import type { Pass } from "./pass.ts";
-import { drawsRandomBytes } from "./randomness.ts";
+import { drawsRandomBytes, isSliced } from "./randomness.ts";
 import { isDefaultConfig, isZod4 } from "./zod.ts";
 
 /** The runtime's classes whose contents are a package's to decide. */
@@ -73,7 +73,12 @@ export function writesTo({ program }: Pass, users: readonly object[], name: stri
 /** Each function that names a variable reports its difference, and only one that assigns it can account for it. */
 async function isScratchVariable(pass: Pass, { holder, now }: Difference, name: string): Promise<boolean> {
   const fn = holder.value as object;
-  if (!pass.program.syntaxOf(fn).uses.get(name)?.written || await drawsRandomBytes(pass.program, fn)) return true;
+  const use = pass.program.syntaxOf(fn).uses.get(name);
+  if (!use?.written) return true;
+  const mayBePool = typeof now!.value === "string"
+    ? isSliced(use)
+    : typeof now!.value === "number" || ArrayBuffer.isView(now!.value);
+  if (mayBePool && await drawsRandomBytes(pass.program, fn)) return true;
   const writes = writesTo(pass, await usersOf(pass, fn, name), name);
   if (writes.some(({ fromCaller }) => fromCaller)) return false;
   const isTiming = typeof now!.value === "number" && READS_CLOCK.test(textOf(fn));
@@ -100,7 +105,7 @@ function isInert(value: unknown): boolean {
     /^(RegExp|Intl\.|Text)/.test(nativeType(Object.getPrototypeOf(value))?.type ?? "");
 }
 
-export function onlyFillCache(writes: readonly Effect[]): boolean {
+function onlyFillCache(writes: readonly Effect[]): boolean {
   return writes.some(({ onMiss }) => onMiss) && writes.every(({ onMiss, resets }) => onMiss || resets);
 }
 

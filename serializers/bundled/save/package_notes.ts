@@ -12,8 +12,12 @@ export async function describePackages(
   nodes: ReadonlySet<ValueNode>,
 ): Promise<Pick<Shared, "imports" | "licences" | "constants">> {
   const { copied, constants, imported } = pass;
-  const exact = [...nodes].filter((node) => node.package && imported.isImported(node.package) && isInternal(node));
-  const imports = await imported.imports(new Set(exact.map((node) => node.package!)));
+  const own = [...nodes].filter((node) => node.package && imported.isImported(node.package));
+  const exact = new Set(own.filter(isInternal).map((node) => node.package!));
+  // What `modules` exports needs no import.
+  const imports = exact.size > 0 || own.some(({ entry }) => entry!.kind === "import")
+    ? await imported.imports(exact)
+    : {};
   const licences: Record<string, string> = {};
   for (const [owner, scripts] of [...copied].sort(([a], [b]) => a.id < b.id ? -1 : 1)) {
     // The few closures that are copied from an imported package run beside it, and it has its own notices.

@@ -5,7 +5,7 @@
 import { types } from "node:util";
 import { peek, scopeOf } from "../../inspector/internals.ts";
 import { isFunction, textOf } from "../reflect.ts";
-import type { ValueNode } from "./graph.ts";
+import type { Use } from "../syntax/uses.ts";
 import { capturesOf, type Pass } from "./pass.ts";
 import type { Program } from "./program.ts";
 
@@ -50,7 +50,8 @@ export async function dropRandomPools({ program, graph, bindings, copied }: Pass
     const written = holder.package ? own.filter(({ written }) => written) : [];
     if (written.length === 0 || !await drawsRandomBytes(program, holder.value as object)) continue;
     for (const { value } of written) if (types.isUint8Array(value)) arrays.add(value);
-    if (written.some(({ name, value }) => typeof value === "string" && isSliced(program, holder, name))) {
+    const { uses } = program.syntaxOf(holder.value as object);
+    if (written.some(({ name, value }) => typeof value === "string" && isSliced(uses.get(name)!))) {
       for (const { name, value } of written) {
         if (typeof value === "string" || typeof value === "number") {
           capturesOf(holder).captures![name] = typeof value === "string" ? "" : 0;
@@ -61,7 +62,7 @@ export async function dropRandomPools({ program, graph, bindings, copied }: Pass
   return arrays;
 }
 
-function isSliced(program: Program, holder: ValueNode, name: string): boolean {
-  const { members } = program.syntaxOf(holder.value as object).uses.get(name)!;
+/** Whether pieces are cut from the variable's text. */
+export function isSliced({ members }: Use): boolean {
   return members.has("substring") || members.has("slice");
 }

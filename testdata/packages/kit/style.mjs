@@ -25,6 +25,6 @@ function patternOf(word) {
 }
 export const has = (text, word) => patternOf(word).test(text);
 export const report = () => [zone, active, [...plugins].map(([name, plugin]) => plugin(name)), [...listeners].map((fn) => fn())];
-export const table = { widths: new Uint16Array(2) };
+export const table = { widths: new Uint16Array(2), link: new URL("https://a.invalid/") };
 const getGlobal = () => globalThis;
 export const notes = () => getGlobal().styleNotes ??= new Map();

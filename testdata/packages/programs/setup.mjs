@@ -18,8 +18,9 @@ init();
 class Heading {}
 style.notes().set(Heading, "large");
 style.table.widths[1] = 40;
+style.table.link.pathname = "/fonts";
 style.has("warm", "CACHED_WORD");
 
 export const faithful = {
-  "set-up in odd places": () => [style.report(), style.defaults, new Text("a").show(), style.theme.colour, legacy.say("yes"), style.notes().get(Heading), style.table.widths[1]],
+  "set-up in odd places": () => [style.report(), style.defaults, new Text("a").show(), style.theme.colour, legacy.say("yes"), style.notes().get(Heading), style.table],
 };
