@@ -77,7 +77,10 @@ async function main(): Promise<void> {
     }
   }
   Deno.removeSync(file);
-  printTable(["Nodes", "Job", "Graphkeep", "Bare parser", "Time", "Peak memory", "Beside the bare parser's"], rows);
+  printTable(
+    ["Nodes", "Job", "Graphkeep", "UnquotedScalar parser", "Time", "Peak memory", "Beside the bare parser's"],
+    rows,
+  );
 
   const ours = await importMs(import.meta.resolve("../mod.ts"), ["--config", "../deno.json"]);
   const theirs = await importMs("@langchain/langgraph", ["--no-config", "--node-modules-dir=manual"]);

@@ -1,5 +1,5 @@
 /** Prints the reference page of settings from their declarations. */
-import { sameData } from "../lib/base/mapping.ts";
+import { isDeepEqual } from "../lib/base/mapping.ts";
 import { checksOf } from "../lib/codec/json_schema.ts";
 import { storedDefault } from "../lib/codec/saver.ts";
 import { BUILT_IN_TYPES, DIALECTS } from "../lib/dialects/all.ts";
@@ -90,7 +90,7 @@ function sectionOf(type: NodeTypeInfo, listed: readonly NodeTypeInfo[]): string[
   const inherited: Fields = parent?.fields ?? BASE_FIELDS;
   const own = type.fields.list.filter(({ key }) => !inherited.byKey.has(key));
   const changed = type.fields.list.filter((field) =>
-    !own.includes(field) && !sameData(storedDefault(field), storedDefault(inherited.byKey.get(field.key)!))
+    !own.includes(field) && !isDeepEqual(storedDefault(field), storedDefault(inherited.byKey.get(field.key)!))
   );
   const notes = [
     !BUILT_IN_TYPES.includes(type) && "What the types below have in common.",

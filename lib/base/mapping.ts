@@ -52,16 +52,17 @@ export function mappingOf(keys: readonly string[], valueOf: (key: string, index:
 }
 
 /** Deep equality of plain data, key order included. Anything else is the same only as itself. */
-export function sameData(a: unknown, b: unknown): boolean {
+export function isDeepEqual(a: unknown, b: unknown): boolean {
   if (Object.is(a, b)) return true;
   if (typeof a !== "object" || typeof b !== "object") return false;
   if (Array.isArray(a)) {
-    return Array.isArray(b) && a.length === b.length && a.every((item, index) => sameData(item, b[index]));
+    return Array.isArray(b) && a.length === b.length && a.every((item, index) => isDeepEqual(item, b[index]));
   }
   if (!isMapping(a) || !isMapping(b)) return false;
   const keys = Object.keys(a);
   const others = Object.keys(b);
-  return keys.length === others.length && keys.every((key, index) => key === others[index] && sameData(a[key], b[key]));
+  return keys.length === others.length &&
+    keys.every((key, index) => key === others[index] && isDeepEqual(a[key], b[key]));
 }
 
 /** Whether a value is absent, null, empty text, or a list or mapping with nothing in it. */
@@ -76,7 +77,7 @@ export function snakeCase(name: string): string {
 }
 
 /** Adds an item to the list under a key, and starts the list if there is none. */
-export function addTo<Key, Item>(lists: Map<Key, Item[]>, key: Key, item: Item): void {
+export function appendTo<Key, Item>(lists: Map<Key, Item[]>, key: Key, item: Item): void {
   const list = lists.get(key);
   if (list) list.push(item);
   else lists.set(key, [item]);

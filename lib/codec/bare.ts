@@ -2,13 +2,13 @@
 import { MAX_DEPTH } from "../base/cursor.ts";
 import type { Reason } from "../base/issues.ts";
 import { isMapping, mappingOf } from "../base/mapping.ts";
-import { booleanIn } from "../base/verdict.ts";
+import { parseBoolean } from "../base/words.ts";
 
 /**
  * An unquoted YAML scalar whose meaning depends on what is wanted, such as `no`, `1.10` or `007`.
  * Scalars with one spelling for their value are plain values instead.
  */
-export class Bare {
+export class UnquotedScalar {
   /** As typed. */
   readonly text: string;
   /** What it means in free data. `undefined` where YAML readers disagree, or no number holds it. */
@@ -21,7 +21,7 @@ export class Bare {
 
   /** What it means where a boolean is wanted. */
   get boolean(): boolean | undefined {
-    return booleanIn(this.text);
+    return parseBoolean(this.text);
   }
 
   /** What it means where a number is wanted. */
@@ -44,13 +44,13 @@ export class Bare {
 export function textOf(value: unknown): string | undefined {
   if (typeof value === "string") return value;
   const isScalar = typeof value === "number" || typeof value === "boolean" || typeof value === "bigint";
-  return isScalar || value instanceof Bare ? String(value) : undefined;
+  return isScalar || value instanceof UnquotedScalar ? String(value) : undefined;
 }
 
 /** A YAML scalar as the named type reads it. State fields and JSON Schema name these types alike. */
 function asType(value: unknown, type: unknown): unknown {
   if (type === "string") return textOf(value) ?? value;
-  if (!(value instanceof Bare)) return value;
+  if (!(value instanceof UnquotedScalar)) return value;
   if (type === "boolean") return value.boolean ?? value;
   return type === "integer" || type === "number" ? value.number ?? value : value;
 }
@@ -65,7 +65,7 @@ export function typedSchema(schema: unknown, depth = 0): unknown {
   if (!isMapping(schema)) return schema;
   return mappingOf(Object.keys(schema), (key) => {
     const value = schema[key];
-    if (value instanceof Bare && BOOLEAN_KEYWORD.test(key)) return asType(value, "boolean");
+    if (value instanceof UnquotedScalar && BOOLEAN_KEYWORD.test(key)) return asType(value, "boolean");
     if ((key === "default" || key === "const") && typeof schema.type === "string") return asType(value, schema.type);
     if (key === "enum" && Array.isArray(value)) return value.map((item) => asType(item, schema.type));
     if (key === "required" && Array.isArray(value)) return value.map((item) => asType(item, "string"));

@@ -1,6 +1,6 @@
 /** What differs in meaning between two documents. Both must be in canonical form. */
 import { formatPath, type Path } from "../base/issues.ts";
-import { addTo, isMapping, type Mapping, ownValue, sameData } from "../base/mapping.ts";
+import { appendTo, isDeepEqual, isMapping, type Mapping, ownValue } from "../base/mapping.ts";
 import { edgeName } from "../graph/edge.ts";
 import { GRAPH_FIELDS } from "../graph/graph_settings.ts";
 import { setting } from "../graph/setting.ts";
@@ -74,7 +74,7 @@ export function differences(first: GraphDocument, second: GraphDocument, catalog
   }
 
   function compare(context: Context, before: unknown, after: unknown): void {
-    if (sameData(before, after)) return;
+    if (isDeepEqual(before, after)) return;
     if (isPartOfGraph(context)) {
       before ??= Array.isArray(after) ? [] : {};
       after ??= Array.isArray(before) ? [] : {};
@@ -98,7 +98,7 @@ export function differences(first: GraphDocument, second: GraphDocument, catalog
     if (isPartOfGraph(context) || isSettings(context, after)) return;
     const was = Object.keys(before).filter((key) => Object.hasOwn(after, key));
     const now = Object.keys(after).filter((key) => Object.hasOwn(before, key));
-    if (!sameData(was, now)) note("reordered", context, was, now);
+    if (!isDeepEqual(was, now)) note("reordered", context, was, now);
   }
 
   /** Pairs edges by their ends, so that adding one does not make every later one differ. */
@@ -128,7 +128,7 @@ export function differences(first: GraphDocument, second: GraphDocument, catalog
     for (const index of unpaired) note("removed", at(index), before[index], undefined);
     const kept = partners.filter((partner) => partner !== undefined);
     const [was, now] = [kept.toSorted((a, b) => a - b), kept].map((order) => order.map((index) => before[index]!.name));
-    if (!sameData(was, now)) note("reordered", context, was, now);
+    if (!isDeepEqual(was, now)) note("reordered", context, was, now);
   }
 
   compare({ path: [], shape: GRAPH }, first, second);
@@ -145,7 +145,7 @@ function pair<Item>(
   const unpaired = new Set(before.keys());
   for (const keyOf of keys) {
     const waiting = new Map<string, number[]>();
-    for (const index of [...unpaired].reverse()) addTo(waiting, keyOf(before[index]!), index);
+    for (const index of [...unpaired].reverse()) appendTo(waiting, keyOf(before[index]!), index);
     after.forEach((item, index) => unpaired.delete((partners[index] ??= waiting.get(keyOf(item))?.pop())!));
   }
   return { partners, unpaired };

@@ -6,7 +6,7 @@
  */
 import { isMapping, isReordered, type Mapping, setKey } from "../base/mapping.ts";
 import { fits, type Forms } from "../settings/union.ts";
-import { Bare } from "./bare.ts";
+import { UnquotedScalar } from "./bare.ts";
 
 const MARKER = /^\$+(?:undefined|number|bigint|date|map|set|bytes|binary|dictionary|entries|secret|runtime|code)$/;
 
@@ -39,10 +39,10 @@ export function escaped(mapping: Mapping): Mapping {
  * Prepares a document, in place, to be returned as plain data. A plain object would sort keys such as `2`, `1`, so a
  * mapping with such keys becomes `{ $entries: [[key, value], ...] }`.
  */
-export function portable<T>(document: T): T {
-  if (Array.isArray(document)) document.forEach((item, index) => document[index] = portable(item));
+export function toPlainData<T>(document: T): T {
+  if (Array.isArray(document)) document.forEach((item, index) => document[index] = toPlainData(item));
   else if (isMapping(document)) {
-    for (const key of Object.keys(document)) setKey(document, key, portable(document[key]));
+    for (const key of Object.keys(document)) setKey(document, key, toPlainData(document[key]));
     if (isReordered(document)) return { $entries: Object.entries(document) } as T;
   }
   return document;
@@ -53,7 +53,7 @@ export function isStoredCode(value: unknown): boolean {
   return typeof value === "string" || markerOf(value) === "$code";
 }
 
-const isText = (value: unknown): boolean => typeof (value instanceof Bare ? value.value : value) === "string";
+const isText = (value: unknown): boolean => typeof (value instanceof UnquotedScalar ? value.value : value) === "string";
 
 /** How values look in files. */
 export const FILE_FORMS: Forms = {
@@ -65,8 +65,8 @@ export const FILE_FORMS: Forms = {
     model: isText,
     tool: isText,
     number: (value) =>
-      typeof (value instanceof Bare ? value.number : value) === "number" || markerOf(value) === "$number",
-    boolean: (value) => typeof (value instanceof Bare ? value.boolean : value) === "boolean",
+      typeof (value instanceof UnquotedScalar ? value.number : value) === "number" || markerOf(value) === "$number",
+    boolean: (value) => typeof (value instanceof UnquotedScalar ? value.boolean : value) === "boolean",
     choice: (value, { values }) => values.includes(value),
     function: (value, { wrapped }) => wrapped ? isMapping(value) && "ref" in value : isStoredCode(value),
     schema: (value) => typeof value === "string" || isMapping(value),

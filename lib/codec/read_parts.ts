@@ -1,6 +1,6 @@
 /** Reading documents, graphs, nodes and components: what each has beside the settings that the reader walks. */
 import { messageOf, type Path } from "../base/issues.ts";
-import { isEmpty, isMapping, type Mapping, mappingOf, ownValue, sameData } from "../base/mapping.ts";
+import { isDeepEqual, isEmpty, isMapping, type Mapping, mappingOf, ownValue } from "../base/mapping.ts";
 import { END } from "../base/types.ts";
 import { Component, defineComponent } from "../graph/component.ts";
 import { type Edge, HiddenEdges } from "../graph/edge.ts";
@@ -12,7 +12,7 @@ import { BASE_FIELDS, checkRules, defaultFlags, GraphNode, nameProblem, type Nod
 import { checkParts, checkStateFields } from "../graph/rules.ts";
 import type { StateDeclaration } from "../graph/state.ts";
 import type { ShapeOf } from "../settings/shape.ts";
-import { Bare, textOf, typedState } from "./bare.ts";
+import { textOf, typedState, UnquotedScalar } from "./bare.ts";
 import { referredAs } from "./declarations.ts";
 import { type CodeSection, COMPONENT_KEYS, GRAPH_KEYS, NODE_KEYS, REF_TYPE, valueAtPath } from "./document.ts";
 import { isPlaceholderMarker } from "./markers.ts";
@@ -151,7 +151,7 @@ function readNodeSettings(reader: Reader, type: NodeTypeInfo, source: Mapping): 
   if (hasFlagShorthands(given)) {
     const { flags, ...rest } = foldFlagShorthands(given, defaultFlags(type.fields));
     const sorted = reader.at("flags", type.fields.byKey.get("flags")!.shape, flags);
-    given = sameData(sorted, defaultFlags(type.fields)) ? rest : { ...rest, flags: sorted };
+    given = isDeepEqual(sorted, defaultFlags(type.fields)) ? rest : { ...rest, flags: sorted };
   }
   if (type.check) checkRules(type, given, reader);
   return given;
@@ -195,7 +195,7 @@ export function readComponent(reader: Reader, source: Mapping, shape?: ShapeOf<"
 /** Without its declaration, a type's settings can only be kept as they stand. `heading` replaces the `skipped` keys. */
 function verbatim(reader: Reader, source: Mapping, heading: Mapping, skipped: ReadonlySet<string>): Mapping {
   const copy = (value: unknown): unknown => {
-    if (value instanceof Bare) {
+    if (value instanceof UnquotedScalar) {
       const isJson = typeof value.value === "boolean" ||
         (typeof value.value === "number" && isPlainNumber(value.value));
       return isJson ? value.value : value.text;

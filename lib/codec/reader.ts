@@ -9,7 +9,7 @@ import { Builder } from "../settings/build.ts";
 import type { Field, LeafShape, Shape, ShapeOf } from "../settings/shape.ts";
 import { type Tool, ToolBinding } from "../settings/tool.ts";
 import type { Forms } from "../settings/union.ts";
-import { Bare, textOf, typedSchema } from "./bare.ts";
+import { textOf, typedSchema, UnquotedScalar } from "./bare.ts";
 import { type Catalog, NO_TYPES } from "./catalog.ts";
 import type { Need, Reading } from "./document.ts";
 import { FILE_FORMS, isStoredCode, markerOf } from "./markers.ts";
@@ -110,11 +110,11 @@ export class Reader extends Builder {
       case "number":
         return this.#number(shape, value);
       case "boolean":
-        return super.leaf(shape, value instanceof Bare ? value.boolean ?? value : value);
+        return super.leaf(shape, value instanceof UnquotedScalar ? value.boolean ?? value : value);
       case "choice":
         return super.leaf(shape, shape.values.includes(value) ? value : this.#spelling(shape, value));
       case "data":
-        return this.data(shape.expected && value instanceof Bare ? value.boolean ?? value : value);
+        return this.data(shape.expected && value instanceof UnquotedScalar ? value.boolean ?? value : value);
       case "function":
         return shape.wrapped ? this.#wrapped(value as Mapping) : this.code(value, "function");
       case "schema":
@@ -145,15 +145,17 @@ export class Reader extends Builder {
   }
 
   #number(shape: Shape, value: unknown): unknown {
-    if (value instanceof Bare && value.value === undefined) return this.fail("invalid_value", value.ambiguity);
+    if (value instanceof UnquotedScalar && value.value === undefined) {
+      return this.fail("invalid_value", value.ambiguity);
+    }
     const isMarker = markerOf(value) === "$number";
-    const number = value instanceof Bare ? value.number : isMarker ? this.data(value) : value;
+    const number = value instanceof UnquotedScalar ? value.number : isMarker ? this.data(value) : value;
     return Number.isFinite(number) ? number : this.mismatch(shape, isMarker ? number : value);
   }
 
   /** The choice that an unquoted YAML scalar spells, or else the value itself. */
   #spelling(shape: ShapeOf<"choice">, value: unknown): unknown {
-    const readings = value instanceof Bare ? [value.text, value.boolean, value.number] : [textOf(value)];
+    const readings = value instanceof UnquotedScalar ? [value.text, value.boolean, value.number] : [textOf(value)];
     return (this.options.untyped ? readings.find((reading) => shape.values.includes(reading)) : undefined) ?? value;
   }
 
@@ -216,7 +218,7 @@ export class Reader extends Builder {
 
   protected override struct(shape: ShapeOf<"struct">, value: unknown): unknown {
     if (shape.expand === undefined || value === null || isMapping(value)) return super.struct(shape, value);
-    const short = value instanceof Bare ? value.boolean ?? value.number : value;
+    const short = value instanceof UnquotedScalar ? value.boolean ?? value.number : value;
     const full = shape.expand(short as boolean | number | string);
     const entries = Object.entries(full ?? {}).map(([key, setting]) => [snakeCase(key), setting]);
     return super.struct(shape, full ? Object.fromEntries(entries) : value);
@@ -250,7 +252,7 @@ export class Reader extends Builder {
   }
 
   protected override describe(value: unknown): string {
-    return super.describe(value instanceof Bare ? value.value ?? "" : value);
+    return super.describe(value instanceof UnquotedScalar ? value.value ?? "" : value);
   }
 }
 

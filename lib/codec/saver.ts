@@ -1,7 +1,7 @@
 /** Walks live settings into a document, leaving a gap for each function and schema. */
-import { movedPath } from "../base/files/paths.ts";
+import { rebasePath } from "../base/files/paths.ts";
 import { messageOf, type Path, type Reason } from "../base/issues.ts";
-import { type Mapping, sameData } from "../base/mapping.ts";
+import { isDeepEqual, type Mapping } from "../base/mapping.ts";
 import { type Placeholder, Secret } from "../base/secrets/placeholder.ts";
 import type { Component } from "../graph/component.ts";
 import { FUNCTION_TYPE } from "../graph/function_node.ts";
@@ -112,7 +112,7 @@ export class Saver extends Walker {
   protected leaf(shape: LeafShape, value: unknown): unknown {
     switch (shape.kind) {
       case "text":
-        return shape.isPath ? movedPath(value as string, this.#origin, this.#options.base) : value;
+        return shape.isPath ? rebasePath(value as string, this.#origin, this.#options.base) : value;
       case "target":
         return this.target(value as string);
       case "boolean":
@@ -201,12 +201,12 @@ export class Saver extends Walker {
   }
 
   protected override isUnset(field: Field, value: unknown): boolean {
-    return !field.required && field.plainDefault === undefined && sameData(value, defaultOf(field));
+    return !field.required && field.plainDefault === undefined && isDeepEqual(value, defaultOf(field));
   }
 
   /** Compares stored forms, since a date can equal its default without being the same object. */
   protected isDefault(field: Field, stored: unknown): boolean {
-    return field.declaredDefault !== undefined && sameData(stored, storedDefault(field));
+    return field.declaredDefault !== undefined && isDeepEqual(stored, storedDefault(field));
   }
 }
 

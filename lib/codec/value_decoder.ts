@@ -1,7 +1,7 @@
 import type { Cursor } from "../base/cursor.ts";
 import { isMapping, type Mapping, mappingOf } from "../base/mapping.ts";
-import { givenFor, type PlaceholderOptions, RuntimeOnly, Secret } from "../base/secrets/placeholder.ts";
-import { Bare, textOf } from "./bare.ts";
+import { type PlaceholderOptions, placeholderValue, RuntimeOnly, Secret } from "../base/secrets/placeholder.ts";
+import { textOf, UnquotedScalar } from "./bare.ts";
 import { fromBinary } from "./binary.ts";
 import { isEscaped, markerOf } from "./markers.ts";
 import type { ValueEncoder } from "./value_encoder.ts";
@@ -41,7 +41,7 @@ export function decodeValue(stored: unknown, cursor: Cursor, options: DecodeOpti
   if (stored === null || (typeof stored !== "object" && typeof stored !== "function" && typeof stored !== "symbol")) {
     return stored;
   }
-  if (stored instanceof Bare) return stored.value ?? cursor.fail("invalid_value", stored.ambiguity);
+  if (stored instanceof UnquotedScalar) return stored.value ?? cursor.fail("invalid_value", stored.ambiguity);
   if (!Array.isArray(stored) && !isMapping(stored)) {
     return encoder ? decodeValue(encoder.encode(stored), cursor, options) : stored;
   }
@@ -54,7 +54,7 @@ export function decodeValue(stored: unknown, cursor: Cursor, options: DecodeOpti
   const value = revive ? revive(decoded[marker]) : INVALID;
   if (value instanceof Secret || value instanceof RuntimeOnly) {
     options.onPlaceholder?.(value);
-    const given = givenFor(value, options);
+    const given = placeholderValue(value, options);
     return value instanceof Secret ? new Secret(value.name, given as string) : new RuntimeOnly(value.name, given);
   }
   if (value !== INVALID) return value;

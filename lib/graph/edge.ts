@@ -85,17 +85,17 @@ export function conditionKind({ condition }: { readonly condition?: unknown }): 
 }
 
 /** The value that an edge's condition requires of the state field `verdict`, if any. */
-export function verdictAt({ condition }: Edge): string | undefined {
+export function requiredVerdict({ condition }: Edge): string | undefined {
   const verdict = typeof condition === "object" && condition?.kind === "state" ? condition.fields?.verdict : undefined;
   return typeof verdict === "string" ? verdict : undefined;
 }
 
 export function edgeName({ from, to }: Pick<Edge, "from" | "to">, maxTargets?: number): string {
-  return `${from} -> ${someTargets(to, maxTargets)}`;
+  return `${from} -> ${summarizeTargets(to, maxTargets)}`;
 }
 
 /** Lists only the first few, because an edge with very many targets may be named in very many messages. */
-export function someTargets(to: Edge["to"], maxTargets = 3): string {
+export function summarizeTargets(to: Edge["to"], maxTargets = 3): string {
   const names = Array.isArray(to) ? to : [to];
   return names.slice(0, maxTargets).join(", ") + (names.length > maxTargets ? ", ..." : "");
 }

@@ -5,7 +5,7 @@ import { isMapping, type Mapping } from "../base/mapping.ts";
 import { Placeholder } from "../base/secrets/placeholder.ts";
 import { END } from "../base/types.ts";
 import { DEFAULT_GROUP, type Edge, listOf } from "./edge.ts";
-import { holdsType, type StateField } from "./state.ts";
+import { matchesType, type StateField } from "./state.ts";
 
 type EdgeEnds = Pick<Edge, "from" | "to"> & { readonly group?: string };
 
@@ -29,7 +29,7 @@ function fieldProblem(field: Partial<StateField>): readonly [setting: string, ..
   if (update === "append" && type !== "list" && type !== "string" && type !== "any") {
     return ["update", "Only a list or a string can be appended to", "Change the type, or update with a function"];
   }
-  if (start === undefined || start instanceof Placeholder || holdsType({ type, items }, start)) return undefined;
+  if (start === undefined || start instanceof Placeholder || matchesType({ type, items }, start)) return undefined;
   const wanted = items === "any" ? type : `${type} of ${items}`;
   return ["default", `The default is not of type ${wanted}`, "Change one of them"];
 }

@@ -120,7 +120,7 @@ export function fieldChangedBy(key: string): string {
 }
 
 /** Whether a value has the field's `type` and `items`. */
-export function holdsType({ type, items }: Pick<StateField, "type" | "items">, value: unknown): boolean {
+export function matchesType({ type, items }: Pick<StateField, "type" | "items">, value: unknown): boolean {
   if (!FIELD_TYPES[type].holds(value)) return false;
   return items === "any" || Object.values(value as object).every(FIELD_TYPES[items].holds);
 }

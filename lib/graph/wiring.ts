@@ -5,7 +5,7 @@
  * @module
  */
 import type { Path } from "../base/issues.ts";
-import { addTo } from "../base/mapping.ts";
+import { appendTo } from "../base/mapping.ts";
 import { reachTest } from "../base/reach.ts";
 import { END, type State } from "../base/types.ts";
 import { findSettings, type FoundSetting } from "../settings/find.ts";
@@ -59,7 +59,7 @@ type Ranked = Pick<Edge, "from" | "to"> & { readonly priority?: number };
 /** By node, the indexes of the edges that leave it, in the order in which they are tried. */
 function edgesLeaving(edges: readonly Ranked[]): Map<string, number[]> {
   const leaving = new Map<string, number[]>();
-  edges.forEach(({ from }, index) => addTo(leaving, from, index));
+  edges.forEach(({ from }, index) => appendTo(leaving, from, index));
   const priorityOf = (index: number): number => edges[index]!.priority ?? 0;
   for (const indexes of leaving.values()) if (indexes.length > 1) indexes.sort((a, b) => priorityOf(b) - priorityOf(a));
   return leaving;
@@ -72,7 +72,7 @@ function edgesLeaving(edges: readonly Ranked[]): Map<string, number[]> {
 export function orderedEdgeGroups(edges: readonly Ranked[], joins: readonly string[]): number[][] {
   const groups = new Map<string, number[]>();
   for (const [from, indexes] of edgesLeaving(edges)) {
-    for (const index of indexes) addTo(groups, `${edges[index]!.priority ?? 0} ${from}`, index);
+    for (const index of indexes) appendTo(groups, `${edges[index]!.priority ?? 0} ${from}`, index);
   }
   const arriving = new Map(joins.map((name): [string, number[]] => [name, []]));
   edges.forEach(({ to }, index) => [to].flat().forEach((name) => arriving.get(name)?.push(index)));

@@ -1,6 +1,6 @@
 /** What to write over a file that someone may have typed: their text with only the changes made, or nothing. */
 import { FormatNewerError, GraphSerializationError } from "../base/issues.ts";
-import { isMapping, type Mapping, sameData } from "../base/mapping.ts";
+import { isDeepEqual, isMapping, type Mapping } from "../base/mapping.ts";
 import type { Catalog } from "../codec/catalog.ts";
 import { FILE_FORMATS, formatOf } from "../dialects/all.ts";
 import { parseText } from "../syntax/text.ts";
@@ -44,7 +44,7 @@ export async function overwrite(old: string, saving: Saving): Promise<Overwrite>
     const isGraph = new RegExp(`\\b(${keys.join("|")})"?\\s*:`).test(text) && !(isMapping(root) && "graphkeep" in root);
     return { loss: `The file holds ${isGraph ? "a graph that does not load" : "something other than a graph"}` };
   }
-  if (format === saving.format && sameData(document, saving.document)) return { text: old };
+  if (format === saving.format && isDeepEqual(document, saving.document)) return { text: old };
   if (format !== "yaml" || saving.format !== "yaml") {
     return hasComments(text) ? { loss: "The file has comments that cannot be kept" } : saving;
   }
@@ -74,7 +74,7 @@ async function edit(original: string, document: Mapping, saving: Saving): Promis
       throw error;
     }
     tree = new SpanTree(text);
-    if (sameData(document, saving.document)) return includesAll(tree.commentsIn(), comments) ? text : undefined;
+    if (isDeepEqual(document, saving.document)) return includesAll(tree.commentsIn(), comments) ? text : undefined;
   }
   return undefined;
 }

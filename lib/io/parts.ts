@@ -2,7 +2,7 @@
 import { type Issue, mapIssues, refusal, warn } from "../base/issues.ts";
 import type { Mapping } from "../base/mapping.ts";
 import { Linker } from "../codec/link.ts";
-import { portable } from "../codec/markers.ts";
+import { toPlainData } from "../codec/markers.ts";
 import { readComponent, readNode } from "../codec/read_parts.ts";
 import { Reader, readWith } from "../codec/reader.ts";
 import { saveDocument } from "../codec/save.ts";
@@ -20,7 +20,7 @@ import { type Config, printDocument } from "./save.ts";
 const SECTION = "$code";
 
 async function savePart(walk: (saver: Saver) => Mapping, options: GraphIoOptions): Promise<Config> {
-  return portable((await saveDocument(walk, codecOptions(options), SECTION)).document) as Config;
+  return toPlainData((await saveDocument(walk, codecOptions(options), SECTION)).document) as Config;
 }
 
 async function loadPart<T>(

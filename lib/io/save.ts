@@ -2,12 +2,12 @@
 import { MAX_BYTES, tooLarge } from "../base/cursor.ts";
 import { fileError, type FilePath, pathOf, urlOf } from "../base/files/paths.ts";
 import { describeChoices, refusal, warn } from "../base/issues.ts";
-import { type Mapping, sameData } from "../base/mapping.ts";
+import { isDeepEqual, type Mapping } from "../base/mapping.ts";
 import { secretIn } from "../base/secrets/scan.ts";
 import type { Catalog } from "../codec/catalog.ts";
 import { differences } from "../codec/compare.ts";
 import type { GraphDocument } from "../codec/document.ts";
-import { portable } from "../codec/markers.ts";
+import { toPlainData } from "../codec/markers.ts";
 import { type Saved, saveDocument } from "../codec/save.ts";
 import type { FunctionSerializer, Json } from "../codec/serializer.ts";
 import { header } from "../codec/version.ts";
@@ -80,7 +80,7 @@ export async function documentText(
 
 /** Gives a graph as plain, JSON-safe data. */
 export async function graphToConfig(graph: Graph, options: GraphIoOptions = {}): Promise<Config> {
-  return portable((await savedGraph(graph, { ...options, format: "json" })).document) as Config;
+  return toPlainData((await savedGraph(graph, { ...options, format: "json" })).document) as Config;
 }
 
 /**
@@ -147,7 +147,7 @@ async function checkReadsBack(text: string, document: GraphDocument, format: For
   const copy = validDocument(reading);
   const isNative = !writerOf(format);
   const options = { format, onWarning(): void {} };
-  if (isNative ? sameData(copy, document) : text === await documentText(copy, reading.value, options)) return;
+  if (isNative ? isDeepEqual(copy, document) : text === await documentText(copy, reading.value, options)) return;
   const path = isNative && differences(document, copy, BUILT_IN_CATALOG)[0]?.path || [];
   throw refusal("unsavable", path, "The text would not load back as this value, so nothing was written");
 }

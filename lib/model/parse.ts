@@ -1,5 +1,5 @@
 /** Finds what was asked for in a reply's text: JSON, a program or a label. Models wrap these in prose and fences. */
-import { foldWords, spells } from "../base/verdict.ts";
+import { normalizeWords, spells } from "../base/words.ts";
 
 function tryJson(text: string): unknown {
   try {
@@ -63,11 +63,11 @@ function wordsOf(text: string): string {
  */
 export function labelIn(reply: unknown, labels: readonly string[], { inSentence = false } = {}): string | undefined {
   if (typeof reply !== "string") return labels.find((label) => spells(label, reply));
-  const spelledAs = (words: string): string | undefined => labels.find((label) => foldWords(label) === words);
-  const whole = labels.find((label) => label === reply.trim()) ?? spelledAs(foldWords(reply));
+  const spelledAs = (words: string): string | undefined => labels.find((label) => normalizeWords(label) === words);
+  const whole = labels.find((label) => label === reply.trim()) ?? spelledAs(normalizeWords(reply));
   if (whole !== undefined || inSentence) return whole ?? onlyMentioned(reply, labels);
   return labels.find((label) => spells(label, reply)) ??
-    spelledAs(foldWords(reply).replace(/^["'*`]{1,3}|["'*`.。!]{1,5}$/g, ""));
+    spelledAs(normalizeWords(reply).replace(/^["'*`]{1,3}|["'*`.。!]{1,5}$/g, ""));
 }
 
 /** Matches whole words, so "unsafe" and "not safe" do not mention `safe`. Several labels give `undefined`. */

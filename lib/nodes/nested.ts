@@ -1,6 +1,6 @@
 /** Runs the nodes and graphs that a node holds. */
 import { errorFields, prefixed } from "../base/issues.ts";
-import { addTo, ownValue } from "../base/mapping.ts";
+import { appendTo, ownValue } from "../base/mapping.ts";
 import type { State } from "../base/types.ts";
 import type { NestedOutcome, NestedRun, NodeContext, NodeOutcome } from "../graph/context.ts";
 import { type Graph, graphOf, partsOf } from "../graph/graph.ts";
@@ -59,7 +59,7 @@ export async function runNestedGraph(
   const merged = new Set(steps.flatMap(({ merged = {} }) => Object.keys(merged)));
   const changes = new Map<string, unknown[]>();
   for (const [key, change] of steps.flatMap(({ deltas }) => deltas).flatMap(Object.entries)) {
-    if (change !== undefined) addTo(changes, key, change);
+    if (change !== undefined) appendTo(changes, key, change);
   }
 
   function deltasFor(field: string): State[] {

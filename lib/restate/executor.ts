@@ -4,7 +4,7 @@ import { refusal } from "../base/issues.ts";
 import { cached } from "../base/mapping.ts";
 import { Redactor } from "../base/secrets/redact.ts";
 import { parseRemoteGraph } from "../io/load.ts";
-import { type Program, programOf } from "../runner/program.ts";
+import { prepareProgram, type Program } from "../runner/program.ts";
 import type { HostOptions, ServiceOptions } from "./types.ts";
 
 const MAX_GRAPHS = 256;
@@ -72,7 +72,7 @@ export class Executor {
   async #load(text: string): Promise<Loaded> {
     const graph = await parseRemoteGraph(text, this.#options);
     const options = { ...this.#options, ...await this.#options.optionsFor?.(graph) };
-    const program = programOf(graph, options);
+    const program = prepareProgram(graph, options);
     // Attached text can end up in a prompt or an output, so it is kept out of the journal as a secret is.
     const attached = textsOf(options.attach)
       .map(([name, text]) => [program.secrets.has(name) ? `attach.${name}` : name, text] as const);

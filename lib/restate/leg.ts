@@ -15,10 +15,10 @@ import { upgradeStep } from "../results/upgrade.ts";
 import { executeTask } from "../runner/execute.ts";
 import { Host, type RunScope } from "../runner/host.ts";
 import type { RunResult } from "../runner/options.ts";
-import { checkLimits, resultOf, resumable, schedulerFor, withSecrets } from "../runner/program.ts";
+import { checkLimits, createScheduler, prepareResume, resultOf, unredact } from "../runner/program.ts";
 import type { Task } from "../runner/queue.ts";
 import { scopeOf } from "../runner/run.ts";
-import { outOfTime } from "../runner/stop.ts";
+import { timeoutReason } from "../runner/stop.ts";
 import type { Executor } from "./executor.ts";
 import { decode, encode, type Entry, MAX_MESSAGE_BYTES, MIB, oversize, type Submission, VERSION } from "./protocol.ts";
 
@@ -51,9 +51,9 @@ export async function openLeg(executor: Executor, submission: Submission, bytes:
   if (bytes > MAX_LEG_BYTES) throw refusal("limit", [], TOO_LARGE);
   checkLimits(limits);
   const { program, options, redactor } = await executor.load(graph);
-  const earlier = submission.earlier && resumable(program, unpackRun(submission.earlier), answer);
+  const earlier = submission.earlier && prepareResume(program, unpackRun(submission.earlier), answer);
   const { maxSteps, maxConcurrency } = limits;
-  const scheduler = await schedulerFor(program, { inputs: earlier?.inputs ?? inputs, maxSteps, earlier });
+  const scheduler = await createScheduler(program, { inputs: earlier?.inputs ?? inputs, maxSteps, earlier });
   const timeout = limits.timeout ?? scheduler.plan.graph.settings.timeout;
   const repeats = new Repeats();
   // The steps of one attempt share a scope, since whatever stops one of them stops them all.
@@ -66,7 +66,7 @@ export async function openLeg(executor: Executor, submission: Submission, bytes:
   function timeLeft(now: number): [number, Reason] {
     const { stepTimeout } = executor;
     const forRun = (timeout ?? Infinity) * 1000 - (firstBegan === Infinity ? 0 : now - firstBegan);
-    if (forRun < stepTimeout * 1000) return [forRun, outOfTime(timeout!)];
+    if (forRun < stepTimeout * 1000) return [forRun, timeoutReason(timeout!)];
     const problem = `The step took more than ${stepTimeout} s`;
     return [stepTimeout * 1000, [problem, "Raise the workers' stepTimeout", byOption("stepTimeout")]];
   }
@@ -125,7 +125,7 @@ export async function openLeg(executor: Executor, submission: Submission, bytes:
       if (bytes > MAX_MESSAGE_BYTES / 2) stopped ??= FULL;
       else if (step) {
         const [whole] = repeats.unpack([version ? step : upgradeStep(step)], known);
-        scheduler.finish(frozen(withSecrets(program, whole!, redacted)));
+        scheduler.finish(frozen(unredact(program, whole!, redacted)));
       }
     },
     result() {

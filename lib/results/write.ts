@@ -3,7 +3,7 @@
 import { fileError, type FilePath, pathOf } from "../base/files/paths.ts";
 import { refusal } from "../base/issues.ts";
 import { isMapping, type Mapping } from "../base/mapping.ts";
-import { portable } from "../codec/markers.ts";
+import { toPlainData } from "../codec/markers.ts";
 import { header } from "../codec/version.ts";
 import type { Step } from "../graph/step.ts";
 import { readTextFile, writeTextFile } from "../io/file.ts";
@@ -50,7 +50,7 @@ function headerOf(kind: DocumentKind): Mapping {
 
 /** Gives a result as plain, JSON-safe data. */
 export async function resultToData(result: RunResult<unknown>, options: ResultOptions = {}): Promise<Config> {
-  return portable(resultDocument(result, options)) as Config;
+  return toPlainData(resultDocument(result, options)) as Config;
 }
 
 /**
@@ -83,7 +83,7 @@ export async function saveResult(
 
 /** Gives one step as plain, JSON-safe data. */
 export async function stepToData(step: Step, options: ResultOptions = {}): Promise<Config> {
-  return portable(stepDocument(step, options)) as Config;
+  return toPlainData(stepDocument(step, options)) as Config;
 }
 
 /** Gives one step as text. */

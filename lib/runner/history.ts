@@ -1,6 +1,6 @@
 /** Collecting, reading and rewriting step records. */
 import { NONE } from "../base/frozen.ts";
-import { addTo } from "../base/mapping.ts";
+import { appendTo } from "../base/mapping.ts";
 import type { TokenUse } from "../graph/calls.ts";
 import type { Run, Step } from "../graph/step.ts";
 
@@ -11,7 +11,7 @@ export class History {
 
   add(step: Step): void {
     this.steps.push(step);
-    addTo(this.#byNode, step.node, step);
+    appendTo(this.#byNode, step.node, step);
   }
 
   readonly of = (node: string): readonly Step[] => this.#byNode.get(node) ?? NONE;

@@ -4,7 +4,7 @@
  *
  * @module
  */
-import { addTo, cached } from "../base/mapping.ts";
+import { appendTo, cached } from "../base/mapping.ts";
 import { postOrder } from "../base/reach.ts";
 import { END } from "../base/types.ts";
 import { DEFAULT_GROUP, listOf } from "../graph/edge.ts";
@@ -96,7 +96,7 @@ export class Joins<Arrival extends Arriving> {
     const { group, sources, waiting } = barrier;
     const activity = this.#activityOf(this.#plan.topology.regions.get(node)!);
     activity.barriers.add(barrier);
-    addTo(waiting, sources.get(arrival.from!)!, arrival);
+    appendTo(waiting, sources.get(arrival.from!)!, arrival);
     barrier.hasCopies ||= arrival.copy.length > 0;
     this.#propagate(activity);
     if (barrier.hasCopies || waiting.size < (size ?? sources.size)) return "waiting";

@@ -1,7 +1,7 @@
 /** What happens before and after a run's steps. Every driver of the scheduler shares it. */
 import { deepClone, frozen } from "../base/frozen.ts";
 import { byOption, issueOf, messageOf, nearest, refusal, throwIfAny } from "../base/issues.ts";
-import { isMapping, sameData } from "../base/mapping.ts";
+import { isDeepEqual, isMapping } from "../base/mapping.ts";
 import { Redactor, restoreSecrets } from "../base/secrets/redact.ts";
 import type { State } from "../base/types.ts";
 import { Component } from "../graph/component.ts";
@@ -32,7 +32,7 @@ export interface Program {
 }
 
 /** Throws all that would stop a run: an unfilled placeholder, a value of the wrong type, a missing target. */
-export function programOf(source: Graph, options: ExecutionOptions): Program {
+export function prepareProgram(source: Graph, options: ExecutionOptions): Program {
   if (!(source instanceof Graph)) throw refusal("invalid_value", [], "Expected a Graph to run");
   checkLimits(options);
   const filler = new Filler(options, [], filled);
@@ -52,7 +52,7 @@ export function checkLimits(options: ExecutionOptions): void {
 }
 
 /** A scheduler at the start of a run, or where an earlier one left off. Throws if an input does not fit its field. */
-export async function schedulerFor(
+export async function createScheduler(
   { plan, secrets }: Program,
   start: Omit<SchedulerStart, "state">,
 ): Promise<Scheduler> {
@@ -99,20 +99,20 @@ export function resultOf(program: Program, run: Run, timing: Pick<RunResult, "st
 /** A result with its secrets put back. */
 export function runOf(program: Program, result: RunResult<unknown>, purpose: "resume" | "replay"): RunResult {
   if (!Array.isArray(result?.steps)) throw refusal("invalid_value", [], `Expected the result of a run to ${purpose}`);
-  if (!result.summary) return withSecrets(program, result as RunResult, result.redacted);
+  if (!result.summary) return unredact(program, result as RunResult, result.redacted);
   const problem = `A summary lacks what it takes to ${purpose} a run`;
   throw refusal("invalid_value", ["summary"], [problem, "Use the full result"]);
 }
 
 /** The run that a scheduler goes on from, with its secrets and the new answers in place. */
-export function resumable(program: Program, result: RunResult<unknown>, options: ResumeOptions): RunResult {
+export function prepareResume(program: Program, result: RunResult<unknown>, options: ResumeOptions): RunResult {
   const { outline, ...run } = runOf(program, result, "resume");
   if (!outline) throw refusal("invalid_value", ["status"], "The run is done, so there is nothing to resume");
   return withAnswers(fitToGraph(run, outline, program.source), options);
 }
 
 /** Undoes a redaction that took these secrets out. */
-export function withSecrets<T>(program: Program, value: T, redacted: readonly string[] | undefined): T {
+export function unredact<T>(program: Program, value: T, redacted: readonly string[] | undefined): T {
   if (!redacted) return value;
   throwIfAny(
     redacted.filter((name) => !program.secrets.has(name)).map((name) => {
@@ -131,7 +131,7 @@ function filled(value: unknown, filler: Filler): unknown {
   const component = value as Component;
   const given = filler.given(component.type.fields, component.given);
   // An untouched component keeps its instance from run to run.
-  return sameData(given, component.given) ? component : new Component(component.type, given);
+  return isDeepEqual(given, component.given) ? component : new Component(component.type, given);
 }
 
 /** A copy of the graph with every placeholder filled. */

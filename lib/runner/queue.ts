@@ -1,5 +1,5 @@
 /** Tasks, and the order in which they may start. */
-import { addTo } from "../base/mapping.ts";
+import { appendTo } from "../base/mapping.ts";
 import type { Merge } from "../graph/edge.ts";
 import type { Snapshot } from "../graph/snapshot.ts";
 import type { Step } from "../graph/step.ts";
@@ -55,7 +55,7 @@ export class TaskQueue<Entry extends { readonly task: Task }> {
     this.#pending.push(entry);
     this.#unfinished[wave] = (this.#unfinished[wave] ?? 0) + 1;
     this.#lowestWave = Math.min(this.#lowestWave, wave);
-    if (waitsForEarlier) addTo(this.#waiting, wave, id);
+    if (waitsForEarlier) appendTo(this.#waiting, wave, id);
     else this.#ready.push(id);
   }
 

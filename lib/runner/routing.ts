@@ -4,7 +4,7 @@ import { frozen, NONE } from "../base/frozen.ts";
 import { messageOf, suggest } from "../base/issues.ts";
 import { cached, isMapping, type Mapping, ownValue, setKey } from "../base/mapping.ts";
 import { type Awaitable, END, type State } from "../base/types.ts";
-import { booleanIn, looselyEqual, spells } from "../base/verdict.ts";
+import { looselyEqual, parseBoolean, spells } from "../base/words.ts";
 import type { NodeOutcome, NodeResult } from "../graph/context.ts";
 import {
   type Condition,
@@ -126,7 +126,7 @@ function chosenRoutes(plan: Plan, next: NodeOutcome["next"]): TakenRoute[] {
 }
 
 function isSet(value: unknown): boolean {
-  return value === true || (typeof value === "string" && value !== "" && booleanIn(value) !== false);
+  return value === true || (typeof value === "string" && value !== "" && parseBoolean(value) !== false);
 }
 
 function targetOf(route: Route): string {
@@ -165,7 +165,7 @@ function meets(condition: Exclude<Condition, ConditionFunction>, result: NodeRes
 
 /** A file's bare `yes` is read as a boolean, so a boolean also matches the words for it. */
 function matches(found: unknown, expected: unknown = true): boolean {
-  if (typeof expected === "boolean" && typeof found === "string") return booleanIn(found) === expected;
+  if (typeof expected === "boolean" && typeof found === "string") return parseBoolean(found) === expected;
   return looselyEqual(found, expected);
 }
 

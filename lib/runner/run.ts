@@ -9,7 +9,7 @@ import { Host, type RunScope } from "./host.ts";
 import { Replay } from "./journal.ts";
 import type { ExecutionOptions, ResumeOptions, RunOptions, RunResult } from "./options.ts";
 import { Plan } from "./plan.ts";
-import { type Program, programOf, resultOf, resumable, runOf, schedulerFor } from "./program.ts";
+import { createScheduler, prepareProgram, prepareResume, type Program, resultOf, runOf } from "./program.ts";
 import { Scheduler } from "./scheduler.ts";
 import { Stop } from "./stop.ts";
 
@@ -17,7 +17,7 @@ import { Stop } from "./stop.ts";
 const MAX_BLOCKING_MS = 50;
 
 export async function runGraph(graph: Graph, options: RunOptions): Promise<RunResult> {
-  const program = programOf(graph, options);
+  const program = prepareProgram(graph, options);
   const recorded = options.replay && runOf(program, options.replay, "replay");
   const inputs = options.inputs ?? recorded?.inputs ?? {};
   return await runProgram(program, options, { inputs, replay: recorded && new Replay(recorded) });
@@ -28,8 +28,8 @@ export async function resumeGraph(
   result: RunResult<unknown>,
   options: ResumeOptions,
 ): Promise<RunResult> {
-  const program = programOf(graph, options);
-  const earlier = resumable(program, result, options);
+  const program = prepareProgram(graph, options);
+  const earlier = prepareResume(program, result, options);
   return await runProgram(program, options, { inputs: earlier.inputs, earlier });
 }
 
@@ -37,7 +37,7 @@ async function runProgram(program: Program, options: ExecutionOptions, start: St
   const { inputs, earlier, replay } = start;
   const startedAt = earlier?.startedAt ?? Date.now();
   const clock = performance.now() - (earlier?.durationMs ?? 0);
-  const scheduler = await schedulerFor(program, { inputs, maxSteps: options.maxSteps, earlier });
+  const scheduler = await createScheduler(program, { inputs, maxSteps: options.maxSteps, earlier });
   const timeout = options.timeout ?? program.plan.graph.settings.timeout ?? undefined;
   const host = new Host({ ...options, timeout }, program.secrets, replay);
   let run = await drive(scopeOf(host, scheduler), scheduler);

@@ -5,7 +5,7 @@ import { Snapshot } from "../graph/snapshot.ts";
 import { executeTask } from "./execute.ts";
 import { History } from "./history.ts";
 import { Host } from "./host.ts";
-import { programOf, schedulerFor } from "./program.ts";
+import { createScheduler, prepareProgram } from "./program.ts";
 import { scopeOf } from "./run.ts";
 
 const merge = (states) => ({ widths: states.map(({ log }) => log.length) });
@@ -34,13 +34,13 @@ Deno.test("a driver that passes only plain data, newest task first, gets the emb
     .addEdge("a", "join").addEdge("b", "join").setJoin("join", { merge })
     .addRouter("join", ({ log }) => log.length < 10 ? "fork" : END, ["fork", END]);
 
-  const scheduler = await schedulerFor(programOf(graph, {}), { inputs: {} });
+  const scheduler = await createScheduler(prepareProgram(graph, {}), { inputs: {} });
   const tasks = [];
   do {
     for (let task; (task = scheduler.take());) tasks.push(JSON.stringify(taskToData(task)));
     if (tasks.length === 0) break;
     const worker = scopeOf(new Host({}, new Map()), {
-      plan: programOf(graph, {}).plan,
+      plan: prepareProgram(graph, {}).plan,
       inputs: {},
       history: new History(),
     });

@@ -4,7 +4,7 @@ import { after, isTimeout, timeoutError } from "../base/async.ts";
 import { byOption, explain, messageOf, type Reason } from "../base/issues.ts";
 import type { Failure } from "../graph/step.ts";
 
-export function outOfTime(seconds: number): Reason {
+export function timeoutReason(seconds: number): Reason {
   return [`The run took more than its ${seconds} s`, "Raise timeout", byOption("timeout")];
 }
 
@@ -39,7 +39,7 @@ export class Stop {
       this.#cleanups.push(() => signal.removeEventListener("abort", onAbort));
     }
     if (typeof timeout === "number") {
-      this.#cleanups.push(after(timeout * 1000, () => this.timeUp(outOfTime(timeout))));
+      this.#cleanups.push(after(timeout * 1000, () => this.timeUp(timeoutReason(timeout))));
     }
   }
 

@@ -1,7 +1,7 @@
 /** Checks settings that are given in code, and normalizes and freezes them. */
 import type { z } from "zod";
 import { hintFor, messageOf, type Path, throwIfAny } from "../base/issues.ts";
-import { cached, isMapping, type Mapping, sameData } from "../base/mapping.ts";
+import { cached, isDeepEqual, isMapping, type Mapping } from "../base/mapping.ts";
 import { Placeholder, RuntimeOnly, Secret } from "../base/secrets/placeholder.ts";
 import {
   type Field,
@@ -137,7 +137,7 @@ export class Builder extends Walker {
   }
 
   protected isDefault(field: Field, value: unknown): boolean {
-    return sameData(value, defaultOf(field));
+    return isDeepEqual(value, defaultOf(field));
   }
 
   protected override finish(shape: Shape, value: unknown): unknown {

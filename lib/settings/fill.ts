@@ -3,9 +3,9 @@ import { MAX_DEPTH } from "../base/cursor.ts";
 import { byOption, type Path, throwIfAny } from "../base/issues.ts";
 import { isMapping, type Mapping, mappingOf } from "../base/mapping.ts";
 import {
-  givenFor,
   Placeholder,
   type PlaceholderOptions,
+  placeholderValue,
   type RuntimeOnly,
   Secret,
 } from "../base/secrets/placeholder.ts";
@@ -44,7 +44,7 @@ export class Filler extends Builder {
 
   #valueOf(placeholder: Secret | RuntimeOnly): unknown {
     const { name, option } = placeholder;
-    const value = givenFor(placeholder, this.#options) ?? placeholder.reveal();
+    const value = placeholderValue(placeholder, this.#options) ?? placeholder.reveal();
     if (value === undefined) {
       const fix = `Pass ${option}: { ${JSON.stringify(name)}: ... }`;
       this.fail("missing_value", [`Nothing fills ${name}`, fix, byOption(option, name)]);

@@ -5,7 +5,7 @@
  * @module
  */
 import { z } from "zod";
-import { cached, sameData, snakeCase } from "../base/mapping.ts";
+import { cached, isDeepEqual, snakeCase } from "../base/mapping.ts";
 import type { Encoding, Expand, Slot } from "./slot.ts";
 
 interface Common {
@@ -198,7 +198,7 @@ function slotShape(slot: Slot): Shape {
 
 /** Compares two reads of a default. Zod copies the default on each read, or calls it if it is a function. */
 function sameDefault(first: unknown, second: unknown): boolean {
-  return sameData(first, second) || (typeof first === "object" && JSON.stringify(first) === JSON.stringify(second));
+  return isDeepEqual(first, second) || (typeof first === "object" && JSON.stringify(first) === JSON.stringify(second));
 }
 
 function schemaWith(checks: z.core.$ZodCheck<unknown>[]): z.ZodType | undefined {

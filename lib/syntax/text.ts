@@ -5,7 +5,7 @@ import { looksLikeJson, parseJson } from "./json.ts";
 import { checkSize } from "./size.ts";
 import { locateIssues, type Parsed, parseYaml } from "./yaml/parse.ts";
 
-/** Values to read a document from. Those from YAML may be `Bare`. */
+/** Values to read a document from. Those from YAML may be `UnquotedScalar`. */
 export interface Source extends Parsed {
   readonly format: "yaml" | "json";
   /** Gives issues their lines and columns. */

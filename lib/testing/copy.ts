@@ -7,7 +7,7 @@ import { text as readText } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
 import { Cursor } from "../base/cursor.ts";
 import { messageOf } from "../base/issues.ts";
-import { addTo } from "../base/mapping.ts";
+import { appendTo } from "../base/mapping.ts";
 import type { Modules } from "../codec/serializer.ts";
 import { encodeValue } from "../codec/value_encoder.ts";
 import type { Format } from "../dialects/all.ts";
@@ -57,7 +57,7 @@ export async function makeCopy(
 export function traceOf({ status, error, steps, state }: RunResult): string {
   const byNode = new Map<string, unknown[]>();
   for (const { node, status, output, deltas, next } of steps) {
-    addTo(byNode, node, { status, output, deltas, next: next.map(({ to }) => to) });
+    appendTo(byNode, node, { status, output, deltas, next: next.map(({ to }) => to) });
   }
   const nodes = Object.fromEntries(byNode);
   return JSON.stringify(encodeValue({ status, ...error && { error: error.message }, nodes, state }, new Cursor()));

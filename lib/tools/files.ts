@@ -8,7 +8,7 @@ import { fileURLToPath } from "node:url";
 import { z } from "zod";
 import { isHidden, isInside, realPathInside, walkInside } from "../base/files/confine.ts";
 import { decodeText, replaceFile } from "../base/files/contents.ts";
-import { explainingFileErrors } from "../base/files/paths.ts";
+import { withFileErrors } from "../base/files/paths.ts";
 import { clampedNumber, defineTool, refused } from "./tool.ts";
 import type { FileEntry, StandardTools } from "./types.ts";
 
@@ -54,7 +54,7 @@ export function fileRead(root: Root): StandardTools["std.file_read"] {
     path: PATH,
     max_bytes: clampedNumber("Bytes to read", { min: 1, fallback: 1_000_000, max: 1_000_000 }),
   }, ({ path, max_bytes }, signal) =>
-    explainingFileErrors(`read ${path}`, async () => {
+    withFileErrors(`read ${path}`, async () => {
       const { real, shown } = locate(root, path);
       requireFile(statSync(real), path);
       const bytes = await buffer(createReadStream(real, { end: max_bytes, signal })); // One more, to see a cut.
@@ -70,7 +70,7 @@ export function fileList(root: Root): StandardTools["std.file_list"] {
     path: PATH.default("."),
     pattern: z.string().min(1).max(256).default("*").describe("A glob, such as *.md, or **/*.md for subfolders too"),
   }, ({ path, pattern }, signal) =>
-    explainingFileErrors(`list ${path}`, async () => {
+    withFileErrors(`list ${path}`, async () => {
       const { realRoot, real: start, shown } = locate(root, path);
       const { default: picomatch } = await import("picomatch");
       const matches = picomatch(pattern, { dot: true, noextglob: true, nonegate: true, posix: true });
@@ -97,7 +97,7 @@ export function fileWrite(root: Root, allowed: boolean): StandardTools["std.file
     content: z.string(),
     append: z.boolean().default(false).describe("Add to the end of the file instead of replacing it"),
   }, ({ path, content, append }) =>
-    explainingFileErrors(`write ${path}`, async () => {
+    withFileErrors(`write ${path}`, async () => {
       if (!allowed) throw refused("Writing files is not allowed", "allowWrite");
       const { real, shown } = locate(root, path);
       const old = statSync(real, { throwIfNoEntry: false });

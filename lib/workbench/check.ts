@@ -1,6 +1,6 @@
 /** Finds every problem of a graph, and lists what it needs, without any of its code. */
 import { GraphSerializationError, inTextOrder, type Issue, issueOf } from "../base/issues.ts";
-import { addTo, cached } from "../base/mapping.ts";
+import { appendTo, cached } from "../base/mapping.ts";
 import type { CodecOptions } from "../codec/catalog.ts";
 import type { Need } from "../codec/document.ts";
 import { unmet } from "../codec/link.ts";
@@ -79,7 +79,7 @@ function summarize(needs: readonly Need[]): GraphNeeds {
   const namesOf = (kind: Need["kind"]): string[] => [...names.get(kind) ?? []];
   const modules = new Map<string, string[]>(namesOf("module").map((specifier) => [specifier, []]));
   for (const [specifier, name] of namesOf("reference").map((reference) => splitReference(reference)!)) {
-    if (!Object.hasOwn(BUILT_IN_MODULES, specifier)) addTo(modules, specifier, name);
+    if (!Object.hasOwn(BUILT_IN_MODULES, specifier)) appendTo(modules, specifier, name);
   }
   return {
     modules: [...modules].map(([specifier, exports]) => ({ specifier, exports })),

@@ -2,7 +2,7 @@
 import { Cursor } from "../base/cursor.ts";
 import { fileError, pathOf, urlOf } from "../base/files/paths.ts";
 import { type Issue, mapIssues, throwIfAny, warn } from "../base/issues.ts";
-import { Bare } from "../codec/bare.ts";
+import { UnquotedScalar } from "../codec/bare.ts";
 import { valueAtPath } from "../codec/document.ts";
 import { refuseIfPresent } from "../io/file.ts";
 import { validDocument } from "../io/read.ts";
@@ -53,7 +53,7 @@ function ambiguousScalars({ needs, text, dialect }: Inspected): Issue[] {
   return unknown.flatMap(({ name, path }) => {
     const cursor = new Cursor(path.slice(0, -1));
     const search = (value: unknown): unknown =>
-      value instanceof Bare
+      value instanceof UnquotedScalar
         ? cursor.fail("unknown_type", [`What ${value} means here depends on the type ${name}`, fix])
         : cursor.mapChildren(value, search);
     search(valueAtPath(root, cursor.path));

@@ -1,7 +1,7 @@
 /** What a type that writes a verdict can decide, and which of that its edges route. */
 import type { Mapping } from "../base/mapping.ts";
-import { foldWords } from "../base/verdict.ts";
-import { verdictAt } from "../graph/edge.ts";
+import { normalizeWords } from "../base/words.ts";
+import { requiredVerdict } from "../graph/edge.ts";
 import type { WiredNode } from "../graph/wiring.ts";
 
 /** All that the node can write to `verdict`, where its type fixes that. */
@@ -15,8 +15,8 @@ export function unroutedVerdicts(node: WiredNode): string[] | undefined {
   if (!verdicts || node.edges.some(({ condition, router }) => router || typeof condition === "function")) return;
   const routed = new Set(node.edges.flatMap((edge) => {
     const { kind, key, value } = (edge.condition ?? {}) as Mapping;
-    const verdict = kind === "output" && key === "verdict" ? value : verdictAt(edge);
-    return typeof verdict === "string" ? foldWords(verdict) : [];
+    const verdict = kind === "output" && key === "verdict" ? value : requiredVerdict(edge);
+    return typeof verdict === "string" ? normalizeWords(verdict) : [];
   }));
-  return verdicts.filter((verdict) => !routed.has(foldWords(verdict)));
+  return verdicts.filter((verdict) => !routed.has(normalizeWords(verdict)));
 }

@@ -4,11 +4,11 @@ import { hintFor, type Issue, issueOf, type Reason } from "../base/issues.ts";
 import type { Mapping } from "../base/mapping.ts";
 import { postOrder } from "../base/reach.ts";
 import { END } from "../base/types.ts";
-import { foldWords } from "../base/verdict.ts";
+import { normalizeWords } from "../base/words.ts";
 import { isUnknownType } from "../codec/stand_ins.ts";
 import { encodeValue } from "../codec/value_encoder.ts";
 import { DIALECTS } from "../dialects/all.ts";
-import { conditionKind, type Edge, edgeName, HiddenEdges, someTargets, verdictAt } from "../graph/edge.ts";
+import { conditionKind, type Edge, edgeName, HiddenEdges, requiredVerdict, summarizeTargets } from "../graph/edge.ts";
 import type { Warn } from "../graph/traits.ts";
 import { ERROR_NODE, type WiredNode, type Wiring } from "../graph/wiring.ts";
 import { reviewGate, routeProblem } from "../nodes/approval/gate.ts";
@@ -30,7 +30,7 @@ export function wiringWarnings(wiring: Wiring, fallsThrough = false): Issue[] {
 
 function reviewGraph(wiring: Wiring, fallsThrough: boolean, warn: Warn): void {
   checkReachable(wiring, warn);
-  const routesVerdicts = wiring.graph.edges.some(verdictAt);
+  const routesVerdicts = wiring.graph.edges.some(requiredVerdict);
   const reviewNode = (node: WiredNode): void => {
     node.type.review?.(node as WiredNode<never>, warn);
     for (const { review } of DIALECTS) review?.(node, warn);
@@ -120,9 +120,9 @@ function checkVerdicts(node: WiredNode, style: RoutingStyle, warn: Warn): void {
   const { name, edges } = node;
   const verdicts = verdictsOf(node);
   if (!verdicts) return;
-  const known = new Set(verdicts.map(foldWords));
-  edges.map(verdictAt).forEach((verdict, index) => {
-    if (verdict === undefined || known.has(foldWords(verdict))) return;
+  const known = new Set(verdicts.map(normalizeWords));
+  edges.map(requiredVerdict).forEach((verdict, index) => {
+    if (verdict === undefined || known.has(normalizeWords(verdict))) return;
     const problem = `${name} never gives the verdict ${verdict}`;
     warn("shadowed", node.pathOfEdge(index), [problem, hintFor(verdict, verdicts)]);
   });
@@ -131,11 +131,11 @@ function checkVerdicts(node: WiredNode, style: RoutingStyle, warn: Warn): void {
   const fallback = last?.to ?? node.settings.defaultNext;
   const isChosen = fallback !== null && !(style.fallsThrough && !last?.label);
   const ends = fallback === null || fallback === END;
-  const first = edges.findIndex((edge) => verdictAt(edge) !== undefined);
+  const first = edges.findIndex((edge) => requiredVerdict(edge) !== undefined);
   // With no route of its own, a verdict may be the graph's product, or be routed after a later node.
   const isIgnored = node.type.mustRouteVerdict && !ends && !style.routesVerdicts;
   if (unrouted.length === 0 || isChosen || (first < 0 && !isIgnored)) return;
-  const fate = ends ? "the branch ends there" : `the run falls through to ${someTargets(fallback)}`;
+  const fate = ends ? "the branch ends there" : `the run falls through to ${summarizeTargets(fallback)}`;
   const problem = `Nothing routes the verdict ${unrouted.join(" or ")} of ${name}, so ${fate}`;
   warn("unrouted", first < 0 ? node.path : node.pathOfEdge(first), [problem, "Add a route"]);
 }

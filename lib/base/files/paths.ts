@@ -24,7 +24,7 @@ export function fileError(file: string, code: IssueCode, reason: Reason, cause?:
 }
 
 /** Rewrites a path that is relative to the folder of `from`, to be relative to the folder of `to`. */
-export function movedPath(path: string, from: URL | undefined, to: URL | undefined): string {
+export function rebasePath(path: string, from: URL | undefined, to: URL | undefined): string {
   if (from?.protocol !== "file:" || to?.protocol !== "file:" || isAbsolute(path)) return path;
   const [source, target] = [from, to].map((file) => fileURLToPath(new URL(".", file))) as [string, string];
   return source === target ? path : relative(target, resolve(source, path)).replaceAll(sep, "/") || ".";
@@ -45,7 +45,7 @@ export function fileProblem(cause: unknown): string {
 }
 
 /** Runs `work`, and words a failure of the file system as `Cannot <what>: <why>`. */
-export async function explainingFileErrors<T>(what: string, work: () => T | Promise<T>): Promise<T> {
+export async function withFileErrors<T>(what: string, work: () => T | Promise<T>): Promise<T> {
   try {
     return await work();
   } catch (cause) {

@@ -60,7 +60,7 @@ export function runtimeOnly<T>(value: T, name = ""): RuntimeOnly<T> {
 }
 
 /** The value that the caller gave for a placeholder. */
-export function givenFor(placeholder: Secret | RuntimeOnly, options: PlaceholderOptions): unknown {
+export function placeholderValue(placeholder: Secret | RuntimeOnly, options: PlaceholderOptions): unknown {
   const values = options[placeholder.option];
   return values ? ownValue(values, placeholder.name) : undefined;
 }

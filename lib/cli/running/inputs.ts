@@ -3,10 +3,10 @@ import { Cursor } from "../../base/cursor.ts";
 import { GraphSerializationError, mapIssues, suggest, throwIfAny } from "../../base/issues.ts";
 import { type Mapping, mappingOf } from "../../base/mapping.ts";
 import type { State } from "../../base/types.ts";
-import { numberIn } from "../../base/verdict.ts";
+import { parseNumber } from "../../base/words.ts";
 import { decodeValue } from "../../codec/value_decoder.ts";
 import { COMMAND_PARTS } from "../../dialects/all.ts";
-import { type FieldType, holdsType } from "../../graph/state.ts";
+import { type FieldType, matchesType } from "../../graph/state.ts";
 import { readTextFile } from "../../io/file.ts";
 import { mappingIn } from "../../io/read.ts";
 import type { CheckedGraph } from "../../restate/types.ts";
@@ -33,7 +33,7 @@ export const INPUT_FLAGS = {
 const READERS: Readonly<Record<FieldType, readonly [wanted: string, read: (text: string) => unknown]>> = {
   string: ["text", (text) => text],
   integer: ["a whole number", readInteger],
-  number: ["a number", (text) => numberIn(text)],
+  number: ["a number", (text) => parseNumber(text)],
   boolean: ["true or false", readBoolean],
   list: ["a JSON list", readJson],
   map: ["a JSON object", readJson],
@@ -77,7 +77,7 @@ function readField(name: string, field: Field, text: string, isJson: boolean): u
   const type = field.type === "any" && Object.hasOwn(READERS, like) ? like as FieldType : field.type;
   const [wanted, read] = READERS[type];
   const value = isJson ? readJson(text) : read(text);
-  if (value !== undefined && holdsType(field, value)) return value;
+  if (value !== undefined && matchesType(field, value)) return value;
   if (isJson && value === undefined) throw new UsageError(`What follows ${name}:= is not valid JSON. Quote it whole`);
   const items = field.items === "any" ? "" : `, with items of type ${field.items}`;
   const example = { list: `'${name}=[...]'`, map: `'${name}={"key": ...}'` }[type as string];

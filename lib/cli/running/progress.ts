@@ -1,5 +1,5 @@
 /** Shows a run's events on standard error: a line for each, and on a terminal one more that tells what is running. */
-import { addTo } from "../../base/mapping.ts";
+import { appendTo } from "../../base/mapping.ts";
 import { END } from "../../base/types.ts";
 import { COMMAND_PARTS } from "../../dialects/all.ts";
 import type { ToolCall } from "../../graph/calls.ts";
@@ -35,7 +35,7 @@ export class Progress {
     const name = oneLine(event.path.join("/"));
     switch (event.type) {
       case "node_start":
-        addTo(this.#running, name, Date.now());
+        appendTo(this.#running, name, Date.now());
         if (this.isLive) this.#timer ??= setInterval(() => this.#drawStatus(), FRAME_MS);
         else this.#print(label("start"), name);
         return;

@@ -6,7 +6,7 @@ import { extendsType } from "../../graph/node.ts";
 import type { WiredNode, Wiring } from "../../graph/wiring.ts";
 import { INPUT_NAMESPACE, parseReference, PREFIXES, STEP_FIELDS } from "./nodes/reference.ts";
 import { CHAIN_STEP } from "./nodes/step.ts";
-import { referencesOf, slotChangedBy, slotOf } from "./nodes/uses.ts";
+import { memorySlot, memorySlotChangedBy, referencesOf } from "./nodes/uses.ts";
 import { flawsIn, linksOf, type StepLinks, wavesOf } from "./wiring.ts";
 
 const MAX_IN_CYCLE = 20;
@@ -132,7 +132,7 @@ function referenceChecker(
   let hasLoop = false;
   for (const { name, settings } of nodes.values()) {
     const wave = waves.get(name)!;
-    const slot = slotChangedBy(settings);
+    const slot = memorySlotChangedBy(settings);
     waveOfStep.set(links.get(name)!.number, wave);
     if (slot) firstWrite.set(slot, Math.min(wave, firstWrite.get(slot) ?? wave));
     stepsBefore[wave + 1]!++;
@@ -160,7 +160,7 @@ function referenceChecker(
     }
     // A nested chain is handed its memory.
     if (reference.kind !== "memory" || isNested || reference.namespace === INPUT_NAMESPACE) return undefined;
-    if (isReady(firstWrite.get(slotOf(reference.namespace, reference.key)), wave)) return undefined;
+    if (isReady(firstWrite.get(memorySlot(reference.namespace, reference.key)), wave)) return undefined;
     return `No earlier step writes ${text}, so it gives null unless inputs.memory holds it`;
   };
 }

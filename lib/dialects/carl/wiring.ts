@@ -1,14 +1,14 @@
 /** A chain's dependencies as a graph's wiring, and back. */
 import type { Cursor } from "../../base/cursor.ts";
 import type { Reason } from "../../base/issues.ts";
-import { sameData } from "../../base/mapping.ts";
+import { isDeepEqual } from "../../base/mapping.ts";
 import { postOrder } from "../../base/reach.ts";
 import { type Edge, listOf } from "../../graph/edge.ts";
 import type { Graph } from "../../graph/graph.ts";
 import { EDGE_SHAPE } from "../../graph/graph_settings.ts";
 import type { Wiring } from "../../graph/wiring.ts";
 import type { ShapeOf } from "../../settings/shape.ts";
-import { numbersOf, stepName } from "./nodes/reference.ts";
+import { stepName, stepNumbers } from "./nodes/reference.ts";
 
 /** A step, as far as wiring needs to know it. */
 export interface Numbered {
@@ -54,7 +54,7 @@ export function wire(steps: readonly Numbered[], cursor: Cursor): ChainParts {
     for (const source of sources) byNumber.get(source)!.to.push(name);
     if (sources.length === 0) parts.entry.push(name);
     if (sources.length > 1) parts.joins.push(name);
-    if (!sameData(sources, step.dependencies)) parts.listed.set(step.number, step.dependencies);
+    if (!isDeepEqual(sources, step.dependencies)) parts.listed.set(step.number, step.dependencies);
   }
   for (const { step, to } of byNumber.values()) {
     if (to.length > 0) parts.edges.push({ from: stepName(step.number), to });
@@ -81,7 +81,7 @@ export interface StepLinks {
 /** Each step's links. The runner, the review and the writer of chain JSON all use these. */
 export function linksOf({ nodes, edges }: Graph): Map<string, StepLinks> {
   const links = new Map<string, StepLinks>();
-  for (const [name, number] of numbersOf(nodes.keys())) {
+  for (const [name, number] of stepNumbers(nodes.keys())) {
     links.set(name, { number, dependencies: new Set(), plainDependencies: [], dependents: [], choosers: [] });
   }
   for (const edge of edges) {

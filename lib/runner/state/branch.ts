@@ -1,6 +1,6 @@
 /** A branch's state with the changes that made it, so that a join can fold each change once. */
 import { NONE } from "../../base/frozen.ts";
-import { addTo } from "../../base/mapping.ts";
+import { appendTo } from "../../base/mapping.ts";
 import { Snapshot } from "../../graph/snapshot.ts";
 import type { FilteredState } from "../../graph/step.ts";
 import type { Changes, StateRules } from "./updates.ts";
@@ -88,7 +88,7 @@ function missingFromFirst(heads: readonly Commit[], deepest: number): Set<Commit
       return;
     }
     seen.add(commit);
-    addTo(levels, commit.depth, commit);
+    appendTo(levels, commit.depth, commit);
     if (fromFirst) return;
     missing.add(commit);
     unexplored++;
@@ -116,7 +116,7 @@ export function foldFiltered(
 ): Snapshot {
   const passing = new Map<string, number[]>();
   arrivals.forEach(({ branch, sees }, index) => {
-    for (const key of sees?.keep ?? branch.state.keys) addTo(passing, key, index);
+    for (const key of sees?.keep ?? branch.state.keys) appendTo(passing, key, index);
   });
   const folds = new Map<string, Snapshot>();
   let view = new Snapshot();

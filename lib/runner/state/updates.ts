@@ -4,7 +4,7 @@ import { messageOf } from "../../base/issues.ts";
 import { isMapping, setKey } from "../../base/mapping.ts";
 import type { State } from "../../base/types.ts";
 import { AppendList, Snapshot } from "../../graph/snapshot.ts";
-import { emptyValue, holdsType, type Message, type StateField } from "../../graph/state.ts";
+import { emptyValue, matchesType, type Message, type StateField } from "../../graph/state.ts";
 import { checkSchema } from "../../model/schema.ts";
 
 const MESSAGES: StateField = { type: "list", items: "any", schema: null, update: "append_messages", description: "" };
@@ -196,7 +196,7 @@ function appendMessages(key: string, list: AppendList, items: readonly unknown[]
 }
 
 function checkType(key: string, field: Pick<StateField, "type" | "items"> | undefined, value: unknown): unknown {
-  if (field === undefined || value === undefined || holdsType(field, value)) return value;
+  if (field === undefined || value === undefined || matchesType(field, value)) return value;
   const wanted = field.items === "any" ? field.type : `${field.type} of ${field.items}`;
   throw new TypeError(`The state field ${key} is of type ${wanted}, and was given ${describeValue(value)}`);
 }

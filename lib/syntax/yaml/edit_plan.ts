@@ -1,5 +1,5 @@
 /** Decides what becomes of each entry of a list or mapping when a document changes. */
-import { addTo, isMapping, type Mapping, ownValue, sameData } from "../../base/mapping.ts";
+import { appendTo, isDeepEqual, isMapping, type Mapping, ownValue } from "../../base/mapping.ts";
 import { FLAG_SHORTHAND_KEYS } from "../../graph/flags.ts";
 import type { EntrySpan, ValueSpan } from "./spans.ts";
 
@@ -20,13 +20,13 @@ export function planEdit(span: ValueSpan, before: unknown, after: unknown): Edit
 function planMapping(typed: readonly EntrySpan[], before: Mapping, after: Mapping): EditStep[] | undefined {
   const shared = (one: Mapping, other: Mapping): string[] =>
     Object.keys(one).filter((key) => Object.hasOwn(other, key));
-  const keepsOrder = sameData(shared(before, after), shared(after, before));
+  const keepsOrder = isDeepEqual(shared(before, after), shared(after, before));
   // An alias must stay below its anchor.
   if (!keepsOrder && typed.some(holdsAnchor)) return undefined;
   const entries = keepsOrder ? typed : inOrderOf(after, typed);
 
   const written = new Set(entries.map((entry) => entry.key));
-  const differs = (key: string): boolean => !sameData(ownValue(before, key), ownValue(after, key));
+  const differs = (key: string): boolean => !isDeepEqual(ownValue(before, key), ownValue(after, key));
   // `inject_tools: true` and the like are part of `flags`, so they go when it changes.
   const isStaleFlag = (key: string): boolean =>
     FLAG_SHORTHAND_KEYS.includes(key) && !(key in before) && differs("flags");
@@ -40,7 +40,7 @@ function planMapping(typed: readonly EntrySpan[], before: Mapping, after: Mappin
   let previous: string | undefined;
   for (const key of Object.keys(after)) {
     if (written.has(key)) previous = key;
-    else if (differs(key)) addTo(following, previous, { action: "add", key, after: after[key] });
+    else if (differs(key)) appendTo(following, previous, { action: "add", key, after: after[key] });
   }
   const steps = entries.flatMap((entry): EditStep[] => {
     const [was, now] = [ownValue(before, entry.key), ownValue(after, entry.key)];
@@ -65,7 +65,7 @@ function inOrderOf(mapping: Mapping, entries: readonly EntrySpan[]): EntrySpan[]
 }
 
 function changeOf(entry: EntrySpan, before: unknown, after: unknown): EditStep {
-  if (sameData(before, after)) return { action: "keep", entry };
+  if (isDeepEqual(before, after)) return { action: "keep", entry };
   return { action: "change", entry, before, after: entry.key === "flags" ? inTypedOrder(entry, after) : after };
 }
 
@@ -84,7 +84,7 @@ function planList(entries: readonly EntrySpan[], canonical: unknown[], after: un
 
   /** The indexes at which each old item stands, last first. */
   const places = new Map<string, number[]>();
-  for (let index = before.length - 1; index >= 0; index--) addTo(places, JSON.stringify(before[index]), index);
+  for (let index = before.length - 1; index >= 0; index--) appendTo(places, JSON.stringify(before[index]), index);
   const steps: EditStep[] = [];
   let next = 0;
   let pending: unknown[] = [];

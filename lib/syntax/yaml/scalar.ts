@@ -1,12 +1,12 @@
 /** What unquoted YAML scalars mean. */
-import { Bare } from "../../codec/bare.ts";
+import { UnquotedScalar } from "../../codec/bare.ts";
 
 /** The spellings of null and of the booleans. */
 const WORDS = new Map<string, unknown>([["", null], ["~", null]]);
 for (const word of ["null", "true", "false", "yes", "no", "on", "off"]) {
   const value = word === "true" || word === "false" ? word === "true" : undefined;
   for (const text of [word, word[0]!.toUpperCase() + word.slice(1), word.toUpperCase()]) {
-    WORDS.set(text, word === "null" ? null : text === String(value) ? value : new Bare(text, value ?? text));
+    WORDS.set(text, word === "null" ? null : text === String(value) ? value : new UnquotedScalar(text, value ?? text));
   }
 }
 
@@ -27,15 +27,15 @@ function resolveNumber(text: string): unknown {
   if (String(number) === text && Math.abs(number) <= Number.MAX_SAFE_INTEGER) return number;
   if (/^[-+]?\d+$|^0x[\da-fA-F]+$|^0o[0-7]+$/.test(text)) {
     // YAML 1.1 reads 010 as eight, and YAML 1.2 as ten.
-    if (/^[-+]?0\d/.test(text) && Math.abs(number) > 7) return new Bare(text, undefined);
-    return new Bare(text, Number.isSafeInteger(number) ? number : BigInt(text));
+    if (/^[-+]?0\d/.test(text) && Math.abs(number) > 7) return new UnquotedScalar(text, undefined);
+    return new UnquotedScalar(text, Number.isSafeInteger(number) ? number : BigInt(text));
   }
   if (/^[-+]?(\.\d+|\d+(\.\d*)?)([eE][-+]?\d+)?$/.test(text)) {
     const digits = /^([-+]?\d{16,})\.0*$/.exec(text)?.[1];
     const exact = Number.isFinite(number) && (digits === undefined || BigInt(digits) === BigInt(number));
-    return new Bare(text, exact ? number : undefined);
+    return new UnquotedScalar(text, exact ? number : undefined);
   }
-  if (/^[-+]?\.(inf|Inf|INF)$/.test(text)) return new Bare(text, text[0] === "-" ? -Infinity : Infinity);
-  if (/^\.(nan|NaN|NAN)$/.test(text)) return new Bare(text, NaN);
-  return /^[-+]?[1-9]\d*(_\d+)+(\.\d+)?$/.test(text) ? new Bare(text, text) : text;
+  if (/^[-+]?\.(inf|Inf|INF)$/.test(text)) return new UnquotedScalar(text, text[0] === "-" ? -Infinity : Infinity);
+  if (/^\.(nan|NaN|NAN)$/.test(text)) return new UnquotedScalar(text, NaN);
+  return /^[-+]?[1-9]\d*(_\d+)+(\.\d+)?$/.test(text) ? new UnquotedScalar(text, text) : text;
 }

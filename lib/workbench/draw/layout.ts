@@ -5,7 +5,7 @@
  * @module
  */
 import { Graph, layout } from "@dagrejs/dagre";
-import { addTo } from "../../base/mapping.ts";
+import { appendTo } from "../../base/mapping.ts";
 import { routeLoops } from "./lanes.ts";
 import { type Arrow, type Box, isTerminal, type Scene } from "./scene.ts";
 import { captionOf, linesOf, nameOf } from "./style.ts";
@@ -188,7 +188,9 @@ function readsBackwards(arrows: readonly Arrow[], xOf: (arrow: Arrow) => number)
 /** The x at which each arrow meets its box. They are spread in the order of where they lead, so that none cross. */
 function ports(ends: readonly (readonly [box: Rectangle, towards: number])[]): number[] {
   const byBox = new Map<Rectangle, number[]>();
-  for (const index of [...ends.keys()].sort((a, b) => ends[a]![1] - ends[b]![1])) addTo(byBox, ends[index]![0], index);
+  for (const index of [...ends.keys()].sort((a, b) => ends[a]![1] - ends[b]![1])) {
+    appendTo(byBox, ends[index]![0], index);
+  }
   return ends.map(([box], index) => {
     const sharing = byBox.get(box)!;
     const step = Math.min(GAP.port, box.width / (sharing.length + 1));

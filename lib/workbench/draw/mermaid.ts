@@ -1,5 +1,5 @@
 /** Writes a scene as a Mermaid flowchart. Fills are translucent and text is left to the theme, so any theme works. */
-import { addTo } from "../../base/mapping.ts";
+import { appendTo } from "../../base/mapping.ts";
 import { type Arrow, type Box, isTerminal, type Scene } from "./scene.ts";
 import { captionOf, HUES, linesOf, nameOf, outcomeOf, type PictureStyle } from "./style.ts";
 
@@ -16,7 +16,7 @@ export function printMermaid(scene: Scene, style: PictureStyle): string {
     for (const box of boxes) {
       const id = `n${ids.size}`;
       ids.set(box, id);
-      addTo(classes, classOf(box, style), box);
+      appendTo(classes, classOf(box, style), box);
       if (!box.inner) lines.push(indent + id + shapeOf(box));
       else {
         lines.push(`${indent}subgraph ${id}["<b>${text(nameOf(box))}</b> · ${text(captionOf(box))}"]`);
@@ -29,7 +29,7 @@ export function printMermaid(scene: Scene, style: PictureStyle): string {
       const label = linesOf(arrow).map(text).join("<br>");
       const line = arrow.conditional ? "-.->" : "-->";
       lines.push(`${indent}${ids.get(arrow.from)} ${line}${label && `|"${label}"|`} ${ids.get(arrow.to)}`);
-      addTo(arrowStyles, styleOf(arrow, style), arrows++);
+      appendTo(arrowStyles, styleOf(arrow, style), arrows++);
     }
   }
 

@@ -1,6 +1,6 @@
 /** What a picture shows, whatever it is drawn with: boxes, the arrows between them, and the path of a run. */
 import { refusal, spellingHint } from "../../base/issues.ts";
-import { addTo, cached } from "../../base/mapping.ts";
+import { appendTo, cached } from "../../base/mapping.ts";
 import { END } from "../../base/types.ts";
 import type { Run, Step, StepStatus } from "../../graph/step.ts";
 import type { Family } from "../../graph/traits.ts";
@@ -112,7 +112,7 @@ function plainBox(family: Box["family"], name: string = family, caption = ""): B
 
 function stepsByNode(steps: readonly Step[]): Map<string, Step[]> {
   const byNode = new Map<string, Step[]>();
-  for (const step of steps) addTo(byNode, step.node, step);
+  for (const step of steps) appendTo(byNode, step.node, step);
   return byNode;
 }
 

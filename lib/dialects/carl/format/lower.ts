@@ -9,7 +9,7 @@ import type { Field, Shape } from "../../../settings/shape.ts";
 import type { Lowered } from "../../dialect.ts";
 import { DEFAULT_WORKERS } from "../builder.ts";
 import { chainHumanInputNode } from "../nodes/data_steps.ts";
-import { numberInName, stepName } from "../nodes/reference.ts";
+import { stepName, stepNumberIn } from "../nodes/reference.ts";
 import { type Numbered, wire } from "../wiring.ts";
 import { mapSetting, toStored } from "./data.ts";
 import { toSource } from "./source_paths.ts";
@@ -90,7 +90,7 @@ class ChainLowering extends Cursor {
       const name = stepName(number);
       const node = this.#step(step, [...native, "nodes", name]);
       nodes[name] ??= node;
-      const branches = targetsIn(node).flatMap((target) => numberInName(target) ?? []);
+      const branches = targetsIn(node).flatMap((target) => stepNumberIn(target) ?? []);
       steps.push({ number, dependencies: this.#dependencies(step), branches, index: index as number });
     };
     this.below(["steps"], () => this.mapChildren(source.steps, lowerStep));
@@ -110,7 +110,7 @@ class ChainLowering extends Cursor {
   }
 
   #number(value: unknown, ...below: Path): number | undefined {
-    const number = numberInName(stepName(textOf(value) ?? ""));
+    const number = stepNumberIn(stepName(textOf(value) ?? ""));
     if (number !== undefined) return number;
     return this.fail("invalid_value", "Expected a step's number", ...below);
   }

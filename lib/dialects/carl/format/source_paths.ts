@@ -2,7 +2,7 @@
 import { type Issue, issueOf, type Path } from "../../../base/issues.ts";
 import { cached, isMapping, type Mapping } from "../../../base/mapping.ts";
 import { textOf } from "../../../codec/bare.ts";
-import { numberInName, stepName } from "../nodes/reference.ts";
+import { stepName, stepNumberIn } from "../nodes/reference.ts";
 import { noStep } from "../wiring.ts";
 import { configKeyOf, EXTENSION_KEY, GRAPH_SETTING_KEYS, LAYOUTS, stepTypeOf } from "./layout.ts";
 
@@ -10,7 +10,7 @@ export function toSource(issue: Issue, source: Mapping): Issue {
   const { code, subject } = issue;
   const path = pathIn(source, issue.path, code === "missing_key" ? subject : undefined);
   if (path.at(-1) === "max_workers") return issueOf(code, path, 'Expected a whole number from 1, or "auto"');
-  const number = code === "missing_target" ? numberInName(subject ?? "") : undefined;
+  const number = code === "missing_target" ? stepNumberIn(subject ?? "") : undefined;
   return number === undefined ? { ...issue, path } : issueOf(code, path, noStep(number));
 }
 

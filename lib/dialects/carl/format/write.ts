@@ -1,7 +1,7 @@
 /** A canonical native document to chain JSON, as CARL writes it: with its version and every field. */
 import { Cursor } from "../../../base/cursor.ts";
 import { type Issue, type Path, type Reason, throwIfAny } from "../../../base/issues.ts";
-import { isMapping, type Mapping, sameData, setKey } from "../../../base/mapping.ts";
+import { isDeepEqual, isMapping, type Mapping, setKey } from "../../../base/mapping.ts";
 import type { GraphDocument, NodeDocument } from "../../../codec/document.ts";
 import { isPlaceholderMarker, isStoredCode } from "../../../codec/markers.ts";
 import { storedDefault } from "../../../codec/saver.ts";
@@ -161,7 +161,7 @@ class ChainWriter {
         return isMapping(value) ? this.#settings(shape.fields.byFileKey, value) : value;
       case "graph": {
         const { graphs } = this.#wiring.nodes.get(path[this.#wiring.path.length + 1] as string)!;
-        const inner = graphs.find((graph) => sameData(graph.path, path))!;
+        const inner = graphs.find((graph) => isDeepEqual(graph.path, path))!;
         return new ChainWriter(this.#cursor, inner, this.#depth + 1).write(value as GraphDocument);
       }
       case "function": {

@@ -6,7 +6,7 @@ import type { GraphNode } from "../../../graph/node.ts";
 import type { Step } from "../../../graph/step.ts";
 import { linksOf, type StepLinks } from "../wiring.ts";
 import { parseReference } from "./reference.ts";
-import { referencesOf, slotChangedBy, slotOf } from "./uses.ts";
+import { memorySlot, memorySlotChangedBy, referencesOf } from "./uses.ts";
 
 /** The steps that run again when `end` loops back. */
 export interface StepLoop {
@@ -45,7 +45,7 @@ export class ChainIndex {
     }
     const loops: StepLoop[] = [];
     for (const { name, settings } of graph.nodes.values()) {
-      const slot = slotChangedBy(settings);
+      const slot = memorySlotChangedBy(settings);
       if (slot) this.changedSlots.add(slot);
       if (this.steps.has(settings.loopBackTo as string)) loops.push(this.#loop(settings.loopBackTo as string, name));
     }
@@ -91,7 +91,7 @@ export class ChainIndex {
     if (this.#nearLoops.has(name) || (settings.cache as { keyFn?: unknown } | null)?.keyFn) return true;
     return referencesOf(settings).some(([text]) => {
       const reference = parseReference(text);
-      if (reference.kind === "memory") return this.changedSlots.has(slotOf(reference.namespace, reference.key));
+      if (reference.kind === "memory") return this.changedSlots.has(memorySlot(reference.namespace, reference.key));
       if (reference.kind !== "step") return reference.kind === "history";
       const source = this.names.get(reference.number);
       let searched = 0;

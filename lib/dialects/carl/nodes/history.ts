@@ -1,5 +1,5 @@
 /** A chain's history and memory. Both are derived from its step records, in CARL's order: by wave, then by number. */
-import { addTo, cached, isMapping } from "../../../base/mapping.ts";
+import { appendTo, cached, isMapping } from "../../../base/mapping.ts";
 import type { State } from "../../../base/types.ts";
 import type { Message } from "../../../graph/state.ts";
 import type { Step } from "../../../graph/step.ts";
@@ -95,7 +95,7 @@ export class ChainHistory {
     for (; this.#seen < steps.length; this.#seen++) {
       const step = steps[this.#seen]!;
       const output = outputOf(step);
-      if (output) addTo(this.#waiting, Math.max(step.wave, this.#wave), output);
+      if (output) appendTo(this.#waiting, Math.max(step.wave, this.#wave), output);
     }
     for (; this.#wave < wave && this.#waiting.size > 0; this.#wave++) {
       for (const output of this.#waiting.get(this.#wave)?.sort((a, b) => a.number - b.number) ?? []) this.#add(output);

@@ -1,7 +1,7 @@
 /** The steps that ask the model. */
 import { z } from "zod";
 import { withTimeout } from "../../../base/async.ts";
-import { sameData } from "../../../base/mapping.ts";
+import { isDeepEqual } from "../../../base/mapping.ts";
 import { defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
 import type { Message } from "../../../graph/state.ts";
@@ -74,7 +74,7 @@ function configOf({ name, settings, graph }: CallContext): LlmConfig {
   const defaults = LLM_CONFIG.parse({});
   const group = stepGroups.find(({ steps }) => steps.includes(name));
   const set = [defaultLlmConfig, group?.llmConfig, settings.llmConfig].flatMap((layer) => Object.entries(layer ?? {}))
-    .filter(([key, value]) => !sameData(value, defaults[key as keyof LlmConfig]));
+    .filter(([key, value]) => !isDeepEqual(value, defaults[key as keyof LlmConfig]));
   return { ...defaults, ...Object.fromEntries(set) };
 }
 

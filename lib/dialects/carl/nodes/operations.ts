@@ -1,6 +1,6 @@
 /** What the operators, functions and methods of a condition do. None can read an object's prototype. */
 import { isMapping, ownValue } from "../../../base/mapping.ts";
-import { isNumeric, looselyEqual, numberIn } from "../../../base/verdict.ts";
+import { isNumeric, looselyEqual, parseNumber } from "../../../base/words.ts";
 import { str, truthy } from "./python.ts";
 
 function kindOf(value: unknown): string {
@@ -65,7 +65,7 @@ export const ARITHMETIC: Readonly<Record<string, Binary>> = {
 
 function toNumber(value: unknown, what: "int" | "float"): number {
   if (typeof value !== "string") return isNumeric(value) ? Number(value) : unsupported(what, value);
-  const number = what === "int" && /[.e]/i.test(value) ? undefined : numberIn(value);
+  const number = what === "int" && /[.e]/i.test(value) ? undefined : parseNumber(value);
   if (number === undefined) throw new TypeError(`${what} cannot read ${JSON.stringify(value.slice(0, 60))}`);
   return number;
 }

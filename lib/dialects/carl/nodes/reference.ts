@@ -71,7 +71,7 @@ function inStep([number = "", ...path]: string[]): Reference {
 function inMetadata([first = "", ...path]: string[]): Reference {
   if (first === "step_results") return inStep(path);
   if (first === "chain_metadata") return { kind: first, path };
-  const number = numberInName(first);
+  const number = stepNumberIn(first);
   return number === undefined
     ? { kind: "inputs", path: [first, ...path] }
     : { kind: "step", number, into: "value", path };
@@ -82,16 +82,16 @@ export function stepName(number: number | string): string {
   return `step_${number}`;
 }
 
-export function numberInName(name: string): number | undefined {
+export function stepNumberIn(name: string): number | undefined {
   return /^step_(0|-?[1-9]\d{0,14})$/.test(name) ? Number(name.slice("step_".length)) : undefined;
 }
 
 /** Each step's number. A node with another name than `step_N` is numbered after the highest. */
-export function numbersOf(names: Iterable<string>): Map<string, number> {
+export function stepNumbers(names: Iterable<string>): Map<string, number> {
   const numbers = new Map<string, number | undefined>();
   let highest = 0;
   for (const name of names) {
-    const number = numberInName(name);
+    const number = stepNumberIn(name);
     numbers.set(name, number);
     highest = Math.max(highest, number ?? 0);
   }

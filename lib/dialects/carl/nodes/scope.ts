@@ -9,7 +9,7 @@ import { ChainHistory, type ChainOutput, formatEntry, outputOf } from "./history
 import { parseIfJson, valueAt } from "./python.ts";
 import { parseReference, type Reference, type STEP_FIELDS } from "./reference.ts";
 import type { ChainStepSettings } from "./settings.gen.ts";
-import { slotOf } from "./uses.ts";
+import { memorySlot } from "./uses.ts";
 
 export type StepContext<Own = unknown> = NodeContext<Own & ChainStepSettings & BaseSettings>;
 
@@ -60,7 +60,7 @@ export class StepScope {
         return entryAt(this.history.outputs, reference.index);
       case "memory":
         this.checkMemoryInput();
-        return this.chain.changedSlots.has(slotOf(reference.namespace, reference.key))
+        return this.chain.changedSlots.has(memorySlot(reference.namespace, reference.key))
           ? this.history.read(reference.namespace, reference.key)
           : valueAt(inputs, ["memory", reference.namespace, reference.key]);
       case "step":

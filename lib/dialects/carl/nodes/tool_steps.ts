@@ -3,7 +3,7 @@ import { z } from "zod";
 import { isTimeout, withTimeout } from "../../../base/async.ts";
 import type { Mapping } from "../../../base/mapping.ts";
 import { credentialIn } from "../../../base/secrets/credentials.ts";
-import { numberIn } from "../../../base/verdict.ts";
+import { parseNumber } from "../../../base/words.ts";
 import { defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
 import { runCalls, toolboxOf, type ToolOutcome } from "../../../model/tool_loop.ts";
@@ -110,8 +110,8 @@ function converted(value: unknown, type: string): unknown {
   if (type === "bool") return typeof value === "string" ? /^(true|1|yes)$/i.test(value.trim()) : truthy(value);
   if (type === "int" && typeof value === "number") return Math.trunc(value);
   if (typeof value !== "string") return value;
-  if (type === "int") return Number.isSafeInteger(numberIn(value)) ? Number(value) : value;
-  if (type === "float") return numberIn(value) ?? value;
+  if (type === "int") return Number.isSafeInteger(parseNumber(value)) ? Number(value) : value;
+  if (type === "float") return parseNumber(value) ?? value;
   return type === "list" || type === "dict" ? parseIfJson(value) : value;
 }
 

@@ -33,17 +33,17 @@ export function referencesOf(settings: State): Use[] {
 }
 
 /** Names a place in memory. */
-export function slotOf(namespace: unknown, key: unknown): string {
+export function memorySlot(namespace: unknown, key: unknown): string {
   return JSON.stringify([namespace, key]);
 }
 
 export const HUMAN_NAMESPACE = "human_input";
 
 /** The place in memory that a step changes, if any. */
-export function slotChangedBy(settings: State): string | undefined {
+export function memorySlotChangedBy(settings: State): string | undefined {
   const key = settings.outputMemoryKey;
-  if (key) return slotOf(settings.outputNamespace ?? HUMAN_NAMESPACE, key);
+  if (key) return memorySlot(settings.outputNamespace ?? HUMAN_NAMESPACE, key);
   const operation = settings.operation;
   const changes = operation === "write" || operation === "append" || operation === "delete";
-  return changes ? slotOf(settings.namespace, settings.memoryKey) : undefined;
+  return changes ? memorySlot(settings.namespace, settings.memoryKey) : undefined;
 }

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import type { Mapping } from "../../../base/mapping.ts";
 import { END } from "../../../base/types.ts";
-import { numberIn } from "../../../base/verdict.ts";
+import { parseNumber } from "../../../base/words.ts";
 import { type BaseSettings, defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
 import { readApproval } from "../../../nodes/approval/answer.ts";
@@ -19,7 +19,7 @@ import type {
 
 /** Models also write a score as text, such as "4/5". */
 function scoreIn(value: unknown): number | undefined {
-  return numberIn(value, { allowSuffix: true });
+  return parseNumber(value, { allowSuffix: true });
 }
 
 const OBSERVATIONS_ONLY = { includePlan: false, includeReflections: false };

@@ -2,7 +2,7 @@
 import type { Path, Reason } from "../../../base/issues.ts";
 import { isMapping } from "../../../base/mapping.ts";
 import type { NodeTypeInfo } from "../../../graph/node.ts";
-import { approvalIn } from "../nodes/interrupt.ts";
+import { verdictMeansYes } from "../nodes/interrupt.ts";
 import { doesNothing } from "../nodes/steps.ts";
 import { parseTemplate } from "../nodes/template_text.ts";
 import { KINDS } from "./kinds.ts";
@@ -47,7 +47,7 @@ function warnOfUnwrittenVerdicts(nodes: readonly LoweredNode[], { rules, reader 
     if (!isApprovalGate(type) && (isWritten || doesNothing(type))) return;
     // A subgraph always passes on a denial.
     const rule = rules[index]!.find(({ node, when }) =>
-      node && when?.verdict !== undefined && !(included && approvalIn(when.verdict) === false)
+      node && when?.verdict !== undefined && !(included && verdictMeansYes(when.verdict) === false)
     );
     const fix = isApprovalGate(type) ? "Use kind: interrupt" : "Put a judge or classify node after it, and route that";
     if (rule) reader.warn([`${name} does not write verdict, so its answer picks no route`, fix], ...rule.path);

@@ -1,10 +1,10 @@
 /** Turns rules and the order of declaration into edges. Of a node's edges, the first that holds is taken. */
 import { hintFor, type Reason } from "../../../base/issues.ts";
 import { END } from "../../../base/types.ts";
-import { foldWords } from "../../../base/verdict.ts";
+import { normalizeWords } from "../../../base/words.ts";
 import type { EdgeDocument } from "../../../codec/document.ts";
 import type { Reader } from "../../../codec/reader.ts";
-import { approvalIn } from "../nodes/interrupt.ts";
+import { verdictMeansYes } from "../nodes/interrupt.ts";
 import { JUDGE_VERDICTS } from "../nodes/presets.ts";
 import type { Draft, Rule } from "./draft.ts";
 import { entriesOf, signatureOf } from "./kinds.ts";
@@ -64,7 +64,7 @@ function indexOfDenial(
   const verdicts = tested.map(({ when }) => writesVerdict ? when!.verdict : undefined);
   if (verdicts.includes(undefined)) return verdicts.indexOf(undefined);
   // Where a yes has a route of its own, a catch-all that leads elsewhere is there for a no.
-  const yeses = tested.filter(({ when }) => approvalIn(when!.verdict!));
+  const yeses = tested.filter(({ when }) => verdictMeansYes(when!.verdict!));
   const catchesNo = catchAll && yeses.length > 0 && yeses.every(({ target }) => target !== catchAll.target);
   return catchesNo ? undefined : tested.length;
 }
@@ -81,12 +81,12 @@ function possibleVerdicts({ draft: { kind }, settings }: LoweredNode): readonly 
 function routesEveryVerdict(node: LoweredNode, rules: readonly Rule[], reader: Reader): boolean {
   const verdicts = possibleVerdicts(node);
   if (!verdicts) return false;
-  const given = new Set(verdicts.map(foldWords));
+  const given = new Set(verdicts.map(normalizeWords));
   const routed = new Set<string>();
   for (const { when, path, node: owner } of rules) {
     const { verdict } = when!;
     if (verdict === undefined) continue;
-    const word = foldWords(verdict);
+    const word = normalizeWords(verdict);
     if (given.has(word) && Object.keys(when!).length === 1) routed.add(word);
     else if (!given.has(word) && owner !== undefined) {
       reader.fail("unknown_key", [`${owner} never gives the verdict ${verdict}`, hintFor(verdict, verdicts)], ...path);

@@ -1,6 +1,6 @@
 /** The one lowering of authoring YAML and IR. */
 import { byOption, hintFor, type Issue, issueOf, type Path } from "../../../base/issues.ts";
-import { isMapping, type Mapping, mappingOf, sameData } from "../../../base/mapping.ts";
+import { isDeepEqual, isMapping, type Mapping, mappingOf } from "../../../base/mapping.ts";
 import { END } from "../../../base/types.ts";
 import type { Catalog } from "../../../codec/catalog.ts";
 import type { CodeSection, EdgeDocument, GraphDocument } from "../../../codec/document.ts";
@@ -76,7 +76,7 @@ function giveModel(graph: GraphDocument, model: string, catalog: Catalog): void 
 function codeSectionOf(nodes: readonly LoweredNode[], reader: Reader): CodeSection | undefined {
   let section: CodeSection | undefined;
   for (const { included, draft } of nodes) {
-    if (!included?.code || sameData(section ??= included.code, included.code)) continue;
+    if (!included?.code || isDeepEqual(section ??= included.code, included.code)) continue;
     const fix = "Save this one with references to its functions";
     reader.fail("invalid_value", ["Only one mounted file may hold serialized code", fix], ...draft.path, "spec");
   }

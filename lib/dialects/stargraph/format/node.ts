@@ -2,7 +2,7 @@
 import { hintFor, type Reason, spellingHint } from "../../../base/issues.ts";
 import { isEmpty, isMapping, type Mapping } from "../../../base/mapping.ts";
 import { END } from "../../../base/types.ts";
-import { booleanIn } from "../../../base/verdict.ts";
+import { parseBoolean } from "../../../base/words.ts";
 import { textOf } from "../../../codec/bare.ts";
 import { referredAs } from "../../../codec/declarations.ts";
 import type { NodeDocument } from "../../../codec/document.ts";
@@ -11,7 +11,7 @@ import { splitReference } from "../../../codec/references.ts";
 import { BASE_FIELDS, type NodeTypeInfo } from "../../../graph/node.ts";
 import type { Included, LoweringContext } from "../../dialect.ts";
 import { MODEL_STEP } from "../nodes/base.ts";
-import { approvalIn } from "../nodes/interrupt.ts";
+import { verdictMeansYes } from "../nodes/interrupt.ts";
 import { doesNothing, stdPassNode, stdTemplateNode } from "../nodes/steps.ts";
 import { type DraftNode, hostIgnored, type Rule } from "./draft.ts";
 import { type FieldWrite, type Kind, KINDS, NO_USAGE, type Usage } from "./kinds.ts";
@@ -160,7 +160,7 @@ function ignoreConfig({ kind, config, configPath }: DraftNode, settings: Mapping
 
 function takeStub({ configPath }: DraftNode, settings: Mapping, reader: Reader): boolean {
   const stub = take(settings, "stub") ?? false;
-  return booleanIn(textOf(stub) ?? "") ?? reader.expected("true or false", stub, ...configPath, "stub") ?? false;
+  return parseBoolean(textOf(stub) ?? "") ?? reader.expected("true or false", stub, ...configPath, "stub") ?? false;
 }
 
 /** Rewrites an interrupt's settings, and returns the node that a timeout leads to, if any. */
@@ -177,7 +177,7 @@ function lowerInterrupt({ name, configPath }: DraftNode, settings: Mapping, lowe
   if (isMapping(payload) && !isEmpty(payload.open_questions)) settings.expects ??= "text";
   // A plain yes falls through to the next node. If that is one of the choices, a yes would pick it by accident.
   const isNextAChoice = rules.some(({ when, target }) =>
-    indexes.get(target!) === index + 1 && when?.verdict !== undefined && approvalIn(when.verdict) === undefined
+    indexes.get(target!) === index + 1 && when?.verdict !== undefined && verdictMeansYes(when.verdict) === undefined
   );
   if (isNextAChoice && rules.every(({ when }) => when)) settings.expects ??= "choice";
   if (typeof timeout === "string") {

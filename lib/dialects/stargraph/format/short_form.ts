@@ -4,7 +4,7 @@ import { z } from "zod";
 import { pathOf } from "../../../base/files/paths.ts";
 import { hintFor, type Path } from "../../../base/issues.ts";
 import { isEmpty, isMapping, type Mapping } from "../../../base/mapping.ts";
-import { foldWords } from "../../../base/verdict.ts";
+import { normalizeWords } from "../../../base/words.ts";
 import type { Reader } from "../../../codec/reader.ts";
 import type { FieldType } from "../../../graph/state.ts";
 import { fieldsOf, type Shape, shapeOf } from "../../../settings/shape.ts";
@@ -133,10 +133,10 @@ function readRoutes(reader: Reader, routes: unknown, { fields, nodes }: Pick<Dra
     }
     const seen = new Set<string>();
     for (const verdict of Object.keys(route)) {
-      if (seen.has(foldWords(verdict))) {
+      if (seen.has(normalizeWords(verdict))) {
         reader.fail("duplicate", [`Case is ignored, so ${verdict} is routed twice`, "Remove one"], ...path, verdict);
       }
-      seen.add(foldWords(verdict));
+      seen.add(normalizeWords(verdict));
       add(node, verdict === OTHERWISE ? undefined : verdict, route[verdict], [...path, verdict]);
     }
   }

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { suggest } from "../../../base/issues.ts";
 import { type Mapping, mappingOf } from "../../../base/mapping.ts";
 import type { State } from "../../../base/types.ts";
-import { booleanIn, numberIn } from "../../../base/verdict.ts";
+import { parseBoolean, parseNumber } from "../../../base/words.ts";
 import type { NodeContext, NodeOutcome } from "../../../graph/context.ts";
 import { defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { stateField } from "../../../graph/snapshot.ts";
@@ -50,8 +50,8 @@ export function asType(type: FieldType, value: unknown): unknown {
   if (value === null || value === undefined) return value;
   if (type === "string") return asText(value);
   if (typeof value !== "string") return value;
-  if (type === "boolean") return booleanIn(value) ?? value;
-  return type === "number" || type === "integer" ? numberIn(value) ?? value : value;
+  if (type === "boolean") return parseBoolean(value) ?? value;
+  return type === "number" || type === "integer" ? parseNumber(value) ?? value : value;
 }
 
 /** Converts each value to the type of its declared field, so that a score suits both `str` and `float`. */

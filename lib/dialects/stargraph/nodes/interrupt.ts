@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { isMapping, type Mapping } from "../../../base/mapping.ts";
-import { verdictAt } from "../../../graph/edge.ts";
+import { requiredVerdict } from "../../../graph/edge.ts";
 import { defineNodeType, type NodeType } from "../../../graph/node.ts";
 import type { WiredNode } from "../../../graph/wiring.ts";
 import { asText } from "../../../model/messages.ts";
@@ -34,7 +34,7 @@ export const stdInterruptNode: NodeType<StdInterruptSettings, "prompt"> = define
   routing: (node) => routesEveryAnswer(node) ? { otherwise: "never" } : {},
   async run(context) {
     const { prompt, show, verdicts, out, interruptPayload, timeout, onTimeout } = context.settings;
-    const isMenu = verdicts.some((verdict) => approvalIn(verdict) === undefined);
+    const isMenu = verdicts.some((verdict) => verdictMeansYes(verdict) === undefined);
     const shown = show.map((field) => `${field}:\n${asText(readField(context, field))}`);
     const question = {
       prompt: [...shown, isMenu ? `${prompt} (${verdicts.join(" / ")})` : prompt].join("\n\n"),
@@ -58,7 +58,7 @@ export const stdInterruptNode: NodeType<StdInterruptSettings, "prompt"> = define
 });
 
 /** Whether a verdict means yes or no, if it means either. */
-export function approvalIn(verdict: string): boolean | undefined {
+export function verdictMeansYes(verdict: string): boolean | undefined {
   return readApproval(verdict.replace(/^pass$/i, "yes").replace(/^fail$/i, "no"));
 }
 
@@ -66,10 +66,10 @@ export function approvalIn(verdict: string): boolean | undefined {
 function routesEveryAnswer(
   { settings: { expects, onTimeout, verdicts }, edges }: WiredNode<StdInterruptSettings>,
 ): boolean {
-  const routed = edges.flatMap((edge) => verdictAt(edge) ?? []);
+  const routed = edges.flatMap((edge) => requiredVerdict(edge) ?? []);
   const tests = (key: string): boolean => edges.some(({ condition }) => (condition as Mapping | null)?.key === key);
   return expects === "approval" && tests("denied") && (onTimeout === "fail" || tests("timed_out")) &&
-    routed.some(approvalIn) && [verdicts].flat().every((verdict) => routed.includes(verdict));
+    routed.some(verdictMeansYes) && [verdicts].flat().every((verdict) => routed.includes(verdict));
 }
 
 /** What an answer means. One that is `unclear` is a denial. */
@@ -79,12 +79,12 @@ function decide(
 ): { answer: unknown; verdict: string; denied: boolean; unclear: boolean } {
   const answer = isMapping(given) ? given.answer ?? given.slot_answers ?? given : given;
   const wordFor = (meant: boolean | undefined): string | undefined =>
-    meant === undefined ? undefined : verdicts.find((word) => approvalIn(word) === meant);
+    meant === undefined ? undefined : verdicts.find((word) => verdictMeansYes(word) === meant);
   const denial = { answer, verdict: wordFor(false) ?? "denied", denied: true, unclear: false };
   // `{ approved: false }` is a no, whatever else the answer holds.
   if (isMapping(given) && readApproval(given) === false) return denial;
   const chosen = labelIn(answer, verdicts);
-  const approval = chosen === undefined ? readApproval(answer) : approvalIn(chosen);
+  const approval = chosen === undefined ? readApproval(answer) : verdictMeansYes(chosen);
   // To an open question, "no" is just an answer, unless one of the verdicts means yes.
   if (approval === false && (expects !== "text" || wordFor(true))) {
     return { ...denial, verdict: chosen ?? denial.verdict };

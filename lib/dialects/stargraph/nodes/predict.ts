@@ -2,7 +2,7 @@
 import { isMapping, type Mapping, mappingOf, ownValue, setKey } from "../../../base/mapping.ts";
 import type { JsonSchema, ModelChoice } from "../../../base/types.ts";
 import type { NodeContext } from "../../../graph/context.ts";
-import { emptyValue, type FieldType, holdsType, type Message } from "../../../graph/state.ts";
+import { emptyValue, type FieldType, matchesType, type Message } from "../../../graph/state.ts";
 import { askUntil, usableValue } from "../../../model/ask.ts";
 import { asText, shorten } from "../../../model/messages.ts";
 import { jsonIn, labelIn } from "../../../model/parse.ts";
@@ -104,6 +104,6 @@ function readOutput(given: unknown, { type, items = "any", labels, absent }: Out
   const value = Array.isArray(given) && type === "list"
     ? given.map((item) => asType(items, item))
     : asType(type, given);
-  if (holdsType({ type, items }, value)) return { value };
+  if (matchesType({ type, items }, value)) return { value };
   return wrong(`of type ${type}${items === "any" ? "" : ` of ${items}`}`);
 }

@@ -1,7 +1,7 @@
 /** The structured model calls. `instructions` replace the prompt's first paragraph, never the rubric or labels. */
 import { z } from "zod";
 import { type Mapping, mappingOf } from "../../../base/mapping.ts";
-import { foldWords } from "../../../base/verdict.ts";
+import { normalizeWords } from "../../../base/words.ts";
 import type { NodeContext } from "../../../graph/context.ts";
 import { type BaseSettings, defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { inputField, MODEL_STEP, readField, writeFields } from "./base.ts";
@@ -68,7 +68,7 @@ export const stdClassifyNode: NodeType<settings.StdClassifySettings, "labels"> =
   family: "decision",
   verdicts: ({ labels }) => Array.isArray(labels) && labels.every((it) => typeof it === "string") ? labels : undefined,
   check({ labels }) {
-    const words = [labels].flat().filter((label) => typeof label === "string").map(foldWords);
+    const words = [labels].flat().filter((label) => typeof label === "string").map(normalizeWords);
     if (words.includes("")) return ["labels", "A label is empty", "Remove it"];
     if (new Set(words).size < words.length) return ["labels", "Two labels are the same, apart from case", "Remove one"];
     return undefined;

@@ -1,6 +1,6 @@
 /** Templates: `{field}`, `{field!r}` and `{field:>8.2f}` are filled, and any other brace stays as typed. */
 import type { ReasonParts } from "../../../base/issues.ts";
-import { numberIn } from "../../../base/verdict.ts";
+import { parseNumber } from "../../../base/words.ts";
 import type { NodeContext } from "../../../graph/context.ts";
 import { asText } from "../../../model/messages.ts";
 import { fillTemplate, matchAt, slotsOf, splitTemplate, type Template } from "../../../nodes/template.ts";
@@ -65,7 +65,7 @@ function formatValue(value: unknown, spec: string): string | undefined {
   if (type === "s" || (typeof value !== "number" && !(type ?? sign ?? group))) {
     return pad("", [...asText(value)].slice(0, places).join(""), align ?? "<");
   }
-  const number = typeof value === "string" ? numberIn(value) : value;
+  const number = typeof value === "string" ? parseNumber(value) : value;
   if (typeof number !== "number") return undefined;
   let digits = digitsOf(Math.abs(number), type, places === undefined ? undefined : Math.min(places, MAX_DIGITS));
   if (digits === undefined) return undefined;

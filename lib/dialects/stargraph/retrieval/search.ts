@@ -3,9 +3,9 @@ import { existsSync, realpathSync } from "node:fs";
 import { relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { isHidden, realPathInside } from "../../../base/files/confine.ts";
-import { explainingFileErrors } from "../../../base/files/paths.ts";
+import { withFileErrors } from "../../../base/files/paths.ts";
 import { byOption, ExplainedError } from "../../../base/issues.ts";
-import { addTo } from "../../../base/mapping.ts";
+import { appendTo } from "../../../base/mapping.ts";
 import { indexOf } from "./passage_index.ts";
 import { type Document, openFolder, openSqlite, type Store } from "./stores.ts";
 
@@ -41,7 +41,7 @@ export async function searchStores(stores: readonly Store[], query: string, opti
   const rankings = new Map<string, Document[]>();
   for (const store of stores) {
     signal?.throwIfAborted();
-    const ranking = await explainingFileErrors(`read the store ${store.path}`, async () => {
+    const ranking = await withFileErrors(`read the store ${store.path}`, async () => {
       const path = access ? locateStore(store.path, access) : store.path;
       const source = store.provider === "folder" ? await openFolder(path, signal) : openSqlite(path, store.tableName);
       source.warnings.forEach((message) => onWarning?.(message));
@@ -61,7 +61,7 @@ function fuse(rankings: ReadonlyMap<string, readonly Document[]>): Hit[] {
       const score = 1 / (RANK_OFFSET + index + 1);
       const same = byId.get(id)?.find((other) => other.text === text);
       if (same) same.score += score;
-      else addTo(byId, id, { text, score, store });
+      else appendTo(byId, id, { text, score, store });
     });
   }
   return [...byId]

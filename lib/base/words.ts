@@ -3,18 +3,18 @@ import { isDeepStrictEqual } from "node:util";
 import { isMapping } from "./mapping.ts";
 
 /** The same text for words that differ only in case, spacing or Unicode composition. */
-export function foldWords(text: string): string {
+export function normalizeWords(text: string): string {
   return text.normalize("NFC").trim().replace(/\s+/g, " ").toLowerCase();
 }
 
 /** The boolean that a word spells, if it spells one. */
-export function booleanIn(text: string): boolean | undefined {
+export function parseBoolean(text: string): boolean | undefined {
   if (/^\s*(true|yes|on)\s*$/i.test(text)) return true;
   return /^\s*(false|no|off)\s*$/i.test(text) ? false : undefined;
 }
 
 /** The finite decimal number that a value is or spells. With `allowSuffix`, other text may follow it, as in `4/5`. */
-export function numberIn(value: unknown, { allowSuffix = false } = {}): number | undefined {
+export function parseNumber(value: unknown, { allowSuffix = false } = {}): number | undefined {
   const isDecimal = typeof value === "string" &&
     (allowSuffix || /^\s*[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?\s*$/i.test(value));
   const number = isDecimal ? parseFloat(value) : value;
@@ -24,11 +24,11 @@ export function numberIn(value: unknown, { allowSuffix = false } = {}): number |
 /** Whether `text` spells the value: `Needs Work` spells "needs work", `yes` spells true and `404` spells 404. */
 export function spells(text: string, value: unknown): boolean {
   if (typeof value === "string") {
-    if (text === value || foldWords(text) === foldWords(value)) return true;
+    if (text === value || normalizeWords(text) === normalizeWords(value)) return true;
     // A text field holds a boolean as "true" or "false".
-    return (value === "true" || value === "false") && booleanIn(text) === (value === "true");
+    return (value === "true" || value === "false") && parseBoolean(text) === (value === "true");
   }
-  if (typeof value === "boolean") return booleanIn(text) === value;
+  if (typeof value === "boolean") return parseBoolean(text) === value;
   if (typeof value === "number") return text.trim() !== "" && Number(text) === value;
   return typeof value === "bigint" && text.trim() === String(value);
 }
