@@ -147,6 +147,13 @@ Deno.test('bundledSource({ packages: "import" }) does not overwrite the loading 
   assert.match(await runIn(folder, script), /sets indent of style@1.2.3, which this process has set to .*\n12\n8\n8$/);
 });
 
+Deno.test('bundledSource({ packages: "import" }) refuses a random generator only if it may be seeded', async () => {
+  using folder = testFolder(kitFiles());
+  const script = `${importing("dice")} await tell(save(() => dice.roll(), "import"));`;
+  assert.equal(await runIn(folder, script), "undefined");
+  assert.match(await runIn(folder, `dice.seed(123456); ${script}`), /package dice.*may have been seeded. Pass dice in/);
+});
+
 Deno.test("bundledSource() refuses a packages option that it does not know", () => {
   assert.throws(() => bundledSource({ packages: "external" }), /must be "bundle" or "import", not "external"/);
 });

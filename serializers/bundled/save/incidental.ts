@@ -1,5 +1,6 @@
 /** Tells which differences between a live package and the installed one are known not to be set-up. */
 import { types } from "node:util";
+import { authorOf, isGraphkeep } from "../../inspector/authors.ts";
 import { type Difference, type Match, pathTo } from "../packages/compare.ts";
 import { type Package, packageAt } from "../packages/resolve.ts";
 import { type Held, labelOf, type Snapshot } from "../packages/snapshot.ts";
@@ -116,10 +117,19 @@ export function mayVaryByLoad({ now, was }: Difference): boolean {
   return isScalar && was !== undefined && !PLAIN_VALUE.test(typeof was === "string" ? was : "");
 }
 
-/** Whether a difference that varies by load is in the state of a random generator, which the program may have seeded. */
-export function isGeneratorState({ holder: { value }, now }: Difference): boolean {
-  if (ArrayBuffer.isView(now?.value)) return !types.isUint8Array(now.value);
-  return Array.isArray(value) && value.length >= MIN_GENERATOR_STATE && value.every(Number.isInteger);
+/** Whether a difference that varies by load is in a random generator, and the project speaks of a seed. */
+export async function mayBeSeeded(
+  { program: { scripts } }: Pass,
+  { holder: { value }, now }: Difference,
+): Promise<boolean> {
+  const isGenerator = ArrayBuffer.isView(now?.value)
+    ? !types.isUint8Array(now.value)
+    : Array.isArray(value) && value.length >= MIN_GENERATOR_STATE && value.every(Number.isInteger);
+  for (const script of isGenerator ? await scripts.all() : []) {
+    const isProjects = script.url !== "" && authorOf(script.url) === "project" && !isGraphkeep(script.url);
+    if (isProjects && /seed/i.test(await scripts.text(script))) return true;
+  }
+  return false;
 }
 
 /** Compares two loads of the same packages. What differs between them is no one's set-up. */

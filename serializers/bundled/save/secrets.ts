@@ -168,7 +168,7 @@ function isCredential(text: string, name = "", within = ""): boolean {
     !/ [A-Za-z][a-z]+$/.test(text);
   if (isAuthorization || (text.includes("=") && KEY_IN_QUERY.test(text))) return true;
   if (text === "" || !isSecretName(name) || words(text) === words(name)) return false;
-  if (CLIENT_KEY.test(words(name)) || SENT_WITH_REQUESTS.test(within)) return true;
+  if (CLIENT_KEY.test(words(name)) || (SENT_WITH_REQUESTS.test(within) && !text.includes("\n"))) return true;
   // A parser has tokens too, and those are seldom words.
   return /(^|_)(token|auth|pass)$/.test(words(name)) && !PARSER_TOKEN.test(words(name)) &&
     /^[\w:.=+/-]{4,}$/.test(text);

@@ -15,9 +15,9 @@ import { part, property, type Refusal, type Step, type ValueNode, variable } fro
 import { usersOf, variableNode } from "./imported_variables.ts";
 import {
   authorOfMatch,
-  isGeneratorState,
   isIncidental,
   isZodConfig,
+  mayBeSeeded,
   mayVaryByLoad,
   TwoLoads,
   writesTo,
@@ -97,7 +97,7 @@ export class PackageSetup {
       : undefined;
     for (const [difference, owner] of differences) {
       if (loads?.differAt(difference)) {
-        if (isGeneratorState(difference)) this.#nodeOf(owner).refuse(SEEDED);
+        if (await mayBeSeeded(pass, difference)) this.#nodeOf(owner).refuse(SEEDED);
         continue;
       }
       const step = await this.#stepFor(difference, this.#nodeOf(owner));
