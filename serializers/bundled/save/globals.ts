@@ -70,7 +70,7 @@ export async function captureGlobals(pass: Pass, subject: Subject, used: Readonl
   for (const patch of await findPatches(pass, members)) capturePatch(pass, node, patch);
 
   if (!pass.patches.has(syntax)) {
-    const onHost = [...syntax.mentions].flatMap(hostMethodsNamed);
+    const onHost = [...syntax.methods].flatMap(hostMethodsNamed);
     const mayMeet = ({ key, path }: Patch) =>
       /prototype$/i.test(path) && (typeof key === "symbol" || IMPLICIT.has(key) || syntax.mentions.has(key) ||
         syntax.callsComputed || path === "Object.prototype");

@@ -46,7 +46,7 @@ export class Scripts {
   readonly #resolved = new Map<string, ScriptInfo | undefined>();
   readonly #imported = new Map<string, object | Error>();
   #isListed = false;
-  #urls: Promise<ReadonlyMap<string, string>> | undefined;
+  #urls: ReadonlyMap<string, string> | undefined;
 
   constructor(inspector: Inspector) {
     this.#inspector = inspector;
@@ -89,7 +89,9 @@ export class Scripts {
     for (const internals of values) {
       const id = locationOf(internals)?.scriptId;
       if (id === undefined || scriptsById.has(id)) continue;
-      const url = this.#isListed ? undefined : (await (this.#urls ??= this.#inspector.scriptUrls())).get(id);
+      // Deno loads some of its own scripts on first use, which may be during this save.
+      if (!this.#isListed && !this.#urls?.has(id)) this.#urls = await this.#inspector.scriptUrls();
+      const url = this.#isListed ? undefined : this.#urls!.get(id);
       const isModule = scopesOf(internals).some(({ description }) => description === "Module");
       if (url && (isModule || authorOf(url) === "runtime")) scriptsById.set(id, { id, url, isModule });
       else {

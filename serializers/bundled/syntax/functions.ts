@@ -31,6 +31,8 @@ interface Findings {
   importsComputed: boolean;
   /** Every property that it names, of any object, and every string that it spells out. */
   readonly mentions: Set<string>;
+  /** The methods that it calls by name. */
+  readonly methods: Set<string>;
   /** Whether it calls a method whose name is known only when it runs. */
   callsComputed: boolean;
   /** The raw strings of each tagged template, as JSON. */
@@ -175,6 +177,7 @@ class FunctionReader {
     imports: new Map(),
     importsComputed: false,
     mentions: new Set(),
+    methods: new Set(),
     callsComputed: false,
     templates: [],
     usesThis: false,
@@ -230,8 +233,9 @@ class FunctionReader {
     switch (node.type) {
       case "MemberExpression": {
         const name = staticName(node.property, node.computed);
-        if (name !== undefined) found.mentions.add(name);
-        else found.callsComputed ||= node.computed && parent.type === "CallExpression" && parent.callee === node;
+        const isCalled = parent.type === "CallExpression" && parent.callee === node;
+        if (name === undefined) found.callsComputed ||= node.computed && isCalled;
+        else for (const names of isCalled ? [found.mentions, found.methods] : [found.mentions]) names.add(name);
         return;
       }
       case "ObjectPattern":
