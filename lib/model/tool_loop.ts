@@ -5,22 +5,32 @@ import { isMapping } from "../base/mapping.ts";
 import type { ModelReply, ToolCall, ToolSpec } from "../graph/calls.ts";
 import type { NodeContext, ToolCallOptions } from "../graph/context.ts";
 import type { Message } from "../graph/state.ts";
-import { askPerson } from "../nodes/approval/answer.ts";
+import type { Denial } from "../graph/step.ts";
 import type { Tool, ToolBinding } from "../settings/tool.ts";
 import { askModel, type Prompt } from "./ask.ts";
 import { asText, callKey, type Exchange, replyMessage, resultsMessage } from "./messages.ts";
-import { describeTool, needsApproval, withoutApproval } from "./tools.ts";
+import { approveCall } from "./tool_approval.ts";
+import { describeTool, withoutApproval } from "./tools.ts";
 
 /** The tools that a node may call, by name. */
 export type Toolbox = ReadonlyMap<string, Tool>;
 
-/** An exchange, with the value that the tool gave or threw. A call that was refused has neither key. */
-export type ToolOutcome = Exchange & { readonly result?: unknown; readonly thrown?: unknown };
+/** An exchange, with the value that the tool gave or threw. A call that was not made has neither key. */
+export type ToolOutcome = Exchange & {
+  readonly result?: unknown;
+  readonly thrown?: unknown;
+  /** Set if a person said no to the call. */
+  readonly denial?: Denial;
+};
 
-/** A node's own tools, then those that its `inject_tools` flag adds. */
+/**
+ * A node's own tools, then those that its `inject_tools` flag adds. The run's tool of a name comes before the graph's,
+ * so that a graph which serves many users acts for the one who runs it.
+ */
 export function toolboxOf(context: NodeContext<unknown>, bindings: readonly ToolBinding[]): Toolbox {
   const toolbox = new Map<string, Tool>();
-  for (const { name, tool = context.tools.get(name) } of bindings) {
+  for (const { name, tool: own } of bindings) {
+    const tool = context.tools.get(name) ?? own;
     if (!tool) {
       throw new ExplainedError([`Nothing gives the tool ${name}`, "Pass it in tools", byOption("tools", name)]);
     }
@@ -64,34 +74,37 @@ export async function runCalls(
     running.set(key, run());
     if (options.inOrder) await running.get(key);
   }
-  return await Promise.all(calls.map(async (call, index) => ({ ...await running.get(keys[index]!)!, call })));
+  return await Promise.all(calls.map(async (call, index) => {
+    const outcome = await running.get(keys[index]!)!;
+    return { ...outcome, call: { ...call, args: outcome.call.args } };
+  }));
 }
 
 /** Asks for approval if the call needs it, and gives the function that makes the call. */
 async function prepare(
   context: NodeContext<unknown>,
-  call: ToolCall,
+  asked: ToolCall,
   { toolbox, earlier, validate, timeout }: CallsOptions,
 ): Promise<() => Promise<ToolOutcome>> {
-  const refuse = (text: string) => () => Promise.resolve({ call, text, failed: true });
-  const known = earlier?.(call);
-  if (known) return () => Promise.resolve(known);
-  const tool = toolbox.get(call.name);
-  if (!tool) return refuse(`There is no tool named ${call.name}${suggest(call.name, toolbox)}`);
-  let allowed = tool;
-  if (await needsApproval(tool, call)) {
-    const prompt = `Allow this call of ${call.name}?\n${asText(call.args)}`;
-    const answer = await askPerson(context, { prompt, payload: { tool: call.name, args: call.args } });
-    if (!answer.approved) return refuse(`The user did not allow this call of ${call.name}`);
-    allowed = withoutApproval(tool);
+  const settled = (outcome: ToolOutcome) => () => Promise.resolve(outcome);
+  const known = earlier?.(asked);
+  if (known) return settled(known);
+  const tool = toolbox.get(asked.name);
+  if (!tool) {
+    const text = `There is no tool named ${asked.name}${suggest(asked.name, toolbox)}`;
+    return settled({ call: asked, text, failed: true });
   }
+  const { approved, call, note } = await approveCall(context, tool, asked);
+  if (!approved) return settled({ call, text: note, failed: true, denial: { by: "person" } });
+  const allowed = withoutApproval(tool);
+  const noted = (text: string): string => note ? `${note}\n\n${text}` : text;
   return async () => {
     try {
       const result = await withTimeout(timeout, (signal) => context.callTool(allowed, call, { validate, signal }));
-      return { call, result, text: asText(result), failed: false };
+      return { call, result, text: noted(asText(result)), failed: false };
     } catch (error) {
       context.signal.throwIfAborted();
-      return { call, text: messageOf(error), failed: true, thrown: error };
+      return { call, text: noted(messageOf(error)), failed: true, thrown: error };
     }
   };
 }

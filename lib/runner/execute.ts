@@ -20,7 +20,7 @@ import type { Graph } from "../graph/graph.ts";
 import type { BaseSettings, GraphNode } from "../graph/node.ts";
 import { deferState, Snapshot } from "../graph/snapshot.ts";
 import type { FailureCode, Run, Step, StepStatus } from "../graph/step.ts";
-import { askPerson } from "../nodes/approval/answer.ts";
+import { askApproval, withRemark } from "../nodes/approval/answer.ts";
 import { DenialError, isDeniedByPerson, withDenialRouted } from "../nodes/approval/denial.ts";
 import type { FlaggedOutcome } from "../nodes/flagged.ts";
 import type { Tool } from "../settings/tool.ts";
@@ -150,9 +150,10 @@ class Execution {
 
   async #callIfApproved(state: Snapshot, isNarrowed: boolean): Promise<NodeOutcome> {
     const { name, description } = this.node;
-    const { approved } = await askPerson(this.recorder, { prompt: `Run ${name}? (${description})` });
+    const { approved, remark } = await askApproval(this.recorder, { prompt: `Run ${name}? (${description})` });
     if (!approved) {
-      return { error: "The node needs a person's approval, and was not given it", denial: { by: "person" } };
+      const error = withRemark("The node needs a person's approval, and was not given it", remark);
+      return { error, denial: { by: "person" } };
     }
     this.#needsApproval = false;
     return await this.call(state, isNarrowed);

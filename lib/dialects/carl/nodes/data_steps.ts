@@ -163,7 +163,7 @@ export const chainHumanInputNode: NodeType<declared.ChainHumanInputSettings> = d
 
 async function askForInput(context: StepContext<declared.ChainHumanInputSettings>): Promise<StepResult> {
   const { prompt, timeout, outputMemoryKey: key } = context.settings;
-  const { value } = await askPerson(context, { prompt, timeout }, { failOnTimeout: true });
+  const value = await askPerson(context, { prompt, timeout }, { failOnTimeout: true });
   const work = { result: asText(value), tag: "HUMAN_INPUT", ...typeof value !== "string" && { data: value } };
   return key ? { ...work, memory: { operation: "write", namespace: HUMAN_NAMESPACE, key, value } } : work;
 }

@@ -9,7 +9,7 @@ import { stateField } from "../../../graph/snapshot.ts";
 import { askModel, askStructured } from "../../../model/ask.ts";
 import { asText, shorten } from "../../../model/messages.ts";
 import { labelIn } from "../../../model/parse.ts";
-import { askPerson } from "../../../nodes/approval/answer.ts";
+import { askPerson, readApproval } from "../../../nodes/approval/answer.ts";
 import { routeDenial } from "../../../nodes/approval/denial.ts";
 import { type Defaulted, modelOverride, orNull, targetOrEnd } from "../../../nodes/settings.ts";
 import { conversationOf, fillFields, lastText, promptPart, renderParts, section, withSystem } from "./conversation.ts";
@@ -75,7 +75,8 @@ export const humanNode: NodeType<HumanSettings> = defineNodeType({
     const prompt = promptTemplate
       ? fillFields(promptTemplate, context)
       : [lastText(conversationOf(context).messages), instructions || "Do you approve?"].filter(Boolean).join("\n\n");
-    const { value: answer, approved } = await askPerson(context, { prompt, timeout });
+    const answer = await askPerson(context, { prompt, timeout });
+    const approved = readApproval(answer) === true;
     const output = { approved, answer: answer ?? null, timed_out: answer === undefined };
     const delta = { [`${name}_output`]: output };
     if (approved) return { output, delta, next: onApprove };

@@ -71,7 +71,8 @@ export const toolNode: NodeType<ToolSettings> = defineNodeType({
       [`${name}_output`]: exchanges.map(({ text }) => text).join("\n"),
     };
     // A selected call that fails has no model to read its error, so it fails the step.
-    return { output, delta, error: settings.toolSelector && answered[0]!.failed ? answered[0]!.text : undefined };
+    const { failed, text, denial } = answered[0]!;
+    return { output, delta, ...settings.toolSelector && failed && { error: text, denial } };
   },
 });
 

@@ -41,10 +41,10 @@ export const stdInterruptNode: NodeType<StdInterruptSettings, "prompt"> = define
       ...Object.keys(interruptPayload).length > 0 && { payload: interruptPayload },
       timeout,
     };
-    const { value } = await askPerson(context, question, {
+    const value = await askPerson(context, question, {
       failOnTimeout: onTimeout === "fail",
       // A slip in typing a choice should not end the run.
-      isUnclear: (value) => isMenu && decide(value, context.settings).unclear,
+      askAgain: (value) => isMenu && decide(value, context.settings).unclear ? question : undefined,
     });
     if (value === undefined) return { output: { denied: false, timed_out: true } };
     const { answer, verdict, denied } = decide(value, context.settings);

@@ -77,7 +77,7 @@ export const stdToolNode: NodeType<StdToolSettings, "tool"> = defineNodeType({
     const [answered] = await runCalls(context, [{ id: "call_0", name: tool.name, args }], {
       toolbox: toolboxOf(context, [tool]),
     });
-    if (answered!.failed) throw new Error(answered!.text);
+    if (answered!.failed) return { error: answered!.text, denial: answered!.denial };
     return writeFields(context, { [out]: answered!.result ?? null });
   },
 });
