@@ -183,6 +183,7 @@ export type {
   SaveContext,
   SavedBatch,
   SavedValue,
+  SecretScanner,
   SimpleSerializer,
   StoredBatch,
 } from "./lib/codec/serializer.ts";

@@ -1,5 +1,6 @@
 /** What one save or load knows: its types, and the caller's other options. */
 import type { PlaceholderOptions } from "../base/secrets/placeholder.ts";
+import type { GuessOptions } from "../base/secrets/scanner.ts";
 import type { ComponentTypeInfo } from "../graph/component.ts";
 import type { NodeTypeInfo } from "../graph/node.ts";
 import type { Tool } from "../settings/tool.ts";
@@ -36,7 +37,7 @@ export function byTypeName<T extends { readonly type: string }>(types: readonly 
 export const NO_TYPES: Catalog = { nodeTypes: new Map(), components: new Map() };
 
 /** The caller's options with every default chosen. The codec has no defaults of its own. */
-export interface CodecOptions extends Catalog, ReferenceOptions, PlaceholderOptions {
+export interface CodecOptions extends Catalog, ReferenceOptions, PlaceholderOptions, GuessOptions {
   readonly serializer: BatchSerializer;
   readonly tools: ReadonlyMap<string, Tool>;
 }

@@ -1,15 +1,19 @@
 /** Live graphs, nodes, components and functions to documents. */
+import { Buffer } from "node:buffer";
 import { Cursor } from "../base/cursor.ts";
 import { GraphSerializationError, type Issue, messageOf, type Path, prefixed, throwIfAny } from "../base/issues.ts";
 import { type Mapping, setKey } from "../base/mapping.ts";
-import { refuseSecrets, withoutSecrets } from "../base/secrets/scan.ts";
+import { guessesIn } from "../base/secrets/guess.ts";
+import { kindOfName } from "../base/secrets/names.ts";
+import { secretsInDocument, withoutSecrets } from "../base/secrets/report.ts";
+import { Scanner } from "../base/secrets/scanner.ts";
 import type { Graph } from "../graph/graph.ts";
 import { type Catalog, type CodecOptions, NO_TYPES } from "./catalog.ts";
 import { subjectAt } from "./compare.ts";
 import type { CodeSection, GraphDocument } from "./document.ts";
 import { referenceFinder, splitReference } from "./references.ts";
 import { type Gap, Saver } from "./saver.ts";
-import type { BatchSerializer, LiveValue, SaveContext, SavedBatch, SavedValue } from "./serializer.ts";
+import type { BatchSerializer, LiveValue, SaveContext, SavedBatch, SavedValue, SecretScanner } from "./serializer.ts";
 import { encodeValue } from "./value_encoder.ts";
 import { header } from "./version.ts";
 
@@ -17,7 +21,7 @@ import { header } from "./version.ts";
 export interface Saved<Document = GraphDocument> {
   readonly document: Document;
   readonly catalog: () => Catalog;
-  readonly secrets: Readonly<Record<string, string>>;
+  readonly scanner: Scanner;
 }
 
 /** Runs one walk, has the serializer fill its gaps, and throws all that cannot be saved. */
@@ -31,14 +35,41 @@ export async function saveDocument<Document extends Mapping>(
   const document = walk(saver);
   const given = Object.entries(options.secrets ?? {}).filter((entry): entry is [string, string] => !!entry[1]);
   const secrets = Object.fromEntries([...saver.secrets, ...given]);
+  const scanner = new Scanner(secrets);
   if (saver.gaps.length > 0) {
-    const context = { modules: options.modules, base: options.base, secrets, referenceTo, byName: saver.byName };
+    const { modules, base, notSecret } = options;
+    const context = {
+      modules,
+      base,
+      secrets,
+      scanner: forSerializer(scanner, notSecret),
+      referenceTo,
+      byName: saver.byName,
+    };
     const section = await fillGaps(document, saver, options.serializer, context);
     if (section) setKey(document, sectionKey, section);
   }
-  refuseSecrets(document, secrets, saver);
-  if (saver.issues.length === 0) return { document, catalog: () => saver.catalog(), secrets };
-  throw new GraphSerializationError(withoutSecrets(saver.issues.map((issue) => withSubject(issue, document)), secrets));
+  const issues = [
+    ...saver.issues,
+    ...secretsInDocument(document, scanner, { ...options, references: saver.references }),
+  ];
+  if (issues.length === 0) return { document, catalog: () => saver.catalog(), scanner };
+  throw new GraphSerializationError(withoutSecrets(issues.map((issue) => withSubject(issue, document)), scanner));
+}
+
+function forSerializer(scanner: Scanner, notSecret: readonly string[] = []): SecretScanner {
+  return {
+    find(content) {
+      const text = typeof content === "string" ? content : Buffer.from(content).toString("latin1");
+      return scanner.find(text)?.name;
+    },
+    guess(text, name = "", within = "") {
+      if (notSecret.includes(name) || notSecret.includes(within)) return undefined;
+      return guessesIn(text, kindOfName(name) ?? (kindOfName(within) && "weak"), true)[0];
+    },
+    isSecretName: (name) => kindOfName(name) !== undefined,
+    with: (secrets) => forSerializer(new Scanner(secrets), notSecret),
+  };
 }
 
 /** Has the serializer save the gaps' values. Returns its section of the document, if any value needs one. */
@@ -65,6 +96,7 @@ async function fillGaps(
 
   for (const gap of saver.gaps) {
     const stored = toStoredCode(batch.values[indexes.get(gap.value)!]!, gap, saver);
+    if (typeof stored === "string") saver.references.push(stored);
     if (saver.issues.length === 0) fill(document, gap, stored);
   }
   if (!batch.values.some((value) => "data" in value)) return undefined;

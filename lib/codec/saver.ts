@@ -32,6 +32,8 @@ export class Saver extends Walker {
   protected readonly from: Forms = CODE_FORMS;
   protected readonly outputKey = "fileKey";
   readonly gaps: Gap[] = [];
+  /** The references that fill them. */
+  readonly references: string[] = [];
   /** The secrets whose values the graph holds. */
   readonly secrets: Map<string, string> = new Map();
   /** The user's own tools, types and nodes that the document names, under labels such as `tool search`. */

@@ -32,10 +32,31 @@ export interface LoadContext {
   readonly base?: URL | undefined;
 }
 
+/** The scanner that keeps secrets out of every file. The codec searches a serializer's data for given secrets only. */
+export interface SecretScanner {
+  /** The name of a given secret that the text or bytes hold, in any form that the scanner knows. */
+  find(content: string | Uint8Array): string | undefined;
+  /**
+   * What in a text looks like a secret, in words that follow "holds", and whether only a name says so. `name` is the
+   * variable or property that holds the text, and `within` is the name of what has that.
+   */
+  guess(
+    text: string,
+    name?: string,
+    within?: string,
+  ): { readonly what: string; readonly isByName: boolean } | undefined;
+  /** Whether a name marks what it holds as a key, token, secret or password. */
+  isSecretName(name: string): boolean;
+  /** The same scanner for other secrets. */
+  with(secrets: Readonly<Record<string, string>>): SecretScanner;
+}
+
 /** What a serializer knows while saving. */
 export interface SaveContext extends LoadContext {
   /** Every known secret, by name. None of these values may be saved. */
   readonly secrets: Readonly<Record<string, string>>;
+  /** Finds those, and guesses at others. */
+  readonly scanner: SecretScanner;
   /** The tools, node types and components that the document names, each under what a message calls it. */
   readonly byName?: Readonly<Record<string, object>> | undefined;
   /** The `specifier:export` that loads as this value, if the codec knows one. */

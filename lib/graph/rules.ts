@@ -29,7 +29,10 @@ function fieldProblem(field: Partial<StateField>): readonly [setting: string, ..
   if (update === "append" && type !== "list" && type !== "string" && type !== "any") {
     return ["update", "Only a list or a string can be appended to", "Change the type, or update with a function"];
   }
-  if (start === undefined || start instanceof Placeholder || matchesType({ type, items }, start)) return undefined;
+  if (start === undefined || start instanceof Placeholder) return undefined;
+  // An item that is a placeholder is checked once it is filled.
+  const isFilled = items === "any" || !Object.values(start ?? {}).some((item) => item instanceof Placeholder);
+  if (matchesType({ type, items: isFilled ? items : "any" }, start)) return undefined;
   const wanted = items === "any" ? type : `${type} of ${items}`;
   return ["default", `The default is not of type ${wanted}`, "Change one of them"];
 }

@@ -1,7 +1,7 @@
 /** Loading graphs from files, text and plain data. */
 import { type FilePath, urlOf } from "../base/files/paths.ts";
 import { mapIssues, warn } from "../base/issues.ts";
-import { withoutSecrets } from "../base/secrets/scan.ts";
+import { withoutSecrets } from "../base/secrets/report.ts";
 import { readWithDeclarations } from "../codec/declarations.ts";
 import { Linker } from "../codec/link.ts";
 import type { Graph } from "../graph/graph.ts";

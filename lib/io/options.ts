@@ -1,7 +1,9 @@
 /** The options of saving and loading, and their defaults. */
+import { inspect } from "node:util";
 import { importReference } from "../../serializers/import_reference.ts";
 import { type Issue, messageOf } from "../base/issues.ts";
 import type { PlaceholderOptions } from "../base/secrets/placeholder.ts";
+import type { GuessOptions } from "../base/secrets/scanner.ts";
 import { byTypeName, type CodecOptions } from "../codec/catalog.ts";
 import type { AnyFunction, BatchSerializer, FunctionSerializer, Modules, SavedValue } from "../codec/serializer.ts";
 import { BUILT_IN_CATALOG, BUILT_IN_MODULES, BUILT_IN_TYPES } from "../dialects/all.ts";
@@ -10,7 +12,7 @@ import type { NodeTypeInfo } from "../graph/node.ts";
 import { isTool, type Tool, type Tools, toolsByName } from "../settings/tool.ts";
 
 /** The options of every call that saves or loads. One object can serve both ways. */
-export interface GraphIoOptions extends PlaceholderOptions {
+export interface GraphIoOptions extends PlaceholderOptions, GuessOptions {
   /** How functions are stored. Default: `importReference()`. */
   readonly serializer?: FunctionSerializer | undefined;
   /**
@@ -33,7 +35,7 @@ export interface GraphIoOptions extends PlaceholderOptions {
 }
 
 export function codecOptions(options: GraphIoOptions): CodecOptions {
-  const { modules = {}, allowImports, secrets, attach, base } = options;
+  const { modules = {}, allowImports, secrets, notSecret, attach, base } = options;
   const exported = exportedTypes(modules);
   const nodeTypes = withExported(options.nodeTypes, exported.nodeTypes);
   return {
@@ -45,6 +47,7 @@ export function codecOptions(options: GraphIoOptions): CodecOptions {
     tools: new Map([...exportedTools(modules), ...toolsByName(options.tools)]),
     allowImports,
     secrets,
+    notSecret,
     attach,
     base,
   };
@@ -60,7 +63,7 @@ function asBatch(serializer: FunctionSerializer): BatchSerializer {
   if ("save" in serializer) return serializer;
   return {
     name: serializer.name ?? "custom",
-    async save(values, { referenceTo }) {
+    async save(values, { referenceTo, scanner }) {
       const saved: SavedValue[] = [];
       for (const { value } of values) {
         if (typeof value !== "function") {
@@ -69,7 +72,13 @@ function asBatch(serializer: FunctionSerializer): BatchSerializer {
           continue;
         }
         try {
-          saved.push({ data: await serializer.serialize(value as AnyFunction) });
+          const data = await serializer.serialize(value as AnyFunction);
+          const { what } = scanner.guess(
+            inspect(data, { depth: null, maxStringLength: null, maxArrayLength: null }),
+            undefined,
+            value.name,
+          ) ?? {};
+          saved.push(what ? { refusal: `The function holds ${what}. ${READ_WHEN_RUN}` } : { data });
         } catch (error) {
           saved.push({ refusal: messageOf(error) });
         }
@@ -80,6 +89,7 @@ function asBatch(serializer: FunctionSerializer): BatchSerializer {
   };
 }
 
+const READ_WHEN_RUN = "Read it when the function runs. If it is no secret, list the function's name in notSecret";
 const NOT_A_FUNCTION = "This serializer takes functions only. Export the schema from a module and pass that in modules";
 
 /** The node types and components that the modules export, alone or in lists. */

@@ -3,7 +3,7 @@ import { MAX_BYTES, tooLarge } from "../base/cursor.ts";
 import { fileError, type FilePath, pathOf, urlOf } from "../base/files/paths.ts";
 import { describeChoices, refusal, warn } from "../base/issues.ts";
 import { isDeepEqual, type Mapping } from "../base/mapping.ts";
-import { secretIn } from "../base/secrets/scan.ts";
+import type { Scanner } from "../base/secrets/scanner.ts";
 import type { Catalog } from "../codec/catalog.ts";
 import { differences } from "../codec/compare.ts";
 import type { GraphDocument } from "../codec/document.ts";
@@ -106,8 +106,8 @@ export async function stringifyGraph(graph: Graph, options: SaveOptions = {}): P
  * @throws {GraphSerializationError} With every node and setting that cannot be saved exactly.
  */
 export async function saveGraph(graph: Graph, path: FilePath, options: SaveOptions = {}): Promise<void> {
-  const { document, secrets, catalog } = await savedGraph(graph, { ...options, base: urlOf(path) });
-  await writeDocument(document, graph, path, { ...options, secrets, catalog: catalog() });
+  const { document, scanner, catalog } = await savedGraph(graph, { ...options, base: urlOf(path) });
+  await writeDocument(document, graph, path, { ...options, scanner, catalog: catalog() });
 }
 
 export function formatOfPath(path: FilePath): Format {
@@ -119,7 +119,7 @@ export async function writeDocument(
   document: GraphDocument,
   graph: Graph,
   path: FilePath,
-  options: Pick<SaveOptions, "format" | "replace" | "secrets" | "onWarning"> & { readonly catalog?: Catalog },
+  options: Pick<SaveOptions, "format" | "replace" | "onWarning"> & { catalog?: Catalog; scanner?: Scanner },
 ): Promise<void> {
   const { format = formatOfPath(path), catalog = BUILT_IN_CATALOG } = options;
   const text = await documentText(document, graph, { ...options, format });
@@ -131,7 +131,7 @@ export async function writeDocument(
   if ("loss" in outcome) {
     throw fileError(pathOf(path), "file", [outcome.loss, "Save to another path, or pass replace: true"]);
   }
-  const leaked = outcome.text === text ? undefined : secretIn(outcome.text, options.secrets);
+  const leaked = outcome.text === text ? undefined : options.scanner?.find(outcome.text)?.name;
   if (leaked !== undefined) {
     throw refusal("unsavable", [], [`A comment in the file holds the secret ${leaked}`, "Remove it"]);
   }

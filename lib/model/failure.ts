@@ -1,4 +1,7 @@
 /** Reads a provider's error: whether to try again, when, and what may be said of it. */
+import { hintsAtCredential } from "../base/secrets/names.ts";
+import { Scanner } from "../base/secrets/scanner.ts";
+import { hideInAddresses } from "../base/secrets/server.ts";
 import { backoff } from "../nodes/retry.ts";
 import { asText, shorten } from "./messages.ts";
 
@@ -14,6 +17,7 @@ interface ProviderError {
 
 const MAX_WAIT_MS = 60_000;
 const MAX_QUOTED = 500;
+const HIDDEN = "[hidden]";
 
 function fieldsOf(error: unknown): ProviderError {
   return typeof error === "object" && error !== null ? error : { message: String(error) };
@@ -47,26 +51,23 @@ export async function describeFailure(error: unknown, model: object): Promise<st
   if (statusCode === 200 || /JSONParse|TypeValidation|InvalidResponseData/.test(name)) {
     return "Its reply was malformed or incomplete. Check that the endpoint speaks the provider's protocol";
   }
-  let said = message;
-  for (const value of await headerValues(model)) said = said.replaceAll(value, "[hidden]");
-  said = said.replace(
-    /(?<=\bBearer )\S+|\b(?:sk-|AIza)[\w*-]{8,}|(?<=:\/\/)[^\s/@]+(?=@)|(?<=[?&][\w-]{1,40}=)[^\s&)]+/g,
-    "[hidden]",
-  );
+  const scanner = new Scanner(await credentialsOf(model));
+  const said = hideInAddresses(scanner.replace(message, () => HIDDEN), HIDDEN)
+    // A provider may echo a part of a key, too short or too masked to have its shape.
+    .replace(/(?<=\bBearer )\S+|\b(?:sk-|AIza)[\w*-]{8,}/g, HIDDEN);
   const asked = askedWait(fields) ?? 0;
   const wait = asked > MAX_WAIT_MS ? `. The server asks for a wait of ${Math.ceil(asked / 1000)} seconds` : "";
   return `${statusCode ? `HTTP ${statusCode}: ` : ""}${shorten(said, MAX_QUOTED).replace(/\.$/, "")}${wait}`;
 }
 
 /** The credentials that a model sends. The AI SDK's providers all keep their headers in `config`. */
-async function headerValues(model: { config?: { headers?: unknown } }): Promise<string[]> {
+async function credentialsOf(model: { config?: { headers?: unknown } }): Promise<Map<string, string>> {
   try {
     const { headers } = model.config ?? {};
-    return Object.entries(await (typeof headers === "function" ? headers() : headers) ?? {})
-      .filter(([name, value]) => /auth|key|token|secret|cookie/i.test(name) && typeof value === "string")
-      .map(([, value]) => (value as string).replace(/^(Bearer|Basic) /, "")).filter((value) => value.length >= 4);
+    const sent = Object.entries<string>(await (typeof headers === "function" ? headers() : headers) ?? {});
+    return new Map(sent.filter(([name]) => hintsAtCredential(name)));
   } catch {
     // The provider has no key to send.
-    return [];
+    return new Map();
   }
 }

@@ -2,7 +2,7 @@
 import { LRUCache } from "lru-cache";
 import { refusal } from "../base/issues.ts";
 import { cached } from "../base/mapping.ts";
-import { Redactor } from "../base/secrets/redact.ts";
+import { Scanner } from "../base/secrets/scanner.ts";
 import { parseRemoteGraph } from "../io/load.ts";
 import { prepareProgram, type Program } from "../runner/program.ts";
 import type { HostOptions, ServiceOptions } from "./types.ts";
@@ -13,14 +13,12 @@ const STEP_TIMEOUT_SECONDS = 900;
 interface Loaded {
   readonly program: Program;
   readonly options: HostOptions;
-  /** Shared by all steps of the graph, so clear its `used` first. */
-  readonly redactor: Redactor | undefined;
 }
 
 export class Executor {
   readonly stepTimeout: number;
-  /** Replaces the worker's keys in a text. Unlike secrets, they are never put back. */
-  readonly hideKeys: ((text: string) => string) | undefined;
+  /** Knows the worker's keys. Unlike secrets, they are never put back. */
+  readonly keys: Scanner;
   readonly #options: ServiceOptions;
   readonly #graphs = new LRUCache<string, Promise<Loaded>>({ max: MAX_GRAPHS });
   /** The attempts with a step that is running, or not yet in the journal. */
@@ -33,7 +31,7 @@ export class Executor {
     if (!(this.stepTimeout > 0 && Number.isFinite(this.stepTimeout))) {
       throw refusal("invalid_value", ["stepTimeout"], "Give seconds above 0");
     }
-    this.hideKeys = Redactor.of(new Map(textsOf(options.keys)))?.hide;
+    this.keys = new Scanner(options.keys);
   }
 
   get isDraining(): boolean {
@@ -77,7 +75,7 @@ export class Executor {
     const attached = textsOf(options.attach)
       .map(([name, text]) => [program.secrets.has(name) ? `attach.${name}` : name, text] as const);
     const secrets = new Map([...attached, ...program.secrets]);
-    return { program: { ...program, secrets }, options, redactor: Redactor.of(secrets) };
+    return { program: { ...program, secrets }, options };
   }
 }
 

@@ -6,9 +6,12 @@
  */
 import { Buffer } from "node:buffer";
 import { after } from "../base/async.ts";
-import { deepClone, frozen } from "../base/frozen.ts";
+import { frozen } from "../base/frozen.ts";
 import { byOption, messageOf, type Reason, refusal } from "../base/issues.ts";
 import { cached } from "../base/mapping.ts";
+import { redact } from "../base/secrets/redact.ts";
+import { scannerOf } from "../base/secrets/scanner.ts";
+import { mapAllTexts } from "../base/secrets/walk.ts";
 import type { Failure, Step } from "../graph/step.ts";
 import { Repeats, unpackRun } from "../results/repeats.ts";
 import { upgradeStep } from "../results/upgrade.ts";
@@ -50,7 +53,7 @@ export async function openLeg(executor: Executor, submission: Submission, bytes:
   const { graph, inputs = {}, answer = {}, limits, sentAt } = submission;
   if (bytes > MAX_LEG_BYTES) throw refusal("limit", [], TOO_LARGE);
   checkLimits(limits);
-  const { program, options, redactor } = await executor.load(graph);
+  const { program, options } = await executor.load(graph);
   const earlier = submission.earlier && prepareResume(program, unpackRun(submission.earlier), answer);
   const { maxSteps, maxConcurrency } = limits;
   const scheduler = await createScheduler(program, { inputs: earlier?.inputs ?? inputs, maxSteps, earlier });
@@ -72,16 +75,10 @@ export async function openLeg(executor: Executor, submission: Submission, bytes:
   }
 
   function encodeStep(entry: Entry, step: Step): string {
-    const { hideKeys } = executor;
-    let isRedacted = false;
-    const redact = (text: string): string => {
-      const marked = redactor?.text(text) ?? text;
-      isRedacted ||= marked !== text;
-      return hideKeys?.(marked) ?? marked;
-    };
-    redactor?.used.clear();
-    const [packed] = repeats.pack([redactor || hideKeys ? deepClone(step, redact) : step]);
-    const redacted = isRedacted ? { redacted: [...redactor!.used] } : {};
+    const { keys } = executor;
+    const { value, names } = redact(step, scannerOf(program.secrets));
+    const [packed] = repeats.pack([keys.hasGiven ? mapAllTexts(value, keys.hideGiven) : value]);
+    const redacted = names && { redacted: names };
     const text = encode({ ...entry, step: packed, ...repeats.size > 0 && { known: repeats.size }, ...redacted });
     const problem = oversize(text, MAX_STEP_BYTES);
     if (problem) throw new Error(`It takes ${problem}. Keep bulky data in a store, and pass its key`);

@@ -52,7 +52,7 @@ const logger: restate.LoggerTransport = ({ level, replaying }, ...parts) => {
  * Restate retries whatever is not a `TerminalError`. All that our handlers compute follows from the journal, so
  * trying again would fail again. The SDK's own failures, such as a lost connection, never pass through here.
  */
-function withoutRetries<Context>({ hideKeys: hide = String }: Executor, handler: Handler<Context>) {
+function withoutRetries<Context>({ keys: { hide } }: Executor, handler: Handler<Context>) {
   return async (context: Context, input: string): Promise<string> => {
     try {
       return await handler(context, input) ?? "null";

@@ -3,6 +3,8 @@
 import { fileError, type FilePath, pathOf } from "../base/files/paths.ts";
 import { refusal } from "../base/issues.ts";
 import { isMapping, type Mapping } from "../base/mapping.ts";
+import type { PlaceholderOptions } from "../base/secrets/placeholder.ts";
+import type { GuessOptions } from "../base/secrets/scanner.ts";
 import { toPlainData } from "../codec/markers.ts";
 import { header } from "../codec/version.ts";
 import type { Step } from "../graph/step.ts";
@@ -15,10 +17,13 @@ import { parseText } from "../syntax/text.ts";
 import { printYaml } from "../syntax/yaml/print.ts";
 import { type DocumentKind, encodePart, MAX_RESULT_BYTES, RESULT_VERSION } from "./layout.ts";
 import { packRun, Repeats } from "./repeats.ts";
+import { safeResult, safeStep } from "./secrets.ts";
 import { summarizeResult, summarizeStep } from "./summary.ts";
 
 /** How to write a result or a step. */
-export interface ResultOptions {
+export interface ResultOptions extends GuessOptions {
+  /** Secrets to take out, beside those that the run was given. Resuming then needs them. */
+  readonly secrets?: PlaceholderOptions["secrets"];
   /** Default: `"yaml"` for a path that ends in `.yaml` or `.yml`, and otherwise `"json"`. */
   readonly format?: "json" | "yaml" | undefined;
   /** Writes the summary form: `true`, or the length at which to clip text. Default: nothing is lost. */
@@ -34,13 +39,15 @@ function clipLength({ summary }: ResultOptions): number | undefined {
 /** A run record passes its own kind and its other `parts`. */
 export function resultDocument(result: RunResult<unknown>, options: ResultOptions, parts?: Mapping): Mapping {
   if (!Array.isArray(result?.steps)) throw refusal("invalid_value", [], "Expected the result of a run to save");
-  const kept = options.summary ? summarizeResult(result, clipLength(options)) : result;
+  const safe = safeResult(result as RunResult, options);
+  const kept = options.summary ? summarizeResult(safe, clipLength(options)) : safe;
   return { ...headerOf("result"), ...parts, result: encodePart("result", packRun(kept)) };
 }
 
 function stepDocument(step: Step, options: ResultOptions): Mapping {
   if (typeof step?.node !== "string") throw refusal("invalid_value", [], "Expected one of a result's steps to save");
-  const kept = options.summary ? summarizeStep(step, clipLength(options)) : step;
+  const safe = safeStep(step, options);
+  const kept = options.summary ? summarizeStep(safe, clipLength(options)) : safe;
   return { ...headerOf("step"), step: encodePart("step", new Repeats().pack([kept])[0]) };
 }
 

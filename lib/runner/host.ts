@@ -1,9 +1,8 @@
 /** What the steps of a run share: the caller's options, made ready for use. */
 import { isThenable } from "../base/async.ts";
-import { deepClone } from "../base/frozen.ts";
 import { messageOf } from "../base/issues.ts";
 import { cached } from "../base/mapping.ts";
-import { Redactor } from "../base/secrets/redact.ts";
+import { type Scanner, scannerOf } from "../base/secrets/scanner.ts";
 import type { Service } from "../graph/context.ts";
 import type { Graph } from "../graph/graph.ts";
 import type { Run } from "../graph/step.ts";
@@ -18,7 +17,7 @@ export class Host {
   readonly options: ExecutionOptions;
   readonly stop: Stop;
   readonly tools: ReadonlyMap<string, Tool>;
-  readonly redactor: Redactor | undefined;
+  readonly scanner: Scanner;
   readonly replay: Replay | undefined;
   /** Absent when nobody listens, so that no event is built. */
   readonly emit: ((event: RunEvent) => void) | undefined;
@@ -27,7 +26,7 @@ export class Host {
   constructor(options: ExecutionOptions, secrets: ReadonlyMap<string, string>, replay?: Replay) {
     this.options = options;
     this.tools = toolsByName(options.tools);
-    this.redactor = Redactor.of(secrets);
+    this.scanner = scannerOf(secrets);
     this.replay = replay;
     this.stop = new Stop(options);
     const { onEvent } = options;
@@ -36,8 +35,7 @@ export class Host {
     this.emit = onEvent && ((event) => {
       try {
         // Tokens are redacted as a stream, since a secret may span several.
-        if (this.redactor && event.type !== "token") event = deepClone(event, this.redactor.hide);
-        const done: unknown = onEvent(event);
+        const done: unknown = onEvent(event.type === "token" ? event : this.scanner.hideIn(event));
         // Left unhandled, the rejection of an async listener would end the process.
         if (isThenable(done)) done.then(undefined, onThrow);
       } catch (error) {

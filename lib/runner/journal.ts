@@ -58,9 +58,13 @@ export class Journal {
     return Object.values(this.unused).every(({ length }) => length === 0);
   }
 
-  take<Kind extends RecordKind>(kind: Kind, work: Partial<Records[Kind]>): Records[Kind] | undefined {
+  take<Kind extends RecordKind>(
+    kind: Kind,
+    work: Partial<Records[Kind]>,
+    matches: (recorded: unknown, wanted: unknown) => boolean = isDeepStrictEqual,
+  ): Records[Kind] | undefined {
     const records: Records[Kind][] = this.unused[kind];
-    const index = records.findIndex((record) => isDeepStrictEqual(IDENTITY[kind](record), IDENTITY[kind](work)));
+    const index = records.findIndex((record) => matches(IDENTITY[kind](record), IDENTITY[kind](work)));
     return index < 0 ? undefined : records.splice(index, 1)[0];
   }
 

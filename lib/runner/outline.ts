@@ -3,6 +3,7 @@ import { createHash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { deepClone } from "../base/frozen.ts";
 import { formatPath, issueOf, throwIfAny } from "../base/issues.ts";
+import { isBlottedCopy } from "../base/secrets/scanner.ts";
 import { END } from "../base/types.ts";
 import { differences } from "../codec/compare.ts";
 import { outlineOf } from "../codec/save.ts";
@@ -61,7 +62,9 @@ const VERBS = { added: "was added", removed: "was removed", changed: "has change
  */
 export function fitToGraph(run: RunResult, before: Outline, graph: Graph): RunResult {
   const { document, catalog } = outlineOf(graph, describeLive);
-  const found = differences(...withoutDigests([before, document as Outline], run.status === "failed"), catalog);
+  const found = differences(...withoutDigests([before, document as Outline], run.status === "failed"), catalog)
+    // A saved outline has lost whatever looks like a secret.
+    .filter(({ kind, before, after }) => kind !== "changed" || !isBlottedCopy(before, after));
   if (found.length === 0) return run;
   const wiring = new Wiring(graph);
   const allowed = inheritedDenialEdges(wiring);

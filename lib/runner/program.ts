@@ -2,7 +2,8 @@
 import { deepClone, frozen } from "../base/frozen.ts";
 import { byOption, issueOf, messageOf, nearest, refusal, throwIfAny } from "../base/issues.ts";
 import { isDeepEqual, isMapping } from "../base/mapping.ts";
-import { Redactor, restoreSecrets } from "../base/secrets/redact.ts";
+import { redact, restore } from "../base/secrets/redact.ts";
+import { blotGuesses, scannerOf } from "../base/secrets/scanner.ts";
 import type { State } from "../base/types.ts";
 import { Component } from "../graph/component.ts";
 import { Graph, graphOf, origins, partsOf, withOrigin } from "../graph/graph.ts";
@@ -10,7 +11,7 @@ import { GRAPH_FIELDS } from "../graph/graph_settings.ts";
 import { buildNodeSettings, GraphNode } from "../graph/node.ts";
 import { checkParts } from "../graph/rules.ts";
 import type { StateField } from "../graph/state.ts";
-import type { Run } from "../graph/step.ts";
+import type { Run, Step } from "../graph/step.ts";
 import { Wiring } from "../graph/wiring.ts";
 import { routeProblem } from "../nodes/approval/gate.ts";
 import { Filler } from "../settings/fill.ts";
@@ -62,7 +63,7 @@ export async function createScheduler(
   checkSpelling(start.inputs, plan.graph.settings.state);
   const inputs = frozen(start.inputs);
   const state = await plan.rules.initialState(inputs).catch((error) => {
-    throw refusal("invalid_value", ["inputs"], Redactor.of(secrets)?.hide(messageOf(error)) ?? messageOf(error));
+    throw refusal("invalid_value", ["inputs"], scannerOf(secrets).hide(messageOf(error)));
   });
   return new Scheduler(plan, { ...start, inputs, state });
 }
@@ -90,10 +91,19 @@ export function resultOf(program: Program, run: Run, timing: Pick<RunResult, "st
     ...timing,
     ...run.status !== "done" && { outline: outlineGraph(program.source) },
   };
-  const redactor = Redactor.of(program.secrets);
-  if (!redactor) return result;
-  const redacted = deepClone(result, redactor.text);
-  return redactor.used.size === 0 ? result : { ...redacted, redacted: [...redactor.used].sort() };
+  const { value, names } = redact(result, scannerOf(program.secrets));
+  return withSafeErrors(names ? { ...value, redacted: names } : value);
+}
+
+/** Errors get logged, so they lose whatever looks like a secret. Data loses it only on saving, as the caller needs it. */
+function withSafeErrors(result: RunResult): RunResult {
+  const { error, steps } = result;
+  if (!error && !steps.some((step) => step.error)) return result;
+  const safe = (step: Step): Step => {
+    const { error, errorParts } = step;
+    return error === undefined ? step : { ...step, ...blotGuesses({ error, ...errorParts && { errorParts } }) };
+  };
+  return { ...result, steps: steps.map(safe), ...error && { error: blotGuesses(error) } };
 }
 
 /** A result with its secrets put back. */
@@ -120,7 +130,7 @@ export function unredact<T>(program: Program, value: T, redacted: readonly strin
       return issueOf("missing_value", ["secrets"], [`The run used the secret ${name}`, fix, byOption("secrets", name)]);
     }),
   );
-  return restoreSecrets(value, program.secrets);
+  return restore(value, redacted.map((name) => [name, program.secrets.get(name)!]));
 }
 
 function filled(value: unknown, filler: Filler): unknown {

@@ -2,6 +2,8 @@
 import { isTimeout, since, timeoutError } from "../base/async.ts";
 import { deepClone, frozen } from "../base/frozen.ts";
 import { ExplainedError, messageOf, suggest } from "../base/issues.ts";
+import { isBlottedCopy } from "../base/secrets/scanner.ts";
+import { mapAllTexts } from "../base/secrets/walk.ts";
 import type { ModelReply, ModelRequest, ToolCall } from "../graph/calls.ts";
 import type { ModelCallOptions, ToolCallOptions } from "../graph/context.ts";
 import type { Question, QuestionRecord, Step } from "../graph/step.ts";
@@ -144,11 +146,11 @@ export class Recorder {
 
   /** Puts a question to `onQuestion`. It stays open if the run has no such handler, or is stopped meanwhile. */
   async #askHandler(question: Question): Promise<QuestionRecord> {
-    const { host: { options: { onQuestion }, redactor }, stop } = this.#scope;
+    const { host: { options: { onQuestion }, scanner }, stop } = this.#scope;
     if (!onQuestion) return question;
     const waiting = new Stop({ parent: stop, timeout: question.timeout });
     try {
-      const shown = { ...deepClone(question, redactor?.hide), ...this.#origin };
+      const shown = { ...mapAllTexts(deepClone(question), scanner.hideGiven), ...this.#origin };
       const answer = await waiting.race(Promise.resolve(onQuestion(shown, { signal: waiting.signal })));
       return { ...question, answer: frozen(answer) ?? null };
     } catch (error) {
@@ -161,10 +163,10 @@ export class Recorder {
 
   /** Where streamed text goes, if anyone listens. */
   tokens(): { write(text: string): void; end(): void } | undefined {
-    const { emit, redactor, options } = this.#scope.host;
+    const { emit, scanner, options } = this.#scope.host;
     if (!emit || options.stream === false) return undefined;
     const write = (text: string): void => emit({ type: "token", ...this.#origin, text });
-    return redactor?.stream(write) ?? { write, end() {} };
+    return scanner.stream(write);
   }
 
   /** What the step has done. An unfinished step also keeps the journal's records that it did not get as far as. */
@@ -201,12 +203,12 @@ export class Recorder {
     kind: Kind,
     work: Partial<Records[Kind]>,
   ): Records[Kind] | undefined {
-    const { replay, stop, redactor } = this.#scope.host;
+    const { replay, stop, scanner } = this.#scope.host;
     const journal = replay?.journalOf(this.#origin.path);
-    const record = journal?.take(kind, work);
+    const record = journal?.take(kind, work) ?? journal?.take(kind, work, isBlottedCopy);
     // The recording of a paused run has no answer to its last question, so that one is asked.
     if (!journal || record || (kind === "questions" && journal.unused.questions.length === 0)) return record;
-    stop.stop({ code: "replay", node: this.#origin.node, message: journal.mismatch(kind, work, redactor?.hide) });
+    stop.stop({ code: "replay", node: this.#origin.node, message: journal.mismatch(kind, work, scanner.hide) });
     throw stop.signal.reason;
   }
 }

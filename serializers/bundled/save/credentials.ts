@@ -20,7 +20,7 @@ export async function checkSecrets(pass: Pass): Promise<void> {
     const isHeld = held.has(node) && !node.isProjectCode;
     for (const suspicion of node.suspicions!) {
       const { evidence, refusal, step } = suspicion;
-      if (evidence === "name" && !isHeld) continue;
+      if (evidence === "client" && !isHeld) continue;
       const digest = evidence !== "known" && isHeld && digestOf(suspicion);
       if (digest && (origins.constants.has(digest) || await isConstantOfPackage(pass, suspicion))) {
         pass.constants.add(digest);
@@ -39,7 +39,7 @@ async function isConstantOfPackage(
   { text, name, evidence }: Suspicion,
 ): Promise<boolean> {
   const escape = (plain: string) => plain.replace(/[^\w\s]/g, "\\$&");
-  const named = evidence === "name" && name !== undefined
+  const named = evidence !== "shape" && name !== undefined
     ? new RegExp(`${escape(name)}["']?\\s*[:=]\\s*["'\`]${escape(text)}["'\`]`)
     : undefined;
   const isIn = (source: string) =>

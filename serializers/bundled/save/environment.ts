@@ -1,15 +1,19 @@
 /** Finds the environment variables that may hold secrets and can be read without a prompt. */
-import type { LiveValue } from "../../../lib/codec/serializer.ts";
+import type { LiveValue, SecretScanner } from "../../../lib/codec/serializer.ts";
 import { authorOf } from "../../inspector/authors.ts";
 import { isGranted } from "../../inspector/permissions.ts";
 import type { Program } from "./program.ts";
-import { isSecretName, words } from "./secrets.ts";
+import { words } from "./secrets.ts";
 
 const mentioned = new Set<string>();
 const scanned = new Set<string>();
 
 /** Variables that were granted one by one cannot be listed, so each name that the project's code has is tried. */
-export async function readableEnvironment(program: Program, values: readonly LiveValue[]): Promise<[string, string][]> {
+export async function readableEnvironment(
+  program: Program,
+  values: readonly LiveValue[],
+  scanner: SecretScanner,
+): Promise<[string, string][]> {
   if (isGranted({ name: "env" })) return Object.entries(Deno.env.toObject());
   await program.inspect(values.map(({ value }) => value).filter((value) => typeof value === "function"));
   const scripts = (await program.scripts.known())
@@ -17,7 +21,7 @@ export async function readableEnvironment(program: Program, values: readonly Liv
   // A script that has been collected since it was listed has no source.
   const sources = await Promise.all(scripts.map(({ id }) => program.inspector.source(id).catch(() => "")));
   for (const name of new Set(sources.flatMap((source) => source.match(/\b[A-Za-z_]\w{2,79}\b/g) ?? []))) {
-    if (isSecretName(name)) mentioned.add(name).add(words(name).toUpperCase());
+    if (scanner.isSecretName(name)) mentioned.add(name).add(words(name).toUpperCase());
   }
   for (const { id } of scripts) scanned.add(id);
   return [...mentioned].filter((variable) => isGranted({ name: "env", variable }))

@@ -4,7 +4,7 @@ import type { Package } from "../packages/resolve.ts";
 import { isObject } from "../reflect.ts";
 import { IMPORT_META } from "../syntax/functions.ts";
 import type { Problem } from "../syntax/tree.ts";
-import { isSecretName, type SecretScanner, type Suspicion } from "./secrets.ts";
+import type { CaptureScanner, Suspicion } from "./secrets.ts";
 
 /** One link in the chain from a setting to a value. A `part` is anything that has no name in the code. */
 export interface Step {
@@ -90,11 +90,11 @@ export function reachable(roots: Iterable<ValueNode>, isEnd?: (node: ValueNode) 
 }
 
 export class ValueGraph {
-  readonly secrets: SecretScanner;
+  readonly secrets: CaptureScanner;
   readonly nodes: Map<unknown, ValueNode> = new Map();
   #queue: ValueNode[] = [];
 
-  constructor(secrets: SecretScanner) {
+  constructor(secrets: CaptureScanner) {
     this.secrets = secrets;
   }
 
@@ -162,7 +162,7 @@ export class ValueGraph {
     const to = this.reach(value);
     const name = nameIn(step);
     // Only data passes its name on: a function called `getToken` does not make secrets of all that it captures.
-    const inherits = name === undefined || (step.kind === "property" && isSecretName(from.label ?? ""));
+    const inherits = name === undefined || (step.kind === "property" && this.secrets.isSecretName(from.label ?? ""));
     if (typeof value !== "function") to.label ??= inherits ? from.label : name;
     to.isPrototype ||= step === ITS_PROTOTYPE || (name === "prototype" && typeof from.value === "function");
     from.edges.push({ step, to });

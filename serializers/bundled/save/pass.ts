@@ -11,7 +11,7 @@ import type { ImportedPackages } from "./imported_packages.ts";
 import type { Names } from "./names.ts";
 import type { Program } from "./program.ts";
 import type { PrototypeChain } from "./prototypes.ts";
-import type { SecretScanner } from "./secrets.ts";
+import type { CaptureScanner } from "./secrets.ts";
 
 /** One use of an outside variable by a function, or of an export through a module's namespace. */
 export interface Binding {
@@ -43,7 +43,7 @@ export interface SaveSession {
   /** The tools, node types and other values that the document names, by what a message calls each. */
   readonly byName: Readonly<Record<string, object>>;
   readonly reducers: readonly Reducer[];
-  readonly secrets: SecretScanner;
+  readonly secrets: CaptureScanner;
   /** Whether each zod schema must keep the one that it was made from, as a registry of the program's reads it. */
   readonly zod: { keepsParents: boolean };
 }

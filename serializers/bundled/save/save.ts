@@ -14,7 +14,7 @@ import { describePackages } from "./package_notes.ts";
 import { newPass, type Pass, type SaveSession } from "./pass.ts";
 import { Program } from "./program.ts";
 import { explain } from "./refusals.ts";
-import { SecretScanner } from "./secrets.ts";
+import { CaptureScanner } from "./secrets.ts";
 
 export interface SaveOptions {
   readonly packages: "bundle" | "import";
@@ -61,8 +61,8 @@ async function openSession(
   program: Program,
   { values, context, options }: { values: readonly LiveValue[]; context: SaveContext; options: SaveOptions },
 ): Promise<SaveSession> {
-  const { modules, byName = {} } = context;
-  const secrets = new SecretScanner(context.secrets, await readableEnvironment(program, values), options.notSecret);
+  const { modules, scanner, byName = {} } = context;
+  const secrets = new CaptureScanner(scanner, await readableEnvironment(program, values, scanner), options.notSecret);
   const imported: ImportedPackages = new ImportedPackages(
     { program, modules, names: () => names },
     options.packages === "import",

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { isTimeout, withTimeout } from "../../../base/async.ts";
 import type { Mapping } from "../../../base/mapping.ts";
-import { credentialIn } from "../../../base/secrets/credentials.ts";
+import { credentialIn } from "../../../base/secrets/server.ts";
 import { parseNumber } from "../../../base/words.ts";
 import { defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";

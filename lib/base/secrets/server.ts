@@ -1,8 +1,13 @@
-/** Finds a credential that an MCP server's settings hold in clear. A `secret()` is not a string, so it passes. */
+/**
+ * A server's headers, URL and arguments, where a hint of a credential is enough. Loading refuses these too, so a wider
+ * rule would keep old files from opening. A `secret()` is not a string, so it passes.
+ *
+ * @module
+ */
 import type { ReasonParts } from "../issues.ts";
 import { isMapping, type Mapping } from "../mapping.ts";
+import { hintsAtCredential } from "./names.ts";
 
-const NAME = /auth(?!or(?!i[sz]))|token(?!s|i[sz])|key(?!word)|secret|passw|cookie|credential|signature|jwt/i;
 const VALUE = /(^|:)\s*(bearer|basic|token)\s+\S|^(sk|pk|gh[pousr]|xox[a-z])[-_]|^eyJ/i;
 
 // Programs have many options such as --auth-mode and --key-file, so only one that ends in the word counts.
@@ -25,7 +30,9 @@ export function credentialIn({ headers, url, args }: Mapping, ignored: unknown):
 
 function keyOfCredential(values: unknown): string | undefined {
   return Object.entries(isMapping(values) ? values : {})
-    .find(([name, value]) => typeof value === "string" && value !== "" && (NAME.test(name) || VALUE.test(value)))?.[0];
+    .find(([name, value]) =>
+      typeof value === "string" && value !== "" && (hintsAtCredential(name) || VALUE.test(value))
+    )?.[0];
 }
 
 function isInUrl(url: unknown): boolean {
@@ -42,4 +49,13 @@ function isInArgument(word: unknown, before: unknown): boolean {
   const [, name = ""] = /^([\w-]+)[=:]./.exec(word) ?? [];
   const followsOption = typeof before === "string" && /^--?(?!no-)\w/.test(before) && OPTION.test(before);
   return (followsOption && !word.startsWith("-")) || OPTION.test(name) || VALUE.test(word) || isInUrl(word);
+}
+
+/** Replaces the user and the query's values in each URL of a text. `isCredential` picks among the query's names. */
+export function hideInAddresses(text: string, mark: string, isCredential = (_name: string) => true): string {
+  return text.replace(/(?<=:\/\/)[^\s/]{1,512}(?=@)/g, mark)
+    .replace(
+      /([?&])([\w.-]{1,40})=[^\s&)]+/g,
+      (whole, start, name) => isCredential(name) ? `${start}${name}=${mark}` : whole,
+    );
 }
