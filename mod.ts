@@ -134,12 +134,14 @@ export type {
   ToolCallRecord,
 } from "./lib/graph/step.ts";
 export type {
+  ContentPart,
   FinishReason,
   ModelReply,
   ModelRequest,
-  ProviderData,
+  ProviderOptions,
   TokenUse,
   ToolCall,
+  ToolOutput,
   ToolSpec,
 } from "./lib/graph/calls.ts";
 export type { ModelOptions, ModelSource } from "./lib/model/transport.ts";

@@ -13,11 +13,21 @@ export function parseBoolean(text: string): boolean | undefined {
   return /^\s*(false|no|off)\s*$/i.test(text) ? false : undefined;
 }
 
-/** The finite decimal number that a value is or spells. With `allowSuffix`, other text may follow it, as in `4/5`. */
+/** The integer that a text spells, if it is past 2^53, where a number would round it. */
+export function parseLongInteger(text: unknown): bigint | undefined {
+  const isLong = typeof text === "string" && /^\s*[-+]?\d{16,400}\s*$/.test(text) &&
+    !Number.isSafeInteger(Number(text));
+  return isLong ? BigInt(text) : undefined;
+}
+
+/**
+ * The finite decimal number that a value is or spells, but for an integer that it would round. With `allowSuffix`, other
+ * text may follow it, as in `4/5`.
+ */
 export function parseNumber(value: unknown, { allowSuffix = false } = {}): number | undefined {
   const isDecimal = typeof value === "string" &&
     (allowSuffix || /^\s*[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?\s*$/i.test(value));
-  const number = isDecimal ? parseFloat(value) : value;
+  const number = isDecimal && !parseLongInteger(value) ? parseFloat(value) : value;
   return Number.isFinite(number) ? number as number : undefined;
 }
 
@@ -29,7 +39,7 @@ export function spells(text: string, value: unknown): boolean {
     return (value === "true" || value === "false") && parseBoolean(text) === (value === "true");
   }
   if (typeof value === "boolean") return parseBoolean(text) === value;
-  if (typeof value === "number") return text.trim() !== "" && Number(text) === value;
+  if (typeof value === "number") return text.trim() !== "" && (parseLongInteger(text) ?? Number(text)) == value;
   return typeof value === "bigint" && text.trim() === String(value);
 }
 

@@ -1,7 +1,7 @@
 /** The contract between the runner and a node type's `run`. */
 import type { Awaitable, ModelObject, State } from "../base/types.ts";
 import type { Tool } from "../settings/tool.ts";
-import type { ModelReply, ModelRequest, ToolCall } from "./calls.ts";
+import type { ModelReply, ModelRequest, ToolCall, ToolOutput } from "./calls.ts";
 import type { Edge } from "./edge.ts";
 import type { Graph } from "./graph.ts";
 import type { GraphNode } from "./node.ts";
@@ -65,6 +65,8 @@ export interface NodeContext<Settings> {
 export interface ModelCallOptions {
   /** A live model to use in place of the run's. */
   readonly live?: ModelObject | undefined;
+  /** The live tools that the request describes, for their `strict`, `providerOptions` and the like. */
+  readonly tools?: ReadonlyMap<string, Tool> | undefined;
   /** How often to repeat this call after a passing failure, in place of the run's `modelRetries`. */
   readonly retries?: number | undefined;
   /** Stops this call alone, as a time limit does. */
@@ -75,6 +77,13 @@ export interface ModelCallOptions {
 export interface ToolCallOptions {
   /** Whether to check the arguments against the tool's schema. Default: true. */
   readonly validate?: boolean | undefined;
+  /** Says that the call may be made whatever the tool's `needsApproval` says, as after a person's yes. */
+  readonly approved?: boolean | undefined;
+  /**
+   * For a call whose outcome goes to a model: receives the record's `modelOutput`, if it has one. A result that could
+   * not be saved is then kept as its JSON, which is all that the model sees of it.
+   */
+  readonly onModelOutput?: ((output: ToolOutput) => void) | undefined;
   /** Stops this call alone, as a time limit does. */
   readonly signal?: AbortSignal | undefined;
 }

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { isMapping } from "../base/mapping.ts";
 import type { Schema, StandardSchema, Undeclared } from "../base/types.ts";
 import { withShorthand } from "../settings/slot.ts";
+import type { ContentPart, ProviderOptions } from "./calls.ts";
 import { setting } from "./setting.ts";
 
 /** One turn of the conversation that the `messages` field holds. */
@@ -10,7 +11,14 @@ export interface Message {
   readonly role: "system" | "user" | "assistant" | "tool";
   /** Text, or AI SDK content parts. */
   // deno-lint-ignore no-explicit-any
-  readonly content: any;
+  readonly content?: any;
+  /** What a message from `useChat` has in place of `content`. */
+  // deno-lint-ignore no-explicit-any
+  readonly parts?: readonly any[];
+  /** The whole turn that an answer came in, with its reasoning and ids. It is sent while `content` is that answer. */
+  readonly turn?: readonly ContentPart[];
+  /** What the provider is to get with this message, such as a cache mark. */
+  readonly providerOptions?: ProviderOptions;
   /** `append_messages` drops a message whose id it has already seen. */
   readonly id?: string;
   /** The node that wrote it. */

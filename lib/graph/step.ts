@@ -1,7 +1,7 @@
 /** The record of one execution of a node, as plain data. */
 import type { Explanation } from "../base/issues.ts";
 import type { State } from "../base/types.ts";
-import type { ModelReply, ModelRequest, TokenUse, ToolCall } from "./calls.ts";
+import type { ModelReply, ModelRequest, TokenUse, ToolCall, ToolOutput } from "./calls.ts";
 
 /** Something that a node asks a person. */
 export interface Question {
@@ -23,6 +23,8 @@ export interface QuestionRecord extends Question {
 
 /** A call of a model, with its reply or its error. */
 export interface ModelCallRecord {
+  /** Set if the call was read from version 1 of results, whose requests were worded a little differently. */
+  readonly version?: 1;
   /** What was sent. */
   readonly request: ModelRequest;
   /** What came back. */
@@ -37,6 +39,8 @@ export interface ModelCallRecord {
 export interface ToolCallRecord extends ToolCall {
   /** What the tool gave. */
   readonly result?: unknown;
+  /** What a model was sent, where that is not the result itself: what `toModelOutput` gave, or the error. */
+  readonly modelOutput?: ToolOutput;
   /** Why the call failed. */
   readonly error?: string;
   /** Whether it failed because its own time ran out. */

@@ -14,13 +14,14 @@
  *
  * @module
  */
-import type { Transport } from "@modelcontextprotocol/client";
+import type { CallToolResult, Transport } from "@modelcontextprotocol/client";
 import { after, MAX_TIMER_MS } from "../base/async.ts";
-import { messageOf } from "../base/issues.ts";
+import type { Mapping } from "../base/mapping.ts";
 import { missingPeer } from "../base/peers.ts";
 import { RELEASE } from "../codec/version.ts";
 import type { ProvidedService } from "../graph/context.ts";
 import { addressOf, type McpCall, type McpServer, mcpService, notAllowed } from "../nodes/services.ts";
+import { describeError, toReply } from "./reply.ts";
 
 export type { ProvidedService };
 
@@ -30,7 +31,8 @@ const sdk = await Promise.all([
   import("@modelcontextprotocol/client/validators/cf-worker"),
 ]).catch(missingPeer("@modelcontextprotocol/client", "Calling an MCP server"));
 if (sdk instanceof Error) throw sdk;
-const [{ Client, SSEClientTransport, StreamableHTTPClientTransport }, { StdioClientTransport }, validators] = sdk;
+const [{ Client, ProtocolError, SdkHttpError, SSEClientTransport, StreamableHTTPClientTransport }] = sdk;
+const [, { StdioClientTransport }, validators] = sdk;
 
 /** What {@linkcode mcp} takes. */
 export interface McpOptions {
@@ -49,41 +51,60 @@ const END_SESSION_MS = 1000;
 /** Gives the service for the `services` option of a run. Each step connects, calls and disconnects. */
 export function mcp({ allow, env }: McpOptions): ProvidedService {
   const allowed = new Set(allow);
+  // The SDK negotiates by starting a second copy of a program, and by waiting on an older server that stays silent. So
+  // it is asked to only for a server that has refused the older handshake.
+  const negotiating = new Set<string>();
   const call: McpCall = async (server, name, args, signal) => {
-    if (!allowed.has(addressOf(server))) throw notAllowed(server);
-    const transport = transportTo(server, env);
-    let stderrTail = "";
-    const stderr = transport instanceof StdioClientTransport ? transport.stderr : undefined;
-    stderr?.on("data", (chunk) => stderrTail = (stderrTail + chunk).slice(-MAX_STDERR));
-    // The default validator would compile a server's schemas to code.
-    const jsonSchemaValidator = new validators.CfWorkerJsonSchemaValidator();
-    const client = new Client({ name: "graphkeep", version: RELEASE }, { jsonSchemaValidator });
-    // The step's signal is the only time limit. A transport that is still starting does not heed it.
-    const limits = { signal, timeout: MAX_TIMER_MS };
-    const close = (): Promise<void> => transport.close().catch(() => {});
-    signal.addEventListener("abort", close);
-    try {
-      const { content, structuredContent: data, isError } = await client
-        .connect(transport, limits)
-        .then(() => client.callTool({ name, arguments: args }, limits))
-        .catch((error) => {
-          throw new Error(`The MCP server ${server.serverName} failed: ${messageOf(error)}\n${stderrTail}`.trim());
-        });
-      const text = content.map((block) => block.type === "text" ? block.text : JSON.stringify(block)).join("\n");
-      if (isError) throw new Error(`The MCP tool ${name} failed: ${text}`);
-      return data === undefined ? { text } : { text: text || JSON.stringify(data), data };
-    } finally {
-      // A server may keep a session until it is told to end it. If that fails, the call has still succeeded.
-      if (transport instanceof StreamableHTTPClientTransport) {
-        const cancelTimer = after(END_SESSION_MS, close);
-        await transport.terminateSession().catch(() => {});
-        cancelTimer();
-      }
-      signal.removeEventListener("abort", close);
-      await close();
-    }
+    const address = addressOf(server);
+    if (!allowed.has(address)) throw notAllowed(server);
+    const negotiates = negotiating.has(address);
+    const result = await callOnce(server, { name, arguments: args }, { env, negotiates, signal });
+    if (result) return toReply(result, name);
+    negotiating.add(address);
+    return await call(server, name, args, signal);
   };
   return mcpService(call);
+}
+
+/** Connects, calls and disconnects. Gives `undefined` if the server wants its protocol's version negotiated. */
+async function callOnce(
+  server: McpServer,
+  call: { name: string; arguments: Mapping },
+  { env, negotiates, signal }: { env: McpOptions["env"]; negotiates: boolean; signal: AbortSignal },
+): Promise<CallToolResult | undefined> {
+  const transport = transportTo(server, env);
+  let stderrTail = "";
+  const stderr = transport instanceof StdioClientTransport ? transport.stderr : undefined;
+  stderr?.on("data", (chunk) => stderrTail = (stderrTail + chunk).slice(-MAX_STDERR));
+  const client = new Client({ name: "graphkeep", version: RELEASE }, {
+    // The default validator would compile a server's schemas to code.
+    jsonSchemaValidator: new validators.CfWorkerJsonSchemaValidator(),
+    versionNegotiation: { mode: negotiates ? "auto" : "legacy" },
+  });
+  // The step's signal is the only time limit. A transport that is still starting does not heed it.
+  const limits = { signal, timeout: MAX_TIMER_MS };
+  const close = (): Promise<void> => transport.close().catch(() => {});
+  signal.addEventListener("abort", close);
+  let isConnected = false;
+  try {
+    await client.connect(transport, limits);
+    isConnected = true;
+    return await client.callTool(call, limits);
+  } catch (error) {
+    const isRefusal = error instanceof ProtocolError ||
+      (error instanceof SdkHttpError && [400, 404].includes(error.status));
+    if (isRefusal && !isConnected && !negotiates) return undefined;
+    throw new Error(`The MCP server ${server.serverName} failed: ${describeError(error)}\n${stderrTail}`.trim());
+  } finally {
+    // A server may keep a session until it is told to end it. If that fails, the call has still succeeded.
+    if (transport instanceof StreamableHTTPClientTransport) {
+      const cancelTimer = after(END_SESSION_MS, close);
+      await transport.terminateSession().catch(() => {});
+      cancelTimer();
+    }
+    signal.removeEventListener("abort", close);
+    await close();
+  }
 }
 
 /** The SDK follows a redirect only within the server's origin, so headers go nowhere else. */

@@ -4,14 +4,27 @@ import type { Awaitable, ModelChoice, Schema } from "../base/types.ts";
 import type { ModelReply, ModelRequest } from "../graph/calls.ts";
 import type { NodeContext } from "../graph/context.ts";
 import type { Message } from "../graph/state.ts";
-import { replyMessage } from "./messages.ts";
+import type { Tool } from "../settings/tool.ts";
+import { asText, quoteLongIntegers } from "./json.ts";
+import { answerIn, isChatMessage, replyMessage } from "./messages.ts";
 import { jsonIn } from "./parse.ts";
 import { type Checked, checkSchema, jsonSchemaOf } from "./schema.ts";
 
 export type ModelCaller = Pick<NodeContext<unknown>, "callModel">;
 
+const SAMPLING = ["maxTokens", "temperature", "topP", "seed", "stopSequences", "providerOptions"] as const;
+
+/** The settings that go to the model as they are. */
+type Sampling = { readonly [Key in typeof SAMPLING[number]]?: ModelRequest[Key] | null | undefined };
+
+/** Those of a node's settings that are set. */
+export function samplingOf(settings: Sampling): Pick<ModelRequest, keyof Sampling> {
+  const isSet = (value: unknown): boolean => typeof value === "number" || Object.keys(value ?? {}).length > 0;
+  return Object.fromEntries(SAMPLING.filter((key) => isSet(settings[key])).map((key) => [key, settings[key]]));
+}
+
 /** A request as a node's settings give it. `null` and `undefined` both leave a choice to the provider. */
-export interface Prompt {
+export interface Prompt extends Sampling {
   /** The conversation, system prompt first. */
   readonly messages: readonly Message[];
   /** A `model_override`. */
@@ -19,9 +32,9 @@ export interface Prompt {
   /** The shape of the reply. The model is shown it. */
   readonly schema?: Schema | null | undefined;
   readonly tools?: ModelRequest["tools"] | undefined;
+  /** The live tools that `tools` describes. */
+  readonly toolbox?: ReadonlyMap<string, Tool> | undefined;
   readonly toolChoice?: ModelRequest["toolChoice"] | undefined;
-  readonly maxTokens?: number | null | undefined;
-  readonly temperature?: number | null | undefined;
   /** Stops these calls alone, as a step's time limit does. */
   readonly signal?: AbortSignal | undefined;
   /** How often to ask again after a reply that cannot be used. Default 2. */
@@ -31,23 +44,27 @@ export interface Prompt {
 /** Gives the value in a reply's text, or the problem, in words that the model can act on. */
 export type ReplyParser<T> = (text: string) => Awaitable<Checked<T>>;
 
-/** The last reply's text, with what was read from it. */
-export type ParsedReply<T> = Checked<T> & { readonly text: string };
+/** The last reply, with what was read from it. */
+export type ParsedReply<T> = Checked<T> & Pick<ModelReply, "text" | "turn">;
 
 const sentForms = new WeakMap<Message, Message>();
 
 /** A message without its `id` and `node`. Requests share one copy of each, which keeps a long run small. */
 function asSent(message: Message): Message {
-  const { role, content } = message;
-  return Object.isFrozen(message)
-    ? cached(sentForms, message, () => Object.freeze({ role, content }))
-    : { role, content };
+  const copy = (): Message => {
+    const { role, content, parts, turn, providerOptions } = message;
+    if (isChatMessage(message)) return Object.freeze({ role, parts: parts! });
+    // If code has changed an answer, the model is not sent what it replaced.
+    const said = turn && answerIn(turn) === content ? turn : content;
+    return Object.freeze({ role, content: said, ...providerOptions && { providerOptions } });
+  };
+  return Object.isFrozen(message) ? cached(sentForms, message, copy) : copy();
 }
 
 /** Makes one call. */
-export function askModel(context: ModelCaller, prompt: Prompt): Promise<ModelReply> {
-  const { model, tools = [], toolChoice, maxTokens, temperature, signal } = prompt;
-  const schema = prompt.schema ? jsonSchemaOf(prompt.schema) : undefined;
+export async function askModel(context: ModelCaller, prompt: Prompt): Promise<ModelReply> {
+  const { model, tools = [], toolbox, toolChoice, signal } = prompt;
+  const schema = prompt.schema ? await jsonSchemaOf(prompt.schema) : undefined;
   const messages = prompt.messages.map(asSent);
   if (prompt.schema) {
     // Many servers take no schema beside the prompt, or ignore it.
@@ -63,10 +80,10 @@ export function askModel(context: ModelCaller, prompt: Prompt): Promise<ModelRep
     messages,
     ...(tools.length > 0 && { tools, ...(toolChoice && { toolChoice }) }),
     ...(schema && { schema }),
-    ...(typeof maxTokens === "number" && { maxTokens }),
-    ...(typeof temperature === "number" && { temperature }),
+    ...samplingOf(prompt),
   };
-  return context.callModel(request, { live: typeof model === "string" ? undefined : model ?? undefined, signal });
+  const live = typeof model === "string" ? undefined : model ?? undefined;
+  return await context.callModel(request, { live, tools: toolbox, signal });
 }
 
 /** Asks until `read` accepts the reply or the repairs are spent. `first` is a reply that is already in hand. */
@@ -76,23 +93,33 @@ export async function askUntil<T>(
   read: ReplyParser<T>,
 ): Promise<ParsedReply<T>> {
   let { messages } = prompt;
-  let { text } = prompt.first ?? await askModel(context, prompt);
+  let reply = prompt.first ?? await askModel(context, prompt);
   for (let repairs = prompt.repairs ?? 2;; repairs--) {
-    const checked = await read(text);
-    if (checked.problem === undefined || repairs <= 0) return { ...checked, text };
+    // Calls that nobody is to answer cannot be sent back.
+    const said = { text: reply.text, ...reply.toolCalls.length === 0 && reply.turn && { turn: reply.turn } };
+    const checked = await read(said.text);
+    if (checked.problem === undefined || repairs <= 0) return { ...checked, ...said };
     const complaint = `That reply cannot be used. ${checked.problem}\nSend the whole reply again, corrected.`;
-    messages = [...messages, replyMessage({ text, toolCalls: [] }), { role: "user", content: complaint }];
-    ({ text } = await askModel(context, { ...prompt, messages, toolChoice: "none" }));
+    messages = [...messages, replyMessage({ ...said, toolCalls: [] }), { role: "user", content: complaint }];
+    reply = await askModel(context, { ...prompt, messages, toolChoice: "none" });
   }
 }
 
+const LONG_INTEGER = "An integer past 2^53 can only be given as a string";
+
 /** Reads a reply as JSON that fits a schema. */
 export function schemaParser(schema: Schema): ReplyParser<unknown> {
-  return (text) => {
-    const type = jsonSchemaOf(schema)?.type;
-    const value = jsonIn(text, type === "array" ? "array" : "object");
-    if (type === "string" && typeof value !== "string") return checkSchema(schema, text.trim());
-    return value === undefined ? { problem: "It holds no valid JSON" } : checkSchema(schema, value);
+  return async (text) => {
+    const type = (await jsonSchemaOf(schema))?.type;
+    const value = jsonIn(text, type === "array" || type === "object" ? type : "any");
+    if (type === "string" && typeof value !== "string") return await checkSchema(schema, text.trim());
+    if (value === undefined) return { problem: "It holds no valid JSON" };
+    const checked = await checkSchema(schema, value);
+    if (!/\d{16}/.test(text)) return checked;
+    if (checked.problem !== undefined) return { problem: `${checked.problem}. ${LONG_INTEGER}` };
+    // A schema that converts text to a number would round it after all.
+    const converted = asText([checked.value]);
+    return quoteLongIntegers(converted) === converted ? checked : { problem: LONG_INTEGER };
   };
 }
 

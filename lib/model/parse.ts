@@ -1,32 +1,62 @@
 /** Finds what was asked for in a reply's text: JSON, a program or a label. Models wrap these in prose and fences. */
 import { normalizeWords, spells } from "../base/words.ts";
+import { isMapping } from "../base/mapping.ts";
+import { readJson } from "./json.ts";
 
-function tryJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
+const FENCED = /^[ \t]*(`{3,}|~{3,})[ \t]*(\w*)[^\n`]*\n([^]*?)\1[ \t\r]*$|```(json)?[ \t]*([{[][^\n`]*)```/gm;
 
-/** The contents of each fenced block, with its language. */
+/** The contents of each fenced block, with its language. A short value may have its fences on its own line. */
 function fencedBlocks(text: string): { language: string; body: string }[] {
-  return [...text.matchAll(/^[ \t]*(`{3,})[ \t]*(\w*)[^\n`]*\n([\s\S]*?)\1[ \t\r]*$/gm)]
-    .map(([, , language, body]) => ({ language: language!.toLowerCase(), body: body! }));
+  return [...text.matchAll(FENCED)].map((match) => ({
+    language: (match[2] ?? match[4] ?? "").toLowerCase(),
+    body: match[3] ?? match[5]!,
+  }));
 }
 
-/** The reply as JSON, or else its last object (or list), or `undefined`. */
-export function jsonIn(text: string, wanted: "object" | "array" = "object"): unknown {
-  const whole = tryJson(text);
+const OPENINGS = { object: /\{\s*(?:["'}]|\w+\s*:)/g, array: /\[/g };
+
+/**
+ * The JSON in a reply, or `undefined`: all of it, or else its last fenced value, or else its last object or list. A
+ * broken last value is no reason to trust an earlier draft, or a part of it.
+ */
+export function jsonIn(text: string, wanted: "object" | "array" | "any" = "object"): unknown {
+  const whole = readJson(text);
   if (whole !== undefined) return whole;
-  const last = lastSpan(text, wanted === "array" ? /\[/g : /\{\s*(?:["'}]|\w+\s*:)/g);
-  // A broken last object is no reason to trust an earlier draft, or a part of it.
-  return tryJson(last ?? fencedBlocks(text).at(-1)?.body ?? "");
+  const fenced = fencedBlocks(text).filter(({ language, body }) =>
+    language.startsWith("json") || readJson(body) !== undefined
+  ).map(({ body }) => body.trim());
+  const found = fenced.findLast((body) => wanted === "any" || body[0] === (wanted === "array" ? "[" : "{"));
+  return readJson(found ?? lastValue(text, OPENINGS[wanted === "array" ? wanted : "object"]) ?? fenced.at(-1) ?? "");
 }
 
-/** The last bracketed span that starts with `opening`, and is not inside another. */
-function lastSpan(text: string, opening: RegExp): string | undefined {
-  let last: string | undefined;
+/** The object that closes a reply in prose. The prose may hold JSON too, so this is the one that has any of `keys`. */
+export function closingObjectIn(text: string, keys: readonly string[]): unknown {
+  const hasKey = (value: unknown): boolean => isMapping(value) && keys.some((key) => Object.hasOwn(value, key));
+  const found = jsonIn(text);
+  if (hasKey(found)) return found;
+  const last = readJson(spansIn(text, OPENINGS.object).at(-1)?.text ?? "");
+  return hasKey(last) ? last : found;
+}
+
+/** A value that stands by itself, on its own lines or after a colon, wins over brackets within a sentence. */
+function lastValue(text: string, opening: RegExp): string | undefined {
+  const spans = spansIn(text, opening);
+  const standsAlone = ({ start, text: { length } }: Span): boolean =>
+    /[\n:][ \t*`]*$/.test(start === 0 ? "\n" : text.slice(Math.max(0, start - 20), start)) &&
+    /^[ \t\r*`.]*(\n|$)/.test(text.slice(start + length, start + length + 20));
+  const last = spans.at(-1);
+  // An object with keys is seldom a part of a sentence, so a later one is a correction.
+  return (last && /^\[?\s*\{\s*[^\s}]/.test(last.text) ? last : spans.findLast(standsAlone) ?? last)?.text;
+}
+
+interface Span {
+  readonly start: number;
+  readonly text: string;
+}
+
+/** The bracketed spans that start with `opening`, and are not inside another. */
+function spansIn(text: string, opening: RegExp): Span[] {
+  const spans: Span[] = [];
   for (let start; (start = opening.exec(text)?.index) !== undefined;) {
     let end = start;
     let depth = 0;
@@ -37,10 +67,10 @@ function lastSpan(text: string, opening: RegExp): string | undefined {
       else if (quoted) end += Number(char === "\\");
       else depth += Number("{[".includes(char)) - Number("}]".includes(char));
     } while (depth > 0 && end < text.length);
-    last = text.slice(start, end);
+    spans.push({ start, text: text.slice(start, end) });
     opening.lastIndex = end;
   }
-  return last;
+  return spans;
 }
 
 /** The JavaScript in a reply: its last block in that language, or else its last block, or else all of it. */

@@ -1,89 +1,98 @@
-/** Reads what a language model returns, whole or streamed, into a reply. */
-import type { LanguageModelV4Content, LanguageModelV4StreamPart } from "@ai-sdk/provider";
-import type { FinishReason, ModelReply, ProviderData, ToolCall } from "../graph/calls.ts";
+/** Turns a step of the AI SDK into a reply, as plain data. */
+import type { LanguageModelUsage, ToolSet, Warning } from "ai";
+import { isDeepStrictEqual } from "node:util";
+import { isMapping } from "../base/mapping.ts";
+import type { ContentPart, ModelReply, TokenUse, ToolCall } from "../graph/calls.ts";
+import type { Message } from "../graph/state.ts";
+import { asData, quoteLongIntegers, readJson } from "./json.ts";
+import { answerIn, awaitsReply, contentParts, isOwnCall, plainTurn } from "./messages.ts";
+import type { StepReply } from "./step.ts";
 
-/** A result in any version of the interface: v2 has plain values where later ones have groups. */
-export interface RawReply {
-  readonly content: readonly LanguageModelV4Content[];
-  readonly finishReason: string | { readonly unified: string };
-  readonly usage?: { readonly inputTokens?: Count; readonly outputTokens?: Count };
-}
-
-type Count = number | undefined | { readonly total: number | undefined };
-
-/** Collects a stream, and passes on its text as it comes. */
-export async function readStream(
-  stream: ReadableStream<LanguageModelV4StreamPart>,
-  onToken: (text: string) => void,
-): Promise<RawReply> {
-  const content: LanguageModelV4Content[] = [];
-  const thoughts = new Map<string, Extract<LanguageModelV4Content, { type: "reasoning" }>>();
-  let ending: Omit<RawReply, "content"> = { finishReason: "interrupted" };
-  let text = "";
-  for await (const part of stream) {
-    if (part.type === "error") throw part.error;
-    if (part.type === "finish") ending = part;
-    else if (part.type === "tool-call") content.push(part);
-    else if (part.type === "text-delta" && part.delta) {
-      text += part.delta;
-      onToken(part.delta);
-    } else if (part.type === "reasoning-start" || part.type === "reasoning-delta" || part.type === "reasoning-end") {
-      if (part.type === "reasoning-start" || !thoughts.has(part.id)) {
-        thoughts.set(part.id, { type: "reasoning", text: "" });
-        content.push(thoughts.get(part.id)!);
-      }
-      const thought = thoughts.get(part.id)!;
-      if (part.type === "reasoning-delta") thought.text += part.delta;
-      if (part.providerMetadata) thought.providerMetadata = part.providerMetadata;
-    }
-  }
-  return { ...ending, content: [...content, { type: "text", text }] };
-}
-
-export function toReply(raw: RawReply, model: string, toolNames: ReadonlyMap<string, string>): ModelReply {
-  const count = (tokens: Count): number => (typeof tokens === "object" ? tokens.total : tokens) ?? 0;
-  const kept = (data: unknown): { providerData?: ProviderData } =>
-    data ? { providerData: JSON.parse(JSON.stringify(data)) } : {};
+/** `restore` undoes what was done to the request for the provider's sake. */
+export function toReply(
+  { step, inputs }: StepReply,
+  tools: ToolSet,
+  restore: (turn: readonly ContentPart[]) => ContentPart[],
+): ModelReply {
+  const given = step.response.messages.find(({ role }) => role === "assistant")?.content ?? [];
   const toolCalls: ToolCall[] = [];
-  const reasoning: NonNullable<ModelReply["reasoning"]>[number][] = [];
-  let text = "";
-  for (const part of raw.content) {
-    if (part.type === "text") text += part.text;
-    else if (part.type === "reasoning") reasoning.push({ text: part.text, ...kept(part.providerMetadata) });
-    else if (part.type === "tool-call" && !part.providerExecuted) {
-      // Some servers give every call of a turn the same id.
-      const repeated = toolCalls.some(({ id }) => id === part.toolCallId);
-      toolCalls.push({
-        id: repeated ? `${part.toolCallId}_${toolCalls.length}` : part.toolCallId,
-        name: toolNames.get(part.toolName) ?? part.toolName,
-        args: parseArguments(part.input),
-        ...kept(part.providerMetadata),
-      });
-    }
-  }
-  const reason = typeof raw.finishReason === "string" ? raw.finishReason : raw.finishReason.unified;
+  const turn = restore(asData(given)).map((part) => {
+    if (!isOwnCall(part)) return part;
+    const written = inputs.get(part.toolCallId!)!;
+    const args = readArguments(written);
+    toolCalls.push({ id: part.toolCallId!, name: part.toolName!, args });
+    // Shown a rounded id as its own, the model would repeat it. The SDK may also have misread a key with an escape.
+    if (args === written) return { ...part, input: {} };
+    return isMapping(args) && /\\\\[^"]*":/.test(JSON.stringify(part.input)) ? { ...part, input: args } : part;
+  });
+  const said = { text: answerIn(turn), toolCalls };
+  const isPaused = toolCalls.length === 0 &&
+    (step.rawFinishReason === "pause_turn" || waitsForUs(given as ContentPart[], tools));
   return {
-    model,
-    text,
-    toolCalls,
-    ...(toolCalls.length > 0 && reasoning.length > 0 && { reasoning }),
-    usage: { input: count(raw.usage?.inputTokens), output: count(raw.usage?.outputTokens) },
-    finishReason: reason === "unknown" ? "other" : reason as FinishReason,
+    model: step.model.modelId,
+    ...said,
+    ...!isDeepStrictEqual(turn, plainTurn(said)) && { turn },
+    usage: toUsage(step.usage),
+    finishReason: isPaused && step.finishReason !== "length" ? "paused" : step.finishReason,
   };
 }
 
-function parseArguments(input: string): unknown {
-  try {
-    return input.trim() === "" ? {} : JSON.parse(input);
-  } catch {
-    return input;
-  }
+/**
+ * Gives the text itself if it is not JSON, or holds an integer past 2^53. That integer cannot be trusted even as text,
+ * since some providers parse the arguments, and so round it, before we see them.
+ */
+function readArguments(written: string): unknown {
+  if (written.trim() === "") return {};
+  return quoteLongIntegers(written) === written ? readJson(written) ?? written : written;
 }
 
-/** Why a reply cannot be used, if it cannot. */
-export function replyProblem({ finishReason, text, toolCalls }: ModelReply): string | undefined {
+/** Whether a tool that the provider runs needs an approval, or another request, to give its result. */
+function waitsForUs(turn: readonly ContentPart[], tools: ToolSet): boolean {
+  const answered = new Set(turn.filter(({ type }) => type === "tool-result").map(({ toolCallId }) => toolCallId));
+  return turn.some(({ type, toolName, toolCallId }) =>
+    type === "tool-approval-request" ||
+    (type === "tool-call" && !answered.has(toolCallId) && tools[toolName!]?.supportsDeferredResults)
+  );
+}
+
+function toUsage(
+  { inputTokens = 0, outputTokens = 0, inputTokenDetails, outputTokenDetails }: LanguageModelUsage,
+): TokenUse {
+  const { cacheReadTokens: cached, cacheWriteTokens: cacheWrite } = inputTokenDetails;
+  const { reasoningTokens: reasoning } = outputTokenDetails;
+  return {
+    input: inputTokens,
+    output: outputTokens,
+    ...cached ? { cached } : {},
+    ...cacheWrite ? { cacheWrite } : {},
+    ...reasoning ? { reasoning } : {},
+  };
+}
+
+export function describeWarning(warning: Warning): string {
+  // Version 2 of the interface has `setting` and `tool` where later ones have `feature`.
+  const { type, feature, setting, tool, details, message } = warning as Record<string, string> & {
+    tool?: { name: string };
+  };
+  const subject = feature ?? setting ?? tool?.name;
+  const state = type!.startsWith("unsupported")
+    ? "not supported"
+    : type === "deprecated"
+    ? type
+    : "only partly supported";
+  return [subject && `${subject} is ${state}`, details ?? message].filter(Boolean).join(". ");
+}
+
+/** Why a reply to these messages cannot be used, if it cannot. */
+export function replyProblem(reply: ModelReply, messages: readonly Message[]): string | undefined {
+  const { finishReason, text, toolCalls, turn = [] } = reply;
   if (finishReason === "length") return "was cut off at its token limit. Raise max_tokens, or ask for less";
   if (finishReason === "content-filter") return "was withheld by the provider's content filter";
   if (finishReason === "error" || finishReason === "interrupted") return "broke off before its end";
-  return text.trim() === "" && toolCalls.length === 0 ? "was empty" : undefined;
+  if (text.trim() !== "" || toolCalls.length > 0 || finishReason === "paused") return undefined;
+  // A model may have nothing to add to what its tool has done.
+  const last = messages.findLast(({ role }) => role === "assistant");
+  const followsCall = last !== undefined && (awaitsReply(last) || contentParts(last).some(isOwnCall));
+  if (followsCall || turn.some(({ type }) => type === "tool-result" || type === "file")) return undefined;
+  return turn.some((part) => part.text?.trim()) ? "held reasoning, but no answer" : "was empty";
 }

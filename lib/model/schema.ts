@@ -1,10 +1,13 @@
 /** Checks values against either kind of schema, and gives the JSON Schema that a model is shown. */
 import type { Validator } from "@cfworker/json-schema";
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
+import { z } from "zod";
 import { formatPath, messageOf } from "../base/issues.ts";
 import { isMapping } from "../base/mapping.ts";
 import type { JsonSchema, Schema } from "../base/types.ts";
 import { isJsonSchema } from "../settings/build.ts";
+import { asData } from "./json.ts";
+import { loadSdk } from "./sdk.ts";
 
 /** A value that fits, with the schema's defaults and conversions applied, or what is wrong with it. */
 export type Checked<T = unknown> = { readonly value: T; readonly problem?: undefined } | { readonly problem: string };
@@ -69,12 +72,21 @@ function mismatch(problems: readonly (readonly [where: string, what: string])[])
 }
 
 /** The JSON Schema of what a schema accepts, or `undefined` for a Standard Schema that cannot give one. */
-export function jsonSchemaOf(schema: Schema): JsonSchema | undefined {
+export async function jsonSchemaOf(schema: Schema): Promise<JsonSchema | undefined> {
   if (!isStandard(schema)) return schema;
   if (!converted.has(schema)) {
-    const { jsonSchema } = schema["~standard"] as Partial<StandardJSONSchemaV1["~standard"]>;
-    const full = jsonSchema?.input({ target: "draft-07", libraryOptions: { unrepresentable: "any" } });
-    converted.set(schema, full && JSON.parse(JSON.stringify({ ...full, $schema: undefined })));
+    const full = await convert(schema);
+    converted.set(schema, full && asData<JsonSchema>({ ...full, $schema: undefined }));
   }
   return converted.get(schema);
+}
+
+async function convert(schema: StandardSchemaV1): Promise<object | undefined> {
+  const { jsonSchema, vendor } = schema["~standard"] as Partial<StandardJSONSchemaV1["~standard"]>;
+  if (jsonSchema) return jsonSchema.input({ target: "draft-07", libraryOptions: { unrepresentable: "any" } });
+  if (vendor !== "zod") return undefined;
+  // Neither zod/mini nor zod 3 converts itself.
+  return "_zod" in schema
+    ? z.toJSONSchema(schema as z.ZodType, { target: "draft-07", io: "input", unrepresentable: "any" })
+    : await (await loadSdk()).asSchema(schema).jsonSchema;
 }

@@ -23,10 +23,10 @@ Deno.test("a JSON Schema that zod generated acts as it will once it is saved and
   assert.deepEqual(await checkSchema(generated, {}), { value: {} });
 });
 
-Deno.test("jsonSchemaOf() leaves open what JSON Schema cannot say", () => {
-  assert.deepEqual(jsonSchemaOf(z.object({ when: z.coerce.date() })).required, ["when"]);
+Deno.test("jsonSchemaOf() leaves open what JSON Schema cannot say", async () => {
+  assert.deepEqual((await jsonSchemaOf(z.object({ when: z.coerce.date() }))).required, ["when"]);
   assert.equal(
-    jsonSchemaOf({ "~standard": { version: 1, vendor: "mine", validate: (value) => ({ value }) } }),
+    await jsonSchemaOf({ "~standard": { version: 1, vendor: "mine", validate: (value) => ({ value }) } }),
     undefined,
   );
 });

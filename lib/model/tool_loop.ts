@@ -2,15 +2,25 @@
 import { withTimeout } from "../base/async.ts";
 import { byOption, ExplainedError, messageOf, suggest } from "../base/issues.ts";
 import { isMapping } from "../base/mapping.ts";
-import type { ModelReply, ToolCall, ToolSpec } from "../graph/calls.ts";
+import type { ModelReply, ToolCall, ToolOutput, ToolSpec } from "../graph/calls.ts";
 import type { NodeContext, ToolCallOptions } from "../graph/context.ts";
 import type { Message } from "../graph/state.ts";
 import type { Denial } from "../graph/step.ts";
 import type { Tool, ToolBinding } from "../settings/tool.ts";
 import { askModel, type Prompt } from "./ask.ts";
-import { asText, callKey, type Exchange, replyMessage, resultsMessage } from "./messages.ts";
-import { approveCall } from "./tool_approval.ts";
-import { describeTool, withoutApproval } from "./tools.ts";
+import { readJson } from "./json.ts";
+import {
+  asText,
+  callKey,
+  callsIn,
+  defaultOutput,
+  type Exchange,
+  outputText,
+  replyMessage,
+  resultsMessage,
+} from "./messages.ts";
+import { answerProvider, approveCall } from "./tool_approval.ts";
+import { describeTool } from "./tools.ts";
 
 /** The tools that a node may call, by name. */
 export type Toolbox = ReadonlyMap<string, Tool>;
@@ -53,6 +63,8 @@ interface CallsOptions extends Pick<ToolCallOptions, "validate"> {
   readonly deduplicate?: boolean;
   /** The most seconds for each call, counted after any wait for approval. */
   readonly timeout?: number;
+  /** Whether a model asked for the calls, and is to be sent their results as the AI SDK would send them. */
+  readonly forModel?: boolean;
   /** Gives a result that is known already. */
   readonly earlier?: ((call: ToolCall) => Exchange | undefined) | undefined;
 }
@@ -84,7 +96,7 @@ export async function runCalls(
 async function prepare(
   context: NodeContext<unknown>,
   asked: ToolCall,
-  { toolbox, earlier, validate, timeout }: CallsOptions,
+  { toolbox, earlier, validate, timeout, forModel }: CallsOptions,
 ): Promise<() => Promise<ToolOutcome>> {
   const settled = (outcome: ToolOutcome) => () => Promise.resolve(outcome);
   const known = earlier?.(asked);
@@ -96,39 +108,75 @@ async function prepare(
   }
   const { approved, call, note } = await approveCall(context, tool, asked);
   if (!approved) return settled({ call, text: note, failed: true, denial: { by: "person" } });
-  const allowed = withoutApproval(tool);
-  const noted = (text: string): string => note ? `${note}\n\n${text}` : text;
   return async () => {
+    let output: ToolOutput | undefined;
+    const onModelOutput = forModel ? (own: ToolOutput): unknown => output = own : undefined;
     try {
-      const result = await withTimeout(timeout, (signal) => context.callTool(allowed, call, { validate, signal }));
-      return { call, result, text: noted(asText(result)), failed: false };
+      const options = { validate, approved, onModelOutput };
+      const result = await withTimeout(timeout, (signal) => context.callTool(tool, call, { ...options, signal }));
+      const text = output ? outputText(output) : asText(result);
+      if (forModel) output ??= defaultOutput(result);
+      return withNote(note, { call, result, text, output, failed: false });
     } catch (error) {
       context.signal.throwIfAborted();
-      return { call, text: noted(messageOf(error)), failed: true, thrown: error };
+      return withNote(note, { call, text: messageOf(error), output, failed: true, thrown: error });
     }
   };
 }
 
-/** One model call, and the tool calls that it asked for. */
+/** Puts what the person said of a call before its result. */
+function withNote(note: string, outcome: ToolOutcome): ToolOutcome {
+  if (!note) return outcome;
+  const output = outcome.output?.type === "content"
+    ? { ...outcome.output, value: [{ type: "text", text: note }, ...outcome.output.value as unknown[]] }
+    : undefined;
+  return { ...outcome, text: `${note}\n\n${outcome.text}`, output };
+}
+
+/** The model's next turn, and the tool calls that it asked for. */
 interface Round {
   readonly reply: ModelReply;
   /** Empty when the model answered instead. */
   readonly exchanges: readonly ToolOutcome[];
-  /** The calls and their results, to add to the conversation. */
+  /** What to add to the conversation, other than an answer: the calls and their results. */
   readonly messages: readonly Message[];
 }
 
-/** Asks the model once with the tools on offer, and runs its calls side by side. */
+const MAX_PAUSES = 10;
+
+/** Asks the model with the tools on offer, and runs its calls side by side. */
 export async function toolRound(context: NodeContext<unknown>, prompt: Prompt, options: CallsOptions): Promise<Round> {
-  const reply = await askModel(context, { ...prompt, tools: await describeTools(options.toolbox) });
-  if (reply.toolCalls.length === 0) return { reply, exchanges: [], messages: [] };
-  const refusal = (call: ToolCall): Exchange | undefined => {
-    if (prompt.toolChoice === "none") return { call, text: "No tool may be called now. Answer", failed: true };
-    return isMapping(call.args) ? undefined : { call, text: "The arguments must be one JSON object", failed: true };
+  const { toolbox } = options;
+  const tools = await describeTools(toolbox);
+  const messages: Message[] = [];
+  let reply = await askModel(context, { ...prompt, tools, toolbox });
+  for (let pauses = 0; reply.finishReason === "paused"; pauses++) {
+    if (pauses === MAX_PAUSES) throw new Error(`The provider's own tools had not finished after ${pauses} requests`);
+    messages.push({ role: "assistant", content: reply.turn ?? reply.text }, ...await answerProvider(context, reply));
+    reply = await askModel(context, { ...prompt, messages: [...prompt.messages, ...messages], tools, toolbox });
+  }
+  if (reply.toolCalls.length === 0) return { reply, exchanges: [], messages };
+
+  const asking = replyMessage(reply);
+  // The conversation holds each call as its schema read it, with defaults, so an earlier one is found in that form.
+  const asRead = new Map(callsIn(asking).map((call) => [call.id, call]));
+  const earlier = (call: ToolCall): Exchange | undefined => {
+    const text = prompt.toolChoice === "none" ? "No tool may be called now. Answer" : argumentsProblem(call, tools);
+    const known = text ? { text, failed: true } : options.earlier?.(asRead.get(call.id) ?? call);
+    return known && { ...known, call };
   };
-  const earlier = (call: ToolCall): Exchange | undefined => refusal(call) ?? options.earlier?.(call);
-  const exchanges = await runCalls(context, reply.toolCalls, { ...options, earlier });
-  return { reply, exchanges, messages: [replyMessage(reply), resultsMessage(exchanges)] };
+  const approvals = await answerProvider(context, reply);
+  const exchanges = await runCalls(context, reply.toolCalls, { ...options, earlier, forModel: true });
+  return { reply, exchanges, messages: [...messages, asking, ...approvals, resultsMessage(exchanges, reply.turn)] };
+}
+
+function argumentsProblem({ name, args }: ToolCall, tools: readonly ToolSpec[]): string | undefined {
+  if (isMapping(args) || tools.some((tool) => tool.name === name && tool.inputSchema.type === "string")) {
+    return undefined;
+  }
+  return typeof args === "string" && /\d{15}/.test(args) && isMapping(readJson(args))
+    ? "An integer past 2^53 would be rounded. Give it as a string"
+    : "The arguments must be one JSON object";
 }
 
 /** Runs rounds within one step until the model answers. After `maxRounds` it must answer with what it has. */

@@ -1,10 +1,18 @@
 /** Describes and calls a live tool: an AI SDK tool or a plain function. */
+import type { Schema as SdkSchemaType, Tool as SdkTool } from "ai";
+import { Cursor } from "../base/cursor.ts";
 import { messageOf } from "../base/issues.ts";
+import { type Mapping, mappingOf } from "../base/mapping.ts";
 import type { Awaitable, JsonSchema, Schema } from "../base/types.ts";
-import type { ToolCall, ToolSpec } from "../graph/calls.ts";
+import { encodeValue } from "../codec/value_encoder.ts";
+import type { ToolCall, ToolOutput, ToolSpec } from "../graph/calls.ts";
 import type { ToolCallOptions } from "../graph/context.ts";
+import type { ToolCallRecord } from "../graph/step.ts";
+import { isJsonSchema } from "../settings/build.ts";
 import type { Tool } from "../settings/tool.ts";
+import { asData, asText } from "./json.ts";
 import { type Checked, checkSchema, jsonSchemaOf } from "./schema.ts";
+import type { Sdk } from "./sdk.ts";
 
 /** What the AI SDK's `jsonSchema()` and `zodSchema()` give. */
 interface SdkSchema {
@@ -18,6 +26,7 @@ interface ToolParts {
   readonly inputSchema?: Schema | SdkSchema | (() => SdkSchema);
   readonly needsApproval?: boolean | ((args: unknown, options: object) => Awaitable<boolean>);
   readonly execute?: (args: unknown, options: object) => unknown;
+  readonly toModelOutput?: (call: { toolCallId: string; input: unknown; output: unknown }) => Awaitable<ToolOutput>;
 }
 
 const ANY_ARGUMENTS: JsonSchema = { type: "object", properties: {}, additionalProperties: true };
@@ -35,12 +44,88 @@ export async function describeTool(name: string, tool: Tool): Promise<ToolSpec> 
   const parts = tool as ToolParts;
   const description = typeof parts.description === "function" ? parts.description({}) : parts.description;
   const schema = schemaOf(parts);
-  const inputSchema = schema && (isSdkSchema(schema) ? await schema.jsonSchema : jsonSchemaOf(schema));
+  const inputSchema = schema && (isSdkSchema(schema) ? await schema.jsonSchema : await jsonSchemaOf(schema));
   return { name, ...(description ? { description } : {}), inputSchema: inputSchema ?? ANY_ARGUMENTS };
 }
 
-async function checkArguments(tool: ToolParts, args: unknown): Promise<Checked> {
-  const schema = schemaOf(tool);
+/** What the SDK reads of a tool to offer it and to read its calls. It gets nothing with which to run one. */
+const OFFERED = [
+  "id",
+  "args",
+  "strict",
+  "inputExamples",
+  "providerOptions",
+  "isProviderExecuted",
+  "supportsDeferredResults",
+];
+
+const sdkSchemas = new WeakMap<object, SdkSchemaType | undefined>();
+
+/** A tool as the SDK is given it. The live tool has what a result must not hold, such as an MCP server's headers. */
+export async function offerTool(sdk: Sdk, { description, inputSchema }: ToolSpec, tool: Tool = {}): Promise<SdkTool> {
+  const parts = tool as ToolParts & Mapping;
+  const schema = schemaOf(parts);
+  if (schema && !sdkSchemas.has(schema)) sdkSchemas.set(schema, await toSdkSchema(sdk, schema));
+  return {
+    ...mappingOf(OFFERED, (key) => parts[key]),
+    type: parts.type === "provider" ? parts.type : "function",
+    description,
+    inputSchema: (schema && sdkSchemas.get(schema)) ?? sdk.jsonSchema(inputSchema),
+    toModelOutput: parts.toModelOutput?.bind(tool),
+  } as SdkTool;
+}
+
+/** The SDK takes no plain JSON Schema, and refuses one that JSON Schema cannot fully say, as of a date. */
+async function toSdkSchema(sdk: Sdk, schema: Schema | SdkSchema): Promise<SdkSchemaType | undefined> {
+  if (!isSdkSchema(schema) && isJsonSchema(schema)) return undefined;
+  try {
+    const converted = sdk.asSchema(schema as SdkSchemaType);
+    await converted.jsonSchema;
+    return converted;
+  } catch {
+    return undefined;
+  }
+}
+
+/** What the tool's `toModelOutput` makes of a result, if it has one. */
+export async function ownOutput(tool: Tool, call: ToolCall, output: unknown): Promise<ToolOutput | undefined> {
+  const parts = tool as ToolParts;
+  if (!parts.toModelOutput) return undefined;
+  const checked = await checkArguments(tool, call.args);
+  const input = checked.problem === undefined ? checked.value : call.args;
+  return asData(await parts.toModelOutput({ toolCallId: call.id, input, output }));
+}
+
+/** What is recorded of a result that a model asked for. The model reads only JSON, so any result can be kept. */
+export async function forModel(
+  tool: Tool,
+  call: ToolCall,
+  result: unknown,
+): Promise<Pick<ToolCallRecord, "result" | "modelOutput">> {
+  const modelOutput = await ownOutput(tool, call, result);
+  return { result: canBeSaved(result) ? result : asData(result), ...modelOutput && { modelOutput } };
+}
+
+class ArgumentsError extends TypeError {}
+
+/** What a model is sent for a tool that threw, as the SDK words it. Our own complaint needs no class name before it. */
+export function errorOutput(thrown: unknown): ToolOutput | undefined {
+  if (thrown instanceof ArgumentsError) return undefined;
+  return Object.freeze({ type: "error-text", value: thrown instanceof Error ? String(thrown) : asText(thrown) });
+}
+
+function canBeSaved(value: unknown): boolean {
+  const cursor = new Cursor();
+  try {
+    encodeValue(value, cursor, { maxValues: Infinity });
+  } catch {
+    // It is nested too deeply, which is among the cursor's issues.
+  }
+  return cursor.issues.length === 0;
+}
+
+export async function checkArguments(tool: Tool, args: unknown): Promise<Checked> {
+  const schema = schemaOf(tool as ToolParts);
   if (!schema) return { value: args };
   if (!isSdkSchema(schema)) return await checkSchema(schema, args);
   if (!schema.validate) return await checkSchema(await schema.jsonSchema, args);
@@ -52,7 +137,7 @@ async function checkArguments(tool: ToolParts, args: unknown): Promise<Checked> 
 export async function needsApproval(tool: Tool, call: ToolCall): Promise<boolean> {
   const { needsApproval } = tool as ToolParts;
   if (typeof needsApproval !== "function") return Boolean(needsApproval);
-  const checked = await checkArguments(tool as ToolParts, call.args);
+  const checked = await checkArguments(tool, call.args);
   return checked.problem !== undefined || await needsApproval(checked.value, { toolCallId: call.id, messages: [] });
 }
 
@@ -60,20 +145,15 @@ function executeOf(tool: Tool): ToolParts["execute"] {
   return typeof tool === "function" ? tool : (tool as ToolParts).execute?.bind(tool);
 }
 
-/** The tool as it is for a call that a person has approved. */
-export function withoutApproval(tool: Tool): Tool {
-  return { ...tool, execute: executeOf(tool), needsApproval: false } as Tool;
-}
-
 /** Checks the arguments and runs the tool. Any failure throws. */
 export async function invokeTool(tool: Tool, call: ToolCall, options: ToolCallOptions): Promise<unknown> {
-  const { signal, validate = true } = options;
+  const { signal, validate = true, approved } = options;
   const execute = executeOf(tool);
   if (!execute) throw new TypeError(`The tool ${call.name} cannot run. Give it an execute function`);
-  const checked = validate ? await checkArguments(tool as ToolParts, call.args) : { value: call.args };
-  if (checked.problem !== undefined) throw new TypeError(`Invalid arguments for ${call.name}: ${checked.problem}`);
+  const checked = validate ? await checkArguments(tool, call.args) : { value: call.args };
+  if (checked.problem !== undefined) throw new ArgumentsError(`Invalid arguments for ${call.name}: ${checked.problem}`);
 
-  if (await needsApproval(tool, call)) {
+  if (!approved && await needsApproval(tool, call)) {
     throw new Error(`The tool ${call.name} needs a person's approval. Call it from a prompt or tool node, which asks`);
   }
   signal?.throwIfAborted();

@@ -1,7 +1,4 @@
-/**
- * Sends a request to a live model. It calls the AI SDK's language model interface (v2 to v4) directly, so
- * that the package imports no model client: the caller's provider is the only one.
- */
+/** Sends a request to a live model, and repeats it after a passing failure. */
 import type { LanguageModelV4 } from "@ai-sdk/provider";
 import { setTimeout as sleep } from "node:timers/promises";
 import { byOption, ExplainedError } from "../base/issues.ts";
@@ -9,9 +6,11 @@ import type { Awaitable, ModelObject } from "../base/types.ts";
 import type { ModelReply, ModelRequest } from "../graph/calls.ts";
 import type { ModelCallOptions } from "../graph/context.ts";
 import { withRetries } from "../nodes/retry.ts";
-import { callOptions } from "./call_options.ts";
-import { describeFailure, waitBeforeRetry } from "./failure.ts";
-import { type RawReply, readStream, replyProblem, toReply } from "./reply.ts";
+import { describeFailure, isBadRequest, waitBeforeRetry, withoutKeys } from "./failure.ts";
+import { describeWarning, replyProblem } from "./reply.ts";
+import { prepareRequest } from "./request.ts";
+import { loadSdk } from "./sdk.ts";
+import { generateStep, type StepListeners, type StepReply } from "./step.ts";
 
 /** Gives the model for an id: a function, an AI SDK provider or a provider registry. */
 export type ModelSource =
@@ -30,32 +29,42 @@ export interface ModelOptions {
   readonly modelRetries?: number | undefined;
 }
 
-interface SendOptions extends ModelCallOptions {
+interface SendOptions extends ModelCallOptions, StepListeners {
   /** Whether the node has the `lightweight` flag. */
   readonly lightweight?: boolean | undefined;
   /** The graph's own model id, for a run that has no `model`. */
   readonly graphModel?: string | null | undefined;
-  /** Receives the text as it is written. Without it, the reply is not streamed. */
-  readonly onToken?: ((text: string) => void) | undefined;
 }
 
 /** Asks the model. A failed call and an empty, cut-off or malformed reply all throw. */
 export async function sendToModel(
   request: ModelRequest,
   models: ModelOptions,
-  { signal, onToken, ...choice }: SendOptions = {},
+  { signal, onToken, onReasoning, ...choice }: SendOptions = {},
 ): Promise<ModelReply> {
   const given = (choice.lightweight ? models.lightweightModel : undefined) ?? models.model;
   const id = request.model ?? (given ? undefined : choice.graphModel ?? undefined);
   const model = languageModel(choice.live ?? (id === undefined ? given : await findModel(id, models)));
-  const { options, toolNames } = callOptions(request, model.specificationVersion);
-  if (signal) options.abortSignal = signal;
+  const sdk = await loadSdk();
+  const prepare = await prepareRequest(sdk, request, model, choice.tools);
+  let prepared = prepare({ keepUnmarked: true });
   // A retry after the first token would send the listener the same text twice.
   let hasStreamed = false;
-  const send = async (): Promise<RawReply> => {
+  const listeners = {
+    signal,
+    onReasoning,
+    onToken: onToken && ((text: string) => (hasStreamed = true, onToken(text))),
+  };
+  const send = async (): Promise<StepReply> => {
     signal?.throwIfAborted();
-    if (!onToken) return await model.doGenerate(options);
-    return await readStream((await model.doStream(options)).stream, (text) => (hasStreamed = true, onToken(text)));
+    try {
+      return await generateStep(sdk, model, prepared.request, listeners);
+    } catch (error) {
+      // Only the provider can tell whether thinking of unknown origin was signed for this prefix.
+      if (!prepared.hasUnmarked || !isBadRequest(error) || hasStreamed) throw error;
+      prepared = prepare({ keepUnmarked: false });
+      return await send();
+    }
   };
   const { result, attempts } = await withRetries(() => send().catch((error) => ({ error })), {
     retries: choice.retries ?? models.modelRetries ?? 3,
@@ -66,12 +75,15 @@ export async function sendToModel(
     signal?.throwIfAborted();
     // No `cause`: the provider's error holds the address and the whole request.
     const times = attempts > 1 ? ` ${attempts} times` : "";
-    throw new Error(`The call to model ${model.modelId} failed${times}. ${await describeFailure(result.error, model)}`);
+    throw new Error(
+      `The call to model ${model.modelId} failed${times}. ${await describeFailure(result.error, model, request)}`,
+    );
   }
-  const reply = toReply(result, model.modelId, toolNames);
-  const problem = replyProblem(reply);
+  const reply = prepared.toReply(result);
+  const problem = replyProblem(reply, request.messages);
   if (problem) throw new Error(`The reply of model ${model.modelId} ${problem}`);
-  return reply;
+  const warnings = result.step.warnings?.map((it) => withoutKeys(describeWarning(it), model, request)) ?? [];
+  return warnings.length === 0 ? reply : { ...reply, warnings: await Promise.all(warnings) };
 }
 
 async function findModel(id: string, { model, lightweightModel, models }: ModelOptions): Promise<ModelObject> {

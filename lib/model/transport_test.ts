@@ -68,7 +68,8 @@ Deno.test("sendToModel() asks for a strict format only where the schema has one"
   }
   await sendToModel({ ...hello, schema: closed, tools: [{ name: "t", inputSchema: anything }] }, { model });
   const formats = mock.requests.map((request) => request.response_format);
-  assert.deepEqual(formats.map((format) => format?.type), ["json_schema", "json_object", undefined, undefined]);
+  assert.deepEqual(formats.map((format) => format?.type), ["json_schema", "json_schema", undefined, undefined]);
+  assert.deepEqual(formats.slice(0, 2).map((format) => format.json_schema.strict), [true, false]);
   assert.deepEqual(formats[0].json_schema.schema, { ...closed, additionalProperties: false });
 });
 

@@ -19,10 +19,12 @@ export interface McpServer {
   readonly headers: Record<string, string>;
 }
 
-/** A tool's reply: its text, and its structured content if it has any. */
+/** A tool's reply: its text, and any structured content and files. */
 export interface McpReply {
   readonly text: string;
   readonly data?: unknown;
+  /** Images, sounds and other binary content, in base64. The text has the label of each in its place. */
+  readonly files?: readonly { readonly label: string; readonly mediaType: string; readonly data: string }[];
 }
 
 export type McpCall = (server: McpServer, tool: string, args: Mapping, signal: AbortSignal) => Promise<McpReply>;

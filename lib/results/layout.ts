@@ -25,18 +25,30 @@ const layouts = once(() => {
   const fields = z.custom(isMapping, "Expected a mapping");
   // Files leave these lists out when they are empty.
   const list = (item: z.ZodType): z.ZodType => z.array(item).default([]);
-  const usage = z.object({ input: number, output: number });
+  const tokens = number.optional();
+  const usage = z.object({ input: number, output: number, cached: tokens, cacheWrite: tokens, reasoning: tokens });
   const code = z.enum(["node", "routing", "budget", "step_limit", "denied", "timeout", "aborted", "replay"]);
+  // Only version 1 has `providerData` and `reasoning`.
   const toolCall = { id: text, name: text, args: data, providerData: data };
   const question = { prompt: text, timeout: number.or(z.literal(Infinity)).nullish() };
   // An item of a packed list may also be a reference to earlier ones.
   const tools = z.array(z.object({ inputSchema: data }).catch({})).optional();
 
   const modelCall = z.object({
-    request: z.object({ messages: z.array(data), tools, toolChoice: data, maxTokens: data }),
+    version: z.literal(1).optional(),
+    request: z.object({
+      messages: z.array(data),
+      tools,
+      toolChoice: data,
+      maxTokens: data,
+      topP: data,
+      stopSequences: data,
+      providerOptions: data,
+    }),
     reply: z.object({
       text,
       toolCalls: z.array(z.object(toolCall)),
+      turn: z.array(fields).optional(),
       reasoning: z.array(z.object({ providerData: data })).optional(),
       usage,
       finishReason: text,
@@ -76,7 +88,15 @@ const layouts = once(() => {
     durationMs: number,
     usage,
     modelCalls: list(modelCall),
-    toolCalls: list(z.object({ ...toolCall, error: text.optional(), timedOut: flag, durationMs: number })),
+    toolCalls: list(
+      z.object({
+        ...toolCall,
+        modelOutput: fields.optional(),
+        error: text.optional(),
+        timedOut: flag,
+        durationMs: number,
+      }),
+    ),
     questions: z.array(z.object({ ...question, timedOut: flag })).optional(),
     nested: z.array(z.lazy(() => step)).optional(),
     runs: z.array(run).optional(),

@@ -51,14 +51,21 @@ Deno.test("a run of version 1 resumes although a type that extends an approval h
 });
 
 Deno.test("the steps in Restate's messages of version 1 are upgraded, and no later ones", () => {
-  const step = { node: "ask", chose: { barred: "pay" }, output: { approved: false, timed_out: false }, toolCalls: [] };
-  const call = { node: "fetch", toolCalls: [{ error: "Timed out after 0.5 s" }, { error: "Refused" }] };
+  const step = {
+    node: "ask",
+    chose: { barred: "pay" },
+    output: { approved: false, timed_out: false },
+    modelCalls: [],
+    toolCalls: [],
+  };
+  const call = { node: "fetch", modelCalls: [], toolCalls: [{ error: "Timed out after 0.5 s" }, { error: "Refused" }] };
   const earlier = { steps: [step], unfinished: [call] };
   const upgraded = decodeMessage(encode({ version: 1, earlier })).earlier;
   assert.deepEqual(upgraded.steps[0], {
     node: "ask",
     denial: { by: "person", blocks: "pay" },
     output: step.output,
+    modelCalls: [],
     toolCalls: [],
   });
   assert.deepEqual(upgraded.unfinished[0].toolCalls.map(({ timedOut }) => timedOut), [true, undefined]);

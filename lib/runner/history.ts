@@ -24,10 +24,15 @@ export function isUnfinished({ status }: Step): boolean {
 export const NO_TOKENS: TokenUse = Object.freeze({ input: 0, output: 0 });
 
 export function totalUsage(parts: readonly ({ readonly usage: TokenUse } | undefined)[]): TokenUse {
-  const total = { input: 0, output: 0 };
+  const total: { -readonly [Key in keyof TokenUse]: number } = { input: 0, output: 0 };
   for (const part of parts) {
-    total.input += part?.usage.input ?? 0;
-    total.output += part?.usage.output ?? 0;
+    if (!part) continue;
+    const { input, output, cached, cacheWrite, reasoning } = part.usage;
+    total.input += input;
+    total.output += output;
+    if (cached) total.cached = (total.cached ?? 0) + cached;
+    if (cacheWrite) total.cacheWrite = (total.cacheWrite ?? 0) + cacheWrite;
+    if (reasoning) total.reasoning = (total.reasoning ?? 0) + reasoning;
   }
   return total;
 }

@@ -35,7 +35,9 @@ export class Host {
     this.emit = onEvent && ((event) => {
       try {
         // Tokens are redacted as a stream, since a secret may span several.
-        const done: unknown = onEvent(event.type === "token" ? event : this.scanner.hideIn(event));
+        const done: unknown = onEvent(
+          event.type === "token" || event.type === "reasoning" ? event : this.scanner.hideIn(event),
+        );
         // Left unhandled, the rejection of an async listener would end the process.
         if (isThenable(done)) done.then(undefined, onThrow);
       } catch (error) {

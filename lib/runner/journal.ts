@@ -2,8 +2,10 @@
 import { isDeepStrictEqual } from "node:util";
 import { formatPath, type Path } from "../base/issues.ts";
 import { cached, type Mapping } from "../base/mapping.ts";
+import type { ModelRequest } from "../graph/calls.ts";
 import type { Failure, ModelCallRecord, QuestionRecord, Run, Step, ToolCallRecord } from "../graph/step.ts";
 import { asText } from "../model/messages.ts";
+import { asksAsVersion1 } from "../model/version_1.ts";
 import { visitSteps } from "./history.ts";
 import { isOpen } from "./questions.ts";
 
@@ -39,9 +41,11 @@ export class Journal {
   readonly unused: RecordLists;
   /** Whether the step had failed, so that its failed nested nodes are to run again. */
   readonly isRetry: boolean;
+  readonly #resumes: boolean;
 
   /** Starts from what a step had done before it paused, was stopped or failed. */
   constructor(earlier?: Step) {
+    this.#resumes = earlier !== undefined;
     this.unused = { ...emptyLists(), nested: [...earlier?.nested ?? []], runs: [...earlier?.runs ?? []] };
     // Its own calls may be why it failed, so they are made again. If only its routing failed, they were sound.
     this.isRetry = earlier?.status === "failed" && earlier.errorCode !== "routing";
@@ -64,8 +68,16 @@ export class Journal {
     matches: (recorded: unknown, wanted: unknown) => boolean = isDeepStrictEqual,
   ): Records[Kind] | undefined {
     const records: Records[Kind][] = this.unused[kind];
-    const index = records.findIndex((record) => matches(IDENTITY[kind](record), IDENTITY[kind](work)));
+    let index = records.findIndex((record) => matches(IDENTITY[kind](record), IDENTITY[kind](work)));
+    if (index < 0 && kind === "modelCalls") index = this.#findVersion1((work as Partial<ModelCallRecord>).request!);
     return index < 0 ? undefined : records.splice(index, 1)[0];
+  }
+
+  /** A step that resumes is known to be of the same graph, so it makes its calls again in order, however worded. */
+  #findVersion1(now: ModelRequest): number {
+    return this.unused.modelCalls.findIndex(({ version, request }) =>
+      version === 1 && (this.#resumes || asksAsVersion1(request, now))
+    );
   }
 
   /** Says where new work differs from the next record. `hide` takes secrets out before any text is cut. */

@@ -23,6 +23,7 @@ export type RunEvent =
     | { readonly type: "node_start" }
     | { readonly type: "node_end"; readonly step: Step }
     | { readonly type: "token"; readonly text: string }
+    | { readonly type: "reasoning"; readonly text: string }
     | { readonly type: "tool_call"; readonly call: ToolCall }
     | { readonly type: "tool_result"; readonly call: ToolCallRecord }
   );
@@ -47,7 +48,7 @@ export interface ExecutionOptions extends ModelOptions, PlaceholderOptions {
   readonly signal?: AbortSignal | undefined;
   /** Receives node starts and ends, tokens and tool calls as they happen. */
   readonly onEvent?: ((event: RunEvent) => void) | undefined;
-  /** Set to false for no `token` events. Replies then come whole, as they do without `onEvent`. */
+  /** Set to false for no `token` or `reasoning` events. Replies then come whole, as they do without `onEvent`. */
   readonly stream?: boolean | undefined;
   /** Gives a person's answer. Without it, a question pauses the run. `signal` aborts when time is up. */
   readonly onQuestion?:

@@ -7,7 +7,7 @@ import { mapAllTexts } from "../base/secrets/walk.ts";
 import type { ModelReply, ModelRequest, ToolCall } from "../graph/calls.ts";
 import type { ModelCallOptions, ToolCallOptions } from "../graph/context.ts";
 import type { Question, QuestionRecord, Step } from "../graph/step.ts";
-import { invokeTool } from "../model/tools.ts";
+import { errorOutput, forModel, invokeTool } from "../model/tools.ts";
 import { sendToModel } from "../model/transport.ts";
 import type { Tool } from "../settings/tool.ts";
 import { totalUsage } from "./history.ts";
@@ -98,14 +98,20 @@ export class Recorder {
     let attempt: Attempt<ModelReply> | undefined;
     const { reply, error } = await this.record("modelCalls", { request }, async (earlier) => {
       if (earlier) return earlier;
-      const tokens = this.tokens();
+      const [tokens, reasoning] = [this.tokens(), this.tokens("reasoning")];
       let record = this.#replayed("modelCalls", { request });
       if (record?.reply?.text) tokens?.write(record.reply.text);
       if (!record) {
-        const sending = { ...options, graphModel: plan.graph.settings.model, onToken: tokens?.write };
+        const sending = {
+          ...options,
+          graphModel: plan.graph.settings.model,
+          onToken: tokens?.write,
+          onReasoning: reasoning?.write,
+        };
         attempt = await this.#attempt(options, (signal) => sendToModel(request, host.options, { ...sending, signal }));
         record = { request, ...attempt.value && { reply: attempt.value }, ...attempt.summary };
       }
+      reasoning?.end();
       tokens?.end();
       return record;
     });
@@ -117,22 +123,27 @@ export class Recorder {
     const { host } = this.#scope;
     const call = frozen(asked);
     let attempt: Attempt<unknown> | undefined;
-    const { result, error, timedOut } = await this.record("toolCalls", call, async (earlier) => {
+    const { onModelOutput } = options;
+    const { result, modelOutput, error, timedOut } = await this.record("toolCalls", call, async (earlier) => {
       if (earlier) return earlier;
       host.emit?.({ type: "tool_call", ...this.#origin, call });
       let record = this.#replayed("toolCalls", call);
       if (!record) {
-        const { value, summary } = attempt = await this.#attempt(options, (signal) => {
+        const { value = {}, thrown, summary } = attempt = await this.#attempt(options, async (signal) => {
           const tool = given ?? host.tools.get(call.name);
           if (!tool) throw new Error(`The run has no tool named ${call.name}${suggest(call.name, host.tools)}`);
-          return invokeTool(tool, deepClone(call), { ...options, signal });
+          const result = await invokeTool(tool, deepClone(call), { ...options, signal });
+          return onModelOutput ? await forModel(tool, call, result) : { result };
         });
         const timedOut = summary.error !== undefined && isTimeout(options.signal?.reason);
-        record = { ...call, ...value !== undefined && { result: value }, ...summary, ...timedOut && { timedOut } };
+        const { result, modelOutput = summary.error !== undefined && onModelOutput && errorOutput(thrown) } = value;
+        const outcome = { ...result !== undefined && { result }, ...modelOutput && { modelOutput } };
+        record = { ...call, ...outcome, ...summary, ...timedOut && { timedOut } };
       }
       host.emit?.({ type: "tool_result", ...this.#origin, call: record });
       return record;
     });
+    if (modelOutput) onModelOutput?.(modelOutput);
     if (error !== undefined) throw timedOut ? timeoutError(error) : attempt?.thrown ?? new Error(error);
     return result;
   }
@@ -162,10 +173,10 @@ export class Recorder {
   }
 
   /** Where streamed text goes, if anyone listens. */
-  tokens(): { write(text: string): void; end(): void } | undefined {
+  tokens(type: "token" | "reasoning" = "token"): { write(text: string): void; end(): void } | undefined {
     const { emit, scanner, options } = this.#scope.host;
     if (!emit || options.stream === false) return undefined;
-    const write = (text: string): void => emit({ type: "token", ...this.#origin, text });
+    const write = (text: string): void => emit({ type, ...this.#origin, text });
     return scanner.stream(write);
   }
 

@@ -82,10 +82,10 @@ Deno.test("every public symbol is documented", async () => {
   await programIn(CLONE)([DENO, "doc", "--lint", ...EXPORTS]);
 });
 
-Deno.test("importing the main export downloads no bundler, model client, MCP SDK or Restate", async () => {
+Deno.test("importing the main export downloads no bundler, provider, MCP SDK or Restate", async () => {
   const { packages } = await downloadOf(".", CLONE);
   assert.ok(packages.includes("js-yaml"));
-  assert.deepEqual(packages.filter((name) => /acorn|^ai$|ai-sdk|modelcontextprotocol|restate/.test(name)), []);
+  assert.deepEqual(packages.filter((name) => /acorn|openai|modelcontextprotocol|restate/.test(name)), []);
 });
 
 Deno.test("a Deno project that links a clone", async () => {

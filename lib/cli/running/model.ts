@@ -80,6 +80,26 @@ function fetchWithin(seconds: number): typeof fetch {
     const limit = new AbortController();
     const late = new DOMException(`No whole reply came in ${seconds} s. Raise --lm-timeout`, "TimeoutError");
     setTimeout(() => limit.abort(late), Math.min(seconds * 1000, MAX_TIMER_MS)).unref();
-    return fetch(input, { ...init, signal: AbortSignal.any([limit.signal, ...init?.signal ? [init.signal] : []]) });
+    const signal = AbortSignal.any([limit.signal, ...init?.signal ? [init.signal] : []]);
+    return fetch(input, { ...init, signal, ...{ dispatcher: UNTIMED } as object });
   };
 }
+
+interface Dispatcher {
+  dispatch(options: object, handler: object): boolean;
+}
+
+/**
+ * Node's `fetch` gives up after 300 seconds without headers, or without a piece of the body. This lifts both limits and
+ * passes the request to the process's own dispatcher, so that a proxy still applies. Deno ignores it.
+ */
+const UNTIMED: Dispatcher = {
+  dispatch(options, handler) {
+    // Each of the two forms of handler has its own dispatcher.
+    const name = Symbol.for(`undici.globalDispatcher.${"onRequestStart" in handler ? 2 : 1}`);
+    return (Reflect.get(globalThis, name) as Dispatcher).dispatch(
+      { ...options, headersTimeout: 0, bodyTimeout: 0 },
+      handler,
+    );
+  },
+};

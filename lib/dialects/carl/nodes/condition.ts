@@ -1,5 +1,6 @@
 /** Parses a branch's condition: a short form such as `contains:yes`, or a Python-style expression. */
 import { suggest } from "../../../base/issues.ts";
+import { parseLongInteger } from "../../../base/words.ts";
 import { ARITHMETIC, COMPARISONS, FUNCTIONS, itemAt, METHODS, slice } from "./operations.ts";
 import { compilePattern, withMatchLimit } from "./pattern.ts";
 import { str, truthy } from "./python.ts";
@@ -191,7 +192,7 @@ class Parser {
       this.#references.push(token);
       return ({ read }) => read(token);
     }
-    if (/^\.?\d/.test(token)) return () => Number(token);
+    if (/^\.?\d/.test(token)) return () => parseLongInteger(token) ?? Number(token);
     if (/^["']./.test(token)) return () => token.slice(1, -1).replace(/\\(.)/g, (all, it) => ESCAPES[it] ?? all);
     if (CONSTANTS.has(token)) return () => CONSTANTS.get(token);
     if (token === "value" || token === "v") return ({ value }) => value;

@@ -33,6 +33,8 @@ export interface ChainOutput {
   readonly data?: any;
   /** The tool that gave the result. */
   readonly tool?: string;
+  /** The images and other files that an MCP tool gave. `result` has the label of each. */
+  readonly files?: readonly { readonly label: string; readonly mediaType: string; readonly data: string }[];
   /** Its change to the memory. */
   readonly memory?: MemoryChange;
   /** With `use_message_history`: what the model was asked. */

@@ -9,6 +9,7 @@ import { askModel, askStructured, type ModelCaller, type Prompt } from "../../..
 import { asText } from "../../../model/messages.ts";
 import { orNull } from "../../../nodes/settings.ts";
 import { INERT, LINE_SEARCH, LLM_CONFIG } from "../settings.ts";
+import { outputOf } from "./history.ts";
 import { resultText } from "./python.ts";
 import type { StepContext, StepScope } from "./scope.ts";
 import type { ChainLlmSettings, ChainStructuredOutputSettings, LlmConfig } from "./settings.gen.ts";
@@ -65,7 +66,7 @@ export const chainStructuredOutputNode: NodeType<ChainStructuredOutputSettings, 
 });
 
 type CallSettings = Partial<Pick<ChainLlmSettings, "llmConfig" | "retryMax" | "timeout">>;
-type CallContext = Pick<StepContext<CallSettings>, "name" | "settings" | "graph" | "callModel">;
+type CallContext = Pick<StepContext<CallSettings>, "name" | "settings" | "graph" | "steps" | "callModel">;
 type Call = Omit<Prompt, "messages">;
 
 /** Each setting comes from the step, or else its group, or else the chain. One at its default counts as not set. */
@@ -88,7 +89,10 @@ export async function withModel<T extends object>(
   const retries = retryMax === null ? undefined : Math.max(retryMax - 1, 0);
   let tokens = 0;
   const callModel: StepContext["callModel"] = async (request, options) => {
-    const reply = await context.callModel(request, { ...options, retries });
+    const reply = await context.callModel({ ...request, messages: withImages(request.messages, context) }, {
+      ...options,
+      retries,
+    });
     tokens += reply.usage.input + reply.usage.output;
     return reply;
   };
@@ -99,6 +103,18 @@ export async function withModel<T extends object>(
   );
   if (tokens < (tokenBudgetWarning ?? Infinity)) return done;
   return { ...done, warning: `The step used ${tokens} tokens, and token_budget_warning is ${tokenBudgetWarning}` };
+}
+
+/** A step's result names each image by its label. The model gets the image itself wherever a user's turn has that. */
+function withImages(messages: readonly Message[], context: CallContext): readonly Message[] {
+  return messages.map((message) => {
+    const { role, content: text } = message;
+    if (role !== "user" || typeof text !== "string" || !text.includes("[image/")) return message;
+    const files = new Map(context.steps.flatMap((step) => outputOf(step)?.files ?? []).map((it) => [it.label, it]));
+    const images = [...new Set(text.match(/\[image\/[^\]]+\]/g))].flatMap((label) => files.get(label) ?? [])
+      .map(({ mediaType, data }) => ({ type: "file", mediaType, data }));
+    return images.length === 0 ? message : { ...message, content: [{ type: "text", text }, ...images] };
+  });
 }
 
 /** Joins the parts that have a body, each under its heading. */

@@ -85,7 +85,7 @@ async function supervise(context: StepContext<ChainSupervisorSettings>, scope: S
   const content = fillTemplate(template, ({ field }) => field === "task" ? task : names.join(", "));
   // The step's own timeout is for the chain that it picks.
   const { name, graph, callModel } = context;
-  const routing = { name, graph, callModel, settings: { ...context.settings, timeout: null } };
+  const routing = { name, graph, steps: context.steps, callModel, settings: { ...context.settings, timeout: null } };
   const { text, warning } = await withModel(
     routing,
     (caller, call) => askModel(caller, { ...call, messages: [{ role: "user", content }] }),

@@ -1,6 +1,6 @@
 /** What the operators, functions and methods of a condition do. None can read an object's prototype. */
 import { isMapping, ownValue } from "../../../base/mapping.ts";
-import { isNumeric, looselyEqual, parseNumber } from "../../../base/words.ts";
+import { isNumeric, looselyEqual, parseLongInteger, parseNumber } from "../../../base/words.ts";
 import { str, truthy } from "./python.ts";
 
 function kindOf(value: unknown): string {
@@ -13,9 +13,20 @@ function unsupported(what: string, ...values: unknown[]): never {
   throw new TypeError(`${what} does not work on ${values.map(kindOf).join(" and ")}`);
 }
 
+/** JSON's integers past 2^53 reach a condition as text. Where a number is wanted, they count as one, exactly. */
+function exact(value: unknown): unknown {
+  return parseLongInteger(value) ?? value;
+}
+
+function equal(a: unknown, b: unknown): boolean {
+  if (Array.isArray(a) && Array.isArray(b)) return a.length === b.length && a.every((item, at) => equal(item, b[at]));
+  return isNumeric(a) || isNumeric(b) ? looselyEqual(exact(a), exact(b)) : looselyEqual(a, b);
+}
+
 function less(a: unknown, b: unknown): boolean {
-  if (typeof a === "string" && typeof b === "string") return a < b;
-  return isNumeric(a) && isNumeric(b) ? Number(a) < Number(b) : unsupported("Ordering", a, b);
+  const [x, y] = [exact(a), exact(b)];
+  if (isNumeric(x) && isNumeric(y)) return (x as number) < (y as number);
+  return typeof a === "string" && typeof b === "string" ? a < b : unsupported("Ordering", a, b);
 }
 
 function itemsOf(value: unknown, what: string): unknown[] {
@@ -24,29 +35,46 @@ function itemsOf(value: unknown, what: string): unknown[] {
 }
 
 function isIn(item: unknown, holder: unknown): boolean {
-  if (typeof holder !== "string") return itemsOf(holder, "in").some((other) => looselyEqual(item, other));
+  if (typeof holder !== "string") return itemsOf(holder, "in").some((other) => equal(item, other));
   return typeof item === "string" ? holder.includes(item) : unsupported("in", item, holder);
 }
 
 type Binary = (a: unknown, b: unknown) => unknown;
 
-function arithmetic(sign: string, compute: (a: number, b: number) => number): Binary {
+function isInteger(value: unknown): boolean {
+  return typeof value === "bigint" || typeof value === "boolean" || Number.isSafeInteger(value);
+}
+
+/** Python's integers have no limit, so `whole` works out the result for two of them, if it is an integer too. */
+function arithmetic(
+  sign: string,
+  compute: (a: number, b: number) => number,
+  whole?: (a: bigint, b: bigint) => bigint | undefined,
+): Binary {
   return (a, b) => {
-    const result = isNumeric(a) && isNumeric(b) ? compute(Number(a), Number(b)) : unsupported(sign, a, b);
+    const [x, y] = [exact(a), exact(b)];
+    const result = isNumeric(x) && isNumeric(y) ? compute(Number(x), Number(y)) : unsupported(sign, a, b);
     if (!Number.isFinite(result)) throw new RangeError(`${a} ${sign} ${b} has no finite result`);
-    return result;
+    const integer = isInteger(x) && isInteger(y) ? whole?.(BigInt(x as number), BigInt(y as number)) : undefined;
+    return integer === undefined ? result : Number.isSafeInteger(Number(integer)) ? Number(integer) : integer;
   };
 }
 
-const add = arithmetic("+", (a, b) => a + b);
+const add = arithmetic("+", (a, b) => a + b, (a, b) => a + b);
+const subtract = arithmetic("-", (a, b) => a - b, (a, b) => a - b);
+
+/** The remainder has the divisor's sign, as in Python. */
+function remainder(a: bigint, b: bigint): bigint {
+  return (a % b + b) % b;
+}
 
 export const COMPARISONS: ReadonlyMap<string, Binary> = new Map<string, Binary>([
-  ["==", looselyEqual],
-  ["!=", (a, b) => !looselyEqual(a, b)],
+  ["==", equal],
+  ["!=", (a, b) => !equal(a, b)],
   ["<", less],
   [">", (a, b) => less(b, a)],
-  ["<=", (a, b) => less(a, b) || looselyEqual(a, b)],
-  [">=", (a, b) => less(b, a) || looselyEqual(a, b)],
+  ["<=", (a, b) => less(a, b) || equal(a, b)],
+  [">=", (a, b) => less(b, a) || equal(a, b)],
   ["in", isIn],
   ["not in", (a, b) => !isIn(a, b)],
   ["is", (a, b) => (a ?? null) === (b ?? null)],
@@ -55,12 +83,12 @@ export const COMPARISONS: ReadonlyMap<string, Binary> = new Map<string, Binary>(
 
 export const ARITHMETIC: Readonly<Record<string, Binary>> = {
   "+": (a, b) => typeof a === "string" && typeof b === "string" ? a + b : add(a, b),
-  "-": arithmetic("-", (a, b) => a - b),
-  "*": arithmetic("*", (a, b) => a * b),
+  "-": subtract,
+  "*": arithmetic("*", (a, b) => a * b, (a, b) => a * b),
   "/": arithmetic("/", (a, b) => a / b),
-  "//": arithmetic("//", (a, b) => Math.floor(a / b)),
-  "%": arithmetic("%", (a, b) => a - b * Math.floor(a / b)),
-  "**": arithmetic("**", (a, b) => a ** b),
+  "//": arithmetic("//", (a, b) => Math.floor(a / b), (a, b) => (a - remainder(a, b)) / b),
+  "%": arithmetic("%", (a, b) => a - b * Math.floor(a / b), remainder),
+  "**": arithmetic("**", (a, b) => a ** b, (a, b) => b < 0 ? undefined : a ** b),
 };
 
 function toNumber(value: unknown, what: "int" | "float"): number {
@@ -84,9 +112,13 @@ type Callable = readonly [fewest: number, most: number, call: (...args: unknown[
 export const FUNCTIONS: ReadonlyMap<string, Callable> = new Map<string, Callable>([
   ["len", [1, 1, (value) => itemsOf(value, "len").length]],
   ["str", [1, 1, str]],
-  ["int", [1, 1, (value) => Math.trunc(toNumber(value, "int"))]],
-  ["float", [1, 1, (value) => toNumber(value, "float")]],
-  ["abs", [1, 1, (value) => isNumeric(value) ? Math.abs(Number(value)) : unsupported("abs", value)]],
+  ["int", [1, 1, (value) => typeof exact(value) === "bigint" ? exact(value) : Math.trunc(toNumber(value, "int"))]],
+  ["float", [1, 1, (value) => toNumber(exact(value), "float")]],
+  ["abs", [
+    1,
+    1,
+    (value) => isNumeric(exact(value)) ? (less(value, 0) ? subtract : add)(0, value) : unsupported("abs", value),
+  ]],
   ["min", [1, Infinity, extreme("min", less)]],
   ["max", [1, Infinity, extreme("max", (a, b) => less(b, a))]],
   ["sum", [1, 2, (items, start = 0) => itemsOf(items, "sum").reduce(add, start)]],

@@ -1,11 +1,10 @@
 /** Chains are written for Python, so their conditions, patterns and templates keep Python's meaning. */
 import { isMapping } from "../../../base/mapping.ts";
-import { asText } from "../../../model/messages.ts";
+import { asText, readJson } from "../../../model/json.ts";
 import { fillTemplate, matchAt, slotsOf, splitTemplate } from "../../../nodes/template.ts";
 
 const JSON_STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/.source;
 const STRING_OR_SEPARATOR = new RegExp(`${JSON_STRING}|[,:]`, "g");
-const STRING_OR_NUMBER = new RegExp(`${JSON_STRING}|-?\\d[\\d.eE+-]*`, "g");
 
 export function truthy(value: unknown): boolean {
   return Array.isArray(value) || isMapping(value) ? Object.keys(value).length > 0 : Boolean(value);
@@ -35,14 +34,8 @@ export function resultText(value: unknown): string {
 
 /** Parses JSON, and gives any other text back. An integer too large for a number, such as an id, stays text. */
 export function parseIfJson(text: string): unknown {
-  try {
-    const value = JSON.parse(text);
-    if (!/\d{16}/.test(text)) return value;
-    const isLong = (token: string): boolean => /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token));
-    return JSON.parse(text.replace(STRING_OR_NUMBER, (token) => isLong(token) ? `"${token}"` : token));
-  } catch {
-    return text;
-  }
+  const value = readJson(text);
+  return value === undefined ? text : value;
 }
 
 /** Follows keys and list positions through a value's own data. A miss gives null. */

@@ -91,7 +91,10 @@ export function compileProblem(key: string, text: unknown, compile: (text: strin
 }
 
 /** What a step's own work gives. */
-export type StepResult = Pick<ChainOutput, "result" | "tag" | "data" | "tool" | "memory" | "asked" | "warning">;
+export type StepResult = Pick<
+  ChainOutput,
+  "result" | "tag" | "data" | "tool" | "files" | "memory" | "asked" | "warning"
+>;
 
 type StepWork<Own> = (context: StepContext<Own>, scope: StepScope) => Awaitable<StepResult>;
 

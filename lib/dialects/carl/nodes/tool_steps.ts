@@ -153,6 +153,15 @@ async function callServer(context: StepContext<ChainMcpSettings>, scope: StepSco
     if (!callMcp) throw notAllowed(server);
     return callMcp(server, toolName, args, abortSignal);
   };
-  const { text, data } = await withTimeout(timeout, (signal) => context.callTool(tool, call, { signal })) as McpReply;
-  return { result: text, data: data ?? toolResult(text).data, tool: toolName, tag: `MCP: ${name}` };
+  const { text, data, files } = await withTimeout(
+    timeout,
+    (signal) => context.callTool(tool, call, { signal }),
+  ) as McpReply;
+  return {
+    result: text,
+    data: data ?? toolResult(text).data,
+    tool: toolName,
+    ...files && { files },
+    tag: `MCP: ${name}`,
+  };
 }

@@ -9,7 +9,7 @@ import type { BaseSettings } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
 import { stateField } from "../../../graph/snapshot.ts";
 import type { Message } from "../../../graph/state.ts";
-import { asText, type Exchange, messageText, shorten } from "../../../model/messages.ts";
+import { asText, awaitsReply, type Exchange, messageText, shorten } from "../../../model/messages.ts";
 import { fillTemplate, splitTemplate, type TemplateSyntax } from "../../../nodes/template.ts";
 import type { PromptPart, RenderPart } from "./signatures.ts";
 import { z } from "zod";
@@ -76,7 +76,7 @@ export function withSystem(
   const turns = messages.filter(({ role }) => role !== "system");
   const begin: Message = { role: "user", content: "Carry out your instructions." };
   if (turns[0]?.role !== "user") prompt.splice(turns[0] ? prompt.indexOf(turns[0]) : prompt.length, 0, begin);
-  if (turns.at(-1)?.role !== "assistant") return prompt;
+  if (turns.length === 0 || awaitsReply(turns.at(-1)!)) return prompt;
   const request = lastText(turns.filter(({ role }) => role === "user"));
   const reminder = request ? ` The request was: ${shorten(request, MAX_REMINDER_CHARS)}` : "";
   return [...prompt, { role: "user", content: `${begin.content}${reminder}` }];

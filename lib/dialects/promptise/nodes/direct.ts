@@ -5,8 +5,9 @@ import type { NodeContext } from "../../../graph/context.ts";
 import { defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
 import type { Message } from "../../../graph/state.ts";
-import { answersTo, callsIn, replyMessage, resultsMessage, shorten } from "../../../model/messages.ts";
+import { answersTo, callsIn, outputText, replyMessage, resultsMessage, shorten } from "../../../model/messages.ts";
 import { runCalls, toolboxOf } from "../../../model/tool_loop.ts";
+import { ownOutput } from "../../../model/tools.ts";
 import { toolList } from "../../../nodes/settings.ts";
 import { addMessages, addObservations, asList, conversationOf } from "./conversation.ts";
 import type { ToolSettings, TransformSettings } from "./settings.gen.ts";
@@ -48,15 +49,18 @@ export const toolNode: NodeType<ToolSettings> = defineNodeType({
       ? { calls: [await selectCall(context, `call_${history.length}`)], atEnd: false }
       : openCalls(history);
     if (calls.length === 0) return { output: [] };
+    const toolbox = toolboxOf(context, settings.tools);
     const answered = await runCalls(context, calls, {
-      toolbox: toolboxOf(context, settings.tools),
+      toolbox,
       validate: settings.validateInputs,
       deduplicate: settings.deduplicate,
       inOrder: true,
     });
-    const exchanges = answered.map((exchange) => ({
-      ...exchange,
-      text: shorten(exchange.text, settings.maxResultChars),
+    const exchanges = await Promise.all(answered.map(async ({ call, result, text, failed }) => {
+      const own = failed ? undefined : await ownOutput(toolbox.get(call.name)!, call, result);
+      const said = own ? outputText(own) : text;
+      const output = own?.type === "content" || said.length <= settings.maxResultChars ? own : undefined;
+      return { call, failed, output, text: shorten(said, settings.maxResultChars) };
     }));
     // A list, so that no key in a tool's result can choose the next node.
     const output = answered.map(({ call, result, text, failed }) => ({

@@ -12,16 +12,17 @@ import {
   type ParsedReply,
   type Prompt,
   type ReplyParser,
+  samplingOf,
   schemaParser,
   usableValue,
 } from "../../../model/ask.ts";
-import { asText } from "../../../model/messages.ts";
-import { jsonIn } from "../../../model/parse.ts";
+import { asText, replyMessage } from "../../../model/messages.ts";
+import { closingObjectIn } from "../../../model/parse.ts";
 import { checkSchema, jsonSchemaOf } from "../../../model/schema.ts";
 import { describeTools, type Toolbox, toolboxOf, toolRound } from "../../../model/tool_loop.ts";
 import { isForFailure } from "../../../nodes/approval/denial.ts";
 import { markedRoute, namedRoute } from "../../../nodes/output_route.ts";
-import { modelOverride, toolList } from "../../../nodes/settings.ts";
+import { modelOverride, orNull, toolList } from "../../../nodes/settings.ts";
 import { compact, COMPACTION } from "./compaction.ts";
 import { addMessages, addObservations, conversationOf, promptPart, withSystem } from "./conversation.ts";
 import { failedChecks, guards } from "./deciding.ts";
@@ -45,8 +46,13 @@ export const promptNode: NodeType<PromptSettings> = defineNodeType({
     outputSchema: setting.schema().nullable().default(null).describe("The shape that the reply must have"),
     guards,
     modelOverride,
-    maxTokens: z.int().min(1).nullable().default(null).describe("The longest reply"),
-    temperature: z.number().min(0).nullable().default(null).describe("The sampling temperature"),
+    maxTokens: orNull(z.int().min(1), "The longest reply"),
+    temperature: orNull(z.number().min(0), "The sampling temperature"),
+    topP: orNull(z.number().min(0).max(1), "The share of probability to sample from"),
+    seed: orNull(z.int(), "Makes sampling repeatable, where the provider can"),
+    stopSequences: z.array(z.string().min(1)).default([]).describe("Texts at which the model stops writing"),
+    providerOptions: z.record(z.string(), z.record(z.string(), z.unknown())).default({})
+      .describe("Each provider's own options, under its name and as its package spells them"),
     inputKeys: z.array(z.string()).default([]).describe("State fields to show in the prompt"),
     contextLayers: z.record(z.string(), z.int()).default({})
       .describe("More fields to show. The numbers have no effect"),
@@ -96,7 +102,7 @@ export async function runPrompt(given: Context, role: Role): Promise<NodeOutcome
 
   const toolbox = toolboxOf(context, settings.tools);
   const tools = await describeTools(toolbox);
-  const routes = tools.length === 0 ? routesToAsk(settings) : [];
+  const routes = tools.length === 0 ? await routesToAsk(settings) : [];
   const { messages, opening } = conversationOf(context);
   const compacted = compact(messages, settings);
   const system = [...await systemParts(context, role.instructions, tools), replyFormat(settings, role, routes)];
@@ -106,9 +112,9 @@ export async function runPrompt(given: Context, role: Role): Promise<NodeOutcome
     model: settings.modelOverride,
     schema: settings.outputSchema,
     tools,
+    toolbox,
     toolChoice: toolChoiceOf(settings.toolChoice, toolbox, midLoop),
-    maxTokens: settings.maxTokens,
-    temperature: settings.temperature,
+    ...samplingOf(settings),
   };
 
   const round = await toolRound(context, prompt, { toolbox, earlier: compacted.earlier });
@@ -117,9 +123,15 @@ export async function runPrompt(given: Context, role: Role): Promise<NodeOutcome
     return { output: round.reply.text, delta: [...prepared, delta], again: true };
   }
   const read = settings.outputSchema ? schemaParser(settings.outputSchema) : closingParser(context, role, routes);
-  const reply = await askUntil(context, { ...prompt, first: round.reply }, read);
+  const reply = await askUntil(context, {
+    ...prompt,
+    messages: [...prompt.messages, ...round.messages],
+    first: round.reply,
+  }, read);
   const { delta, text, ...outcome } = await outcomeOf(context, role, reply);
-  const answer = addMessages(name, opening, settings.outputSchema ? [] : [{ role: "assistant", content: text }]);
+  const turn = text === reply.text && reply.turn;
+  const said = replyMessage({ text, toolCalls: [], ...turn && { turn } });
+  const answer = addMessages(name, opening, settings.outputSchema ? [] : [...round.messages, said]);
   return { ...outcome, delta: [...prepared, { ...answer, ...delta }] };
 }
 
@@ -133,9 +145,9 @@ function toolChoiceOf(choice: string, toolbox: Toolbox, midLoop: boolean): Promp
 }
 
 /** The transitions that the model is asked to choose from. */
-function routesToAsk({ transitions, outputSchema }: PromptSettings & BaseSettings): string[] {
+async function routesToAsk({ transitions, outputSchema }: PromptSettings & BaseSettings): Promise<string[]> {
   const keys = Object.keys(transitions).filter((key) => key !== "error");
-  const hasPlace = !outputSchema || "route" in Object(jsonSchemaOf(outputSchema)?.properties);
+  const hasPlace = !outputSchema || "route" in Object((await jsonSchemaOf(outputSchema))?.properties);
   return keys.length >= 2 && hasPlace ? keys : [];
 }
 
@@ -154,9 +166,10 @@ function closingParser(
   routes: readonly string[],
 ): ReplyParser<unknown> {
   const hasWayOn = settings.defaultNext !== null || edges.some((edge) => !isForFailure(edge));
+  const keys = [...Object.keys(role.closing ?? {}), ...ROUTE_KEYS, ...routes];
   return (text) => {
     if (!role.closing && routes.length === 0) return { value: text };
-    const found = routes.includes(text.trim()) ? { route: text.trim() } : jsonIn(text);
+    const found = routes.includes(text.trim()) ? { route: text.trim() } : closingObjectIn(text, keys);
     const output = isMapping(found) ? found : {};
     const unrouted = routes.length > 0 && !hasWayOn &&
       !ROUTE_KEYS.some((key) => graph.nodes.has(output[key] as string)) &&

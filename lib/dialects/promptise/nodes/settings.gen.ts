@@ -144,6 +144,14 @@ export type PromptSettings = {
   maxTokens: number | null;
   /** The sampling temperature. Default: `null`. */
   temperature: number | null;
+  /** The share of probability to sample from. Default: `null`. */
+  topP: number | null;
+  /** Makes sampling repeatable, where the provider can. Default: `null`. */
+  seed: number | null;
+  /** Texts at which the model stops writing. Default: `[]`. */
+  stopSequences: string[];
+  /** Each provider's own options, under its name and as its package spells them. Default: `{}`. */
+  providerOptions: Record<string, Record<string, unknown>>;
   /** State fields to show in the prompt. Default: `[]`. */
   inputKeys: string[];
   /** More fields to show. The numbers have no effect. Default: `{}`. */

@@ -1,0 +1,81 @@
+/** JSON to and from a model, with nothing rounded or misread. */
+import { Buffer } from "node:buffer";
+import { inspect } from "node:util";
+import { isMapping, type Mapping, mappingOf } from "../base/mapping.ts";
+import { parseJson } from "../syntax/json.ts";
+
+const STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/.source;
+const STRING_OR_NUMBER = new RegExp(`${STRING}|-?\\d[\\d.eE+-]*`, "g");
+const KEY_WITH_ESCAPE = /\\[^"\\]*"\s*:/;
+
+/** `JSON.parse`, less V8's fault of taking a key with an escape for another. Throws as it does. */
+function parseKeysExactly(text: string): unknown {
+  const value = JSON.parse(text);
+  if (!KEY_WITH_ESCAPE.test(text)) return value;
+  const exact = parseJson(text);
+  if (exact.issues.length > 0) throw new SyntaxError(exact.issues[0]!.message);
+  return exact.value;
+}
+
+/** Whether a number as written has more digits than a double keeps. `6.02e23` has not. */
+function isLongInteger(token: string): boolean {
+  return Math.abs(Number(token)) > Number.MAX_SAFE_INTEGER && token.replace(/e.*|\D/gi, "").length > 15;
+}
+
+/** The JSON text with each integer past 2^53 in quotes. */
+export function quoteLongIntegers(text: string): string {
+  if (!/\d{15}/.test(text)) return text;
+  return text.replace(STRING_OR_NUMBER, (token) => isLongInteger(token) ? `"${token}"` : token);
+}
+
+/** The value of a JSON text, or `undefined`. An integer past 2^53, such as an id, stays text. */
+export function readJson(text: string): unknown {
+  try {
+    return parseKeysExactly(quoteLongIntegers(text));
+  } catch {
+    return undefined;
+  }
+}
+
+function asJsonValue(value: unknown): unknown {
+  if (typeof value === "bigint" || value instanceof Error) return String(value);
+  return value instanceof Map ? Object.fromEntries(value) : value instanceof Set ? [...value] : value;
+}
+
+/** Any value as text for a prompt: a string as it is, and anything else as JSON. */
+export function asText(value: unknown): string {
+  if (typeof value === "string" || typeof value === "bigint") return String(value);
+  try {
+    return JSON.stringify(value, (_key, item) => asJsonValue(item)) ?? "null";
+  } catch {
+    // It holds itself.
+    return inspect(value, { depth: 8, breakLength: Infinity });
+  }
+}
+
+/** The same text for equal values, in whatever order their keys came. */
+export function sortedText(value: unknown): string {
+  const sorted = (item: unknown): unknown => {
+    if (!isMapping(item)) return Array.isArray(item) ? item.map(sorted) : item;
+    return mappingOf(Object.keys(item).sort(), (key) => sorted(item[key]));
+  };
+  return asText(sorted(value));
+}
+
+/** A value as the JSON data that a model is sent, which any result can hold. A file's bytes become base64. */
+export function asData<T = unknown>(value: unknown): T {
+  function replacer(this: Mapping, key: string, item: unknown): unknown {
+    const given = this[key];
+    if (key !== "data" && key !== "image") return asJsonValue(item);
+    if (given instanceof Uint8Array || given instanceof ArrayBuffer) {
+      return Buffer.from(given as Uint8Array).toString("base64");
+    }
+    // The SDK takes a bare URL as text, but not one inside its tagged form.
+    return isMapping(given) && given.type === "url" && given.url instanceof URL ? given.url.href : asJsonValue(item);
+  }
+  try {
+    return parseKeysExactly(JSON.stringify(value, replacer) ?? "null") as T;
+  } catch {
+    return asText(value) as T;
+  }
+}
