@@ -26,6 +26,7 @@ const FLAG_FIXES: Readonly<Record<string, (value: string) => string>> = {
   allowStores: () => "To send its text to the model, pass --root with a folder that holds it",
   mcp: (address) => `If you trust it, pass --allow-mcp ${quote(address)}`,
   overwrite: () => "Name another, or pass --overwrite",
+  notSecret: (key) => `If it is no secret, pass --not-secret ${quote(key)}`,
   tools: () => "Pass --module FILE, where FILE exports it in an object named tools",
   nodeTypes: OWN_TYPE,
   components: OWN_TYPE,

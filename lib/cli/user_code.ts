@@ -22,6 +22,10 @@ export const TRUST_FLAG = {
   trust: { help: "Evaluate the source code that is bundled in the file. It runs with all your permissions" },
 } as const;
 
+export const NOT_SECRET_FLAG = {
+  "not-secret": { value: "KEY", many: true, help: "Take nothing below this setting, field or node for a secret" },
+} as const;
+
 type Exports = Readonly<Record<string, unknown>>;
 
 /** The options of loading, and what the modules offer to a run. */

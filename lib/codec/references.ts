@@ -1,6 +1,8 @@
 /** `specifier:export` references: finding one for a value, and the value for one. */
 import { posix } from "node:path";
+import { unescape } from "node:querystring";
 import { pathToFileURL } from "node:url";
+import { Cursor } from "../base/cursor.ts";
 import { byOption, hintFor, messageOf, type Reason, spellingHint } from "../base/issues.ts";
 import type { Modules } from "./serializer.ts";
 
@@ -47,8 +49,32 @@ function indexExports(modules: Modules): Map<unknown, string> {
 /** How the file at `base` refers to a module. */
 export function specifierOf(location: URL | string, base: URL | undefined): string {
   if (typeof location === "string") return location;
-  const relative = posix.relative(new URL(".", base ?? workingFolder()).pathname, location.pathname);
+  // A space or an accent stays as people type it. What would be read as a part of a URL stays escaped.
+  const relative = posix.relative(new URL(".", base ?? workingFolder()).pathname, location.pathname)
+    .replace(/%20|(?:%[89A-F][\dA-F])+/g, (escaped) => unescape(escaped));
   return (relative.startsWith("../") ? relative : `./${relative}`) + location.search;
+}
+
+/** A document for the file `to`, in which the relative references lead where they did from the file `from`. */
+export function withReferencesMoved<T>(
+  document: T,
+  references: readonly string[],
+  { from, to, named }: { from: URL; to: URL; named: Modules },
+): T {
+  if (from.protocol !== "file:" || new URL(".", from).href === new URL(".", to).href) return document;
+  const moved = new Map<unknown, string>();
+  for (const reference of references.filter((it) => /^\.\.?\//.test(it))) {
+    const [specifier, name] = splitReference(reference)!;
+    if (!Object.hasOwn(named, specifier)) moved.set(reference, `${specifierOf(new URL(specifier, from), to)}:${name}`);
+  }
+  const cursor = new Cursor();
+  // Free data may quote a reference, and a serializer's data is its own.
+  const move = (value: unknown, key?: string | number): unknown =>
+    (key === "metadata" && cursor.path.at(-2) !== "nodes") || key === "$code" ||
+      (key === "code" && cursor.path.length === 1)
+      ? value
+      : moved.get(value) ?? cursor.mapChildren(value, move);
+  return moved.size > 0 ? move(document) as T : document;
 }
 
 function workingFolder(): URL {

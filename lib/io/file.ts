@@ -1,10 +1,10 @@
 /** Reading and replacing files. Every failure is an issue that names the file. */
 import type { Stats } from "node:fs";
 import type { FileHandle } from "node:fs/promises";
-import { dirname, isAbsolute, sep } from "node:path";
+import { basename, dirname, isAbsolute, join, sep } from "node:path";
 import { MAX_BYTES, tooLarge } from "../base/cursor.ts";
 import { fileError, type FilePath, fileProblem, pathOf } from "../base/files/paths.ts";
-import { byOption, GraphSerializationError } from "../base/issues.ts";
+import { GraphSerializationError } from "../base/issues.ts";
 
 // Loading the file system module takes Deno about as long as all of the codec, and text calls never need it.
 const fileSystem = (): Promise<typeof import("node:fs/promises")> => import("node:fs/promises");
@@ -24,16 +24,38 @@ export async function readTextFile(file: FilePath, maxBytes: number = MAX_BYTES,
   }
 }
 
-/** The text of a file that is about to be replaced, with any byte order mark, or `undefined` if there is none. */
-export async function readIfPresent(file: FilePath): Promise<string | undefined> {
-  return await modeOf(file) === undefined ? undefined : await readTextFile(file, MAX_BYTES, true);
+const START_BYTES = 4096;
+
+/** A file that is about to be replaced. */
+export interface OldFile {
+  /** Its first few thousand characters, which are enough to tell most kinds. */
+  readonly start: string;
+  readonly isWhole: boolean;
+  /** Its text with any byte order mark, or `undefined` if it is larger, or is not UTF-8. */
+  text(maxBytes?: number): Promise<string | undefined>;
 }
 
-/** For a caller that may write a new file, but not replace one. */
-export async function refuseIfPresent(file: FilePath): Promise<void> {
-  if (await modeOf(file) === undefined) return;
-  const fix = "Name another, or pass overwrite: true";
-  throw fileError(pathOf(file), "file", ["The file exists", fix, byOption("overwrite")]);
+export async function oldFileAt(file: FilePath): Promise<OldFile | undefined> {
+  const path = pathOf(file);
+  if (await modeOf(path) === undefined) return undefined;
+  const { buffer, bytesRead } = await withFile(
+    path,
+    "read",
+    (handle) => handle.read(new Uint8Array(START_BYTES), 0, START_BYTES, 0),
+  )
+    .catch(rethrow(path, "read"));
+  return {
+    start: new TextDecoder().decode(buffer.subarray(0, bytesRead)),
+    isWhole: bytesRead < START_BYTES,
+    text: (maxBytes) => readTextFile(path, maxBytes, true).catch(() => undefined),
+  };
+}
+
+/** One name for a file, whatever links lead to it. The file need not exist. */
+export async function realPathOf(file: FilePath): Promise<string> {
+  const { realpath } = await fileSystem();
+  const path = await followLinks(pathOf(file)).catch(() => pathOf(file));
+  return await realpath(dirname(path)).then((folder) => join(folder, basename(path)), () => path);
 }
 
 /** The permission bits of the file, or `undefined` if there is none. */
@@ -46,19 +68,25 @@ async function modeOf(file: FilePath): Promise<number | undefined> {
   }).catch((error) => error.code === "ENOENT" ? undefined : rethrow(path, "write")(error));
 }
 
-/** Replaces a file in one step, keeping its mode and any link to it. */
-export async function writeTextFile(file: FilePath, text: string): Promise<void> {
+/** Replaces a file in one step, keeping any link to it, and its mode unless it is private. */
+export async function writeTextFile(file: FilePath, text: string, isPrivate = false): Promise<void> {
   const path = pathOf(file);
-  const mode = await modeOf(path);
+  const oldMode = await modeOf(path);
+  const mode = isPrivate ? 0o600 : oldMode;
   const { replaceFile } = await import("../base/files/contents.ts");
   await followLinks(path).then((target) => replaceFile(target, text, mode)).catch(rethrow(path, "write"));
 }
 
+const MAX_LINKS = 40;
+
 /** As `realpath`, but the last link's target need not exist. */
-async function followLinks(path: string): Promise<string> {
+async function followLinks(path: string, followed = 0): Promise<string> {
+  if (followed > MAX_LINKS) return path;
   const link = await (await fileSystem()).readlink(path)
     .catch((error) => error.code === "EINVAL" || error.code === "ENOENT" ? undefined : Promise.reject(error));
-  return link === undefined ? path : await followLinks(isAbsolute(link) ? link : dirname(path) + sep + link);
+  return link === undefined
+    ? path
+    : await followLinks(isAbsolute(link) ? link : dirname(path) + sep + link, followed + 1);
 }
 
 type Access = "read" | "write";

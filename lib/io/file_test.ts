@@ -5,7 +5,7 @@ import { assertRefused, inFreshProcess, issuesOf } from "../../testdata/refusals
 import { testFolder } from "../../testdata/test_folder.ts";
 
 const named = (name) => new Graph(name).addNode(promptNode("a"));
-const OLD = "version: 2\nname: old\n";
+const OLD = "name: old\nnodes: {}\n";
 const listing = (folder) => [...Deno.readDirSync(folder.path())].map((entry) => entry.name).sort();
 
 Deno.test("the extension picks the format, in any case, and a URL is a path", async () => {

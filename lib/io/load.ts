@@ -1,23 +1,25 @@
 /** Loading graphs from files, text and plain data. */
 import { type FilePath, urlOf } from "../base/files/paths.ts";
 import { mapIssues, warn } from "../base/issues.ts";
-import { withoutSecrets } from "../base/secrets/report.ts";
 import { readWithDeclarations } from "../codec/declarations.ts";
 import { Linker } from "../codec/link.ts";
 import type { Graph } from "../graph/graph.ts";
-import { parseText, sourceOf } from "../syntax/text.ts";
+import { sourceOf } from "../syntax/text.ts";
 import { codecOptions, type GraphIoOptions } from "./options.ts";
-import { type GraphReading, readGraphFile, type ReadOptions, readSource } from "./read.ts";
+import { type GraphReading, readGraphFile, type ReadOptions, readSource, readText } from "./read.ts";
+
+/** The file that each graph was loaded from, and its text as that graph last read or wrote it. */
+export const loadedFiles: WeakMap<Graph, { readonly file: URL; text: string }> = new WeakMap();
 
 async function load(options: GraphIoOptions, read: (options: ReadOptions) => Promise<GraphReading>): Promise<Graph> {
   const codec = codecOptions(options);
   const linker = new Linker(codec);
   const reading = await readWithDeclarations(codec, (declared) => read({ ...declared, resolve: linker.resolve }));
-  warn(withoutSecrets(reading.warnings, options.secrets), options);
+  warn(reading.warnings, options);
   try {
     return await linker.link(reading);
   } catch (error) {
-    throw mapIssues(error, (issues) => withoutSecrets(reading.place(issues), options.secrets));
+    throw mapIssues(error, reading.place);
   }
 }
 
@@ -28,7 +30,14 @@ async function load(options: GraphIoOptions, read: (options: ReadOptions) => Pro
  * @throws {GraphSerializationError} With every problem in the file, each with its line and column.
  */
 export async function loadGraph(path: FilePath, options: GraphIoOptions = {}): Promise<Graph> {
-  return await load({ ...options, base: urlOf(path) }, (codec) => readGraphFile(path, codec));
+  const [file, loaded] = [urlOf(path), { text: "" }];
+  const graph = await load({ ...options, base: file }, async (codec) => {
+    const reading = await readGraphFile(path, codec);
+    loaded.text = reading.text;
+    return reading;
+  });
+  loadedFiles.set(graph, { file, ...loaded });
+  return graph;
 }
 
 /**
@@ -43,12 +52,12 @@ export async function loadGraph(path: FilePath, options: GraphIoOptions = {}): P
  * ```
  */
 export async function parseGraph(text: string, options: GraphIoOptions = {}): Promise<Graph> {
-  return await load(options, (codec) => readSource(parseText(text), codec));
+  return await load(options, (codec) => readText(text, codec));
 }
 
 /** As `parseGraph`, for text from another machine: it cannot include this one's files. */
 export async function parseRemoteGraph(text: string, options: GraphIoOptions): Promise<Graph> {
-  return await load(options, (codec) => readSource(parseText(text), { ...codec, isRemote: true }));
+  return await load(options, (codec) => readText(text, { ...codec, isRemote: true }));
 }
 
 /** Loads a graph from plain data, such as `graphToConfig` gives. The data is not changed or kept. */

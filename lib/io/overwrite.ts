@@ -7,7 +7,9 @@ import { parseText } from "../syntax/text.ts";
 import { editYaml } from "../syntax/yaml/edit.ts";
 import { printYaml } from "../syntax/yaml/print.ts";
 import { hasComments, SpanTree } from "../syntax/yaml/spans.ts";
+import type { OldFile } from "./file.ts";
 import { readSource, validDocument } from "./read.ts";
+import { NEWER, type Replacement } from "./replace.ts";
 
 /** What is to be saved, and the text that it would have in a new file. */
 export interface Saving {
@@ -15,17 +17,21 @@ export interface Saving {
   readonly text: string;
   readonly format: string;
   readonly catalog: Catalog;
+  /** What the file held when the graph was loaded from it. */
+  readonly loaded?: string | undefined;
+  /** Whether to keep off a file that someone typed, since the graph is another one and not an edit of it. */
+  readonly isConversion?: boolean | undefined;
 }
 
-/** The text to write, or what would be lost by writing any. */
-export type Overwrite = { readonly text: string } | { readonly loss: string };
+const NO_GRAPH: Replacement = { loss: "The file holds something other than a graph" };
 
 // Changing an anchored value changes its aliases too, and each round gives those their old value back.
 const MAX_ROUNDS = 5;
 
-export async function overwrite(old: string, saving: Saving): Promise<Overwrite> {
+export async function overwrite(file: OldFile, saving: Saving): Promise<Replacement> {
+  const old = await file.text();
+  if (old === undefined) return NO_GRAPH;
   const text = old.replace(/^\uFEFF/, "");
-  if (text.trim() === "") return saving;
   let root: unknown;
   let format: string;
   let document: Mapping;
@@ -37,14 +43,22 @@ export async function overwrite(old: string, saving: Saving): Promise<Overwrite>
     }
     format = dialect === "native" ? source.format : dialect;
     document = validDocument(await readSource(source, saving.catalog));
+    // Every setting is optional, so `{ "name": "shop" }` loads too.
+    if (dialect === "native" && !document.nodes && !("nodes" in (root as Mapping)) && !isOurs(root)) return NO_GRAPH;
   } catch (error) {
     if (!(error instanceof GraphSerializationError)) throw error;
-    if (error instanceof FormatNewerError) return { loss: "A newer release wrote the file" };
+    if (error instanceof FormatNewerError) return NEWER;
     const keys = ["nodes", ...[...FILE_FORMATS.values()].map(({ nodesKey }) => nodesKey)];
     const isGraph = new RegExp(`\\b(${keys.join("|")})"?\\s*:`).test(text) && !(isMapping(root) && "graphkeep" in root);
-    return { loss: `The file holds ${isGraph ? "a graph that does not load" : "something other than a graph"}` };
+    return isGraph ? { loss: "The file holds a graph that does not load" } : NO_GRAPH;
   }
-  if (format === saving.format && isDeepEqual(document, saving.document)) return { text: old };
+  if (format === saving.format && isDeepEqual(document, saving.document)) return { text: old, isThere: true };
+  if (saving.isConversion && (!isOurs(root) || hasComments(text))) {
+    return { loss: "The file holds a graph that someone typed" };
+  }
+  if (await wasEdited(text, document, saving)) {
+    return { loss: "The file has changed since this graph was loaded from it, and saving would undo that" };
+  }
   if (format !== "yaml" || saving.format !== "yaml") {
     return hasComments(text) ? { loss: "The file has comments that cannot be kept" } : saving;
   }
@@ -52,6 +66,18 @@ export async function overwrite(old: string, saving: Saving): Promise<Overwrite>
   const edited = await edit(text, document, saving);
   if (!edited) return { loss: "The change cannot be made without rewriting the file's comments or anchors" };
   return { text: old.slice(0, -text.length) + edited };
+}
+
+function isOurs(root: unknown): boolean {
+  return /^graphkeep /.test(String((root as Mapping).written_by));
+}
+
+/** A change to comments or layout alone does not count, since saving keeps those. */
+async function wasEdited(text: string, document: Mapping, { loaded, catalog }: Saving): Promise<boolean> {
+  if (loaded === undefined || loaded === text) return false;
+  return await readSource(parseText(loaded), catalog).then((it) => !isDeepEqual(validDocument(it), document)).catch(
+    () => true,
+  );
 }
 
 /** Whether saving wrote this text and nobody has touched it, so that there is nothing in it to keep. */

@@ -130,7 +130,7 @@ Deno.test("lines added to a saved file stay as typed", async () => {
 });
 
 Deno.test("a secret in a comment is not saved again", async () => {
-  using folder = testFolder({ "g.yaml": "name: a # was sk-0123456789\n" });
+  using folder = testFolder({ "g.yaml": "nodes: {a: {}} # was sk-0123456789\n" });
   const saving = saveGraph(new Graph("b"), folder.path("g.yaml"), { secrets: { KEY: "sk-0123456789" } });
   await assertRefused(saving, "unsavable", "", /comment.*KEY/);
 });
@@ -156,8 +156,10 @@ Deno.test("saving is refused where it would lose what someone wrote, unless repl
     "broken.yaml": ["# My notes\nname: [\n", /other than a graph/],
     "compose.yaml": ["services: {db: {image: pg}}\n", /other than a graph/],
     "package.json": ['{"name": "app", "dependencies": {}}', /other than a graph/],
+    "bare/package.json": ['{"name": "app", "description": "A shop"}', /other than a graph/],
+    "settings.yaml": ["version: 2\ntimeout: 30\n", /other than a graph/],
     "notes.txt": ["Some text", /other than a graph/],
-    "commented.json": ['{"name": "old" // why\n}', /comments/],
+    "commented.json": ['{"nodes": {"b": {}} // why\n}', /comments/],
   };
   for (const [name, [text, why]] of Object.entries(files)) {
     using folder = testFolder({ [name]: text });

@@ -1,6 +1,7 @@
 /** Saving and loading one node, component or function by itself. */
 import { type Issue, mapIssues, refusal, warn } from "../base/issues.ts";
 import type { Mapping } from "../base/mapping.ts";
+import { withoutSecrets } from "../base/secrets/report.ts";
 import { Linker } from "../codec/link.ts";
 import { toPlainData } from "../codec/markers.ts";
 import { readComponent, readNode } from "../codec/read_parts.ts";
@@ -34,8 +35,9 @@ async function loadPart<T>(
   const whole = mappingIn(source, "settings");
   const { [SECTION]: _, ...part } = whole;
   const reading = readWith(reader, whole, [SECTION], (reader) => read(reader, part)!);
-  warn(reader.warnings, options);
-  return await linker.link({ ...reading, issues: [...source.issues, ...reading.issues] });
+  warn(withoutSecrets(reader.warnings, options.secrets), options);
+  return await linker.link({ ...reading, issues: [...source.issues, ...reading.issues] })
+    .catch((error) => Promise.reject(mapIssues(error, (issues) => withoutSecrets(issues, options.secrets))));
 }
 
 /** Gives one node as plain, JSON-safe data, with its `name` and `type`. */

@@ -2,9 +2,11 @@
 import { type FilePath, pathOf, urlOf } from "../base/files/paths.ts";
 import { GraphSerializationError, type Issue, mapIssues, type Reason, refusal, reword } from "../base/issues.ts";
 import { isMapping, type Mapping } from "../base/mapping.ts";
+import { withoutSecrets } from "../base/secrets/report.ts";
 import type { GraphDocument, Reading } from "../codec/document.ts";
 import { readDocument } from "../codec/read_parts.ts";
 import { Reader, type ReaderOptions, readWith } from "../codec/reader.ts";
+import { withReferencesMoved } from "../codec/references.ts";
 import { documentOfSketch } from "../codec/save.ts";
 import type { Modules } from "../codec/serializer.ts";
 import { dialectsOf, FILE_FORMATS, type FormatName, formatOf } from "../dialects/all.ts";
@@ -56,7 +58,7 @@ export async function readSource(source: Source, options: ReadOptions): Promise<
   const place = (issues: readonly Issue[]): readonly Issue[] => {
     const placed = source.locate(issues.map((issue) => lowered && !own.has(issue) ? lowered.toSource(issue) : issue));
     const dialect = lowered && format?.label;
-    return dialect ? placed.map((issue) => reword(issue, { dialect })) : placed;
+    return withoutSecrets(dialect ? placed.map((issue) => reword(issue, { dialect })) : placed, options.secrets);
   };
   try {
     const root = mappingIn(source, "a graph");
@@ -77,7 +79,10 @@ export async function readSource(source: Source, options: ReadOptions): Promise<
     const reading = readWith(reader, native, codePath, (reader) => readDocument(reader, native));
     for (const { checkGraph } of dialectsOf(reading.value.settings)) checkGraph?.(new Wiring(reading.value), reader);
     const issues = [...source.issues, ...lowered?.issues ?? [], ...reader.issues];
-    const warnings = [...source.warnings ?? [], ...place([...lowered?.warnings ?? [], ...reader.warnings])];
+    const warnings = [
+      ...withoutSecrets(source.warnings ?? [], options.secrets),
+      ...place([...lowered?.warnings ?? [], ...reader.warnings]),
+    ];
     const { ruleLines } = lowered ?? {};
     return { ...reading, dialect, base: options.base, paths: reader.paths, issues, warnings, ruleLines, place };
   } catch (error) {
@@ -85,12 +90,22 @@ export async function readSource(source: Source, options: ReadOptions): Promise<
   }
 }
 
+export async function readText(text: string, options: ReadOptions): Promise<GraphReading> {
+  let source: Source;
+  try {
+    source = parseText(text);
+  } catch (error) {
+    throw mapIssues(error, (issues) => withoutSecrets(issues, options.secrets));
+  }
+  return await readSource(source, options);
+}
+
 /** Reads a file. Its placed issues name it. */
 export async function readGraphFile(path: FilePath, options: ReadOptions): Promise<GraphReading & { text: string }> {
   const text = await readTextFile(path);
   const inFile = (issues: readonly Issue[]): Issue[] => issues.map((issue) => ({ file: pathOf(path), ...issue }));
   try {
-    const reading = await readSource(parseText(text), { ...options, base: urlOf(path) });
+    const reading = await readText(text, { ...options, base: urlOf(path) });
     const place = (issues: readonly Issue[]): Issue[] => inFile(reading.place(issues));
     return { ...reading, warnings: inFile(reading.warnings), place, text };
   } catch (error) {
@@ -104,9 +119,16 @@ export function validSketch({ value, issues, place }: GraphReading): Graph {
   return value;
 }
 
-/** As `validSketch`, for the canonical document. Its relative paths are written for the file `base`. */
-export function validDocument(reading: GraphReading, base: URL | undefined = reading.base): GraphDocument {
-  return documentOfSketch(validSketch(reading), reading.code, base);
+/**
+ * As `validSketch`, for the canonical document. Its relative paths and references are written for the file `base`,
+ * apart from references into the `named` modules.
+ */
+export function validDocument(reading: GraphReading, base = reading.base, named: Modules = {}): GraphDocument {
+  const document = documentOfSketch(validSketch(reading), reading.code, base);
+  const references = reading.needs.filter(({ kind }) => kind === "reference").map(({ name }) => name);
+  return reading.base && base
+    ? withReferencesMoved(document, references, { from: reading.base, to: base, named })
+    : document;
 }
 
 const MAX_INCLUDE_DEPTH = 20;
@@ -131,5 +153,8 @@ async function readIncluded(file: URL, options: ReadOptions): Promise<Included> 
     throw refusal("limit", [], [`Over ${MAX_INCLUDED_FILES} files are included`, "Use fewer"]);
   }
   const reading = await readGraphFile(file, { ...options, including: trail, resolve: undefined });
-  return { ...reading, document: reading.issues.length > 0 ? undefined : validDocument(reading, base) };
+  return {
+    ...reading,
+    document: reading.issues.length > 0 ? undefined : validDocument(reading, base, options.modules),
+  };
 }

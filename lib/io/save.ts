@@ -1,6 +1,6 @@
 /** Saving graphs as files, text and plain data. */
 import { MAX_BYTES, tooLarge } from "../base/cursor.ts";
-import { fileError, type FilePath, pathOf, urlOf } from "../base/files/paths.ts";
+import { type FilePath, pathOf, urlOf } from "../base/files/paths.ts";
 import { describeChoices, refusal, warn } from "../base/issues.ts";
 import { isDeepEqual, type Mapping } from "../base/mapping.ts";
 import type { Scanner } from "../base/secrets/scanner.ts";
@@ -18,9 +18,11 @@ import { printJson } from "../syntax/json.ts";
 import { checkSize } from "../syntax/size.ts";
 import { parseText } from "../syntax/text.ts";
 import { printYaml } from "../syntax/yaml/print.ts";
-import { readIfPresent, writeTextFile } from "./file.ts";
+import { realPathOf } from "./file.ts";
+import { loadedFiles } from "./load.ts";
 import { codecOptions, type GraphIoOptions } from "./options.ts";
 import { readSource, validDocument } from "./read.ts";
+import { saveFile, type Writing } from "./replace.ts";
 
 /** A document as plain, JSON-safe data. */
 export type Config = { [key: string]: Json };
@@ -29,7 +31,7 @@ export type Config = { [key: string]: Json };
 export interface SaveOptions extends GraphIoOptions {
   /** Default: `"json"` for a path that ends in `.json`, and otherwise `"yaml"`. */
   readonly format?: Format | undefined;
-  /** Lets `saveGraph` write the file afresh, whatever comments or other format it holds. */
+  /** Lets `saveGraph` write the file afresh, whatever it holds. */
   readonly replace?: boolean | undefined;
 }
 
@@ -101,41 +103,57 @@ export async function stringifyGraph(graph: Graph, options: SaveOptions = {}): P
 /**
  * Saves a graph to a file. The text is read back and compared before it replaces the file in one step, so a
  * refused or interrupted save leaves the old file whole. Over a hand-written YAML file, only the lines of changed
- * settings change, and comments stay.
+ * settings change, and comments stay. It refuses to undo an edit made since the graph was loaded from that file.
  *
  * @throws {GraphSerializationError} With every node and setting that cannot be saved exactly.
  */
 export async function saveGraph(graph: Graph, path: FilePath, options: SaveOptions = {}): Promise<void> {
-  const { document, scanner, catalog } = await savedGraph(graph, { ...options, base: urlOf(path) });
-  await writeDocument(document, graph, path, { ...options, scanner, catalog: catalog() });
+  const origin = loadedFiles.get(graph);
+  let isOrigin = false;
+  const written = await saveFile(path, async () => {
+    const { document, scanner, catalog } = await savedGraph(graph, { ...options, base: urlOf(path) });
+    isOrigin = origin !== undefined && await realPathOf(origin.file) === await realPathOf(path);
+    const format = options.format ?? formatOfPath(path);
+    const loaded = isOrigin ? origin : undefined;
+    return await graphWriting(document, graph, { ...options, format, scanner, loaded, catalog: catalog() });
+  });
+  if (isOrigin && written !== undefined) origin!.text = written;
 }
 
 export function formatOfPath(path: FilePath): Format {
   return /\.json$/i.test(pathOf(path)) ? "json" : "yaml";
 }
 
-/** Writes a canonical document as `saveGraph` does. `catalog` has the types that an old file is read with. */
-export async function writeDocument(
-  document: GraphDocument,
-  graph: Graph,
-  path: FilePath,
-  options: Pick<SaveOptions, "format" | "replace" | "onWarning"> & { catalog?: Catalog; scanner?: Scanner },
-): Promise<void> {
-  const { format = formatOfPath(path), catalog = BUILT_IN_CATALOG } = options;
-  const text = await documentText(document, graph, { ...options, format });
+interface WritingOptions extends Pick<SaveOptions, "replace" | "onWarning"> {
+  readonly format: Format;
+  /** The types that an old file is read with. */
+  readonly catalog: Catalog;
+  readonly scanner?: Scanner;
+  /** Holds the file's text as this graph last saw it. */
+  readonly loaded?: { readonly text: string } | undefined;
+  readonly isConversion?: boolean;
+}
+
+/** How a canonical document is written, to a new file and over an old one. */
+export async function graphWriting(document: GraphDocument, graph: Graph, options: WritingOptions): Promise<Writing> {
+  const { format, catalog, isConversion } = options;
+  const text = await documentText(document, graph, options);
   await checkReadsBack(text, document, format);
-  const old = options.replace ? undefined : await readIfPresent(path);
-  const outcome = old === undefined
-    ? { text }
-    : await (await import("./overwrite.ts")).overwrite(old, { document, text, format, catalog });
-  if ("loss" in outcome) {
-    throw fileError(pathOf(path), "file", [outcome.loss, "Save to another path, or pass replace: true"]);
-  }
-  const leaked = outcome.text === text ? undefined : options.scanner?.find(outcome.text)?.name;
-  if (leaked !== undefined) {
-    throw refusal("unsavable", [], [`A comment in the file holds the secret ${leaked}`, "Remove it"]);
-  }
-  if (outcome.text !== old) await writeTextFile(path, outcome.text);
+  return {
+    text,
+    force: options.replace,
+    option: isConversion ? "overwrite" : "replace",
+    async over(old, isOverlapped) {
+      const { overwrite } = await import("./overwrite.ts");
+      const loaded = isOverlapped ? undefined : options.loaded?.text;
+      const outcome = await overwrite(old, { document, text, format, catalog, loaded, isConversion });
+      const leaked = "text" in outcome && outcome.text !== text ? options.scanner?.find(outcome.text) : undefined;
+      if (leaked) {
+        throw refusal("unsavable", [], [`A comment in the file holds the secret ${leaked.name}`, "Remove it"]);
+      }
+      return outcome;
+    },
+  };
 }
 
 /**

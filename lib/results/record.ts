@@ -36,9 +36,11 @@ export async function saveRunRecord(
   path: FilePath,
   options: GraphIoOptions & ResultOptions = {},
 ): Promise<void> {
-  const config = await graphToConfig(graph, { ...options, base: urlOf(path) });
-  const parts = { graphkeep: "run_record", runtime: runtime(), graph: config };
-  await toFile(resultDocument(result, options, parts), path, options);
+  const make = async (): Promise<Mapping> => {
+    const config = await graphToConfig(graph, { ...options, base: urlOf(path) });
+    return resultDocument(result, options, { graphkeep: "run_record", runtime: runtime(), graph: config });
+  };
+  await toFile(make, path, options);
 }
 
 /** Loads a run record. The options are those of `loadGraph`; `loadResult` reads the result alone, and needs none. */

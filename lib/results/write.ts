@@ -1,14 +1,17 @@
 /** Saving results and steps. Like the calls for graphs, all of these are async, so a refusal is a rejection. */
 // deno-lint-ignore-file require-await
-import { fileError, type FilePath, pathOf } from "../base/files/paths.ts";
-import { refusal } from "../base/issues.ts";
+import { type FilePath, pathOf } from "../base/files/paths.ts";
+import { GraphSerializationError, refusal } from "../base/issues.ts";
 import { isMapping, type Mapping } from "../base/mapping.ts";
 import type { PlaceholderOptions } from "../base/secrets/placeholder.ts";
 import type { GuessOptions } from "../base/secrets/scanner.ts";
+import type { Awaitable } from "../base/types.ts";
+import { textOf } from "../codec/bare.ts";
 import { toPlainData } from "../codec/markers.ts";
 import { header } from "../codec/version.ts";
 import type { Step } from "../graph/step.ts";
-import { readTextFile, writeTextFile } from "../io/file.ts";
+import type { OldFile } from "../io/file.ts";
+import { NEWER, type Replacement, saveFile } from "../io/replace.ts";
 import type { Config } from "../io/save.ts";
 import type { RunResult } from "../runner/options.ts";
 import { printJson } from "../syntax/json.ts";
@@ -28,7 +31,7 @@ export interface ResultOptions extends GuessOptions {
   readonly format?: "json" | "yaml" | undefined;
   /** Writes the summary form: `true`, or the length at which to clip text. Default: nothing is lost. */
   readonly summary?: boolean | number | undefined;
-  /** Lets a file be replaced although it holds a graph or some other document. */
+  /** Lets a file be replaced whatever it holds. */
   readonly replace?: boolean | undefined;
 }
 
@@ -85,7 +88,7 @@ export async function saveResult(
   path: FilePath,
   options: ResultOptions = {},
 ): Promise<void> {
-  await toFile(resultDocument(result, options), path, options);
+  await toFile(() => resultDocument(result, options), path, options);
 }
 
 /** Gives one step as plain, JSON-safe data. */
@@ -107,25 +110,35 @@ function print(document: Mapping, format: string = "json"): string {
   return text;
 }
 
-export async function toFile(document: Mapping, path: FilePath, { format, replace }: ResultOptions): Promise<void> {
-  const file = pathOf(path);
-  const text = print(document, format ?? (/\.ya?ml$/i.test(file) ? "yaml" : "json"));
-  // A file that cannot be read or parsed is left to the writer.
-  if (!replace && await holdsOtherDocument(file).catch(() => false)) {
-    const fix = "Name another file, or pass replace: true";
-    throw fileError(file, "file", ["The file holds a graph or some other document", fix]);
-  }
-  await writeTextFile(file, text);
+/** A run holds prompts and what tools returned, so only its owner may read the file. */
+export async function toFile(make: () => Awaitable<Mapping>, path: FilePath, options: ResultOptions): Promise<void> {
+  await saveFile(path, async () => {
+    const document = await make();
+    const text = print(document, options.format ?? (/\.ya?ml$/i.test(pathOf(path)) ? "yaml" : "json"));
+    const over = async (old: OldFile) => await lossOver(old, document.graphkeep as DocumentKind) ?? { text };
+    return { text, over, force: options.replace, isPrivate: true };
+  });
 }
 
-const MAX_HAND_WRITTEN_BYTES = 8 * 1024 * 1024;
+/** How saving starts a file, in JSON and in YAML. It spares parsing a large one. */
+const HEADER = /^(?:\{\r?\n {2}")?graphkeep"?: "?(\w+)(?:",)?\r?\n(?: {2}")?version"?: (\d+),?\r?\n/;
 
-/** The names of a graph's file and its run's are easily mixed up. */
-async function holdsOtherDocument(file: string): Promise<boolean> {
-  const { stat } = await import("node:fs/promises");
-  if (!(await stat(file)).isFile()) return false;
-  const text = await readTextFile(file, MAX_HAND_WRITTEN_BYTES);
-  if (/^\W*graphkeep\W+(result|run_record|step)\b/.test(text)) return false;
-  const { value } = parseText(text);
-  return isMapping(value) && !("graphkeep" in value) && Object.keys(value).length > 0;
+/** What would be lost by replacing a file with a document of this kind, if anything. */
+export async function lossOver(old: OldFile, kind: DocumentKind): Promise<Replacement | undefined> {
+  const [, found, version] = HEADER.exec(old.start) ?? [undefined, ...await parsedHeader(old)];
+  if (found === kind) return Number(version) > RESULT_VERSION ? NEWER : undefined;
+  const [held, wanted] = [found, kind].map((name) => name?.replace("_", " "));
+  const isRun = /^(result|run_record|step)$/.test(found ?? "");
+  return { loss: `The file holds ${isRun ? `a ${held}, not` : "a graph or something else that is not"} a ${wanted}` };
+}
+
+async function parsedHeader(old: OldFile): Promise<(string | undefined)[]> {
+  const text = await old.text(MAX_RESULT_BYTES);
+  try {
+    const { value } = parseText(text?.includes("graphkeep") ? text : "", MAX_RESULT_BYTES);
+    return isMapping(value) && value.version ? [textOf(value.graphkeep), textOf(value.version)] : [];
+  } catch (error) {
+    if (error instanceof GraphSerializationError) return [];
+    throw error;
+  }
 }

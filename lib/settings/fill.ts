@@ -9,7 +9,7 @@ import {
   type RuntimeOnly,
   Secret,
 } from "../base/secrets/placeholder.ts";
-import { Builder } from "./build.ts";
+import { Builder, isJsonSchema } from "./build.ts";
 import type { Fields, LeafShape, Shape } from "./shape.ts";
 
 /** Returns the filled copy of a node, a graph or a component that a setting holds. */
@@ -34,7 +34,7 @@ export class Filler extends Builder {
   }
 
   protected override leaf(shape: LeafShape, value: unknown): unknown {
-    if (shape.kind === "data") return this.#data(value, 0);
+    if (shape.kind === "data" || (shape.kind === "schema" && isJsonSchema(value))) return this.#data(value, 0);
     const built = super.leaf(shape, value);
     if (built === undefined) return built;
     if (shape.kind === "target") return this.target(built as string);
@@ -69,13 +69,15 @@ export class Filler extends Builder {
 
 function childrenOf(value: object): unknown[] {
   if (Array.isArray(value) || value instanceof Map || value instanceof Set) return [...value];
-  return isMapping(value) ? Object.values(value) : [];
+  return isMapping(value) || Object.getPrototypeOf(value) === null ? Object.values(value) : [];
 }
 
 function withChildren(original: object, parts: unknown[]): unknown {
   if (original instanceof Map) return new Map(parts as [unknown, unknown][]);
   if (original instanceof Set) return new Set(parts);
-  return Array.isArray(original) ? parts : mappingOf(Object.keys(original), (_, index) => parts[index]);
+  if (Array.isArray(original)) return parts;
+  const mapping = mappingOf(Object.keys(original), (_, index) => parts[index]);
+  return Object.setPrototypeOf(mapping, Object.getPrototypeOf(original));
 }
 
 /** The same settings with the values that their placeholders already hold. */

@@ -30,14 +30,14 @@ Deno.test("convertGraph() upgrades version 1", async () => {
 Deno.test("convertGraph() replaces a file only when asked, and never with a bad graph", async () => {
   using folder = testFolder({ "a.yaml": "nodes: {a: {}}", "bad.yaml": "nodes: {a: {x: 1}}", "old.json": "mine" });
   const to = folder.path("old.json");
-  await assertRefused(convertGraph(folder.path("a.yaml"), { to }), "file", "", /exists.*overwrite: true/);
+  await assertRefused(convertGraph(folder.path("a.yaml"), { to }), "file", "", /other than a graph.*overwrite: true/);
   await assertRefused(convertGraph(folder.path("bad.yaml"), { to, overwrite: true }), "unknown_key", "nodes.a.x", /x/);
   assert.equal(Deno.readTextFileSync(to), "mine");
   const text = await convertGraph(folder.path("a.yaml"), { to, overwrite: true });
   assert.deepEqual([Deno.readTextFileSync(to), JSON.parse(text).version], [text, 2]);
 });
 
-Deno.test("convertGraph() warns of lost comments, and of references that now start elsewhere", async () => {
+Deno.test("convertGraph() warns of lost comments", async () => {
   using folder = testFolder({
     "a.yaml": "nodes: {a: {type: function, run: './code.ts:run'}} # Mine",
     "b.json": '{"name": "http://x # y"}',
@@ -53,7 +53,7 @@ Deno.test("convertGraph() warns of lost comments, and of references that now sta
     return found;
   };
   assert.deepEqual(await warnings("a.yaml", "a.json"), ["Comments"]);
-  assert.deepEqual(await warnings("a.yaml", "out/a.json"), ["Comments", "References"]);
+  assert.deepEqual(await warnings("a.yaml", "out/a.json"), ["Comments"]);
   assert.deepEqual(await warnings("b.json", "b.yaml"), []);
   assert.deepEqual(await warnings("c.json", "c.yaml"), ["Comments"]);
 });

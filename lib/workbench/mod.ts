@@ -59,7 +59,7 @@ export async function diffGraphs(
  * assert.deepEqual(JSON.parse(json).nodes, { a: { type: "fan_out" } });
  * ```
  *
- * @throws {GraphSerializationError} If the graph has errors, the format cannot hold it, or the file exists.
+ * @throws {GraphSerializationError} If the graph has errors, the format cannot hold it, or the file may not be replaced.
  */
 export async function convertGraph(source: GraphSource, options: ConvertOptions = {}): Promise<string> {
   return await (await import("./convert.ts")).convert(source, options);

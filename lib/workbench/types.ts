@@ -51,7 +51,7 @@ export interface Change extends Difference {
 export interface ConvertOptions extends SaveOptions {
   /** A file to write. Its extension gives the default format. */
   readonly to?: string | URL | undefined;
-  /** Whether `to` may replace a file that exists. Default: false. */
+  /** Lets `to` be replaced whatever it holds. Default: false. */
   readonly overwrite?: boolean | undefined;
 }
 

@@ -27,8 +27,9 @@ const KEY_SHAPES: readonly (readonly [start: string, rest: string])[] = [
 ];
 const KEY_START = KEY_SHAPES.map(([start]) => start).join("|");
 // In JSON text and in a URL, a key may follow an escape such as `\n` or `%20`.
+const WORD_START = String.raw`(?:\b|(?<=\\[nrt]|%[\dA-F]{2}))`;
 const KEY = new RegExp(
-  String.raw`(?:\b|(?<=\\[nrt]|%[\dA-F]{2}))(?:${KEY_SHAPES.map((it) => it.join("")).join("|")})`,
+  String.raw`${WORD_START}(?:${KEY_SHAPES.map((it) => it.join("")).join("|")})`,
   "g",
 );
 const PRIVATE_KEY =
@@ -155,7 +156,7 @@ export function isBlottedFrom(saved: string, original: string): boolean {
   return at < original.length - last.length && original.endsWith(last);
 }
 
-const UNFINISHED_SHAPE = new RegExp(String.raw`(?:\b(?:${KEY_START})[\w./-]*|://[^\s/]*|Bearer \S*)$`);
+const UNFINISHED_SHAPE = new RegExp(String.raw`(?:${WORD_START}(?:${KEY_START})[\w./-]*|://[^\s/]*|Bearer \S*)$`);
 const UNFINISHED_VALUE = new RegExp(
   String
     .raw`(?:(?:${NAME_END})${SEPARATOR}(?:\\?["'][^"'\n]*|(?:(?:Bearer|Basic|Token) )?\S*)|--[\w-]*(?:${NAME_END}) \S*|cookie: .*)$`,

@@ -45,7 +45,7 @@ export function hintsAtCredential(name: string): boolean {
 const PLACEHOLDER = new RegExp(
   [
     String.raw`^[<[(]|^\$(?:[{(]|[A-Z_]+$|[a-z_]+(?:$|[.[]))|\{\{|\{[\w.]*\}|^%\w+%$|^%[(s]|\[secret`,
-    String.raw`\*\*\*|\.\.\.|…|•|xxxx|XXXX|^[./~]+[\w.-]+/|^\w+://`,
+    String.raw`\*\*\*|\.\.\.|…|•|xxxx|XXXX|(?:^|[-_])(?:YOUR|your)[-_]|^[./~]+[\w.-]+/|^\w+://`,
   ].join("|"),
 );
 const STATE_OR_TYPE = new Set(
@@ -67,7 +67,7 @@ export function isPlaceholder(value: string): boolean {
   if (value.length < 4 || value.length > MAX_VALUE || PLACEHOLDER.test(value)) return true;
   if (STATE_OR_TYPE.has(value.toLowerCase())) return true;
   // `user_password` and `OPENAI_API_KEY` name a secret. `super-secret-pw` may well be one.
-  return isWords(value) && /(?:^|_)(?:your|here)(?:_|$)|(?:key|token|secret|pass(?:word|wd)?|pwd)$/.test(words(value));
+  return isWords(value) && /(?:_here|key|token|secret|pass(?:word|wd)?|pwd)$/.test(words(value));
 }
 
 /** Whether a text has a long run that no person made up. */

@@ -4,8 +4,8 @@ import { tmpdir } from "node:os";
 import { dirname, join, parse } from "node:path";
 import { fileProblem } from "../../base/files/paths.ts";
 import { GraphSerializationError } from "../../base/issues.ts";
-import { loadResult } from "../../results/read.ts";
-import { saveResult } from "../../results/write.ts";
+import { checkReplaceable } from "../../io/replace.ts";
+import { lossOver, saveResult } from "../../results/write.ts";
 import type { RunResult } from "../../runner/options.ts";
 import { printIssues } from "../report.ts";
 import type { Terminal } from "../terminal.ts";
@@ -27,10 +27,16 @@ export async function checkDestination(path: string): Promise<void> {
   if (/[/\\]$/.test(path) || (stats && !stats.isFile())) {
     throw new UsageError(`${path} is not a file. Give --out a file`);
   }
-  if (!stats?.size) return;
-  await loadResult(path).catch(() => {
-    throw new UsageError(`${path} exists and is not a saved run. Delete it, or give --out another name`);
-  });
+  await checkReplaceable(path, { over: async (old) => await lossOver(old, "result") ?? { text: "" } }).catch(
+    (error) => {
+      if (!(error instanceof GraphSerializationError)) throw error;
+      throw new UsageError(
+        `${path} exists and is not a saved run that this can replace. ${
+          error.issues[0]!.problem
+        }. Give --out another name`,
+      );
+    },
+  );
 }
 
 /** Saves to `out`, or else under a new name, and returns the path. If that fails, it tries the temporary folder. */

@@ -3,15 +3,15 @@ import { GraphSerializationError } from "../../base/issues.ts";
 import type { JsonSchema } from "../../base/types.ts";
 import { BUILT_IN_CATALOG, COMMAND_PARTS, dialectExamples, formatsWith } from "../../dialects/all.ts";
 import type { Format, FormatName } from "../../dialects/all.ts";
-import { refuseIfPresent, writeTextFile } from "../../io/file.ts";
 import { readGraphFile, validDocument } from "../../io/read.ts";
+import { saveFile } from "../../io/replace.ts";
 import { loadResult } from "../../results/read.ts";
 import { printYaml } from "../../syntax/yaml/print.ts";
-import { checkGraph, convertGraph, diffGraphs, drawGraph, graphSchema } from "../../workbench/mod.ts";
+import { checkGraph, diffGraphs, drawGraph, graphSchema } from "../../workbench/mod.ts";
 import type { CheckReport } from "../../workbench/types.ts";
 import { printingWarnings, printIssues } from "../report.ts";
 import { paint, type Part, plural, type Terminal } from "../terminal.ts";
-import { loadUserCode, MODULE_FLAG } from "../user_code.ts";
+import { loadUserCode, MODULE_FLAG, NOT_SECRET_FLAG } from "../user_code.ts";
 import { defineVerb, EXIT, type FlagValues, UsageError, type Verb } from "../verb.ts";
 
 const MAX_LISTED = 20;
@@ -20,7 +20,7 @@ const DIFF_COLOURS = { "+": "green", "-": "red", "~": "yellow", "@": "dim" } as 
 
 const OUT_FLAGS = {
   out: { short: "o", value: "FILE", help: "Write to this file, and not to standard output" },
-  overwrite: { help: "Let --out replace a file that exists" },
+  overwrite: { help: "Let --out replace a file whatever it holds" },
 } as const;
 
 const compile = defineVerb({
@@ -156,11 +156,11 @@ const draw = defineVerb({
     const result = flags.result === undefined ? undefined : await loadResult(flags.result);
     const options = { ...code, format, direction, theme, result };
     const picture = await printingWarnings(terminal, (onWarning) => drawGraph(file!, { ...options, onWarning }));
-    await writeOutput(terminal, picture, flags);
+    await writeOutput(terminal, picture, flags, format);
   },
 });
 
-const convert = defineVerb({
+const convertVerb = defineVerb({
   summary: "Write a graph file in another format, at the newest version",
   details: ["It reads every format and version, and needs none of your code. Comments are not carried over."],
   operands: ["FILE"],
@@ -172,6 +172,7 @@ const convert = defineVerb({
     },
     ...OUT_FLAGS,
     ...MODULE_FLAG,
+    ...NOT_SECRET_FLAG,
   },
   examples: [
     ["YAML to JSON", "convert agent.yaml --out agent.json"],
@@ -180,8 +181,10 @@ const convert = defineVerb({
   ],
   async run({ operands: [file], flags, terminal }) {
     const { format, out: to, overwrite } = flags;
-    const options = { ...await loadUserCode(flags, file), format, to, overwrite };
-    const text = await printingWarnings(terminal, (onWarning) => convertGraph(file!, { ...options, onWarning }));
+    const options = { ...await loadUserCode(flags, file), format, to, overwrite, notSecret: flags["not-secret"] };
+    const { convert } = await import("../../workbench/convert.ts");
+    // The modules of --module are named by their paths, so those names move too.
+    const text = await printingWarnings(terminal, (onWarning) => convert(file!, { ...options, onWarning }, {}));
     if (to === undefined) terminal.out(text);
   },
 });
@@ -205,7 +208,7 @@ const schema = defineVerb({
   examples: [["Include your own node types", "schema --module ./types.ts --out graphkeep.schema.json"]],
   async run({ flags, terminal }) {
     const schema = await graphSchema({ ...await loadUserCode(flags), dialect: flags.dialect });
-    await writeOutput(terminal, printSchema(schema), flags);
+    await writeOutput(terminal, printSchema(schema), flags, "schema");
   },
 });
 
@@ -217,10 +220,26 @@ export function printSchema({ definitions, ...rest }: JsonSchema): string {
   return `${JSON.stringify(rest, null, 2).slice(0, -2)},\n  "definitions": {\n${lines.join(",\n")}\n  }\n}\n`;
 }
 
-async function writeOutput(terminal: Terminal, text: string, flags: FlagValues<typeof OUT_FLAGS>): Promise<void> {
-  if (flags.out === undefined) return terminal.out(text);
-  if (!flags.overwrite) await refuseIfPresent(flags.out);
-  await writeTextFile(flags.out, text);
+/** How each kind of output starts, by which a file is known for an earlier one. */
+const OUTPUTS = {
+  svg: ["a picture", /^<svg [^>]*class="graphkeep /],
+  mermaid: ["a picture", /^flowchart (?:TD|LR)\r?\n +(?:subgraph )?n0[([{]/],
+  schema: ["a schema", /^\{[^{]*"title": "Graphkeep graph, /],
+} as const;
+
+async function writeOutput(
+  terminal: Terminal,
+  text: string,
+  { out, overwrite }: FlagValues<typeof OUT_FLAGS>,
+  kind: keyof typeof OUTPUTS,
+): Promise<void> {
+  if (out === undefined) return terminal.out(text);
+  const [name, start] = OUTPUTS[kind];
+  const other = { loss: `The file exists, and is not ${name} that this command wrote` };
+  await saveFile(
+    out,
+    () => ({ text, force: overwrite, option: "overwrite", over: (old) => start.test(old.start) ? { text } : other }),
+  );
 }
 
-export const VERBS: Record<string, Verb> = { compile, check, diff, draw, convert, schema };
+export const VERBS: Record<string, Verb> = { compile, check, diff, draw, convert: convertVerb, schema };

@@ -9,11 +9,8 @@ import {
   type Path,
   prefixed,
 } from "../../../base/issues.ts";
-import type { Mapping } from "../../../base/mapping.ts";
 import { textOf } from "../../../codec/bare.ts";
-import { type Need, valueAtPath } from "../../../codec/document.ts";
-import { specifierOf, splitReference } from "../../../codec/references.ts";
-import type { Included, LoweringContext } from "../../dialect.ts";
+import type { Included } from "../../dialect.ts";
 import { entriesOf, fieldsNamedIn, type FieldWrite, KINDS } from "./kinds.ts";
 import { brokenNode, type LoweredNode, type Lowering } from "./node.ts";
 
@@ -22,11 +19,10 @@ const KNOWN_WRITES = new Set([...KINDS].flatMap(([kind, { type }]) => kind === "
 
 export async function mount(node: LoweredNode, lowering: Lowering): Promise<LoweredNode> {
   const { draft, settings } = node;
-  const { reader, context } = lowering;
+  const { reader } = lowering;
   const spec = textOf(draft.spec);
   const included = await include(spec, [...draft.path, "spec"], lowering);
   if (!included?.document) return brokenNode(draft);
-  for (const need of included.needs) rebase(need, included, context);
   const { version: _version, written_by: _writer, code: _code, ...subgraph } = included.document;
   const { state } = subgraph;
   const fields = typeof state === "object"
@@ -75,15 +71,4 @@ async function include(
     for (const issue of error.issues) reader.issues.push(issue.line === undefined ? here(issue) : issue);
     return undefined;
   }
-}
-
-/** Makes a reference that starts at the inner file's folder start at the outer one's. */
-function rebase({ kind, name, path }: Need, { document, base }: Included, context: LoweringContext): void {
-  if (kind !== "reference" || !/^\.\.?\//.test(name)) return;
-  const [specifier, exportName] = splitReference(name)!;
-  if (context.modules && Object.hasOwn(context.modules, specifier)) return;
-  const inDocument = path[0] === "graph" ? path.slice(1) : path;
-  const holder = valueAtPath(document, inDocument.slice(0, -1)) as Mapping | undefined;
-  const key = inDocument.at(-1)!;
-  if (holder?.[key] === name) holder[key] = `${specifierOf(new URL(specifier, base), context.base)}:${exportName}`;
 }
