@@ -1,8 +1,14 @@
 import assert from "node:assert/strict";
-import { InMemoryTransport, WebStandardStreamableHTTPServerTransport } from "@modelcontextprotocol/server";
+import {
+  createMcpHandler,
+  InMemoryTransport,
+  WebStandardStreamableHTTPServerTransport,
+} from "@modelcontextprotocol/server";
 import { Chain, chainOutcome, parseGraph, runGraph, secret, stringifyGraph, stringifyResult } from "../../mod.ts";
 import { graphkeep } from "../../testdata/command.ts";
-import { STDIO_SERVER, testServer } from "../../testdata/mcp_server.ts";
+import { PHOTO, STDIO_SERVER, testServer } from "../../testdata/mcp_server.ts";
+import { scriptedModel } from "../../testdata/scripted_model.ts";
+import { stored } from "../../testdata/runs.ts";
 import { assertRefused } from "../../testdata/refusals.ts";
 import { testFolder } from "../../testdata/test_folder.ts";
 import { addressOf } from "../nodes/services.ts";
@@ -89,6 +95,56 @@ Deno.test("over HTTP, a secret header is sent, stays out of files and results, a
   assert.ok(web.requests.every(({ authorization }) => authorization === secrets.TOKEN));
   assert.ok(web.requests.some(({ method }) => method === "DELETE"));
   assert.doesNotMatch(text + await stringifyResult(result), /0123456789/);
+});
+
+Deno.test("a server that speaks only the newest protocol works, over stdio and HTTP", async () => {
+  const handler = createMcpHandler(testServer, { legacy: "reject" });
+  await using web = serve((request) => handler.fetch(request));
+  const program = { ...STDIO_SERVER, args: [...STDIO_SERVER.args, "newest"] };
+  const services = [mcp({ allow: [web.url, address(program)] })];
+  const remote = { serverName: "web", transport: "http", url: web.url };
+  const counts = [];
+  for (const server of [program, remote, remote]) {
+    const { state, error } = await runGraph(calling(server), { inputs: { b: 2 }, services });
+    assert.deepEqual(state.step_1, { sum: 3 }, error?.message);
+    counts.push(web.requests.splice(0).length);
+  }
+  assert.equal(counts[2], counts[1] - 1, "The older handshake is not tried again");
+});
+
+Deno.test("an image stays an image, in the step's output and for a model that is shown the result", async () => {
+  const graph = new Chain()
+    .mcp(1, "Photo", { server: STDIO_SERVER, toolName: "photo" })
+    .llm(2, "Look", { aim: "Say what is wrong", dependencies: [1] })
+    .toGraph();
+  const model = scriptedModel("A crack");
+  const result = await stored(await runGraph(graph, { services, model }));
+  const { files: [{ label, ...file }], result: text } = result.steps[0].output;
+  assert.deepEqual([file, text], [{ mediaType: "image/png", data: PHOTO }, `The lid\n${label}`]);
+  const [words, image] = model.seen[0].at(-1).content;
+  assert.deepEqual([words.text.includes(PHOTO), image.type, image.mediaType, image.data], [
+    false,
+    "file",
+    "image/png",
+    PHOTO,
+  ]);
+  assert.deepEqual((await runGraph(graph, { replay: result })).state, result.state);
+});
+
+Deno.test("an error is never blank", async () => {
+  const failureOf = async (server, toolName, allowed = services) =>
+    (await runGraph(calling(server, { toolName }), { services: allowed })).error.message;
+  assert.match(await failureOf(STDIO_SERVER, "failInSilence"), /failInSilence failed, and did not say why/);
+  assert.match(await failureOf(STDIO_SERVER, "failWithData"), /failed: \{"left":0\}/);
+  const answers = [
+    [() => new Response(null, { status: 502 }), /HTTP 502/],
+    [({ id }) => Response.json({ jsonrpc: "2.0", id, error: { code: -32603, message: "" } }), /code -32603/],
+  ];
+  for (const [answer, expected] of answers) {
+    await using web = serve(async (request) => answer(await request.json()));
+    const server = { serverName: "web", transport: "http", url: web.url };
+    assert.match(await failureOf(server, "add", [mcp({ allow: [web.url] })]), expected);
+  }
 });
 
 Deno.test("a redirect to a server that was not allowed is not followed", async () => {

@@ -1,20 +1,29 @@
 /** JSON to and from a model, with nothing rounded or misread. */
 import { Buffer } from "node:buffer";
 import { inspect } from "node:util";
+import { deepClone } from "../base/frozen.ts";
 import { isMapping, type Mapping, mappingOf } from "../base/mapping.ts";
-import { parseJson } from "../syntax/json.ts";
 
 const STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/.source;
 const STRING_OR_NUMBER = new RegExp(`${STRING}|-?\\d[\\d.eE+-]*`, "g");
-const KEY_WITH_ESCAPE = /\\[^"\\]*"\s*:/;
+const STRING_OR_KEY = new RegExp(`(${STRING})(\\s*:)?`, "g");
 
-/** `JSON.parse`, less V8's fault of taking a key with an escape for another. Throws as it does. */
+/** Whether a key of this JSON text may have an escape. After `"\\"`, V8's parser can take `"\n"` for the same key. */
+export function mayHaveEscapedKey(text: string): boolean {
+  return /\\.[^"\\]*"\s*:/.test(text);
+}
+
+/** `JSON.parse`, which sees a stand-in for each key that it might misread. */
 function parseKeysExactly(text: string): unknown {
-  const value = JSON.parse(text);
-  if (!KEY_WITH_ESCAPE.test(text)) return value;
-  const exact = parseJson(text);
-  if (exact.issues.length > 0) throw new SyntaxError(exact.issues[0]!.message);
-  return exact.value;
+  if (!mayHaveEscapedKey(text)) return JSON.parse(text);
+  const [tag, keys] = [crypto.randomUUID(), new Map<string, string>()];
+  const masked = text.replace(STRING_OR_KEY, (token, string: string, colon) => {
+    if (!colon || !string.includes("\\")) return token;
+    const standIn = tag + keys.size;
+    keys.set(standIn, JSON.parse(string));
+    return `"${standIn}":`;
+  });
+  return keys.size === 0 ? JSON.parse(text) : deepClone(JSON.parse(masked), (key) => keys.get(key) ?? key);
 }
 
 /** Whether a number as written has more digits than a double keeps. `6.02e23` has not. */

@@ -1,10 +1,9 @@
 /** Turns a step of the AI SDK into a reply, as plain data. */
 import type { LanguageModelUsage, ToolSet, Warning } from "ai";
 import { isDeepStrictEqual } from "node:util";
-import { isMapping } from "../base/mapping.ts";
 import type { ContentPart, ModelReply, TokenUse, ToolCall } from "../graph/calls.ts";
 import type { Message } from "../graph/state.ts";
-import { asData, quoteLongIntegers, readJson } from "./json.ts";
+import { asData, mayHaveEscapedKey, quoteLongIntegers, readJson } from "./json.ts";
 import { answerIn, awaitsReply, contentParts, isOwnCall, plainTurn } from "./messages.ts";
 import type { StepReply } from "./step.ts";
 
@@ -23,7 +22,7 @@ export function toReply(
     toolCalls.push({ id: part.toolCallId!, name: part.toolName!, args });
     // Shown a rounded id as its own, the model would repeat it. The SDK may also have misread a key with an escape.
     if (args === written) return { ...part, input: {} };
-    return isMapping(args) && /\\\\[^"]*":/.test(JSON.stringify(part.input)) ? { ...part, input: args } : part;
+    return mayHaveEscapedKey(written) ? { ...part, input: args } : part;
   });
   const said = { text: answerIn(turn), toolCalls };
   const isPaused = toolCalls.length === 0 &&

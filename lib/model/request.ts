@@ -1,4 +1,5 @@
 /** Prepares a request for the AI SDK, and takes its reply back to the graph's terms. */
+import type { LanguageModelV4, LanguageModelV4Message } from "@ai-sdk/provider";
 import type { Tool as SdkTool, ToolSet } from "ai";
 import { isMapping, type Mapping, mappingOf } from "../base/mapping.ts";
 import type { ModelReply, ModelRequest, ProviderOptions } from "../graph/calls.ts";
@@ -10,7 +11,7 @@ import { responseFormatOf } from "./response_format.ts";
 import type { Sdk } from "./sdk.ts";
 import { SignedConversation } from "./signed_thinking.ts";
 import type { StepReply, StepRequest } from "./step.ts";
-import { offerTool, providerNames } from "./tools.ts";
+import { isOlderProviderTool, offerTool, providerNames } from "./tools.ts";
 
 interface Prepared {
   readonly request: StepRequest;
@@ -22,7 +23,7 @@ interface Prepared {
 export async function prepareRequest(
   sdk: Sdk,
   request: ModelRequest,
-  model: object,
+  model: LanguageModelV4,
   live: ReadonlyMap<string, Tool> = new Map(),
 ): Promise<(options: { keepUnmarked: boolean }) => Prepared> {
   const { tools: specs = [], toolChoice, maxTokens, temperature, topP, seed, stopSequences } = request;
@@ -41,8 +42,17 @@ export async function prepareRequest(
   const choice = typeof toolChoice === "object"
     ? { type: "tool", toolName: spelled.get(toolChoice.name) }
     : { type: toolChoice };
-  const unchecked = { responseFormat, ...toolChoice && specs.length > 0 && { toolChoice: choice } };
-  const settings = { tools, unchecked, maxTokens, temperature, topP, seed, stopSequences, providerOptions };
+  const adjust: StepRequest["adjust"] = (options) => ({
+    ...options,
+    // The SDK would throw away a reply that does not obey these. The loop has the model try again.
+    responseFormat,
+    ...toolChoice && specs.length > 0 && { toolChoice: choice },
+    prompt: model.specificationVersion === "v4" ? options.prompt : options.prompt.map(withOlderMediaTypes),
+    tools: options.tools?.map((tool) =>
+      isOlderProviderTool(live.get(original.get(tool.name) ?? tool.name)) ? { ...tool, type: "provider-defined" } : tool
+    ),
+  });
+  const settings = { tools, adjust, maxTokens, temperature, topP, seed, stopSequences, providerOptions };
   // Older providers leave the tools out when none may be called, and some ask for a format through a tool.
   const setup = [specs, offered, toolChoice === "none", responseFormat, providerOptions];
   return (options) => {
@@ -53,6 +63,15 @@ export async function prepareRequest(
       toReply: (reply) => toReply(reply, tools, (turn) => signed.mark(renamed(turn, original))),
     };
   };
+}
+
+/** For an image of unknown type the SDK says `image`, which older providers refuse. They know `image/*`. */
+function withOlderMediaTypes(message: LanguageModelV4Message): object {
+  if (message.role !== "user") return message;
+  const content = message.content.map((part) =>
+    part.type === "file" && !part.mediaType.includes("/") ? { ...part, mediaType: `${part.mediaType}/*` } : part
+  );
+  return { ...message, content };
 }
 
 function merged(ours: ProviderOptions | undefined, given: ProviderOptions | undefined): Mapping | undefined {

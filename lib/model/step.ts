@@ -12,8 +12,8 @@ import { splitReasoning } from "./think_tags.ts";
 export interface StepRequest extends Omit<ModelRequest, "model" | "tools" | "toolChoice" | "schema"> {
   readonly messages: readonly Message[];
   readonly tools: ToolSet;
-  /** Set past the SDK, which would throw away a reply that does not obey them. The loop has the model try again. */
-  readonly unchecked: Pick<LanguageModelV4CallOptions, "toolChoice" | "responseFormat">;
+  /** Changes what the SDK has built, on its way to the model. */
+  readonly adjust: (options: LanguageModelV4CallOptions) => object;
 }
 
 export interface StepListeners {
@@ -39,13 +39,13 @@ export class UnfinishedStream extends Error {
 export async function generateStep(
   sdk: Sdk,
   model: LanguageModelV4,
-  { messages, maxTokens, unchecked, ...settings }: StepRequest,
+  { messages, maxTokens, adjust, ...settings }: StepRequest,
   { signal, onToken, onReasoning = () => {} }: StepListeners,
 ): Promise<StepReply> {
   const inputs = new Map<string, string>();
   const options = {
     ...settings as Mapping,
-    model: observed(model, unchecked, inputs),
+    model: observed(model, adjust, inputs),
     messages: messages as ModelMessage[],
     allowSystemInMessages: true,
     ...maxTokens !== undefined && { maxOutputTokens: maxTokens },
@@ -91,7 +91,7 @@ export async function generateStep(
  * The model, with its tool calls noted in `inputs`. It keeps the model's own version of the interface, so that the SDK
  * converts as it would for the model itself. Being an object, it can never be taken for the id of a hosted model.
  */
-function observed(model: LanguageModelV4, unchecked: object, inputs: Map<string, string>): LanguageModelV4 {
+function observed(model: LanguageModelV4, adjust: StepRequest["adjust"], inputs: Map<string, string>): LanguageModelV4 {
   function note<Part extends { readonly type: string }>(part: Part): Part {
     if (part.type !== "tool-call") return part;
     const { toolCallId, input } = part as Part & { toolCallId: string; input: string };
@@ -109,11 +109,11 @@ function observed(model: LanguageModelV4, unchecked: object, inputs: Map<string,
       return model.supportedUrls;
     },
     async doGenerate(options) {
-      const result = await model.doGenerate({ ...options, ...unchecked });
+      const result = await model.doGenerate(adjust(options) as typeof options);
       return { ...result, content: result.content.map(note) };
     },
     async doStream(options) {
-      const result = await model.doStream({ ...options, ...unchecked });
+      const result = await model.doStream(adjust(options) as typeof options);
       const noting = new TransformStream<LanguageModelV4StreamPart, LanguageModelV4StreamPart>({
         transform: (part, stream) => stream.enqueue(note(part)),
       });

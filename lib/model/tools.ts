@@ -61,6 +61,11 @@ const OFFERED = [
 
 const sdkSchemas = new WeakMap<object, SdkSchemaType | undefined>();
 
+/** Whether this is a provider's own tool from version 2 of the interface, whose type the SDK no longer knows. */
+export function isOlderProviderTool(tool: Tool | undefined): boolean {
+  return (tool as Mapping | undefined)?.type === "provider-defined";
+}
+
 /** A tool as the SDK is given it. The live tool has what a result must not hold, such as an MCP server's headers. */
 export async function offerTool(sdk: Sdk, { description, inputSchema }: ToolSpec, tool: Tool = {}): Promise<SdkTool> {
   const parts = tool as ToolParts & Mapping;
@@ -68,7 +73,7 @@ export async function offerTool(sdk: Sdk, { description, inputSchema }: ToolSpec
   if (schema && !sdkSchemas.has(schema)) sdkSchemas.set(schema, await toSdkSchema(sdk, schema));
   return {
     ...mappingOf(OFFERED, (key) => parts[key]),
-    type: parts.type === "provider" ? parts.type : "function",
+    type: parts.type === "provider" || isOlderProviderTool(tool) ? "provider" : "function",
     description,
     inputSchema: (schema && sdkSchemas.get(schema)) ?? sdk.jsonSchema(inputSchema),
     toModelOutput: parts.toModelOutput?.bind(tool),
