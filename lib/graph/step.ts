@@ -65,6 +65,8 @@ export interface TakenRoute {
   readonly edge?: number;
   /** What a filter made of the state. */
   readonly sees?: FilteredState;
+  /** Set when a router gave no targets. The joins that would have taken its items then open with none. */
+  readonly empty?: true;
 }
 
 /** How a step ended. A `paused` or `stopped` step is unfinished, and goes on when its run is resumed. */
@@ -128,6 +130,8 @@ export interface Step {
   readonly cacheKey?: readonly unknown[];
   /** For a nested or `cacheable` node: what it said of its own route. */
   readonly chose?: { readonly next?: string | readonly string[] };
+  /** Set if release 0.1.0 made the step due. A run with such steps keeps that release's rules for joins. */
+  readonly legacy?: true;
   /** When it started, in milliseconds since 1970. */
   readonly startedAt: number;
   /** How long the node took, routing aside. */
@@ -172,6 +176,10 @@ export interface Run<S = State> {
   readonly error?: Failure;
   /** What it started from. */
   readonly inputs: State;
+  /** The first values that differ from the inputs and defaults, such as those that a field's schema converted. */
+  readonly initial?: State;
+  /** Every id that the run has given to a question, so that none is given twice. */
+  readonly questionIds?: readonly string[];
   /** The changes of every branch, folded. */
   readonly state: S;
   /** The finished steps, in the order in which they finished. */

@@ -299,6 +299,7 @@ class Execution {
       modelCalls: NONE,
       toolCalls: NONE,
     };
+    if (earlier?.legacy) this.step.legacy = true;
     return this.#recorder ? Object.assign(this.step, this.#recorder.work(isUnfinished(this.step))) : this.step;
   }
 

@@ -61,7 +61,8 @@ export function scopeOf(
 ): RunScope {
   const runNested: RunScope["runNested"] = async (graph, start, path) => {
     const plan = new Plan(graph);
-    const nested = new Scheduler(plan, { ...start, state: await plan.rules.initialState(start.inputs) });
+    const state = await plan.rules.initialState({ ...start.inputs, ...start.carried?.initial });
+    const nested = new Scheduler(plan, { ...start, state });
     return await drive(
       scopeOf(host, nested, new Stop({ parent: stop, timeout: graph.settings.timeout }), path),
       nested,

@@ -56,6 +56,8 @@ export interface SchedulerStart {
   readonly maxSteps?: number | undefined;
   /** The run to go on from. */
   readonly earlier?: Run | undefined;
+  /** Parts of the run that its steps do not give. */
+  readonly carried?: Partial<Run> | undefined;
 }
 
 export class Scheduler {
@@ -63,6 +65,7 @@ export class Scheduler {
   readonly history: History = new History();
   readonly plan: Plan;
   readonly inputs: State;
+  readonly #carried: SchedulerStart["carried"];
   readonly #maxSteps: number | undefined;
   readonly #joins: Joins<Arrival> | undefined;
   readonly #root: Lane = { branch: undefined, forks: NONE };
@@ -77,9 +80,10 @@ export class Scheduler {
   #repeats = 0;
   #halted = false;
 
-  constructor(plan: Plan, { inputs, state, maxSteps, earlier }: SchedulerStart) {
+  constructor(plan: Plan, { inputs, state, maxSteps, earlier, carried }: SchedulerStart) {
     this.plan = plan;
     this.inputs = inputs;
+    this.#carried = carried;
     this.#maxSteps = maxSteps ?? plan.graph.settings.maxSteps ?? undefined;
     this.#joins = plan.graph.joins.size > 0 ? new Joins(plan) : undefined;
     // Frozen in one call, so that steps which share an object still do.
@@ -272,6 +276,7 @@ export class Scheduler {
       status,
       ...error && { error },
       inputs: this.inputs,
+      ...this.#carried,
       state: { ...state.toObject() },
       steps,
       // A task that a resumed run never reached keeps the work that it had done.
