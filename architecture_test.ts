@@ -121,7 +121,7 @@ Deno.test("a no has one name", () => {
   assert.deepEqual(linesWith(/\b(barred|Denied)\b/, (path) => path !== "lib/results/upgrade.ts"), []);
   // The older short form is documented, so these files turn it into a denial and back.
   const mayKnow =
-    /graph\/(context|node|step)|runner\/(execute|execution|routing)|results\/(layout|upgrade)|nodes\/flags/;
+    /graph\/(context|node|step)|runner\/(execute|execution|routing|setback)|results\/(layout|upgrade)|nodes\/flags/;
   assert.deepEqual(linesWith(/\bguardFailed\b/, (path) => !mayKnow.test(path)), []);
 });
 

@@ -1,7 +1,7 @@
 /** A run holds frozen copies of its values, so that branches and step records can share them safely. */
-import { inOrder, isReordered, type Mapping } from "./mapping.ts";
+import { inOrder, isReordered, type Mapping, setKey } from "./mapping.ts";
 
-/** How to copy a value. Instances of other classes than `Date`, `Map` and `Set` are never copied. */
+/** How to copy a value. Of class instances, only bytes, `Date`, `Map` and `Set` are copied. */
 interface CopyOptions {
   /** Whether this object can stand in for its copy. */
   readonly shares: (value: object) => boolean;
@@ -19,10 +19,14 @@ function copyOf(value: unknown, how: CopyOptions, copies: Map<object, object>): 
   let copy = shallowCopy(value, how);
   if (copy === value) return value;
   copies.set(value, copy);
+  if (isBytes(copy)) return how.finish?.(copy), copy;
   const inner = (item: unknown): unknown => copyOf(item, how, copies);
 
-  if (Array.isArray(copy)) { for (let index = 0; index < copy.length; index++) copy[index] = inner(copy[index]); }
-  else if (copy instanceof Map) { for (const [key, item] of value as typeof copy) copy.set(inner(key), inner(item)); }
+  if (Array.isArray(copy) && isDense(value as unknown[])) {
+    for (let index = 0; index < copy.length; index++) copy[index] = inner(copy[index]);
+  } else if (Array.isArray(copy)) {
+    for (const [key, item] of Object.entries(value)) setKey(copy as never, key, inner(item));
+  } else if (copy instanceof Map) { for (const [key, item] of value as typeof copy) copy.set(inner(key), inner(item)); }
   else if (copy instanceof Set) { for (const item of value as typeof copy) copy.add(inner(item)); }
   else {
     for (const key in copy) (copy as Mapping)[key] = inner((copy as Mapping)[key]);
@@ -40,10 +44,29 @@ function shallowCopy(value: object, { text }: CopyOptions): object {
       : { ...value };
     return prototype ? copy : Object.setPrototypeOf(copy, null);
   }
-  if (prototype === Array.prototype) return [...value as unknown[]];
+  if (prototype === Array.prototype) return (value as unknown[]).slice();
   if (prototype === Map.prototype) return new Map();
   if (prototype === Set.prototype) return new Set();
-  return prototype === Date.prototype ? new Date(value as Date) : value;
+  if (prototype === Date.prototype) return new Date(value as Date);
+  return isBytes(value) ? copyBytes(value) : value;
+}
+
+/** Whether an array has items alone: no holes, and no extra properties, such as the `groups` of a match. */
+function isDense(list: readonly unknown[]): boolean {
+  return Object.values(list).length === list.length;
+}
+
+export function isBytes(value: unknown): value is ArrayBuffer | ArrayBufferView {
+  return ArrayBuffer.isView(value) || value instanceof ArrayBuffer;
+}
+
+// A Buffer's own `slice` shares its memory.
+const { slice: sliceTypedArray } = Uint8Array.prototype;
+
+function copyBytes(bytes: ArrayBuffer | ArrayBufferView): object {
+  if (bytes instanceof ArrayBuffer) return bytes.slice(0);
+  if (!(bytes instanceof DataView)) return sliceTypedArray.call(bytes);
+  return new DataView(bytes.buffer.slice(bytes.byteOffset, bytes.byteOffset + bytes.byteLength));
 }
 
 const THROWING_METHOD: PropertyDescriptor = {
@@ -71,19 +94,22 @@ function isDeepFrozen(value: unknown): boolean {
   if (typeof value !== "object" || value === null) return true;
   const prototype = Object.getPrototypeOf(value);
   const isPlain = prototype === Object.prototype || prototype === Array.prototype || prototype === null;
+  // Bytes cannot be frozen, so a run's own copy has to do.
+  if (!isPlain && isBytes(value)) return deepFrozen.has(value);
   // Our frozen copy of a Date, Map or Set is known by its own mutators. Other instances are never copied.
   if (!isPlain) return !MUTATORS.has(prototype) || Object.hasOwn(value, value instanceof Date ? "setTime" : "clear");
   if (!Object.isFrozen(value)) return false;
   if (deepFrozen.has(value)) return true;
   // Added first, so that a cycle ends.
   deepFrozen.add(value);
-  return (Array.isArray(value) ? value : Object.values(value)).every(isDeepFrozen) ||
+  return Object.values(value).every(isDeepFrozen) ||
     !deepFrozen.delete(value);
 }
 
 const FREEZING: CopyOptions = {
   shares: isDeepFrozen,
   finish(copy) {
+    if (isBytes(copy)) return void deepFrozen.add(copy);
     const mutators = MUTATORS.get(Object.getPrototypeOf(copy));
     Object.freeze(mutators ? Object.defineProperties(copy, mutators) : copy);
   },

@@ -6,11 +6,12 @@ import { Component, defineComponent } from "../graph/component.ts";
 import { type Edge, HiddenEdges } from "../graph/edge.ts";
 import { foldFlagShorthands, hasFlagShorthands } from "../graph/flags.ts";
 import { FUNCTION_TYPE, type NodeFunction } from "../graph/function_node.ts";
-import { Graph, graphOf, withOrigin } from "../graph/graph.ts";
+import { Graph, graphOf, modeless, withOrigin } from "../graph/graph.ts";
 import { GRAPH_FIELDS } from "../graph/graph_settings.ts";
 import { BASE_FIELDS, checkRules, defaultFlags, GraphNode, nameProblem, type NodeTypeInfo } from "../graph/node.ts";
 import { checkParts, checkStateFields } from "../graph/rules.ts";
 import type { StateDeclaration } from "../graph/state.ts";
+import { modeProblem } from "../graph/wiring.ts";
 import type { ShapeOf } from "../settings/shape.ts";
 import { textOf, typedState, UnquotedScalar } from "./bare.ts";
 import { referredAs } from "./declarations.ts";
@@ -80,6 +81,9 @@ export function readGraph(reader: Reader, source: Mapping): Graph {
   // An edge whose ends could not be read is dropped. Its issue has been reported.
   const edges = (parts.edges as (Edge | undefined)[] | undefined)?.filter((edge) => edge?.from && edge.to);
   const graph = withOrigin(graphOf({ ...parts, edges }), reader.options.base);
+  if (source.mode === undefined) modeless.add(graph);
+  const unwired = reader.issues.length === 0 && modeProblem(graph);
+  if (unwired) reader.warnAs("unrouted", unwired, "nodes");
   // Graph's methods refuse a hidden edge, but files from other writers may hold one.
   const hidden = new HiddenEdges();
   for (const [index, edge] of reader.issues.length === 0 ? graph.edges.entries() : []) {

@@ -5,7 +5,7 @@ import { isDeepEqual, type Mapping } from "../base/mapping.ts";
 import { type Placeholder, Secret } from "../base/secrets/placeholder.ts";
 import type { Component } from "../graph/component.ts";
 import { FUNCTION_TYPE } from "../graph/function_node.ts";
-import { type Graph, origins, partsOf } from "../graph/graph.ts";
+import { type Graph, modeless, origins, partsOf } from "../graph/graph.ts";
 import { GRAPH_FIELDS, NAMED_BY_KEY } from "../graph/graph_settings.ts";
 import { BASE_FIELDS, type GraphNode } from "../graph/node.ts";
 import { checkParts } from "../graph/rules.ts";
@@ -61,7 +61,10 @@ export class Saver extends Walker {
       this.#origin = outer;
       checkParts(document, this);
       const state = storedForms.get(graph);
-      return state ? inDeclaredOrder({ ...document, state }, GRAPH_FIELDS.byFileKey) : document;
+      if (state) document.state = state;
+      // Other readers take a graph with no mode to be autonomous, which matters where no edge connects its nodes.
+      if (!modeless.has(graph) || (graph.edges.length === 0 && graph.nodes.size > 1)) document.mode = graph.mode;
+      return inDeclaredOrder(document, GRAPH_FIELDS.byFileKey);
     }) as GraphDocument;
   }
 

@@ -79,6 +79,9 @@ export const SHARED_LISTS: ReadonlyMap<string, number> = new Map(
 export const poolNodeOf: (graph: Graph) => GraphNode | undefined =
   DIALECTS.find(({ poolNode }) => poolNode)?.poolNode ?? (() => undefined);
 
+export const repeatedTurn: NonNullable<Dialect["repeatedTurn"]> =
+  DIALECTS.find(({ repeatedTurn }) => repeatedTurn)?.repeatedTurn ?? (() => undefined);
+
 export const runFlagged: NonNullable<Dialect["runFlagged"]> =
   DIALECTS.find(({ runFlagged }) => runFlagged)?.runFlagged ?? (({ run, state }) => run(state));
 

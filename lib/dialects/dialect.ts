@@ -17,6 +17,9 @@ import type { GraphNode, NodeTypeInfo } from "../graph/node.ts";
 import type { Run, Step, ToolCallRecord } from "../graph/step.ts";
 import type { Warn } from "../graph/traits.ts";
 import type { WiredNode, Wiring } from "../graph/wiring.ts";
+import type { State } from "../base/types.ts";
+import type { Snapshot } from "../graph/snapshot.ts";
+import type { Message } from "../graph/state.ts";
 import type { FlaggedCall, FlaggedOutcome } from "../nodes/flagged.ts";
 import type { Declaration } from "../settings/shape.ts";
 
@@ -58,6 +61,8 @@ export interface Dialect<Types extends DialectTypes = DialectTypes> {
 
   /** State fields that a delta adds to as `+name`, each with the most items that it keeps. */
   readonly sharedLists?: Readonly<Record<string, number>>;
+  /** The user's turn that these changes bring, if the conversation would take it for one that it has already. */
+  readonly repeatedTurn?: (state: Snapshot, changes: readonly State[]) => Message | undefined;
   /** Gives the one node that runs a graph whose nodes nothing wires. */
   readonly poolNode?: (graph: Graph) => GraphNode;
   /** Runs one step of a node that has flags. */

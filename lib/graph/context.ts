@@ -17,7 +17,7 @@ import type { Denial, ErrorParts, Question, Step } from "./step.ts";
 export interface NodeContext<Settings> {
   /** The node's name. */
   readonly name: string;
-  /** Every setting, with defaults applied and placeholders filled. */
+  /** Every setting, with defaults applied, and placeholders and the fields in `instructions` filled. */
   readonly settings: Settings;
   /** The state that this branch sees. Its values are frozen: return a delta to change them. */
   readonly state: State;
@@ -45,6 +45,8 @@ export interface NodeContext<Settings> {
   readonly callModel: (request: ModelRequest, options?: ModelCallOptions) => Promise<ModelReply>;
   /** Calls a tool, or the run's tool of that name, and records the call. Throws what the tool throws. */
   readonly callTool: (tool: Tool | undefined, call: ToolCall, options?: ToolCallOptions) => Promise<unknown>;
+  /** Whether a person must agree to this call. Once the step has asked, that stands whatever the tool says later. */
+  readonly needsApproval: (tool: Tool, call: ToolCall) => Promise<boolean>;
   /** Asks a person, and pauses the run if it has no `onQuestion`. Gives `undefined` only when time ran out. */
   readonly ask: (question: Question) => Promise<unknown>;
   /** Runs a nested node once, by default on this node's state. Its failure is given back, not thrown. */
@@ -96,11 +98,14 @@ export interface NodeOutcome {
   readonly delta?: State | readonly State[] | undefined;
   /** The node's own choice of where to go: a node, `END`, or a list to run side by side. */
   readonly next?: string | readonly string[] | null | undefined;
+  /** The route that a model or other data picked. Unlike `next`, it gives way to a router or a condition that holds. */
+  readonly prefers?: string | null | undefined;
   /**
-   * Says no. After a person's no, a node with no `next` takes an edge only if a condition can tell it from a yes.
-   * With `error`, a person's no fails the step with the code `denied`.
+   * Says no. The branch then goes on only by `next`, or by a route that can tell a no from a yes. With `error`, a
+   * person's no fails the step with the code `denied`. A node that gives neither this nor `next` takes over any no of
+   * what it ran, so give `null` if it has dealt with that.
    */
-  readonly denial?: Denial | undefined;
+  readonly denial?: Denial | null | undefined;
   /** Runs the node again before any routing, as after a round of tool calls. Each round is a step. */
   readonly again?: boolean | undefined;
   /** Short for `denial: { by: "guard" }`. */
@@ -119,6 +124,8 @@ export interface NestedOutcome extends NodeOutcome {
   readonly delta: readonly State[];
   /** The state that it was given, with its changes applied. */
   readonly state: State;
+  /** After a no, the state fields that tell it from a yes. */
+  readonly denialFields?: readonly string[] | undefined;
 }
 
 /** A nested graph's finished run. */
@@ -127,6 +134,8 @@ export interface NestedRun {
   readonly state: State;
   /** Its steps. */
   readonly steps: readonly Step[];
+  /** Set if a branch ended on a no that nothing routed. */
+  readonly denial?: Denial | undefined;
 }
 
 /** What an edge condition learns of the node that just ran. */
@@ -136,7 +145,7 @@ export interface NodeResult {
   /** The node's output. */
   // deno-lint-ignore no-explicit-any
   readonly output: any;
-  /** Why the node failed, if it did. A condition or router that reads this takes charge of the failure. */
+  /** Why the node failed, if it did. A condition or router handles the failure if its answer depends on this. */
   readonly error: string | undefined;
   /** Set if the node said no. */
   readonly denial: Denial | undefined;

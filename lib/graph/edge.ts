@@ -142,9 +142,6 @@ export const JOIN: z.ZodType = z.object({
   groupMerges: z.record(z.string(), setting.fn<Merge>("Merge")).default({}).describe("A merge for each edge group"),
 });
 
-/** The keys under which the output of a type that routes by output may name the next node. */
-export const ROUTE_KEYS: readonly string[] = ["_next", "route", "next_step", "goto"];
-
 /** The keys of an edge that are the same in code and in files. */
 type EdgeKeys = Pick<Edge, "from" | "to"> & Partial<Pick<Edge, "priority" | "parallel">> & {
   readonly condition?: unknown;

@@ -60,6 +60,7 @@ export class Graph<Declared = Undeclared> {
       if (builder.issues.length === 0) checkStateFields(given.state, builder);
       return Object.freeze(withDefaults(COMMON_FIELDS, given)) as unknown as GraphSettings;
     });
+    if (options.mode === undefined) modeless.add(this);
   }
 
   /** The graph's name. */
@@ -262,6 +263,9 @@ export function graphOf(parts: Mapping): Graph {
 
 /** The file that each loaded graph's relative paths start at. It is kept outside, so that equal graphs stay equal. */
 export const origins: WeakMap<Graph, URL> = new WeakMap();
+
+/** The graphs that were built or read with no `mode`. They are static. */
+export const modeless: WeakSet<object> = new WeakSet();
 
 export function withOrigin(graph: Graph, file: URL | undefined): Graph {
   if (file?.protocol === "file:") origins.set(graph, file);

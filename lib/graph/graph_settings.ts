@@ -17,7 +17,7 @@ export type GraphSettings = DialectSettings & {
   readonly description: string;
   /** The id of the model to take from the run's `models` when it has no `model`. */
   readonly model: string | null;
-  /** Whether keys of a node's output, such as `route`, may choose the next node. */
+  /** Whether keys of a node's output, such as `route`, may pick among the node's own routes. */
   readonly routeByOutput: boolean;
   /** The most steps in one run. `null` leaves it to the runner. */
   readonly maxSteps: number | null;
@@ -35,10 +35,10 @@ export type GraphSettings = DialectSettings & {
 
 const LEADING = {
   name: z.string().default("graph").describe("The graph's name"),
-  mode: z.enum(["autonomous", "static"]).default("autonomous").describe("Whether a model may order unwired nodes"),
+  mode: z.enum(["autonomous", "static"]).default("static").describe("Whether a model may order unwired nodes"),
   description: z.string().default("").describe("What the graph is for"),
   model: z.string().nullable().default(null).describe("The id of the model to use when the run gives none"),
-  routeByOutput: z.boolean().default(true).describe("Whether keys of a node's output may choose the next node"),
+  routeByOutput: z.boolean().default(true).describe("Whether keys of a node's output may pick among its routes"),
   maxSteps: z.int().min(1).nullable().default(null).describe("The most steps in one run"),
   maxConcurrency: z.int().min(1).nullable().default(null).describe("The most nodes that run at once"),
   timeout: z.number().positive().nullable().default(null).describe("The most seconds for one run"),

@@ -1,5 +1,5 @@
 /** A run's state as an immutable value. Setting a field or appending to a list takes constant time. */
-import { frozen } from "../base/frozen.ts";
+import { deepClone, frozen, isBytes } from "../base/frozen.ts";
 import { ownValue, setKey } from "../base/mapping.ts";
 import type { State } from "../base/types.ts";
 
@@ -113,7 +113,10 @@ export class Snapshot {
     for (let index = 0; index < keys.length; index++) {
       const key = keys[index]!;
       const value = this.raw(key);
-      if (!(value instanceof AppendList)) setKey(state, key, value);
+      if (typeof value !== "object") setKey(state, key, value);
+      // Bytes cannot be frozen, so each reader gets its own.
+      else if (isBytes(value)) defineLazy(state, key, () => deepClone(value));
+      else if (!(value instanceof AppendList)) setKey(state, key, value);
       else if (value.length <= MAX_EAGER_ITEMS) setKey(state, key, value.toArray());
       else defineLazy(state, key, () => value.toArray());
     }

@@ -19,7 +19,7 @@ export interface Message {
   readonly turn?: readonly ContentPart[];
   /** What the provider is to get with this message, such as a cache mark. */
   readonly providerOptions?: ProviderOptions;
-  /** `append_messages` drops a message whose id it has already seen. */
+  /** `append_messages` drops a message whose id it has already seen, but a user's only if it also says the same. */
   readonly id?: string;
   /** The node that wrote it. */
   readonly node?: string;
@@ -51,7 +51,7 @@ export interface StateField {
   readonly type: FieldType;
   /** The type of a list's items, or of a map's values. */
   readonly items: FieldType;
-  /** A finer check of the field's value. A Standard Schema also gives the field its TypeScript type. */
+  /** A finer check of the field's value, whose defaults and conversions apply. A Standard Schema also gives the field its TypeScript type. */
   readonly schema: Schema | null;
   /** The value at the start of a run. Absent means the type's empty value. */
   readonly default?: unknown;
@@ -105,7 +105,7 @@ export type ValueOf<Field> = Field extends FieldType ? FieldValues[Field]
 
 /** @internal The values of the declared fields. A property of a `z.object()` that may be undefined is null instead. */
 export type ValuesOf<Declared> = Declared extends StandardSchema<infer In, infer Out>
-  ? { -readonly [K in keyof In & keyof Out]: Exclude<In[K], undefined> | (undefined extends Out[K] ? null : never) }
+  ? { -readonly [K in keyof In & keyof Out]: Exclude<Out[K], undefined> | (undefined extends Out[K] ? null : never) }
   : { -readonly [K in keyof Declared]: ValueOf<Declared[K]> };
 
 /** The TypeScript type of a declared state. A graph that declares none takes any field. */

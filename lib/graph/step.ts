@@ -9,16 +9,24 @@ export interface Question {
   readonly prompt: string;
   /** Data for whoever shows the question, such as the fields of a form. */
   readonly payload?: unknown;
-  /** Seconds to wait for `onQuestion`. A paused run waits without limit. */
+  /** The most seconds to wait for the answer, whether through `onQuestion` or in a pause. */
   readonly timeout?: number | null | undefined;
+  /** The id of the tool call that waits for this approval. */
+  readonly toolCallId?: string | undefined;
 }
 
 /** A question that was asked. While it is open, it has neither `answer` nor `timedOut`. */
 export interface QuestionRecord extends Question {
+  /** Set once the run has paused for it. */
+  readonly id?: string;
+  /** For a question that the run has paused for: when its `timeout` ends, in milliseconds since 1970. */
+  readonly deadline?: number;
   /** What the person said. */
   readonly answer?: unknown;
   /** Whether time ran out first. */
   readonly timedOut?: boolean;
+  /** What the person said after the deadline. The node was not given it. */
+  readonly lateAnswer?: unknown;
 }
 
 /** A call of a model, with its reply or its error. */
@@ -129,7 +137,7 @@ export interface Step {
   /** For a `cacheable` node: the values of its input keys. */
   readonly cacheKey?: readonly unknown[];
   /** For a nested or `cacheable` node: what it said of its own route. */
-  readonly chose?: { readonly next?: string | readonly string[] };
+  readonly chose?: { readonly next?: string | readonly string[]; readonly prefers?: string };
   /** Set if release 0.1.0 made the step due. A run with such steps keeps that release's rules for joins. */
   readonly legacy?: true;
   /** When it started, in milliseconds since 1970. */

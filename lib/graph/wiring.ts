@@ -4,13 +4,13 @@
  *
  * @module
  */
-import type { Path } from "../base/issues.ts";
+import type { Path, ReasonParts } from "../base/issues.ts";
 import { appendTo } from "../base/mapping.ts";
 import { reachTest } from "../base/reach.ts";
 import { END, type State } from "../base/types.ts";
 import { findSettings, type FoundSetting } from "../settings/find.ts";
 import { conditionKind, type Edge, type Join, listOf, type Loop } from "./edge.ts";
-import type { Graph } from "./graph.ts";
+import { type Graph, modeless } from "./graph.ts";
 import type { BaseSettings, GraphNode, NodeTypeInfo } from "./node.ts";
 import type { Gate } from "./traits.ts";
 
@@ -41,8 +41,13 @@ export class Wiring {
 
   /** Whether a model orders the nodes, because nothing wires them. */
   get isPool(): boolean {
-    const { mode, edges, loops, entries } = this.graph;
-    return mode !== "static" && this.nodes.size > 1 && edges.length === 0 && loops.size === 0 && entries.length <= 1 &&
+    return this.graph.mode === "autonomous" && this.isUnwired;
+  }
+
+  /** Whether it has several nodes, and nothing says in what order they run. */
+  get isUnwired(): boolean {
+    const { edges, loops, entries } = this.graph;
+    return this.nodes.size > 1 && edges.length === 0 && loops.size === 0 && entries.length <= 1 &&
       [...this.nodes.values()].every((node) => node.namedTargets.length === 0);
   }
 
@@ -51,6 +56,12 @@ export class Wiring {
     this.#leadsTo ??= reachTest(new Map([...this.nodes].map(([name, node]) => [name, node.successors])));
     return this.#leadsTo(from, to);
   }
+}
+
+/** Why a graph that names no mode cannot run, if it cannot: either an edge was forgotten, or a pool was meant. */
+export function modeProblem(graph: Graph): ReasonParts | undefined {
+  if (!modeless.has(graph) || graph.edges.length > 0 || !new Wiring(graph).isUnwired) return undefined;
+  return ["No edge connects the nodes", "Add edges, or set mode to autonomous to let a model choose their order"];
 }
 
 /** What decides the order of edges. It is the same in a graph and in its document. */
@@ -195,7 +206,7 @@ export class WiredNode<Settings = State> {
     return names;
   }
 
-  /** Every node that its settings, its edges or its loop name. An output may still name any other. */
+  /** Every node that its settings, its edges or its loop name. */
   get successors(): string[] {
     const names = this.namedTargets;
     for (const edge of this.edges) for (const to of listOf(edge.to)) if (to !== END) names.push(to);

@@ -9,7 +9,6 @@ const PORTABLE = new RegExp(
   "^(string|number|boolean|null|enum|literal|array|object|record|union|any|unknown|optional|nullable|default|" +
     "readonly|(greater|less)_than|(min|max)_length|length_equals|(number|string)_format|safeint|regex|email|uuid)$",
 );
-const CONVERTING = /^(pipe|transform|catch|overwrite|coerce)$/;
 
 const SCALARS: Readonly<Record<string, () => z.ZodType>> = {
   string: z.string,
@@ -40,32 +39,34 @@ function fieldOf(name: string, declared: z.core.$ZodType): Mapping {
   const schema = declared._zod.optout ? z.nullable(declared) : declared;
   const features: string[] = [];
   const json = jsonSchemaOf(schema, features);
-  if (features.some((feature) => CONVERTING.test(feature))) {
-    throw refuse(["A field's schema only checks values, so its conversion would never run", "Convert in a node"]);
-  }
+  const isPortable = features.every((feature) => PORTABLE.test(feature));
   const [start, again] = [0, 1].map(() => declared._zod.optin && z.safeParse(declared, undefined).data);
   if (!isDeepStrictEqual(start, again)) {
     throw refuse(["The default changes each time, and a graph holds only one", "Pass it in the run's inputs"]);
   }
-  const type = typeOf(json);
-  const items = json.prefixItems || json.properties ? "any" : typeOf(json.items ?? json.additionalProperties);
+  // The state holds what the schema gives, which after a conversion is not what it takes.
+  const held = isPortable ? json : jsonSchemaOf(schema, [], "output");
+  const type = typeOf(held);
+  const items = held.prefixItems || held.properties ? "any" : typeOf(held.items ?? held.additionalProperties);
   const { description, update } = metadataOf(declared);
   const field = { type, items, default: start, update, description };
-  if (!features.every((feature) => PORTABLE.test(feature))) return { ...field, schema };
+  if (!isPortable) return { ...field, schema };
   // A field that has no schema is quicker to check and to read.
   return isDeepStrictEqual(json, jsonSchemaOf(plainSchema(type, items))) ? field : { ...field, schema: json };
 }
 
 /** Adds the name of each type, check and format that the schema uses to `features`. */
-function jsonSchemaOf(schema: z.core.$ZodType, features: string[] = []): Mapping {
+function jsonSchemaOf(schema: z.core.$ZodType, features: string[] = [], io: "input" | "output" = "input"): Mapping {
   const { $schema: _, default: __, ...json } = z.toJSONSchema(schema, {
-    io: "input",
+    io,
     unrepresentable: "any",
     metadata: z.registry(),
     override({ zodSchema, jsonSchema }) {
       for (const { _zod } of [zodSchema, ...zodSchema._zod.def.checks ?? []]) {
         const { type, check, format, coerce, pattern } = _zod.def as object as Mapping & { pattern?: RegExp };
-        const words = [type, check, format, coerce && "coerce", pattern && !isPortable(pattern) && "pattern"];
+        const words = [type, check, format, coerce && "coerce", pattern && !isPortablePattern(pattern) && "pattern"];
+        const { def } = _zod as { def: object & { defaultValue?: unknown } };
+        if (type === "default" && !isDeepStrictEqual(def.defaultValue, def.defaultValue)) words.push("changing");
         features.push(...words.filter((word) => typeof word === "string"));
       }
       // Validators disagree on formats, and zod writes its own pattern beside each.
@@ -76,7 +77,7 @@ function jsonSchemaOf(schema: z.core.$ZodType, features: string[] = []): Mapping
 }
 
 /** JSON Schema reads every pattern with the flag `u` alone. */
-function isPortable({ source, flags }: RegExp): boolean {
+function isPortablePattern({ source, flags }: RegExp): boolean {
   try {
     return new RegExp(source, "u").flags.includes(flags);
   } catch {

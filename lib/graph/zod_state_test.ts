@@ -72,9 +72,6 @@ Deno.test("a zod check that JSON Schema cannot hold is refused on saving, and ne
 });
 
 Deno.test("a zod state that would not do what it says is refused", async () => {
-  for (const a of [z.string().trim(), z.coerce.number(), z.array(z.string().transform(Number)), z.int().catch(0)]) {
-    await assertRefused(() => graphWith(z.object({ a })), "invalid_value", "state.a", /would never run/);
-  }
   const id = z.string().default(() => crypto.randomUUID());
   await assertRefused(() => graphWith(z.object({ id })), "invalid_value", "state.id", /changes each time/);
   for (const state of [z.string(), z.object({}).refine(Boolean), { "~standard": { validate() {} } }]) {

@@ -7,7 +7,7 @@ import type { Question } from "../graph/step.ts";
 import { askApproval, withRemark } from "../nodes/approval/answer.ts";
 import type { Tool } from "../settings/tool.ts";
 import { asText } from "./messages.ts";
-import { checkArguments, needsApproval } from "./tools.ts";
+import { checkArguments } from "./tools.ts";
 
 export interface CallApproval {
   readonly approved: boolean;
@@ -19,8 +19,9 @@ export interface CallApproval {
 
 /** Asks a person about the call, if its tool wants that. */
 export async function approveCall(context: NodeContext<unknown>, tool: Tool, call: ToolCall): Promise<CallApproval> {
-  if (!await needsApproval(tool, call)) return { approved: true, call, note: "" };
-  const { approved, args, remark } = await askApproval(context, questionAbout(call), async (args) => {
+  if (!await context.needsApproval(tool, call)) return { approved: true, call, note: "" };
+  const question = { ...questionAbout(call), toolCallId: call.id };
+  const { approved, args, remark } = await askApproval(context, question, async (args) => {
     if (!isMapping(args)) return "They must be one object";
     return (await checkArguments(tool, args)).problem;
   });

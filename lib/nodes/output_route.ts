@@ -1,25 +1,37 @@
-/** The two ways in which a node's output picks its route. */
+/** The two ways in which a node's output picks among the node's own routes. */
 import { type Mapping, ownValue } from "../base/mapping.ts";
 import { END } from "../base/types.ts";
-import { ROUTE_KEYS } from "../graph/edge.ts";
+import { type Edge, listOf } from "../graph/edge.ts";
 import type { BaseSettings } from "../graph/node.ts";
 
 type Transitions = BaseSettings["transitions"];
 
+export const ROUTE_KEYS: readonly string[] = ["_next", "route", "next_step", "goto"];
+
+/** Whether an edge is taken without a test, when its turn comes. */
+export function isPlain({ condition, router, parallel }: Edge): boolean {
+  return condition === null && router === null && !parallel;
+}
+
 /**
- * The target that a key such as `route` names: a transition, or the end. `other` is asked about any other name, and
- * gives `undefined` to try the next such key.
+ * What a key such as `route` names: a transition, by its key or its node, or the node of a plain edge. Any other value
+ * is data.
  */
+export function namedRoute(output: Mapping, transitions: Transitions): string | undefined;
 export function namedRoute(
   output: Mapping,
   transitions: Transitions,
-  other: (name: string) => string | null | undefined,
-): string | undefined {
+  edges: readonly Edge[],
+): string | Edge | undefined;
+export function namedRoute(output: Mapping, transitions: Transitions, edges: readonly Edge[] = []): unknown {
   for (const key of ROUTE_KEYS) {
     const name = output[key];
-    if (typeof name !== "string") continue;
-    const target = ownValue(transitions, name) ?? (name === END ? END : other(name));
-    if (target !== undefined) return target ?? undefined;
+    if (typeof name !== "string" || (name === END && !Object.hasOwn(transitions, END))) continue;
+    const route = ownValue(transitions, name) ?? edges.find((edge) =>
+      isPlain(edge) && listOf(edge.to).includes(name)
+    ) ??
+      Object.values(transitions).find((to) => to === name);
+    if (route !== undefined) return route;
   }
   return undefined;
 }

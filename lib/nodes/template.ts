@@ -1,5 +1,8 @@
 /** Templates with `{field}` slots. Each dialect gives its own syntax, and its own way to turn a value into text. */
 
+import { nearest, type Path } from "../base/issues.ts";
+import type { Warn } from "../graph/traits.ts";
+
 export interface TemplateSyntax {
   /** A sticky pattern for a slot. Its first group is the field, and any others are the slot's options. */
   readonly slot: RegExp;
@@ -65,4 +68,11 @@ export function slotsOf({ parts }: Template): Slot[] {
 /** Fills in one pass, so braces in the values are never read as slots. */
 export function fillTemplate({ parts }: Template, textFor: (slot: Slot) => string): string {
   return parts.map((part) => typeof part === "string" ? part : textFor(part)).join("");
+}
+
+/** Code may write fields that nothing declares, so `check` reports only a near miss. */
+export function warnOfNearMiss(name: unknown, among: ReadonlySet<string>, path: Path, warn: Warn): void {
+  const near = typeof name === "string" && !among.has(name) ? nearest(name, among) : undefined;
+  if (near === undefined) return;
+  warn("unknown_key", path, [`No state field is named ${name}`, { hint: `did you mean ${near}? If not, declare it` }]);
 }

@@ -54,7 +54,7 @@ export async function openLeg(executor: Executor, submission: Submission, bytes:
   if (bytes > MAX_LEG_BYTES) throw refusal("limit", [], TOO_LARGE);
   checkLimits(limits);
   const { program, options } = await executor.load(graph);
-  const earlier = submission.earlier && prepareResume(program, unpackRun(submission.earlier), answer);
+  const earlier = submission.earlier && prepareResume(program, unpackRun(submission.earlier), answer, sentAt);
   const { maxSteps, maxConcurrency } = limits;
   const scheduler = await createScheduler(program, { inputs: earlier?.inputs ?? inputs, maxSteps, earlier });
   const timeout = limits.timeout ?? scheduler.plan.graph.settings.timeout;

@@ -30,7 +30,12 @@ const layouts = once(() => {
   const code = z.enum(["node", "routing", "budget", "step_limit", "denied", "timeout", "aborted", "replay"]);
   // Only version 1 has `providerData` and `reasoning`.
   const toolCall = { id: text, name: text, args: data, providerData: data };
-  const question = { prompt: text, timeout: number.or(z.literal(Infinity)).nullish() };
+  const question = {
+    prompt: text,
+    timeout: number.or(z.literal(Infinity)).nullish(),
+    deadline: number.optional(),
+    toolCallId: text.optional(),
+  };
   // An item of a packed list may also be a reference to earlier ones.
   const tools = z.array(z.object({ inputSchema: data }).catch({})).optional();
 
@@ -100,7 +105,7 @@ const layouts = once(() => {
         durationMs: number,
       }),
     ),
-    questions: z.array(z.object({ ...question, timedOut: flag })).optional(),
+    questions: z.array(z.object({ ...question, id: text.optional(), timedOut: flag, lateAnswer: data })).optional(),
     nested: z.array(z.lazy(() => step)).optional(),
     runs: z.array(run).optional(),
   });

@@ -12,16 +12,24 @@ import {
 } from "../base/issues.ts";
 import { isMapping } from "../base/mapping.ts";
 import type { Awaitable, State } from "../base/types.ts";
-import { runFlagged } from "../dialects/all.ts";
+import { repeatedTurn, runFlagged } from "../dialects/all.ts";
 import type { NestedOutcome, NestedRun, NodeContext, NodeOutcome } from "../graph/context.ts";
 import type { Edge } from "../graph/edge.ts";
 import { hasFlag } from "../graph/flags.ts";
 import type { Graph } from "../graph/graph.ts";
 import type { BaseSettings, GraphNode } from "../graph/node.ts";
 import { deferState, Snapshot } from "../graph/snapshot.ts";
-import type { FailureCode, Run, Step, StepStatus } from "../graph/step.ts";
+import type { Denial, FailureCode, Run, Step, StepStatus } from "../graph/step.ts";
+import { withInstructionsFilled } from "../model/fields.ts";
 import { askApproval, withRemark } from "../nodes/approval/answer.ts";
-import { DenialError, isDeniedByPerson, withDenialRouted } from "../nodes/approval/denial.ts";
+import {
+  combinedDenial,
+  DenialError,
+  fieldsShowingDenial,
+  isDeniedByPerson,
+  unroutedDenial,
+  withDenialRouted,
+} from "../nodes/approval/denial.ts";
 import type { FlaggedOutcome } from "../nodes/flagged.ts";
 import type { Tool } from "../settings/tool.ts";
 import { isUnfinished, NO_TOKENS } from "./history.ts";
@@ -30,6 +38,9 @@ import type { Origin } from "./options.ts";
 import type { Task } from "./queue.ts";
 import { Recorder } from "./recorder.ts";
 import { changedFields, routesAfter } from "./routing.ts";
+import { Converted, convertValues } from "./state/schemas.ts";
+import { convertInputs } from "./state/start.ts";
+import type { StateRules } from "./state/updates.ts";
 
 export interface Executed {
   /** All that the scheduler needs, as plain data. */
@@ -44,26 +55,25 @@ export async function executeTask(scope: RunScope, task: Task): Promise<Executed
   const { node } = nodes.get(task.node)!;
   const execution = new Execution(scope, node, task);
   let { state } = task;
-  let chosen: NodeOutcome["next"];
+  let chose: NodeOutcome = NO_OUTCOME;
   try {
     let visible = task.sees ?? state;
-    const merged = task.merging && await mergedFields(task.merging, visible);
+    const merged = task.merging && await mergedFields(task.merging, visible, rules, task.node);
     if (merged) visible = rules.replace(visible, merged);
     const called = node.settings.flags.length > 0
       ? callWithFlags(execution, task, visible)
       : execution.call(visible, task.sees !== undefined);
-    const next = execution.record(isThenable(called) ? await called : called, visible);
+    const outcome = execution.record(isThenable(called) ? await called : called, visible);
     if (merged) execution.step.merged = merged;
-    const after = rules.apply(state, execution.step);
-    if (rules.hasSchemas) await rules.checkSchemas(after, [merged ?? {}, ...execution.step.deltas]);
-    state = after;
-    chosen = next;
+    if (rules.hasSchemas) await execution.convert(merged ? rules.replace(state, merged) : state);
+    state = rules.apply(state, execution.step);
+    chose = outcome;
   } catch (error) {
     await execution.recordThrown(error);
   }
 
   try {
-    execution.step.next = await routesAfter(scope, task, { step: execution.step, chosen, state });
+    execution.step.next = await routesAfter(scope, task, { step: execution.step, chose, state });
   } catch (error) {
     if (scope.stop.failure) await execution.recordThrown(error);
     else execution.fail("routing", explanationOf(error));
@@ -87,16 +97,23 @@ function callWithFlags(execution: Execution, task: Task, state: Snapshot): Await
 }
 
 /** The fields in which the merge function's result differs from the default fold. */
-async function mergedFields({ merge, states }: NonNullable<Task["merging"]>, folded: Snapshot): Promise<State> {
+async function mergedFields(
+  { merge, states }: NonNullable<Task["merging"]>,
+  folded: Snapshot,
+  rules: StateRules,
+  node: string,
+): Promise<State> {
   try {
     const fields = await merge(states.map((state) => state.toObject()));
     if (!isMapping(fields)) throw new TypeError("it must return an object of state fields");
-    return changedFields(fields, folded);
+    rules.checkSpelling(folded, fields, node);
+    return await convertValues(rules.declared, changedFields(fields, folded));
   } catch (cause) {
     throw new Error(`The join's merge function failed: ${messageOf(cause)}`, { cause });
   }
 }
 
+const NO_OUTCOME: NodeOutcome = {};
 const NO_TOOLS: ReadonlyMap<string, Tool> = new Map();
 
 /** A wider state is copied only if the node reads it, or steps that each add a field would take quadratic time. */
@@ -119,6 +136,10 @@ class Execution {
   readonly #startedAt = Date.now();
   #needsApproval: boolean;
   #recorder: Recorder | undefined;
+  /** The no of something that this attempt ran, which nothing there routed. */
+  #nestedDenial: Denial | undefined;
+  /** What nested nodes and graphs have written, which must not be converted again. */
+  #converted: Converted | undefined;
 
   constructor(scope: RunScope, node: GraphNode, start: Start, outer?: readonly string[]) {
     this.scope = scope;
@@ -144,6 +165,7 @@ class Execution {
     if (this.#needsApproval) return this.#callIfApproved(state, isNarrowed);
     const { run, type } = this.node.type;
     if (!run) throw new TypeError(`The node type ${type} has no behaviour. Give defineNodeType a run function`);
+    this.#nestedDenial = undefined;
     const outcome = run(this.#context(state, isNarrowed) as NodeContext<never>);
     return this.scope.stop.isExternal && isThenable(outcome) ? this.scope.stop.race(outcome) : outcome;
   }
@@ -182,9 +204,10 @@ class Execution {
       callModel: (request, options) =>
         this.recorder.callModel(request, { ...options, lightweight: hasFlag(node, "lightweight") }),
       callTool: (tool, call, options) => this.recorder.callTool(tool, call, options),
+      needsApproval: (tool, call) => this.recorder.needsApproval(tool, call),
       ask: (question) => this.recorder.ask(question),
-      runNode: (nested, given) => this.#runNode(nested, given ? Snapshot.of(given) : state, isNarrowed),
-      runGraph: (graph, inputs = {}, options) => this.#runGraph(graph, frozen(inputs), options?.maxSteps),
+      runNode: (nested, given) => this.#runNode(nested, given ? Snapshot.of(given) : state, state, isNarrowed),
+      runGraph: (graph, inputs = {}, options) => this.#runGraph(graph, frozen(inputs), state, options?.maxSteps),
       apply: (given, delta) => {
         const before = Snapshot.of(given);
         return plan.rules.apply(before, { deltas: plan.rules.recordDeltas(before, [delta].flat()) }).toObject();
@@ -197,11 +220,16 @@ class Execution {
       },
     };
     if (isWide) deferState(context, state);
+    if (node.settings.instructions) {
+      Object.assign(context, { settings: withInstructionsFilled(node.settings, context) });
+    }
     return context;
   }
 
-  async #runNode(node: GraphNode, state: Snapshot, isNarrowed: boolean): Promise<NestedOutcome> {
+  async #runNode(node: GraphNode, state: Snapshot, own: Snapshot, isNarrowed: boolean): Promise<NestedOutcome> {
     const { recorder, scope } = this;
+    const { rules } = scope.plan;
+    if (rules.hasSchemas) state = await this.#withOverridesConverted(state, own);
     let after: Snapshot | undefined;
     const step = await recorder.record("nested", { node: node.name }, async (earlier, id) => {
       if (earlier && !isUnfinished(earlier) && !(earlier.status === "failed" && recorder.journal.isRetry)) {
@@ -212,18 +240,40 @@ class Execution {
       const inner = new Execution(scope, node, { id, wave: this.#start.wave, earlier, turn }, this.#origin.path);
       try {
         inner.record(await inner.call(state, isNarrowed), state);
-        after = scope.plan.rules.apply(state, inner.step);
+        if (rules.hasSchemas) await inner.convert(state);
+        after = rules.apply(state, inner.step);
       } catch (error) {
         await inner.recordThrown(error);
       }
       return inner.end();
     }, isPaused);
-    after ??= scope.plan.rules.apply(state, step);
+    after ??= rules.apply(state, step);
     const { output, deltas: delta, chose, again, denial, guardFailed, error, errorParts, skip } = step;
-    return { output, delta, ...chose, again, denial, guardFailed, error, errorParts, skip, state: after.toObject() };
+    if (error === undefined || isDeniedByPerson(step)) this.#noteDenial(denial);
+    for (const changes of rules.hasSchemas ? delta : NONE) this.#known.add(rules.declared, changes);
+    const no = { denial, guardFailed, denialFields: denial && fieldsShowingDenial(step, node.type) };
+    return { output, delta, ...chose, again, ...no, error, errorParts, skip, state: after.toObject() };
   }
 
-  async #runGraph(graph: Graph, inputs: State, maxSteps: number | undefined): Promise<NestedRun> {
+  get #known(): Converted {
+    return this.#converted ??= new Converted();
+  }
+
+  #noteDenial(denial: Denial | undefined): void {
+    this.#nestedDenial = combinedDenial([this.#nestedDenial, denial]);
+  }
+
+  /** Converts the fields that a node has set for a nested one. */
+  async #withOverridesConverted(given: Snapshot, own: Snapshot): Promise<Snapshot> {
+    const { declared } = this.scope.plan.rules;
+    const isSet = (key: string) => declared[key]!.update === "overwrite" && given.raw(key) !== own.raw(key);
+    const overrides = given.pick(Object.keys(declared).filter(isSet)).toObject();
+    return given.withAll(await convertValues(declared, overrides, { known: this.#known, isLenient: true }));
+  }
+
+  async #runGraph(graph: Graph, inputs: State, own: Snapshot, maxSteps: number | undefined): Promise<NestedRun> {
+    const { rules } = this.scope.plan;
+    const fields = graph.settings.state;
     const { state, steps, error } = await this.recorder.record(
       "runs",
       { graph: graph.name, inputs },
@@ -231,29 +281,41 @@ class Execution {
         // If the node went on from a failed run and then paused, it had handled that failure.
         const isFinal = earlier?.status === "done" ||
           (earlier?.status === "failed" && this.#start.earlier?.status === "paused");
-        return isFinal ? earlier : await this.scope.runNested(graph, { inputs, maxSteps, earlier }, this.#origin.path);
+        if (isFinal) return earlier;
+        const known = rules.hasSchemas ? new Converted().add(rules.declared, own.toObject()) : undefined;
+        const initial = earlier ? earlier.initial : await convertInputs(fields, inputs, known);
+        const start = { inputs, maxSteps, earlier, ...initial && { carried: { initial } } };
+        return await this.scope.runNested(graph, start, this.#origin.path);
       },
       isPaused,
     );
-    if (!error) return { state: { ...state }, steps };
+    const denial = error?.code === "denied"
+      ? { by: "person" } as const
+      : error
+      ? undefined
+      : unroutedDenial(graph, steps);
+    this.#noteDenial(denial);
+    if (rules.hasSchemas) this.#known.add(fields, state);
+    if (!error) return { state: { ...state }, steps, denial };
     const { code, node, ...cause } = error;
     const explanation = prefixed(`The graph ${graph.name} failed${node ? ` at ${node}` : ""}: `, cause);
     throw new (code === "denied" ? DenialError : ExplainedError)(explanation);
   }
 
   /**
-   * Builds the step for an outcome, without routes, and gives the node's own choice of route.
+   * Builds the step for an outcome, without routes, and gives the outcome completed.
    * Throws if the step was paused or stopped, or a delta is malformed.
    */
-  record(given: NodeOutcome | undefined, state: Snapshot): NodeOutcome["next"] {
+  record(given: NodeOutcome | undefined, state: Snapshot): NodeOutcome {
     this.#recorder?.throwIfInterrupted();
-    const outcome: FlaggedOutcome = withDenialRouted(given ?? {}, this.node.settings, this.#edges);
-    const { delta, output, next, error, skip, denial, cacheKey } = outcome;
+    if (this.#start.earlier && given?.error === undefined) this.#checkAnswerWasUsed(this.#start.earlier);
+    const outcome: FlaggedOutcome = withDenialRouted(given ?? {}, this.node.settings, this.#nestedDenial);
+    const { delta, output, next, prefers, error, skip, denial, cacheKey } = outcome;
     const { rules } = this.scope.plan;
     const step = this.#startStep(skip === undefined ? "done" : "skipped");
     // A function node's output is its delta, so one copy serves as both.
     const copy = delta === output && isMapping(delta) ? rules.freezeDelta(state, delta) : undefined;
-    if (delta !== undefined) step.deltas = rules.recordDeltas(state, Array.isArray(delta) ? delta : [delta], copy);
+    if (delta !== undefined) step.deltas = this.#recordDeltas(state, Array.isArray(delta) ? delta : [delta], copy);
     if (output !== undefined) step.output = copy ?? frozen(output);
     if (denial) step.denial = frozen({ by: denial.by, ...denial.blocks && { blocks: denial.blocks } });
     if (error !== undefined) {
@@ -261,9 +323,35 @@ class Execution {
     } else if (skip !== undefined) step.skip = skip;
     else if (outcome.again) step.again = true;
     if (outcome.guardFailed) step.guardFailed = true;
-    if (next && (this.#outer || hasFlag(this.node, "cacheable"))) step.chose = frozen({ next });
+    if ((next || prefers) && (this.#outer || hasFlag(this.node, "cacheable"))) {
+      step.chose = frozen(next ? { next } : { prefers: prefers! });
+    }
     if (cacheKey) step.cacheKey = cacheKey;
-    return next;
+    return outcome;
+  }
+
+  #checkAnswerWasUsed(earlier: Step): void {
+    if (!isUnfinished(earlier) || this.#recorder?.records.questions.length) return;
+    if (!earlier.questions?.some(({ answer }) => answer !== undefined)) return;
+    throw new Error("The node did not ask its question again, so the answer had no effect. Ask it whenever it resumes");
+  }
+
+  #recordDeltas(state: Snapshot, given: readonly State[], first: State | undefined): State[] {
+    const { rules } = this.scope.plan;
+    const deltas = rules.recordDeltas(state, given, first);
+    if (rules.spelling) {
+      // The changes of a nested node were checked under its own name.
+      const nested = this.#recorder &&
+        new Set(this.#recorder.records.nested.flatMap((step) => step?.deltas.flatMap(Object.keys)));
+      for (const delta of deltas) rules.checkSpelling(state, delta, this.node.name, nested);
+    }
+    const turn = repeatedTurn(state, deltas);
+    return turn ? [...deltas, frozen({ messages: [turn] })] : deltas;
+  }
+
+  /** Puts the step's deltas through their fields' schemas. Throws if one breaks a schema. */
+  async convert(state: Snapshot): Promise<void> {
+    this.step.deltas = await this.scope.plan.rules.convert(state, this.step.deltas, this.#converted);
   }
 
   /** Builds the step for something thrown. It is a failure, unless the step was paused or stopped. */
@@ -275,7 +363,10 @@ class Execution {
     const step = this.#startStep("failed");
     if (error instanceof DenialError) step.denial = error.denial;
     const fix = isFrozenError(error) && "The state is frozen: change a copy, and return it";
-    this.fail(step.denial ? "denied" : "node", fix ? explain([messageOf(error), fix]) : explanationOf(error));
+    this.fail(
+      isDeniedByPerson(step) ? "denied" : "node",
+      fix ? explain([messageOf(error), fix]) : explanationOf(error),
+    );
   }
 
   fail(errorCode: FailureCode, explanation: Explanation): void {

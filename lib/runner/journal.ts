@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { formatPath, type Path } from "../base/issues.ts";
 import { cached, type Mapping } from "../base/mapping.ts";
 import type { ModelRequest } from "../graph/calls.ts";
+import type { ToolCall } from "../graph/calls.ts";
 import type { Failure, ModelCallRecord, QuestionRecord, Run, Step, ToolCallRecord } from "../graph/step.ts";
 import { asText } from "../model/messages.ts";
 import { asksAsVersion1 } from "../model/version_1.ts";
@@ -42,6 +43,8 @@ export class Journal {
   /** Whether the step had failed, so that its failed nested nodes are to run again. */
   readonly isRetry: boolean;
   readonly #resumes: boolean;
+  /** What a failed step had asked. It is asked afresh. */
+  readonly #askedInVain: readonly QuestionRecord[];
 
   /** Starts from what a step had done before it paused, was stopped or failed. */
   constructor(earlier?: Step) {
@@ -49,7 +52,11 @@ export class Journal {
     this.unused = { ...emptyLists(), nested: [...earlier?.nested ?? []], runs: [...earlier?.runs ?? []] };
     // Its own calls may be why it failed, so they are made again. If only its routing failed, they were sound.
     this.isRetry = earlier?.status === "failed" && earlier.errorCode !== "routing";
-    if (earlier && !this.isRetry) this.addCalls(earlier);
+    this.#askedInVain = this.isRetry && earlier?.questions || [];
+    if (!earlier || this.isRetry) return;
+    this.addCalls(earlier);
+    // An open question keeps its id and its deadline.
+    this.unused.questions.splice(0, Infinity, ...earlier.questions ?? []);
   }
 
   addCalls({ modelCalls, toolCalls, questions = [] }: Step): void {
@@ -60,6 +67,19 @@ export class Journal {
 
   get isEmpty(): boolean {
     return Object.values(this.unused).every(({ length }) => length === 0);
+  }
+
+  /** Whether this call needed approval when the step last came to it, as far as the records tell. */
+  neededApproval(call: ToolCall): boolean | undefined {
+    const { name: tool, args, id } = call;
+    const asked = [...this.unused.questions, ...this.#askedInVain];
+    // Version 1 did not record which call a question was for.
+    if (asked.some(({ payload, toolCallId = id }) => toolCallId === id && isDeepStrictEqual(payload, { tool, args }))) {
+      return true;
+    }
+    const isSame = (made: ToolCall) => isDeepStrictEqual(IDENTITY.toolCalls(made), IDENTITY.toolCalls(call));
+    if (this.unused.toolCalls.some(isSame)) return false;
+    return asked.some((it) => it.toolCallId === id && (it.payload as Mapping).tool === tool) || undefined;
   }
 
   take<Kind extends RecordKind>(

@@ -30,13 +30,15 @@ export type RunEvent =
 
 /** A question that waits for its answer. */
 export interface OpenQuestion extends Question, Origin {
-  /** Its key in the `answers` option: the path joined with `/`, and `#2` and so on where several share one. */
+  /** Its key in the `answers` option: the path joined with `/`, then `#2` and so on. A run gives each id only once. */
   readonly id: string;
+  /** When its `timeout` ends, in milliseconds since 1970. A later answer counts as none. */
+  readonly deadline?: number;
 }
 
 /** The options that starting and resuming a run share. */
 export interface ExecutionOptions extends ModelOptions, PlaceholderOptions {
-  /** The tools that nodes name or have injected. */
+  /** The tools that nodes name or have injected. They win over those that the graph was built or loaded with. */
   readonly tools?: Tools | undefined;
   /** The most steps in the whole run. Default: the graph's, or else 1,000 repeats within loops. */
   readonly maxSteps?: number | undefined;

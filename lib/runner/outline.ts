@@ -2,10 +2,10 @@
 import { createHash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { deepClone } from "../base/frozen.ts";
-import { formatPath, issueOf, throwIfAny } from "../base/issues.ts";
+import { formatPath, issueOf, type Path, throwIfAny } from "../base/issues.ts";
 import { isBlottedCopy } from "../base/secrets/scanner.ts";
 import { END } from "../base/types.ts";
-import { differences } from "../codec/compare.ts";
+import { type Difference, differences } from "../codec/compare.ts";
 import { outlineOf } from "../codec/save.ts";
 import type { AnyFunction } from "../codec/serializer.ts";
 import type { Graph } from "../graph/graph.ts";
@@ -68,8 +68,10 @@ export function fitToGraph(run: RunResult, before: Outline, graph: Graph): RunRe
   if (found.length === 0) return run;
   const wiring = new Wiring(graph);
   const allowed = inheritedDenialEdges(wiring);
-  const changes = found.filter(({ kind, path, after }) => {
-    return kind !== "added" || !isDeepStrictEqual(after, allowed.get(formatPath(path)));
+  const isOldDefault = oldDefaultTest(wiring);
+  const changes = found.filter((change) => {
+    const { kind, path, after } = change;
+    return !isOldDefault(change) && (kind !== "added" || !isDeepStrictEqual(after, allowed.get(formatPath(path))));
   });
   throwIfAny(changes.map(({ kind, path, subject }) => {
     const problem = `This setting${subject ? ` (${subject})` : ""} ${VERBS[kind]} since the run began`;
@@ -77,6 +79,23 @@ export function fitToGraph(run: RunResult, before: Outline, graph: Graph): RunRe
     return issueOf("invalid_value", setting, [problem, "Resume on the graph as it was, or start a new run"]);
   }));
   return renumberEdges(run, wiring, new Set(found.map(({ path }) => formatPath(path))));
+}
+
+/** Outlines leave defaults out, so one that release 0.1.0 made differs wherever a default has changed since. */
+function oldDefaultTest(top: Wiring): (change: Difference) => boolean {
+  const nodes = [...everyNode(top.nodes.values())];
+  const byPath = <T extends { path: Path }>(all: readonly T[]) => new Map(all.map((it) => [formatPath(it.path), it]));
+  const [nodeAt, graphAt] = [byPath(nodes), byPath([top, ...nodes.flatMap(({ graphs }) => graphs)])];
+  return ({ kind, path, before, after }) => {
+    const [holder, key] = [formatPath(path.slice(0, -1)), path.at(-1)];
+    const [node, graph] = [nodeAt.get(holder), graphAt.get(holder)];
+    // A loop's budget used to raise its node's.
+    if (graph && key === "mode") return kind !== "changed" && (after === "autonomous" || !graph.isUnwired);
+    if (kind === "removed") return key === "max_iterations" && before === node?.loop?.maxIterations;
+    if (kind !== "added") return false;
+    if (key === "timeout") return after === 300 && node?.type.gate?.timeout !== undefined;
+    return key === "max_iterations" && after === 10 && node !== undefined;
+  };
 }
 
 /**

@@ -1,6 +1,6 @@
 /** What happens before and after a run's steps. Every driver of the scheduler shares it. */
 import { deepClone, frozen } from "../base/frozen.ts";
-import { byOption, issueOf, messageOf, nearest, refusal, throwIfAny } from "../base/issues.ts";
+import { byOption, issueOf, messageOf, refusal, throwIfAny } from "../base/issues.ts";
 import { isDeepEqual, isMapping } from "../base/mapping.ts";
 import { redact, restore } from "../base/secrets/redact.ts";
 import { blotGuesses, scannerOf } from "../base/secrets/scanner.ts";
@@ -10,18 +10,17 @@ import { Graph, graphOf, origins, partsOf, withOrigin } from "../graph/graph.ts"
 import { GRAPH_FIELDS } from "../graph/graph_settings.ts";
 import { buildNodeSettings, GraphNode } from "../graph/node.ts";
 import { checkParts } from "../graph/rules.ts";
-import type { StateField } from "../graph/state.ts";
+import type { Snapshot } from "../graph/snapshot.ts";
 import type { Run, Step } from "../graph/step.ts";
-import { Wiring } from "../graph/wiring.ts";
+import { modeProblem, Wiring } from "../graph/wiring.ts";
 import { routeProblem } from "../nodes/approval/gate.ts";
 import { Filler } from "../settings/fill.ts";
 import type { ExecutionOptions, ResumeOptions, RunResult } from "./options.ts";
 import { fitToGraph, outlineGraph } from "./outline.ts";
 import { Plan } from "./plan.ts";
-import { openQuestions, withAnswers } from "./questions.ts";
+import { openQuestions, withAnswers, withQuestionIds } from "./questions.ts";
 import { Scheduler, type SchedulerStart } from "./scheduler.ts";
-
-const MIN_CHECKED_NAME = 5;
+import { checkInputNames, initialOf } from "./state/start.ts";
 
 /** A graph that is ready for any number of runs. */
 export interface Program {
@@ -60,30 +59,23 @@ export async function createScheduler(
   if (!isMapping(start.inputs)) {
     throw refusal("invalid_value", ["inputs"], "Give the inputs as an object of state fields");
   }
-  checkSpelling(start.inputs, plan.graph.settings.state);
+  checkInputNames(plan.rules, start.inputs);
+  const { earlier } = start;
   const inputs = frozen(start.inputs);
-  const state = await plan.rules.initialState(inputs).catch((error) => {
+  let initial: State | undefined, state: Snapshot;
+  try {
+    initial = earlier ? frozen(earlier.initial) : await initialOf(plan.rules, inputs);
+    state = plan.rules.initialState(initial ? { ...inputs, ...initial } : inputs);
+  } catch (error) {
     throw refusal("invalid_value", ["inputs"], scannerOf(secrets).hide(messageOf(error)));
-  });
-  return new Scheduler(plan, { ...start, inputs, state });
-}
-
-/** Undeclared inputs are allowed, so only one that is a single slip away from a field that was left out is refused. */
-function checkSpelling(inputs: State, fields: Readonly<Record<string, StateField>>): void {
-  const stem = (name: string): string => name.replace(/(\d+|s)$/, "");
-  const missing = Object.keys(fields).filter((name) => name.length >= MIN_CHECKED_NAME && !Object.hasOwn(inputs, name));
-  for (const name of missing.length > 0 ? Object.keys(inputs) : []) {
-    const meant = Object.hasOwn(fields, name) || name === "messages" ? undefined : nearest(name, missing, 1);
-    if (meant === undefined || stem(meant) === stem(name)) continue;
-    throw refusal("unknown_key", ["inputs", name], [
-      "The state has no such field",
-      `Write ${meant}, or declare ${name}`,
-    ]);
   }
+  const carried = { ...initial && { initial }, ...earlier?.questionIds && { questionIds: earlier.questionIds } };
+  return new Scheduler(plan, { ...start, inputs, state, carried });
 }
 
 /** A run as callers get it: with its open questions, and without secrets. */
-export function resultOf(program: Program, run: Run, timing: Pick<RunResult, "startedAt" | "durationMs">): RunResult {
+export function resultOf(program: Program, given: Run, timing: Pick<RunResult, "startedAt" | "durationMs">): RunResult {
+  const run = given.status === "done" ? given : withQuestionIds(given);
   const result: RunResult = {
     ...run,
     state: deepClone(run.state),
@@ -114,11 +106,16 @@ export function runOf(program: Program, result: RunResult<unknown>, purpose: "re
   throw refusal("invalid_value", ["summary"], [problem, "Use the full result"]);
 }
 
-/** The run that a scheduler goes on from, with its secrets and the new answers in place. */
-export function prepareResume(program: Program, result: RunResult<unknown>, options: ResumeOptions): RunResult {
+/** The run that a scheduler goes on from, with its secrets and the answers that came at `now` in place. */
+export function prepareResume(
+  program: Program,
+  result: RunResult<unknown>,
+  options: ResumeOptions,
+  now: number = Date.now(),
+): RunResult {
   const { outline, ...run } = runOf(program, result, "resume");
   if (!outline) throw refusal("invalid_value", ["status"], "The run is done, so there is nothing to resume");
-  return withAnswers(fitToGraph(run, outline, program.source), options);
+  return withAnswers(fitToGraph(run, outline, program.source), options, now);
 }
 
 /** Undoes a redaction that took these secrets out. */
@@ -149,6 +146,8 @@ function filledGraph(graph: Graph, filler: Filler): Graph {
   const known = filler.issues.length;
   const parts = filler.within(graph.nodes, () => filler.given(GRAPH_FIELDS, partsOf(graph)));
   checkParts(parts, filler);
+  const unwired = modeProblem(graph);
+  if (unwired) filler.fail("unrouted", unwired, "nodes");
   if ([...graph.nodes.values()].some(({ type }) => type.gate || type.checkRoutes)) {
     for (const node of new Wiring(graph).nodes.values()) {
       const problem = routeProblem(node);

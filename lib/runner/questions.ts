@@ -1,49 +1,78 @@
-/** The questions that a run waits for, and their answers. */
+/** The questions that a run waits for, and their answers. Nothing here reads a clock. */
 import { deepClone } from "../base/frozen.ts";
 import { hintFor, refusal } from "../base/issues.ts";
-import type { QuestionRecord, Run } from "../graph/step.ts";
-import { visitSteps } from "./history.ts";
+import type { QuestionRecord, Run, Step } from "../graph/step.ts";
+import { rewriteRun, visitSteps } from "./history.ts";
 import type { OpenQuestion, ResumeOptions, RunResult } from "./options.ts";
 
 export function isOpen(question: QuestionRecord): boolean {
   return question.answer === undefined && !question.timedOut;
 }
 
-/** By id, each open question with the path of its node. */
-function openRecords({ steps, unfinished }: Run<unknown>): Map<string, [QuestionRecord, readonly string[]]> {
-  const open = new Map<string, [QuestionRecord, readonly string[]]>();
+/** Each step that has an open question, with the path of its node. */
+function waitingSteps({ steps, unfinished }: Run<unknown>): Map<Step, readonly string[]> {
+  const waiting = new Map<Step, readonly string[]>();
   // A failed step may hold one too: a nested graph can fail in one branch while another waits.
   const failed = steps.filter((step) => step.next.length === 0);
-  visitSteps([...unfinished, ...failed], (step, path) => {
-    for (const record of step.questions?.filter(isOpen) ?? []) {
-      let id = path.join("/");
-      for (let count = 2; open.has(id); count++) id = `${path.join("/")}#${count}`;
-      open.set(id, [record, path]);
-    }
-  });
-  return open;
+  visitSteps([...unfinished, ...failed], (step, path) => step.questions?.some(isOpen) && waiting.set(step, path));
+  return waiting;
 }
 
-export function openQuestions(run: Run<unknown>): OpenQuestion[] {
-  return [...openRecords(run)].map(([id, [record, path]]) => ({ id, node: path.at(-1)!, path, ...record }));
-}
-
-/** A copy of the run with the answers written into its open questions. */
-export function withAnswers(run: RunResult, { answer, timedOut, answers = {} }: ResumeOptions): RunResult {
-  const copy = deepClone(run);
-  const open = openRecords(copy);
-  const given = Object.entries(answers).map(([id, answer]): [string, object] => [id, { answer }]);
-  if (answer !== undefined || timedOut) {
-    const id = [...open.keys()].find((id) => !Object.hasOwn(answers, id));
-    if (id === undefined) {
-      throw refusal("invalid_value", ["answer"], ["No question is open", "Resume without an answer"]);
-    }
-    given.push([id, timedOut ? { timedOut } : { answer }]);
+/**
+ * Gives an id to each open question that has none yet: the path of its node, with `#2` and so on if the run has used
+ * that. The question's record keeps it, and `questionIds` outlives the record.
+ */
+export function withQuestionIds<R extends Run<unknown>>(run: R): R {
+  const used = new Set(run.questionIds);
+  const counts = new Map<string, number>();
+  function nextId(path: string): string {
+    let count = counts.get(path) ?? 1;
+    const id = (): string => count === 1 ? path : `${path}#${count}`;
+    while (used.has(id())) count++;
+    counts.set(path, count);
+    used.add(id());
+    return id();
   }
-  for (const [id, reply] of given) {
-    const [record] = open.get(id) ?? [];
-    if (!record) throw refusal("unknown_key", ["answers", id], ["No open question has this id", hintFor(id, open)]);
-    Object.assign(record, reply);
+  const named = new Map<Step, Step>();
+  for (const [step, path] of waitingSteps(run)) {
+    const questions = step.questions!.map((it) => it.id || !isOpen(it) ? it : { ...it, id: nextId(path.join("/")) });
+    named.set(step, { ...step, questions });
+  }
+  if (counts.size === 0) return run;
+  return { ...rewriteRun(run, { step: (step) => named.get(step) ?? step }), questionIds: [...used] };
+}
+
+/** The run must have been through `withQuestionIds`. */
+export function openQuestions(run: Run<unknown>): OpenQuestion[] {
+  return [...waitingSteps(run)].flatMap(([{ node, questions }, path]) =>
+    questions!.filter(isOpen).map((record) => ({ id: record.id!, node, path, ...record }))
+  );
+}
+
+/** A copy of the run with the answers, which came at the time `now`, written into its open questions. */
+export function withAnswers(run: RunResult, { answer, timedOut, answers = {} }: ResumeOptions, now: number): RunResult {
+  const copy = deepClone(withQuestionIds(run));
+  const records = [...waitingSteps(copy).keys()].flatMap(({ questions }) => questions!.filter(isOpen));
+  const open = new Map(records.map((record) => [record.id!, record]));
+  const given = new Map(Object.entries(answers).filter(([, answer]) => answer !== undefined));
+  for (const id of given.keys()) {
+    if (open.has(id)) continue;
+    const isClosed = copy.questionIds?.includes(id);
+    const problem = isClosed ? "This question is no longer open" : "No open question has this id";
+    throw refusal("unknown_key", ["answers", id], [problem, isClosed ? "Leave its answer out" : hintFor(id, open)]);
+  }
+  if (answer !== undefined && timedOut) {
+    throw refusal("invalid_value", ["timedOut"], "Give answer or timedOut, not both");
+  }
+  const first = records.find(({ id }) => !given.has(id!));
+  if (answer !== undefined || timedOut) {
+    if (!first) throw refusal("invalid_value", ["answer"], ["No question is open", "Resume without an answer"]);
+    if (!timedOut) given.set(first.id!, answer);
+  }
+  for (const [id, record] of open) {
+    const isLate = now > (record.deadline ?? Infinity) || (timedOut && record === first);
+    if (isLate) Object.assign(record, { timedOut: true }, given.has(id) && { lateAnswer: given.get(id) });
+    else if (given.has(id)) Object.assign(record, { answer: given.get(id) });
   }
   return copy;
 }

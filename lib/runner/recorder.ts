@@ -7,7 +7,7 @@ import { mapAllTexts } from "../base/secrets/walk.ts";
 import type { ModelReply, ModelRequest, ToolCall } from "../graph/calls.ts";
 import type { ModelCallOptions, ToolCallOptions } from "../graph/context.ts";
 import type { Question, QuestionRecord, Step } from "../graph/step.ts";
-import { errorOutput, forModel, invokeTool } from "../model/tools.ts";
+import { errorOutput, forModel, invokeTool, needsApproval } from "../model/tools.ts";
 import { sendToModel } from "../model/transport.ts";
 import type { Tool } from "../settings/tool.ts";
 import { totalUsage } from "./history.ts";
@@ -148,25 +148,36 @@ export class Recorder {
     return result;
   }
 
-  async ask({ prompt, payload, timeout }: Question): Promise<unknown> {
-    const question = frozen({ prompt, ...payload !== undefined && { payload }, ...timeout != null && { timeout } });
-    const perform = async (earlier?: QuestionRecord): Promise<QuestionRecord> =>
-      earlier ?? this.#replayed("questions", question) ?? await this.#askHandler(question);
+  async needsApproval(tool: Tool, call: ToolCall): Promise<boolean> {
+    const replayed = this.#scope.host.replay?.journalOf(this.#origin.path);
+    return this.journal.neededApproval(call) ?? replayed?.neededApproval(call) ?? await needsApproval(tool, call);
+  }
+
+  async ask({ prompt, payload, timeout, toolCallId }: Question): Promise<unknown> {
+    const details = { ...payload !== undefined && { payload }, ...toolCallId && { toolCallId } };
+    const question = frozen({ prompt, ...details, ...timeout != null && { timeout } });
+    const perform = async (earlier?: QuestionRecord): Promise<QuestionRecord> => {
+      const known = earlier ?? this.#replayed("questions", question);
+      return known && !isOpen(known) ? known : await this.#askHandler(known ?? question);
+    };
     return (await this.record("questions", question, perform, isOpen)).answer;
   }
 
   /** Puts a question to `onQuestion`. It stays open if the run has no such handler, or is stopped meanwhile. */
-  async #askHandler(question: Question): Promise<QuestionRecord> {
+  async #askHandler(question: QuestionRecord): Promise<QuestionRecord> {
     const { host: { options: { onQuestion }, scanner }, stop } = this.#scope;
-    if (!onQuestion) return question;
-    const waiting = new Stop({ parent: stop, timeout: question.timeout });
+    const deadline = question.deadline ?? Date.now() + (question.timeout ?? Infinity) * 1000;
+    // A question that was paused for without a deadline does not get one later.
+    const open = question.id || deadline === Infinity ? question : { ...question, deadline };
+    if (!onQuestion) return open;
+    const waiting = new Stop({ parent: stop, timeout: deadline === Infinity ? null : (deadline - Date.now()) / 1000 });
     try {
       const shown = { ...mapAllTexts(deepClone(question), scanner.hideGiven), ...this.#origin };
       const answer = await waiting.race(Promise.resolve(onQuestion(shown, { signal: waiting.signal })));
       return { ...question, answer: frozen(answer) ?? null };
     } catch (error) {
       if (!waiting.failure) throw error;
-      return stop.failure ? question : { ...question, timedOut: true };
+      return stop.failure ? open : { ...question, timedOut: true };
     } finally {
       waiting.release();
     }
@@ -184,7 +195,10 @@ export class Recorder {
   work(isUnfinished: boolean): Pick<Step, RecordKind | "usage"> {
     const all = <Kind extends RecordKind>(kind: Kind): Records[Kind][] =>
       [...this.records[kind], ...isUnfinished ? this.journal.unused[kind] : []].filter((item) => item !== undefined);
-    const [modelCalls, questions, nested, runs] = [all("modelCalls"), all("questions"), all("nested"), all("runs")];
+    const [modelCalls, nested, runs] = [all("modelCalls"), all("nested"), all("runs")];
+    // A step that has paused for other questions has withdrawn those that it did not ask again.
+    const isWithdrawn = (it: QuestionRecord) => this.isPaused && isOpen(it) && !this.records.questions.includes(it);
+    const questions = all("questions").filter((it) => !isWithdrawn(it));
     return {
       usage: totalUsage([...modelCalls.map(({ reply }) => reply), ...nested, ...runs]),
       modelCalls,

@@ -74,15 +74,3 @@ Deno.test("an approver is shown the value at a dotted path, and never its braces
   assert.equal(questions[0].prompt, "Refund 12 for lamp (null, {a.b})?");
   assert.match((await asking("{triage.total}")).error.message, /no field triage.total/);
 });
-
-Deno.test("an output can name any node but one that lies behind an approval", async () => {
-  const naming = (name, _next) => graphkeep.transformNode(name, { transform: () => ({ _next }) });
-  const path = async (first) => {
-    const graph = logging("other refund").addNode(naming("classify", first)).addNode(naming("prepare", "refund"))
-      .addNode(humanNode("gate", { onApprove: "prepare" })).addEdge("classify", "gate").addEdge("prepare", "refund")
-      .setEntry("classify");
-    return pathOf(await runGraph(graph, { onQuestion: () => "yes" }));
-  };
-  for (const name of ["refund", "prepare", "gate"]) assert.equal(await path(name), "classify gate prepare refund");
-  assert.equal(await path("other"), "classify other");
-});

@@ -17,26 +17,28 @@ import {
 import { hasFlag } from "../graph/flags.ts";
 import type { Snapshot } from "../graph/snapshot.ts";
 import type { FilteredState, Step, TakenRoute } from "../graph/step.ts";
-import { markedRoute, namedRoute } from "../nodes/output_route.ts";
+import { isPlain, markedRoute, namedRoute } from "../nodes/output_route.ts";
 import { calledTool, isUnfinished } from "./history.ts";
 import type { RunScope } from "./host.ts";
 import type { Plan } from "./plan.ts";
 import type { Task } from "./queue.ts";
+import { Setback } from "./setback.ts";
+import { convertValues } from "./state/schemas.ts";
 
 const TO_END: readonly TakenRoute[] = frozen([{ to: END }]);
 
 /** What routing goes by. */
 interface Finished {
   readonly step: Step;
-  /** The node's own choice. */
-  readonly chosen: NodeOutcome["next"];
+  /** What the node said of its own route. */
+  readonly chose: Pick<NodeOutcome, "next" | "prefers">;
   /** The branch's state after the step. */
   readonly state: Snapshot;
 }
 
 /** Gives no route for an unfinished step, or a failure that nothing handles. Throws if user code here does. */
 export function routesAfter(scope: RunScope, task: Task, finished: Finished): Awaitable<readonly TakenRoute[]> {
-  const { step, chosen } = finished;
+  const { step, chose: { next: chosen } } = finished;
   const wired = scope.plan.nodes.get(task.node)!;
   if (step.again) return [{ to: task.node }];
   if (isUnfinished(step) || (step.status === "failed" && hasFlag(wired, "critical"))) return NONE;
@@ -48,55 +50,71 @@ export function routesAfter(scope: RunScope, task: Task, finished: Finished): Aw
   return followWiring(scope, { node: task.node, output, error, denial, guardFailed, toolCalled }, finished);
 }
 
-/** The node's own choice, or else its output's, or its first edge that holds, or a transition, or `default_next`. */
+/**
+ * The node's own choice wins, and then the first edge that holds. Where that edge is a plain one, or there is none, the
+ * output may pick another of the node's routes. Last come a marked transition and `default_next`.
+ */
 async function followWiring(
   { plan, stop }: RunScope,
   result: NodeResult,
-  { chosen, state }: Finished,
+  { step, chose, state }: Finished,
 ): Promise<readonly TakenRoute[]> {
-  const { name, type, settings, edges, edgeIndexes } = plan.nodes.get(result.node)!;
-  const { error } = result;
-  const failed = error !== undefined;
-  const blocked = result.denial?.blocks;
-  // A condition or router that reads the error has handled it.
-  let isHandled = !failed;
-  if (failed) Object.defineProperty(result, "error", { get: () => (isHandled = true, error) });
-  const mayGoTo = (to: string): boolean => isHandled || (to !== END && hasFlag(plan.nodes.get(to)!, "skip_on_error"));
-
+  const wired = plan.nodes.get(result.node)!;
+  const { type, settings, edges, edgeIndexes } = wired;
+  const failed = result.error !== undefined;
+  const setback = failed || result.denial ? new Setback(wired, step, result) : undefined;
   const byOutput = type.routesByOutput && plan.graph.settings.routeByOutput;
   const output = byOutput && !failed && isMapping(result.output) ? result.output : undefined;
   if (output?._graph_action != null) {
-    throw new Error("The output has a _graph_action, and a run never changes its graph. Name the next node in route");
+    throw new Error("The output has a _graph_action, and a run never changes its graph. Give the node transitions");
   }
-  // A model writes this name, and text that it has read may have told it to.
-  const anyNode = (to: string) => plan.nodes.has(to) && !plan.skipsPerson(name, to) ? to : undefined;
-  const routes = chosenRoutes(plan, chosen ?? (output && namedRoute(output, settings.transitions, anyNode)));
-  if (chosen?.length === 0) return failed ? NONE : TO_END;
+  const picked = chose.prefers ?? (output && namedRoute(output, settings.transitions, edges));
+  const routes = chosenRoutes(plan, chose.next);
+  if (chose.next?.length === 0) return failed ? NONE : TO_END;
   let matched = routes.length > 0;
   let fields: State | undefined;
 
   for (let index = 0; index < edges.length; index++) {
-    const edge = edges[index]!;
-    const { condition, router } = edge;
+    let edge = edges[index]!;
     if (matched && !edge.parallel) continue;
-    if (blocked && !condition && !router && listOf(edge.to).includes(blocked)) continue;
+    if (picked && isPlain(edge) && mayTake(typeof picked === "string" ? picked : picked.to, setback)) {
+      if (typeof picked !== "string") edge = picked;
+      else {
+        matched = routes.push(...chosenRoutes(plan, picked)) > 0;
+        continue;
+      }
+    }
+    const { condition, router } = edge;
     let part = "condition";
     try {
-      const holds = typeof condition === "function"
-        ? condition(result, fields ??= state.toObject())
-        : condition === null || meets(condition, result, state);
+      let holds: unknown = condition === null;
+      if (typeof condition === "function") {
+        fields ??= state.toObject();
+        holds = setback ? setback.ask(condition, fields, Boolean) : condition(result, fields);
+      } else if (condition) {
+        holds = meets(condition, result, state);
+        setback?.tried(condition, holds as boolean);
+      }
       if (!(isThenable(holds) ? await stop.raceUnlessReady(holds) : holds)) continue;
       part = "router";
-      let picked: unknown = router ? router(fields ??= state.toObject(), result) : edge.to;
-      if (isThenable(picked)) picked = await stop.raceUnlessReady(picked);
-      const choices = (Array.isArray(picked) ? picked : [picked]) as readonly Route[];
+      let answer: unknown = edge.to;
+      if (router) {
+        fields ??= state.toObject();
+        answer = setback ? setback.ask((a, b) => router(b, a), fields, targetsOf) : router(fields, result);
+        if (isThenable(answer)) answer = await stop.raceUnlessReady(answer);
+      }
+      const choices = (Array.isArray(answer) ? answer : [answer]) as readonly Route[];
       if (router) { for (const choice of choices) checkDeclared(choice, edge); }
-      if (!isHandled && !choices.map(targetOf).every(mayGoTo)) continue;
+      if (
+        setback && !mayTake(choices.length > 0 ? targetsOf(choices) : edge.to, setback, Boolean(condition ?? router))
+      ) continue;
+      const at = edgeIndexes[edge === picked ? edges.indexOf(edge) : index]!;
+      if (choices.length === 0) routes.push({ to: END, edge: at, empty: true });
       part = "filter";
       for (const choice of choices) {
         const filter = (typeof choice === "string" ? undefined : choice.filter) ?? edge.filter;
-        const route = { to: targetOf(choice), edge: edgeIndexes[index]! };
-        routes.push(filter ? { ...route, sees: await stop.raceUnlessReady(applyFilter(filter, state)) } : route);
+        const route = { to: targetOf(choice), edge: at };
+        routes.push(filter ? { ...route, sees: await stop.raceUnlessReady(applyFilter(plan, filter, state)) } : route);
       }
     } catch (cause) {
       stop.signal.throwIfAborted();
@@ -109,12 +127,16 @@ async function followWiring(
     matched ||= !edge.parallel;
   }
 
-  const fallback = matched
-    ? null
-    : (output && markedRoute(output, settings.transitions, isSet)) ?? settings.defaultNext;
-  if (fallback !== null && fallback !== blocked && mayGoTo(fallback)) routes.push({ to: fallback });
+  if (!matched) {
+    const last = [picked, output && markedRoute(output, settings.transitions, isSet), settings.defaultNext];
+    routes.push(...chosenRoutes(plan, last.find((to): to is string => typeof to === "string" && mayTake(to, setback))));
+  }
   if (failed && routes.every(({ to }) => to === END)) return NONE;
   return routes.length > 0 ? routes : TO_END;
+}
+
+function mayTake(targets: Edge["to"], setback: Setback | undefined, isConditional?: boolean): boolean {
+  return !setback || listOf(targets).every((to) => setback.allows(to, isConditional));
 }
 
 function chosenRoutes(plan: Plan, next: NodeOutcome["next"]): TakenRoute[] {
@@ -131,6 +153,10 @@ function isSet(value: unknown): boolean {
 
 function targetOf(route: Route): string {
   return typeof route === "string" ? route : route?.to;
+}
+
+function targetsOf(answer: unknown): string[] {
+  return ([answer].flat() as Route[]).map(targetOf);
 }
 
 const declaredTargets = new WeakMap<Edge, Set<string>>();
@@ -169,10 +195,11 @@ function matches(found: unknown, expected: unknown = true): boolean {
   return looselyEqual(found, expected);
 }
 
-async function applyFilter(filter: StateFilter, state: Snapshot): Promise<FilteredState> {
+async function applyFilter({ rules }: Plan, filter: StateFilter, state: Snapshot): Promise<FilteredState> {
   const seen = await filter(state.toObject());
   if (!isMapping(seen)) throw new TypeError("it must return an object of the fields that the target sees");
-  const set = changedFields(seen, state);
+  let set = changedFields(seen, state);
+  if (rules.hasSchemas) set = await convertValues(rules.declared, set, { isLenient: true });
   const keep = Object.keys(seen).filter((key) => seen[key] !== undefined && !Object.hasOwn(set, key));
   return frozen({ keep, set });
 }

@@ -17,8 +17,9 @@ Deno.test("routing goes by own choice, output, edges, transition keys and defaul
   }
   assert.equal(await second({ next: "a", output: { route: "left", found: true } }, true), "a");
   assert.equal(await second({ output: { route: "left", found: true } }, true), "b");
-  assert.equal(await second({ output: { goto: "a" } }, true), "a");
-  assert.equal(await second({ output: { _next: END } }, true), undefined);
+  assert.equal(await second({ output: { goto: "d" } }, true), "d");
+  assert.equal(await second({ output: { goto: "a" } }, true), "c");
+  assert.equal(await second({ output: { _next: END } }, true), "c");
   assert.equal(await second({ output: { route: "constructor", found: true } }, true), "c");
   assert.equal(await second({ output: { found: "something" } }), "d");
   assert.equal(await second({ output: { found: "no" } }), "e");
@@ -127,7 +128,7 @@ Deno.test("the step limit fails a loop, and by default never an acyclic graph", 
   assert.deepEqual([limited.status, limited.error.code, limited.steps.length], ["failed", "step_limit", 5]);
   assert.equal((await runGraph(endless)).steps.length, 1001);
   assert.equal((await runGraph(logging("a").addEdge("a", ["a", "a"]))).error.code, "step_limit");
-  const jumping = startingAt(transformNode("jump", { transform: () => ({ goto: "jump" }), maxIterations: null }));
+  const jumping = startingAt(custom("jump", () => ({ next: "jump" }), { maxIterations: null }));
   assert.equal((await runGraph(jumping)).error.code, "step_limit");
   assert.equal((await runGraph(logging("a b").addEdge("a", "b"), { maxSteps: 2 })).status, "done");
   const wide = await runGraph(logging("a b").addRouter("a", () => Array(3000).fill("b"), ["b"]));
@@ -164,9 +165,9 @@ Deno.test("an output that would change the graph fails the run", async () => {
   assert.equal((await acting(null)).status, "done");
 });
 
-Deno.test("a reply that names no transition follows the node's edges, and one that names a node goes there", async () => {
-  await using mock = await mockModel(["Nothing about a route", json({ route: "d" })]);
+Deno.test("a reply that names no transition follows the node's edges, or is asked for again", async () => {
+  await using mock = await mockModel(["Nothing about a route", json({ route: "d" }), json({ route: "right" })]);
   const graph = () => startingAt(promptNode("p", { transitions: { left: "a", right: "b" } }));
   assert.equal(pathOf(await runGraph(graph().addEdge("p", "c"), { model: mock.model })), "p c");
-  assert.equal(pathOf(await runGraph(graph(), { model: mock.model })), "p d");
+  assert.equal(pathOf(await runGraph(graph(), { model: mock.model })), "p b");
 });

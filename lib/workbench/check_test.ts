@@ -88,7 +88,7 @@ Deno.test("checkGraph() warns of doubtful wiring, once and in place", async () =
 
 Deno.test("checkGraph() has no warning for sound wiring", async () => {
   const sound = [
-    "nodes: {a: {}, b: {type: synthesize}}",
+    "{mode: autonomous, nodes: {a: {}, b: {type: synthesize}}}",
     wired("a: {transitions: {more: b}}, b: {}, __error__: {}"),
     wired("a: {type: retry, wrapped_node: {name: r, type: router, routes: {x: b}}}, b: {}"),
     wired("a: {type: mine, then: [b]}, b: {}"),

@@ -10,7 +10,7 @@ import { encodeValue } from "../codec/value_encoder.ts";
 import { DIALECTS } from "../dialects/all.ts";
 import { conditionKind, type Edge, edgeName, HiddenEdges, requiredVerdict, summarizeTargets } from "../graph/edge.ts";
 import type { Warn } from "../graph/traits.ts";
-import { ERROR_NODE, type WiredNode, type Wiring } from "../graph/wiring.ts";
+import { ERROR_NODE, modeProblem, type WiredNode, type Wiring } from "../graph/wiring.ts";
 import { reviewGate, routeProblem } from "../nodes/approval/gate.ts";
 import { unroutedVerdicts, verdictsOf } from "./verdicts.ts";
 
@@ -51,7 +51,8 @@ function reviewGraph(wiring: Wiring, fallsThrough: boolean, warn: Warn): void {
 
 function checkReachable(wiring: Wiring, warn: Warn): void {
   const { nodes, graph: { entries }, path } = wiring;
-  if (wiring.isPool) return;
+  // Reading the file has warned of a missing mode.
+  if (wiring.isPool || modeProblem(wiring.graph)) return;
   if (entries.length === 0) {
     const [first] = nodes.keys();
     if (first === undefined) warn("unreachable", path, ["The graph has no nodes, so it cannot run", "Add one"]);

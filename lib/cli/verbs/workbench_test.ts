@@ -38,7 +38,7 @@ Deno.test("graphkeep diff exits as diff does", async () => {
   const run = inFolder(folder);
   assert.deepEqual(await run("diff good.yaml edited.yaml"), {
     code: 1,
-    stdout: "~ nodes.ask.timeout: 300 (default) -> 5\n",
+    stdout: "+ nodes.ask.timeout: 5\n",
     stderr: "",
   });
   assert.deepEqual(JSON.parse((await run("diff --json good.yaml edited.yaml")).stdout)[0].path, [

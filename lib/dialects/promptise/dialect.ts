@@ -3,7 +3,7 @@ import * as types from "./mod.ts";
 import type { Dialect } from "../dialect.ts";
 import { PREBUILT_MODULES, VERSION_1 } from "./format/compatibility.ts";
 import { poolNode } from "./nodes/autonomous.ts";
-import { NOTES } from "./nodes/conversation.ts";
+import { NOTES, repeatedTurn } from "./nodes/conversation.ts";
 import { runFlagged } from "./nodes/flags.ts";
 import { reviewFields } from "./nodes/review.ts";
 
@@ -15,6 +15,7 @@ export const promptise: Dialect<{ reads: never; writes: never; settings: never }
   migrations: [VERSION_1],
   review: reviewFields,
   sharedLists: NOTES,
+  repeatedTurn,
   poolNode,
   runFlagged,
 };

@@ -1,11 +1,13 @@
 /** How changes are applied to a graph's state, and what its fields may hold. */
 import { frozen, NONE } from "../../base/frozen.ts";
-import { messageOf } from "../../base/issues.ts";
+import { ExplainedError, messageOf } from "../../base/issues.ts";
 import { isMapping, setKey } from "../../base/mapping.ts";
 import type { State } from "../../base/types.ts";
 import { AppendList, Snapshot } from "../../graph/snapshot.ts";
 import { emptyValue, matchesType, type Message, type StateField } from "../../graph/state.ts";
-import { checkSchema } from "../../model/schema.ts";
+import { asText } from "../../model/messages.ts";
+import { checkValue, convertDelta, type Converted, isCombined, settle } from "./schemas.ts";
+import { misspelt, Spelling } from "./spelling.ts";
 
 const MESSAGES: StateField = { type: "list", items: "any", schema: null, update: "append_messages", description: "" };
 
@@ -18,13 +20,18 @@ export interface Changes {
 export class StateRules {
   /** Whether any field has a schema. Checking one is async, so a step skips that if it can. */
   readonly hasSchemas: boolean;
+  readonly declared: Readonly<Record<string, StateField>>;
+  /** Absent if no field is declared. */
+  readonly spelling: Spelling | undefined;
   readonly #fields: Map<string, StateField>;
   readonly #lists: ReadonlyMap<string, number>;
 
   /** `lists` names the lists that a delta may add to as `+name`, each with its maximum length. */
   constructor(declared: Readonly<Record<string, StateField>>, lists: ReadonlyMap<string, number>) {
+    this.declared = declared;
     this.#lists = lists;
     this.#fields = new Map(Object.entries(declared));
+    this.spelling = this.#fields.size > 0 ? new Spelling(declared) : undefined;
     const messages = this.#fields.get("messages") ?? MESSAGES;
     // Nodes return only their new messages, so overwriting would lose the conversation.
     const isConversation = messages.update === "overwrite" && (messages.type === "list" || messages.type === "any");
@@ -32,17 +39,15 @@ export class StateRules {
     this.hasSchemas = [...this.#fields.values()].some((field) => field.schema !== null);
   }
 
-  /** The defaults, overridden by the frozen inputs. Throws if an input does not fit its field. */
-  async initialState(inputs: State): Promise<Snapshot> {
+  /** The defaults, overridden by the frozen inputs. Throws if an input is not of its field's type. */
+  initialState(inputs: State): Snapshot {
     let state = new Snapshot();
     for (const [key, field] of this.#fields) {
       const isList = field.type === "any" && (field.update === "append" || field.update === "append_messages");
       const empty = isList ? NONE : emptyValue(field.type);
       state = state.with(key, frozen(field.default === undefined ? empty : field.default));
     }
-    state = this.replace(state, inputs);
-    await this.checkSchemas(state, [inputs]);
-    return state;
+    return this.replace(state, inputs);
   }
 
   /** Sets frozen values, ignoring their fields' update strategies. */
@@ -63,11 +68,7 @@ export class StateRules {
   #applyField(state: Snapshot, key: string, change: unknown): Snapshot {
     if (key[0] === "+" && this.#lists.has(key.slice(1))) {
       key = key.slice(1);
-      if (this.#overwrites(key)) {
-        const before = state.get(key);
-        const all = [...Array.isArray(before) ? before : NONE, ...change as unknown[]];
-        change = Object.freeze(all.slice(-this.#lists.get(key)!));
-      }
+      if (this.#overwrites(key)) change = withNotes(key, state.get(key), change as object[], this.#lists.get(key)!);
     }
     const value = this.#updated(state, key, change);
     if (value === undefined) throw new TypeError(`The update function of ${key} gave nothing. Return the new value`);
@@ -89,7 +90,7 @@ export class StateRules {
         const Kind = cause instanceof TypeError ? TypeError : Error;
         throw new Kind(`The update function of ${key} threw: ${messageOf(cause)}`, { cause });
       }
-      return checkType(key, field, frozen(value));
+      return checkType(key, field, frozen(field.schema && value !== undefined ? settle(field.schema, value) : value));
     }
     const current = state.raw(key) ?? (field.type === "string" ? "" : NONE);
     if (typeof current === "string") return current + checkType(key, { type: "string", items: "any" }, change);
@@ -143,14 +144,47 @@ export class StateRules {
     return Object.freeze(changes);
   }
 
-  /** Throws if a field that these changes name breaks its schema. */
-  async checkSchemas(state: Snapshot, changes: readonly State[]): Promise<void> {
-    for (const [key, { schema }] of this.#fields) {
-      if (schema === null || !changes.some((delta) => Object.hasOwn(delta, key) || `+${key}` in delta)) continue;
-      const { problem } = await checkSchema(schema, state.get(key));
-      if (problem !== undefined) throw new TypeError(`The state field ${key} breaks its schema: ${problem}`);
+  /** Throws for a change to a new field that looks like a slip for a declared one. */
+  checkSpelling(state: Snapshot, delta: State, node: string, checked?: ReadonlySet<unknown>): void {
+    for (const name in delta) {
+      const meant = this.spelling?.meant(name, delta);
+      if (meant === undefined || state.raw(name) !== undefined || checked?.has(name)) continue;
+      // A field that is named after its node, such as `a_output`, is no slip for another node's.
+      if (!name.startsWith(`${node}_`) || meant.startsWith(`${node}_`)) throw new ExplainedError(misspelt(name, meant));
     }
   }
+
+  /** The deltas as their fields' schemas give them. Throws if one breaks a schema. */
+  async convert(state: Snapshot, deltas: readonly State[], known?: Converted): Promise<State[]> {
+    const converted: State[] = [];
+    for (const given of deltas) {
+      const delta = await convertDelta(this.declared, state, given, known);
+      converted.push(delta);
+      state = this.apply(state, { deltas: [delta] });
+    }
+    for (const [key, field] of this.#fields) {
+      const value = field.schema && state.raw(key);
+      const isUnchecked = (delta: State) =>
+        `+${key}` in delta || (Object.hasOwn(delta, key) && isCombined(field, value));
+      if (field.schema && deltas.some(isUnchecked)) await checkValue(key, field.schema, state.get(key));
+    }
+    return converted;
+  }
+}
+
+/** The items that were added to shared lists as `+name`. Any other item is the author's own. */
+const notes = new WeakSet<object>();
+
+/** A shared list with more notes, of which it keeps the last `most`. It never drops an item of the author's. */
+function withNotes(key: string, before: unknown, added: readonly object[], most: number): readonly unknown[] {
+  if (!Array.isArray(before ?? NONE)) {
+    throw new TypeError(`Built-in types add to the list ${key}, and this state field is no list. Rename the field`);
+  }
+  const all = [...before as object[] ?? NONE, ...added];
+  if (most === Infinity) return Object.freeze(all);
+  for (const item of added) if (Object(item) === item) notes.add(item);
+  let excess = all.filter((item) => notes.has(item)).length - most;
+  return Object.freeze(all.filter((item) => !notes.has(item) || excess-- <= 0));
 }
 
 /** Whether a delta was made by spreading the state: it has every field, and one of the state's own objects. */
@@ -179,7 +213,12 @@ function newPartOf(change: object, state: Snapshot, key: string, isConversation:
 }
 
 /** The ids in each list of messages. Appending moves the set to the new list, so only a fork has to rebuild it. */
-const messageIds = new WeakMap<AppendList, Set<Message["id"]>>();
+const messageIds = new WeakMap<AppendList, Set<unknown>>();
+
+/** What makes a message a repeat. A user's turn is one only if it also says the same. */
+function identityOf({ id, role, content }: Message): unknown {
+  return role === "user" && id !== undefined ? `${id} ${asText(content)}` : id;
+}
 
 function appendMessages(key: string, list: AppendList, items: readonly unknown[]): AppendList {
   if (!items.every((item) => typeof (item as Message | null)?.role === "string")) {
@@ -187,9 +226,12 @@ function appendMessages(key: string, list: AppendList, items: readonly unknown[]
   }
   const messages = items as readonly Message[];
   if (!messageIds.has(list) && messages.every(({ id }) => id === undefined)) return new AppendList(messages, list);
-  const ids = messageIds.get(list) ?? new Set((list.toArray() as Message[]).map(({ id }) => id));
+  const ids = messageIds.get(list) ?? new Set((list.toArray() as Message[]).map(identityOf));
   messageIds.delete(list);
-  const added = messages.filter(({ id }) => id === undefined || (!ids.has(id) && ids.add(id)));
+  const added = messages.filter((message) => {
+    const id = identityOf(message);
+    return id === undefined || (!ids.has(id) && ids.add(id));
+  });
   const longer = new AppendList(Object.freeze(added), list);
   messageIds.set(longer, ids);
   return longer;

@@ -1,6 +1,6 @@
 /** The steps that run another chain. */
 import { z } from "zod";
-import { hintFor, messageOf } from "../../../base/issues.ts";
+import { hintFor, messageOf, nearest } from "../../../base/issues.ts";
 import { isMapping } from "../../../base/mapping.ts";
 import type { Graph } from "../../../graph/graph.ts";
 import { defineNodeType, extendsType, type GraphNode, type NodeType } from "../../../graph/node.ts";
@@ -9,6 +9,7 @@ import { everyNode, Wiring } from "../../../graph/wiring.ts";
 import { askModel } from "../../../model/ask.ts";
 import { asText } from "../../../model/messages.ts";
 import { labelIn } from "../../../model/parse.ts";
+import { DenialError } from "../../../nodes/approval/denial.ts";
 import { runNestedGraph } from "../../../nodes/nested.ts";
 import { orNull } from "../../../nodes/settings.ts";
 import { fillTemplate, splitTemplate } from "../../../nodes/template.ts";
@@ -72,6 +73,13 @@ export const chainSupervisorNode: NodeType<ChainSupervisorSettings, "routingProm
     if (typeof fallbackAgent !== "string" || Object.hasOwn(agents, fallbackAgent)) return undefined;
     return ["fallbackAgent", `No agent is named ${fallbackAgent}`, hintFor(fallbackAgent, Object.keys(agents))];
   },
+  review({ settings: { routingPrompt }, path }, warn) {
+    for (const [slot, name] of String(routingPrompt).matchAll(/\{(\w+)\}/g)) {
+      const near = nearest(name!, ["task", "agents"]);
+      if (near === undefined || near === name) continue;
+      warn("unknown_key", [...path, "routing_prompt"], [`Nothing fills ${slot}`, { hint: `did you mean {${near}}?` }]);
+    }
+  },
   waitsForEarlier,
   family: "decision",
   run: (context) => runStep(context, supervise),
@@ -118,14 +126,16 @@ async function runNestedChain(
   }
   const inputs = { ...context.inputs, memory: seeded.memory };
   try {
-    const { steps } = await runNestedGraph(context, chain, { inputs, timeout: settings.timeout });
+    const { steps, denial } = await runNestedGraph(context, chain, { inputs, timeout: settings.timeout });
+    // A step has no route for a no, and those that depend on it must not run.
+    if (denial) throw new DenialError([`The chain ${chain.name} ended on a no`], denial);
     const { output, history } = chainOutcome({ steps, inputs });
     const value = history.length > 0 ? output : asText(steps.at(-1)?.output ?? "");
     const work = { result: value, data: { sub_chain_success: true, steps_executed: steps.length } };
     return key ? { ...work, memory: { operation: "write", namespace, key, value } } : work;
   } catch (error) {
     context.signal.throwIfAborted();
-    if (settings.propagateFailure) throw error;
+    if (settings.propagateFailure || error instanceof DenialError) throw error;
     return { result: "", data: { sub_chain_success: false }, warning: messageOf(error) };
   }
 }

@@ -1,16 +1,13 @@
 /** The state fields that built-in types share, and how a node's prompt is put together from them. */
-import { suggest } from "../../../base/issues.ts";
-import { ownValue } from "../../../base/mapping.ts";
 import type { State } from "../../../base/types.ts";
 import { Component } from "../../../graph/component.ts";
 import type { NodeContext } from "../../../graph/context.ts";
 import { hasFlag } from "../../../graph/flags.ts";
 import type { BaseSettings } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
-import { stateField } from "../../../graph/snapshot.ts";
+import { type Snapshot, stateField } from "../../../graph/snapshot.ts";
 import type { Message } from "../../../graph/state.ts";
 import { asText, awaitsReply, type Exchange, messageText, shorten } from "../../../model/messages.ts";
-import { fillTemplate, splitTemplate, type TemplateSyntax } from "../../../nodes/template.ts";
 import type { PromptPart, RenderPart } from "./signatures.ts";
 import { z } from "zod";
 
@@ -50,6 +47,26 @@ export function conversationOf(
   return { messages: [...messages, ...opening], opening };
 }
 
+/**
+ * `conversationOf` adds a question only if the conversation lacks it. So one that is asked anew, in the same words as
+ * an earlier turn, is added when it is written. A caller may also give the current turn both ways.
+ */
+export function repeatedTurn(state: Snapshot, changes: readonly State[]): Message | undefined {
+  let question: unknown;
+  for (const change of changes) question = change.question ?? question;
+  if (question === undefined || question === "") return undefined;
+  const [content, messages] = [asText(question), asList<Message>(state.get("messages"))];
+  const saysIt = (message: Message | undefined): boolean =>
+    message?.role === "user" && messageText(message) === content;
+  const last = messages.at(-1);
+  if (!messages.some(saysIt) || (saysIt(last) && !String(last!.id).startsWith("question-"))) return undefined;
+  if (changes.some(({ messages }) => [messages].flat().some(saysIt))) return undefined;
+  const ids = new Set(messages.map(({ id }) => id));
+  let count = messages.length;
+  while (ids.has(`question-${count}`)) count++;
+  return { role: "user", content, id: `question-${count}` };
+}
+
 /** The fields that may hold the request when there is no question. None does if the node has input of its own. */
 function requestFields(context: NodeContext<BaseSettings & State>): readonly string[] {
   if (asList<string>(context.settings.inputKeys).some((key) => hasValue(context, key))) return [];
@@ -65,17 +82,21 @@ export function lastText(messages: readonly Message[]): string | undefined {
 
 /**
  * A system prompt from its parts, then the conversation. It ends on the user's turn or a tool's, because
- * providers refuse anything else or take it for the start of their own reply.
+ * providers refuse anything else or take it for the start of their own reply. `material` is text from outside, such as
+ * tool results. It gets a turn of its own, since a model obeys its system prompt.
  */
 export function withSystem(
   parts: readonly (string | false | null | undefined)[],
   messages: readonly Message[],
+  material: readonly (string | false)[] = [],
 ): Message[] {
   const system = parts.filter(Boolean).join("\n\n");
   const prompt: Message[] = system ? [{ role: "system", content: system }, ...messages] : [...messages];
   const turns = messages.filter(({ role }) => role !== "system");
   const begin: Message = { role: "user", content: "Carry out your instructions." };
   if (turns[0]?.role !== "user") prompt.splice(turns[0] ? prompt.indexOf(turns[0]) : prompt.length, 0, begin);
+  const content = material.filter(Boolean).join("\n\n");
+  if (content) prompt.splice(prompt.findIndex(({ role }) => role !== "system"), 0, { role: "user", content });
   if (turns.length === 0 || awaitsReply(turns.at(-1)!)) return prompt;
   const request = lastText(turns.filter(({ role }) => role === "user"));
   const reminder = request ? ` The request was: ${shorten(request, MAX_REMINDER_CHARS)}` : "";
@@ -123,19 +144,4 @@ export function addObservations(exchanges: readonly Exchange[]): State {
     success: !failed,
   }));
   return addNotes("observations", items);
-}
-
-/** `{field}` and `{field.key}` are slots, `{{field}}` gives the braces themselves, and other braces stay as typed. */
-export const FIELD_SLOTS: TemplateSyntax = {
-  slot: /\{([\p{L}\p{N}_-][\p{L}\p{N}_.-]*)\}/uy,
-  escape: /\{(\{[\p{L}\p{N}_.-]+\})\}/uy,
-};
-
-export function fillFields(template: string, context: NodeContext<unknown>): string {
-  return fillTemplate(splitTemplate(template, FIELD_SLOTS), ({ field }) => {
-    const [first, ...keys] = stateField(context, field) === undefined ? field.split(".") : [field];
-    const value = keys.reduce((holder, key) => ownValue(Object(holder), key), stateField(context, first!));
-    if (value !== undefined) return asText(value);
-    throw new Error(`The state has no field ${field} for prompt_template${suggest(field, Object.keys(context.state))}`);
-  });
 }

@@ -7,12 +7,13 @@ import { defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
 import { stateField } from "../../../graph/snapshot.ts";
 import { askModel, askStructured } from "../../../model/ask.ts";
+import { fillFields } from "../../../model/fields.ts";
 import { asText, shorten } from "../../../model/messages.ts";
 import { labelIn } from "../../../model/parse.ts";
 import { askPerson, readApproval } from "../../../nodes/approval/answer.ts";
 import { routeDenial } from "../../../nodes/approval/denial.ts";
 import { type Defaulted, modelOverride, orNull, targetOrEnd } from "../../../nodes/settings.ts";
-import { conversationOf, fillFields, lastText, promptPart, renderParts, section, withSystem } from "./conversation.ts";
+import { conversationOf, lastText, promptPart, renderParts, section, withSystem } from "./conversation.ts";
 import { reviewGuard, reviewHuman } from "./review.ts";
 import type { GuardSettings, HumanSettings, RouterSettings } from "./settings.gen.ts";
 import type { CheckValue, Guard } from "./signatures.ts";
@@ -45,8 +46,8 @@ export const routerNode: NodeType<RouterSettings> = defineNodeType({
     const messages = withSystem(system, conversationOf(context).messages);
     const { text } = await askModel(context, { messages, model: modelOverride });
     const route = labelIn(text, labels, { inSentence: true });
-    if (route !== undefined) return { output: { route }, next: routes[route] };
-    if (defaultNext !== null) return { output: { route: null }, next: defaultNext };
+    if (route !== undefined) return { output: { route }, prefers: routes[route] };
+    if (defaultNext !== null) return { output: { route: null }, prefers: defaultNext };
     const reply = JSON.stringify(shorten(text, 200));
     throw new Error(`The reply ${reply} does not name one of ${labels.join(", ")}. Set default_next for such replies`);
   },
@@ -60,7 +61,7 @@ export const humanNode: NodeType<HumanSettings> = defineNodeType({
   asksPerson: true,
   settings: {
     promptTemplate: z.string().default("").describe("The question, with {field} filled from the state"),
-    timeout: z.number().min(0).nullable().default(300).describe("Seconds to wait for the handler"),
+    timeout: z.number().min(0).nullable().default(null).describe("The most seconds to wait for the answer"),
     onApprove: targetOrEnd("Where to go on a yes"),
     onDeny: orNull(setting.target(), "Where to go on anything else"),
     onTimeout: targetOrEnd("Where to go when no answer comes in time"),
@@ -71,10 +72,12 @@ export const humanNode: NodeType<HumanSettings> = defineNodeType({
   review: reviewHuman,
   async run(context) {
     const { name, settings } = context;
-    const { promptTemplate, instructions, timeout, onApprove } = settings;
+    const { promptTemplate, timeout, onApprove } = settings;
     const prompt = promptTemplate
-      ? fillFields(promptTemplate, context)
-      : [lastText(conversationOf(context).messages), instructions || "Do you approve?"].filter(Boolean).join("\n\n");
+      ? fillFields(promptTemplate, context, "prompt_template")
+      : [lastText(conversationOf(context).messages), settings.instructions || "Do you approve?"].filter(Boolean).join(
+        "\n\n",
+      );
     const answer = await askPerson(context, { prompt, timeout });
     const approved = readApproval(answer) === true;
     const output = { approved, answer: answer ?? null, timed_out: answer === undefined };
@@ -114,7 +117,7 @@ export const guardNode: NodeType<GuardSettings> = defineNodeType({
     return {
       output: { passed, failures },
       delta: { [`${name}_failed_checks`]: failures },
-      ...(passed ? { next: onPass } : routeDenial(context, { by: "guard", blocks: onPass }, onFail)),
+      ...(passed ? { next: onPass } : routeDenial(context.settings, { by: "guard", blocks: onPass }, onFail)),
     };
   },
 });

@@ -11,8 +11,8 @@ Deno.test("tool runs its selector's call, and the model sees the cut result", as
   const { path, steps, requests } = await runEverywhere(graphOf(node, promptNode("a"), "trap"), ["ok"], { tools });
   assert.deepEqual([path, steps[0].output], [["t", "a"], [{ tool: "echo", result: { route: "trap" } }]]);
   const turns = requests[0].messages.filter(({ role }) => role !== "system");
-  assert.deepEqual(turns.map(({ role }) => role), ["user", "assistant", "tool"]);
-  assert.equal(turns[2].content, '{"route"… [8 more characters]');
+  assert.deepEqual(turns.map(({ role }) => role), ["user", "user", "assistant", "tool"]);
+  assert.equal(turns[3].content, '{"route"… [8 more characters]');
 });
 
 Deno.test("tool fails when the selected call does, and checks arguments unless told not to", async () => {

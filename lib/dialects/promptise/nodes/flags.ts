@@ -8,6 +8,7 @@ import { hasFlag } from "../../../graph/flags.ts";
 import type { GraphNode } from "../../../graph/node.ts";
 import type { Snapshot } from "../../../graph/snapshot.ts";
 import { fieldChangedBy, type Message } from "../../../graph/state.ts";
+import type { Step } from "../../../graph/step.ts";
 import { DenialError, isDeniedByPerson } from "../../../nodes/approval/denial.ts";
 import type { FlaggedCall, FlaggedOutcome } from "../../../nodes/flagged.ts";
 import { backoff, withRetries } from "../../../nodes/retry.ts";
@@ -52,8 +53,12 @@ function cachedOutcome({ steps: all, node }: FlaggedCall, key: unknown[]): NodeO
   if (last?.status !== "done" || (overlaps && last !== steps[first])) return undefined;
   // A person's answer is never reused. The one to `requires_human` does not count, since the work is not repeated.
   const asked = (last.questions?.length ?? 0) > (hasFlag(node, "requires_human") && last === steps[first] ? 1 : 0);
-  if (asked) return undefined;
+  if (asked || hasNestedQuestions(last)) return undefined;
   return { output: last.output, delta: last.deltas, denial: last.denial, guardFailed: last.guardFailed, ...last.chose };
+}
+
+function hasNestedQuestions({ nested = NONE, runs = NONE }: Step): boolean {
+  return [...nested, ...runs.flatMap(({ steps }) => steps)].some((step) => step.questions || hasNestedQuestions(step));
 }
 
 function withoutHistory(state: Snapshot, ownMessages: number): Snapshot {

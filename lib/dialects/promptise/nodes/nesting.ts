@@ -6,6 +6,8 @@ import type { NestedOutcome, NodeContext, NodeOutcome } from "../../../graph/con
 import { type BrokenRule, defineNodeType, GraphNode, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
 import { asText, exchangesIn } from "../../../model/messages.ts";
+import { combinedDenial } from "../../../nodes/approval/denial.ts";
+import { watch } from "../../../nodes/approval/watch.ts";
 import { failureOf, runNestedGraph, runTurn } from "../../../nodes/nested.ts";
 import { backoff, withRetries } from "../../../nodes/retry.ts";
 import { addObservations, conversationOf } from "./conversation.ts";
@@ -40,7 +42,8 @@ export const subgraphNode: NodeType<SubgraphSettings, "subgraph"> = defineNodeTy
     };
     const { deltasFor } = await runNestedGraph(context, subgraph, { inputs });
     const added = deltasFor("messages").flatMap(({ messages }) => messages);
-    return { output: { messages: added }, delta: [{ messages: [...opening, ...added] }, ...shared.flatMap(deltasFor)] };
+    const delta = [{ messages: [...opening, ...added] }, ...shared.flatMap((name) => deltasFor(name))];
+    return { output: { messages: added }, delta };
   },
 });
 
@@ -61,13 +64,17 @@ export const loopNode: NodeType<LoopSettings> = defineNodeType({
     if (!bodyNode) throw new Error("The node has nothing to repeat. Add body_node");
     const delta: State[] = [];
     let { state } = context;
-    for (let pass = 0; pass < maxLoopIterations && !await condition?.(state); pass++) {
-      const turn = await runTurn(context, bodyNode, state);
-      delta.push(...turn.delta);
-      if (turn.error !== undefined) return { delta, ...failureOf(bodyNode, turn) };
-      state = turn.state;
+    let last: NestedOutcome | undefined;
+    for (let pass = 0; pass < maxLoopIterations; pass++) {
+      // Only a condition that looks at a no can ask for another pass after it.
+      const watched = last?.denial && watch(state, last.denialFields ?? []);
+      if (await condition?.(watched?.view ?? state) || (watched && !watched.wasRead())) break;
+      last = await runTurn(context, bodyNode, state);
+      delta.push(...last.delta);
+      if (last.error !== undefined) return { delta, ...failureOf(bodyNode, last) };
+      state = last.state;
     }
-    return { output: state.loop_result ?? null, delta };
+    return { output: state.loop_result ?? null, delta, denial: combinedDenial([last?.denial]) ?? null };
   },
 });
 
@@ -132,8 +139,9 @@ export const parallelNode: NodeType<ParallelSettings> = defineNodeType({
   async run(context) {
     const { nodes } = context.settings;
     const outcomes = await runBranches(context, nodes.map((node) => ({ node, overrides: {} })));
-    const failed = outcomes.findIndex(({ error }) => error !== undefined);
-    if (failed >= 0) return failureOf(nodes[failed]!, outcomes[failed]!);
+    const failed = outcomes.find(({ error, denial }) => error !== undefined && denial) ??
+      outcomes.find(({ error }) => error !== undefined);
+    if (failed) return failureOf(nodes[outcomes.indexOf(failed)]!, failed);
     const { output, delta } = await mergeOutputs(context, nodes, outcomes.map(({ output }) => output));
     const results = outcomes.flatMap(({ delta }) => exchangesIn(delta.flatMap(({ messages }) => messages ?? [])))
       .filter(({ failed }) => !failed);

@@ -138,7 +138,9 @@ Deno.test("autonomous always ends with an answer, or fails", async () => {
 });
 
 Deno.test("an unwired autonomous graph is ordered by the model", async () => {
-  const graph = new Graph().addNode(size.with({ isEntry: true })).addNode(promptNode("reply", { isTerminal: true }));
+  const graph = new Graph("pool", { mode: "autonomous" }).addNode(size.with({ isEntry: true })).addNode(
+    promptNode("reply", { isTerminal: true }),
+  );
   const { state } = await runEverywhere(graph, [pick("reply"), "Final"]);
   assert.deepEqual([state.transform_result, state.reply_output], [11, "Final"]);
 });

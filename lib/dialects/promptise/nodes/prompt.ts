@@ -4,7 +4,6 @@ import { suggest } from "../../../base/issues.ts";
 import { isMapping, type Mapping } from "../../../base/mapping.ts";
 import type { State } from "../../../base/types.ts";
 import type { NodeContext, NodeOutcome } from "../../../graph/context.ts";
-import { ROUTE_KEYS } from "../../../graph/edge.ts";
 import { type BaseSettings, defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
 import {
@@ -16,12 +15,13 @@ import {
   schemaParser,
   usableValue,
 } from "../../../model/ask.ts";
+import { withInstructionsFilled } from "../../../model/fields.ts";
 import { asText, replyMessage } from "../../../model/messages.ts";
 import { closingObjectIn } from "../../../model/parse.ts";
 import { checkSchema, jsonSchemaOf } from "../../../model/schema.ts";
 import { describeTools, type Toolbox, toolboxOf, toolRound } from "../../../model/tool_loop.ts";
 import { isForFailure } from "../../../nodes/approval/denial.ts";
-import { markedRoute, namedRoute } from "../../../nodes/output_route.ts";
+import { markedRoute, namedRoute, ROUTE_KEYS } from "../../../nodes/output_route.ts";
 import { modelOverride, orNull, toolList } from "../../../nodes/settings.ts";
 import { compact, COMPACTION } from "./compaction.ts";
 import { addMessages, addObservations, conversationOf, promptPart, withSystem } from "./conversation.ts";
@@ -29,7 +29,7 @@ import { failedChecks, guards } from "./deciding.ts";
 import { reviewPrompt } from "./review.ts";
 import type { PromptSettings } from "./settings.gen.ts";
 import type { Postprocessor, Preprocessor } from "./signatures.ts";
-import { systemParts } from "./system_prompt.ts";
+import { promptParts } from "./system_prompt.ts";
 
 /** Calls the model, with tools if it has any. The reasoning types extend it. */
 export const promptNode: NodeType<PromptSettings> = defineNodeType({
@@ -77,7 +77,7 @@ export const promptNode: NodeType<PromptSettings> = defineNodeType({
 
 type Context = NodeContext<PromptSettings & BaseSettings>;
 
-type Decision = Pick<NodeOutcome, "next" | "denial">;
+type Decision = Pick<NodeOutcome, "next" | "prefers" | "denial">;
 
 /** What sets one prompt type apart from the others. */
 export interface Role {
@@ -98,17 +98,18 @@ export async function runPrompt(given: Context, role: Role): Promise<NodeOutcome
   const { name, settings } = given;
   const changes = await settings.preprocessor?.(given.state, settings);
   const prepared = isMapping(changes) ? [changes] : [];
-  const context = prepared.length === 0 ? given : { ...given, state: given.apply(given.state, prepared) };
+  const seen = prepared.length === 0 ? given : { ...given, state: given.apply(given.state, prepared) };
+  const context = seen === given ? given : { ...seen, settings: withInstructionsFilled(settings, seen) };
 
   const toolbox = toolboxOf(context, settings.tools);
   const tools = await describeTools(toolbox);
   const routes = tools.length === 0 ? await routesToAsk(settings) : [];
   const { messages, opening } = conversationOf(context);
   const compacted = compact(messages, settings);
-  const system = [...await systemParts(context, role.instructions, tools), replyFormat(settings, role, routes)];
+  const { system, material } = await promptParts(context, role.instructions, tools);
   const midLoop = messages.at(-1)?.role === "tool" && messages.at(-1)?.node === name;
   const prompt: Prompt = {
-    messages: withSystem(system, compacted.messages),
+    messages: withSystem([...system, replyFormat(settings, role, routes)], compacted.messages, material),
     model: settings.modelOverride,
     schema: settings.outputSchema,
     tools,
@@ -161,7 +162,7 @@ function replyFormat(settings: PromptSettings, role: Role, routes: readonly stri
 
 /** Parses a reply that has no schema. It is refused only if it lacks a verdict or a route that the run needs. */
 function closingParser(
-  { settings, edges, graph }: Context,
+  { settings, edges }: Context,
   role: Role,
   routes: readonly string[],
 ): ReplyParser<unknown> {
@@ -171,9 +172,9 @@ function closingParser(
     if (!role.closing && routes.length === 0) return { value: text };
     const found = routes.includes(text.trim()) ? { route: text.trim() } : closingObjectIn(text, keys);
     const output = isMapping(found) ? found : {};
+    const decided = role.interpret?.(output);
     const unrouted = routes.length > 0 && !hasWayOn &&
-      !ROUTE_KEYS.some((key) => graph.nodes.has(output[key] as string)) &&
-      (role.interpret?.(output).next ?? transitionFor(output, settings)) === undefined;
+      (decided?.next ?? decided?.prefers ?? transitionFor(output, settings)) === undefined;
     const missing = role.missing?.(output) ?? (unrouted ? `"route" as one of ${routes.join(", ")}` : undefined);
     return missing
       ? { problem: `It must end with a JSON object that has ${missing}` }
@@ -181,10 +182,10 @@ function closingParser(
   };
 }
 
-/** The transition that the model chose. Unlike the runner's routing by output, this comes before the node's edges. */
+/** The transition that the model chose. Even a marked one comes before the node's plain edges. */
 function transitionFor(output: Mapping, { transitions }: BaseSettings): string | undefined {
   return markedRoute(output, transitions, (value, key) => value === true || value === key) ??
-    namedRoute(output, transitions, () => null);
+    namedRoute(output, transitions);
 }
 
 /** Turns the model's answer into the node's output, changes and route. */
@@ -219,6 +220,6 @@ async function outcomeOf(
     const { next, denial } = role.onFailedCheck ?? {};
     return { output, text, delta, next, denial: { ...denial, by: "guard" } };
   }
-  const next = decided?.next ?? (isMapping(output) ? transitionFor(output, settings) : undefined);
-  return { output, text, delta, next, denial: decided?.denial };
+  const prefers = decided?.prefers ?? (isMapping(output) ? transitionFor(output, settings) : undefined);
+  return { output, text, delta, next: decided?.next, prefers, denial: decided?.denial };
 }

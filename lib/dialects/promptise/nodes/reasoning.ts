@@ -75,7 +75,7 @@ function planRole(name: string, settings: PlanSettings & BaseSettings): Role {
       const weak = (scoreIn(output.quality_score ?? output.quality) ?? 3) < settings.qualityThreshold;
       return {
         delta: subgoals.length > 0 ? { plan: subgoals } : {},
-        next: weak ? settings.transitions.replan ?? name : undefined,
+        prefers: weak ? settings.transitions.replan ?? name : undefined,
       };
     },
   };
@@ -137,7 +137,7 @@ function critiqueRole({ severityThreshold, transitions }: CritiqueSettings & Bas
     missing: ({ severity }) => scoreIn(severity) === undefined ? '"severity" as a number from 0 to 1' : undefined,
     interpret({ severity }) {
       const { revise, improve, retry, replan } = transitions;
-      return (scoreIn(severity) ?? 0) > severityThreshold ? { next: revise ?? improve ?? retry ?? replan } : {};
+      return (scoreIn(severity) ?? 0) > severityThreshold ? { prefers: revise ?? improve ?? retry ?? replan } : {};
     },
   };
 }

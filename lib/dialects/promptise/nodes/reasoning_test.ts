@@ -32,7 +32,7 @@ Deno.test("observe sees the tool results and collects entities and facts", async
   ];
   const options = { tools: { find: () => "Oslo is cold" }, inputs: { extracted_facts: ["old"] } };
   const { state, requests } = await runEverywhere(graph, script, options);
-  assert.match(requests[2].messages[0].content, /find\({}\) gave: Oslo is cold/);
+  assert.match(requests[2].messages[1].content, /find\({}\) gave: Oslo is cold/);
   assert.deepEqual([state.extracted_entities, state.extracted_facts], [["Oslo"], ["old", "}"]]);
 });
 
@@ -64,9 +64,9 @@ Deno.test("critique sends back what is above its threshold, and needs a severity
 
 Deno.test("justify keeps the last five justifications", async () => {
   const given = { reasoning_chain: ["a"], conclusion: "b", confidence: 1 };
-  const inputs = { justifications: [1, 2, 3, 4, 5] };
-  const { state } = await runEverywhere(graphOf(justifyNode("j")), [json(given)], { inputs });
-  assert.deepEqual([state.justifications, state.justification], [[2, 3, 4, 5, given], given]);
+  const graph = graphOf(justifyNode("j")).addEdge("j", "j").setLoop("j", { maxIterations: 7, exitTo: "__end__" });
+  const { state } = await runEverywhere(graph, () => json(given));
+  assert.deepEqual([state.justifications, state.justification], [Array(5).fill(given), given]);
 });
 
 Deno.test("validate passes only a clear pass", async () => {

@@ -1,12 +1,12 @@
 /** What `check` warns of in these types: checks that check nothing, and state fields that seem misspelt. */
-import { formatPath, hintFor, nearest, type Path } from "../../../base/issues.ts";
+import { formatPath, hintFor, type Path } from "../../../base/issues.ts";
 import { cached, isMapping } from "../../../base/mapping.ts";
 import { conditionKind, edgeName } from "../../../graph/edge.ts";
 import { hasFlag } from "../../../graph/flags.ts";
 import type { Warn } from "../../../graph/traits.ts";
 import type { WiredNode, Wiring } from "../../../graph/wiring.ts";
-import { slotsOf, splitTemplate } from "../../../nodes/template.ts";
-import { FIELD_SLOTS } from "./conversation.ts";
+import { FIELD_SLOTS } from "../../../model/fields.ts";
+import { slotsOf, splitTemplate, warnOfNearMiss } from "../../../nodes/template.ts";
 import type { GuardSettings, HumanSettings, PromptSettings } from "./settings.gen.ts";
 
 /** A graph's `declared` fields. `known` adds those that its nodes write. Both are empty if it declares none. */
@@ -28,28 +28,25 @@ function stateFieldsOf(wiring: Wiring): StateFields {
   });
 }
 
-/** Code may write fields that nothing declares, so only a near miss is reported. */
-function warnOfMisspelling(name: unknown, among: ReadonlySet<string>, path: Path, warn: Warn): void {
-  const near = typeof name === "string" && !among.has(name) ? nearest(name, among) : undefined;
-  if (near === undefined) return;
-  warn("unknown_key", path, [`No state field is named ${name}`, { hint: `did you mean ${near}? If not, declare it` }]);
-}
-
 /** For every type, since the flags read any type's `inputKeys` and `outputKey` as names of state fields. */
 export function reviewFields(node: WiredNode, warn: Warn): void {
   const { declared, known } = stateFieldsOf(node.wiring);
   if (declared.size === 0) return;
   const { node: { given }, path } = node;
   for (const [index, name] of Array.isArray(given.inputKeys) ? given.inputKeys.entries() : []) {
-    warnOfMisspelling(name, known, [...path, "input_keys", index], warn);
+    warnOfNearMiss(name, known, [...path, "input_keys", index], warn);
   }
-  warnOfMisspelling(given.outputKey, declared, [...path, "output_key"], warn);
+  warnOfNearMiss(given.outputKey, declared, [...path, "output_key"], warn);
+  reviewSlots(given.instructions, declared, [...path, "instructions"], warn);
 }
 
 export function reviewHuman({ settings, wiring, path }: WiredNode<HumanSettings>, warn: Warn): void {
-  if (typeof settings.promptTemplate !== "string") return;
-  for (const { field } of slotsOf(splitTemplate(settings.promptTemplate, FIELD_SLOTS))) {
-    warnOfMisspelling(field.split(".")[0], stateFieldsOf(wiring).known, [...path, "prompt_template"], warn);
+  reviewSlots(settings.promptTemplate, stateFieldsOf(wiring).known, [...path, "prompt_template"], warn);
+}
+
+function reviewSlots(template: unknown, among: ReadonlySet<string>, path: Path, warn: Warn): void {
+  for (const { field } of typeof template === "string" ? slotsOf(splitTemplate(template, FIELD_SLOTS)) : []) {
+    if (field[0] !== "{" && !among.has(field)) warnOfNearMiss(field.split(".")[0], among, path, warn);
   }
 }
 

@@ -82,7 +82,7 @@ export type GuardSettings = {
 export type HumanSettings = {
   /** The question, with {field} filled from the state. Default: `""`. */
   promptTemplate: string;
-  /** Seconds to wait for the handler. Default: `300`. */
+  /** The most seconds to wait for the answer. Default: `null`. */
   timeout: number | null;
   /** Where to go on a yes. Default: `"__end__"`. */
   onApprove: string | null;

@@ -60,12 +60,11 @@ function warnOfUnfilled({ draft, settings }: LoweredNode, state: object, { reade
     if (typeof text !== "string" || !text.includes("{") || !KINDS.has(draft.kind!)) return;
     for (const part of parseTemplate(text).parts) {
       if (typeof part === "string" || !Object.hasOwn(state, part.field)) continue;
-      const reason: Reason = [`Only a template fills {${part.field}}, so here it stays as typed`, fix];
+      const reason: Reason = [`Only a template and instructions fill {${part.field}}, so here it stays as typed`, fix];
       return reader.warn(reason, ...draft.configPath, ...setting);
     }
   };
   const useTemplate = "Fill it in a template node, and make that this node's input";
-  check(settings.instructions, useTemplate, "instructions");
   check(settings.rubric, useTemplate, "rubric");
   check(settings.prompt, "List the field under show", "prompt");
   const fixed = settings.static;

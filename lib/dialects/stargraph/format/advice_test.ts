@@ -21,7 +21,6 @@ Deno.test("routes on a node whose answer is no verdict get a warning", async () 
 
 Deno.test("a {field} outside a template gets a warning, and other braces none", async () => {
   const cases = [
-    ['{kind: reason, input: text, instructions: "About {text}"}', /template node/],
     ['{kind: judge, input: text, rubric: "Answers {text}"}', /template node/],
     ['{kind: interrupt, prompt: "Send {text}?"}', /under show/],
     ['{kind: tool, tool: t, static: {q: "{text}"}}', /under inputs/],

@@ -25,7 +25,7 @@ export const stdInterruptNode: NodeType<StdInterruptSettings, "prompt"> = define
     verdicts: z.array(z.string()).default([]).describe("Answers that become the verdict"),
     out: z.string().default("response").describe("The state field that receives the answer"),
     interruptPayload: z.record(z.string(), z.unknown()).default({}).describe("Data for whoever shows the question"),
-    timeout: z.number().positive().nullable().default(null).describe("Seconds to wait for the handler"),
+    timeout: z.number().positive().nullable().default(null).describe("The most seconds to wait for the answer"),
     onTimeout: z.enum(["fail", "continue"]).default("fail").describe("What happens when no answer comes in time"),
   },
   ...STD,
@@ -77,14 +77,18 @@ function decide(
   given: unknown,
   { expects, verdicts }: Pick<StdInterruptSettings, "expects" | "verdicts">,
 ): { answer: unknown; verdict: string; denied: boolean; unclear: boolean } {
-  const answer = isMapping(given) ? given.answer ?? given.slot_answers ?? given : given;
+  const said = isMapping(given) ? given.answer ?? given.slot_answers ?? given : given;
+  // An answer with further parts, such as a reason, is kept whole.
+  const answer = isMapping(given) && Object.keys(given).some((key) => key !== "approved" && given[key] !== said)
+    ? given
+    : said;
   const wordFor = (meant: boolean | undefined): string | undefined =>
     meant === undefined ? undefined : verdicts.find((word) => verdictMeansYes(word) === meant);
   const denial = { answer, verdict: wordFor(false) ?? "denied", denied: true, unclear: false };
   // `{ approved: false }` is a no, whatever else the answer holds.
   if (isMapping(given) && readApproval(given) === false) return denial;
-  const chosen = labelIn(answer, verdicts);
-  const approval = chosen === undefined ? readApproval(answer) : verdictMeansYes(chosen);
+  const chosen = labelIn(said, verdicts);
+  const approval = chosen === undefined ? readApproval(said) ?? readApproval(given) : verdictMeansYes(chosen);
   // To an open question, "no" is just an answer, unless one of the verdicts means yes.
   if (approval === false && (expects !== "text" || wordFor(true))) {
     return { ...denial, verdict: chosen ?? denial.verdict };

@@ -41,7 +41,7 @@ export type StdInterruptSettings = {
   out: string;
   /** Data for whoever shows the question. Default: `{}`. */
   interruptPayload: Record<string, unknown>;
-  /** Seconds to wait for the handler. Default: `null`. */
+  /** The most seconds to wait for the answer. Default: `null`. */
   timeout: number | null;
   /** What happens when no answer comes in time. Default: `"fail"`. */
   onTimeout: "fail" | "continue";

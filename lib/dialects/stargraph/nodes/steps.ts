@@ -2,17 +2,16 @@
 import { z } from "zod";
 import { type Mapping, mappingOf, setKey } from "../../../base/mapping.ts";
 import type { State } from "../../../base/types.ts";
-import type { Graph } from "../../../graph/graph.ts";
 import { defineNodeType, type NodeType, type NodeTypeInfo } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
 import { fieldChangedBy } from "../../../graph/state.ts";
-import type { Step } from "../../../graph/step.ts";
 import { runCalls, toolboxOf } from "../../../model/tool_loop.ts";
-import { isDeniedByPerson } from "../../../nodes/approval/denial.ts";
+import { combinedDenial, isDeniedByPerson } from "../../../nodes/approval/denial.ts";
 import { runNestedGraph, updateOf } from "../../../nodes/nested.ts";
+import { slotsOf, warnOfNearMiss } from "../../../nodes/template.ts";
 import { asDeclared, readField, SHOWS_DENIAL, STD, writeFields } from "./base.ts";
 import type { StdSubgraphSettings, StdTemplateSettings, StdToolSettings } from "./settings.gen.ts";
-import { renderTemplate, templateProblem } from "./template_text.ts";
+import { parseTemplate, renderTemplate, templateProblem } from "./template_text.ts";
 
 function fieldMap(description: string): z.ZodDefault<z.ZodRecord<z.ZodString, z.ZodString>> {
   return z.record(z.string(), z.string()).default({}).describe(description);
@@ -48,6 +47,13 @@ export const stdTemplateNode: NodeType<StdTemplateSettings, "template" | "out"> 
   check({ template }) {
     const problem = typeof template === "string" ? templateProblem(template) : undefined;
     return problem && ["template", ...problem];
+  },
+  review({ settings: { template }, wiring, path }, warn) {
+    const written = [...wiring.nodes.values()].flatMap(({ settings }) => settings.out ?? settings.outputKey ?? []);
+    const fields = new Set([...Object.keys(wiring.graph.settings.state), ...written]);
+    for (const { field } of typeof template === "string" ? slotsOf(parseTemplate(template)) : []) {
+      if (!field.endsWith("_output")) warnOfNearMiss(field, fields, [...path, "template"], warn);
+    }
   },
   run: (context) => {
     const { template, out } = context.settings;
@@ -104,7 +110,14 @@ export const stdSubgraphNode: NodeType<StdSubgraphSettings, "subgraph"> = define
     const run = await runNestedGraph(context, subgraph, { inputs: asDeclared(given, inner), maxSteps });
 
     const values = readFields(outputs, run);
+    const accumulated = new Set<string>();
     const additions: State[] = [];
+    for (const [outer, field] of Object.entries(outputs)) {
+      // A field that accumulates must not get back what it gave.
+      if (updateOf(context.graph, outer) === "overwrite" || given[field] !== state[outer]) continue;
+      additions.push(...run.deltasFor(field, outer));
+      accumulated.add(outer);
+    }
     // Without `outputs`, each changed field comes back if the outer graph has it too.
     for (const [key, changes] of Object.keys(outputs).length > 0 ? [] : run.changes) {
       if (!shares && !Object.hasOwn(state, fieldChangedBy(key))) continue;
@@ -112,21 +125,18 @@ export const stdSubgraphNode: NodeType<StdSubgraphSettings, "subgraph"> = define
       else if (updateOf(context.graph, key) === "overwrite") setKey(values, key, run.state[key]);
       else additions.push(...run.deltasFor(key));
     }
-    const verdict = finalDenial(subgraph, run.steps);
-    const denied = verdict !== undefined;
+    const last = run.steps.findLast(({ node }) => !doesNothing(subgraph.nodes.get(node)?.type));
+    // A no that leads only to nodes that do nothing, such as a halt, is not dealt with.
+    const denial = combinedDenial([last && isDeniedByPerson(last) ? last.denial : undefined, run.denial]);
+    const said = denial && run.steps.findLast((step) => step.denial)?.output?.verdict;
+    const verdict = typeof said === "string" ? said : "denied";
     // An earlier verdict must not route a denial.
-    if (denied && Object.hasOwn(state, "verdict")) values.verdict = verdict;
+    if (denial && Object.hasOwn(state, "verdict")) values.verdict = verdict;
+    const replaced = Object.fromEntries(Object.entries(values).filter(([name]) => !accumulated.has(name)));
     return {
-      output: { fields: values, denied, ...denied && { verdict } },
-      delta: [asDeclared(values, context.graph.settings.state), ...additions],
-      denial: denied ? { by: "person" } : undefined,
+      output: { fields: values, denied: denial !== undefined, ...denial && { verdict } },
+      delta: [asDeclared(replaced, context.graph.settings.state), ...additions],
+      denial,
     };
   },
 });
-
-/** If a run ended on a person's no, its verdict. Nodes that do nothing, such as a halt, may come after it. */
-function finalDenial(graph: Graph, steps: readonly Step[]): string | undefined {
-  const last = steps.findLast(({ node }) => !doesNothing(graph.nodes.get(node)?.type));
-  if (!last || !isDeniedByPerson(last)) return undefined;
-  return typeof last.output?.verdict === "string" ? last.output.verdict : "denied";
-}
