@@ -70,7 +70,7 @@ export type {
   NodeTypeDefinition,
   NodeTypeInfo,
 } from "./lib/graph/node.ts";
-export type { Caption, Family, Gate, NodeTraits, RouteCheck, Warn } from "./lib/graph/traits.ts";
+export type { Caption, Family, Gate, NodeNeeds, NodeTraits, RouteCheck, Warn } from "./lib/graph/traits.ts";
 export type { Choice, Routing, WiredNode, Wiring } from "./lib/graph/wiring.ts";
 export { createComponent, defineComponent } from "./lib/graph/component.ts";
 export type { Component, ComponentDefinition, ComponentType, ComponentTypeInfo } from "./lib/graph/component.ts";

@@ -1,5 +1,5 @@
 /** Picks the verb, prints the help, and turns whatever is thrown into a message and an exit code. */
-import { GraphSerializationError, suggest } from "../base/issues.ts";
+import { GraphSerializationError, messageOf, suggest } from "../base/issues.ts";
 import { RELEASE } from "../codec/version.ts";
 import { printIssues } from "./report.ts";
 import { type ProcessLike, table, Terminal, wrap } from "./terminal.ts";
@@ -54,7 +54,30 @@ async function dispatch([name, ...args]: readonly string[], terminal: Terminal):
     if (error instanceof UsageError) error.message += `\n${usage(name, verb)}\nSee graphkeep ${name} --help`;
     throw error;
   }
-  return await verb.run({ ...call, terminal });
+  return await watchingForErrors(terminal, () => verb.run({ ...call, terminal }), verb.outlivesErrors);
+}
+
+/** Reports each error that the user's code leaves uncaught, from its import to the end. The verb has then failed. */
+async function watchingForErrors(
+  terminal: Terminal,
+  run: () => Promise<number | void>,
+  outlives = false,
+): Promise<number | void> {
+  let hasFailed = false;
+  const report = (error: unknown): void => {
+    hasFailed = !outlives;
+    terminal.error(`Code outside any step threw: ${messageOf(error)}`);
+  };
+  const events = ["uncaughtException", "unhandledRejection"];
+  for (const event of events) terminal.process.on?.(event, report);
+  try {
+    const code = await run();
+    // A rejection in the last step is noticed only on the event loop's next turn.
+    await new Promise((resolve) => setTimeout(resolve));
+    return hasFailed && !code ? EXIT.failed : code;
+  } finally {
+    for (const event of events) terminal.process.off?.(event, report);
+  }
 }
 
 export async function verbNamed(name: string): Promise<Verb> {

@@ -1,10 +1,12 @@
 /** The one way that the command prints issues: the place, what is wrong with the fix, and the source line. */
 import { statSync } from "node:fs";
-import { type Explanation, formatPath, type Issue, sentenceOf } from "../base/issues.ts";
-import { ownValue } from "../base/mapping.ts";
+import { type Explanation, formatPath, type Issue, reword, sentenceOf } from "../base/issues.ts";
+import { appendTo, ownValue } from "../base/mapping.ts";
+import { hintsAtCredential, kindOfName } from "../base/secrets/names.ts";
+import { hideInAddresses } from "../base/secrets/server.ts";
 import { readTextFile } from "../io/file.ts";
 import { quote } from "./shell.ts";
-import { paint, type Part, printable, type Terminal } from "./terminal.ts";
+import { paint, type Part, plural, printable, type Terminal } from "./terminal.ts";
 
 type Severity = "error" | "warning";
 
@@ -26,6 +28,8 @@ const FLAG_FIXES: Readonly<Record<string, (value: string) => string>> = {
   allowStores: () => "To send its text to the model, pass --root with a folder that holds it",
   mcp: (address) => `If you trust it, pass --allow-mcp ${quote(address)}`,
   overwrite: () => "Name another, or pass --overwrite",
+  allowTypes: (type) => `If you trust the file with it, pass --allow-type ${quote(type)}`,
+  allowIncludes: (folder) => `If you trust the graph, pass --allow-include ${quote(folder)}`,
   notSecret: (key) => `If it is no secret, pass --not-secret ${quote(key)}`,
   tools: () => "Pass --module FILE, where FILE exports it in an object named tools",
   nodeTypes: OWN_TYPE,
@@ -51,15 +55,50 @@ export async function printIssues(
   to: "log" | "out" = "log",
 ): Promise<void> {
   const files = new Map<string, readonly string[]>();
+  issues = severity === "error" ? withMissingCodeMerged(issues) : issues;
   for (const issue of issues.slice(0, MAX_PRINTED)) {
     const { file, line, column = 1 } = issue;
     terminal[to](...headline(issue, severity));
     if (file === undefined || line === undefined) continue;
     if (!files.has(file)) files.set(file, await linesOf(file));
     const source = files.get(file)![line - 1];
-    if (source?.trim() && !mayHoldSecret(issue, source)) terminal[to](...excerpt(source, line, column));
+    if (source?.trim() && !mayHoldSecret(issue, source, terminal)) terminal[to](...excerpt(source, line, column));
   }
   if (issues.length > MAX_PRINTED) terminal[to](`... and ${issues.length - MAX_PRINTED} more ${severity}s`);
+}
+
+const MAX_MERGED_NAMES = 12;
+
+/** The options that `--module` fills, and what to call a value of each. */
+const FROM_MODULE: Readonly<Record<string, string>> = {
+  modules: "the module",
+  tools: "the tool",
+  nodeTypes: "the node type",
+  components: "the component",
+  attach: "the attached value",
+};
+
+/** What one `--module` would supply is one error, at the first place that needs it. A misspelt name keeps its own. */
+function withMissingCodeMerged(issues: readonly Issue[]): readonly Issue[] {
+  const isMissing = ({ option, hint }: Issue): boolean => !hint && Object.hasOwn(FROM_MODULE, option?.name ?? "");
+  const moduleOf = ({ option }: Issue): string | undefined => option!.name === "modules" ? option!.value : undefined;
+  const missing = issues.filter(isMissing);
+  // Tools and types do not say which module has them, so they go with the first.
+  const first = missing.map(moduleOf).find(Boolean);
+  const groups = new Map<string | undefined, Issue[]>();
+  for (const issue of missing) appendTo(groups, moduleOf(issue) ?? first, issue);
+  const merged = new Map([...groups.values()].map((group) => {
+    const lead = group.find(moduleOf) ?? group[0]!;
+    const others = [...new Set([lead, ...group].map(({ option }) => `${FROM_MODULE[option!.name]} ${option!.value}`))]
+      .slice(1);
+    const names = others.slice(0, MAX_MERGED_NAMES).join(", ") + (others.length > MAX_MERGED_NAMES ? ", ..." : "");
+    const more = `${plural(group.length - 1, "more setting")} ${group.length > 2 ? "need" : "needs"} your code too`;
+    return [
+      lead,
+      group.length === 1 ? lead : reword(lead, { problem: `${lead.problem}. ${more}${names && `: ${names}`}` }),
+    ];
+  }));
+  return issues.flatMap((issue) => isMissing(issue) ? merged.get(issue) ?? [] : issue);
 }
 
 /** Makes a library call, and then prints the warnings that it gave to `onWarning`. */
@@ -92,9 +131,11 @@ async function linesOf(file: string): Promise<readonly string[]> {
 }
 
 /** Such a line is not quoted, or refusing a credential would copy it into a log. */
-function mayHoldSecret({ sensitive }: Issue, source: string): boolean {
-  return sensitive ||
-    /(api[-_]?key|authorization|password|secret|token)["']?\s*:|:\/\/[^/\s]*@/i.test(source);
+function mayHoldSecret({ sensitive, path }: Issue, source: string, { scanner }: Terminal): boolean {
+  // A line with a mistake may not have the form that the scanner knows, so a secret's name is enough.
+  const names = [...path, ...source.match(/[\w-]{1,40}(?=["']?\s{0,3}[:=])/g) ?? []];
+  const isNamed = names.some((name) => (kindOfName(String(name)) ?? "weak") !== "weak");
+  return sensitive || isNamed || hideInAddresses(scanner.hide(source), "", hintsAtCredential) !== source;
 }
 
 function excerpt(source: string, line: number, column: number): Part[] {

@@ -1,4 +1,5 @@
 /** All that the command reads and prints passes through here, so that no outside text can send the terminal a control code. */
+import { Scanner } from "../base/secrets/scanner.ts";
 
 const WIDTH = 100;
 const STYLES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 } as const;
@@ -12,8 +13,10 @@ export function paint(style: keyof typeof STYLES, text: string): Part {
 
 interface Output {
   write(text: string): unknown;
-  readonly isTTY?: boolean;
+  readonly isTTY?: boolean | undefined;
   readonly columns?: number;
+  /** The stream behind it, which editing a line needs. */
+  readonly stream?: NodeJS.WritableStream;
 }
 
 /** The parts of `process` that the command uses. */
@@ -33,6 +36,8 @@ export function printable(text: string): string {
 
 export class Terminal {
   readonly process: ProcessLike;
+  /** Keeps secrets off standard error. It learns the given ones once the flags have been read. */
+  scanner: Scanner = new Scanner();
 
   constructor(process: ProcessLike) {
     this.process = process;
@@ -45,6 +50,15 @@ export class Terminal {
 
   /** Prints progress, warnings and errors on standard error, and ends the line if it is not ended. */
   log(...parts: readonly Part[]): void {
+    const { hide } = this.scanner;
+    this.#print(
+      this.process.stderr,
+      parts.map((part) => typeof part === "string" ? hide(part) : paint(part.style, hide(part.text))),
+    );
+  }
+
+  /** As `log`, for what a person must see as it is in order to answer. */
+  logExactly(...parts: readonly Part[]): void {
     this.#print(this.process.stderr, parts);
   }
 

@@ -6,7 +6,19 @@ import { messageOf } from "../base/issues.ts";
 import type { FunctionSerializer } from "../codec/serializer.ts";
 import { exportedTypes, type GraphIoOptions } from "../io/options.ts";
 import { isTool, type Tool, type Tools, toolsByName } from "../settings/tool.ts";
-import { asUsage, splitPair, UsageError } from "./verb.ts";
+import { asUsage, type FlagValues, splitPair, UsageError } from "./verb.ts";
+
+export const INCLUDE_FLAG = {
+  "allow-include": {
+    value: "FOLDER",
+    many: true,
+    help: "Let the graph include files from this folder, in place of its project",
+  },
+} as const;
+
+export const TYPE_FLAG = {
+  "allow-type": { value: "TYPE", many: true, help: "Refuse a graph that uses any node type but those given" },
+} as const;
 
 export const MODULE_FLAG = {
   module: {
@@ -36,7 +48,9 @@ export interface UserCode extends GraphIoOptions {
 
 /** `graphFile` is where the graph's relative references start. */
 export async function loadUserCode(
-  flags: { readonly module: readonly string[]; readonly trust?: boolean },
+  flags:
+    & FlagValues<typeof MODULE_FLAG>
+    & Partial<FlagValues<typeof TRUST_FLAG & typeof INCLUDE_FLAG & typeof TYPE_FLAG & typeof NOT_SECRET_FLAG>>,
   graphFile?: string,
 ): Promise<UserCode> {
   const exact: [string, Exports][] = [];
@@ -51,12 +65,20 @@ export async function loadUserCode(
   const modules = Object.fromEntries([...exact, ...asTyped, ...exact]);
   return {
     modules,
+    allowIncludes: listed(flags["allow-include"]),
+    allowTypes: listed(flags["allow-type"])?.flatMap((types) => types.split(",")),
+    notSecret: flags["not-secret"],
     tools: toolsOf(modules),
     ...exportedTypes(modules),
     attach: Object.assign({}, ...exportsNamed(modules, "attach")),
     serializer: onlyExport(modules, "serializer") as FunctionSerializer | undefined ??
       (flags.trust ? (await import("../../serializers/bundled_source.ts")).bundledSource() : undefined),
   };
+}
+
+/** The values of a flag that may be repeated, if it was given at all. */
+export function listed(values: readonly string[] | undefined): readonly string[] | undefined {
+  return values?.length ? values : undefined;
 }
 
 function specifierFrom(folder: string, file: string): string {

@@ -13,6 +13,8 @@ export const EXIT = {
   paused: 3,
   /** A fault in Graphkeep itself. */
   fault: 70,
+  /** Standard output did not take the result. */
+  output: 74,
   interrupted: 130,
 } as const;
 
@@ -65,6 +67,8 @@ export interface Verb<Declared extends FlagSpecs = FlagSpecs> {
   /** `FILE` is required, `[FILE]` is optional and `FILE...` is one or more. */
   readonly operands: readonly string[];
   readonly flags: Declared;
+  /** Set for a verb that serves others, and so only reports an error that nothing caught. */
+  readonly outlivesErrors?: true;
   /** What each example does, and its arguments after `graphkeep`. */
   readonly examples: readonly (readonly [purpose: string, args: string])[];
   /** Returns the exit code, or nothing for 0. Throw a `UsageError` or a `GraphSerializationError` for a mistake of the user's. */

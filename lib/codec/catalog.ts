@@ -36,8 +36,14 @@ export function byTypeName<T extends { readonly type: string }>(types: readonly 
 
 export const NO_TYPES: Catalog = { nodeTypes: new Map(), components: new Map() };
 
+/** What the caller lets a file do. */
+export interface LoadLimits {
+  readonly allowTypes?: ReadonlySet<string> | undefined;
+  readonly allowIncludes?: boolean | readonly (string | URL)[] | undefined;
+}
+
 /** The caller's options with every default chosen. The codec has no defaults of its own. */
-export interface CodecOptions extends Catalog, ReferenceOptions, PlaceholderOptions, GuessOptions {
+export interface CodecOptions extends Catalog, ReferenceOptions, PlaceholderOptions, GuessOptions, LoadLimits {
   readonly serializer: BatchSerializer;
   readonly tools: ReadonlyMap<string, Tool>;
 }

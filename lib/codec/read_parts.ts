@@ -127,6 +127,7 @@ export function readNode(reader: Reader, source: Mapping, key?: string): GraphNo
   if (typeName === undefined) return reader.fail("invalid_value", "Expected the name of a node type", "type");
   for (const { renamedTypes } of reader.migrations) typeName = ownValue(renamedTypes, typeName) ?? typeName;
   const type = reader.options.nodeTypes.get(typeName);
+  if (typeName !== REF_TYPE) reader.useType(typeName, "", "type");
   const isReferred = type ? referredAs(type) !== undefined : splitReference(typeName) !== undefined;
   if (isReferred) reader.below(["type"], () => reader.code(typeName, "node_type"));
   if (type) {
@@ -169,6 +170,7 @@ function readReferredNode(reader: Reader, source: Mapping, name: string, heading
   }
   const code = reader.below(["ref"], () => reader.code(source.ref, "node")) as GraphNode | NodeFunction | undefined;
   const ref = code && storedForms.get(code);
+  reader.useType(code instanceof GraphNode ? code.type.type : FUNCTION_TYPE.type, "", "type");
   if (!code || ref) {
     return standInFor({ ...heading, ref }, new GraphNode(name, { ...FUNCTION_TYPE, type: REF_TYPE }, { ref }));
   }

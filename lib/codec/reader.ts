@@ -1,6 +1,5 @@
 /** Checks settings as a file gives them and builds their live form, in one walk. It imports nothing. */
-import { isAbsolute } from "node:path";
-import { messageOf, type Path, throwIfAny } from "../base/issues.ts";
+import { byOption, messageOf, type Path, throwIfAny } from "../base/issues.ts";
 import { cached, isEmpty, isMapping, type Mapping, snakeCase } from "../base/mapping.ts";
 import { type PlaceholderOptions, type RuntimeOnly, runtimeOnly, type Secret } from "../base/secrets/placeholder.ts";
 import { NAMED_BY_KEY } from "../graph/graph_settings.ts";
@@ -10,7 +9,7 @@ import type { Field, LeafShape, Shape, ShapeOf } from "../settings/shape.ts";
 import { type Tool, ToolBinding } from "../settings/tool.ts";
 import type { Forms } from "../settings/union.ts";
 import { textOf, typedSchema, UnquotedScalar } from "./bare.ts";
-import { type Catalog, NO_TYPES } from "./catalog.ts";
+import { type Catalog, type LoadLimits, NO_TYPES } from "./catalog.ts";
 import type { Need, Reading } from "./document.ts";
 import { FILE_FORMS, isStoredCode, markerOf } from "./markers.ts";
 import { readCodeSection, readComponent, readNestedGraph, readNode } from "./read_parts.ts";
@@ -21,7 +20,7 @@ import { decodeKeys, type DecodeOptions, decodeValue } from "./value_decoder.ts"
 import { encodeValue, ValueEncoder } from "./value_encoder.ts";
 import type { Migration } from "./version.ts";
 
-export interface ReaderOptions extends Catalog, PlaceholderOptions {
+export interface ReaderOptions extends Catalog, PlaceholderOptions, LoadLimits {
   /** In an `untyped` source, which is YAML, `42` and `true` are also text where text is wanted. */
   readonly untyped?: boolean;
   readonly tools?: ReadonlyMap<string, Tool> | undefined;
@@ -35,8 +34,10 @@ export class Reader extends Builder {
   protected override readonly from: Forms = FILE_FORMS;
   readonly options: ReaderOptions;
   readonly needs: Need[] = [];
-  /** The relative paths in the settings. */
+  /** The paths in the settings. */
   readonly paths: string[] = [];
+  /** The node types that the document uses. */
+  readonly types: Set<string> = new Set();
   /** The migrations that apply to the document's version. */
   migrations: readonly Migration[] = [];
   /** The type of the node whose settings are being read. */
@@ -65,6 +66,14 @@ export class Reader extends Builder {
     const need = { kind, name, path: [...this.path, ...below] };
     this.needs.push(need);
     if (kind === "node_type" || kind === "component") this.#lastStandIn = need.path;
+  }
+
+  /** Notes that the document uses a node type, and reports it if the caller does not allow that. */
+  useType(name: string, why = "", ...below: Path): void {
+    this.types.add(name);
+    if (this.options.allowTypes?.has(name) ?? true) return;
+    const fix = "If you trust the file with it, add it to allowTypes";
+    this.fail("limit", [`The node type ${name} is not allowed${why}`, fix, byOption("allowTypes", name)], ...below);
   }
 
   /** Free data, decoded. */
@@ -137,7 +146,7 @@ export class Reader extends Builder {
   #text(shape: Shape, value: unknown): unknown {
     const text = typeof value === "string" || this.options.untyped ? textOf(value) : undefined;
     if (text !== undefined) {
-      if (shape.isPath && !isAbsolute(text)) this.paths.push(text);
+      if (shape.isPath) this.paths.push(text);
       return text;
     }
     const isTemplate = isMapping(value) && Object.values(value).every((item) => item === null);

@@ -102,6 +102,7 @@ export class Saver extends Walker {
     const { nodeTypes, components } = this.#options;
     return {
       ...this.#options,
+      allowTypes: undefined,
       nodeTypes: new Map([...nodeTypes, ...this.#meanings["node type"] ?? []]),
       components: new Map([...components, ...this.#meanings["component type"] ?? []]),
     } as Catalog;

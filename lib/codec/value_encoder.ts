@@ -55,6 +55,10 @@ export class ValueEncoder {
     }
   }
 
+  get counted(): number {
+    return (this.#options.maxValues ?? MAX_VALUES) - this.#valuesLeft;
+  }
+
   /** Counts values against the document's limit. */
   count(values = 1): void {
     if ((this.#valuesLeft -= values) < 0) this.#cursor.stop(tooManyValues(this.#options.maxValues ?? MAX_VALUES));

@@ -40,6 +40,16 @@ export interface Caption {
   readonly alwaysJoins?: boolean | undefined;
 }
 
+/** What a node asks of the run, beside the tools and code that its settings name. */
+export interface NodeNeeds {
+  /** Whether it calls a model. Default: whether a setting can hold one. */
+  readonly model?: boolean;
+  /** Whether it runs code in the built-in sandbox. */
+  readonly sandbox?: boolean;
+  /** The command lines or URLs of the MCP servers that it calls. */
+  readonly servers?: readonly string[];
+}
+
 /** Reports a warning. `path` starts at the top of the document, as a node's own `path` does. */
 export type Warn = (code: IssueCode, path: Path, reason: Reason) => void;
 
@@ -80,6 +90,8 @@ export interface NodeTraits<Settings = never> {
   readonly routing?: (node: WiredNode<Settings>, usual: Routing) => Partial<Routing>;
   /** Gives `check` its warnings about a node. The parent's are given too. */
   readonly review?: (node: WiredNode<Settings>, warn: Warn) => void;
+  /** What `check` lists, and what the command looks for before a run. A setting may be an unfilled placeholder. */
+  readonly needs?: (settings: Settings) => NodeNeeds;
   /** Its colour in pictures. Default: `model` if a setting holds a model, and otherwise `data`. */
   readonly family?: Family;
   /** What pictures write in its box. */

@@ -1,4 +1,5 @@
 /** Reading and replacing files. Every failure is an issue that names the file. */
+import { Buffer } from "node:buffer";
 import type { Stats } from "node:fs";
 import type { FileHandle } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, sep } from "node:path";
@@ -9,19 +10,42 @@ import { GraphSerializationError } from "../base/issues.ts";
 // Loading the file system module takes Deno about as long as all of the codec, and text calls never need it.
 const fileSystem = (): Promise<typeof import("node:fs/promises")> => import("node:fs/promises");
 
-/** Reads UTF-8. A byte order mark is dropped, unless `keepMark` is set. */
-export async function readTextFile(file: FilePath, maxBytes: number = MAX_BYTES, keepMark = false): Promise<string> {
+/** Reads UTF-8. A byte order mark is dropped, unless `keepMark` is set. A pipe is read unless `onlyRegular` is. */
+export async function readTextFile(
+  file: FilePath,
+  maxBytes: number = MAX_BYTES,
+  { keepMark = false, onlyRegular = false } = {},
+): Promise<string> {
   const path = pathOf(file);
-  const bytes = await withFile(path, "read", async (handle, stats) => {
-    if (stats.size > maxBytes) throw fileError(path, "limit", tooLarge(maxBytes));
+  const bytes = await withFile(path, onlyRegular ? "peek" : "read", async (handle, stats) => {
     if (stats.isCharacterDevice()) throw fileError(path, "file", ["This is a device", "Name a file"]);
-    return await handle.readFile();
+    if (onlyRegular && !stats.isFile()) throw fileError(path, "file", ["This is not a regular file", "Name one"]);
+    const read = stats.size > maxBytes
+      ? undefined
+      : stats.isFile()
+      ? await handle.readFile()
+      : await drained(handle, maxBytes);
+    if (!read) throw fileError(path, "limit", tooLarge(maxBytes));
+    return read;
   }).catch(rethrow(path, "read"));
   try {
     return new TextDecoder("utf-8", { fatal: true, ignoreBOM: keepMark }).decode(bytes);
   } catch {
     throw fileError(path, "syntax", ["The file is not UTF-8", "Save it again with that encoding"]);
   }
+}
+
+/** All that a pipe gives, or `undefined` once that is too much. */
+async function drained(handle: FileHandle, maxBytes: number): Promise<Uint8Array | undefined> {
+  const chunks: Uint8Array[] = [];
+  const buffer = new Uint8Array(65_536);
+  for (let total = 0; total <= maxBytes;) {
+    const { bytesRead } = await handle.read(buffer, 0, buffer.length, null);
+    if (bytesRead === 0) return Buffer.concat(chunks);
+    chunks.push(buffer.slice(0, bytesRead));
+    total += bytesRead;
+  }
+  return undefined;
 }
 
 const START_BYTES = 4096;
@@ -47,7 +71,7 @@ export async function oldFileAt(file: FilePath): Promise<OldFile | undefined> {
   return {
     start: new TextDecoder().decode(buffer.subarray(0, bytesRead)),
     isWhole: bytesRead < START_BYTES,
-    text: (maxBytes) => readTextFile(path, maxBytes, true).catch(() => undefined),
+    text: (maxBytes) => readTextFile(path, maxBytes, { keepMark: true }).catch(() => undefined),
   };
 }
 
@@ -93,11 +117,15 @@ type Access = "read" | "write";
 
 async function withFile<T>(
   path: string,
-  access: Access,
+  access: Access | "peek",
   use: (handle: FileHandle, stats: Stats) => T,
 ): Promise<Awaited<T>> {
   const { open, constants: { O_RDONLY, O_WRONLY, O_NONBLOCK } } = await fileSystem();
-  const handle = await open(path, access === "read" ? O_RDONLY : O_WRONLY | O_NONBLOCK);
+  // Opening a pipe waits for its other end, unless told not to.
+  const handle = await open(
+    path,
+    { read: O_RDONLY, peek: O_RDONLY | O_NONBLOCK, write: O_WRONLY | O_NONBLOCK }[access],
+  );
   try {
     return await use(handle, await handle.stat());
   } finally {

@@ -22,6 +22,13 @@ export interface GraphIoOptions extends PlaceholderOptions, GuessOptions {
   readonly modules?: Modules | undefined;
   /** Lets loading import, and so run, a module that is not registered: any, or those under these prefixes. */
   readonly allowImports?: boolean | readonly string[] | undefined;
+  /** The only node types that the file may use, at any depth, by their names in native files. Default: any. */
+  readonly allowTypes?: readonly string[] | undefined;
+  /**
+   * Where a file may include others from, beside its own folder: anywhere, nowhere at all, or in these folders.
+   * Default: its project, which is the nearest folder with a `deno.json`, a `package.json` or a `.git`.
+   */
+  readonly allowIncludes?: boolean | readonly (string | URL)[] | undefined;
   /** The tools that the file names. */
   readonly tools?: Tools | undefined;
   /** Your own node types. */
@@ -35,7 +42,7 @@ export interface GraphIoOptions extends PlaceholderOptions, GuessOptions {
 }
 
 export function codecOptions(options: GraphIoOptions): CodecOptions {
-  const { modules = {}, allowImports, secrets, notSecret, attach, base } = options;
+  const { modules = {}, allowImports, allowTypes, allowIncludes, secrets, notSecret, attach, base } = options;
   const exported = exportedTypes(modules);
   const nodeTypes = withExported(options.nodeTypes, exported.nodeTypes);
   return {
@@ -46,6 +53,8 @@ export function codecOptions(options: GraphIoOptions): CodecOptions {
     modules: { ...BUILT_IN_MODULES, ...modules },
     tools: new Map([...exportedTools(modules), ...toolsByName(options.tools)]),
     allowImports,
+    allowTypes: allowTypes && new Set(allowTypes),
+    allowIncludes,
     secrets,
     notSecret,
     attach,

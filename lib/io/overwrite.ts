@@ -2,13 +2,14 @@
 import { FormatNewerError, GraphSerializationError } from "../base/issues.ts";
 import { isDeepEqual, isMapping, type Mapping } from "../base/mapping.ts";
 import type { Catalog } from "../codec/catalog.ts";
-import { FILE_FORMATS, formatOf } from "../dialects/all.ts";
+import { formatOf } from "../dialects/all.ts";
 import { parseText } from "../syntax/text.ts";
 import { editYaml } from "../syntax/yaml/edit.ts";
 import { printYaml } from "../syntax/yaml/print.ts";
 import { hasComments, SpanTree } from "../syntax/yaml/spans.ts";
 import type { OldFile } from "./file.ts";
 import { readSource, validDocument } from "./read.ts";
+import { isOurs, isPlainlyGraph, mentionsNodes } from "./recognise.ts";
 import { NEWER, type Replacement } from "./replace.ts";
 
 /** What is to be saved, and the text that it would have in a new file. */
@@ -43,13 +44,11 @@ export async function overwrite(file: OldFile, saving: Saving): Promise<Replacem
     }
     format = dialect === "native" ? source.format : dialect;
     document = validDocument(await readSource(source, saving.catalog));
-    // Every setting is optional, so `{ "name": "shop" }` loads too.
-    if (dialect === "native" && !document.nodes && !("nodes" in (root as Mapping)) && !isOurs(root)) return NO_GRAPH;
+    if (!isPlainlyGraph(root)) return NO_GRAPH;
   } catch (error) {
     if (!(error instanceof GraphSerializationError)) throw error;
     if (error instanceof FormatNewerError) return NEWER;
-    const keys = ["nodes", ...[...FILE_FORMATS.values()].map(({ nodesKey }) => nodesKey)];
-    const isGraph = new RegExp(`\\b(${keys.join("|")})"?\\s*:`).test(text) && !(isMapping(root) && "graphkeep" in root);
+    const isGraph = root === undefined ? mentionsNodes(text) : isPlainlyGraph(root);
     return isGraph ? { loss: "The file holds a graph that does not load" } : NO_GRAPH;
   }
   if (format === saving.format && isDeepEqual(document, saving.document)) return { text: old, isThere: true };
@@ -66,10 +65,6 @@ export async function overwrite(file: OldFile, saving: Saving): Promise<Replacem
   const edited = await edit(text, document, saving);
   if (!edited) return { loss: "The change cannot be made without rewriting the file's comments or anchors" };
   return { text: old.slice(0, -text.length) + edited };
-}
-
-function isOurs(root: unknown): boolean {
-  return /^graphkeep /.test(String((root as Mapping).written_by));
 }
 
 /** A change to comments or layout alone does not count, since saving keeps those. */

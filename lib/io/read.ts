@@ -1,6 +1,20 @@
 /** The first phase of loading, for every format and dialect. It imports and deserializes nothing. */
-import { type FilePath, pathOf, urlOf } from "../base/files/paths.ts";
-import { GraphSerializationError, type Issue, mapIssues, type Reason, refusal, reword } from "../base/issues.ts";
+import { Buffer } from "node:buffer";
+import { basename, dirname } from "node:path";
+import { MAX_BYTES, MAX_VALUES, tooLarge, tooManyValues } from "../base/cursor.ts";
+import { type FilePath, pathOf, rebasePath, urlOf } from "../base/files/paths.ts";
+import {
+  byOption,
+  FormatNewerError,
+  GraphSerializationError,
+  type Issue,
+  issueOf,
+  mapIssues,
+  type Reason,
+  refusal,
+  reword,
+  throwIfAny,
+} from "../base/issues.ts";
 import { isMapping, type Mapping } from "../base/mapping.ts";
 import { withoutSecrets } from "../base/secrets/report.ts";
 import type { GraphDocument, Reading } from "../codec/document.ts";
@@ -9,20 +23,28 @@ import { Reader, type ReaderOptions, readWith } from "../codec/reader.ts";
 import { withReferencesMoved } from "../codec/references.ts";
 import { documentOfSketch } from "../codec/save.ts";
 import type { Modules } from "../codec/serializer.ts";
-import { dialectsOf, FILE_FORMATS, type FormatName, formatOf } from "../dialects/all.ts";
+import { dialectsOf, FILE_FORMATS, type FormatName, formatOf, poolNodeOf } from "../dialects/all.ts";
 import type { FileFormat, Included, Lowered } from "../dialects/dialect.ts";
 import type { Graph } from "../graph/graph.ts";
-import { Wiring } from "../graph/wiring.ts";
+import { everyNode, Wiring } from "../graph/wiring.ts";
 import { parseText, type Source } from "../syntax/text.ts";
 import { readTextFile } from "./file.ts";
+import { isPlainlyGraph, mayBeGraph, mentionsNodes } from "./recognise.ts";
+
+/** What a load has read, counting each use of an included file. */
+interface Spent {
+  files: number;
+  bytes: number;
+  values: number;
+}
 
 export interface ReadOptions extends ReaderOptions {
   /** The caller's registered modules, when the graph is going to be linked. */
   readonly modules?: Modules | undefined;
   /** The files that include this one, outermost first. */
   readonly including?: readonly URL[];
-  /** Counts the files that the whole load includes. Files that each include the next twice would multiply. */
-  readonly included?: { count: number };
+  /** What the whole load has read so far. Files that each include the next twice would multiply. */
+  readonly spent?: Spent;
   /** Set for text from another machine, which must not reach this one's files. */
   readonly isRemote?: boolean | undefined;
 }
@@ -32,9 +54,13 @@ export interface GraphReading extends Reading {
   readonly dialect: FormatName;
   /** These are placed already. */
   readonly warnings: readonly Issue[];
-  /** The file that was read, and the relative paths in its settings. */
+  /** The file that was read, and the paths in its settings. */
   readonly base: URL | undefined;
   readonly paths: readonly string[];
+  /** The files that it includes, at any depth, from its own folder. */
+  readonly included: readonly string[];
+  /** The node types that it uses. */
+  readonly types: ReadonlySet<string>;
   /** For a format that has rules: those that the edges came from, one a line. */
   readonly ruleLines?: (() => string[]) | undefined;
   /** Gives issues the path and position that they have in the author's text. */
@@ -53,6 +79,8 @@ export function mappingIn(source: Source, wanted: string): Mapping {
 export async function readSource(source: Source, options: ReadOptions): Promise<GraphReading> {
   let lowered: Lowered | undefined;
   let format: FileFormat | undefined;
+  const { spent = { files: 0, bytes: 0, values: 0 } } = options;
+  const included = new Set<string>();
   // Issues from parsing and lowering have the author's paths already.
   const own = new Set<Issue>(source.issues);
   const place = (issues: readonly Issue[]): readonly Issue[] => {
@@ -69,47 +97,105 @@ export async function readSource(source: Source, options: ReadOptions): Promise<
     const reader = new Reader({ ...options, untyped: source.format === "yaml" });
     format = FILE_FORMATS.get(dialect);
     if (format) {
-      const { included = { count: 0 } } = options;
-      const include = (file: URL): Promise<Included> => readIncluded(file, { ...options, included });
-      lowered = await (await format.lower())(root, { ...reader.options, include });
+      lowered = await (await format.lower())(root, {
+        ...reader.options,
+        include: includer({ ...options, spent }, included),
+      });
       for (const issue of [...lowered.issues, ...lowered.warnings]) own.add(issue);
+      // Every later include fails alike, and reading what has been included would only take time.
+      if (overspent(spent)) throwIfAny(lowered.issues.filter(({ code }) => code === "limit").slice(0, 1));
     }
     const native = lowered ? lowered.document ?? {} : root;
     const codePath = isMapping(native.graph) && !("code" in native) ? ["graph", "code"] : ["code"];
     const reading = readWith(reader, native, codePath, (reader) => readDocument(reader, native));
     for (const { checkGraph } of dialectsOf(reading.value.settings)) checkGraph?.(new Wiring(reading.value), reader);
-    const issues = [...source.issues, ...lowered?.issues ?? [], ...reader.issues];
+    usePoolType(reading.value, reader);
+    spent.values += reader.values.counted;
+    // A node that could not be lowered has a type that its author never wrote.
+    const read = lowered?.issues.length
+      ? reader.issues.filter(({ option }) => option?.name !== "allowTypes")
+      : reader.issues;
+    const issues = [...source.issues, ...lowered?.issues ?? [], ...read];
     const warnings = [
       ...withoutSecrets(source.warnings ?? [], options.secrets),
       ...place([...lowered?.warnings ?? [], ...reader.warnings]),
     ];
     const { ruleLines } = lowered ?? {};
-    return { ...reading, dialect, base: options.base, paths: reader.paths, issues, warnings, ruleLines, place };
+    return {
+      ...reading,
+      dialect,
+      base: options.base,
+      paths: reader.paths,
+      included: [...included],
+      types: reader.types,
+      issues,
+      warnings,
+      ruleLines,
+      place,
+    };
   } catch (error) {
     throw mapIssues(error, place);
   }
 }
 
-export async function readText(text: string, options: ReadOptions): Promise<GraphReading> {
-  let source: Source;
-  try {
-    source = parseText(text);
-  } catch (error) {
-    throw mapIssues(error, (issues) => withoutSecrets(issues, options.secrets));
+/** Nodes that nothing wires run inside a node that the file does not show. */
+function usePoolType(graph: Graph, reader: Reader): void {
+  if (reader.issues.length > 0 || !reader.options.allowTypes) return;
+  for (const wiring of graphsIn(new Wiring(graph))) {
+    if (wiring.isPool) {
+      reader.useType(
+        poolNodeOf(wiring.graph)!.type.type,
+        ", and nodes without edges run in one",
+        ...wiring.path,
+        "nodes",
+      );
+    }
   }
-  return await readSource(source, options);
+}
+
+/** A graph, and each one that it nests. */
+export function* graphsIn(wiring: Wiring): Generator<Wiring> {
+  yield wiring;
+  for (const node of everyNode(wiring.nodes.values())) yield* node.graphs;
+}
+
+function parsed(text: string, { secrets }: ReadOptions): Source {
+  try {
+    return parseText(text);
+  } catch (error) {
+    throw mapIssues(error, (issues) => withoutSecrets(issues, secrets));
+  }
+}
+
+export async function readText(text: string, options: ReadOptions): Promise<GraphReading> {
+  return await readSource(parsed(text, options), options);
+}
+
+const NO_GRAPH: Issue = issueOf("invalid_value", [], ["The file is not a graph", "Name one that has nodes"]);
+
+/** The issues of a file that is not a graph, with nothing of its keys or values. */
+function unquoted(issues: readonly Issue[]): Issue[] {
+  const [first] = issues;
+  return [first?.path.length === 0 ? { ...first, sensitive: true } : NO_GRAPH];
 }
 
 /** Reads a file. Its placed issues name it. */
 export async function readGraphFile(path: FilePath, options: ReadOptions): Promise<GraphReading & { text: string }> {
-  const text = await readTextFile(path);
+  const { including, spent = { files: 0, bytes: 0, values: 0 } } = options;
+  const text = await readTextFile(path, MAX_BYTES, { onlyRegular: including !== undefined });
   const inFile = (issues: readonly Issue[]): Issue[] => issues.map((issue) => ({ file: pathOf(path), ...issue }));
+  let isGraph: boolean | undefined;
   try {
-    const reading = await readText(text, { ...options, base: urlOf(path) });
+    spend(spent, { files: 0, bytes: Buffer.byteLength(text), values: 0 });
+    const source = parsed(text, options);
+    isGraph = (including ? isPlainlyGraph : mayBeGraph)(source.value);
+    const reading = await readSource(source, { ...options, spent, base: urlOf(path) });
+    if (!isGraph && (including || reading.issues.length > 0)) throw new GraphSerializationError([NO_GRAPH]);
     const place = (issues: readonly Issue[]): Issue[] => inFile(reading.place(issues));
     return { ...reading, warnings: inFile(reading.warnings), place, text };
   } catch (error) {
-    throw mapIssues(error, inFile);
+    const mayQuote = error instanceof FormatNewerError || (isGraph ?? mentionsNodes(text));
+    throw mapIssues(error, (issues) => inFile(mayQuote ? issues : unquoted(issues)));
   }
 }
 
@@ -134,9 +220,52 @@ export function validDocument(reading: GraphReading, base = reading.base, named:
 const MAX_INCLUDE_DEPTH = 20;
 const MAX_INCLUDED_FILES = 1000;
 
-/** Reads a file for the one at `options.base` to include. Throws on a cycle, and past the limits. */
-async function readIncluded(file: URL, options: ReadOptions): Promise<Included> {
-  const { base, including = [], included, isRemote } = options;
+function overspent({ files, bytes, values }: Spent): Reason | undefined {
+  if (files > MAX_INCLUDED_FILES) return [`Over ${MAX_INCLUDED_FILES} files are included`, "Use fewer"];
+  const [problem] = bytes > MAX_BYTES ? tooLarge(MAX_BYTES) : values > MAX_VALUES ? tooManyValues(MAX_VALUES) : [];
+  return problem ? [`${problem}, with the files that are included`, "Include less"] : undefined;
+}
+
+function spend(spent: Spent, more: Spent): void {
+  for (const key of ["files", "bytes", "values"] as const) spent[key] += more[key];
+  const reason = overspent(spent);
+  if (reason) throw refusal("limit", [], reason);
+}
+
+/** Returns the function that reads files for the one at `options.base`. Each is read once, and counted at each use. */
+function includer(options: ReadOptions & { spent: Spent }, names: Set<string>): (file: URL) => Promise<Included> {
+  const { base, including = [], spent } = options;
+  const known = new Map<string, { included: Promise<Included>; cost?: Spent }>();
+  async function read(file: URL): Promise<Included> {
+    await checkInclude(file, options);
+    const reading = await readGraphFile(file, { ...options, including: [...including, base!], resolve: undefined });
+    for (const name of [basename(pathOf(file)), ...reading.included]) names.add(rebasePath(name, file, base));
+    spend(spent, { files: 0, bytes: 0, values: 0 });
+    return {
+      ...reading,
+      document: reading.issues.length > 0 ? undefined : validDocument(reading, base, options.modules),
+    };
+  }
+  return async (file) => {
+    const earlier = known.get(file.href);
+    spend(spent, earlier?.cost ?? { files: 1, bytes: 0, values: 0 });
+    if (earlier) return await earlier.included;
+    const before = { ...spent };
+    const entry = { included: read(file) };
+    known.set(file.href, entry);
+    const included = await entry.included;
+    const cost = {
+      files: spent.files - before.files + 1,
+      bytes: spent.bytes - before.bytes,
+      values: spent.values - before.values,
+    };
+    known.set(file.href, { ...entry, cost });
+    return included;
+  };
+}
+
+/** Throws on a cycle, past the limit of depth, and for a file that the caller does not allow. */
+async function checkInclude(file: URL, { base, including = [], isRemote, allowIncludes }: ReadOptions): Promise<void> {
   if (isRemote) throw refusal("file", [], ["A worker opens no graph file", "Submit the file by its URL, not as text"]);
   // Text may come from anyone, and the problems of an included file quote its keys.
   if (!base) throw refusal("file", [], ["Text opens no file unless it has a folder", "Use loadGraph, or pass base"]);
@@ -149,12 +278,13 @@ async function readIncluded(file: URL, options: ReadOptions): Promise<Included> 
   if (trail.length > MAX_INCLUDE_DEPTH) {
     throw refusal("limit", [], [`Files are nested over ${MAX_INCLUDE_DEPTH} deep`, "Flatten them"]);
   }
-  if (++included!.count > MAX_INCLUDED_FILES) {
-    throw refusal("limit", [], [`Over ${MAX_INCLUDED_FILES} files are included`, "Use fewer"]);
-  }
-  const reading = await readGraphFile(file, { ...options, including: trail, resolve: undefined });
-  return {
-    ...reading,
-    document: reading.issues.length > 0 ? undefined : validDocument(reading, base, options.modules),
-  };
+  if (allowIncludes === true) return;
+  if (allowIncludes !== false && (await import("./include.ts")).mayInclude(file, trail[0]!, allowIncludes)) return;
+  const problem = allowIncludes === false ? "No file may be included" : "It leads outside the graph's project";
+  const folder = dirname(pathOf(file));
+  throw refusal("file", [], [
+    problem,
+    "If you trust the graph, list the folder in allowIncludes",
+    byOption("allowIncludes", folder),
+  ]);
 }

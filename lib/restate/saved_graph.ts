@@ -13,11 +13,10 @@ export interface SavedGraph {
 }
 
 /** Needs none of the user's code. The file goes as it is, unless it includes others, which workers do not have. */
-export async function readSavedGraph(path: FilePath): Promise<SavedGraph> {
-  const included = { count: 0 };
-  const reading = await readGraphFile(path, { ...BUILT_IN_CATALOG, included });
+export async function readSavedGraph(path: FilePath, allowIncludes?: readonly string[]): Promise<SavedGraph> {
+  const reading = await readGraphFile(path, { ...BUILT_IN_CATALOG, allowIncludes });
   const { text, warnings, place } = reading;
-  if (included.count === 0) {
+  if (reading.included.length === 0) {
     const file = pathOf(path);
     return { text, warnings, place: (issues) => issues.map((issue) => issue.line ? { file, ...issue } : issue) };
   }

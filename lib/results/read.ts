@@ -1,6 +1,6 @@
 /** Loading results and steps. It runs no code and needs no graph. */
-import { type FilePath, pathOf } from "../base/files/paths.ts";
-import { type Issue, mapIssues, refusal, throwIfAny } from "../base/issues.ts";
+import { fileError, type FilePath, pathOf } from "../base/files/paths.ts";
+import { GraphSerializationError, type Issue, mapIssues, refusal, throwIfAny } from "../base/issues.ts";
 import { isMapping, type Mapping } from "../base/mapping.ts";
 import { textOf } from "../codec/bare.ts";
 import { checkVersion } from "../codec/version.ts";
@@ -74,7 +74,14 @@ async function fromText<T>(text: string, read: (document: unknown) => T, file?: 
     throwIfAny(source.issues);
     return await read(source.value);
   } catch (error) {
-    const placed = (issue: Issue): Issue => file ? { ...issue, file } : issue;
+    if (
+      file && error instanceof GraphSerializationError && !text.includes("graphkeep") &&
+      (!source || source.issues.length > 0)
+    ) {
+      throw fileError(file, "syntax", "This is not a saved run");
+    }
+    // A run holds prompts and tool results, and any other file may hold anything, so no line is to be quoted.
+    const placed = (issue: Issue): Issue => file ? { ...issue, file, sensitive: true } : issue;
     throw mapIssues(error, (issues) => (source?.locate(issues) ?? issues).map(placed));
   }
 }

@@ -16,11 +16,20 @@ export interface FoundSetting {
 type Kinds = readonly Shape["kind"][];
 
 /** Finds the values of these kinds, in declared order. It does not enter nodes, graphs or components. */
-export function findSettings(fields: Fields, settings: object, kinds: Kinds): FoundSetting[] {
+export function findSettings(
+  fields: Fields,
+  settings: object,
+  kinds: Kinds,
+  { withPlaceholders = false } = {},
+): FoundSetting[] {
   const found: FoundSetting[] = [];
   const path: (string | number)[] = [];
   const visit = (key: string | number, declared: Shape, value: unknown): void => {
-    if (value === null || value === undefined || value instanceof Placeholder) return;
+    if (value === null || value === undefined) return;
+    if (value instanceof Placeholder) {
+      if (withPlaceholders && mayHold(declared, kinds)) found.push({ shape: declared, value, path: [...path, key] });
+      return;
+    }
     let shape: Shape | undefined = declared;
     while (shape?.kind === "union") shape = pickOption(shape, value, CODE_FORMS);
     path.push(key);
@@ -35,6 +44,11 @@ export function findSettings(fields: Fields, settings: object, kinds: Kinds): Fo
   };
   visitFields(fields, settings as Mapping);
   return found;
+}
+
+/** Whether any of these settings can hold a value of these kinds. */
+export function hasSetting(fields: Fields, kinds: Kinds): boolean {
+  return fieldsHolding(fields, kinds).length > 0;
 }
 
 // The few fields of each type that can hold a wanted kind. Callers keep their list of kinds in a constant.

@@ -5,11 +5,13 @@ import type { CodecOptions } from "../codec/catalog.ts";
 import type { Need } from "../codec/document.ts";
 import { unmet } from "../codec/link.ts";
 import { resolveRegistered, splitReference } from "../codec/references.ts";
-import { BUILT_IN_MODULES, FILE_FORMATS } from "../dialects/all.ts";
+import { BUILT_IN_MODULES, FILE_FORMATS, poolNodeOf } from "../dialects/all.ts";
 import { Graph } from "../graph/graph.ts";
-import { Wiring } from "../graph/wiring.ts";
+import { everyNode, Wiring } from "../graph/wiring.ts";
 import type { GraphIoOptions } from "../io/options.ts";
-import { type GraphSource, inspect, type Inspected, wiringOf } from "./source.ts";
+import { graphsIn } from "../io/read.ts";
+import { modelUses, needsOf } from "./needs.ts";
+import { type GraphSource, inspect, type Inspected, secretsIn, wiringOf } from "./source.ts";
 import type { CheckReport, GraphNeeds } from "./types.ts";
 import { wiringWarnings } from "./warnings.ts";
 
@@ -20,15 +22,16 @@ export async function check(source: GraphSource, options: GraphIoOptions): Promi
   } catch (error) {
     if (!(error instanceof GraphSerializationError)) throw error;
     const warnings = source instanceof Graph ? await unsavedWiring(source, options) : [];
-    return { ok: false, dialect: null, errors: error.issues, warnings, needs: summarize([]) };
+    return { ok: false, dialect: null, errors: error.issues, warnings, needs: { ...summarize([]), ...askedOfRun() } };
   }
   const { value, dialect, needs } = reading;
   const given = reading.catalog;
   const errors = [...reading.issues, ...missingExports(needs, given)];
   const fallsThrough = FILE_FORMATS.get(dialect)?.fallsThrough;
   // A graph with errors lacks some parts, which would look like faults of wiring.
-  const wiring = reading.issues.length > 0 ? [] : wiringWarnings(new Wiring(value), fallsThrough);
-  const placed = reading.place([...errors, ...misspeltNames(needs, given), ...wiring]);
+  const wiring = reading.issues.length > 0 ? undefined : new Wiring(value);
+  const doubts = wiring ? [...wiringWarnings(wiring, fallsThrough), ...secretsIn(reading, options)] : [];
+  const placed = reading.place([...errors, ...misspeltNames(needs, given), ...doubts]);
   // The wiring's warnings include those that reading gives for hidden edges.
   const read = reading.warnings.filter(({ code }) => code !== "shadowed");
   return {
@@ -36,7 +39,7 @@ export async function check(source: GraphSource, options: GraphIoOptions): Promi
     dialect,
     errors: inTextOrder(placed.slice(0, errors.length)),
     warnings: inTextOrder([...read, ...placed.slice(errors.length)]),
-    needs: summarize(needs),
+    needs: { ...summarize(needs), ...askedOfRun(wiring, reading) },
   };
 }
 
@@ -73,7 +76,25 @@ async function unsavedWiring(graph: Graph, options: GraphIoOptions): Promise<Iss
   }
 }
 
-function summarize(needs: readonly Need[]): GraphNeeds {
+type AskedOfRun = Pick<GraphNeeds, "models" | "model" | "sandbox" | "servers" | "files" | "allowTypes">;
+
+function askedOfRun(wiring?: Wiring, reading?: Inspected): AskedOfRun {
+  const uses = wiring ? [...modelUses(wiring)] : [];
+  const needs = [...everyNode(wiring?.nodes.values() ?? [])].map(needsOf);
+  const pools = wiring ? [...graphsIn(wiring)].filter(({ isPool }) => isPool) : [];
+  const distinct = (names: readonly string[]): string[] => [...new Set(names)];
+  return {
+    models: distinct(uses.flatMap(({ id }) => id ?? [])),
+    model: uses.some(({ id }) => id === undefined),
+    sandbox: needs.some(({ sandbox }) => sandbox) ||
+      (reading?.needs ?? []).some(({ kind, name }) => kind === "tool" && name === "std.js_exec"),
+    servers: distinct(needs.flatMap(({ servers = [] }) => servers)),
+    files: distinct([...reading?.included ?? [], ...reading?.paths ?? []]),
+    allowTypes: distinct([...reading?.types ?? [], ...pools.map(({ graph }) => poolNodeOf(graph)!.type.type)]),
+  };
+}
+
+function summarize(needs: readonly Need[]): Omit<GraphNeeds, keyof AskedOfRun> {
   const names = new Map<Need["kind"], Set<string>>();
   for (const { kind, name } of needs) cached(names, kind, () => new Set()).add(name);
   const namesOf = (kind: Need["kind"]): string[] => [...names.get(kind) ?? []];

@@ -130,7 +130,9 @@ Deno.test("checkGraph() finds a verdict that falls through, in the author's own 
 });
 
 Deno.test("checkGraph() lists what a file needs, with none of it given", async () => {
-  const { ok, dialect, needs } = await checkGraph(FROZEN);
+  const { ok, dialect, needs: { allowTypes, models: _, sandbox: __, model, servers, files, ...needs } } =
+    await checkGraph(FROZEN);
+  assert.deepEqual([allowTypes.includes("guard"), model, servers, files], [true, true, [], []]);
   assert.deepEqual([ok, dialect], [true, "native"]);
   assert.deepEqual(needs, {
     modules: [{ specifier: "./code.ts", exports: ["fold", "pick", "check", "Verdict"] }],

@@ -4,6 +4,7 @@ import { structuredPatch } from "diff";
 import { Cursor } from "../base/cursor.ts";
 import { urlOf } from "../base/files/paths.ts";
 import { isEmpty, isMapping } from "../base/mapping.ts";
+import { Scanner } from "../base/secrets/scanner.ts";
 import type { Catalog } from "../codec/catalog.ts";
 import { type Difference, differences } from "../codec/compare.ts";
 import type { GraphDocument } from "../codec/document.ts";
@@ -27,7 +28,19 @@ export async function diff(before: GraphSource, after: GraphSource, options: Gra
   const read = (source: GraphSource): Promise<Inspected> => inspect(source, source instanceof Graph ? io : options);
   const [first, second] = [await read(before), await read(after)];
   const nodeTypes = new Map([...first.catalog.nodeTypes, ...second.catalog.nodeTypes]);
-  return changesBetween(comparableDocument(first), comparableDocument(second), { ...second.catalog, nodeTypes });
+  const changes = changesBetween(comparableDocument(first), comparableDocument(second), {
+    ...second.catalog,
+    nodeTypes,
+  });
+  // The commonest change to a secret in clear is to take it out, and a review must not copy it then.
+  const scanner = new Scanner(options.secrets);
+  return changes.map((change) => {
+    const key = String(change.path.findLast((key) => typeof key === "string" && key !== "default"));
+    const [before, after] = [change.before, change.after].map((value) => scanner.hideIn({ [key]: value }));
+    if (before![key] === change.before && after![key] === change.after) return change;
+    const hidden = { ...change, before: Object.values(before!)[0], after: Object.values(after!)[0] };
+    return scanner.hideIn({ ...hidden, text: describe(hidden, undefined).join("\n    ") });
+  });
 }
 
 export function changesBetween(first: GraphDocument, second: GraphDocument, catalog: Catalog): Change[] {

@@ -6,7 +6,7 @@ import type { Run } from "../graph/step.ts";
 import type { GraphIoOptions } from "../io/options.ts";
 import type { SaveOptions } from "../io/save.ts";
 
-/** What a caller must supply to load and run a graph. Each list is named after the option that supplies it. */
+/** What a caller must supply to load and run a graph. Most lists are named after the option that supplies them. */
 export interface GraphNeeds {
   /** The modules, each with the exports that the graph refers to. */
   readonly modules: readonly {
@@ -23,6 +23,18 @@ export interface GraphNeeds {
   readonly secrets: readonly string[];
   /** The names of its `runtimeOnly()` settings. */
   readonly attach: readonly string[];
+  /** The ids of the models that it names. */
+  readonly models: readonly string[];
+  /** Whether a node that names no model asks the run's own. */
+  readonly model: boolean;
+  /** Whether it runs code that a model writes, in the built-in sandbox. */
+  readonly sandbox: boolean;
+  /** The MCP servers that it calls, as `mcp({ allow })` takes them. */
+  readonly servers: readonly string[];
+  /** The files and folders that it includes or that its settings name. */
+  readonly files: readonly string[];
+  /** Every node type that it uses, at any depth. */
+  readonly allowTypes: readonly string[];
   /** The serializer whose code the file holds, if it holds any. Loading it means trusting it. */
   readonly trust: string | null;
 }

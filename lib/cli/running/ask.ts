@@ -28,7 +28,7 @@ function inMargin(text: string): string {
 export function showQuestion(terminal: Terminal, question: OpenQuestion, { withSlots = false } = {}): void {
   terminal.log(paint("bold", `${question.id} asks:`));
   const slots = withSlots ? slotsOf(question).map(({ slot, prompt }) => `${slot}: ${prompt}`) : [];
-  terminal.log(inMargin([question.prompt, ...slots].join("\n")));
+  terminal.logExactly(inMargin([question.prompt, ...slots].join("\n")));
 }
 
 /** Returns nothing after Ctrl-D or Ctrl-C, and the run then stays paused. */
@@ -43,7 +43,11 @@ export async function ask(
   const limit = typeof timeout === "number" ? ` within ${timeout} s` : "";
   terminal.log(paint("dim", `Answer${limit}, or press Ctrl-D to save the run for later`));
 
-  const lines = createInterface({ input: stdin, output: stderr as never, terminal: terminal.isLive(stderr) });
+  const lines = createInterface({
+    input: stdin,
+    output: (stderr.stream ?? stderr) as never,
+    terminal: terminal.isLive(stderr),
+  });
   const close = (): void => lines.close();
   // Lines that were typed ahead can still be read after the input has ended.
   let isOpen = true;

@@ -7,6 +7,7 @@ import type { RunResult } from "../../runner/options.ts";
 import { printIssues } from "../report.ts";
 import { flagArguments } from "../shell.ts";
 import { paint, type Terminal } from "../terminal.ts";
+import { listed } from "../user_code.ts";
 import { asUsage, RunLost, UsageError } from "../verb.ts";
 import { HOST_FLAGS, type Setup, type SetupFlags } from "./options.ts";
 
@@ -19,7 +20,7 @@ export async function engineSetup(file: string, flags: SetupFlags, terminal: Ter
     throw new UsageError(`With --engine, the workers have the code, models and keys. Give ${flag} to graphkeep worker`);
   }
   const engine = asUsage(() => new RestateEngine(flags.engine!));
-  const { text, warnings, place } = await readSavedGraph(file);
+  const { text, warnings, place } = await readSavedGraph(file, listed(flags["allow-include"]));
   await printIssues(terminal, warnings, "warning");
   const attribute = (issue: Issue): Issue => issue.option ? prefixed("The worker says: ", issue) : issue;
   const refused = (error: unknown): Promise<never> =>

@@ -1,6 +1,6 @@
 /** Turns `--inputs name=value` into state, each value read as its field's type. */
 import { Cursor } from "../../base/cursor.ts";
-import { GraphSerializationError, mapIssues, suggest, throwIfAny } from "../../base/issues.ts";
+import { GraphSerializationError, mapIssues, nearest, suggest, throwIfAny } from "../../base/issues.ts";
 import { type Mapping, mappingOf } from "../../base/mapping.ts";
 import type { State } from "../../base/types.ts";
 import { parseNumber } from "../../base/words.ts";
@@ -13,6 +13,7 @@ import type { CheckedGraph } from "../../restate/types.ts";
 import { parseJson } from "../../syntax/json.ts";
 import { parseText } from "../../syntax/text.ts";
 import type { Parsed } from "../../syntax/yaml/parse.ts";
+import { paint, type Terminal } from "../terminal.ts";
 import { type FlagValues, splitPair, UsageError } from "../verb.ts";
 
 const TEXT_INPUTS = COMMAND_PARTS.flatMap(({ textInput }) => textInput ?? []);
@@ -40,13 +41,16 @@ const READERS: Readonly<Record<FieldType, readonly [wanted: string, read: (text:
   any: ["anything", (text) => (/^\s*[[{]/.test(text) ? readJson(text) : undefined) ?? text],
 };
 
-export async function readInputs(graph: CheckedGraph, flags: FlagValues<typeof INPUT_FLAGS>): Promise<State> {
+export async function readInputs(
+  graph: CheckedGraph,
+  flags: FlagValues<typeof INPUT_FLAGS>,
+  terminal: Terminal,
+): Promise<State> {
   const inputs = new Map(Object.entries(flags["inputs-file"] ? await readInputsFile(flags["inputs-file"]) : {}));
   for (const { flag, field } of TEXT_INPUTS) {
     const file = (flags as Mapping)[flag] as string | undefined;
     if (file) inputs.set(field, await readTextFile(file));
   }
-  for (const name of inputs.keys()) fieldNamed(graph, name);
   for (const pair of flags.inputs) {
     const [key, text] = splitPair(pair) ?? [];
     if (key === undefined) {
@@ -56,19 +60,30 @@ export async function readInputs(graph: CheckedGraph, flags: FlagValues<typeof I
     const name = key.replace(/:$/, "").trim();
     inputs.set(name, readField(name, fieldNamed(graph, name), text!, key.endsWith(":")));
   }
+  checkUndeclared(graph, [...inputs.keys()], terminal);
   return mappingOf([...inputs.keys()], (name) => inputs.get(name));
+}
+
+/** One that is a single slip away from a field that was left out is refused, and any other gets a warning. */
+function checkUndeclared({ state, textInputs }: CheckedGraph, names: readonly string[], terminal: Terminal): void {
+  const declared = Object.keys(state);
+  const missing = declared.filter((field) => !names.includes(field));
+  for (const name of declared.length > 0 ? names : []) {
+    if ([...declared, ...textInputs, "question", "messages"].includes(name)) continue;
+    const problem = `The graph's state has no field ${name}${suggest(name, declared)}`;
+    const meant = nearest(name, missing, 1);
+    if (meant && !meant.startsWith(name) && !name.startsWith(meant)) throw new UsageError(problem);
+    terminal.log(paint("yellow", "warning: "), problem);
+  }
 }
 
 type Field = CheckedGraph["state"][string];
 
-/** A graph that declares no state takes any name. */
+/** As in `runGraph`, an input need not be declared. */
 function fieldNamed({ state, textInputs }: CheckedGraph, name: string): Field {
   if (Object.hasOwn(state, name)) return state[name]!;
   if (textInputs.includes(name)) return { type: "string", items: "any" };
-  if (name === "messages") return { type: "list", items: "map" };
-  const names = Object.keys(state);
-  if (names.length > 0) throw new UsageError(`The graph's state has no field ${name}${suggest(name, names)}`);
-  return { type: "any", items: "any" };
+  return name === "messages" ? { type: "list", items: "map" } : { type: "any", items: "any" };
 }
 
 function readField(name: string, field: Field, text: string, isJson: boolean): unknown {

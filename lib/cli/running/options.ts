@@ -1,4 +1,5 @@
 /** The flags that `run` and `resume` share, and the graph and run options that they give. */
+import { Scanner } from "../../base/secrets/scanner.ts";
 import { textInputsOf } from "../../dialects/all.ts";
 import type { Graph } from "../../graph/graph.ts";
 import { loadGraph } from "../../io/load.ts";
@@ -9,16 +10,18 @@ import type { ExecutionOptions, ResumeOptions, RunOptions, RunResult } from "../
 import { resumeGraph, runGraph } from "../../runner/run.ts";
 import { standardTools } from "../../tools/mod.ts";
 import { printingWarnings } from "../report.ts";
-import type { ProcessLike, Terminal } from "../terminal.ts";
-import { loadUserCode, MODULE_FLAG, TRUST_FLAG } from "../user_code.ts";
+import type { Terminal } from "../terminal.ts";
+import { INCLUDE_FLAG, loadUserCode, MODULE_FLAG, NOT_SECRET_FLAG, TRUST_FLAG, TYPE_FLAG } from "../user_code.ts";
 import { asUsage, type FlagValues, lookUp, parseCount, requireEnv, UsageError } from "../verb.ts";
-import { MODEL_FLAGS, modelOptions } from "./model.ts";
+import { checkModels } from "./missing_model.ts";
+import { MODEL_FLAGS, modelKey, modelOptions } from "./model.ts";
 
 /** What a process needs in order to execute nodes. */
 export const HOST_FLAGS = {
   ...MODEL_FLAGS,
   ...MODULE_FLAG,
   ...TRUST_FLAG,
+  ...TYPE_FLAG,
   secret: { value: "NAME", many: true, help: "Give the graph the environment variable NAME, as its secret NAME" },
   tool: { value: "NAME", many: true, help: "Offer a standard tool to nodes with inject_tools, as in std.calculator" },
   root: { value: "FOLDER", help: "The folder of the file tools and of document stores. Default: the working folder" },
@@ -34,6 +37,8 @@ export const HOST_FLAGS = {
 /** The printed `resume` command repeats each of these that was given. */
 export const RUN_FLAGS = {
   ...HOST_FLAGS,
+  ...INCLUDE_FLAG,
+  ...NOT_SECRET_FLAG,
   engine: { value: "URL", help: "Run on the workers of this Restate server, as http://localhost:8080" },
   "max-steps": { value: "N", help: "The most steps in the whole run" },
   timeout: { value: "SECONDS", help: "The most time for the run, pauses aside" },
@@ -56,6 +61,8 @@ export interface Setup {
   resume(result: RunResult, options: ResumeOptions): Promise<RunResult>;
   /** The inputs that the graph takes. */
   readonly declared: CheckedGraph;
+  /** Throws if a node that can still run has no model to ask. Workers have their own. */
+  checkModels?(earlier?: RunResult): void;
   readonly limits: Pick<ExecutionOptions, "maxSteps" | "timeout">;
 }
 
@@ -67,13 +74,14 @@ export async function runSetup(file: string, flags: SetupFlags, terminal: Termin
     return { ...await engineSetup(file, flags, terminal), limits };
   }
   if (flags["run-id"] !== undefined) throw new UsageError("--run-id names a run on a server. Pass --engine too");
-  const { loading, optionsFor } = await hostSetup(flags, terminal.process.env, file);
+  const { loading, optionsFor } = await hostSetup(flags, terminal, file);
   const graph = await printingWarnings(terminal, (onWarning) => loadGraph(file, { ...loading, onWarning }));
   const hosting = await optionsFor(graph);
   return {
     run: (options) => runGraph(graph, { ...hosting, ...options }),
     resume: (result, options) => resumeGraph(graph, result, { ...hosting, ...options }),
     declared: { state: graph.settings.state, textInputs: textInputsOf(graph.settings) },
+    checkModels: (earlier) => checkModels(graph, hosting, earlier),
     limits,
   };
 }
@@ -84,11 +92,13 @@ export async function runSetup(file: string, flags: SetupFlags, terminal: Termin
  */
 export async function hostSetup(
   flags: FlagValues<typeof HOST_FLAGS>,
-  env: ProcessLike["env"],
+  terminal: Terminal,
   graphFile?: string,
 ): Promise<{ loading: GraphIoOptions; optionsFor(graph?: Graph): Promise<ExecutionOptions> }> {
+  const { env } = terminal.process;
   // A graph gets only the environment variables that the user names.
   const secrets = Object.fromEntries(flags.secret.map((name) => [name, requireEnv("secret", name, env)]));
+  terminal.scanner = new Scanner({ ...Object.fromEntries([modelKey(flags, env)]), ...secrets });
   const root = flags.root ?? (graphFile === undefined ? null : undefined);
   const standard = asUsage(() =>
     standardTools({

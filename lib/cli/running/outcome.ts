@@ -2,6 +2,8 @@
 import { Cursor } from "../../base/cursor.ts";
 import { issueOf } from "../../base/issues.ts";
 import type { Mapping } from "../../base/mapping.ts";
+import { BLOT } from "../../base/secrets/guess.ts";
+import { blotGuesses } from "../../base/secrets/scanner.ts";
 import { encodeValue } from "../../codec/value_encoder.ts";
 import { COMMAND_PARTS } from "../../dialects/all.ts";
 import type { RunResult } from "../../runner/options.ts";
@@ -11,6 +13,7 @@ import { printIssues, withCommandFix } from "../report.ts";
 import { quote } from "../shell.ts";
 import { paint, plural, type Terminal } from "../terminal.ts";
 import { showQuestion, slotAnswers, slotsOf } from "./ask.ts";
+import type { RunFlags } from "./options.ts";
 import { duration } from "./progress.ts";
 
 interface Outcome {
@@ -24,10 +27,23 @@ interface Outcome {
   readonly resume: string | undefined;
 }
 
-export async function printResult(terminal: Terminal, outcome: Outcome, asJson: boolean): Promise<void> {
-  const { result: { status, error, state, steps, skipped, questions, usage, durationMs }, saved, resume } = outcome;
+export async function printResult(terminal: Terminal, outcome: Outcome, flags: RunFlags): Promise<void> {
+  const { result: { status, error, steps, skipped, questions, usage, durationMs }, saved, resume } = outcome;
+  const asJson = flags.json;
   if (!asJson && status !== "done") return;
-  const product = COMMAND_PARTS.map(({ product }) => product?.(outcome.result)).find(Boolean);
+  const made = COMMAND_PARTS.map(({ product }) => product?.(outcome.result)).find(Boolean);
+  const shown = { product: made, state: made && !asJson ? {} : outcome.result.state };
+  const safe = blotGuesses(shown, { notSecret: flags["not-secret"] });
+  if (safe !== shown) {
+    const key = made
+      ? "output"
+      : Object.keys(shown.state).find((key) => safe.state[key] !== shown.state[key]) ?? "state";
+    terminal.log(
+      paint("yellow", "warning: "),
+      `What looks like a secret is printed as ${BLOT}. If it is none, pass --not-secret ${quote(key)}`,
+    );
+  }
+  const { product, state } = safe;
   if (product && !asJson) return terminal.out(product.output);
   const cursor = new Cursor();
   const encode = (value: unknown): unknown => encodeValue(value, cursor, { maxValues: Infinity });
@@ -78,6 +94,7 @@ export function printSummary(terminal: Terminal, outcome: Outcome, quiet: boolea
   }
   if (resume === undefined) return saved ? terminal.log(`Saved to ${saved}`) : undefined;
   terminal.log(`The run is saved. To continue it:\n  ${resume}`);
+  if (resume.includes("[secret")) terminal.log("First put back the values that are shown as [secret]");
   if (status === "paused") terminal.log(`On a terminal that asks for the answer. Elsewhere, add ${answerFlag(result)}`);
 }
 

@@ -10,6 +10,7 @@ import type { RunResult } from "../../runner/options.ts";
 import { printIssues } from "../report.ts";
 import type { Terminal } from "../terminal.ts";
 import { UsageError } from "../verb.ts";
+import type { RunFlags } from "./options.ts";
 
 /** Hidden, so the file tools do not show one run to the model of the next. */
 export const RUNS_FOLDER = ".graphkeep";
@@ -42,7 +43,12 @@ export async function checkDestination(path: string): Promise<void> {
 /** Saves to `out`, or else under a new name, and returns the path. If that fails, it tries the temporary folder. */
 export async function saveRun(
   result: RunResult,
-  { graphFile, out, terminal }: { graphFile: string; out: string | undefined; terminal: Terminal },
+  { graphFile, out, terminal, flags }: {
+    graphFile: string;
+    out: string | undefined;
+    terminal: Terminal;
+    flags: RunFlags;
+  },
 ): Promise<string | undefined> {
   const time = new Date().toISOString().slice(0, 19).replace(/[-:]/g, "").replace("T", "-");
   const name = `${parse(graphFile).name}-${time}-${crypto.randomUUID().slice(0, 4)}.json`;
@@ -50,7 +56,7 @@ export async function saveRun(
   for (const place of places) {
     try {
       const path = place();
-      await saveResult(result, path);
+      await saveResult(result, path, { notSecret: flags["not-secret"] });
       return path;
     } catch (error) {
       const issues = error instanceof GraphSerializationError

@@ -1,5 +1,8 @@
 /** Takes a run to its end or to a pause that nobody can answer, then saves and reports it. */
 import { GraphSerializationError, messageOf } from "../../base/issues.ts";
+import { BLOT } from "../../base/secrets/guess.ts";
+import { hintsAtCredential } from "../../base/secrets/names.ts";
+import { hideInAddresses } from "../../base/secrets/server.ts";
 import type { State } from "../../base/types.ts";
 import type { FailureCode } from "../../graph/step.ts";
 import type { Answer } from "../../restate/protocol.ts";
@@ -34,6 +37,7 @@ type Start = { readonly inputs: State } | { readonly earlier: RunResult; readonl
 export async function runSession(session: Session, start: Start): Promise<number> {
   const { graphFile, flags, terminal, out } = session;
   if (out !== undefined) await checkDestination(out);
+  session.checkModels?.("earlier" in start ? start.earlier : undefined);
   // Whatever would end the process in mid-run stops the run instead, so that its finished steps are saved.
   const stop = new AbortController();
   const stopFor = (reason: string): void => stop.abort(new Error(reason));
@@ -60,16 +64,26 @@ export async function runSession(session: Session, start: Start): Promise<number
     const canResume = status !== "done" && !(error && FINAL_FAILURES.includes(error.code));
     const mustSave = out !== undefined || (canResume && (interrupted || status === "paused" || hasWork(result)));
     const saved = mustSave ? await saveRun(result, session) : undefined;
-    const args = saved && ["resume", ...[graphFile, saved].map(pathArgument), ...flagArguments(RUN_FLAGS, flags)];
+    const args = saved &&
+      [
+        "resume",
+        ...[graphFile, saved].map(pathArgument),
+        ...flagArguments(RUN_FLAGS, flags).map((word) => withoutCredentials(word, terminal)),
+      ];
     const resume = args && canResume ? commandLine(terminal.process, args) : undefined;
     const outcome = { result, interrupted, asked: isInteractive(session), saved, resume };
-    await printResult(terminal, outcome, flags.json);
+    await printResult(terminal, outcome, flags);
     printSummary(terminal, outcome, flags.quiet);
     if (mustSave && (saved === undefined || (status === "done" && saved !== out))) return EXIT.failed;
     return interrupted ? signalCode! : EXIT[status];
   } finally {
     for (const [event, listener] of Object.entries(listeners)) terminal.process.off?.(event, listener);
   }
+}
+
+/** A flag's value may be a URL or a command line with a key in it. */
+function withoutCredentials(argument: string, { scanner }: Terminal): string {
+  return hideInAddresses(scanner.hide(argument), BLOT, hintsAtCredential);
 }
 
 function isInteractive({ terminal: { process }, flags }: Session): boolean {

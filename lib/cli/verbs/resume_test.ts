@@ -144,9 +144,10 @@ for (const [signal, exitCode] of [["SIGINT", 130], ["SIGTERM", 143], ["SIGHUP", 
 }
 
 Deno.test("run leaves no file when there is nothing to keep, and keeps a run elsewhere when it must", async () => {
+  await using mock = await mockModel([httpError(400)]);
   using it = project(TWO_CALLS, { "blocked/.graphkeep": "a file", "blocked/graph.yaml": APPROVAL, "tmp/.keep": "" });
   const [failed, paused] = await Promise.all([
-    spawnGraphkeep(["run", "graph.yaml"], { cwd: it.path() }),
+    spawnGraphkeep(["run", "graph.yaml", "--lm-url", mock.url, "--lm-model", "small"], { cwd: it.path() }),
     spawnGraphkeep(["run", "graph.yaml", "--json"], { cwd: it.path("blocked"), env: { TMPDIR: it.path("tmp") } }),
   ]);
   assert.deepEqual([failed.code, paused.code], [1, 3]);

@@ -39,7 +39,7 @@ const run = defineVerb({
   async run({ operands, flags, terminal }) {
     const graphFile = operands[0]!;
     const setup = await runSetup(graphFile, flags, terminal);
-    const inputs = await readInputs(setup.declared, flags);
+    const inputs = await readInputs(setup.declared, flags, terminal);
     return await runSession({ ...setup, graphFile, flags, terminal, out: flags.out }, { inputs });
   },
 });

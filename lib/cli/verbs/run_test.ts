@@ -164,8 +164,6 @@ Deno.test("run exits with 1 for a failed step, and words the fix as a flag", asy
   for (
     const [graph, args, message] of [
       [ASKS, lm(mock), /error: answer: .*No such model/],
-      [ASKS, [], /needs a model. Pass --lm-url and --lm-model/],
-      [native({ answer: { model_override: "big" } }), [], /the model big. Pass --lm-url$/m],
       [loop, ["--max-steps", "2"], /Raise --max-steps/],
     ]
   ) {
@@ -213,10 +211,9 @@ Deno.test("run takes references, node types and tools from --module", async () =
 
 Deno.test("run imports nothing that only the file names, and says which flags it lacks", async () => {
   const files = { "lib/code.ts": "globalThis.wasImported = true;", "broken.ts": "throw new Error('No database');" };
-  const stderr = await assertMisuse(run(USES_CODE, [], { files }), /Unknown node type shout.*pass --module FILE/);
+  const stderr = await assertMisuse(run(USES_CODE, [], { files }), /the node type shout, the tool lookup/);
   assert.match(stderr, /code.ts:size .*Pass that file with --module/);
   assert.match(stderr, /Pass --module my.package=FILE/);
-  assert.match(stderr, /lookup was not given. Pass --module FILE, where FILE exports it in an object named tools/);
   assert.equal(globalThis.wasImported, undefined);
   await assertMisuse(run(USES_CODE, ["-m", "broken.ts"], { files }), /Importing .*broken.ts failed: No database\n$/);
 });

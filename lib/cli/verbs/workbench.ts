@@ -1,5 +1,7 @@
 /** The verbs that read a graph file and run none of it. */
-import { GraphSerializationError } from "../../base/issues.ts";
+import { isAbsolute } from "node:path";
+import { GraphSerializationError, reword } from "../../base/issues.ts";
+import type { Mapping } from "../../base/mapping.ts";
 import type { JsonSchema } from "../../base/types.ts";
 import { BUILT_IN_CATALOG, COMMAND_PARTS, dialectExamples, formatsWith } from "../../dialects/all.ts";
 import type { Format, FormatName } from "../../dialects/all.ts";
@@ -8,10 +10,11 @@ import { saveFile } from "../../io/replace.ts";
 import { loadResult } from "../../results/read.ts";
 import { printYaml } from "../../syntax/yaml/print.ts";
 import { checkGraph, diffGraphs, drawGraph, graphSchema } from "../../workbench/mod.ts";
+import { secretsIn } from "../../workbench/source.ts";
 import type { CheckReport } from "../../workbench/types.ts";
 import { printingWarnings, printIssues } from "../report.ts";
 import { paint, type Part, plural, type Terminal } from "../terminal.ts";
-import { loadUserCode, MODULE_FLAG, NOT_SECRET_FLAG } from "../user_code.ts";
+import { INCLUDE_FLAG, listed, loadUserCode, MODULE_FLAG, NOT_SECRET_FLAG, TYPE_FLAG } from "../user_code.ts";
 import { defineVerb, EXIT, type FlagValues, UsageError, type Verb } from "../verb.ts";
 
 const MAX_LISTED = 20;
@@ -27,19 +30,24 @@ const compile = defineVerb({
   summary: "Print the native document that a file lowers to",
   details: ["It takes a file of any format. It needs none of your code and runs none."],
   operands: ["FILE"],
-  flags: Object.fromEntries(RULES.map(({ flag, help }) => [flag, { help }])),
+  flags: { ...Object.fromEntries(RULES.map(({ flag, help }) => [flag, { help }])), ...INCLUDE_FLAG },
   examples: [
     ...dialectExamples("compile"),
     ["Keep the lowered graph as a file that stands alone", "compile agent.yaml > graph.yaml"],
   ],
   async run({ operands: [file], flags, terminal }) {
     try {
-      const reading = await readGraphFile(file!, BUILT_IN_CATALOG);
+      const reading = await readGraphFile(file!, {
+        ...BUILT_IN_CATALOG,
+        allowIncludes: listed(flags["allow-include"]),
+      });
       await printIssues(terminal, reading.warnings, "warning");
       terminal.out(printYaml(validDocument(reading)));
-      const [path] = reading.paths;
+      const secrets = secretsIn(reading, {}).map(({ option: _, ...issue }) => reword(issue, { fix: "" }));
+      await printIssues(terminal, reading.place(secrets), "warning");
+      const path = reading.paths.find((path) => !isAbsolute(path));
       if (path) terminal.log(`The path ${path} starts at the graph's folder. Keep this output there`);
-      for (const { none } of RULES.filter(({ flag }) => flags[flag])) {
+      for (const { none } of RULES.filter(({ flag }) => (flags as Mapping)[flag])) {
         const rules = reading.ruleLines?.();
         // The rules are printed as comments, so that the output still loads.
         if (rules) terminal.out(`# Rules:\n${rules.join("\n").replace(/^/gm, "#   ")}`);
@@ -65,6 +73,9 @@ const check = defineVerb({
     strict: { help: "Exit with 1 for warnings too" },
     json: { help: "Print a list with one report for each file" },
     ...MODULE_FLAG,
+    ...INCLUDE_FLAG,
+    ...TYPE_FLAG,
+    ...NOT_SECRET_FLAG,
   },
   examples: [["Check one file", "check agent.yaml"], ["Check them all in CI", "check --strict --json graphs/*.yaml"]],
   async run({ operands, flags, terminal }) {
@@ -95,6 +106,10 @@ async function printReport(terminal: Terminal, file: string, { errors, warnings,
     components: needs.components,
     secrets: needs.secrets,
     "attached values": needs.attach,
+    models: [...needs.models, ...needs.model ? ["the run's own"] : []],
+    sandbox: needs.sandbox ? ["it runs code that a model writes"] : [],
+    "MCP servers": needs.servers,
+    files: needs.files,
     trust: needs.trust === null ? [] : [`it holds code that the ${needs.trust} serializer saved`],
   };
   for (const [kind, names] of Object.entries(needed).filter(([, names]) => names.length > 0)) {
@@ -110,7 +125,7 @@ const diff = defineVerb({
     "the graphs are the same, 1 if they differ and 2 if either has errors.",
   ],
   operands: ["BEFORE", "AFTER"],
-  flags: { json: { help: "Print the changes as a list" }, ...MODULE_FLAG },
+  flags: { json: { help: "Print the changes as a list" }, ...MODULE_FLAG, ...INCLUDE_FLAG },
   examples: [["Review an edit", "diff old.yaml agent.yaml"]],
   async run({ operands: [before, after], flags, terminal }) {
     const changes = await diffGraphs(before!, after!, await loadUserCode(flags, after));
@@ -142,6 +157,7 @@ const draw = defineVerb({
     theme: { value: "THEME", choices: ["auto", "light", "dark"], help: "The colours of an SVG. Default: the reader's" },
     ...OUT_FLAGS,
     ...MODULE_FLAG,
+    ...INCLUDE_FLAG,
   },
   examples: [
     ["Print Mermaid, to paste into Markdown", "draw agent.yaml"],
@@ -172,6 +188,7 @@ const convertVerb = defineVerb({
     },
     ...OUT_FLAGS,
     ...MODULE_FLAG,
+    ...INCLUDE_FLAG,
     ...NOT_SECRET_FLAG,
   },
   examples: [
@@ -181,7 +198,7 @@ const convertVerb = defineVerb({
   ],
   async run({ operands: [file], flags, terminal }) {
     const { format, out: to, overwrite } = flags;
-    const options = { ...await loadUserCode(flags, file), format, to, overwrite, notSecret: flags["not-secret"] };
+    const options = { ...await loadUserCode(flags, file), format, to, overwrite };
     const { convert } = await import("../../workbench/convert.ts");
     // The modules of --module are named by their paths, so those names move too.
     const text = await printingWarnings(terminal, (onWarning) => convert(file!, { ...options, onWarning }, {}));

@@ -40,12 +40,14 @@ const workerVerb = defineVerb({
       "worker -m steps.ts --admin http://restate:9070 --host 0.0.0.0 --advertise http://pool:9080 --signing-key KEY",
     ],
   ],
+  // One graph's code must not end the runs of all the others.
+  outlivesErrors: true,
   async run({ flags, terminal }) {
     const { env } = terminal.process;
     if (flags["no-register"] && flags.admin) throw new UsageError("Give --admin or --no-register, not both");
     const stepTimeout = parseCount("step-timeout", flags["step-timeout"]);
     const port = parseCount("port", flags.port);
-    const { loading, optionsFor } = await hostSetup(flags, env);
+    const { loading, optionsFor } = await hostSetup(flags, terminal);
     // Called now, so that a mistake in the model's flags shows at the start and not at the first run.
     const { secrets } = await optionsFor();
     const worker = await serve({
@@ -95,12 +97,7 @@ async function serve(options: WorkerOptions): Promise<RestateWorker> {
   }
 }
 
-/** Until then, an uncaught error is only printed: one graph's code must not end the runs of all the others. */
-function untilSignalled(terminal: Terminal): Promise<unknown> {
-  const { process } = terminal;
-  for (const event of ["uncaughtException", "unhandledRejection"]) {
-    process.on?.(event, (error) => terminal.error(`Code outside any step threw: ${messageOf(error)}`));
-  }
+function untilSignalled({ process }: Terminal): Promise<unknown> {
   return new Promise((resolve) => ["SIGINT", "SIGTERM"].forEach((signal) => process.on?.(signal, resolve)));
 }
 

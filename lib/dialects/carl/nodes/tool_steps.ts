@@ -8,7 +8,7 @@ import { defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
 import { runCalls, toolboxOf, type ToolOutcome } from "../../../model/tool_loop.ts";
 import { withRetries } from "../../../nodes/retry.ts";
-import { type McpReply, mcpService, notAllowed } from "../../../nodes/services.ts";
+import { addressOf, type McpReply, mcpService, notAllowed } from "../../../nodes/services.ts";
 import { orNull } from "../../../nodes/settings.ts";
 import type { ToolBinding } from "../../../settings/tool.ts";
 import { INERT } from "../settings.ts";
@@ -137,6 +137,12 @@ export const chainMcpNode: NodeType<ChainMcpSettings, "server" | "toolName"> = d
   check({ server, extra }, { filled }) {
     const problem = filled ? undefined : credentialIn(server, valueAt(extra, ["step_config", "server"]));
     return problem && ["server", ...problem];
+  },
+  needs({ server }) {
+    const words = server.transport === "stdio" ? [server.command, server.args].flat() : [server.url];
+    // An address with a secret in it is known only once that is filled.
+    const isKnown = words.every((word) => typeof word === "string") && words[0] !== "";
+    return { servers: [isKnown ? addressOf(server) : typeof server.serverName === "string" ? server.serverName : "?"] };
   },
   family: "tool",
   caption: (node) => ({ ...stepCaption(node), tool: node.settings.toolName }),

@@ -38,6 +38,7 @@ export const autonomousNode: NodeType<AutonomousSettings> = defineNodeType({
     nodePool: z.array(setting.node()).default([]).describe("The nodes to choose from"),
   },
   check: checkPoolNames,
+  needs: () => ({ model: true }),
   family: "decision",
   run: runPool,
 });

@@ -31,6 +31,7 @@ export const codeActionNode: NodeType<CodeActionSettings> = defineNodeType({
     execTimeout: z.number().positive().default(120).describe("Seconds that the program may run"),
     maxToolCalls: z.int().min(0).default(50).describe("The most tool calls in one program. 0 sets no limit"),
   },
+  needs: ({ sandboxFactory }) => ({ sandbox: !sandboxFactory }),
   family: "tool",
   run: runCodeAction,
 });

@@ -44,6 +44,9 @@ export async function mount(node: LoweredNode, lowering: Lowering): Promise<Lowe
   return { ...node, settings: { ...settings, subgraph }, usage, included, returned };
 }
 
+/** A file that is mounted twice has its issues reported once. */
+const reported = new WeakSet<Included>();
+
 /** Reads the file that the `spec` at a path names, and reports its issues and warnings. */
 async function include(
   spec: string | undefined,
@@ -61,6 +64,8 @@ async function include(
   try {
     const folder = context.base ? pathOf(new URL(".", context.base)) : "";
     const included = await context.include(urlOf(resolve(folder, pathOf(spec))));
+    if (reported.has(included)) return included;
+    reported.add(included);
     for (const warning of included.warnings) reader.warnings.push(warning);
     for (const issue of included.place(included.issues)) reader.issues.push(issue);
     return included;

@@ -54,6 +54,7 @@ export const stdCodeNode: NodeType<StdCodeSettings> = defineNodeType({
     input: inputField("task"),
     timeoutS: z.number().positive().max(600).default(30).describe("Seconds that the program may run"),
   },
+  needs: () => ({ sandbox: true }),
   family: "tool",
   verdicts: () => JUDGE_VERDICTS,
   run: async (context) => {

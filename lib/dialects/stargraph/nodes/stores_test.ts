@@ -63,7 +63,9 @@ Deno.test("the command allows the stores under --root, and tells of documents th
     "docs/bees.pdf": "%PDF",
     "qa/graph.yaml": searching("../docs"),
   });
-  const run = ["run", folder.path("qa/graph.yaml"), "--out", folder.path("result.json")];
+  // No passage matches, so the model is never asked.
+  const model = ["--lm-url", "http://model.invalid/v1", "--lm-model", "unused"];
+  const run = ["run", folder.path("qa/graph.yaml"), "--out", folder.path("result.json"), ...model];
   const refused = await graphkeep(run);
   assert.equal(refused.code, 1);
   assert.match(refused.stderr, /pass --root/);
