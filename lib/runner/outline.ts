@@ -71,6 +71,8 @@ export function fitToGraph(run: RunResult, before: Outline, graph: Graph): RunRe
   const isOldDefault = oldDefaultTest(wiring);
   const changes = found.filter((change) => {
     const { kind, path, after } = change;
+    // A live schema's default may be made anew each time, as an id or a date is.
+    if (kind === "changed" && path.includes("$code") && path.includes("default", path.indexOf("$code"))) return false;
     return !isOldDefault(change) && (kind !== "added" || !isDeepStrictEqual(after, allowed.get(formatPath(path))));
   });
   throwIfAny(changes.map(({ kind, path, subject }) => {

@@ -1,8 +1,11 @@
 import assert from "node:assert/strict";
-import { END, Graph, promptNode, runGraph, transformNode } from "../../mod.ts";
+import * as gk from "../../mod.ts";
 import { calls, json, mockModel } from "../../testdata/mock_model.ts";
 import { assertRefused } from "../../testdata/refusals.ts";
 import { custom, fail, logging, pathOf } from "../../testdata/runs.ts";
+import { scriptedModel } from "../../testdata/scripted_model.ts";
+
+const { END, Graph, promptNode, runGraph, transformNode } = gk;
 
 function startingAt(node, others = "a b c d") {
   return logging(others).addNode(node).setEntry(node.name);
@@ -170,4 +173,114 @@ Deno.test("a reply that names no transition follows the node's edges, or is aske
   const graph = () => startingAt(promptNode("p", { transitions: { left: "a", right: "b" } }));
   assert.equal(pathOf(await runGraph(graph().addEdge("p", "c"), { model: mock.model })), "p c");
   assert.equal(pathOf(await runGraph(graph(), { model: mock.model })), "p b");
+});
+
+/** Every way for data to name a route. Each gives a node whose output says `name`, and the model's reply. */
+const NAMING = {
+  transform: (output, settings) => [transformNode("start", { transform: () => output, ...settings })],
+  custom: (output, settings) => [custom("start", () => ({ output }), settings, { routesByOutput: true })],
+  prompt: (output, settings) => [promptNode("start", { outputSchema: { type: "object" }, ...settings }), output],
+  reflect: (output, settings) => [gk.reflectNode("start", settings), output],
+  retry: (output, settings) => [gk.retryNode("start", { wrappedNode: NAMING.transform(output)[0], ...settings })],
+  parallel: (
+    output,
+    settings,
+  ) => [gk.parallelNode("start", { mergeStrategy: "custom", mergeFn: () => output, ...settings })],
+};
+
+Deno.test("an output picks only among its node's transitions and plain edges, after any router or condition", async () => {
+  const plain = (graph) => graph.addEdge("start", "a").addEdge("start", "b", { priority: -1 });
+  const cases = [
+    ["go", plain, "c"],
+    ["c", plain, "c"],
+    ["b", plain, "b"],
+    ["d", plain, "a"],
+    [END, plain, "a"],
+    ["start", plain, "a"],
+    ["a", (graph) => graph.addEdge("start", ["a", "b"]), "a b"],
+    ["a", (graph) => graph.when("start", "a", () => false).addEdge("start", "b"), "b"],
+    ["go", (graph) => plain(graph.when("start", "d", () => true)), "d"],
+    ["b", (graph) => plain(graph.when("start", "d", { kind: "no_tool_call" })), "d"],
+    ["go", (graph) => graph.addRouter("start", () => "a", ["a", "b"]), "a"],
+    ["b", (graph) => graph.addRouter("start", () => "a", ["a", "b"]), "a"],
+  ];
+  for (const [type, naming] of Object.entries(NAMING)) {
+    for (const key of ["_next", "route", "next_step", "goto"]) {
+      for (const [name, wire, path] of cases) {
+        const [node, reply] = naming({ [key]: name }, { transitions: { go: "c" } });
+        const result = await runGraph(wire(startingAt(node)), { model: scriptedModel(json(reply)) });
+        assert.equal(pathOf(result), `start ${path}`, `${type} with ${key}: ${name}`);
+      }
+    }
+  }
+});
+
+Deno.test("no type lets a model's choice overrule a condition", async () => {
+  const choices = [
+    [gk.routerNode("start", { routes: { go: "a", stop: END } }), "go"],
+    [gk.planNode("start", { transitions: { replan: "a" } }), json({ quality_score: 1 })],
+    [gk.critiqueNode("start", { transitions: { revise: "a" } }), json({ severity: 1 })],
+    [promptNode("start", { transitions: { go: "a", stop: END } }), json({ go: true })],
+    [gk.retryNode("start", { wrappedNode: gk.routerNode("inner", { routes: { go: "a" } }) }), "go"],
+  ];
+  for (const [node, reply] of choices) {
+    for (const holds of [true, false]) {
+      const graph = startingAt(node).when("start", "b", () => holds).addEdge("start", "c");
+      assert.equal(pathOf(await runGraph(graph, { model: scriptedModel(reply) })), holds ? "start b" : "start a");
+    }
+  }
+});
+
+Deno.test("an edge that an output picks keeps its filter", async () => {
+  const graph = logging({ a: undefined, b: ({ hidden }) => ({ log: [hidden ?? "nothing"] }) })
+    .addNode(transformNode("start", { transform: () => ({ route: "b" }) })).setEntry("start")
+    .addEdge("start", "a").addEdge("start", "b", { priority: -1, filter: () => ({}) });
+  assert.deepEqual((await runGraph(graph, { inputs: { hidden: "seen" } })).state.log, ["nothing"]);
+});
+
+Deno.test("logging a failure does not handle it", async () => {
+  const logs = [
+    JSON.stringify,
+    structuredClone,
+    Deno.inspect,
+    Object.entries,
+    (result) => ({ ...result }),
+    ({ node, error }) => `${node}: ${error ?? "fine"}`,
+  ];
+  for (const log of logs) {
+    const wirings = [
+      (graph) => graph.when("start", "a", (result) => (log(result), true)),
+      (graph) => graph.when("start", "b", (result) => Promise.resolve(void log(result))).addEdge("start", "a"),
+      (graph) => graph.addRouter("start", (_, result) => (log(result), { to: "a", filter: (it) => it }), ["a"]),
+    ];
+    const broken = () => logging({ start: () => fail(), a: undefined, b: undefined });
+    for (const wire of wirings) {
+      const result = await runGraph(wire(broken()));
+      assert.deepEqual([result.status, pathOf(result)], ["failed", "start"], `${log}`);
+    }
+    const handling = broken().addRouter("start", (_, it) => (log(it), it.error ? "b" : it.output.next), ["a", "b"]);
+    assert.equal(pathOf(await runGraph(handling)), "start b");
+  }
+});
+
+Deno.test("only a graph that says it is autonomous lets a model order its nodes", async () => {
+  const model = scriptedModel(() => assert.fail("The model was asked"));
+  const nodes = "entry: a, nodes: {a: {type: std.pass}, b: {type: std.pass}}";
+  const built = new Graph().addNode(gk.stdPassNode("a")).addNode(gk.stdPassNode("b")).setEntry("a");
+  assert.equal(built.mode, "static");
+  const warnings = [];
+  const load = (text) => gk.parseGraph(text, { onWarning: ({ message }) => warnings.push(message) });
+  const unwired = [
+    [built, "nodes"],
+    [await load(`{${nodes}}`), "nodes"],
+    [await load(`{version: 2, ${nodes}}`), "nodes"],
+    [await load(`{entry: s, nodes: {s: {type: subgraph, subgraph: {${nodes}}}}}`), "nodes.s.subgraph.nodes"],
+  ];
+  for (const [graph, path] of unwired) await assertRefused(runGraph(graph, { model }), "unrouted", path, /No edge/);
+  assert.deepEqual(warnings.map((message) => /No edge connects/.test(message)), [true, true, true]);
+
+  // Promptise would take these for pools if the file did not say.
+  assert.equal((await gk.graphToConfig(built)).mode, "static");
+  assert.equal((await gk.graphToConfig(built.updateNode("a", { defaultNext: "b" }))).mode, "static");
+  assert.equal((await gk.graphToConfig(await load(`{mode: autonomous, ${nodes}}`))).mode, "autonomous");
 });

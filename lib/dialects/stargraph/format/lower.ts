@@ -116,7 +116,10 @@ function sourceFinder(
       };
       return issueOf(issue.code, [...path, "kind"], [`Unknown kind ${kind}`, issue.fix, details]);
     }
-    if (issue.code === "unknown_key" && rest.length === 0 && KINDS.has(kind!)) {
+    // For a setting that exists, the unknown key is a field in its text.
+    const isUnknown = issue.code === "unknown_key" && rest.length === 0 &&
+      !node.type?.fields.byFileKey.has(String(key));
+    if (isUnknown && KINDS.has(kind!)) {
       return issueOf(issue.code, [...configPath, key], unknownSetting(String(key), KINDS.get(kind!)!));
     }
     if (key === "type") return at(...path, "kind");
