@@ -8,7 +8,16 @@ import type { Branches } from "./branches.ts";
 import { AS_TEXT, Attempt, CANCELLED } from "./journaling.ts";
 import { openLeg } from "./leg.ts";
 import type { Page, Submission, TaskRequest } from "./protocol.ts";
-import { decodeMessage, encodeMessage, NO_MORE_PAGES, PAUSES, RUNS, SUBMISSION_PAGE } from "./protocol.ts";
+import {
+  decode,
+  decodeMessage,
+  encode,
+  encodeMessage,
+  NO_MORE_PAGES,
+  PAUSES,
+  RUNS,
+  SUBMISSION_PAGE,
+} from "./protocol.ts";
 
 /** Followers hear of a slow step at once, and of quick ones in batches, which costs the server far less. */
 const QUICK_STEPS_PER_PAGE = 20;
@@ -23,8 +32,15 @@ export async function driveLeg(branches: Branches, context: WorkflowContext, tex
   const { executor } = branches;
   const submission = decodeMessage<Submission>(text);
   const { digest } = submission;
-  const leg = await openLeg(executor, submission, Buffer.byteLength(text));
+  let leg = await openLeg(executor, submission, Buffer.byteLength(text));
   const attempt = new Attempt(executor, context);
+  const { converted } = leg;
+  if (converted) {
+    // A schema's default may be made anew each time, as an id is.
+    const kept = await attempt.journaled("inputs", () => Promise.resolve(encode(converted)));
+    text = encodeMessage({ ...submission, converted: decode(kept) });
+    leg = await openLeg(executor, decodeMessage(text), Buffer.byteLength(text));
+  }
   const remote = new Map<number, RestatePromise<Returned>>();
   const name = `${context.key} ${submission.sentAt}`;
 

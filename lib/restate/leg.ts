@@ -36,6 +36,8 @@ const FULL: Failure = { code: "step_limit", message: TOO_LARGE };
 export interface Leg {
   /** How many steps come from earlier legs. */
   readonly restored: number;
+  /** What a new run's submission lacks, if its first state is not simply its inputs. */
+  readonly converted: Submission["converted"];
   /** Starts no more tasks. The first reason counts. */
   stop(reason: Failure): void;
   /** The tasks that may start while this many are running. */
@@ -50,13 +52,16 @@ export interface Leg {
 
 /** Throws what `runGraph` or `resumeGraph` would, before any step. `bytes` is the size of the submission. */
 export async function openLeg(executor: Executor, submission: Submission, bytes: number): Promise<Leg> {
-  const { graph, inputs = {}, answer = {}, limits, sentAt } = submission;
+  const { graph, inputs = {}, answer = {}, converted, limits, sentAt } = submission;
   if (bytes > MAX_LEG_BYTES) throw refusal("limit", [], TOO_LARGE);
   checkLimits(limits);
   const { program, options } = await executor.load(graph);
   const earlier = submission.earlier && prepareResume(program, unpackRun(submission.earlier), answer, sentAt);
   const { maxSteps, maxConcurrency } = limits;
-  const scheduler = await createScheduler(program, { inputs: earlier?.inputs ?? inputs, maxSteps, earlier });
+  const carried = converted && unredact(program, converted, converted.redacted);
+  const scheduler = await createScheduler(program, { inputs: earlier?.inputs ?? inputs, maxSteps, earlier, carried });
+  const mayConvert = !earlier && !converted && program.plan.rules.hasSchemas;
+  const first = mayConvert ? resultOf(program, scheduler.outcome(), { startedAt: sentAt, durationMs: 0 }) : undefined;
   const timeout = limits.timeout ?? scheduler.plan.graph.settings.timeout;
   const repeats = new Repeats();
   // The steps of one attempt share a scope, since whatever stops one of them stops them all.
@@ -87,6 +92,7 @@ export async function openLeg(executor: Executor, submission: Submission, bytes:
 
   return {
     restored: scheduler.history.steps.length,
+    converted: first?.initial && { initial: first.initial, ...first.redacted && { redacted: first.redacted } },
     stop: (reason) => stopped ??= reason,
     take(running) {
       const room = scheduler.plan.concurrency(maxConcurrency) - running;

@@ -35,6 +35,8 @@ export interface Submission {
   /** The saved graph's text. */
   readonly graph: string;
   readonly inputs?: State | undefined;
+  /** What schemas made of the inputs. The first worker adds it, so that all start from the same state. */
+  readonly converted?: Pick<RunResult, "initial" | "redacted"> | undefined;
   /** The result to go on from, packed, in place of `inputs`. */
   readonly earlier?: RunResult | undefined;
   readonly answer?: Answer | undefined;

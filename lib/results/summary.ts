@@ -13,7 +13,12 @@ function summarizer(maxChars: number): Required<Rewrite> {
     list.length <= MAX_ITEMS ? list : [...list.slice(0, MAX_ITEMS), `[${list.length - MAX_ITEMS} more items]`];
   const clip = <T>(value: T): T => deepClone(value, (text) => shorten(text, maxChars), clipList);
   return {
-    run: (run) => ({ ...run, inputs: clip(run.inputs), state: clip(run.state) }),
+    run: (run) => ({
+      ...run,
+      inputs: clip(run.inputs),
+      ...run.initial && { initial: clip(run.initial) },
+      state: clip(run.state),
+    }),
     step: ({ output, questions, merged: _merged, cacheKey: _cacheKey, ...step }) => ({
       ...step,
       ...output !== undefined && { output: clip(output) },

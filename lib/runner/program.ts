@@ -64,7 +64,9 @@ export async function createScheduler(
   const inputs = frozen(start.inputs);
   let initial: State | undefined, state: Snapshot;
   try {
-    initial = earlier ? frozen(earlier.initial) : await initialOf(plan.rules, inputs);
+    initial = earlier || start.carried
+      ? frozen((earlier ?? start.carried)!.initial)
+      : await initialOf(plan.rules, inputs);
     state = plan.rules.initialState(initial ? { ...inputs, ...initial } : inputs);
   } catch (error) {
     throw refusal("invalid_value", ["inputs"], scannerOf(secrets).hide(messageOf(error)));

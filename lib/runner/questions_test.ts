@@ -38,9 +38,8 @@ Deno.test("a question's id never changes, and is never given to another", async 
 });
 
 Deno.test("an answer that is sent twice does not answer the next question", async () => {
-  let isBroken = true;
   const looping = graphOf(humanNode("ask", { onApprove: "ask" }));
-  const failing = graphOf(gk.functionNode("ask", () => isBroken && fail(), { flags: ["requires_human"] }));
+  const failing = graphOf(gk.functionNode("ask", () => fail(), { flags: ["requires_human"] }));
   for (const graph of [looping, failing]) {
     let result = await resumeGraph(graph, await runGraph(graph), { answers: { ask: "yes" } });
     if (result.status === "failed") result = await resumeGraph(graph, await stored(result));

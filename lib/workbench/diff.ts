@@ -6,7 +6,7 @@ import { urlOf } from "../base/files/paths.ts";
 import { isEmpty, isMapping } from "../base/mapping.ts";
 import { Scanner } from "../base/secrets/scanner.ts";
 import type { Catalog } from "../codec/catalog.ts";
-import { type Difference, differences } from "../codec/compare.ts";
+import { type Difference, differences, type FieldDifference } from "../codec/compare.ts";
 import type { GraphDocument } from "../codec/document.ts";
 import { storedDefault } from "../codec/saver.ts";
 import { Graph } from "../graph/graph.ts";
@@ -44,7 +44,10 @@ export async function diff(before: GraphSource, after: GraphSource, options: Gra
 }
 
 export function changesBetween(first: GraphDocument, second: GraphDocument, catalog: Catalog): Change[] {
-  return differences(first, second, catalog).map(({ field, ...difference }) => {
+  // A graph that states the default mode keeps it when saved, and means the same as one that does not.
+  const isStatedDefault = ({ kind, field, before, after }: FieldDifference): boolean =>
+    kind !== "changed" && field?.key === "mode" && (before ?? after) === storedDefault(field);
+  return differences(first, second, catalog).filter((it) => !isStatedDefault(it)).map(({ field, ...difference }) => {
     const byDefault = field && difference.kind !== "changed" ? storedDefault(field) : undefined;
     return { ...difference, text: describe(difference, byDefault).join("\n    ") };
   });

@@ -1,6 +1,7 @@
 /** The workers' module in the cluster tests. Embedded runs use it too. */
 import { appendFileSync, existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import { z } from "zod";
 
 const TRACE = Deno.env.get("CLUSTER_TRACE");
 
@@ -53,3 +54,5 @@ export const stray = () => void Promise.reject(new Error("Nobody awaits this"));
 
 export const tools = { add: ({ a, b }) => a + b };
 export const attach = { dsn: "postgres://attached-7c1e@db/main" };
+
+export const ORDER = z.object({ id: z.string().default(() => crypto.randomUUID()) });

@@ -39,8 +39,8 @@ export async function ask(
 ): Promise<Pick<ResumeOptions, "answer" | "timedOut"> | undefined> {
   const { stdin, stderr } = terminal.process;
   showQuestion(terminal, question);
-  const { timeout } = question;
-  const limit = typeof timeout === "number" ? ` within ${timeout} s` : "";
+  const left = question.deadline === undefined ? undefined : Math.max(0, question.deadline - Date.now());
+  const limit = left === undefined ? "" : ` within ${Math.ceil(left / 1000)} s`;
   terminal.log(paint("dim", `Answer${limit}, or press Ctrl-D to save the run for later`));
 
   const lines = createInterface({
@@ -53,7 +53,7 @@ export async function ask(
   let isOpen = true;
   lines.on("close", () => isOpen = false);
   let timedOut = false;
-  const cancelTimer = typeof timeout !== "number" ? undefined : after(timeout * 1000, () => {
+  const cancelTimer = left === undefined ? undefined : after(left, () => {
     timedOut = true;
     close();
   });

@@ -6,6 +6,7 @@ import { BLOT } from "../../base/secrets/guess.ts";
 import { blotGuesses } from "../../base/secrets/scanner.ts";
 import { encodeValue } from "../../codec/value_encoder.ts";
 import { COMMAND_PARTS } from "../../dialects/all.ts";
+import { visitSteps } from "../../runner/history.ts";
 import type { RunResult } from "../../runner/options.ts";
 import { printJson } from "../../syntax/json.ts";
 import { printYaml } from "../../syntax/yaml/print.ts";
@@ -54,11 +55,12 @@ export async function printResult(terminal: Terminal, outcome: Outcome, flags: R
     state: encode(state),
     steps: steps.map(({ node, status, durationMs }) => ({ node, status, duration_ms: durationMs })),
     skipped,
-    questions: questions.map(({ id, node, prompt, payload }) => ({
+    questions: questions.map(({ id, node, prompt, payload, deadline }) => ({
       id,
       node,
       prompt,
       payload: encode(payload ?? null),
+      deadline,
     })),
     usage,
     duration_ms: durationMs,
@@ -78,6 +80,12 @@ export function printSummary(terminal: Terminal, outcome: Outcome, quiet: boolea
   const tokens = usage.input + usage.output;
   const parts = [plural(steps.length, "step"), duration(durationMs), tokens > 0 && plural(tokens, "token")];
   const totals = parts.filter(Boolean).join(", ");
+  visitSteps([...steps, ...result.unfinished], ({ questions = [] }) => {
+    for (const { id, lateAnswer } of questions) {
+      if (lateAnswer === undefined) continue;
+      terminal.log(paint("yellow", "warning: "), `The answer to ${id} came after its deadline, and did not count`);
+    }
+  });
   if (status === "done") {
     if (!quiet) terminal.log(paint("green", "Done"), `: ${totals}${saved ? `. Saved to ${saved}` : ""}`);
     return;

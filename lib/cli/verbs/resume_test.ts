@@ -156,3 +156,11 @@ Deno.test("run leaves no file when there is nothing to keep, and keeps a run els
   assert.ok(saved.startsWith(it.path("tmp")));
   assert.equal((await loadResult(saved)).status, "paused");
 });
+
+Deno.test("resume says when an answer came too late, and takes the timeout's route", async () => {
+  using folder = project(APPROVAL.replace("type: human,", "type: human, timeout: 0.001,"));
+  assert.equal(typeof JSON.parse((await folder.run(["--json"])).stdout).questions[0].deadline, "number");
+  await new Promise((resolve) => setTimeout(resolve, 5));
+  assert.match((await folder.resume(["--answer", "yes"])).stderr, /answer to approve came after its deadline/);
+  assert.deepEqual(await folder.route(), ["approve", "late"]);
+});

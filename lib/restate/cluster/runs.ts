@@ -4,6 +4,7 @@ import {
   functionNode,
   GraphSerializationError,
   humanNode,
+  parallelNode,
   parseGraph,
   promptNode,
   resumeGraph,
@@ -314,4 +315,26 @@ Deno.test("a stray error in a graph's code does not end its worker", async () =>
   assert.equal((await engine.run(await saved(graphOf({ a: steps.stray })))).status, "done");
   await until("the report", () => pool.workers.some(({ output }) => output.includes("Nobody awaits this")));
   for (const { output } of pool.workers) assert.doesNotMatch(output, /Uncaught|legacy|Unexpected/);
+});
+
+Deno.test("a question keeps its id and deadline, and a nested no gets out", async () => {
+  const gate = parallelNode("gate", { nodes: [humanNode("quick", { timeout: 0.2 }), humanNode("slow")] });
+  const text = await saved(graphOf({ gate, act: work }).addEdge("gate", "act"));
+  const paused = await engine.run(text);
+  assert.deepEqual(paused.questions.map(({ id }) => id), ["gate/quick", "gate/slow"]);
+  await new Promise((resolve) => setTimeout(resolve, paused.questions[0].deadline - Date.now() + 20));
+  const late = await engine.answer(paused.pauseId, { answers: { "gate/quick": "yes" } });
+  assert.deepEqual(late.questions, paused.questions.slice(1));
+  const done = await engine.answer(late.pauseId, { answer: "yes" });
+  assert.deepEqual(done.steps.map(({ node, denial }) => [node, denial]), [["gate", { by: "person" }]]);
+});
+
+Deno.test("every worker sees the same default of a schema", async () => {
+  const names = ["b", "c", "d", "e"];
+  const asking = Object.fromEntries(names.map((name) => [name, humanNode(name, { promptTemplate: "{order.id}" })]));
+  const graph = graphOf(asking, { state: { order: { schema: steps.ORDER } } }).setEntry(...names);
+  const paused = await engine.run(await saved(graph), { inputs: { order: {} } });
+  const later = await engine.answer(paused.pauseId, { answer: "yes" });
+  const prompts = [...paused.questions, ...later.questions].map(({ prompt }) => prompt);
+  assert.deepEqual(prompts, Array(7).fill(paused.state.order.id));
 });
