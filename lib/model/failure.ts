@@ -89,6 +89,8 @@ function serverMessage({ responseBody = "", data }: ProviderError): string | und
 }
 
 const HIDDEN = "[hidden]";
+const KEY_LABEL =
+  /(key|token|secret|password|credential|authorization)["']?( provided| was| is)?( ?[:=] ?["']?| ["'])$/i;
 
 /** Servers and proxies do echo keys. */
 export async function withoutKeys(text: string, model: object, request: ModelRequest): Promise<string> {
@@ -100,9 +102,8 @@ export async function withoutKeys(text: string, model: object, request: ModelReq
   // A wrapped model does not show its keys. So hide each word that could be one, unless we sent it ourselves.
   const sent = asText([request, (model as { modelId: string }).modelId]);
   return text.replace(/[\w+/=~-]{6,}/g, (word, at: number) => {
-    const isNamed =
-      /(key|token|secret|password|credential|authorization)["']?( provided| was| is)?( ?[:=] ?["']?| ["'])$/i
-        .test(text.slice(Math.max(0, at - 30), at));
+    const before = text.slice(Math.max(0, at - 30), at);
+    const isNamed = KEY_LABEL.test(before) || (word.length >= 9 && /key $/i.test(before));
     return (isNamed || mayBeKey(word)) && !sent.includes(word) ? HIDDEN : word;
   });
 }
@@ -110,7 +111,7 @@ export async function withoutKeys(text: string, model: object, request: ModelReq
 /** Whether a word is neither prose, nor a number, nor the name of a parameter. */
 function mayBeKey(word: string): boolean {
   if (/(^|[_-])(key|secret|password)[_-]|[_-]secret$/i.test(word)) return true;
-  const isName = /^[A-Za-z]?[a-z]{0,19}([A-Z/][a-z]{2,15}|_[a-z]{1,15})*$/.test(word);
+  const isName = /^[A-Za-z]?[a-z]{0,14}([A-Z/][a-z]{2,15}|_[a-z]{1,15})*$/.test(word);
   return word.length >= 8 && !isName && !/^\d{1,11}$/.test(word);
 }
 

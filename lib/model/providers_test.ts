@@ -7,6 +7,7 @@ import { functionNode, promptNode, resumeGraph, runGraph, stringifyResult } from
 import { eventStream, KEY, providerNamed, PROVIDERS, serveProvider } from "../../testdata/providers.ts";
 import { stored } from "../../testdata/runs.ts";
 import { graphOf } from "../../testdata/same_after_loading.ts";
+import { testFolder } from "../../testdata/test_folder.ts";
 
 globalThis.AI_SDK_LOG_WARNINGS = false;
 
@@ -305,4 +306,35 @@ Deno.test("an id is never sent to the SDK's hosted gateway, whoever gives it", a
   } finally {
     delete globalThis.AI_SDK_DEFAULT_PROVIDER;
   }
+});
+
+Deno.test("a call that tool_choice requires and the model does not make is a warning", async () => {
+  await using api = serveProvider(providerNamed("openai chat v4"), () => [{ say: "Sunny" }]);
+  const { steps } = await runGraph(agent({ tools: { lookup }, toolChoice: "lookup" }), { model: api.model, inputs });
+  assert.match(steps[0].modelCalls[0].reply.warnings[0], /did not make the call/);
+});
+
+Deno.test("a model call needs no permission but the provider's own", async () => {
+  await using api = serveProvider(claude, () => [{ think: "Hm" }, { say: "Done" }]);
+  using folder = testFolder({
+    "main.ts": `import { createAnthropic } from "@ai-sdk/anthropic-v4";
+      import { Graph, promptNode, runGraph } from "@graphkeep/graphkeep";
+      const model = createAnthropic({ baseURL: "${api.url}", apiKey: "k" })("claude-sonnet-4-5");
+      const graph = new Graph().addNode(promptNode("a", { seed: 1 })).setEntry("a");
+      for (const stream of [false, true]) {
+        const { state, error } = await runGraph(graph, { model, stream, onEvent() {}, inputs: { question: "Hi" } });
+        console.log(error?.message ?? state.a_output);
+      }`,
+  });
+  const flags = [
+    "--no-prompt",
+    "--allow-env=ANTHROPIC_BASE_URL",
+    `--allow-net=${new URL(api.url).host}`,
+    "--config",
+    `${import.meta.dirname}/../../deno.json`,
+  ];
+  const ended = await new Deno.Command(Deno.execPath(), { args: ["run", ...flags, folder.path("main.ts")] }).output();
+  const [stdout, stderr] = [ended.stdout, ended.stderr].map((bytes) => new TextDecoder().decode(bytes));
+  assert.equal(stdout, "Done\nDone\n", stderr);
+  assert.match(stderr, /"seed" is not supported/);
 });

@@ -1,7 +1,7 @@
 /** Turns a step of the AI SDK into a reply, as plain data. */
 import type { LanguageModelUsage, ToolSet, Warning } from "ai";
 import { isDeepStrictEqual } from "node:util";
-import type { ContentPart, ModelReply, TokenUse, ToolCall } from "../graph/calls.ts";
+import type { ContentPart, ModelReply, ModelRequest, TokenUse, ToolCall } from "../graph/calls.ts";
 import type { Message } from "../graph/state.ts";
 import { asData, mayHaveEscapedKey, quoteLongIntegers, readJson } from "./json.ts";
 import { answerIn, awaitsReply, contentParts, isOwnCall, plainTurn } from "./messages.ts";
@@ -82,10 +82,20 @@ export function describeWarning(warning: Warning): string {
   return [subject && `${subject} is ${state}`, details ?? message].filter(Boolean).join(". ");
 }
 
+/** A warning, if a call was required and not made. Local servers often take `tool_choice` and do not enforce it. */
+export function ignoredChoice({ toolChoice = "none" }: ModelRequest, reply: ModelReply): string[] {
+  const isWanted = ({ type, toolName }: ContentPart): boolean =>
+    type === "tool-call" && (typeof toolChoice === "string" || toolName === toolChoice.name);
+  if (toolChoice === "none" || (reply.turn ?? plainTurn(reply)).some(isWanted)) return [];
+  return ["The model did not make the call that tool_choice requires"];
+}
+
 /** Why a reply to these messages cannot be used, if it cannot. */
 export function replyProblem(reply: ModelReply, messages: readonly Message[]): string | undefined {
   const { finishReason, text, toolCalls, turn = [] } = reply;
-  if (finishReason === "length") return "was cut off at its token limit. Raise max_tokens, or ask for less";
+  if (finishReason === "length") {
+    return "was cut off at its token limit. Raise max_tokens, or send or ask for less if its context is full";
+  }
   if (finishReason === "content-filter") return "was withheld by the provider's content filter";
   if (finishReason === "error" || finishReason === "interrupted") return "broke off before its end";
   if (text.trim() !== "" || toolCalls.length > 0 || finishReason === "paused") return undefined;

@@ -98,7 +98,12 @@ export async function ownOutput(tool: Tool, call: ToolCall, output: unknown): Pr
   if (!parts.toModelOutput) return undefined;
   const checked = await checkArguments(tool, call.args);
   const input = checked.problem === undefined ? checked.value : call.args;
-  return asData(await parts.toModelOutput({ toolCallId: call.id, input, output }));
+  try {
+    return asData(await parts.toModelOutput({ toolCallId: call.id, input, output }));
+  } catch (cause) {
+    // Told only of an error, a model would make the call again.
+    throw new Error(`The tool ${call.name} ran, but its toModelOutput failed: ${messageOf(cause)}`, { cause });
+  }
 }
 
 /** What is recorded of a result that a model asked for. The model reads only JSON, so any result can be kept. */

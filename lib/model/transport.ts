@@ -7,7 +7,7 @@ import type { ModelReply, ModelRequest } from "../graph/calls.ts";
 import type { ModelCallOptions } from "../graph/context.ts";
 import { withRetries } from "../nodes/retry.ts";
 import { describeFailure, isBadRequest, waitBeforeRetry, withoutKeys } from "./failure.ts";
-import { describeWarning, replyProblem } from "./reply.ts";
+import { describeWarning, ignoredChoice, replyProblem } from "./reply.ts";
 import { prepareRequest } from "./request.ts";
 import { loadSdk } from "./sdk.ts";
 import { generateStep, type StepListeners, type StepReply } from "./step.ts";
@@ -83,7 +83,8 @@ export async function sendToModel(
   const problem = replyProblem(reply, request.messages);
   if (problem) throw new Error(`The reply of model ${model.modelId} ${problem}`);
   const warnings = result.step.warnings?.map((it) => withoutKeys(describeWarning(it), model, request)) ?? [];
-  return warnings.length === 0 ? reply : { ...reply, warnings: await Promise.all(warnings) };
+  const all = [...await Promise.all(warnings), ...ignoredChoice(request, reply)];
+  return all.length === 0 ? reply : { ...reply, warnings: all };
 }
 
 async function findModel(id: string, { model, lightweightModel, models }: ModelOptions): Promise<ModelObject> {

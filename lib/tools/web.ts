@@ -121,7 +121,8 @@ export function webSearch(network: Network, searxngUrl: string | URL | undefined
   // The user named this server, so it may be private. Where it redirects to may not.
   const allowsPrivate = (url: URL): boolean => url.origin === endpoint?.origin || network.allowsPrivate(url);
   return defineTool("Search the web. Gives the title, URL and a snippet of each result.", {
-    query: z.string().regex(/\S/, "Give something to search for"),
+    // Not a pattern, since llama.cpp refuses a tool that has one without anchors.
+    query: z.string().refine((query) => query.trim() !== "", "Give something to search for"),
     max_results: clampedNumber("Results to give", { min: 1, fallback: 5, max: 25 }),
   }, async ({ query, max_results }, signal) => {
     if (endpoint === undefined) throw refused("Web search needs a SearXNG server", "searxngUrl", "To give its URL");

@@ -112,6 +112,7 @@ Deno.test("npm install from git, with the command on Node", async () => {
   await npmInstall(run, `git+${pathToFileURL(CLONE)}`, join(folder, "node_modules/.bin/graphkeep"));
   await run([DENO, "run", "-A", "closure.mjs"]);
   await useCommand(run, [join(folder, "node_modules/.bin/graphkeep")]);
+  assert.equal(await run(["node", "slow_server.mjs"]), "ok\n");
 });
 
 Deno.test("deno install -g", async () => {

@@ -1,6 +1,7 @@
 /** The run's model. Its host and its key come from flags, the environment or the user's module, never from a graph. */
 import { setTimeout } from "node:timers";
 import { MAX_TIMER_MS } from "../../base/async.ts";
+import { isMapping, mappingOf } from "../../base/mapping.ts";
 import type { ModelObject } from "../../base/types.ts";
 import type { ModelOptions, ModelSource } from "../../model/transport.ts";
 import type { ProcessLike } from "../terminal.ts";
@@ -60,8 +61,36 @@ async function provider(url: string, flags: ModelFlags, env: ProcessLike["env"])
     ...apiKey && { apiKey },
     includeUsage: true,
     supportsStructuredOutputs: true,
+    transformRequestBody: (body) => ({ ...body, tools: forGrammars(body.tools) }),
     fetch: fetchWithin(seconds),
   }).chatModel as ModelSource;
+}
+
+/** The longest repeat that every server's grammar takes. */
+const MAX_REPEATS = 1000;
+
+/**
+ * Servers compile tools' schemas to a grammar, and llama.cpp cannot for most patterns or for a large bound. So those are
+ * said in words. The arguments are still checked against the whole schema.
+ */
+function forGrammars(schema: unknown): unknown {
+  if (!isMapping(schema)) return Array.isArray(schema) ? schema.map(forGrammars) : schema;
+  const inWords = Object.keys(schema).filter((key) =>
+    key === "pattern"
+      ? typeof schema[key] === "string"
+      : /^m(in|ax)(Length|Items)$/.test(key) && Number(schema[key]) > MAX_REPEATS
+  );
+  const isData = (key: string): boolean =>
+    typeof schema.type === "string" && /^(const|default|enum|examples)$/.test(key);
+  const kept = mappingOf(
+    Object.keys(schema).filter((key) => !inWords.includes(key)),
+    (key) => isData(key) ? schema[key] : forGrammars(schema[key]),
+  );
+  // A format says the same as its pattern, in one word.
+  const rules = inWords.filter((key) => key !== "pattern" || !schema.format).map((key) => `${key}: ${schema[key]}`);
+  return rules.length === 0
+    ? kept
+    : { ...kept, description: [schema.description, ...rules].filter(Boolean).join("\n") };
 }
 
 /** The API key, and the name of the variable that holds it. */
