@@ -59,3 +59,10 @@ export function looselyEqual(a: unknown, b: unknown): boolean {
   return keys.length === Object.keys(b).length &&
     keys.every((key) => Object.hasOwn(b, key) && looselyEqual(a[key], b[key]));
 }
+
+/** The one among `names` that is `typed`, or else the only one that differs from it in letter case alone. */
+export function inAnyCase<Name>(typed: string, names: Iterable<Name>): Name | undefined {
+  const wanted = typed.toLowerCase();
+  const alike = [...names].filter((name) => typeof name === "string" && name.toLowerCase() === wanted);
+  return alike.length === 1 ? alike[0] : alike.find((name) => name === typed);
+}

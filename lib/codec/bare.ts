@@ -1,8 +1,9 @@
-/** Unquoted YAML scalars, whose meaning depends on the type that is wanted. */
+/** Scalars as people type them, whose meaning depends on the type that is wanted. */
 import { MAX_DEPTH } from "../base/cursor.ts";
 import type { Reason } from "../base/issues.ts";
 import { isMapping, mappingOf } from "../base/mapping.ts";
-import { parseBoolean } from "../base/words.ts";
+import { inAnyCase, parseBoolean, parseNumber } from "../base/words.ts";
+import { FORMATS, KEYWORDS, SCHEMA_TYPES } from "../settings/schema_keywords.ts";
 
 /**
  * An unquoted YAML scalar whose meaning depends on what is wanted, such as `no`, `1.10` or `007`.
@@ -47,40 +48,73 @@ export function textOf(value: unknown): string | undefined {
   return isScalar || value instanceof UnquotedScalar ? String(value) : undefined;
 }
 
-/** A YAML scalar as the named type reads it. State fields and JSON Schema name these types alike. */
-function asType(value: unknown, type: unknown): unknown {
-  if (type === "string") return textOf(value) ?? value;
-  if (!(value instanceof UnquotedScalar)) return value;
-  if (type === "boolean") return value.boolean ?? value;
-  return type === "integer" || type === "number" ? value.number ?? value : value;
+/** The number that a quoted text spells. Anything else is returned as it is. */
+export function unquotedNumber(value: unknown): unknown {
+  return typeof value === "string" ? parseNumber(value) ?? value : value;
 }
 
-const BOOLEAN_KEYWORD =
-  /^(?:(?:additional|unevaluated)(?:Properties|Items)|uniqueItems|nullable|deprecated|(?:read|write)Only)$/;
+/** The boolean that a scalar spells. In quotes, only `true` and `false` do. Anything else is returned as it is. */
+export function unquotedBoolean(value: unknown): unknown {
+  if (value instanceof UnquotedScalar) return value.boolean ?? value;
+  return typeof value === "string" && /^(?:true|false)$/i.test(value) ? parseBoolean(value) : value;
+}
 
-/** A JSON Schema from YAML, with each scalar read as its keyword wants. */
-export function typedSchema(schema: unknown, depth = 0): unknown {
+/** The choice that a scalar spells, if it spells one. */
+export function choiceSpelt(value: unknown, choices: readonly unknown[]): unknown {
+  if (choices.includes(value)) return value;
+  const text = textOf(value);
+  if (text === undefined) return undefined;
+  const number = value instanceof UnquotedScalar ? value.number : unquotedNumber(value);
+  return [text, unquotedBoolean(value), number].find((reading) => choices.includes(reading)) ??
+    inAnyCase(text, choices);
+}
+
+/** A scalar as the named type reads it. State fields and JSON Schema name these types alike. */
+function asType(value: unknown, type: unknown, isYaml: boolean): unknown {
+  const name = typeof type === "string" ? type.toLowerCase() : "";
+  if (name === "string") return isYaml ? textOf(value) ?? value : value;
+  if (name === "boolean") return unquotedBoolean(value);
+  if (name !== "integer" && name !== "number") return value;
+  return value instanceof UnquotedScalar ? value.number ?? value : unquotedNumber(value);
+}
+
+/** A JSON Schema from a file, with each scalar read as its keyword wants. */
+export function typedSchema(schema: unknown, isYaml: boolean, depth = 0): unknown {
   if (depth > MAX_DEPTH) return schema;
-  if (Array.isArray(schema)) return schema.map((item) => typedSchema(item, depth + 1));
-  if (!isMapping(schema)) return schema;
+  const inner = (value: unknown): unknown => typedSchema(value, isYaml, depth + 1);
+  if (Array.isArray(schema)) return schema.map(inner);
+  if (!isMapping(schema)) return unquotedBoolean(schema);
+  const each = (value: unknown, read: (item: unknown) => unknown): unknown =>
+    Array.isArray(value) ? value.map(read) : read(value);
   return mappingOf(Object.keys(schema), (key) => {
     const value = schema[key];
-    if (value instanceof UnquotedScalar && BOOLEAN_KEYWORD.test(key)) return asType(value, "boolean");
-    if ((key === "default" || key === "const") && typeof schema.type === "string") return asType(value, schema.type);
-    if (key === "enum" && Array.isArray(value)) return value.map((item) => asType(item, schema.type));
-    if (key === "required" && Array.isArray(value)) return value.map((item) => asType(item, "string"));
-    return typedSchema(value, depth + 1);
+    const kind = KEYWORDS.get(key);
+    if (kind === "schema" || kind === "schemas") return inner(value);
+    if (kind === "named" && isMapping(value)) return mappingOf(Object.keys(value), (name) => inner(value[name]));
+    if (kind === "number" || kind === "boolean") return asType(value, kind, isYaml);
+    // In `type: [string, null]`, YAML reads the name of the type as its value.
+    if (key === "type") return each(value, (name) => inAnyCase(textOf(name) ?? String(name), SCHEMA_TYPES) ?? name);
+    if (key === "format" && typeof value === "string") return inAnyCase(value, FORMATS) ?? value;
+    if (key === "default" || key === "const") return asType(value, schema.type, isYaml);
+    if (key === "enum") return each(value, (item) => asType(item, schema.type, isYaml));
+    return Array.isArray(value) && key === "required" || kind === "text"
+      ? each(value, (item) => asType(item, "string", isYaml))
+      : value;
   });
 }
 
-/** State fields from YAML, with each default read as its field's type. */
-export function typedState(state: unknown): unknown {
+/** State fields from a file, with each default read as its field's type. */
+export function typedState(state: unknown, isYaml: boolean): unknown {
   return !isMapping(state) ? state : mappingOf(Object.keys(state), (name) => {
     const field = state[name];
     if (!isMapping(field) || !("default" in field)) return field;
-    const typed = Array.isArray(field.default)
-      ? field.default.map((item) => asType(item, field.items))
-      : asType(field.default, field.type);
-    return { ...field, default: typed };
+    const { default: start, items, type } = field;
+    const item = (value: unknown): unknown => asType(value, items, isYaml);
+    if (Array.isArray(start)) return { ...field, default: start.map(item) };
+    const isMap = items !== undefined && isMapping(start) && !Object.keys(start)[0]?.startsWith("$");
+    return {
+      ...field,
+      default: isMap ? mappingOf(Object.keys(start), (key) => item(start[key])) : asType(start, type, isYaml),
+    };
   });
 }

@@ -6,7 +6,7 @@
  */
 import { isMapping, isReordered, type Mapping, setKey } from "../base/mapping.ts";
 import { fits, type Forms } from "../settings/union.ts";
-import { UnquotedScalar } from "./bare.ts";
+import { choiceSpelt, unquotedBoolean, unquotedNumber, UnquotedScalar } from "./bare.ts";
 
 const MARKER = /^\$+(?:undefined|number|bigint|date|map|set|bytes|binary|dictionary|entries|secret|runtime|code)$/;
 
@@ -76,5 +76,17 @@ export const FILE_FORMS: Forms = {
     component: (value) => isMapping(value) && "component" in value,
     data: () => true,
     encoded: (value, { stored }) => fits(stored, value, FILE_FORMS),
+  },
+};
+
+/** The same for a value that was typed loosely: a choice in any letter case, or a number or a boolean in quotes. */
+export const LOOSE_FORMS: Forms = {
+  ...FILE_FORMS,
+  leaves: {
+    ...FILE_FORMS.leaves,
+    number: (value, shape) => FILE_FORMS.leaves.number(unquotedNumber(value), shape),
+    boolean: (value) => typeof unquotedBoolean(value) === "boolean",
+    choice: (value, { values }) => choiceSpelt(value, values) !== undefined,
+    encoded: (value, { stored }) => fits(stored, value, LOOSE_FORMS),
   },
 };

@@ -2,6 +2,7 @@
 import { messageOf, type Path } from "../base/issues.ts";
 import { isDeepEqual, isEmpty, isMapping, type Mapping, mappingOf, ownValue } from "../base/mapping.ts";
 import { END } from "../base/types.ts";
+import { inAnyCase } from "../base/words.ts";
 import { Component, defineComponent } from "../graph/component.ts";
 import { type Edge, HiddenEdges } from "../graph/edge.ts";
 import { foldFlagShorthands, hasFlagShorthands } from "../graph/flags.ts";
@@ -33,6 +34,7 @@ export function readDocument(reader: Reader, source: Mapping): Graph {
     if (key === "graph" || GRAPH_KEYS.has(key)) continue;
     reader.fail("unknown_key", `Move ${key} under graph, or remove it`, key);
   }
+  reader.hasUncheckedSchemas = /^(?!graphkeep )\w|^graphkeep 0\.1\./.test(textOf(source.written_by) ?? "");
   reader.migrations = reader.options.migrations?.filter((migration) => version <= migration.version) ?? [];
   return reader.below(at, () => readGraph(reader, inner ?? source));
 }
@@ -68,7 +70,7 @@ export function readGraph(reader: Reader, source: Mapping): Graph {
   for (const migration of reader.migrations) migration.checkGraph(source, reader.holder, reader);
   const nodes = nodesByName(reader, source.nodes);
   const reference = typeof source.state === "string" ? source.state : undefined;
-  const state = reference !== undefined ? {} : reader.options.untyped ? typedState(source.state) : source.state;
+  const state = reference !== undefined ? {} : typedState(source.state, reader.options.untyped === true);
   const given = { ...source, nodes: nodes ?? source.nodes, state };
   const parts = reader.within(nodes ?? new Set(), () => reader.settings(GRAPH_FIELDS, given, {}, GRAPH_KEYS));
   const fields = Object.entries(isMapping(parts.state) ? parts.state : {}).filter(([, field]) => field);
@@ -125,6 +127,10 @@ export function readNode(reader: Reader, source: Mapping, key?: string): GraphNo
   if (problem) reader.fail(name === undefined ? "missing_key" : "invalid_value", problem);
   let typeName = textOf(source.type ?? reader.options.defaultType);
   if (typeName === undefined) return reader.fail("invalid_value", "Expected the name of a node type", "type");
+  if (!reader.options.nodeTypes.has(typeName) && !typeName.includes(":")) {
+    const older = reader.migrations.flatMap(({ renamedTypes }) => Object.keys(renamedTypes));
+    typeName = inAnyCase(typeName, new Set([...reader.options.nodeTypes.keys(), ...older, REF_TYPE])) ?? typeName;
+  }
   for (const { renamedTypes } of reader.migrations) typeName = ownValue(renamedTypes, typeName) ?? typeName;
   const type = reader.options.nodeTypes.get(typeName);
   if (typeName !== REF_TYPE) reader.useType(typeName, "", "type");
@@ -190,7 +196,7 @@ export function readComponent(reader: Reader, source: Mapping, shape?: ShapeOf<"
   reader.values.count();
   const component = textOf(source.component);
   if (component === undefined) return reader.fail("missing_key", "Add component: the name of the component's type");
-  const type = reader.options.components.get(component);
+  const type = reader.options.components.get(inAnyCase(component, reader.options.components.keys())!);
   if (type && shape) reader.checkRole(shape, type.role);
   if (type) return new Component(type, Object.freeze(reader.settings(type.fields, source, {}, COMPONENT_KEYS)));
   reader.need("component", component, "component");

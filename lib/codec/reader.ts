@@ -5,13 +5,14 @@ import { type PlaceholderOptions, type RuntimeOnly, runtimeOnly, type Secret } f
 import { NAMED_BY_KEY } from "../graph/graph_settings.ts";
 import { GraphNode, type NodeTypeInfo } from "../graph/node.ts";
 import { Builder } from "../settings/build.ts";
+import { checkJsonSchema } from "../settings/schema_keywords.ts";
 import type { Field, LeafShape, Shape, ShapeOf } from "../settings/shape.ts";
 import { type Tool, ToolBinding } from "../settings/tool.ts";
-import type { Forms } from "../settings/union.ts";
-import { textOf, typedSchema, UnquotedScalar } from "./bare.ts";
+import { fits, type Forms, pickOption } from "../settings/union.ts";
+import { choiceSpelt, textOf, typedSchema, unquotedBoolean, unquotedNumber, UnquotedScalar } from "./bare.ts";
 import { type Catalog, type LoadLimits, NO_TYPES } from "./catalog.ts";
 import type { Need, Reading } from "./document.ts";
-import { FILE_FORMS, isStoredCode, markerOf } from "./markers.ts";
+import { FILE_FORMS, isStoredCode, LOOSE_FORMS, markerOf } from "./markers.ts";
 import { readCodeSection, readComponent, readNestedGraph, readNode } from "./read_parts.ts";
 import { splitReference } from "./references.ts";
 import { Saver, storedDefault } from "./saver.ts";
@@ -40,6 +41,8 @@ export class Reader extends Builder {
   readonly types: Set<string> = new Set();
   /** The migrations that apply to the document's version. */
   migrations: readonly Migration[] = [];
+  /** Whether a program wrote the document without checking its schemas. It must still open, so they only get warnings. */
+  hasUncheckedSchemas = false;
   /** The type of the node whose settings are being read. */
   holder: NodeTypeInfo | undefined;
   /** Counts values against the document's limit, and checks those that come as live objects. */
@@ -119,16 +122,16 @@ export class Reader extends Builder {
       case "number":
         return this.#number(shape, value);
       case "boolean":
-        return super.leaf(shape, value instanceof UnquotedScalar ? value.boolean ?? value : value);
+        return super.leaf(shape, unquotedBoolean(value));
       case "choice":
-        return super.leaf(shape, shape.values.includes(value) ? value : this.#spelling(shape, value));
+        return super.leaf(shape, choiceSpelt(value, shape.values) ?? value);
       case "data":
         return this.data(shape.expected && value instanceof UnquotedScalar ? value.boolean ?? value : value);
       case "function":
         return shape.wrapped ? this.#wrapped(value as Mapping) : this.code(value, "function");
       case "schema":
         if (isStoredCode(value)) return this.code(value, "schema");
-        return this.mapping(shape, value) && this.data(this.options.untyped ? typedSchema(value) : value);
+        return this.mapping(shape, value) && this.#jsonSchema(value);
       case "tool":
         return this.#tool(value);
       case "tools":
@@ -158,14 +161,14 @@ export class Reader extends Builder {
       return this.fail("invalid_value", value.ambiguity);
     }
     const isMarker = markerOf(value) === "$number";
-    const number = value instanceof UnquotedScalar ? value.number : isMarker ? this.data(value) : value;
+    const number = value instanceof UnquotedScalar ? value.number : isMarker ? this.data(value) : unquotedNumber(value);
     return Number.isFinite(number) ? number : this.mismatch(shape, isMarker ? number : value);
   }
 
-  /** The choice that an unquoted YAML scalar spells, or else the value itself. */
-  #spelling(shape: ShapeOf<"choice">, value: unknown): unknown {
-    const readings = value instanceof UnquotedScalar ? [value.text, value.boolean, value.number] : [textOf(value)];
-    return (this.options.untyped ? readings.find((reading) => shape.values.includes(reading)) : undefined) ?? value;
+  #jsonSchema(value: unknown): unknown {
+    const schema = this.data(typedSchema(value, this.options.untyped === true));
+    if (isMapping(schema)) checkJsonSchema(schema, this, this.hasUncheckedSchemas);
+    return schema;
   }
 
   #tool(value: unknown, ...below: Path): unknown {
@@ -228,14 +231,15 @@ export class Reader extends Builder {
   protected override struct(shape: ShapeOf<"struct">, value: unknown): unknown {
     if (shape.expand === undefined || value === null || isMapping(value)) return super.struct(shape, value);
     const short = value instanceof UnquotedScalar ? value.boolean ?? value.number : value;
-    const full = shape.expand(short as boolean | number | string);
+    const full = shape.expand(short as string) ??
+      shape.expand(unquotedBoolean(unquotedNumber(short)) as boolean | number);
     const entries = Object.entries(full ?? {}).map(([key, setting]) => [snakeCase(key), setting]);
     return super.struct(shape, full ? Object.fromEntries(entries) : value);
   }
 
   /** A scalar that fits no option is read as text. */
   protected override pick(shape: ShapeOf<"union">, value: unknown): Shape | undefined {
-    const option = super.pick(shape, value);
+    const option = shape.options.find((it) => fits(it, value, FILE_FORMS)) ?? pickOption(shape, value, LOOSE_FORMS);
     if (option || textOf(value) === undefined) return option;
     return shape.options.find(({ kind }) => kind === "text" || kind === "target" || kind === "choice");
   }

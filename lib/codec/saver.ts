@@ -10,6 +10,7 @@ import { GRAPH_FIELDS, NAMED_BY_KEY } from "../graph/graph_settings.ts";
 import { BASE_FIELDS, type GraphNode } from "../graph/node.ts";
 import { checkParts } from "../graph/rules.ts";
 import { build, CODE_FORMS, defaultOf, isJsonSchema } from "../settings/build.ts";
+import { checkJsonSchema } from "../settings/schema_keywords.ts";
 import type { Field, LeafShape, Shape, ShapeOf } from "../settings/shape.ts";
 import type { ToolBinding } from "../settings/tool.ts";
 import { type Forms, pickOption } from "../settings/union.ts";
@@ -26,7 +27,12 @@ export interface Gap extends LiveValue {
   readonly wrapped: boolean;
 }
 
-type SaverOptions = Catalog & { readonly tools?: ReadonlyMap<string, unknown>; readonly base?: URL | undefined };
+type SaverOptions = Catalog & {
+  readonly tools?: ReadonlyMap<string, unknown>;
+  readonly base?: URL | undefined;
+  /** Absent when the document is only to be looked at. */
+  readonly serializer?: unknown;
+};
 
 export class Saver extends Walker {
   protected readonly from: Forms = CODE_FORMS;
@@ -129,7 +135,10 @@ export class Saver extends Walker {
       case "function":
         return this.live(value as object, shape.wrapped);
       case "schema":
-        return isJsonSchema(value) ? this.#values.encode(value) : this.live(value as object);
+        if (!isJsonSchema(value)) return this.live(value as object);
+        // An old file may hold a schema that a new one could not.
+        if (this.#options.serializer) checkJsonSchema(value, this);
+        return this.#values.encode(value);
       case "model":
         return typeof value === "string" ? value : this.fail("unsavable", LIVE_MODEL);
       case "tool":

@@ -3,7 +3,7 @@ import type { Cursor } from "../base/cursor.ts";
 import { FormatNewerError, type Reason, refusal } from "../base/issues.ts";
 import type { Mapping } from "../base/mapping.ts";
 import type { NodeTypeInfo } from "../graph/node.ts";
-import { UnquotedScalar } from "./bare.ts";
+import { unquotedNumber, UnquotedScalar } from "./bare.ts";
 import type { GraphDocument } from "./document.ts";
 
 /** The package's version. Files record it for information only. */
@@ -41,7 +41,7 @@ export interface VersionRange {
  */
 export function checkVersion(stated: unknown, range: VersionRange, cursor?: Cursor): number {
   const { newest, oldest = 1, key = "version" } = range;
-  const value = stated instanceof UnquotedScalar ? stated.value : stated;
+  const value = stated instanceof UnquotedScalar ? stated.value : unquotedNumber(stated);
   const version = typeof value === "bigint" || Number.isInteger(value) ? Number(value) : NaN;
   if (version > newest) throw new FormatNewerError(version, newest, { path: [...cursor?.path ?? [], key] });
   if (version >= oldest) return version;

@@ -27,11 +27,19 @@ async function fuzz(texts, count, parse, print) {
   assert.ok(accepted > count / 100 && accepted < count, `${accepted} of ${count} inputs were accepted`);
 }
 
+// A file that 0.1.0 wrote may hold a faulty schema, which opens and cannot be saved. These are to be checked in full.
+const unstamped = (text) => text.replaceAll("graphkeep 0.1.", "graphkeep 9.9.").replaceAll("carl_version", "made_by");
+
 const io = { ...options, tools: { ...seedTexts.tools, search: options.tools[0] }, onWarning: () => {} };
 
 for (const dialect of ["native", "authoring", "chain"]) {
   Deno.test(`a mutated ${dialect} file is refused or round-trips`, () =>
-    fuzz(seedTexts[dialect], inputs / 4, (text) => parseGraph(text, io), (graph) => stringifyGraph(graph, io)));
+    fuzz(
+      seedTexts[dialect],
+      inputs / 4,
+      (text) => parseGraph(unstamped(text), io),
+      (graph) => stringifyGraph(graph, io),
+    ));
 }
 
 Deno.test("a mutated result is refused or round-trips", () =>

@@ -1,19 +1,19 @@
 /** Checks values against either kind of schema, and gives the JSON Schema that a model is shown. */
-import type { Validator } from "@cfworker/json-schema";
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
 import { z } from "zod";
 import { formatPath, messageOf } from "../base/issues.ts";
-import { isMapping } from "../base/mapping.ts";
+import { cached, isMapping } from "../base/mapping.ts";
 import type { JsonSchema, Schema } from "../base/types.ts";
 import { isJsonSchema } from "../settings/build.ts";
 import { asData } from "./json.ts";
 import { loadSdk } from "./sdk.ts";
+import { compile, type Validate } from "./validator.ts";
 
 /** A value that fits, with the schema's defaults and conversions applied, or what is wrong with it. */
 export type Checked<T = unknown> = { readonly value: T; readonly problem?: undefined } | { readonly problem: string };
 
 const MAX_PROBLEMS = 8;
-const validators = new WeakMap<JsonSchema, Validator>();
+const validators = new WeakMap<JsonSchema, Promise<Validate>>();
 const converted = new WeakMap<object, JsonSchema | undefined>();
 
 function isStandard(schema: Schema): schema is StandardSchemaV1 {
@@ -33,8 +33,10 @@ export async function checkSchema(schema: Schema, value: unknown): Promise<Check
 
 async function checkJsonSchema(schema: JsonSchema, value: unknown): Promise<Checked> {
   try {
-    const { valid, errors } = (validators.get(schema) ?? await compile(schema)).validate(withoutUndefined(value));
-    if (valid) return { value };
+    const validate = await cached(validators, schema, compile);
+    const measured = { size: 0 };
+    const errors = await validate(withoutUndefined(value, measured), measured.size);
+    if (errors.length === 0) return { value };
     // Each enclosing keyword repeats the failure of what it holds.
     const causes = errors.filter(({ keyword }) => !["properties", "items", "prefixItems", "$ref"].includes(keyword));
     return mismatch((causes.length > 0 ? causes : errors).map((
@@ -47,22 +49,12 @@ async function checkJsonSchema(schema: JsonSchema, value: unknown): Promise<Chec
   }
 }
 
-/** In JSON, a property that is undefined is absent. */
-function withoutUndefined(value: unknown): unknown {
-  if (!isMapping(value)) return Array.isArray(value) ? value.map(withoutUndefined) : value;
+/** In JSON, a property that is undefined is absent. It also adds up the value's size. */
+function withoutUndefined(value: unknown, measured: { size: number }): unknown {
+  measured.size += typeof value === "string" ? 1 + value.length / 20 : 1;
+  if (!isMapping(value)) return Array.isArray(value) ? value.map((item) => withoutUndefined(item, measured)) : value;
   const defined = Object.entries(value).filter(([, item]) => item !== undefined);
-  return Object.fromEntries(defined.map(([key, item]) => [key, withoutUndefined(item)]));
-}
-
-/** This validator interprets a schema. Those that compile one would run code built from a file's content. */
-async function compile(schema: JsonSchema): Promise<Validator> {
-  const { Validator } = await import("@cfworker/json-schema");
-  const declared = String(schema.$schema);
-  const draft = declared.includes("draft-04") ? "4" : /draft-0[67]/.test(declared) ? "7" : "2020-12";
-  // The validator writes on the schema that it is given.
-  const validator = new Validator(JSON.parse(JSON.stringify(schema)), draft, false);
-  validators.set(schema, validator);
-  return validator;
+  return Object.fromEntries(defined.map(([key, item]) => [key, withoutUndefined(item, measured)]));
 }
 
 function mismatch(problems: readonly (readonly [where: string, what: string])[]): Checked {

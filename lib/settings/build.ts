@@ -3,6 +3,7 @@ import type { z } from "zod";
 import { hintFor, messageOf, type Path, throwIfAny } from "../base/issues.ts";
 import { cached, isDeepEqual, isMapping, type Mapping } from "../base/mapping.ts";
 import { Placeholder, RuntimeOnly, Secret } from "../base/secrets/placeholder.ts";
+import { checkJsonSchema } from "./schema_keywords.ts";
 import {
   type Field,
   type Fields,
@@ -90,6 +91,7 @@ export class Builder extends Walker {
     }
     if (shape.kind === "data") return value;
     if (!fitsLeaf(shape, value, CODE_FORMS)) return this.mismatch(shape, value);
+    if (shape.kind === "schema" && isJsonSchema(value)) checkJsonSchema(value, this);
     if (shape.kind === "tool") return this.#tool(value);
     if (shape.kind === "tools") return this.#tools(value as Mapping | unknown[]);
     if (shape.kind === "component") this.checkRole(shape, (value as { type: { role?: string } }).type.role);

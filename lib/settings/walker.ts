@@ -104,8 +104,16 @@ export abstract class Walker extends Cursor {
 
   protected record(shape: ShapeOf<"record">, value: unknown): unknown {
     const mapping = this.mapping(shape, value);
-    return mapping && mappingOf(Object.keys(mapping), (key) => {
-      if (shape.key.kind !== "number") this.at(key, shape.key, key);
+    if (!mapping) return undefined;
+    const given = Object.keys(mapping);
+    // A choice may be typed in another letter case.
+    const keys = shape.key.kind === "choice" ? given.map((key) => String(this.at(key, shape.key, key) ?? key)) : given;
+    return mappingOf(keys, (name, index) => {
+      const key = given[index]!;
+      if (keys !== given && keys.indexOf(name) < index) {
+        this.fail("duplicate", [`The key ${name} is given twice`, "Remove one"], key);
+      }
+      if (keys === given && shape.key.kind !== "number") this.at(key, shape.key, key);
       return this.at(key, shape.value, mapping[key]);
     });
   }

@@ -9,6 +9,7 @@ import { z } from "zod";
 import { isHidden, isInside, realPathInside, walkInside } from "../base/files/confine.ts";
 import { decodeText, replaceFile } from "../base/files/contents.ts";
 import { withFileErrors } from "../base/files/paths.ts";
+import { globMatcher } from "./glob.ts";
 import { clampedNumber, defineTool, refused } from "./tool.ts";
 import type { FileEntry, StandardTools } from "./types.ts";
 
@@ -72,8 +73,7 @@ export function fileList(root: Root): StandardTools["std.file_list"] {
   }, ({ path, pattern }, signal) =>
     withFileErrors(`list ${path}`, async () => {
       const { realRoot, real: start, shown } = locate(root, path);
-      const { default: picomatch } = await import("picomatch");
-      const matches = picomatch(pattern, { dot: true, noextglob: true, nonegate: true, posix: true });
+      const matches = await globMatcher(pattern);
       const depth = pattern.includes("**") ? Infinity : pattern.split("/").length;
       const enter = (name: string): boolean =>
         name.split("/").length < depth && !hides(root, realRoot, join(start, name));

@@ -78,6 +78,7 @@ Deno.test("std.file_list matches globs, sorts and stops at 500", async () => {
     truncated: false,
   });
   assert.deepEqual(await names({ pattern: "**/*.md" }), ["a/c.md", "a/d/e.md", "b.md"]);
+  assert.deepEqual(await names({ pattern: "{a/?,[!a]}.{md,none}" }), ["a/c.md", "b.md"]);
   assert.deepEqual(await names({ path: "a", pattern: "*/*.md" }), ["d/e.md"]);
   const { entries, truncated } = await list({ path: "many" });
   assert.deepEqual([entries.length, truncated], [500, true]);
@@ -97,4 +98,13 @@ Deno.test("std.file_write replaces and appends, only when allowed", async () => 
   assert.equal(Deno.readTextFileSync(folder.path(args.path)), "12");
   assert.equal(Deno.statSync(folder.path(args.path)).mode & 0o777, 0o750);
   assert.deepEqual(await names({ path: "a" }), ["b.txt"]);
+});
+
+Deno.test("std.file_list answers at once for a glob that would backtrack", async () => {
+  using folder = testFolder({ ["a".repeat(200)]: "" });
+  const list = standardTools({ root: folder.path() })["std.file_list"];
+  for (const pattern of [`${"*a".repeat(100)}b`, `${"{a,a}".repeat(40)}b`, `${"**/".repeat(60)}b`]) {
+    assert.deepEqual((await list.execute({ pattern })).entries, []);
+  }
+  await assert.rejects(list.execute({ pattern: "[z-a]" }), /not a glob/);
 });

@@ -59,7 +59,7 @@ export const LAYOUTS: ReadonlyMap<string, StepLayout> = new Map(
 
 /** A step's type as a file spells it. Python may write an enum's name, such as `StepType.LLM`. */
 export function stepTypeOf(spelt: unknown): string {
-  return (textOf(spelt ?? "llm") ?? "").replace(/^StepType\.(\w+)$/, (_, name: string) => name.toLowerCase());
+  return (textOf(spelt ?? "llm") ?? "").toLowerCase().replace(/^steptype\./, "");
 }
 
 /** The key under which a step has its config. CARL also reads `config`. */

@@ -3,7 +3,7 @@ import { Cursor } from "../../../base/cursor.ts";
 import { hintFor, type Issue, nearest, type Path, type Reason } from "../../../base/issues.ts";
 import { isEmpty, isMapping, type Mapping, setKey } from "../../../base/mapping.ts";
 import { END } from "../../../base/types.ts";
-import { textOf } from "../../../codec/bare.ts";
+import { textOf, unquotedBoolean } from "../../../codec/bare.ts";
 import { FORMAT_VERSION } from "../../../codec/version.ts";
 import type { Field, Shape } from "../../../settings/shape.ts";
 import type { Lowered } from "../../dialect.ts";
@@ -66,7 +66,7 @@ class ChainLowering extends Cursor {
     const source = migrate(given, this);
     const owner: Owner = { extra: undefined, depth: this.path.length, native };
     const read = this.#settings(source, TOP_SETTINGS, owner, TOP_KEYS, layout.UNSUPPORTED_IN_CHAIN);
-    if (!isOff(read.replan_policy) && (read.replan_policy as Mapping).enabled !== false) {
+    if (!isOff(read.replan_policy) && unquotedBoolean((read.replan_policy as Mapping).enabled) !== false) {
       this.#refuse("replan_policy", "Set enabled to false, or remove it");
     }
     const document: Mapping = { mode: "static", max_concurrency: DEFAULT_WORKERS };
@@ -74,7 +74,7 @@ class ChainLowering extends Cursor {
     for (const [key, { fileKey }] of TOP_SETTINGS) {
       if (key in read) (layout.GRAPH_SETTING_KEYS.has(key) ? document : chain)[fileKey] = read[key];
     }
-    if (document.max_concurrency === "auto") document.max_concurrency = null;
+    if (/^auto$/i.test(textOf(document.max_concurrency) ?? "")) document.max_concurrency = null;
     if (owner.extra) chain.extra = toStored(owner.extra, this);
 
     if (!Array.isArray(source.steps) || source.steps.length === 0) {
@@ -100,6 +100,7 @@ class ChainLowering extends Cursor {
     const all = { mode: "all" };
     return {
       version: FORMAT_VERSION,
+      ...source.carl_version ? { written_by: "carl" } : {},
       ...document,
       chain,
       entry,
@@ -189,7 +190,9 @@ class ChainLowering extends Cursor {
   }
 
   #field({ shape }: Field, key: string, value: unknown, owner: Owner): unknown {
-    if (shape.kind === "choice" && value === "vector") return this.#refuse(key, "Use substring", "Vector search");
+    if (shape.kind === "choice" && /^vector$/i.test(textOf(value) ?? "")) {
+      return this.#refuse(key, "Use substring", "Vector search");
+    }
     const convert = (shape: Shape, value: unknown): unknown => this.#value(shape, value, owner);
     return this.below([key], () => mapSetting(shape, value, this, convert));
   }

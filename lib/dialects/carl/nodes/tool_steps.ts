@@ -27,7 +27,9 @@ export const chainToolNode: NodeType<ChainToolSettings, "toolName"> = defineNode
     toolDescription: z.string().default("").describe(INERT),
     parameters: z.array(z.object({
       name: z.string().describe("The argument's name"),
-      type: z.string().default("string").describe("What to convert it to: string, int, float, bool, list or dict"),
+      type: z.string().toLowerCase().default("string").describe(
+        "What to convert it to: string, int, float, bool, list or dict",
+      ),
       description: z.string().default("").describe(INERT),
       required: z.boolean().default(true).describe("Whether the step fails without a value for it"),
       default: z.unknown().default(null).describe("Its value when it has no other"),

@@ -7,10 +7,12 @@
 import { z } from "zod";
 import { hintFor, type Path, type Reason } from "../../../base/issues.ts";
 import { isEmpty, isMapping, type Mapping, snakeCase } from "../../../base/mapping.ts";
+import { inAnyCase } from "../../../base/words.ts";
 import { textOf } from "../../../codec/bare.ts";
 import type { Reader } from "../../../codec/reader.ts";
 import type { FieldType } from "../../../graph/state.ts";
 import { fieldsOf } from "../../../settings/shape.ts";
+import { KINDS } from "./kinds.ts";
 
 export interface DraftField {
   readonly type: FieldType;
@@ -91,7 +93,8 @@ export function textAt(reader: Reader, value: unknown, wanted: string, ...path: 
 /** The field type that a Python type stands for. A wrong one is reported, and read as `any`. */
 export function typeAt(reader: Reader, value: unknown, types: ReadonlyMap<string, FieldType>, path: Path): FieldType {
   const name = textAt(reader, value, "a type such as str", ...path);
-  if (name === undefined || types.has(name)) return types.get(name!) ?? "any";
+  if (name === undefined) return "any";
+  if (types.has(name.toLowerCase())) return types.get(name.toLowerCase())!;
   return reader.fail("invalid_value", [`Unknown type ${name}`, hintFor(name, types)], ...path) ?? "any";
 }
 
@@ -117,7 +120,10 @@ export function checkFieldName(reader: Reader, name: string, path: Path): void {
 /** The node's kind, or `undefined` after reporting that it has none. */
 export function kindOf(reader: Reader, node: Mapping, path: Path): string | undefined {
   if (isEmpty(node.kind)) return reader.fail("missing_key", "Add kind: what the node does, such as reason", ...path);
-  return textAt(reader, node.kind, "the name of a kind", ...path, "kind");
+  const kind = textAt(reader, node.kind, "the name of a kind", ...path, "kind");
+  const { nodeTypes } = reader.options;
+  if (kind === undefined || KINDS.has(kind) || nodeTypes.has(kind) || kind.includes(":")) return kind;
+  return inAnyCase(kind, KINDS.keys()) ?? inAnyCase(kind, nodeTypes.keys()) ?? kind;
 }
 
 /** The model that an `lm` block names. Its other keys get a warning. */

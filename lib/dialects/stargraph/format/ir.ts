@@ -134,7 +134,8 @@ function conditionIn(when: unknown, reader: Reader, path: Path): Mapping {
 /** The one action that decides. A halt takes precedence over a goto. */
 function actionIn(then: unknown, reader: Reader, path: Path): [Mapping, Path] | undefined {
   if (isEmpty(then)) return reader.fail("missing_key", "Add then: a list with one goto or halt", ...path);
-  const actions = [...itemsIn(reader, then, path)];
+  const actions = [...itemsIn(reader, then, path)]
+    .map(([action, at]): [Mapping, Path] => [{ ...action, kind: textOf(action.kind)?.toLowerCase() }, at]);
   for (const [action, at] of actions) {
     const kind = textOf(action.kind);
     if (kind === "goto" || kind === "halt") {

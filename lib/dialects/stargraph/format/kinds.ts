@@ -83,7 +83,10 @@ export function signatureOf(
   const parsed = parseSignature(textOf(signature) ?? "");
   if (parsed.problem !== undefined) return undefined;
   const fieldOf = signatureFields(entriesOf(map));
-  const outputs = [...parsed.value.outputs, ...module === "cot" ? [["reasoning", outputOf("str")!] as const] : []];
+  const outputs = [
+    ...parsed.value.outputs,
+    .../^cot$/i.test(String(module)) ? [["reasoning", outputOf("str")!] as const] : [],
+  ];
   return {
     inputs: parsed.value.inputs.map(fieldOf),
     outputs: new Map(outputs.map(([name, output]) => [fieldOf(name), output])),

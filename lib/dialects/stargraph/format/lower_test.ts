@@ -146,7 +146,7 @@ Deno.test("every mistake is reported at once, at its own line and column", async
 colour: red
 state:
   count: {type: int, default: many}
-  flag: {route: "false"}
+  flag: {route: "maybe"}
   tasks: int
 nodes:
   a: {kind: template, template: "{cuont}", out: x}

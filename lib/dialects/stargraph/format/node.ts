@@ -2,7 +2,7 @@
 import { hintFor, type Reason, spellingHint } from "../../../base/issues.ts";
 import { isEmpty, isMapping, type Mapping } from "../../../base/mapping.ts";
 import { END } from "../../../base/types.ts";
-import { parseBoolean } from "../../../base/words.ts";
+import { parseBoolean, parseNumber } from "../../../base/words.ts";
 import { textOf } from "../../../codec/bare.ts";
 import { referredAs } from "../../../codec/declarations.ts";
 import type { NodeDocument } from "../../../codec/document.ts";
@@ -56,7 +56,7 @@ const AUTHORS_KEYS: ReadonlyMap<string, string> = new Map([["model_override", "m
 const OPEN: Usage = { ...NO_USAGE, open: true };
 const ISO_DURATION = /^P(?=.)(?:(\d+)W)?(?:(\d+)D)?(?:T(?=.)(?:(\d+)H)?(?:(\d+)M)?(?:(\d+(?:\.\d+)?)S)?)?$/i;
 const SECONDS_PER_UNIT = [604_800, 86_400, 3600, 60, 1];
-const TIMEOUT_FORMS = "Write seconds as a bare number, or a duration such as PT5M";
+const TIMEOUT_FORMS = "Write seconds as a number, or a duration such as PT5M";
 
 /** A node that cannot be lowered. It keeps its name and may write any field, so that no other issue follows. */
 export function brokenNode(draft: DraftNode): LoweredNode {
@@ -180,14 +180,14 @@ function lowerInterrupt({ name, configPath }: DraftNode, settings: Mapping, lowe
     indexes.get(target!) === index + 1 && when?.verdict !== undefined && verdictMeansYes(when.verdict) === undefined
   );
   if (isNextAChoice && rules.every(({ when }) => when)) settings.expects ??= "choice";
-  if (typeof timeout === "string") {
+  if (typeof timeout === "string" && parseNumber(timeout) === undefined) {
     const parts = ISO_DURATION.exec(timeout)?.slice(1);
     settings.timeout = parts?.reduce((sum, part = "0", unit) => sum + Number(part) * SECONDS_PER_UNIT[unit]!, 0) ??
       reader.fail("invalid_value", TIMEOUT_FORMS, ...configPath, "timeout");
   }
   const action = take(settings, "on_timeout") ?? "halt";
-  if (action === "halt") return undefined;
-  const target = /^goto:\s*(.*)$/.exec(textOf(action) ?? "")?.[1];
+  if (textOf(action)?.toLowerCase() === "halt") return undefined;
+  const target = /^goto:\s*(.*)$/i.exec(textOf(action) ?? "")?.[1];
   if (target === undefined || !indexes.has(target)) {
     const problem = target === undefined ? "Unknown action" : `No node is named ${target}`;
     return reader.fail("invalid_value", [problem, `Write halt, or "goto:NODE"`], ...configPath, "on_timeout");

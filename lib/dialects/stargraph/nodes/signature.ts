@@ -44,10 +44,12 @@ export function outputOf(pythonType: string): Output | undefined {
   const [, outer = "", inner] = /^(\w+)(?:\[(.*)\])?$/s.exec(pythonType) ?? [];
   const type = PYTHON_TYPES.get(outer.toLowerCase());
   if (inner === undefined || type === "map") return type && { type };
-  const items = PYTHON_TYPES.get(inner.trim());
+  const items = PYTHON_TYPES.get(inner.trim().toLowerCase());
   if (type === "list") return items && { type, items };
   const labels = [...inner.matchAll(QUOTED)].map(([, double, single]) => double ?? single!);
-  return outer === "Literal" && labels.length === split(inner, ",").length ? { type: "string", labels } : undefined;
+  return outer.toLowerCase() === "literal" && labels.length === split(inner, ",").length
+    ? { type: "string", labels }
+    : undefined;
 }
 
 /** Splits outside brackets and quotes. */
