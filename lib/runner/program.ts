@@ -13,7 +13,9 @@ import { checkParts } from "../graph/rules.ts";
 import type { Snapshot } from "../graph/snapshot.ts";
 import type { Run, Step } from "../graph/step.ts";
 import { modeProblem, Wiring } from "../graph/wiring.ts";
+import { asText } from "../model/messages.ts";
 import { routeProblem } from "../nodes/approval/gate.ts";
+import { updateOf } from "../nodes/nested.ts";
 import { Filler } from "../settings/fill.ts";
 import type { ExecutionOptions, ResumeOptions, RunResult } from "./options.ts";
 import { fitToGraph, outlineGraph } from "./outline.ts";
@@ -72,7 +74,24 @@ export async function createScheduler(
     throw refusal("invalid_value", ["inputs"], scannerOf(secrets).hide(messageOf(error)));
   }
   const carried = { ...initial && { initial }, ...earlier?.questionIds && { questionIds: earlier.questionIds } };
-  return new Scheduler(plan, { ...start, inputs, state, carried });
+  const scheduler = new Scheduler(plan, { ...start, inputs, state, carried });
+  if (earlier) checkUnedited(earlier, scheduler.outcome().state, plan.graph);
+  return scheduler;
+}
+
+/** The state is rebuilt from the inputs and steps, so an edit to a result's `state` would be lost. */
+function checkUnedited({ state, steps, unfinished }: Run, rebuilt: State, graph: Graph): void {
+  // Release 0.1.0 built some fields by other rules.
+  if ([...steps, ...unfinished].some(({ legacy }) => legacy)) return;
+  for (const name in { ...rebuilt, ...state }) {
+    // An update function may have been mended, and a result that went through JSON holds its dates as text.
+    if (updateOf(graph, name) === "reducer" || isDeepEqual(state[name], rebuilt[name])) continue;
+    if (asText(state[name]) === asText(rebuilt[name])) continue;
+    throw refusal("invalid_value", ["state", name], [
+      "This field was edited, and a run goes on from its steps alone",
+      "Resume the result as it was, and pass the change in an answer",
+    ]);
+  }
 }
 
 /** A run as callers get it: with its open questions, and without secrets. */

@@ -144,3 +144,14 @@ Deno.test("every part of an answer reaches the state", async () => {
     }
   }
 });
+
+Deno.test("an edit to a paused run's state is refused, and never ignored", async () => {
+  const state = { amount: "integer", due: { default: new Date(0) } };
+  const graph = logging("a", { state }).addNode(humanNode("ask")).addEdge("a", "ask");
+  const paused = await runGraph(graph, { inputs: { amount: 900 } });
+  for (const edit of [{ amount: 90 }, { log: [] }, { messages: [{ role: "user", content: "Hi" }] }, { extra: 1 }]) {
+    const resuming = resumeGraph(graph, { ...paused, state: { ...paused.state, ...edit } }, { answer: "yes" });
+    await assertRefused(resuming, "invalid_value", `state.${Object.keys(edit)}`, /was edited/);
+  }
+  assert.equal((await resumeGraph(graph, JSON.parse(JSON.stringify(paused)), { answer: "yes" })).status, "done");
+});

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { z } from "zod";
 import * as gk from "../../../mod.ts";
-import { logging, stored } from "../../../testdata/runs.ts";
+import { fail, logging, stored, wait } from "../../../testdata/runs.ts";
 import { callingModel, scriptedModel } from "../../../testdata/scripted_model.ts";
 
 const { functionNode, Graph, runGraph } = gk;
@@ -206,4 +206,27 @@ Deno.test("an array keeps its extra properties", async () => {
   });
   const { state } = await runGraph(graph.addEdge("find", "read"), { inputs: { x: match() } });
   assert.deepEqual([state.seen, state.found], [[3, "2024"], match()]);
+});
+
+Deno.test("what nodes side by side write to a declared field or an output_key comes back, in their order", async () => {
+  const slow = functionNode("slow", () => wait(5).then(() => ({ x: ["slow"] })));
+  const nodes = [slow, write(["quick"]), gk.promptNode("p", { outputKey: "summary" })];
+  for (
+    const node of [gk.parallelNode("n", { nodes }), gk.fanOutNode("n", { branches: nodes.map((node) => ({ node })) })]
+  ) {
+    const { state } = await runGraph(reading({ x: { update: "append" } }, node), { model: scriptedModel("Done") });
+    assert.deepEqual([state.seen, state.summary, state.messages], [["slow", "quick"], "Done", []]);
+  }
+});
+
+Deno.test("fan_out fails if every branch does, or a critical one", async () => {
+  const broken = functionNode("broken", () => fail());
+  const cases = [[[broken, write(1)], "done"], [[broken], "failed"], [
+    [broken.with({ flags: ["critical"] }), write(1)],
+    "failed",
+  ]];
+  for (const [nodes, status] of cases) {
+    const node = gk.fanOutNode("n", { branches: nodes.map((node) => ({ node })) });
+    assert.equal((await runGraph(reading({}, node))).status, status);
+  }
 });

@@ -1,8 +1,9 @@
 /** The types that run other nodes, or a graph. */
 import { z } from "zod";
-import { mappingOf } from "../../../base/mapping.ts";
+import { isEmpty, mappingOf } from "../../../base/mapping.ts";
 import type { State } from "../../../base/types.ts";
-import type { NestedOutcome, NodeContext, NodeOutcome } from "../../../graph/context.ts";
+import type { NestedOutcome, NodeContext } from "../../../graph/context.ts";
+import { hasFlag } from "../../../graph/flags.ts";
 import { type BrokenRule, defineNodeType, GraphNode, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
 import { asText, exchangesIn } from "../../../model/messages.ts";
@@ -142,10 +143,10 @@ export const parallelNode: NodeType<ParallelSettings> = defineNodeType({
     const failed = outcomes.find(({ error, denial }) => error !== undefined && denial) ??
       outcomes.find(({ error }) => error !== undefined);
     if (failed) return failureOf(nodes[outcomes.indexOf(failed)]!, failed);
-    const { output, delta } = await mergeOutputs(context, nodes, outcomes.map(({ output }) => output));
+    const { output, delta } = await mergeBranches(context, nodes, outcomes);
     const results = outcomes.flatMap(({ delta }) => exchangesIn(delta.flatMap(({ messages }) => messages ?? [])))
       .filter(({ failed }) => !failed);
-    return { output, delta: { ...delta, ...addObservations(results) } };
+    return { output, delta: [...delta, addObservations(results)] };
   },
 });
 
@@ -166,8 +167,13 @@ export const fanOutNode: NodeType<FanOutSettings> = defineNodeType({
   async run(context) {
     const { branches } = context.settings;
     const outcomes = await runBranches(context, branches);
-    const outputs = outcomes.map(({ output, error }) => error === undefined ? output : { error });
-    return await mergeOutputs(context, branches.map(({ node }) => node), outputs);
+    const nodes = branches.map(({ node }) => node);
+    // A failed branch is tolerated, unless it is critical or none has anything to give.
+    const allFailed = outcomes.every(({ error }) => error !== undefined);
+    const fatal = outcomes.findIndex(({ error }, at) =>
+      error !== undefined && (allFailed || hasFlag(nodes[at]!, "critical"))
+    );
+    return fatal >= 0 ? failureOf(nodes[fatal]!, outcomes[fatal]!) : await mergeBranches(context, nodes, outcomes);
   },
 });
 
@@ -185,17 +191,24 @@ async function runBranches(
   return await Promise.all(running);
 }
 
-async function mergeOutputs(
-  { name, settings: { mergeStrategy, mergeFn } }: NodeContext<Merging>,
+/** The branches' outputs as one, and their changes to declared fields and to an `output_key` that the author set. */
+async function mergeBranches(
+  { name, graph, settings: { mergeStrategy, mergeFn } }: NodeContext<Merging>,
   nodes: readonly GraphNode[],
-  outputs: readonly unknown[],
-): Promise<Pick<NodeOutcome, "output"> & { delta: object }> {
+  outcomes: readonly NestedOutcome[],
+): Promise<{ output: unknown; delta: State[] }> {
+  const outputs = outcomes.map(({ output, error }) => error === undefined ? output : { error });
   const names = distinctNames(nodes);
   const byName = mappingOf(names, (_, index) => outputs[index] ?? null);
   let output: unknown = byName;
   if (mergeStrategy === "custom") output = await mergeFn!(byName);
   if (mergeStrategy === "concatenate") output = names.map((key) => `[${key}]\n${asText(byName[key])}`).join("\n\n");
-  return { output, delta: { [`${name}_output`]: output } };
+  const changes = outcomes.flatMap(({ delta, error }, index) => {
+    const comesBack = ([key]: [string, unknown]): boolean =>
+      key !== "messages" && (Object.hasOwn(graph.settings.state, key) || key === nodes[index]!.given.outputKey);
+    return error === undefined ? delta.map((it) => Object.fromEntries(Object.entries(it).filter(comesBack))) : [];
+  });
+  return { output, delta: [...changes.filter((it) => !isEmpty(it)), { [`${name}_output`]: output }] };
 }
 
 /** Branches often share a node. The second of that name is `name_2`. */
