@@ -3,7 +3,7 @@ import { deepClone, frozen } from "../base/frozen.ts";
 import { byOption, issueOf, messageOf, refusal, throwIfAny } from "../base/issues.ts";
 import { isDeepEqual, isMapping } from "../base/mapping.ts";
 import { redact, restore } from "../base/secrets/redact.ts";
-import { blotGuesses, scannerOf } from "../base/secrets/scanner.ts";
+import { blotGuesses, isBlottedCopy, scannerOf } from "../base/secrets/scanner.ts";
 import type { State } from "../base/types.ts";
 import { Component } from "../graph/component.ts";
 import { Graph, graphOf, origins, partsOf, withOrigin } from "../graph/graph.ts";
@@ -84,9 +84,10 @@ function checkUnedited({ state, steps, unfinished }: Run, rebuilt: State, graph:
   // Release 0.1.0 built some fields by other rules.
   if ([...steps, ...unfinished].some(({ legacy }) => legacy)) return;
   for (const name in { ...rebuilt, ...state }) {
-    // An update function may have been mended, and a result that went through JSON holds its dates as text.
-    if (updateOf(graph, name) === "reducer" || isDeepEqual(state[name], rebuilt[name])) continue;
-    if (asText(state[name]) === asText(rebuilt[name])) continue;
+    const [was, now] = [{ [name]: state[name] }, { [name]: rebuilt[name] }];
+    // An update function may have been mended, JSON turns dates into text, and saving blots out secrets.
+    if (updateOf(graph, name) === "reducer" || isDeepEqual(was, now)) continue;
+    if (asText(was) === asText(now) || isBlottedCopy(was, now)) continue;
     throw refusal("invalid_value", ["state", name], [
       "This field was edited, and a run goes on from its steps alone",
       "Resume the result as it was, and pass the change in an answer",
