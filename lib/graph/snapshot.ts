@@ -113,11 +113,11 @@ export class Snapshot {
     for (let index = 0; index < keys.length; index++) {
       const key = keys[index]!;
       const value = this.raw(key);
-      if (typeof value !== "object") setKey(state, key, value);
-      // Bytes cannot be frozen, so each reader gets its own.
-      else if (isBytes(value)) defineLazy(state, key, () => deepClone(value));
-      else if (!(value instanceof AppendList)) setKey(state, key, value);
-      else if (value.length <= MAX_EAGER_ITEMS) setKey(state, key, value.toArray());
+      if (!(value instanceof AppendList)) {
+        // Bytes cannot be frozen, so each reader gets its own.
+        if (typeof value === "object" && isBytes(value)) defineLazy(state, key, () => deepClone(value));
+        else setKey(state, key, value);
+      } else if (value.length <= MAX_EAGER_ITEMS) setKey(state, key, value.toArray());
       else defineLazy(state, key, () => value.toArray());
     }
     return isWide ? Object.setPrototypeOf(state, Object.prototype) : state;

@@ -7,7 +7,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { isThenable } from "../../base/async.ts";
 import { frozen, NONE } from "../../base/frozen.ts";
-import { cached, isMapping, type Mapping, mappingOf, ownValue, setKey } from "../../base/mapping.ts";
+import { cached, isDeepEqual, isMapping, type Mapping, mappingOf, ownValue, setKey } from "../../base/mapping.ts";
 import type { JsonSchema, Schema, State } from "../../base/types.ts";
 import type { Snapshot } from "../../graph/snapshot.ts";
 import type { StateField } from "../../graph/state.ts";
@@ -67,9 +67,9 @@ export async function convertDefaults(fields: Fields, inputs: State): Promise<St
   return frozen(values);
 }
 
-/** A delta as the schemas give it. A change for an update function, or text to append, is left to `settle`. */
-export async function convertDelta(fields: Fields, state: Snapshot, delta: State, known?: Converted): Promise<State> {
-  return await mapFields(fields, delta, async (key, field, change) => {
+/** A delta as the schemas give it. A change for an update function, or text to append, is checked once it is applied. */
+export function convertDelta(fields: Fields, state: Snapshot, delta: State, known?: Converted): Promise<State> {
+  return mapFields(fields, delta, async (key, field, change) => {
     const { schema } = field;
     const current = state.get(key);
     if (isCombined(field, current) || (typeof change === "object" && change === current)) return change;
@@ -147,9 +147,9 @@ async function mapFields(
     const field = ownValue(fields, key);
     if (!field?.schema || values[key] === undefined) continue;
     const value = await map(key, field as StateField & { schema: Schema }, values[key]);
-    if (!isDeepStrictEqual(value, values[key])) mapped = { ...mapped, [key]: value ?? null };
+    if (!isDeepEqual(value, values[key])) mapped = { ...mapped, [key]: value ?? null };
   }
-  return frozen(mapped);
+  return mapped === values ? values : frozen(mapped);
 }
 
 /** Fills in the `default`s of a JSON Schema. Of several options, it follows only the one beside `null`. */

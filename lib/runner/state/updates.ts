@@ -4,7 +4,7 @@ import { ExplainedError, messageOf } from "../../base/issues.ts";
 import { isMapping, setKey } from "../../base/mapping.ts";
 import type { State } from "../../base/types.ts";
 import { AppendList, Snapshot } from "../../graph/snapshot.ts";
-import { emptyValue, matchesType, type Message, type StateField } from "../../graph/state.ts";
+import { emptyValue, fieldChangedBy, matchesType, type Message, type StateField } from "../../graph/state.ts";
 import { asText } from "../../model/messages.ts";
 import { checkValue, convertDelta, type Converted, isCombined, settle } from "./schemas.ts";
 import { misspelt, Spelling } from "./spelling.ts";
@@ -157,17 +157,17 @@ export class StateRules {
   /** The deltas as their fields' schemas give them. Throws if one breaks a schema. */
   async convert(state: Snapshot, deltas: readonly State[], known?: Converted): Promise<State[]> {
     const converted: State[] = [];
+    const unchecked = new Set<string>();
     for (const given of deltas) {
       const delta = await convertDelta(this.declared, state, given, known);
       converted.push(delta);
-      state = this.apply(state, { deltas: [delta] });
+      for (const key in delta) {
+        const field = this.#fields.get(fieldChangedBy(key));
+        if (field?.schema && (key[0] === "+" || isCombined(field, state.raw(key)))) unchecked.add(fieldChangedBy(key));
+      }
+      if (deltas.length > 1 || unchecked.size > 0) state = this.apply(state, { deltas: [delta] });
     }
-    for (const [key, field] of this.#fields) {
-      const value = field.schema && state.raw(key);
-      const isUnchecked = (delta: State) =>
-        `+${key}` in delta || (Object.hasOwn(delta, key) && isCombined(field, value));
-      if (field.schema && deltas.some(isUnchecked)) await checkValue(key, field.schema, state.get(key));
-    }
+    for (const key of unchecked) await checkValue(key, this.#fields.get(key)!.schema!, state.get(key));
     return converted;
   }
 }
