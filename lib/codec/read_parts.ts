@@ -5,14 +5,15 @@ import { END } from "../base/types.ts";
 import { inAnyCase } from "../base/words.ts";
 import { Component, defineComponent } from "../graph/component.ts";
 import { type Edge, HiddenEdges } from "../graph/edge.ts";
-import { foldFlagShorthands, hasFlagShorthands } from "../graph/flags.ts";
+import { foldFlagShorthands, hasFlag, hasFlagShorthands } from "../graph/flags.ts";
 import { FUNCTION_TYPE, type NodeFunction } from "../graph/function_node.ts";
 import { Graph, graphOf, modeless, withOrigin } from "../graph/graph.ts";
 import { GRAPH_FIELDS } from "../graph/graph_settings.ts";
 import { BASE_FIELDS, checkRules, defaultFlags, GraphNode, nameProblem, type NodeTypeInfo } from "../graph/node.ts";
 import { checkParts, checkStateFields } from "../graph/rules.ts";
 import type { StateDeclaration } from "../graph/state.ts";
-import { modeProblem } from "../graph/wiring.ts";
+import { everyNode, modeProblem, Wiring } from "../graph/wiring.ts";
+import { findSettings } from "../settings/find.ts";
 import type { ShapeOf } from "../settings/shape.ts";
 import { textOf, typedState, UnquotedScalar } from "./bare.ts";
 import { referredAs } from "./declarations.ts";
@@ -82,10 +83,13 @@ export function readGraph(reader: Reader, source: Mapping): Graph {
   checkParts(parts, reader);
   // An edge whose ends could not be read is dropped. Its issue has been reported.
   const edges = (parts.edges as (Edge | undefined)[] | undefined)?.filter((edge) => edge?.from && edge.to);
-  const graph = withOrigin(graphOf({ ...parts, edges }), reader.options.base);
+  let graph = graphOf({ ...parts, edges });
   if (source.mode === undefined) modeless.add(graph);
   const unwired = reader.issues.length === 0 && modeProblem(graph);
   if (unwired) reader.warnAs("unrouted", unwired, "nodes");
+  // Other writers leave out the mode of a pool. It is taken as one only where the model has no code to choose.
+  if (unwired && !mayRunCode(graph, reader)) graph = graphOf({ ...parts, edges, mode: "autonomous" });
+  withOrigin(graph, reader.options.base);
   // Graph's methods refuse a hidden edge, but files from other writers may hold one.
   const hidden = new HiddenEdges();
   for (const [index, edge] of reader.issues.length === 0 ? graph.edges.entries() : []) {
@@ -93,6 +97,16 @@ export function readGraph(reader: Reader, source: Mapping): Graph {
     if (reason) reader.warnAs("shadowed", reason, "edges", index);
   }
   return reference === undefined || referred ? graph : standInFor(reference, graph);
+}
+
+const CODE_KINDS = ["function", "tool", "tools", "component"] as const;
+
+function mayRunCode(graph: Graph, { options }: Reader): boolean {
+  return [...everyNode(new Wiring(graph).nodes.values())].some((node) => {
+    const { type, node: { given } } = node;
+    return !options.builtIn?.has(type) || type.family === "tool" || hasFlag(node, "inject_tools") ||
+      findSettings(type.fields, given, CODE_KINDS, { withPlaceholders: true }).length > 0;
+  });
 }
 
 /** The state that a reference leads to, or `undefined` if its code is not at hand. */

@@ -1,7 +1,18 @@
 import assert from "node:assert/strict";
-import { defineNodeType, loadGraph, loadResult, resumeGraph, stdInterruptNode } from "../../mod.ts";
+import {
+  defineNodeType,
+  Graph,
+  humanNode,
+  loadGraph,
+  loadResult,
+  parseGraph,
+  resumeGraph,
+  stdInterruptNode,
+  stdTemplateNode,
+} from "../../mod.ts";
 import { assertRefused } from "../../testdata/refusals.ts";
 import { pathOf, stored } from "../../testdata/runs.ts";
+import { scriptedModel } from "../../testdata/scripted_model.ts";
 import { decodeMessage, encode } from "../restate/protocol.ts";
 
 const sample = (name) => new URL(`../../testdata/results/${name}`, import.meta.url);
@@ -70,4 +81,41 @@ Deno.test("the steps in Restate's messages of version 1 are upgraded, and no lat
   });
   assert.deepEqual(upgraded.unfinished[0].toolCalls.map(({ timedOut }) => timedOut), [true, undefined]);
   assert.deepEqual(decodeMessage(encode({ version: 2, earlier })).earlier, earlier);
+});
+
+Deno.test("runs that 0.1.0 paused resume by their old ids, from files that leave out its defaults", async () => {
+  function split() {
+    return ["A", "B", "C"].map((item) => ({ to: "review", filter: () => ({ item }) }));
+  }
+  const graph = await loadGraph(sample("v1_copies.graph.yaml"), { modules: { "./code.ts": { split } } });
+  const paused = await loadResult(sample("v1_copies.json"));
+  const second = await stored(await resumeGraph(graph, paused, { answers: { "review/ask": "no" } }));
+  const left = second.questions.map(({ id, prompt }) => `${id} ${prompt}`);
+  assert.deepEqual(left, ["review/ask#2 Pay B?", "review/ask#3 Pay C?"]);
+  const { steps } = await resumeGraph(graph, second, { answers: { "review/ask#2": "yes", "review/ask#3": "no" } });
+  const paid = steps.flatMap(({ runs = [] }) => runs).filter(({ state }) => state.act);
+  assert.deepEqual(paid.map(({ state }) => state.item), ["B"]);
+});
+
+Deno.test("a question that 0.1.0 paused has no deadline, and settings that were its defaults are no change", async () => {
+  const paused = await loadResult(sample("v1_timeout.json"));
+  const build = (options) =>
+    new Graph("g", options).addNode(humanNode("a", { promptTemplate: "Allow a?", onApprove: "act", timeout: 300 }))
+      .addNode(stdTemplateNode("act", { template: "yes", out: "act" })).setEntry("a");
+  for (const options of [{}, { mode: "static" }, { mode: "autonomous" }]) {
+    assert.equal((await resumeGraph(build(options), paused, { answer: "yes" })).state.act, "yes");
+  }
+});
+
+Deno.test("a pool that 0.1.0 paused resumes as a pool, and not as a static graph", async () => {
+  const text = Deno.readTextFileSync(sample("v1_pool.graph.yaml"));
+  const resume = async (mode) => {
+    const [graph, paused] = [
+      await parseGraph(mode + text, { onWarning() {} }),
+      await loadResult(sample("v1_pool.json")),
+    ];
+    return await resumeGraph(graph, paused, { model: scriptedModel('{"next_node": "act"}'), answer: "yes" });
+  };
+  for (const mode of ["", "mode: autonomous\n"]) assert.equal((await resume(mode)).state.act, "yes");
+  await assertRefused(resume("mode: static\n"), "invalid_value", "mode", /was added/);
 });

@@ -265,11 +265,16 @@ Deno.test("logging a failure does not handle it", async () => {
 
 Deno.test("only a graph that says it is autonomous lets a model order its nodes", async () => {
   const model = scriptedModel(() => assert.fail("The model was asked"));
-  const nodes = "entry: a, nodes: {a: {type: std.pass}, b: {type: std.pass}}";
+  const nodes = "entry: a, nodes: {a: {}, b: {tools: [pay]}}";
   const built = new Graph().addNode(gk.stdPassNode("a")).addNode(gk.stdPassNode("b")).setEntry("a");
   assert.equal(built.mode, "static");
   const warnings = [];
-  const load = (text) => gk.parseGraph(text, { onWarning: ({ message }) => warnings.push(message) });
+  const load = (text) =>
+    gk.parseGraph(text, {
+      tools: { pay() {} },
+      modules: { m: { fail } },
+      onWarning: ({ message }) => warnings.push(message),
+    });
   const unwired = [
     [built, "nodes"],
     [await load(`{${nodes}}`), "nodes"],
@@ -278,6 +283,19 @@ Deno.test("only a graph that says it is autonomous lets a model order its nodes"
   ];
   for (const [graph, path] of unwired) await assertRefused(runGraph(graph, { model }), "unrouted", path, /No edge/);
   assert.deepEqual(warnings.map((message) => /No edge connects/.test(message)), [true, true, true]);
+
+  // Promptise and 0.1.0 leave out the mode of a pool, which is honoured if it holds no code.
+  const pool = async (b) => (await load(`{nodes: {a: {}, b: ${b}}}`)).mode;
+  assert.equal(await pool("{type: human}"), "autonomous");
+  const code = [
+    "{inject_tools: true}",
+    "{type: code_action}",
+    "{type: function, run: 'm:fail'}",
+    "{postprocessor: 'm:fail'}",
+    "{type: std.react, tools: [pay]}",
+    "{type: subgraph, subgraph: {entry: c, nodes: {c: {type: transform, transform: 'm:fail'}}}}",
+  ];
+  for (const node of code) assert.equal(await pool(node), "static", node);
 
   // Promptise would take these for pools if the file did not say.
   assert.equal((await gk.graphToConfig(built)).mode, "static");

@@ -159,7 +159,8 @@ Deno.test("a planner cannot work around a no", async () => {
 
 Deno.test("a no inside a chain's step fails it, and nothing that depends on it runs", async () => {
   const pay = Object.assign(() => assert.fail("It paid"), { needsApproval: true });
-  for (const subChain of [graphOf(humanNode("ask"))]) {
+  const paying = new gk.Chain("pay").tool(1, "Pay", { toolName: "pay" }).toGraph();
+  for (const subChain of [graphOf(humanNode("ask")), paying]) {
     const chain = new gk.Chain("outer").agentHandoff(1, "Hand over", { subChain, propagateFailure: false })
       .tool(2, "Act", { toolName: "act", dependencies: [1] });
     const { error, steps } = await runGraph(chain.toGraph(), { tools: { pay, act() {} }, onQuestion: () => "no" });

@@ -7,6 +7,7 @@ import { parseNumber } from "../../../base/words.ts";
 import { defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
 import { runCalls, toolboxOf, type ToolOutcome } from "../../../model/tool_loop.ts";
+import { DenialError } from "../../../nodes/approval/denial.ts";
 import { withRetries } from "../../../nodes/retry.ts";
 import { addressOf, type McpReply, mcpService, notAllowed } from "../../../nodes/services.ts";
 import { orNull } from "../../../nodes/settings.ts";
@@ -87,6 +88,7 @@ async function attempt(context: Context, binding: ToolBinding, args: unknown): P
     throw new Error(`${problem}. List one in its tags property`);
   }
   const [answer] = await runCalls(context, [{ id: context.name, name, args }], { toolbox, timeout });
+  if (answer!.denial) throw new DenialError([answer!.text]);
   if (answer!.failed && !("thrown" in answer!)) throw new Error(answer!.text);
   return answer!;
 }
