@@ -9,7 +9,7 @@ import type { WiredNode } from "../graph/wiring.ts";
 import { fieldsShowingDenial } from "../nodes/approval/denial.ts";
 import { watch } from "../nodes/approval/watch.ts";
 
-/** A user's condition or router. Its answers can be compared by `meaning`. */
+/** A user's condition or router. */
 type Decider = (result: NodeResult, state: State) => unknown;
 
 export class Setback {
@@ -18,10 +18,12 @@ export class Setback {
   readonly #node: WiredNode;
   readonly #result: NodeResult;
   readonly #fields: readonly string[];
+  readonly #isNested: boolean;
 
   constructor(node: WiredNode, step: Step, result: NodeResult) {
     this.#node = node;
     this.#result = result;
+    this.#isNested = step.nested?.some(({ denial }) => denial) ?? false;
     this.#fields = step.denial ? fieldsShowingDenial(step, node.type) : [];
   }
 
@@ -30,8 +32,12 @@ export class Setback {
     const { error, denial } = this.#result;
     if (to === denial?.blocks && to !== END) return this.#isHeeded && isConditional;
     if (this.#isHeeded) return true;
-    if (error !== undefined) return to !== END && hasFlag(this.#node.wiring.nodes.get(to)!, "skip_on_error");
-    return to === END || Boolean(denial!.blocks);
+    const { name, wiring } = this.#node;
+    if (error !== undefined) return !denial && to !== END && hasFlag(wiring.nodes.get(to)!, "skip_on_error");
+    if (to === END) return true;
+    // A nested gate's yes ends the branch by default, which must not leave this node's routes to its no.
+    if (denial!.blocks === END && this.#isNested) return denial!.by !== "person" && wiring.leadsTo(to, name);
+    return Boolean(denial!.blocks);
   }
 
   /** Notes that a built-in condition was tried. */
@@ -45,7 +51,8 @@ export class Setback {
 
   /**
    * Calls a condition or router. It heeds a no if it looks at anything that shows it. It heeds a failure only if it
-   * answers otherwise without it, since a function that logs the error has read it too.
+   * answers otherwise without it, since a function that logs the error has read it too. `meaning` gives the part
+   * of an answer to compare.
    */
   async ask(decide: Decider, state: State, meaning: (answer: unknown) => unknown): Promise<unknown> {
     const result = this.#result;

@@ -19,13 +19,13 @@ export function routeDenial(
 }
 
 /**
- * Completes an outcome: a guard's no gets both its forms, and a person's no gets its route. A `nested` no becomes the
+ * Completes an outcome: a guard's no gets both its forms, and a person's no to this node gets its route. A `nested` no becomes the
  * node's own, unless the node has dealt with it by a `denial` or a route of its own.
  */
 export function withDenialRouted(given: NodeOutcome, settings: BaseSettings, nested: Denial | undefined): NodeOutcome {
   const inherits = nested && given.denial === undefined && !given.next && !given.again && given.error === undefined;
   const outcome = withGuardFailed(inherits ? { ...given, denial: nested } : given);
-  if (!isDeniedByPerson(outcome) || outcome.error !== undefined) return outcome;
+  if (nested || !isDeniedByPerson(outcome) || outcome.error !== undefined) return outcome;
   return { ...outcome, ...routeDenial(settings, outcome.denial!, outcome.next) };
 }
 

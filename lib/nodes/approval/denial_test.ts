@@ -174,3 +174,25 @@ Deno.test("cacheable never reuses an answer that was given inside it", async () 
   const result = await runGraph(graphOf(gate).addEdge("gate", "gate"), { onQuestion: () => answers.shift() });
   assert.equal(pathOf(result), "gate gate");
 });
+
+Deno.test("a wrapped gate whose yes ends the branch does not leave its wrapper's routes to a no", async () => {
+  verdict = false;
+  const passingOn = (name, inner) => custom(name, ({ runNode }) => runNode(inner));
+  for (const wrap of [(name, wrappedNode) => gk.retryNode(name, { wrappedNode }), passingOn]) {
+    for (const refuser of Object.values(REFUSERS)) {
+      const graph = () => graphOf(wrap("gate", refuser("ask")), mark("act"));
+      for (const wired of [graph().addEdge("gate", "act"), graph().updateNode("gate", { defaultNext: "act" })]) {
+        assert.equal(pathOf(await runGraph(wired, { model, onQuestion: () => "no" })), "gate");
+      }
+    }
+    const check = gk.guardNode("check", { targetKey: "log", guards: [(log) => log.length > 1] });
+    const retrying = logging("draft").addNode(wrap("gate", check)).addEdge("draft", "gate").addEdge("gate", "draft");
+    assert.equal(pathOf(await runGraph(retrying)), "draft gate draft gate");
+  }
+});
+
+Deno.test("skip_on_error does not carry a branch past a no", async () => {
+  const graph = logging("a b c").addEdge("a", "b").addEdge("b", "c")
+    .updateNode("a", { flags: ["requires_human"] }).updateNode("b", { flags: ["skip_on_error"] });
+  assert.equal((await runGraph(graph, { onQuestion: () => "no" })).error.code, "denied");
+});
