@@ -62,9 +62,9 @@ export type RouteCheck = (
 
 /** A type has its parent's traits, apart from those that it declares itself. */
 export interface NodeTraits<Settings = never> {
-  /** Whether keys of the output, such as `route`, may choose the next node. */
+  /** Whether keys of the output, such as `route`, may pick among the node's transitions and plain edges. */
   readonly routesByOutput?: boolean;
-  /** Set it for a type that asks a person. No output can then route past it to a node that lies behind it. */
+  /** Set it for a type that asks a person. With `gate`, no route back to it counts as a retry that is meant for its no. */
   readonly asksPerson?: boolean;
   /** Set it for a type that tries again by itself. The `retryable` flag then adds no attempts. */
   readonly retries?: boolean;

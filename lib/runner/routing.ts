@@ -50,10 +50,7 @@ export function routesAfter(scope: RunScope, task: Task, finished: Finished): Aw
   return followWiring(scope, { node: task.node, output, error, denial, guardFailed, toolCalled }, finished);
 }
 
-/**
- * The node's own choice wins, and then the first edge that holds. Where that edge is a plain one, or there is none, the
- * output may pick another of the node's routes. Last come a marked transition and `default_next`.
- */
+/** The node's own choice, or else its first edge that holds, its output's pick, a marked transition or `default_next`. */
 async function followWiring(
   { plan, stop }: RunScope,
   result: NodeResult,
@@ -69,21 +66,18 @@ async function followWiring(
     throw new Error("The output has a _graph_action, and a run never changes its graph. Give the node transitions");
   }
   const picked = chose.prefers ?? (output && namedRoute(output, settings.transitions, edges));
+  // A pick stands in for the plain edges, and so comes after every condition and router.
+  const tried = picked && !setback
+    ? edges.filter((edge) => !isPlain(edge)).concat(typeof picked === "object" ? picked : [])
+    : edges;
   const routes = chosenRoutes(plan, chose.next);
   if (chose.next?.length === 0) return failed ? NONE : TO_END;
   let matched = routes.length > 0;
   let fields: State | undefined;
 
-  for (let index = 0; index < edges.length; index++) {
-    let edge = edges[index]!;
+  for (let index = 0; index < tried.length; index++) {
+    const edge = tried[index]!;
     if (matched && !edge.parallel) continue;
-    if (picked && isPlain(edge) && mayTake(typeof picked === "string" ? picked : picked.to, setback)) {
-      if (typeof picked !== "string") edge = picked;
-      else {
-        matched = routes.push(...chosenRoutes(plan, picked)) > 0;
-        continue;
-      }
-    }
     const { condition, router } = edge;
     let part = "condition";
     try {
@@ -105,10 +99,8 @@ async function followWiring(
       }
       const choices = (Array.isArray(answer) ? answer : [answer]) as readonly Route[];
       if (router) { for (const choice of choices) checkDeclared(choice, edge); }
-      if (
-        setback && !mayTake(choices.length > 0 ? targetsOf(choices) : edge.to, setback, Boolean(condition ?? router))
-      ) continue;
-      const at = edgeIndexes[edge === picked ? edges.indexOf(edge) : index]!;
+      if (setback && !setback.allowsEdge(edge, choices.length > 0 ? targetsOf(choices) : edge.to)) continue;
+      const at = edgeIndexes[tried === edges ? index : edges.indexOf(edge)]!;
       if (choices.length === 0) routes.push({ to: END, edge: at, empty: true });
       part = "filter";
       for (const choice of choices) {
@@ -129,14 +121,12 @@ async function followWiring(
 
   if (!matched) {
     const last = [picked, output && markedRoute(output, settings.transitions, isSet), settings.defaultNext];
-    routes.push(...chosenRoutes(plan, last.find((to): to is string => typeof to === "string" && mayTake(to, setback))));
+    routes.push(
+      ...chosenRoutes(plan, last.find((to): to is string => typeof to === "string" && (setback?.allows(to) ?? true))),
+    );
   }
   if (failed && routes.every(({ to }) => to === END)) return NONE;
   return routes.length > 0 ? routes : TO_END;
-}
-
-function mayTake(targets: Edge["to"], setback: Setback | undefined, isConditional?: boolean): boolean {
-  return !setback || listOf(targets).every((to) => setback.allows(to, isConditional));
 }
 
 function chosenRoutes(plan: Plan, next: NodeOutcome["next"]): TakenRoute[] {

@@ -201,6 +201,7 @@ Deno.test("an output picks only among its node's transitions and plain edges, af
     ["a", (graph) => graph.when("start", "a", () => false).addEdge("start", "b"), "b"],
     ["go", (graph) => plain(graph.when("start", "d", () => true)), "d"],
     ["b", (graph) => plain(graph.when("start", "d", { kind: "no_tool_call" })), "d"],
+    ["b", (graph) => plain(graph).addEdge("start", "d", { condition: () => true, priority: 0 }), "d"],
     ["go", (graph) => graph.addRouter("start", () => "a", ["a", "b"]), "a"],
     ["b", (graph) => graph.addRouter("start", () => "a", ["a", "b"]), "a"],
   ];

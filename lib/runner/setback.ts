@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { END, type State } from "../base/types.ts";
 import type { NodeResult } from "../graph/context.ts";
-import type { Condition, ConditionFunction } from "../graph/edge.ts";
+import { type Condition, type ConditionFunction, type Edge, listOf } from "../graph/edge.ts";
 import { hasFlag } from "../graph/flags.ts";
 import type { Step } from "../graph/step.ts";
 import type { WiredNode } from "../graph/wiring.ts";
@@ -25,6 +25,10 @@ export class Setback {
     this.#result = result;
     this.#isNested = step.nested?.some(({ denial }) => denial) ?? false;
     this.#fields = step.denial ? fieldsShowingDenial(step, node.type) : [];
+  }
+
+  allowsEdge({ condition, router }: Edge, targets: Edge["to"]): boolean {
+    return listOf(targets).every((to) => this.allows(to, condition !== null || router !== null));
   }
 
   /** Whether a route may lead there. One without a condition never leads where a yes goes. */
