@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { bypassTest, reachTest } from "./reach.ts";
+import { immediateDominators, postOrder, reachTest, reversed } from "./reach.ts";
 
 /** The plain search that the algorithms are compared with. */
 function reachableFrom(starts: readonly string[], next: (node: string) => readonly string[]): Set<string> {
@@ -25,28 +25,18 @@ Deno.test("reachTest() agrees with a plain search", () => {
   );
 });
 
-Deno.test("bypassTest() agrees with a search that leaves out each checkpoint in turn", () => {
+Deno.test("immediateDominators() agrees with a search that leaves out each node in turn", () => {
   const wiring = fc.array(fc.array(node, { maxLength: 3 }), { minLength: 7, maxLength: 7 });
   fc.assert(
-    fc.property(
-      wiring,
-      fc.uniqueArray(node, { maxLength: 2 }),
-      fc.uniqueArray(node),
-      (targets, entries, checkpoints) => {
-        const links = new Map(targets.map((names, index) => ["abcdefg"[index]!, names]));
-        const behinds = checkpoints.map((name) => {
-          const elsewhere = new Set([name, ...reachableFrom(entries, (at) => at === name ? [] : links.get(at)!)]);
-          const onward = (at: string) => links.get(at)!.filter((to) => !elsewhere.has(to));
-          return new Set(reachableFrom(onward(name), onward));
-        });
-        const bypasses = bypassTest(entries, links, new Set(checkpoints));
-        for (const from of links.keys()) {
-          for (const to of links.keys()) {
-            assert.equal(bypasses(from, to), behinds.some((behind) => behind.has(to) && !behind.has(from)));
-          }
-        }
-      },
-    ),
+    fc.property(wiring, fc.uniqueArray(node, { maxLength: 2 }), (targets, entries) => {
+      const links = new Map(targets.map((names, index) => ["abcdefg"[index]!, names]));
+      const order = postOrder(entries, links).reverse();
+      const found = immediateDominators(new Set(entries), order, reversed(order, links));
+      for (const name of order) {
+        const isAvoidable = (other) => reachableFrom(entries, (at) => at === other ? [] : links.get(at)!).has(name);
+        assert.equal(found.get(name), order.findLast((other) => !isAvoidable(other)));
+      }
+    }),
     { seed: 1, numRuns: 3000 },
   );
 });

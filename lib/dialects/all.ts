@@ -85,6 +85,8 @@ export const repeatedTurn: NonNullable<Dialect["repeatedTurn"]> =
 export const runFlagged: NonNullable<Dialect["runFlagged"]> =
   DIALECTS.find(({ runFlagged }) => runFlagged)?.runFlagged ?? (({ run, state }) => run(state));
 
+export const ORDERING: Dialect["ordering"] = DIALECTS.find(({ ordering }) => ordering)?.ordering;
+
 /** The examples that dialects have for a verb of the command. */
 export function dialectExamples(verb: string): (readonly [purpose: string, args: string])[] {
   return COMMAND_PARTS.flatMap(({ examples }) => examples?.[verb] ?? []);

@@ -21,6 +21,7 @@ import type { State } from "../base/types.ts";
 import type { Snapshot } from "../graph/snapshot.ts";
 import type { Message } from "../graph/state.ts";
 import type { FlaggedCall, FlaggedOutcome } from "../nodes/flagged.ts";
+import type { Ordering } from "../nodes/ordered.ts";
 import type { Declaration } from "../settings/shape.ts";
 
 /** What a dialect adds to the public types. */
@@ -67,6 +68,8 @@ export interface Dialect<Types extends DialectTypes = DialectTypes> {
   readonly poolNode?: (graph: Graph) => GraphNode;
   /** Runs one step of a node that has flags. */
   readonly runFlagged?: (call: FlaggedCall) => Promise<FlaggedOutcome>;
+  /** Decides when the steps of some of its graphs are due. */
+  readonly ordering?: Ordering;
 
   readonly command?: CommandParts;
   /** For the type checker only. It has no value at run time. */

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { END, Graph, graphToConfig, parseGraph, promptNode, stringifyGraph } from "../../mod.ts";
+import { defineNodeType, END, Graph, graphToConfig, parseGraph, promptNode, stringifyGraph } from "../../mod.ts";
 import { assertRefused } from "../../testdata/refusals.ts";
 
 const step = () => ({});
@@ -110,13 +110,14 @@ Deno.test("replaceNode() keeps the node's place and wiring", async () => {
   await assertRefused(() => graph.replaceNode(promptNode("d")), "missing_target", "nodes", /No node is named d/);
 });
 
-Deno.test("a loop's budget raises the node's default one, and no other", () => {
+Deno.test("a loop's budget raises the default one of the node's type, and no other", () => {
   const loop = { maxIterations: 20 };
+  const limitedNode = defineNodeType({ type: "limited", defaults: { maxIterations: 10 } });
   const graphs = [
-    new Graph().addNode(promptNode("a")).loopUntil("a", step, { ...loop, exitTo: END }),
-    new Graph().setLoop("a", loop).addNode(promptNode("a")),
+    new Graph().addNode(limitedNode("a")).loopUntil("a", step, { ...loop, exitTo: END }),
+    new Graph().setLoop("a", loop).addNode(limitedNode("a")),
     new Graph().addNode(promptNode("a", { maxIterations: 3 })).setLoop("a", loop),
-    new Graph().addNode(promptNode("a")).setLoop("a", { maxIterations: 5 }),
+    new Graph().addNode(limitedNode("a")).setLoop("a", { maxIterations: 5 }),
     abc().setLoop("a", loop),
   ];
   assert.deepEqual(graphs.map((graph) => graph.node("a").settings.maxIterations), [20, 20, 3, 10, null]);

@@ -24,8 +24,8 @@ export type BaseSettings = {
   transitions: Readonly<Record<string, string>>;
   /** Where to go when nothing else routes. */
   defaultNext: string | null;
-  /** How often the node may run in one run. `null` sets no budget. */
-  maxIterations: number | null;
+  /** How often the node may run along one branch. `null` also lifts the limit of 50 rounds of tool calls in a turn. */
+  maxIterations?: number | null;
   /** Switches. Giving them replaces the type's default flags. */
   flags: readonly Flag[];
   /** Free data for your own use. */
@@ -40,7 +40,7 @@ const LEADING = {
 const TRAILING = {
   transitions: z.record(z.string(), setting.target()).default({}).describe("The node for each key the output may name"),
   defaultNext: setting.target().nullable().default(null).describe("Where to go when nothing else routes"),
-  maxIterations: z.int().min(1).nullable().default(10).describe("How often the node may run in one run"),
+  maxIterations: z.int().min(1).nullable().optional().describe("How often the node may run along one branch"),
   flags: setOf(z.enum(FLAGS)).default([]).describe("Switches. They replace the type's default flags"),
   metadata: z.record(z.string(), z.unknown()).default({}).describe("Free data for your own use"),
   injectTools: z.boolean().optional().describe("Adds the inject_tools flag"),

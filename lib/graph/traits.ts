@@ -5,7 +5,6 @@
  * @module
  */
 import type { IssueCode, Path, Reason } from "../base/issues.ts";
-import type { NodeContext } from "./context.ts";
 import type { Condition, ConditionFunction, Edge } from "./edge.ts";
 import type { Graph } from "./graph.ts";
 import type { GraphNode } from "./node.ts";
@@ -80,12 +79,6 @@ export interface NodeTraits<Settings = never> {
   readonly checkRoutes?: RouteCheck;
   /** For a node that reads `context.steps`: whether it starts only when every step of an earlier wave is over. */
   readonly waitsForEarlier?: (node: GraphNode, graph: Graph) => boolean;
-  /** How many branches the node's join waits for this time, if not all. In a loop, only some sources may repeat. */
-  readonly joinSize?: (
-    name: string,
-    run: Pick<NodeContext<unknown>, "graph" | "stepsOf">,
-    isFirst: boolean,
-  ) => number | undefined;
   /** Corrects what `check` and pictures take its routing to be. */
   readonly routing?: (node: WiredNode<Settings>, usual: Routing) => Partial<Routing>;
   /** Gives `check` its warnings about a node. The parent's are given too. */

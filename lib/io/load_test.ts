@@ -165,7 +165,7 @@ nodes:
     tools:
   2: {instructions: yes, <<: *warm, include_plan: off, description: 1.10, max_tokens: 1_000, guards: [], strategy: ~}
   1:
-  constructor: {type: prompt, max_iterations: 10}
+  constructor: {type: prompt, default_next: null}
 edges:
 - {from: 2, to: [1], condition: {kind: output, key: ok, value: no}}
 loops:

@@ -72,7 +72,7 @@ Deno.test("YAML 1.1 and 1.2 readers take the text to the same values", async () 
 Deno.test("files leave defaults out, keep declared order, and use blocks and one-line lists", async () => {
   const graph = new Graph("short", { mode: "static" })
     .addNode(
-      promptNode("ask", { maxIterations: 10, injectTools: true, inputKeys: ["a", "b"], instructions: "One\nTwo" }),
+      promptNode("ask", { defaultNext: null, injectTools: true, inputKeys: ["a", "b"], instructions: "One\nTwo" }),
     )
     .addNode(thinkNode("think", { outputKey: null, flags: ["readonly", "lightweight"], compaction: 3 }))
     .addNode(synthesizeNode("end", { defaultNext: END }))

@@ -6,6 +6,9 @@ import type { GraphNode } from "../graph/node.ts";
 import type { Snapshot } from "../graph/snapshot.ts";
 import type { Step } from "../graph/step.ts";
 
+/** The most rounds of tool calls in one turn of a node that has no `max_iterations`. */
+export const MAX_ROUNDS = 50;
+
 /** What the earlier rounds of a node's turn did. */
 export interface Turn {
   readonly toolCalled: boolean;
@@ -20,7 +23,7 @@ export interface FlaggedCall {
   readonly state: Snapshot;
   /** Set from the second round of a turn on. */
   readonly turn: Turn | undefined;
-  /** The node's earlier steps. */
+  /** For a `cacheable` node: its latest steps that led to this one. Those of other branches would depend on timing. */
   readonly steps: readonly Step[];
   /** Runs the node on this state, with `notes` added. The first call asks a person if the node needs approval. */
   readonly run: (state: Snapshot, notes?: State) => Promise<NodeOutcome>;

@@ -7,8 +7,7 @@ import type { NestedOutcome, NestedRun, NodeContext, NodeOutcome } from "../grap
 import { type Graph, graphOf, partsOf } from "../graph/graph.ts";
 import type { GraphNode } from "../graph/node.ts";
 import { isDeniedByPerson } from "./approval/denial.ts";
-
-const MAX_ROUNDS = 50;
+import { MAX_ROUNDS } from "./flagged.ts";
 
 /** Runs all rounds of a nested node. After a failure, `delta` and `state` hold only the rounds that succeeded. */
 export async function runTurn(context: NodeContext<unknown>, node: GraphNode, from: State): Promise<NestedOutcome> {

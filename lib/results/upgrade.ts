@@ -19,6 +19,7 @@ function fromVersion1({ chose, toolCalls, modelCalls, ...step }: Step): Step {
   const by = whoSaidNo(step) ?? (blocks && "model");
   return {
     ...step,
+    legacy: true,
     ...by && { denial: { by, ...blocks && { blocks } } },
     ...Object.keys(route).length > 0 && { chose: route },
     modelCalls: modelCalls.map((call) => ({ ...withTurn(call), version: 1 })),

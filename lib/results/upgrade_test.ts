@@ -74,6 +74,7 @@ Deno.test("the steps in Restate's messages of version 1 are upgraded, and no lat
   const upgraded = decodeMessage(encode({ version: 1, earlier })).earlier;
   assert.deepEqual(upgraded.steps[0], {
     node: "ask",
+    legacy: true,
     denial: { by: "person", blocks: "pay" },
     output: step.output,
     modelCalls: [],

@@ -83,13 +83,13 @@ export async function executeTask(scope: RunScope, task: Task): Promise<Executed
 
 /** The runner handles the flags that decide whether a node runs, and a dialect those that change how it runs. */
 function callWithFlags(execution: Execution, task: Task, state: Snapshot): Awaitable<FlaggedOutcome> {
-  const { node, scope } = execution;
+  const { node } = execution;
   if (task.afterFailure && hasFlag(node, "skip_on_error")) return { skip: "The step before it failed" };
   return runFlagged({
     node,
     state,
     turn: task.turn,
-    steps: scope.history.of(node.name),
+    steps: task.cached,
     run: async (visible, notes = {}) => await execution.call(visible.withAll(notes), visible !== task.state) ?? {},
     sleep: (milliseconds) => execution.recorder.sleep(milliseconds),
     askLightweightModel: (request) => execution.recorder.callModel(request, { lightweight: true }),

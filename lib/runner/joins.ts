@@ -1,181 +1,183 @@
 /**
- * Holds branches at joins of mode `all`. A join opens when every source of an edge group has arrived, or when
- * nothing more can arrive. To know that without a search, each region counts the active regions that lead to it.
+ * Holds branches at joins of mode `all`. A join opens only when nothing more can arrive, and then takes all that has, in
+ * a fixed order. What waits at that moment does not depend on timing, so neither does anything that follows.
+ *
+ * "Nothing more" is asked of a round: the branches that come from one step of the node where the join's sources part.
+ * So passes of a loop stay apart even if they overlap, and a join does not wait for the rest of its loop. A round that
+ * brings only some of the sources hands them to the round around it, in which the others may yet come. The outermost
+ * round is the whole run.
  *
  * @module
  */
-import { appendTo, cached } from "../base/mapping.ts";
-import { postOrder } from "../base/reach.ts";
+import { cached } from "../base/mapping.ts";
 import { END } from "../base/types.ts";
-import { DEFAULT_GROUP, listOf } from "../graph/edge.ts";
-import type { Step } from "../graph/step.ts";
-import type { Plan, Region } from "./plan.ts";
+import type { Step, TakenRoute } from "../graph/step.ts";
+import { type Arrival, byNumbers, copiesOf, type Departure, type Joining, type Opening } from "./arrival.ts";
+import { byLane } from "./lanes.ts";
+import { type Activity, isStalled, Progress } from "./progress.ts";
+import { refusalOf, Refusals } from "./refusals.ts";
+import type { Area, Barrier, Topology, Vertex } from "./topology.ts";
 
-/** What the joins need to know of a branch that arrives. */
-export interface Arriving {
-  readonly from: string | undefined;
-  /** The group of the edge that it came by. */
-  readonly group: string | undefined;
-  /** When a router names one node several times: which copy this is, at each such fork. Otherwise empty. */
-  readonly copy: readonly number[];
+export interface Round {
+  /** The node whose step began it. The whole run has none. */
+  readonly fork: string | undefined;
+  readonly progress: Progress<Waiting>;
+  refusals?: Refusals;
+  /** The barriers that have opened and cannot open again in this round. */
+  opened?: Set<Vertex>;
 }
 
-/** A join that opens, with its branches in edge order. */
-export interface Opening<Arrival> {
-  readonly node: string;
-  readonly group: string;
-  readonly arrivals: readonly Arrival[];
+/** The branches that wait at one barrier in one round. */
+interface Waiting {
+  readonly round: Round;
+  readonly barrier: Barrier;
+  readonly arrivals: Arrival[];
+  readonly sources: Set<string | undefined>;
+  /** Whether they all come from inner rounds, which have found that no refusal keeps the join shut. */
+  isCleared: boolean;
 }
 
-/** One edge group of one join. */
-interface Barrier<Arrival> {
-  readonly node: string;
-  readonly group: string;
-  /** Each source's position in edge order. */
-  readonly sources: Map<string, number>;
-  /** The branches that wait, by their source's position. */
-  readonly waiting: Map<number, Arrival[]>;
-  /** Whether a source runs in copies, so that one arrival from it may not be all. */
-  hasCopies: boolean;
-}
+export class Joins implements Joining {
+  readonly start: readonly Round[];
+  readonly #topology: Topology;
+  readonly #open: (opening: Opening) => void;
+  readonly #stalled: Activity<Waiting>[] = [];
+  readonly #targets = new Map<string, Set<string>>();
 
-interface Activity<Arrival> {
-  readonly region: Region;
-  /** How many steps in the region are due, running, paused or failed. */
-  steps: number;
-  /** How many active regions lead here. */
-  upstream: number;
-  isActive: boolean;
-  /** The barriers here at which branches wait. */
-  readonly barriers: Set<Barrier<Arrival>>;
-}
-
-export class Joins<Arrival extends Arriving> {
-  readonly #plan: Plan;
-  /** By node, and then by group. */
-  readonly #barriers = new Map<string, Map<string, Barrier<Arrival>>>();
-  readonly #activities = new Map<Region, Activity<Arrival>>();
-  readonly #stalled: Activity<Arrival>[] = [];
-  /** By node, its last step, if that was a no which blocks a way. */
-  readonly #denials = new Map<string, Step>();
-
-  constructor(plan: Plan) {
-    this.#plan = plan;
-    for (const { from, to, group } of plan.graph.edges) for (const node of listOf(to)) this.#expect(from, node, group);
-    // A source that leads to a join only by a setting, such as `defaultNext`, is in the default group.
-    for (const [from, targets] of plan.topology.targets) {
-      const byEdge = new Set(plan.nodes.get(from)!.edges.flatMap(({ to }) => to));
-      for (const to of targets) if (to !== from && !byEdge.has(to)) this.#expect(from, to, DEFAULT_GROUP);
-    }
+  constructor(topology: Topology, open: (opening: Opening) => void) {
+    this.#topology = topology;
+    this.#open = open;
+    this.start = [this.#newRound(this.#topology.whole)];
   }
 
-  #expect(from: string, node: string, group: string): void {
-    if (!this.#plan.nodes.get(node)?.join) return;
-    const create = (): Barrier<Arrival> => ({ node, group, sources: new Map(), waiting: new Map(), hasCopies: false });
-    const { sources } = cached(cached(this.#barriers, node, () => new Map<string, Barrier<Arrival>>()), group, create);
-    if (!sources.has(from)) sources.set(from, sources.size);
+  #newRound(area: Area, fork?: string): Round {
+    return { fork, progress: new Progress(area, this.#stalled) };
   }
 
-  /** Counts a step of this node as begun (1) or over (-1). */
-  count(node: string, change: 1 | -1): void {
-    const activity = this.#activityOf(this.#plan.topology.regions.get(node)!);
-    activity.steps += change;
-    this.#propagate(activity);
+  depart(from: string, arrival: Arrival, routes: readonly TakenRoute[], options: Departure): readonly Round[] {
+    enter(from, arrival);
+    let { rounds } = arrival;
+    if (routes.some((route) => this.#isUnwired(from, route))) rounds = this.#afterJump(from, rounds, routes, options);
+    // The next join takes every item of a fan-out, so the items must stay in one round.
+    const area = arrival.copy || options.hasCopies ? undefined : this.#topology.areaAfter(from);
+    return area ? [...rounds, this.#newRound(area, from)] : rounds;
   }
 
-  /**
-   * Gives the opening if this arrival completes a join, `"waiting"` if it does not, and `undefined` if no join
-   * expects the branch. `size` is how many sources complete the join, if not all.
-   */
-  arrive(node: string, arrival: Arrival, size?: number): Opening<Arrival> | "waiting" | undefined {
-    const groups = this.#barriers.get(node);
-    if (!groups) return undefined;
-    const barrier = groups.get(arrival.group!) ??
-      [...groups.values()].find(({ sources }) => sources.has(arrival.from!));
-    if (!barrier) return undefined;
-    const { group, sources, waiting } = barrier;
-    const activity = this.#activityOf(this.#plan.topology.regions.get(node)!);
-    activity.barriers.add(barrier);
-    appendTo(waiting, sources.get(arrival.from!)!, arrival);
-    barrier.hasCopies ||= arrival.copy.length > 0;
-    this.#propagate(activity);
-    if (barrier.hasCopies || waiting.size < (size ?? sources.size)) return "waiting";
-
-    const arrivals = [...waiting].sort(([a], [b]) => a - b).map(([position, queue]) => {
-      if (queue.length === 1) waiting.delete(position);
-      return queue.shift()!;
-    });
-    if (waiting.size === 0) activity.barriers.delete(barrier);
-    return { node, group, arrivals };
+  #isUnwired(from: string, { to, edge }: TakenRoute): boolean {
+    if (edge !== undefined || to === END) return false;
+    return !cached(this.#targets, from, () => new Set(this.#topology.targets.get(from))).has(to);
   }
 
-  /** Takes a finished step, once its successors are counted, and opens each join that nothing more can reach. */
-  finish(step: Step, open: (opening: Opening<Arrival>) => void): void {
-    const { ranks } = this.#plan.topology;
-    if (step.denial?.blocks && step.denial.blocks !== END) this.#denials.set(step.node, step);
-    else this.#denials.delete(step.node);
-    this.count(step.node, -1);
+  /** A node's own choice may leave the wiring. The branch then stays only in rounds whose joins were waiting for it. */
+  #afterJump(from: string, rounds: readonly Round[], routes: readonly TakenRoute[], { isLone }: Departure): Round[] {
+    const { whole } = this.#topology;
+    const targets = routes.map(({ to }) => to);
+    const kept = rounds.filter(({ progress: { area } }) => area.barriersOnlyAfter(targets, from).length === 0);
+    if (kept[0] === rounds[0]) return kept;
+    // It starts anew, as if it were a run of its own. That has no meaning at a join which other branches come to.
+    const shared = isLone ? undefined : this.#topology.sharedBarrier(targets, whole.barriersOnlyAfter(targets, from));
+    if (!shared) return [this.#newRound(whole)];
+    const chosen = routes.filter((route) => this.#isUnwired(from, route)).map(({ to }) => to).join(", ");
+    throw new Error(
+      `The node chose ${chosen}, which its wiring does not name, so the join ${shared.node} cannot know to wait for it. ` +
+        "Add it to the node's transitions",
+    );
+  }
+
+  arrive(node: string, arrival: Arrival): boolean {
+    const barrier = this.#topology.barrierOf(node, arrival.from, arrival.group);
+    if (!barrier) return false;
+    enter(barrier, arrival);
+    for (const { progress } of arrival.rounds) progress.count(barrier, 1);
+    this.#wait(barrier, arrival, false);
+    return true;
+  }
+
+  hold(node: string, arrival: Arrival): void {
+    enter(node, arrival);
+    for (const { progress } of arrival.rounds) progress.count(node, 1);
+  }
+
+  /** The branch waits in its innermost round. To the rounds around that one it is still under way. */
+  #wait(barrier: Barrier, arrival: Arrival, isCleared: boolean): void {
+    const round = arrival.rounds.at(-1)!;
+    const waiting = cached(
+      round.progress.at(barrier).waiting ??= new Map<Barrier, Waiting>(),
+      barrier,
+      (): Waiting => ({ round, barrier, arrivals: [], sources: new Set(), isCleared }),
+    );
+    waiting.arrivals.push(arrival);
+    waiting.sources.add(arrival.from);
+    waiting.isCleared &&= isCleared;
+    round.progress.count(barrier, -1);
+  }
+
+  finish(step: Step, arrival: Arrival, onward: readonly Round[]): void {
+    for (const { refusals } of arrival.rounds) refusals?.withdraw(step.node, arrival.branch);
+    const refusal = refusalOf(step, arrival, this.#topology);
+    if (refusal) { for (const round of onward) (round.refusals ??= new Refusals(this.#topology)).add(refusal); }
+    for (const { progress } of arrival.rounds) progress.count(step.node, -1, arrival.wave + 1);
+
     for (let activity = this.#stalled.pop(); activity; activity = this.#stalled.pop()) {
       if (!isStalled(activity)) continue;
-      // Within a loop the earliest join opens first, since it may feed the others.
-      const barrier = [...activity.barriers].reduce((a, b) => ranks.get(b.node)! < ranks.get(a.node)! ? b : a);
-      const arrivals = [...barrier.waiting].sort(([a], [b]) => a - b).flatMap(([, queue]) => queue.sort(byCopy));
-      const isBlocked = [...this.#denials.values()].some((denied) => this.#isBlockedBy(denied, barrier));
-      activity.barriers.delete(barrier);
-      barrier.waiting.clear();
-      barrier.hasCopies = false;
-      if (!isBlocked) open({ node: barrier.node, group: barrier.group, arrivals });
-      this.#propagate(activity);
+      const all = [...activity.waiting!.values()];
+      const { progress } = all[0]!.round;
+      // Only a loop has several. Complete joins go first, or else the earliest, since it may feed the others.
+      const complete = all.filter(isComplete);
+      const isEarlier = (a: Waiting, b: Waiting): boolean =>
+        progress.area.rankOf(a.barrier) < progress.area.rankOf(b.barrier);
+      const released = complete.length > 0 ? complete : [all.reduce((a, b) => isEarlier(b, a) ? b : a)];
+      // All at once, since a spent budget can send one join's branch straight on to the next.
+      for (const { barrier } of released) activity.waiting!.delete(barrier);
+      for (const waiting of released) this.#release(waiting, activity);
+      progress.update(activity);
     }
   }
 
-  /**
-   * Whether a branch is missing from a join because this step said no. Opening the join would then do what was
-   * refused, unless the route that the no took has led to the join as well.
-   */
-  #isBlockedBy(denied: Step, { node, sources, waiting }: Barrier<Arrival>): boolean {
-    const { graph, entries, topology } = this.#plan;
-    const reach = (starts: readonly string[]) => new Set(postOrder(starts, topology.targets, new Set([denied.node])));
-    if (!reach([denied.denial!.blocks!]).has(node)) return false;
-    const independent = reach(entries);
-    const routes = denied.next.filter(({ edge }) => edge === undefined || !graph.edges[edge]!.parallel);
-    const afterNo = reach(routes.map(({ to }) => to));
-    const dependent = [...sources].filter(([from]) => !independent.has(from));
-    if (dependent.some(([from, position]) => waiting.has(position) && afterNo.has(from))) return false;
-    return dependent.some(([, position]) => !waiting.has(position));
-  }
-
-  #activityOf(region: Region): Activity<Arrival> {
-    return cached(this.#activities, region, idleActivity<Arrival>);
-  }
-
-  /** Passes a change in a region's activity on to the regions after it. */
-  #propagate(start: Activity<Arrival>): void {
-    const changed = [start];
-    for (let activity = changed.pop(); activity; activity = changed.pop()) {
-      if (isStalled(activity)) this.#stalled.push(activity);
-      const isActive = activity.steps + activity.upstream + activity.barriers.size > 0;
-      if (isActive === activity.isActive) continue;
-      activity.isActive = isActive;
-      for (const region of activity.region.next) {
-        const next = this.#activityOf(region);
-        next.upstream += isActive ? 1 : -1;
-        changed.push(next);
+  /** Opens the join, keeps it shut, or hands its branches to the round around this one. */
+  #release(waiting: Waiting, activity: Activity<Waiting>): void {
+    const { round, barrier, isCleared } = waiting;
+    const arrivals = inOrder(waiting);
+    const outer = arrivals[0]!.rounds.slice(0, -1);
+    if (isCleared || !round.refusals?.keepsShut(barrier, arrivals, round.opened)) {
+      if (!isComplete(waiting) && round.fork !== undefined && round.fork === this.#topology.dominatorOf(barrier)) {
+        for (const arrival of arrivals) this.#wait(barrier, { ...arrival, rounds: outer }, true);
+        for (const { progress } of outer) progress.count(barrier, 0, activity.wave);
+        return;
       }
+      if (round.refusals && !activity.region.isLoop) (round.opened ??= new Set()).add(barrier);
+      this.#open({ barrier, arrivals, wave: activity.wave });
     }
+    for (const { progress } of outer) progress.count(barrier, -arrivals.length, activity.wave);
   }
 }
 
-function idleActivity<Arrival>(region: Region): Activity<Arrival> {
-  return { region, steps: 0, upstream: 0, isActive: false, barriers: new Set() };
+/** Takes a branch out of the rounds that have no join after this vertex. */
+function enter(vertex: Vertex, arrival: Arrival): void {
+  if (arrival.rounds.length > 1) {
+    arrival.rounds = arrival.rounds.filter(({ progress }) => progress.area.regions.has(vertex));
+  }
 }
 
-/** Whether branches wait here, and nothing more can arrive. */
-function isStalled({ steps, upstream, barriers }: Activity<unknown>): boolean {
-  return barriers.size > 0 && steps + upstream === 0;
+function isComplete({ barrier, sources }: Waiting): boolean {
+  return sources.size === barrier.sources.size;
 }
 
-function byCopy(a: Arriving, b: Arriving): number {
-  const at = a.copy.findIndex((place, index) => place !== b.copy[index]);
-  return at < 0 ? a.copy.length - b.copy.length : a.copy[at]! - (b.copy[at] ?? -1);
+/**
+ * In edge order, and for one source the earliest first. The items of a fan-out stay together and in their own order,
+ * whichever source brings each.
+ */
+function inOrder({ arrivals, sources: arrived, barrier: { sources } }: Waiting): Arrival[] {
+  const positionOf = ({ from }: Arrival): number => sources.get(from!)!;
+  if (arrivals.length === arrived.size && arrivals.every(({ copy }) => !copy)) {
+    return arrivals.sort((a, b) => positionOf(a) - positionOf(b));
+  }
+  const items = arrivals.filter((arrival) => copiesOf(arrival).some(({ isRepeated }) => isRepeated));
+  const first = items.reduce((lowest, item) => Math.min(lowest, positionOf(item)), Infinity);
+  const isItem = new Set(items);
+  return arrivals.map((arrival) => {
+    const copies = copiesOf(arrival).flatMap(({ wave, index }) => [wave, index]);
+    const position = positionOf(arrival);
+    return { arrival, key: [isItem.has(arrival) ? first : position, ...copies, -1, position, arrival.wave] };
+  }).sort((a, b) => byNumbers(a.key, b.key) || byLane(a.arrival.lane, b.arrival.lane)).map(({ arrival }) => arrival);
 }

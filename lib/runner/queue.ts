@@ -21,6 +21,8 @@ export interface Task {
   readonly afterFailure: boolean;
   /** Set from the second round of a turn on. */
   readonly turn: Turn | undefined;
+  /** For a `cacheable` node: its latest steps that led to this one. */
+  readonly cached: readonly Step[];
   /** In a resumed run: this step as it stood when it paused, was stopped or failed. */
   readonly earlier: Step | undefined;
 }

@@ -20,7 +20,9 @@ export async function runGraph(graph: Graph, options: RunOptions): Promise<RunRe
   const program = prepareProgram(graph, options);
   const recorded = options.replay && runOf(program, options.replay, "replay");
   const inputs = options.inputs ?? recorded?.inputs ?? {};
-  return await runProgram(program, options, { inputs, replay: recorded && new Replay(recorded) });
+  // A schema may have made something new of the recorded inputs, such as a default that is a fresh id.
+  const carried = !options.inputs && recorded?.initial ? { initial: recorded.initial } : undefined;
+  return await runProgram(program, options, { inputs, carried, replay: recorded && new Replay(recorded) });
 }
 
 export async function resumeGraph(
@@ -34,10 +36,10 @@ export async function resumeGraph(
 }
 
 async function runProgram(program: Program, options: ExecutionOptions, start: Start): Promise<RunResult> {
-  const { inputs, earlier, replay } = start;
+  const { inputs, earlier, carried, replay } = start;
   const startedAt = earlier?.startedAt ?? Date.now();
   const clock = performance.now() - (earlier?.durationMs ?? 0);
-  const scheduler = await createScheduler(program, { inputs, maxSteps: options.maxSteps, earlier });
+  const scheduler = await createScheduler(program, { inputs, maxSteps: options.maxSteps, earlier, carried });
   const timeout = options.timeout ?? program.plan.graph.settings.timeout ?? undefined;
   const host = new Host({ ...options, timeout }, program.secrets, replay);
   let run = await drive(scopeOf(host, scheduler), scheduler);
@@ -48,6 +50,7 @@ async function runProgram(program: Program, options: ExecutionOptions, start: St
 
 interface Start {
   readonly inputs: State;
+  readonly carried?: Partial<Run> | undefined;
   readonly replay?: Replay | undefined;
   readonly earlier?: RunResult;
 }
@@ -62,7 +65,12 @@ export function scopeOf(
   const runNested: RunScope["runNested"] = async (graph, start, path) => {
     const plan = new Plan(graph);
     const state = await plan.rules.initialState({ ...start.inputs, ...start.carried?.initial });
-    const nested = new Scheduler(plan, { ...start, state });
+    const nested = new Scheduler(plan, {
+      ...start,
+      state,
+      maxSteps: host.options.maxSteps,
+      nested: { maxSteps: start.maxSteps },
+    });
     return await drive(
       scopeOf(host, nested, new Stop({ parent: stop, timeout: graph.settings.timeout }), path),
       nested,

@@ -54,7 +54,12 @@ const DOUBTFUL = [
     /cannot run.* only a failing answer would go on to b/,
     wired("a: {type: validate}, b: {}", "{from: a, to: b}"),
   ],
-  ["shadowed", "loops.a", /ends after 10 rounds/, "{entry: a, nodes: {a: {}}, loops: {a: {max_iterations: 20}}}"],
+  [
+    "shadowed",
+    "loops.a",
+    /ends after 10 rounds/,
+    "{entry: a, nodes: {a: {max_iterations: 10}}, loops: {a: {max_iterations: 20}}}",
+  ],
   ["unrouted", "nodes.a", /nothing to choose from/, wired("a: {type: router}")],
   ["unrouted", "edges.0", /verdict fail of a, so the branch ends/, wired(JUDGE, onVerdict("pass"))],
   ["idle_guard", "nodes.a", /everything passes/, wired("a: {type: guard, on_fail: a}")],

@@ -25,7 +25,7 @@ Deno.test("diffGraphs() sees no change in format, layout, comments, order or spe
   const same = [
     [
       "nodes: {a: {inject_tools: yes}, b: null}",
-      "# A note\nversion: 2\nnodes:\n  b: {type: prompt, max_iterations: 10}\n  a: {flags: [inject_tools]}",
+      "# A note\nversion: 2\nnodes:\n  b: {type: prompt, default_next: null}\n  a: {flags: [inject_tools]}",
     ],
     [node("type: mine, x: 1, y: 2"), node("y: 2, x: 1, type: mine")],
     [edges("from: a, to: b", "from: b, to: a"), edges("from: b, to: [a]", "from: a, to: b")],
@@ -44,7 +44,7 @@ Deno.test("diffGraphs() sees no change in format, layout, comments, order or spe
 Deno.test("diffGraphs() names each change by node, setting and edge", async () => {
   const cases = [
     [node(""), node("temperature: 0.2"), "+ nodes.a.temperature: 0.2"],
-    [node("max_iterations: 3"), node(""), "~ nodes.a.max_iterations: 3 -> 10 (default)"],
+    [node("include_plan: false"), node(""), "~ nodes.a.include_plan: false -> true (default)"],
     [node("type: think"), node("type: think, flags: []"), "~ nodes.a.flags: [lightweight, readonly] (default) -> []"],
     [node("metadata: {n: 1}"), node("metadata: {n: '1'}"), '~ nodes.a.metadata.n: 1 -> "1"'],
     [node("tools: [x]"), node("tools: [x, y]"), "~ nodes.a.tools: [x] -> [x, y]"],

@@ -35,7 +35,7 @@ export async function checkGraph(source: GraphSource, options: GraphIoOptions = 
  * import assert from "node:assert/strict";
  *
  * const [change] = await diffGraphs({ text: "nodes: {a: {}}" }, { text: "nodes: {a: {max_iterations: 3}}" });
- * assert.equal(change?.text, "~ nodes.a.max_iterations: 10 (default) -> 3");
+ * assert.equal(change?.text, "+ nodes.a.max_iterations: 3");
  * ```
  *
  * @throws {GraphSerializationError} If either graph has errors.

@@ -5,6 +5,7 @@ import { isMapping } from "../../base/mapping.ts";
 import { orNull } from "../../nodes/settings.ts";
 import type { Dialect } from "../dialect.ts";
 import { chainOutcome, outputOf } from "./nodes/history.ts";
+import { CHAIN_ORDERING } from "./nodes/order.ts";
 import type { ChainSettings } from "./nodes/settings.gen.ts";
 import { reviewChain } from "./review.ts";
 import { CHAIN_SETTINGS } from "./settings.ts";
@@ -33,6 +34,7 @@ export const carl: Dialect<{ reads: "chain"; writes: "chain"; settings: ChainGra
   },
   graphSettings: { chain: orNull(CHAIN_SETTINGS, "What a reasoning chain has beside its steps") },
   checkGraph: reviewChain,
+  ordering: CHAIN_ORDERING,
   command: {
     textInput: {
       field: "outer_context",

@@ -10,6 +10,7 @@ import { memorySlot, memorySlotChangedBy, referencesOf } from "./nodes/uses.ts";
 import { flawsIn, linksOf, type StepLinks, wavesOf } from "./wiring.ts";
 
 const MAX_IN_CYCLE = 20;
+const MAX_LOOP_DEPTH = 100;
 
 type Steps = ReadonlyMap<string, WiredNode>;
 type AllLinks = ReadonlyMap<string, StepLinks>;
@@ -31,6 +32,7 @@ export function reviewChain(wiring: Wiring, cursor: Cursor): void {
     cursor.fail("invalid_value", [problem, "To repeat steps, use loop_back_to"], ...nodes.get(waves[0]!)!.path);
   }
   checkGroups(wiring, cursor);
+  checkLoopDepth(nodes, links, cursor);
   for (const node of nodes.values()) {
     if (numberOf(node.settings.loopBackTo) > numberOf(node.name)) {
       const reason: Reason = ["A loop goes back", "Name this step or an earlier one"];
@@ -39,10 +41,6 @@ export function reviewChain(wiring: Wiring, cursor: Cursor): void {
     for (const inner of node.graphs) if (inner.graph.settings.chain) reviewChain(inner, cursor);
   }
   if (!isOnlySteps || cursor.issues.length > 0 || Array.isArray(waves)) return;
-  for (const [outer, inner] of overlappingLoops(nodes, links, waves)) {
-    const problem = `Step ${numberOf(inner)} loops inside this loop, and both could be going round at once`;
-    cursor.fail("invalid_value", [problem, `Depend on ${numberOf(inner)}`], ...nodes.get(outer)!.path, "loop_back_to");
-  }
   const problemWith = referenceChecker(nodes, waves, links, wiring.path.length > 0);
   for (const node of nodes.values()) {
     for (const [text, key, ...rest] of referencesOf(node.settings)) {
@@ -64,39 +62,16 @@ function checkGroups({ graph, path }: Wiring, cursor: Cursor): void {
   }
 }
 
-/**
- * Finds loops that do not wait for a loop inside them, and yields the last step of each. Two loops on a conditional's
- * branches never run at once, so they are let through.
- */
-function* overlappingLoops(
-  nodes: Steps,
-  links: AllLinks,
-  waves: ReadonlyMap<string, number>,
-): Generator<[outer: string, inner: string]> {
-  const numberOf = (name: string): number => links.get(name)!.number;
-  const ends = [...nodes.keys()].filter((name) => links.has(nodes.get(name)!.settings.loopBackTo));
-  if (ends.length < 2) return;
-  const onBranch = new Set<string>();
-  for (const name of [...nodes.keys()].sort((a, b) => waves.get(a)! - waves.get(b)!)) {
-    const { choosers, plainDependencies } = links.get(name)!;
-    if (choosers.length > 0 || plainDependencies.some((earlier) => onBranch.has(earlier))) onBranch.add(name);
-  }
-  const outermost: string[] = [];
-  for (const end of ends.sort((a, b) => numberOf(a) - numberOf(b))) {
-    const start = numberOf(nodes.get(end)!.settings.loopBackTo);
-    const inners = outermost.splice(outermost.findLastIndex((name) => numberOf(name) < start) + 1);
-    const earliest = inners.reduce((wave, name) => Math.min(wave, waves.get(name)!), Infinity);
-    const awaited = new Set([end]);
-    for (const name of awaited) {
-      for (const earlier of links.get(name)!.plainDependencies) {
-        if (waves.get(earlier)! >= earliest) awaited.add(earlier);
-      }
-    }
-    for (const inner of inners) {
-      if (!awaited.has(inner) && !(onBranch.has(inner) && onBranch.has(end))) yield [end, inner];
-    }
-    outermost.push(end);
-  }
+/** Each loop lists its steps, so very many around one step would take memory that grows with their square. */
+function checkLoopDepth(nodes: Steps, links: AllLinks, cursor: Cursor): void {
+  const ends = [...nodes.values()].filter(({ settings }) => links.has(settings.loopBackTo));
+  const starts = ends.map(({ settings }) => links.get(settings.loopBackTo)!.number).sort((a, b) => a - b);
+  const numberOf = ({ name }: WiredNode): number => links.get(name)!.number;
+  const crowded = ends.sort((a, b) => numberOf(a) - numberOf(b))
+    .find((end, closed) => starts[closed + MAX_LOOP_DEPTH]! <= numberOf(end));
+  if (!crowded) return;
+  const reason: Reason = [`The step is in more than ${MAX_LOOP_DEPTH} loops`, "Move some into a nested chain"];
+  cursor.fail("limit", reason, ...crowded.path);
 }
 
 /** Why a reference resolves in no chain at all. */

@@ -6,7 +6,7 @@ import { postOrder } from "../../base/reach.ts";
 import { type Edge, listOf } from "../../graph/edge.ts";
 import type { Graph } from "../../graph/graph.ts";
 import { EDGE_SHAPE } from "../../graph/graph_settings.ts";
-import type { Wiring } from "../../graph/wiring.ts";
+import { type WiredNode, Wiring } from "../../graph/wiring.ts";
 import type { ShapeOf } from "../../settings/shape.ts";
 import { stepName, stepNumbers } from "./nodes/reference.ts";
 
@@ -128,6 +128,16 @@ export function* flawsIn({ graph, nodes }: Wiring, links: ReadonlyMap<string, St
       yield [name, ["A step runs once, after all its dependencies", "Give it a join with mode: all and nothing else"]];
     }
   }
+}
+
+/** Whether nothing but dependencies, conditionals and loops decides which of a graph's nodes run. */
+export function isPlainChain(graph: Graph, links: ReadonlyMap<string, StepLinks>): boolean {
+  const wiring = new Wiring(graph);
+  const isPlainStep = ({ type, budget, settings: { defaultNext, transitions, flags } }: WiredNode): boolean =>
+    type.fields.byKey.has("loopBackTo") && budget === Infinity && defaultNext === null &&
+    Object.keys(transitions).length === 0 && !flags.includes("skip_on_error");
+  return [...wiring.nodes.values()].every(isPlainStep) && flawsIn(wiring, links).next().done === true &&
+    !Array.isArray(wavesOf(links));
 }
 
 /**

@@ -2,11 +2,31 @@
 import { NONE } from "../../base/frozen.ts";
 import { appendTo } from "../../base/mapping.ts";
 import { Snapshot } from "../../graph/snapshot.ts";
-import type { FilteredState } from "../../graph/step.ts";
+import type { FilteredState, Step } from "../../graph/step.ts";
 import type { Changes, StateRules } from "./updates.ts";
 
+/** A step's effect on its branch. */
+export interface Change extends Changes {
+  /** Set if the order of the run's steps will be asked for. */
+  readonly step?: Step | undefined;
+  readonly visit?: Visit | undefined;
+}
+
+/** What a branch remembers of one node. Most nodes need none of this. */
+export interface Visit {
+  readonly node: string;
+  /** How often the node has run along the branch. After a join, the most among the branches. */
+  readonly count: number;
+  /** Its latest step that the branch left by the step's own route, and not by a `parallel` edge after a no. */
+  readonly passed: Step | undefined;
+  /** For a `cacheable` node, its latest steps. */
+  readonly steps: readonly Step[];
+}
+
+const CACHED_STEPS = 128;
+
 /** What one step changed, with links to the changes before it, as in a version history. */
-interface Commit extends Changes {
+interface Commit extends Change {
   readonly parents: readonly Commit[];
   /** The deepest parent. */
   readonly parent: Commit | undefined;
@@ -18,17 +38,19 @@ interface Commit extends Changes {
 
 export interface Branch {
   readonly state: Snapshot;
+  /** A {@linkcode Visit} for each node that needs one. */
+  readonly visits: Snapshot;
   readonly head: Commit;
 }
 
 const NO_CHANGES: Changes = { deltas: NONE };
 
-function commitAfter(parents: readonly Commit[], { merged, deltas }: Changes): Commit {
+function commitAfter(parents: readonly Commit[], { merged, deltas, step, visit }: Change): Commit {
   let parent = parents[0];
   for (const other of parents) if (other.depth > parent!.depth) parent = other;
   const [near, far] = [parent?.jump, parent?.jump?.jump];
   const jump = far && parent!.depth - near!.depth === near!.depth - far.depth ? far : parent;
-  return { parents, parent, depth: parent ? parent.depth + 1 : 0, jump, merged, deltas };
+  return { parents, parent, depth: parent ? parent.depth + 1 : 0, jump, merged, deltas, step, visit };
 }
 
 /** Follows only the deepest parents. So `false` means "not known to be", and the caller must search. */
@@ -38,17 +60,38 @@ function isAncestor(earlier: Commit, later: Commit): boolean {
 }
 
 export function firstBranch(state: Snapshot): Branch {
-  return { state, head: commitAfter(NONE, NO_CHANGES) };
+  return { state, visits: new Snapshot(), head: commitAfter(NONE, NO_CHANGES) };
 }
 
-/** The branch after a step, whose changes gave `state`. */
-export function extended(branch: Branch, changes: Changes, state: Snapshot): Branch {
-  if (changes.merged === undefined && changes.deltas.length === 0) return branch;
-  return { state, head: commitAfter([branch.head], changes) };
+export function visitOf({ visits }: Branch, node: string): Visit | undefined {
+  return visits.raw(node) as Visit | undefined;
+}
+
+function withVisit(visits: Snapshot, visit: Visit | undefined): Snapshot {
+  if (!visit) return visits;
+  const { node, count, passed, steps } = visit;
+  const known = visits.raw(node) as Visit | undefined;
+  return visits.with(
+    node,
+    !known ? visit : {
+      node,
+      count: Math.max(count, known.count),
+      passed: (passed?.wave ?? -1) > (known.passed?.wave ?? -1) ? passed : known.passed,
+      steps: steps.length === 0 ? known.steps : [...known.steps, ...steps].slice(-CACHED_STEPS),
+    },
+  );
+}
+
+/** The branch after a step whose change gave `state`. A lone branch is folded with no other, so it needs no commit. */
+export function extended(branch: Branch, change: Change, state: Snapshot, isLone = false): Branch {
+  const { merged, deltas, step, visit } = change;
+  if (merged === undefined && deltas.length === 0 && !step && !visit) return branch;
+  const head = isLone && !step ? branch.head : commitAfter([branch.head], change);
+  return { state, visits: withVisit(branch.visits, visit), head };
 }
 
 /** Merges branches: takes the first, and applies each commit that only the others have, once and in their order. */
-export function fold(rules: StateRules, branches: readonly Branch[]): Branch {
+export function fold(rules: Pick<StateRules, "apply">, branches: readonly Branch[]): Branch {
   let first = branches[0]!;
   const others = new Set<Commit>();
   // A branch that descends from another needs no search, however far back the other is.
@@ -62,18 +105,34 @@ export function fold(rules: StateRules, branches: readonly Branch[]): Branch {
   const missing = missingFromFirst(heads, head.depth - 1);
   if (missing.size === 0) return first;
 
-  // Depth first, so that each commit is applied after its parents.
-  let { state } = first;
+  let { state, visits } = first;
+  for (const commit of parentsFirst(heads, (commit) => missing.delete(commit))) {
+    state = rules.apply(state, commit);
+    visits = withVisit(visits, commit.visit);
+  }
+  return { state, visits, head };
+}
+
+/** The steps that made a branch, in the order in which a fold applies them. */
+export function stepsOf({ head }: Branch): Step[] {
+  const seen = new Set<Commit>();
+  return parentsFirst([head], (commit) => !seen.has(commit) && Boolean(seen.add(commit)))
+    .flatMap(({ step }) => step ?? NONE);
+}
+
+/** The commits up to these heads, depth first. `enter` must accept a commit only once. */
+function parentsFirst(heads: readonly Commit[], enter: (commit: Commit) => boolean): Commit[] {
+  const commits: Commit[] = [];
   const stack = heads.toReversed().map((commit) => ({ commit, ready: false }));
   for (let top = stack.pop(); top; top = stack.pop()) {
     const { commit } = top;
-    if (top.ready) state = rules.apply(state, commit);
-    else if (missing.delete(commit)) {
+    if (top.ready) commits.push(commit);
+    else if (enter(commit)) {
       stack.push({ commit, ready: true });
       for (const parent of commit.parents.toReversed()) stack.push({ commit: parent, ready: false });
     }
   }
-  return { state, head };
+  return commits;
 }
 
 /** The commits that the first head does not descend from. It goes back level by level, until the branches meet. */

@@ -1,19 +1,20 @@
 /** A chain's wiring, indexed for its steps. Worked out once for each prepared graph, in linear time. */
 import { cached } from "../../../base/mapping.ts";
+import { postOrder, stronglyConnected } from "../../../base/reach.ts";
 import type { NodeContext } from "../../../graph/context.ts";
 import type { Graph } from "../../../graph/graph.ts";
 import type { GraphNode } from "../../../graph/node.ts";
 import type { Step } from "../../../graph/step.ts";
-import { linksOf, type StepLinks } from "../wiring.ts";
+import { isPlainChain, linksOf, type StepLinks } from "../wiring.ts";
 import { parseReference } from "./reference.ts";
 import { memorySlot, memorySlotChangedBy, referencesOf } from "./uses.ts";
 
 /** The steps that run again when `end` loops back. */
 export interface StepLoop {
   readonly end: string;
-  readonly body: ReadonlySet<string>;
+  readonly body: Set<string>;
   /** The body's steps that depend on no other in it. */
-  readonly starts: readonly string[];
+  starts: readonly string[];
 }
 
 export interface IndexedStep extends StepLinks {
@@ -35,27 +36,62 @@ export class ChainIndex {
   readonly names: Map<number, string> = new Map();
   /** The places in memory that some step changes. */
   readonly changedSlots: Set<string> = new Set();
-  /** The steps that are in a loop, or follow one. */
-  readonly #nearLoops = new Set<string>();
+  /** Smallest first. */
+  readonly loops: StepLoop[] = [];
+  /**
+   * Set if the chain has loops, and their passes can be kept apart: each step's place in an order in which it follows
+   * its dependencies, and the end of a loop follows its body.
+   */
+  readonly places: ReadonlyMap<string, number> | undefined;
+  /** The steps that may run while a loop repeats some of those before them. */
+  readonly #besideLoops = new Set<string>();
 
   constructor(graph: Graph) {
     for (const [name, links] of linksOf(graph)) {
       this.steps.set(name, Object.assign(links, { loops: [] }));
       this.names.set(links.number, name);
     }
-    const loops: StepLoop[] = [];
+    const { loops } = this;
     for (const { name, settings } of graph.nodes.values()) {
       const slot = memorySlotChangedBy(settings);
       if (slot) this.changedSlots.add(slot);
       if (this.steps.has(settings.loopBackTo as string)) loops.push(this.#loop(settings.loopBackTo as string, name));
     }
+    if (loops.length === 0) return;
+    this.places = isPlainChain(graph, this.steps) ? this.#placeSteps() : undefined;
     for (const loop of loops.sort((a, b) => a.body.size - b.body.size)) {
-      for (const name of loop.body) {
-        this.at(name).loops.push(loop);
-        this.#nearLoops.add(name);
-      }
+      const { body } = loop;
+      loop.starts = [...body].filter((name) => ![...this.at(name).dependencies].some((other) => body.has(other)));
+      for (const name of body) this.at(name).loops.push(loop);
     }
-    for (const name of this.#nearLoops) for (const next of this.at(name).dependents) this.#nearLoops.add(next);
+    for (const [name, { loops, dependents }] of this.steps) {
+      for (const next of loops.length > 0 ? dependents : []) {
+        const isApart = ({ body, end }: StepLoop): boolean => body.has(next) || this.#surelyDependsOn(next, end);
+        if (!loops.every(isApart)) this.#besideLoops.add(next);
+      }
+      if (loops.length > 0 && !this.places) this.#besideLoops.add(name);
+    }
+    for (const name of this.#besideLoops) for (const next of this.at(name).dependents) this.#besideLoops.add(next);
+  }
+
+  /** A step that itself waits for a loop's end cannot be part of its passes, and is taken out of the body. */
+  #placeSteps(): Map<string, number> | undefined {
+    const ends = new Map(this.loops.map((loop) => [loop.end, loop.body]));
+    const awaited = (): Map<string, string[]> =>
+      new Map([...this.steps].map(([name, { dependencies }]) => [name, [...dependencies, ...ends.get(name) ?? []]]));
+    const before = awaited();
+    const cycles = stronglyConnected(postOrder([...before.keys()], before).reverse(), before)
+      .filter(({ length }) => length > 1);
+    const cycleOf = new Map(cycles.flatMap((cycle) => cycle.map((name) => [name, cycle])));
+    const late = this.loops.flatMap(({ end, body }) =>
+      [...cycleOf.has(end) ? body : []].filter((name) => name !== end && cycleOf.get(name) === cycleOf.get(end))
+        .filter((name) => !this.#surelyDependsOn(end, name)).map((name) => ({ body, name }))
+    );
+    // Of two loops that share steps, one must wait for the other.
+    if (late.some(({ name }) => ends.has(name))) return undefined;
+    for (const { body, name } of late) body.delete(name);
+    const first = [...ends.keys()].sort((a, b) => this.at(a).number - this.at(b).number);
+    return new Map(postOrder([...first, ...this.steps.keys()], awaited()).map((name, place) => [name, place]));
   }
 
   at(name: string): IndexedStep {
@@ -71,8 +107,7 @@ export class ChainIndex {
       ? Array.from({ length: high - low + 1 }, (_, index) => low + index)
       : [...this.names.keys()].filter((number) => number >= low && number <= high);
     const body = new Set(numbers.flatMap((number) => this.names.get(number) ?? []));
-    const starts = [...body].filter((name) => ![...this.at(name).dependencies].some((other) => body.has(other)));
-    return { end, body, starts };
+    return { end, body, starts: [] };
   }
 
   /** Whether a step depends on another, however far back. The search goes only through steps that `passes` allows. */
@@ -86,21 +121,30 @@ export class ChainIndex {
     return false;
   }
 
+  #surelyDependsOn(name: string, ancestor: string): boolean {
+    let searched = 0;
+    return this.dependsOn(name, ancestor, () => ++searched < MAX_ANCESTORS_SEARCHED);
+  }
+
   /** Whether what a step reads could still change once its dependencies are done. */
   readsBeyondDependencies({ name, settings }: GraphNode): boolean {
-    if (this.#nearLoops.has(name) || (settings.cache as { keyFn?: unknown } | null)?.keyFn) return true;
+    if (this.#besideLoops.has(name) || (settings.cache as { keyFn?: unknown } | null)?.keyFn) return true;
     return referencesOf(settings).some(([text]) => {
       const reference = parseReference(text);
       if (reference.kind === "memory") return this.changedSlots.has(memorySlot(reference.namespace, reference.key));
       if (reference.kind !== "step") return reference.kind === "history";
       const source = this.names.get(reference.number);
-      let searched = 0;
-      return source !== undefined && !this.dependsOn(name, source, () => ++searched < MAX_ANCESTORS_SEARCHED);
+      return source !== undefined && !this.#surelyDependsOn(name, source);
     });
   }
 }
 
 type StepPosition = Pick<NodeContext<unknown>, "name" | "wave" | "stepsOf">;
+
+/** A step's latest run before this wave. Later ones may or may not have finished by now. */
+export function lastBefore({ wave, stepsOf }: StepPosition, name: string): Step | undefined {
+  return stepsOf(name).findLast((step) => step.wave < wave);
+}
 
 function isRepeat(step: Step): boolean {
   return step.output?.repeat !== undefined;
@@ -135,12 +179,12 @@ export function dependentsToRun(
     const passBegan = loops.filter(({ body }) => body.has(dependent))
       .map(({ end }) => stepsOf(end).findLast((step) => step.wave < wave && isRepeat(step))?.wave ?? -1)
       .reduce((latest, began) => Math.max(latest, began), -1);
-    return !stepsOf(name).some((step) => step.wave > passBegan && leadsTo(step, dependent));
+    return !stepsOf(name).some((step) => step.wave > passBegan && step.wave < wave && leadsTo(step, dependent));
   });
   return due.length < dependents.length ? due : undefined;
 }
 
-/** How many branches a step in a loop waits for. On a repeat: its dependencies in the loop, or else the loop's end. */
+/** How many branches release 0.1.0 waited for at a step in a loop. On a repeat: those from the loop, or its end. */
 export function joinSize(
   { loops, dependencies }: IndexedStep,
   stepsOf: StepPosition["stepsOf"],

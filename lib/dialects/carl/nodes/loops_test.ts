@@ -101,7 +101,7 @@ Deno.test("a branch out of a loop runs on the pass that takes it, and never if n
   }
 });
 
-Deno.test("a loop starts no step whose own dependency is still to come, or has failed", async () => {
+Deno.test("the end of a loop waits for every step in it, and for what those depend on", async () => {
   const graph = new Chain()
     .transform(1, "Start", say())
     .transform(2, "Beside", say(5))
@@ -109,8 +109,8 @@ Deno.test("a loop starts no step whose own dependency is still to come, or has f
     .transform(4, "Outside", say())
     .tool(5, "Late", { dependencies: [4], toolName: "late" })
     .toGraph();
-  assert.deepEqual(order(await runGraph(graph, { tools: { late() {} } })), [1, 4, 3, 5, 1, 2, 3]);
-  assert.deepEqual(order(await runGraph(graph, { tools: { late: () => JSON.parse("") } })), [1, 4, 3, 1, 3]);
+  assert.deepEqual(order(await runGraph(graph, { tools: { late() {} } })), [1, 4, 5, 2, 3, 1, 2, 3]);
+  assert.deepEqual(order(await runGraph(graph, { tools: { late: () => JSON.parse("") } })), [1, 4]);
 });
 
 Deno.test("a loop with a join and a person in it goes on from a saved result at each pass", async () => {
@@ -127,7 +127,7 @@ Deno.test("a loop with a join and a person in it goes on from a saved result at 
   assert.deepEqual([result.status, order(result)], ["done", [1, 2, 3, 2, 3, 2, 3, 4]]);
 });
 
-Deno.test("loops may overlap or take turns on two branches, but not go round at once", async () => {
+Deno.test("loops may overlap or take turns on two branches, and an outer one waits for an inner", async () => {
   const back = (loopBackTo, ...dependencies) => ({
     ...say(...dependencies),
     loopBackTo,
@@ -143,5 +143,31 @@ Deno.test("loops may overlap or take turns on two branches, but not go round at 
   assert.deepEqual(order(await runGraph(turns, { tools: { check: () => ++pass === 1 } })), [1, 2, 3, 1, 2, 4, 1, 2, 4]);
 
   const rivals = start().transform(3, "C", back(2, 2)).transform(4, "D", back(1, 1));
-  await assertRefused(() => rivals.toGraph(), "invalid_value", "nodes.step_4.loop_back_to", /Depend on 3/);
+  assert.deepEqual(order(await runGraph(rivals.toGraph())), [1, 2, 3, 2, 3, 4, 1, 2, 3, 2, 3, 4]);
+
+  const crowded = new Chain();
+  for (let number = 1; number <= 101; number++) crowded.transform(number, "Step", back(1));
+  await assertRefused(() => crowded.toGraph(), "limit", "nodes.step_1", /more than 100 loops/);
+});
+
+Deno.test("a step that waits for a loop's end runs after the loop, whatever its number", async () => {
+  const graph = new Chain().transform(1, "Start", say()).transform(2, "After", say(3))
+    .transform(3, "End", { ...say(1), loopBackTo: 1, loopConfig: { maxIterations: 1 } }).toGraph();
+  const result = await runGraph(graph);
+  assert.deepEqual([result.status, order(result)], ["done", [1, 3, 1, 3, 2]]);
+});
+
+Deno.test("a loop of tool steps does not wait for an unrelated step, and the state has its last pass", async () => {
+  const { promise, resolve } = Promise.withResolvers();
+  let pass = 0;
+  const graph = new Chain()
+    .tool(1, "Slow", { toolName: "wait", timeout: 2 })
+    .tool(2, "Count", { toolName: "count" })
+    .transform(4, "End", { ...say(2), loopBackTo: 2, loopConfig: { maxIterations: 2 } })
+    .transform(3, "Beside", { ...say(2), inputKey: "$steps.2.result" })
+    .tool(5, "Release", { dependencies: [3, 4], toolName: "release", inputMapping: { value: "$steps.3.result" } })
+    .toGraph();
+  const tools = { wait: () => promise, count: () => ++pass, release: ({ value }) => resolve(`Pass ${value}`) };
+  const { state } = await runGraph(graph, { tools });
+  assert.deepEqual([state.step_1, state.step_3], ["Pass 3", "3"]);
 });

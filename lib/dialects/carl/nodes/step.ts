@@ -11,7 +11,7 @@ import type { Choice, WiredNode } from "../../../graph/wiring.ts";
 import { asText } from "../../../model/messages.ts";
 import { orNull } from "../../../nodes/settings.ts";
 import { EXTRA, INERT } from "../settings.ts";
-import { dependentsToRun, indexChain, type IndexedStep, joinSize, loopStarts } from "./chain_index.ts";
+import { dependentsToRun, indexChain, type IndexedStep, lastBefore, loopStarts } from "./chain_index.ts";
 import { type ChainOutput, outputOf } from "./history.ts";
 import { truthy } from "./python.ts";
 import { TYPE_PREFIX } from "./reference.ts";
@@ -53,7 +53,6 @@ export const CHAIN_STEP: NodeType<ChainStepSettings> = defineNodeType({
   waitsForEarlier: (node, graph) => indexChain(graph).readsBeyondDependencies(node),
   caption: stepCaption,
   routing: (node, { choices }) => ({ choices: labelChoices(node, choices) }),
-  joinSize: (name, { graph, stepsOf }, isFirst) => joinSize(indexChain(graph).at(name), stepsOf, isFirst),
 });
 
 /** Steps are named by number, so their titles say more. */
@@ -134,12 +133,13 @@ export async function runStep<Own>(context: StepContext<Own>, work: StepWork<Own
 }
 
 /** The conditionals that skip this step: it is on an untaken branch of each, and not on the taken one. */
-function skippingConditionals({ name, stepsOf }: StepContext, { chain }: StepScope, links: IndexedStep): string[] {
+function skippingConditionals(context: StepContext, { chain }: StepScope, links: IndexedStep): string[] {
+  const { name } = context;
   const suspects = new Set<string>();
   let followsLiveStep = false;
   const earlier = new Set(links.dependencies);
   for (const other of earlier) {
-    const last = stepsOf(other).at(-1);
+    const last = lastBefore(context, other);
     // A step that never ran is on a branch out of a loop that no pass took, so look at the steps before it.
     if (!last) { for (const next of chain.at(other).dependencies) earlier.add(next); }
     const against: string[] | undefined = last ? last.output?.skippedBy : chain.at(other).choosers;
@@ -148,10 +148,10 @@ function skippingConditionals({ name, stepsOf }: StepContext, { chain }: StepSco
   }
   if (!followsLiveStep) return [...suspects];
   return [...new Set([...suspects, ...links.choosers])].filter((conditional) => {
-    const choice = stepsOf(conditional).at(-1);
+    const choice = lastBefore(context, conditional);
     const output = outputOf(choice);
     const mayFollow = (step: string): boolean => {
-      const last = stepsOf(step).at(-1);
+      const last = lastBefore(context, step);
       return last !== undefined && last.wave > choice!.wave && !last.output?.skippedBy?.includes(conditional);
     };
     const taken = chain.names.get(output?.data.next_step);
@@ -163,7 +163,7 @@ function skippingConditionals({ name, stepsOf }: StepContext, { chain }: StepSco
 function nextRepeat(context: StepContext, scope: StepScope, output: ChainOutput): number | undefined {
   const { loopBackTo, loopConfig } = context.settings;
   if (loopBackTo === null || loopConfig === null) return undefined;
-  const repeat = (context.stepsOf(context.name).at(-1)?.output?.repeat ?? 0) + 1;
+  const repeat = (lastBefore(context, context.name)?.output?.repeat ?? 0) + 1;
   if (repeat > loopConfig.maxIterations) return undefined;
   const holds = loopConfig.conditionKey === "" || truthy(scope.readAfter(output, loopConfig.conditionKey));
   return holds !== loopConfig.negateCondition ? repeat : undefined;
@@ -173,8 +173,8 @@ function viewOf({ inputs }: StepContext, { input, history }: StepScope): ChainVi
   return { inputs, outerContext: input, history: history.entries, memory: history.memory };
 }
 
-function cachedOutput({ name, settings, stepsOf }: StepContext, key: string): ChainOutput | undefined {
-  const found = outputOf(stepsOf(name).findLast((step) => outputOf(step)?.cached?.key === key));
+function cachedOutput({ name, wave, settings, stepsOf }: StepContext, key: string): ChainOutput | undefined {
+  const found = outputOf(stepsOf(name).findLast((step) => step.wave < wave && outputOf(step)?.cached?.key === key));
   if (!found || Date.now() - found.cached!.at > (settings.cache!.ttl ?? Infinity) * 1000) return undefined;
   const { repeat: _, ...output } = found;
   return output;

@@ -13,8 +13,7 @@ import { DenialError, isDeniedByPerson } from "../../../nodes/approval/denial.ts
 import type { FlaggedCall, FlaggedOutcome } from "../../../nodes/flagged.ts";
 import { backoff, withRetries } from "../../../nodes/retry.ts";
 
-const CACHED_STEPS = 128;
-const DEFAULT_ATTEMPTS = 3;
+const ATTEMPTS = 3;
 const MAX_UNSUMMARIZED = 1000;
 const SUMMARIZE =
   "Shorten the text that follows. Keep its conclusions, names and figures. Reply with the short text only.";
@@ -44,13 +43,10 @@ function inputKeysOf({ settings }: GraphNode): readonly string[] {
 }
 
 /** The last round of an earlier turn that had this key and succeeded. */
-function cachedOutcome({ steps: all, node }: FlaggedCall, key: unknown[]): NodeOutcome | undefined {
-  const steps = all.slice(-CACHED_STEPS);
+function cachedOutcome({ steps, node }: FlaggedCall, key: unknown[]): NodeOutcome | undefined {
   const first = steps.findLastIndex(({ cacheKey }) => isDeepStrictEqual(cacheKey, key));
   const last = first < 0 ? undefined : steps.slice(first).find(({ again }) => !again);
-  // If parallel turns of the node are interleaved, there is no telling which turn a later round belongs to.
-  const overlaps = steps.some(({ again }, index) => again && steps[index + 1]?.cacheKey);
-  if (last?.status !== "done" || (overlaps && last !== steps[first])) return undefined;
+  if (last?.status !== "done") return undefined;
   // A person's answer is never reused. The one to `requires_human` does not count, since the work is not repeated.
   const asked = (last.questions?.length ?? 0) > (hasFlag(node, "requires_human") && last === steps[first] ? 1 : 0);
   if (asked || hasNestedQuestions(last)) return undefined;
@@ -75,13 +71,13 @@ function onlyOutputs({ name, settings }: GraphNode, { delta = NONE }: NodeOutcom
   return [delta].flat().map((part) => Object.fromEntries(Object.entries(part).filter(isReturned)));
 }
 
-async function runRetrying({ node, run, sleep }: FlaggedCall, state: Snapshot): Promise<NodeOutcome> {
+async function runRetrying({ run, sleep }: FlaggedCall, state: Snapshot): Promise<NodeOutcome> {
   type Attempt = NodeOutcome & { readonly thrown?: unknown };
   const { result } = await withRetries<Attempt>((retry, failed) => {
     const notes = failed && { _retry_attempt: retry, _retry_error: failed.error };
     return run(state, notes).catch((thrown) => ({ error: messageOf(thrown), thrown }));
   }, {
-    retries: (node.settings.maxIterations ?? DEFAULT_ATTEMPTS) - 1,
+    retries: ATTEMPTS - 1,
     delayAfter: (it, retry) =>
       it.error === undefined || isDeniedByPerson(it) || it.thrown instanceof DenialError ? undefined : backoff(retry),
     sleep,
