@@ -1,45 +1,29 @@
 /** Executes one task: the join's merge, the node with its flags, and the routing after it. */
 import { isThenable, since } from "../base/async.ts";
 import { frozen, isFrozenError, NONE } from "../base/frozen.ts";
-import {
-  errorFields,
-  explain,
-  ExplainedError,
-  type Explanation,
-  explanationOf,
-  messageOf,
-  prefixed,
-} from "../base/issues.ts";
+import { errorFields, explain, type Explanation, explanationOf, messageOf } from "../base/issues.ts";
 import { isMapping } from "../base/mapping.ts";
 import type { Awaitable, State } from "../base/types.ts";
 import { repeatedTurn, runFlagged } from "../dialects/all.ts";
-import type { NestedOutcome, NestedRun, NodeContext, NodeOutcome } from "../graph/context.ts";
+import type { NodeContext, NodeOutcome } from "../graph/context.ts";
 import type { Edge } from "../graph/edge.ts";
 import { hasFlag } from "../graph/flags.ts";
-import type { Graph } from "../graph/graph.ts";
 import type { BaseSettings, GraphNode } from "../graph/node.ts";
 import { deferState, Snapshot } from "../graph/snapshot.ts";
-import type { Denial, FailureCode, Run, Step, StepStatus } from "../graph/step.ts";
+import type { FailureCode, Step, StepStatus } from "../graph/step.ts";
 import { withInstructionsFilled } from "../model/fields.ts";
 import { askApproval, withRemark } from "../nodes/approval/answer.ts";
-import {
-  combinedDenial,
-  DenialError,
-  fieldsShowingDenial,
-  isDeniedByPerson,
-  unroutedDenial,
-  withDenialRouted,
-} from "../nodes/approval/denial.ts";
+import { DenialError, isDeniedByPerson, withDenialRouted } from "../nodes/approval/denial.ts";
 import type { FlaggedOutcome } from "../nodes/flagged.ts";
 import type { Tool } from "../settings/tool.ts";
 import { isUnfinished, NO_TOKENS } from "./history.ts";
 import type { RunScope } from "./host.ts";
+import { type NestedTask, Nesting } from "./nesting.ts";
 import type { Origin } from "./options.ts";
 import type { Task } from "./queue.ts";
 import { Recorder } from "./recorder.ts";
 import { changedFields, routesAfter } from "./routing.ts";
-import { Converted, convertValues } from "./state/schemas.ts";
-import { convertInputs } from "./state/start.ts";
+import { convertValues } from "./state/schemas.ts";
 import type { StateRules } from "./state/updates.ts";
 
 export interface Executed {
@@ -60,9 +44,8 @@ export async function executeTask(scope: RunScope, task: Task): Promise<Executed
     let visible = task.sees ?? state;
     const merged = task.merging && await mergedFields(task.merging, visible, rules, task.node);
     if (merged) visible = rules.replace(visible, merged);
-    const called = node.settings.flags.length > 0
-      ? callWithFlags(execution, task, visible)
-      : execution.call(visible, task.sees !== undefined);
+    const isSkipped = task.afterFailure && hasFlag(node, "skip_on_error");
+    const called = isSkipped ? SKIPPED : callWithFlags(execution, task, visible, task.sees !== undefined);
     const outcome = execution.record(isThenable(called) ? await called : called, visible);
     if (merged) execution.step.merged = merged;
     if (rules.hasSchemas) await execution.convert(merged ? rules.replace(state, merged) : state);
@@ -82,18 +65,38 @@ export async function executeTask(scope: RunScope, task: Task): Promise<Executed
 }
 
 /** The runner handles the flags that decide whether a node runs, and a dialect those that change how it runs. */
-function callWithFlags(execution: Execution, task: Task, state: Snapshot): Awaitable<FlaggedOutcome> {
+function callWithFlags(
+  execution: Execution,
+  task: NestedTask,
+  state: Snapshot,
+  isNarrowed: boolean,
+): Awaitable<FlaggedOutcome> {
   const { node } = execution;
-  if (task.afterFailure && hasFlag(node, "skip_on_error")) return { skip: "The step before it failed" };
+  if (node.settings.flags.length === 0) return execution.call(state, isNarrowed);
   return runFlagged({
     node,
     state,
     turn: task.turn,
     steps: task.cached,
-    run: async (visible, notes = {}) => await execution.call(visible.withAll(notes), visible !== task.state) ?? {},
+    run: async (visible, notes = {}) =>
+      await execution.call(visible.withAll(notes), isNarrowed || visible !== state) ?? {},
     sleep: (milliseconds) => execution.recorder.sleep(milliseconds),
     askLightweightModel: (request) => execution.recorder.callModel(request, { lightweight: true }),
   });
+}
+
+/** Executes a nested node. It has no join and no routes. */
+async function executeNested(execution: Execution, task: NestedTask, isNarrowed: boolean): Promise<Step> {
+  const { rules } = execution.scope.plan;
+  try {
+    execution.record(await callWithFlags(execution, task, task.state, isNarrowed), task.state);
+    if (rules.hasSchemas) await execution.convert(task.state);
+    // A change that does not fit its field is this node's failure.
+    rules.apply(task.state, execution.step);
+  } catch (error) {
+    await execution.recordThrown(error);
+  }
+  return execution.end();
 }
 
 /** The fields in which the merge function's result differs from the default fold. */
@@ -114,13 +117,13 @@ async function mergedFields(
 }
 
 const NO_OUTCOME: NodeOutcome = {};
+const SKIPPED: NodeOutcome = { skip: "The step before it failed" };
 const NO_TOOLS: ReadonlyMap<string, Tool> = new Map();
 
 /** A wider state is copied only if the node reads it, or steps that each add a field would take quadratic time. */
 const MAX_EAGER_FIELDS = 128;
 
-/** `turn` is truthy from the second round of a turn on. */
-type Start = Pick<Task, "id" | "wave" | "earlier"> & { readonly turn: unknown };
+type Start = Pick<Task, "id" | "wave" | "earlier" | "turn">;
 
 /** One execution of a node, at the top of a graph or nested. It gives the node its context, and builds its step. */
 class Execution {
@@ -136,10 +139,7 @@ class Execution {
   readonly #startedAt = Date.now();
   #needsApproval: boolean;
   #recorder: Recorder | undefined;
-  /** The no of something that this attempt ran, which nothing there routed. */
-  #nestedDenial: Denial | undefined;
-  /** What nested nodes and graphs have written, which must not be converted again. */
-  #converted: Converted | undefined;
+  #nesting: Nesting | undefined;
 
   constructor(scope: RunScope, node: GraphNode, start: Start, outer?: readonly string[]) {
     this.scope = scope;
@@ -156,6 +156,14 @@ class Execution {
     return this.#recorder ??= new Recorder(this.scope, this.#origin, this.#start.earlier);
   }
 
+  get #nested(): Nesting {
+    const { scope, recorder } = this;
+    const [{ wave, earlier }, { path }] = [this.#start, this.#origin];
+    const execute = (node: GraphNode, task: NestedTask, isNarrowed: boolean): Promise<Step> =>
+      executeNested(new Execution(scope, node, { ...task, wave }, path), task, isNarrowed);
+    return this.#nesting ??= new Nesting({ scope, recorder, path, wasPaused: earlier?.status === "paused", execute });
+  }
+
   get #origin(): Origin {
     return { node: this.node.name, path: [...this.#outer ?? this.scope.path, this.node.name] };
   }
@@ -165,7 +173,8 @@ class Execution {
     if (this.#needsApproval) return this.#callIfApproved(state, isNarrowed);
     const { run, type } = this.node.type;
     if (!run) throw new TypeError(`The node type ${type} has no behaviour. Give defineNodeType a run function`);
-    this.#nestedDenial = undefined;
+    // The no of an earlier attempt is not this one's.
+    if (this.#nesting) this.#nesting.denial = undefined;
     const outcome = run(this.#context(state, isNarrowed) as NodeContext<never>);
     return this.scope.stop.isExternal && isThenable(outcome) ? this.scope.stop.race(outcome) : outcome;
   }
@@ -206,8 +215,8 @@ class Execution {
       callTool: (tool, call, options) => this.recorder.callTool(tool, call, options),
       needsApproval: (tool, call) => this.recorder.needsApproval(tool, call),
       ask: (question) => this.recorder.ask(question),
-      runNode: (nested, given) => this.#runNode(nested, given ? Snapshot.of(given) : state, state, isNarrowed),
-      runGraph: (graph, inputs = {}, options) => this.#runGraph(graph, frozen(inputs), state, options?.maxSteps),
+      runNode: (nested, given) => this.#nested.runNode(nested, given ? Snapshot.of(given) : state, state, isNarrowed),
+      runGraph: (graph, inputs = {}, options) => this.#nested.runGraph(graph, frozen(inputs), state, options?.maxSteps),
       apply: (given, delta) => {
         const before = Snapshot.of(given);
         return plan.rules.apply(before, { deltas: plan.rules.recordDeltas(before, [delta].flat()) }).toObject();
@@ -226,82 +235,6 @@ class Execution {
     return context;
   }
 
-  async #runNode(node: GraphNode, state: Snapshot, own: Snapshot, isNarrowed: boolean): Promise<NestedOutcome> {
-    const { recorder, scope } = this;
-    const { rules } = scope.plan;
-    if (rules.hasSchemas) state = await this.#withOverridesConverted(state, own);
-    let after: Snapshot | undefined;
-    const step = await recorder.record("nested", { node: node.name }, async (earlier, id) => {
-      if (earlier && !isUnfinished(earlier) && !(earlier.status === "failed" && recorder.journal.isRetry)) {
-        return earlier;
-      }
-      const turn = hasFlag(node, "requires_human") &&
-        recorder.records.nested.findLast((before) => before?.node === node.name)?.again;
-      const inner = new Execution(scope, node, { id, wave: this.#start.wave, earlier, turn }, this.#origin.path);
-      try {
-        inner.record(await inner.call(state, isNarrowed), state);
-        if (rules.hasSchemas) await inner.convert(state);
-        after = rules.apply(state, inner.step);
-      } catch (error) {
-        await inner.recordThrown(error);
-      }
-      return inner.end();
-    }, isPaused);
-    after ??= rules.apply(state, step);
-    const { output, deltas: delta, chose, again, denial, guardFailed, error, errorParts, skip } = step;
-    if (error === undefined || isDeniedByPerson(step)) this.#noteDenial(denial);
-    for (const changes of rules.hasSchemas ? delta : NONE) this.#known.add(rules.declared, changes);
-    const no = { denial, guardFailed, denialFields: denial && fieldsShowingDenial(step, node.type) };
-    return { output, delta, ...chose, again, ...no, error, errorParts, skip, state: after.toObject() };
-  }
-
-  get #known(): Converted {
-    return this.#converted ??= new Converted();
-  }
-
-  #noteDenial(denial: Denial | undefined): void {
-    this.#nestedDenial = combinedDenial([this.#nestedDenial, denial]);
-  }
-
-  /** Converts the fields that a node has set for a nested one. */
-  async #withOverridesConverted(given: Snapshot, own: Snapshot): Promise<Snapshot> {
-    const { declared } = this.scope.plan.rules;
-    const isSet = (key: string) => declared[key]!.update === "overwrite" && given.raw(key) !== own.raw(key);
-    const overrides = given.pick(Object.keys(declared).filter(isSet)).toObject();
-    return given.withAll(await convertValues(declared, overrides, { known: this.#known, isLenient: true }));
-  }
-
-  async #runGraph(graph: Graph, inputs: State, own: Snapshot, maxSteps: number | undefined): Promise<NestedRun> {
-    const { rules } = this.scope.plan;
-    const fields = graph.settings.state;
-    const { state, steps, error } = await this.recorder.record(
-      "runs",
-      { graph: graph.name, inputs },
-      async (earlier) => {
-        // If the node went on from a failed run and then paused, it had handled that failure.
-        const isFinal = earlier?.status === "done" ||
-          (earlier?.status === "failed" && this.#start.earlier?.status === "paused");
-        if (isFinal) return earlier;
-        const known = rules.hasSchemas ? new Converted().add(rules.declared, own.toObject()) : undefined;
-        const initial = earlier ? earlier.initial : await convertInputs(fields, inputs, known);
-        const start = { inputs, maxSteps, earlier, ...initial && { carried: { initial } } };
-        return await this.scope.runNested(graph, start, this.#origin.path);
-      },
-      isPaused,
-    );
-    const denial = error?.code === "denied"
-      ? { by: "person" } as const
-      : error
-      ? undefined
-      : unroutedDenial(graph, steps);
-    this.#noteDenial(denial);
-    if (rules.hasSchemas) this.#known.add(fields, state);
-    if (!error) return { state: { ...state }, steps, denial };
-    const { code, node, ...cause } = error;
-    const explanation = prefixed(`The graph ${graph.name} failed${node ? ` at ${node}` : ""}: `, cause);
-    throw new (code === "denied" ? DenialError : ExplainedError)(explanation);
-  }
-
   /**
    * Builds the step for an outcome, without routes, and gives the outcome completed.
    * Throws if the step was paused or stopped, or a delta is malformed.
@@ -309,7 +242,7 @@ class Execution {
   record(given: NodeOutcome | undefined, state: Snapshot): NodeOutcome {
     this.#recorder?.throwIfInterrupted();
     if (this.#start.earlier && given?.error === undefined) this.#checkAnswerWasUsed(this.#start.earlier);
-    const outcome: FlaggedOutcome = withDenialRouted(given ?? {}, this.node.settings, this.#nestedDenial);
+    const outcome: FlaggedOutcome = withDenialRouted(given ?? {}, this.node.settings, this.#nesting?.denial);
     const { delta, output, next, prefers, error, skip, denial, cacheKey } = outcome;
     const { rules } = this.scope.plan;
     const step = this.#startStep(skip === undefined ? "done" : "skipped");
@@ -341,9 +274,7 @@ class Execution {
     const deltas = rules.recordDeltas(state, given, first);
     if (rules.spelling) {
       // The changes of a nested node were checked under its own name.
-      const nested = this.#recorder &&
-        new Set(this.#recorder.records.nested.flatMap((step) => step?.deltas.flatMap(Object.keys)));
-      for (const delta of deltas) rules.checkSpelling(state, delta, this.node.name, nested);
+      for (const delta of deltas) rules.checkSpelling(state, delta, this.node.name, this.#nesting?.written);
     }
     const turn = repeatedTurn(state, deltas);
     return turn ? [...deltas, frozen({ messages: [turn] })] : deltas;
@@ -351,7 +282,7 @@ class Execution {
 
   /** Puts the step's deltas through their fields' schemas. Throws if one breaks a schema. */
   async convert(state: Snapshot): Promise<void> {
-    this.step.deltas = await this.scope.plan.rules.convert(state, this.step.deltas, this.#converted);
+    this.step.deltas = await this.scope.plan.rules.convert(state, this.step.deltas, this.#nesting?.converted);
   }
 
   /** Builds the step for something thrown. It is a failure, unless the step was paused or stopped. */
@@ -398,8 +329,4 @@ class Execution {
     this.scope.host.emit?.({ type: "node_end", ...this.#origin, step: this.step });
     return this.step;
   }
-}
-
-function isPaused({ status }: Step | Run): boolean {
-  return status === "paused";
 }

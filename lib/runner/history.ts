@@ -3,6 +3,7 @@ import { NONE } from "../base/frozen.ts";
 import { appendTo } from "../base/mapping.ts";
 import type { TokenUse } from "../graph/calls.ts";
 import type { Run, Step } from "../graph/step.ts";
+import type { Turn } from "../nodes/flagged.ts";
 
 /** The finished steps of one graph's run. */
 export class History {
@@ -46,6 +47,12 @@ export function stepsWithin({ nested = NONE, runs = NONE }: Pick<Step, "nested" 
 export function calledTool(step: Step): boolean {
   if (step.toolCalls.length > 0 || step.modelCalls.some(({ reply }) => reply?.toolCalls.length)) return true;
   return (step.nested !== undefined || step.runs !== undefined) && stepsWithin(step).some(calledTool);
+}
+
+/** A node's turn after one more of its rounds. */
+export function nextTurn(turn: Turn | undefined, step: Step): Turn {
+  const added = step.deltas.reduce((count, { messages = NONE }) => count + [messages].flat().length, 0);
+  return { toolCalled: turn?.toolCalled || calledTool(step), messages: (turn?.messages ?? 0) + added };
 }
 
 /** Visits each step and all that it nests, with the names that lead to it, its own last. */

@@ -15,12 +15,12 @@ import { hasFlag } from "../graph/flags.ts";
 import type { Snapshot } from "../graph/snapshot.ts";
 import type { Failure, Run, Step } from "../graph/step.ts";
 import type { WiredNode } from "../graph/wiring.ts";
-import { MAX_ROUNDS, type Turn } from "../nodes/flagged.ts";
+import { MAX_ROUNDS } from "../nodes/flagged.ts";
 import type { StepOrder } from "../nodes/ordered.ts";
 import type { Arrival, Joining, Opening } from "./arrival.ts";
 import { afterDenial, changeOf, lanesFor, waysOf } from "./departure.ts";
 import { Growth, type StepLimits, wasAnswered } from "./growth.ts";
-import { calledTool, History, isUnfinished } from "./history.ts";
+import { History, isUnfinished, nextTurn } from "./history.ts";
 import { Joins } from "./joins.ts";
 import { LegacyJoins } from "./joins_legacy.ts";
 import { forkLane, type Lane, rootLane } from "./lanes.ts";
@@ -218,7 +218,7 @@ export class Scheduler {
       if (!again) this.#arrive(to, onward);
       else {this.#admit(to, onward, {
           sees: task.sees && plan.rules.apply(task.sees, step),
-          turn: nextTurn(task, step),
+          turn: nextTurn(task.turn, step),
         });}
     }
     this.#joins?.finish(step, arrival, rounds);
@@ -334,9 +334,4 @@ export class Scheduler {
       ...this.#start.carried,
     };
   }
-}
-
-function nextTurn({ turn }: Task, step: Step): Turn {
-  const added = step.deltas.reduce((count, { messages = NONE }) => count + [messages].flat().length, 0);
-  return { toolCalled: turn?.toolCalled || calledTool(step), messages: (turn?.messages ?? 0) + added };
 }

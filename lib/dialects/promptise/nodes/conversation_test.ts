@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import * as gk from "../../../../mod.ts";
 import { stored } from "../../../../testdata/runs.ts";
 import { graphOf } from "../../../../testdata/same_after_loading.ts";
-import { scriptedModel } from "../../../../testdata/scripted_model.ts";
+import { callingModel, scriptedModel } from "../../../../testdata/scripted_model.ts";
 
 const { Graph, promptNode, runGraph } = gk;
 const textOf = (prompt, wanted) => JSON.stringify(prompt.filter(({ role }) => role === wanted));
@@ -137,4 +137,26 @@ Deno.test("check reports a near miss in any template", async () => {
     assert.match((await hints("custmer")).join(), /did you mean (customer|\{task\})/);
     assert.deepEqual(await hints("customer"), []);
   }
+});
+
+Deno.test("a nested node's flags apply as they do at the top", async () => {
+  const holders = [
+    (node) => gk.loopNode("outer", { bodyNode: node, maxLoopIterations: 1 }),
+    (node) => gk.parallelNode("outer", { nodes: [node] }),
+    (node) => gk.autonomousNode("outer", { nodePool: [node.with({ isTerminal: true })], entryNode: "a" }),
+  ];
+  const inputs = { messages: [{ role: "user", content: "EARLIER" }], hidden: "yes" };
+  for (const hold of holders) {
+    const model = callingModel(["t"]);
+    const run = (node) => runGraph(graphOf(hold(node)), { model, inputs });
+    await run(promptNode("a", { flags: ["no_history"], tools: { t: () => "OWN ROUND" } }));
+    assert.doesNotMatch(JSON.stringify(model.seen), /EARLIER/);
+    assert.match(JSON.stringify(model.seen[1]), /OWN ROUND/);
+    const isolated = await run(gk.functionNode("a", ({ hidden }) => ({ hidden }), { flags: ["isolated_context"] }));
+    assert.equal(isolated.steps[0].nested[0].output.hidden, undefined);
+  }
+  let calls = 0;
+  const flaky = gk.functionNode("a", () => void assert.ok(++calls > 1), { flags: ["retryable", "cacheable"] });
+  const { status } = await runGraph(graphOf(gk.loopNode("outer", { bodyNode: flaky })));
+  assert.deepEqual([status, calls], ["done", 2]);
 });
