@@ -1,4 +1,5 @@
 /** The limits on a document, and the cursor that every walk over one keeps. */
+import { once } from "./async.ts";
 import { GraphSerializationError, type Issue, type IssueCode, issueOf, type Path, type Reason } from "./issues.ts";
 import { isMapping, mappingOf } from "./mapping.ts";
 
@@ -17,6 +18,42 @@ export function tooManyValues(maxValues: number): Reason {
   return [`More than ${count} values, counting each use of a shared one`, "Move bulky data elsewhere"];
 }
 
+/**
+ * The most parts of one graph, which take far more memory than other values: nodes, edges, state fields and other
+ * groups of settings, and uses of tools and code.
+ */
+const MAX_PARTS = 400_000;
+
+export function hasTooManyParts(parts: number): boolean {
+  // Asking for the heap's size loads a module, which a small graph is spared.
+  return parts > MAX_PARTS && parts > forHeap(MAX_PARTS);
+}
+
+export function tooManyParts(): Reason {
+  const count = forHeap(MAX_PARTS).toLocaleString("en");
+  return [
+    `More than ${count} nodes, edges, fields and uses of tools`,
+    "Split the graph, or raise --max-old-space-size",
+  ];
+}
+
+/** A walk stops at this many issues, and keeps no more warnings. */
+export const MAX_ISSUES = 100_000;
+
+/** A limit that keeps a load within a 1 GB heap, raised in proportion where the heap is larger. */
+export function forHeap(limit: number): number {
+  return limit * heapGigabytes();
+}
+
+const heap = () => globalThis.process.getBuiltinModule("node:v8").getHeapStatistics();
+const heapGigabytes = once(() => Math.max(1, Math.floor(heap().heap_size_limit / 2 ** 30)));
+
+/** The engine collects well before this point, so what is used by then is not garbage. */
+export function isHeapNearlyFull(): boolean {
+  const { used_heap_size: used, heap_size_limit: limit } = heap();
+  return used > 0.85 * limit;
+}
+
 /** How deep a document may nest. */
 export const MAX_DEPTH = 100;
 export const TOO_DEEP: Reason = [`Nested more than ${MAX_DEPTH} levels deep`, "Flatten it"];
@@ -33,12 +70,13 @@ export class Cursor {
 
   /** Records a problem here, or at `below`. */
   fail(code: IssueCode, reason: Reason, ...below: Path): undefined {
-    this.issues.push(issueOf(code, [...this.path, ...below], reason));
+    if (this.issues.push(issueOf(code, [...this.path, ...below], reason)) !== MAX_ISSUES) return;
+    this.stop(["There are too many problems to list", "Mend these first"]);
   }
 
   /** Records something that is legal, but most likely not meant. */
   warnAs(code: IssueCode, reason: Reason, ...below: Path): void {
-    this.warnings.push(issueOf(code, [...this.path, ...below], reason));
+    if (this.warnings.length < MAX_ISSUES) this.warnings.push(issueOf(code, [...this.path, ...below], reason));
   }
 
   /** Records something that has no effect. */

@@ -23,20 +23,29 @@ export function mayReorder(key: string): boolean {
   return first >= 48 && first <= 57;
 }
 
-const reordered = new WeakSet<object>();
+/** The order of keys, by the mapping behind each proxy. */
+const orders = new WeakMap<object, readonly string[]>();
+const IS_REORDERED = Symbol("isReordered");
+
+const IN_ORDER: ProxyHandler<Mapping> = {
+  ownKeys: (
+    mapping,
+  ) => [
+    ...new Set([...orders.get(mapping)!.filter((key) => Object.hasOwn(mapping, key)), ...Reflect.ownKeys(mapping)]),
+  ],
+  has: (mapping, key) => key === IS_REORDERED || key in mapping,
+};
 
 /** Gives the mapping its keys in this order. Only where a plain object cannot hold the order is the result a proxy. */
 export function inOrder(mapping: Mapping, keys: readonly string[]): Mapping {
   if (Object.keys(mapping).every((key, index) => key === keys[index])) return mapping;
-  const keptKeys = (): string[] => keys.filter((key) => Object.hasOwn(mapping, key));
-  const proxy = new Proxy(mapping, { ownKeys: () => [...new Set([...keptKeys(), ...Reflect.ownKeys(mapping)])] });
-  reordered.add(proxy);
-  return proxy;
+  orders.set(mapping, keys.slice());
+  return new Proxy(mapping, IN_ORDER);
 }
 
 /** Whether this mapping has an order that a copy into a plain object would lose. */
 export function isReordered(mapping: object): boolean {
-  return reordered.has(mapping);
+  return IS_REORDERED in mapping;
 }
 
 /** A mapping with these keys, in this order. */

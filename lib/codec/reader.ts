@@ -1,4 +1,5 @@
 /** Checks settings as a file gives them and builds their live form, in one walk. It imports nothing. */
+import { hasTooManyParts, tooManyParts } from "../base/cursor.ts";
 import { byOption, messageOf, type Path, throwIfAny } from "../base/issues.ts";
 import { cached, isEmpty, isMapping, type Mapping, snakeCase } from "../base/mapping.ts";
 import { type PlaceholderOptions, type RuntimeOnly, runtimeOnly, type Secret } from "../base/secrets/placeholder.ts";
@@ -6,7 +7,7 @@ import { NAMED_BY_KEY } from "../graph/graph_settings.ts";
 import { GraphNode, type NodeTypeInfo } from "../graph/node.ts";
 import { Builder } from "../settings/build.ts";
 import { checkJsonSchema } from "../settings/schema_keywords.ts";
-import type { Field, LeafShape, Shape, ShapeOf } from "../settings/shape.ts";
+import type { Field, Fields, LeafShape, Shape, ShapeOf } from "../settings/shape.ts";
 import { type Tool, ToolBinding } from "../settings/tool.ts";
 import { fits, type Forms, pickOption } from "../settings/union.ts";
 import { choiceSpelt, textOf, typedSchema, unquotedBoolean, unquotedNumber, UnquotedScalar } from "./bare.ts";
@@ -39,6 +40,8 @@ export class Reader extends Builder {
   readonly paths: string[] = [];
   /** The node types that the document uses. */
   readonly types: Set<string> = new Set();
+  /** How many parts it has read, as the limit counts them. */
+  parts = 0;
   /** The migrations that apply to the document's version. */
   migrations: readonly Migration[] = [];
   /** Whether a program wrote the document without checking its schemas. It must still open, so they only get warnings. */
@@ -60,12 +63,22 @@ export class Reader extends Builder {
     this.#decoding = { secrets: options.secrets, attach: options.attach, encoder: this.values, onPlaceholder };
   }
 
+  countPart(): void {
+    if (hasTooManyParts(++this.parts)) this.stop(tooManyParts());
+  }
+
+  override settings(fields: Fields, given: Mapping, output?: Mapping, skipped?: ReadonlySet<string>): Mapping {
+    this.countPart();
+    return super.settings(fields, given, output, skipped);
+  }
+
   /** Reports a value of the wrong form. */
   expected(wanted: string, found: unknown, ...below: Path): undefined {
     return this.fail("invalid_value", `Expected ${wanted}, found ${this.describe(found)}`, ...below);
   }
 
   need(kind: Need["kind"], name: string, ...below: Path): void {
+    this.countPart();
     const need = { kind, name, path: [...this.path, ...below] };
     this.needs.push(need);
     if (kind === "node_type" || kind === "component") this.#lastStandIn = need.path;
@@ -101,6 +114,7 @@ export class Reader extends Builder {
       path: [...this.path],
       wanted,
     };
+    this.countPart();
     this.needs.push(need);
     const code = this.options.resolve?.(need);
     if (code !== undefined) return code;

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import * as gk from "../../mod.ts";
 import { graphkeep } from "../../testdata/command.ts";
-import { assertRefused, issuesOf } from "../../testdata/refusals.ts";
+import { assertRefused, inFreshProcess, issuesOf } from "../../testdata/refusals.ts";
 import { testFolder } from "../../testdata/test_folder.ts";
 
 const CHILD = "nodes: {a: {kind: echo}}";
@@ -195,5 +195,26 @@ Deno.test("the limits on size hold for the whole load", async () => {
   for (const [name, message] of [["a.yaml", /5,000,000 values.*included/], ["b.yaml", /64 MiB.*included/]]) {
     const issues = await issuesOf(gk.loadGraph(folder.path(name)));
     assert.deepEqual([issues.length, issues[0].code, message.test(issues[0].message)], [1, "limit", true]);
+  }
+});
+
+Deno.test("under a 1 GB heap, a file at the limits loads, and one past them is refused", async () => {
+  const holding = (data) => `version: 2\nentry: a\nnodes: {a: {type: std.pass}}\nmetadata:\n  x: ${data}\n`;
+  const files = {
+    "within.yaml": [holding(`\n${"  - {}\n".repeat(4_000_000)}`), /^loaded/],
+    "keys.yaml": [holding(`[${"a: ,".repeat(4_000_000)}1]`), /keys and values/],
+    "edges.json": [
+      `{"nodes": {"a": {}}, "edges": [${'{"from": "a", "to": "a"},'.repeat(500_000)} null]}`,
+      /More than 400,000 nodes/,
+    ],
+    "wrong.json": [`{"nodes": {"a": {}}, "edges": [${"1,".repeat(4_000_000)}1]}`, /^100001 problems/],
+  };
+  for (const [name, [text, outcome]] of Object.entries(files)) {
+    using folder = testFolder({ [name]: text });
+    const script = `import { loadGraph } from "${import.meta.resolve("../../mod.ts")}";
+      console.log(await loadGraph(${
+      JSON.stringify(folder.path(name))
+    }).then(() => "loaded", (error) => error.message));`;
+    assert.match(await inFreshProcess(script, ["--allow-read", "--v8-flags=--max-old-space-size=1024"]), outcome);
   }
 });

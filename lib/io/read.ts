@@ -1,7 +1,7 @@
 /** The first phase of loading, for every format and dialect. It imports and deserializes nothing. */
 import { Buffer } from "node:buffer";
 import { basename, dirname } from "node:path";
-import { MAX_BYTES, MAX_VALUES, tooLarge, tooManyValues } from "../base/cursor.ts";
+import { hasTooManyParts, MAX_BYTES, MAX_VALUES, tooLarge, tooManyParts, tooManyValues } from "../base/cursor.ts";
 import { type FilePath, pathOf, rebasePath, urlOf } from "../base/files/paths.ts";
 import {
   byOption,
@@ -16,7 +16,8 @@ import {
   throwIfAny,
 } from "../base/issues.ts";
 import { isMapping, type Mapping } from "../base/mapping.ts";
-import { withoutSecrets } from "../base/secrets/report.ts";
+import { secretsInDocument, withoutSecrets } from "../base/secrets/report.ts";
+import { type GuessOptions, Scanner } from "../base/secrets/scanner.ts";
 import type { GraphDocument, Reading } from "../codec/document.ts";
 import { readDocument } from "../codec/read_parts.ts";
 import { Reader, type ReaderOptions, readWith } from "../codec/reader.ts";
@@ -36,7 +37,11 @@ interface Spent {
   files: number;
   bytes: number;
   values: number;
+  parts: number;
 }
+
+const NOTHING: Readonly<Spent> = { files: 0, bytes: 0, values: 0, parts: 0 };
+const MEASURES = Object.keys(NOTHING) as (keyof Spent)[];
 
 export interface ReadOptions extends ReaderOptions {
   /** The caller's registered modules, when the graph is going to be linked. */
@@ -63,6 +68,8 @@ export interface GraphReading extends Reading {
   readonly types: ReadonlySet<string>;
   /** For a format that has rules: those that the edges came from, one a line. */
   readonly ruleLines?: (() => string[]) | undefined;
+  /** What the author's text holds in clear that saving would refuse. The issues are still to be placed. */
+  findSecrets(options: GuessOptions): Issue[];
   /** Gives issues the path and position that they have in the author's text. */
   place(issues: readonly Issue[]): readonly Issue[];
 }
@@ -79,7 +86,7 @@ export function mappingIn(source: Source, wanted: string): Mapping {
 export async function readSource(source: Source, options: ReadOptions): Promise<GraphReading> {
   let lowered: Lowered | undefined;
   let format: FileFormat | undefined;
-  const { spent = { files: 0, bytes: 0, values: 0 } } = options;
+  const { spent = { ...NOTHING } } = options;
   const included = new Set<string>();
   // Issues from parsing and lowering have the author's paths already.
   const own = new Set<Issue>(source.issues);
@@ -97,6 +104,10 @@ export async function readSource(source: Source, options: ReadOptions): Promise<
     const reader = new Reader({ ...options, untyped: source.format === "yaml" });
     format = FILE_FORMATS.get(dialect);
     if (format) {
+      // Lowering comes before the count of parts, and takes as much memory.
+      if (hasTooManyParts(Object.keys(Object(root[format.nodesKey])).length)) {
+        throw refusal("limit", [format.nodesKey], tooManyParts());
+      }
       lowered = await (await format.lower())(root, {
         ...reader.options,
         include: includer({ ...options, spent }, included),
@@ -111,6 +122,7 @@ export async function readSource(source: Source, options: ReadOptions): Promise<
     for (const { checkGraph } of dialectsOf(reading.value.settings)) checkGraph?.(new Wiring(reading.value), reader);
     usePoolType(reading.value, reader);
     spent.values += reader.values.counted;
+    spent.parts += reader.parts;
     // A node that could not be lowered has a type that its author never wrote.
     const read = lowered?.issues.length
       ? reader.issues.filter(({ option }) => option?.name !== "allowTypes")
@@ -121,6 +133,12 @@ export async function readSource(source: Source, options: ReadOptions): Promise<
       ...place([...lowered?.warnings ?? [], ...reader.warnings]),
     ];
     const { ruleLines } = lowered ?? {};
+    const findSecrets = ({ notSecret }: GuessOptions): Issue[] => {
+      const references = reader.needs.map(({ name }) => name);
+      const found = secretsInDocument(root, new Scanner(options.secrets), { notSecret, references });
+      for (const issue of found) own.add(issue);
+      return found;
+    };
     return {
       ...reading,
       dialect,
@@ -131,6 +149,7 @@ export async function readSource(source: Source, options: ReadOptions): Promise<
       issues,
       warnings,
       ruleLines,
+      findSecrets,
       place,
     };
   } catch (error) {
@@ -181,12 +200,12 @@ function unquoted(issues: readonly Issue[]): Issue[] {
 
 /** Reads a file. Its placed issues name it. */
 export async function readGraphFile(path: FilePath, options: ReadOptions): Promise<GraphReading & { text: string }> {
-  const { including, spent = { files: 0, bytes: 0, values: 0 } } = options;
+  const { including, spent = { ...NOTHING } } = options;
   const text = await readTextFile(path, MAX_BYTES, { onlyRegular: including !== undefined });
   const inFile = (issues: readonly Issue[]): Issue[] => issues.map((issue) => ({ file: pathOf(path), ...issue }));
   let isGraph: boolean | undefined;
   try {
-    spend(spent, { files: 0, bytes: Buffer.byteLength(text), values: 0 });
+    spend(spent, { bytes: Buffer.byteLength(text) });
     const source = parsed(text, options);
     isGraph = (including ? isPlainlyGraph : mayBeGraph)(source.value);
     const reading = await readSource(source, { ...options, spent, base: urlOf(path) });
@@ -220,14 +239,15 @@ export function validDocument(reading: GraphReading, base = reading.base, named:
 const MAX_INCLUDE_DEPTH = 20;
 const MAX_INCLUDED_FILES = 1000;
 
-function overspent({ files, bytes, values }: Spent): Reason | undefined {
+function overspent({ files, bytes, values, parts }: Spent): Reason | undefined {
   if (files > MAX_INCLUDED_FILES) return [`Over ${MAX_INCLUDED_FILES} files are included`, "Use fewer"];
+  if (hasTooManyParts(parts)) return tooManyParts();
   const [problem] = bytes > MAX_BYTES ? tooLarge(MAX_BYTES) : values > MAX_VALUES ? tooManyValues(MAX_VALUES) : [];
   return problem ? [`${problem}, with the files that are included`, "Include less"] : undefined;
 }
 
-function spend(spent: Spent, more: Spent): void {
-  for (const key of ["files", "bytes", "values"] as const) spent[key] += more[key];
+function spend(spent: Spent, more: Partial<Spent>): void {
+  for (const key of MEASURES) spent[key] += more[key] ?? 0;
   const reason = overspent(spent);
   if (reason) throw refusal("limit", [], reason);
 }
@@ -240,7 +260,7 @@ function includer(options: ReadOptions & { spent: Spent }, names: Set<string>): 
     await checkInclude(file, options);
     const reading = await readGraphFile(file, { ...options, including: [...including, base!], resolve: undefined });
     for (const name of [basename(pathOf(file)), ...reading.included]) names.add(rebasePath(name, file, base));
-    spend(spent, { files: 0, bytes: 0, values: 0 });
+    spend(spent, NOTHING);
     return {
       ...reading,
       document: reading.issues.length > 0 ? undefined : validDocument(reading, base, options.modules),
@@ -248,17 +268,14 @@ function includer(options: ReadOptions & { spent: Spent }, names: Set<string>): 
   }
   return async (file) => {
     const earlier = known.get(file.href);
-    spend(spent, earlier?.cost ?? { files: 1, bytes: 0, values: 0 });
+    spend(spent, earlier?.cost ?? { files: 1 });
     if (earlier) return await earlier.included;
     const before = { ...spent };
     const entry = { included: read(file) };
     known.set(file.href, entry);
     const included = await entry.included;
-    const cost = {
-      files: spent.files - before.files + 1,
-      bytes: spent.bytes - before.bytes,
-      values: spent.values - before.values,
-    };
+    const cost = { ...NOTHING, files: 1 };
+    for (const key of MEASURES) cost[key] += spent[key] - before[key];
     known.set(file.href, { ...entry, cost });
     return included;
   };

@@ -33,14 +33,23 @@ function blankOut(text: string, pattern: RegExp): string {
  * `JSON.parse` hides a duplicate key, rounds a large integer and moves a numbered key. A text that may have one of them
  * goes through the YAML parser, which reads JSON too. The `text` that is returned has no comments or trailing commas.
  */
-export function parseJson(text: string): Parsed & { readonly text: string } {
+export function parseJson(text: string, checkSize?: (text: string) => void): Parsed & { readonly text: string } {
+  const { exact, plain } = parseIfExact(text, checkSize);
+  return { ...exact ?? parseYaml(plain), text: plain };
+}
+
+/** A function of its own, so that a value that is not exact is freed before the text is parsed again. */
+function parseIfExact(text: string, checkSize?: (text: string) => void): { exact: Parsed | undefined; plain: string } {
   let value: unknown;
   try {
     value = JSON.parse(text);
   } catch {
-    value = parseOrExplain(text = blankOut(withoutJsonComments(text), /"|,(?=\s*[\]}])/g));
+    text = blankOut(withoutJsonComments(text), /"|,(?=\s*[\]}])/g);
+    // Comments can hide values from the first count.
+    checkSize?.(text);
+    value = parseOrExplain(text);
   }
-  return isExact(value, text) ? { value, issues: [], text } : { ...parseYaml(text), text };
+  return { exact: isExact(value, text) ? { value, issues: [] } : undefined, plain: text };
 }
 
 function parseOrExplain(text: string): unknown {

@@ -11,7 +11,7 @@ export function checkSize(text: string, maxBytes: number = MAX_BYTES): void {
   if (text.length > 2 * MAX_VALUES) checkValueCount(text, Math.floor(MAX_VALUES * maxBytes / MAX_BYTES));
 }
 
-/** Estimates the values in YAML or JSON, never too high: one for each line, and one for each comma in brackets. */
+/** Estimates the values in YAML or JSON, never too high: one for each line, and one for each item in brackets. */
 function checkValueCount(text: string, limit: number): void {
   let values = 0;
   // A line's indentation, its dashes and plain key, and the first character of its value.
@@ -31,7 +31,10 @@ function checkValueCount(text: string, limit: number): void {
       if (last === ",") values++;
       else if (last === '"') token.lastIndex = endOfString(text, token.lastIndex - 1);
       else if (last === "]" || last === "}") depth--;
-      else if ((last === "[" || last === "{") && ++depth > MAX_DEPTH) throw refusal("limit", [], TOO_DEEP);
+      else if (last === "[" || last === "{") {
+        if (++depth > MAX_DEPTH) throw refusal("limit", [], TOO_DEEP);
+        if (/[^\s\]}]/.test(text[token.lastIndex] ?? "")) values++;
+      }
     }
     line.lastIndex = token.lastIndex;
   }

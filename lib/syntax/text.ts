@@ -17,7 +17,9 @@ export function parseText(input: string, maxBytes: number = MAX_BYTES): Source {
   checkSize(input, maxBytes);
   const text = input.startsWith("\uFEFF") ? input.slice(1) : input;
   const format = looksLikeJson(text) ? "json" : "yaml";
-  const parsed = format === "json" ? parseJson(text) : { ...parseYaml(text), text };
+  const parsed = format === "json"
+    ? parseJson(text, (plain) => checkSize(plain, maxBytes))
+    : { ...parseYaml(text), text };
   return { ...parsed, format, locate: (issues) => locateIssues(issues, parsed.text) };
 }
 

@@ -11,7 +11,7 @@ import { everyNode, Wiring } from "../graph/wiring.ts";
 import type { GraphIoOptions } from "../io/options.ts";
 import { graphsIn } from "../io/read.ts";
 import { modelUses, needsOf } from "./needs.ts";
-import { type GraphSource, inspect, type Inspected, secretsIn, wiringOf } from "./source.ts";
+import { type GraphSource, inspect, type Inspected, wiringOf } from "./source.ts";
 import type { CheckReport, GraphNeeds } from "./types.ts";
 import { wiringWarnings } from "./warnings.ts";
 
@@ -30,7 +30,7 @@ export async function check(source: GraphSource, options: GraphIoOptions): Promi
   const fallsThrough = FILE_FORMATS.get(dialect)?.fallsThrough;
   // A graph with errors lacks some parts, which would look like faults of wiring.
   const wiring = reading.issues.length > 0 ? undefined : new Wiring(value);
-  const doubts = wiring ? [...wiringWarnings(wiring, fallsThrough), ...secretsIn(reading, options)] : [];
+  const doubts = wiring ? [...wiringWarnings(wiring, fallsThrough), ...reading.findSecrets(options)] : [];
   const placed = reading.place([...errors, ...misspeltNames(needs, given), ...doubts]);
   // The wiring's warnings include those that reading gives for hidden edges.
   const read = reading.warnings.filter(({ code }) => code !== "shadowed");

@@ -2,6 +2,8 @@
 import { Cursor } from "../base/cursor.ts";
 import { fileError, pathOf, urlOf } from "../base/files/paths.ts";
 import { type Issue, mapIssues, throwIfAny, warn } from "../base/issues.ts";
+import { secretsInDocument } from "../base/secrets/report.ts";
+import { Scanner } from "../base/secrets/scanner.ts";
 import { UnquotedScalar } from "../codec/bare.ts";
 import { type GraphDocument, valueAtPath } from "../codec/document.ts";
 import type { Modules } from "../codec/serializer.ts";
@@ -12,7 +14,7 @@ import { saveFile } from "../io/replace.ts";
 import { documentText, formatOfPath, graphWriting } from "../io/save.ts";
 import { parseText } from "../syntax/text.ts";
 import { hasComments } from "../syntax/yaml/spans.ts";
-import { type GraphSource, inspect, type Inspected, isFile, secretsIn } from "./source.ts";
+import { type GraphSource, inspect, type Inspected, isFile } from "./source.ts";
 import type { ConvertOptions } from "./types.ts";
 
 /** A relative reference keeps leading to its module, unless it is in `named`, and so is only a name. */
@@ -39,7 +41,9 @@ async function converted(
   // A live graph is saved for its new place. Text has only the base that the caller gave it.
   const reading = await inspect(source, base && source instanceof Graph ? { ...options, base } : options);
   const document = validDocument(reading, base, named);
-  throwIfAny(reading.place(secretsIn(reading, options)));
+  // The document also has what other files brought in.
+  const references = reading.needs.map(({ name }) => name);
+  throwIfAny(reading.place(secretsInDocument(document, new Scanner(options.secrets), { ...options, references })));
   const isMoved = from !== undefined && base !== undefined && new URL(".", from).href !== new URL(".", base).href;
   throwIfAny(reading.place(ambiguousScalars(reading, isMoved)));
 

@@ -1,9 +1,7 @@
 /** Gives a live graph, a file and a text the same form: a reading. No code that a file names is run. */
 import type { FilePath } from "../base/files/paths.ts";
-import { type Issue, refusal } from "../base/issues.ts";
+import { refusal } from "../base/issues.ts";
 import { cached } from "../base/mapping.ts";
-import { secretsInDocument } from "../base/secrets/report.ts";
-import { Scanner } from "../base/secrets/scanner.ts";
 import type { CodecOptions } from "../codec/catalog.ts";
 import { readWithDeclarations } from "../codec/declarations.ts";
 import { readGraph } from "../codec/read_parts.ts";
@@ -13,7 +11,7 @@ import { header } from "../codec/version.ts";
 import { Graph } from "../graph/graph.ts";
 import { Wiring } from "../graph/wiring.ts";
 import { codecOptions, type GraphIoOptions } from "../io/options.ts";
-import { type GraphReading, readGraphFile, readSource, readText, validDocument, validSketch } from "../io/read.ts";
+import { type GraphReading, readGraphFile, readSource, readText, validSketch } from "../io/read.ts";
 import { sourceOf } from "../syntax/text.ts";
 
 /** A live graph, the path of a graph file, or a graph's YAML or JSON as `{ text }`. */
@@ -66,10 +64,4 @@ export async function wiringOf(source: GraphSource, options: GraphIoOptions): Pr
   });
   const { document, catalog } = outlineOf(source, describe);
   return new Wiring(readGraph(new Reader(catalog), document));
-}
-
-/** What a file holds in clear that saving would refuse. The reading must have no issues. */
-export function secretsIn(reading: GraphReading, { secrets, notSecret }: GraphIoOptions): Issue[] {
-  const references = reading.needs.map(({ name }) => name);
-  return secretsInDocument(validDocument(reading), new Scanner(secrets), { notSecret, references });
 }

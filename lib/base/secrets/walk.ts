@@ -1,7 +1,7 @@
 /** The one walk over data in search of secrets. */
 import { Buffer } from "node:buffer";
 import type { Path } from "../issues.ts";
-import { type Mapping, mappingOf, setKey } from "../mapping.ts";
+import { cached, type Mapping, mappingOf, setKey } from "../mapping.ts";
 import { kindOfName, type NameKind } from "./names.ts";
 
 /** Where a text stands. One object is reused for a whole walk. */
@@ -14,6 +14,9 @@ export interface Place {
 }
 
 export type ChangeText = (text: string, place: Place) => string;
+
+/** To remember a smaller object costs more than to walk it again, and there may be millions. */
+const WORTH_REMEMBERING = 6;
 
 /** Holds a URL that is no longer one without its secret. */
 const WRAPPER = "redacted:";
@@ -28,21 +31,18 @@ const VALUE_KEYS = new Set(["default", "const", "value"]);
 export function mapAllTexts<T>(root: T, change: ChangeText, unchanged?: WeakSet<object>): T {
   const place = { path: [] as (string | number)[], under: undefined as Place["under"], form: "value" as Place["form"] };
   const copies = new Map<object, unknown>();
-  const kinds = new Map<string, NameKind | undefined>();
-  /** The objects that are being walked, and for one that contains itself, the copy that was handed out early. */
-  const open = new Map<object, object | undefined>();
+  const open: object[] = [];
+  /** For an object that contains itself, the copy that was handed out before it was done. */
+  const early = new Map<object, object>();
+  /** How much has been walked: values, and characters by the hundred. */
+  let work = 0;
   let mayChangeLater = false;
 
   function text(value: string, form: Place["form"], under?: NameKind): string {
+    work += value.length / 100;
     place.form = form;
     place.under = under;
     return change(value, place);
-  }
-
-  function kindOf(name: unknown): NameKind | undefined {
-    if (typeof name !== "string") return undefined;
-    if (!kinds.has(name)) kinds.set(name, kindOfName(name));
-    return kinds.get(name);
   }
 
   function at(key: string | number, value: unknown, under: NameKind | undefined): unknown {
@@ -53,6 +53,7 @@ export function mapAllTexts<T>(root: T, change: ChangeText, unchanged?: WeakSet<
   }
 
   function visit(value: unknown, under: NameKind | undefined): unknown {
+    work++;
     if (typeof value === "string") return text(value, "value", under);
     if (typeof value === "number" && under === "password") {
       const changed = text(String(value), "value", under);
@@ -61,16 +62,17 @@ export function mapAllTexts<T>(root: T, change: ChangeText, unchanged?: WeakSet<
     if (typeof value !== "object" || value === null) return value;
     if (!under && unchanged?.has(value)) return value;
     if (!under && copies.has(value)) return (mayChangeLater = true, copies.get(value));
-    if (open.has(value)) return open.get(value) ?? open.set(value, emptyLike(value)).get(value);
-    const outer = mayChangeLater;
-    mayChangeLater = !Object.isFrozen(value);
-    open.set(value, undefined);
+    if (open.includes(value)) return cached(early, value, emptyLike);
+    const [outer, workBefore] = [mayChangeLater, work];
+    mayChangeLater = !unchanged || !Object.isFrozen(value);
+    open.push(value);
     let copy = inside(value, under);
-    const early = open.get(value);
-    if (early) copy = fill(early, copy);
-    open.delete(value);
-    if (!under && copy === value && !mayChangeLater && unchanged) unchanged.add(value);
-    else if (!under) copies.set(value, copy);
+    open.pop();
+    if (early.size > 0 && early.has(value)) copy = fill(early.get(value)!, copy);
+    if (!under && (copy !== value || work - workBefore > WORTH_REMEMBERING)) {
+      if (copy === value && !mayChangeLater) unchanged!.add(value);
+      else copies.set(value, copy);
+    }
     mayChangeLater ||= outer;
     return copy;
   }
@@ -154,4 +156,8 @@ function fill(empty: object, from: object): object {
   else if (empty instanceof Set) { for (const item of from as typeof empty) empty.add(item); }
   else for (const [key, item] of Object.entries(from)) setKey(empty as Mapping, key, item);
   return empty;
+}
+
+function kindOf(name: unknown): NameKind | undefined {
+  return typeof name === "string" ? kindOfName(name) : undefined;
 }

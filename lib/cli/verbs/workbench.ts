@@ -1,6 +1,6 @@
 /** The verbs that read a graph file and run none of it. */
 import { isAbsolute } from "node:path";
-import { GraphSerializationError, reword } from "../../base/issues.ts";
+import { GraphSerializationError } from "../../base/issues.ts";
 import type { Mapping } from "../../base/mapping.ts";
 import type { JsonSchema } from "../../base/types.ts";
 import { BUILT_IN_CATALOG, COMMAND_PARTS, dialectExamples, formatsWith } from "../../dialects/all.ts";
@@ -10,7 +10,6 @@ import { saveFile } from "../../io/replace.ts";
 import { loadResult } from "../../results/read.ts";
 import { printYaml } from "../../syntax/yaml/print.ts";
 import { checkGraph, diffGraphs, drawGraph, graphSchema } from "../../workbench/mod.ts";
-import { secretsIn } from "../../workbench/source.ts";
 import type { CheckReport } from "../../workbench/types.ts";
 import { printingWarnings, printIssues } from "../report.ts";
 import { paint, type Part, plural, type Terminal } from "../terminal.ts";
@@ -30,7 +29,11 @@ const compile = defineVerb({
   summary: "Print the native document that a file lowers to",
   details: ["It takes a file of any format. It needs none of your code and runs none."],
   operands: ["FILE"],
-  flags: { ...Object.fromEntries(RULES.map(({ flag, help }) => [flag, { help }])), ...INCLUDE_FLAG },
+  flags: {
+    ...Object.fromEntries(RULES.map(({ flag, help }) => [flag, { help }])),
+    ...INCLUDE_FLAG,
+    ...NOT_SECRET_FLAG,
+  },
   examples: [
     ...dialectExamples("compile"),
     ["Keep the lowered graph as a file that stands alone", "compile agent.yaml > graph.yaml"],
@@ -43,8 +46,8 @@ const compile = defineVerb({
       });
       await printIssues(terminal, reading.warnings, "warning");
       terminal.out(printYaml(validDocument(reading)));
-      const secrets = secretsIn(reading, {}).map(({ option: _, ...issue }) => reword(issue, { fix: "" }));
-      await printIssues(terminal, reading.place(secrets), "warning");
+      const secrets = reading.place(reading.findSecrets({ notSecret: flags["not-secret"] }));
+      await printIssues(terminal, secrets, "warning");
       const path = reading.paths.find((path) => !isAbsolute(path));
       if (path) terminal.log(`The path ${path} starts at the graph's folder. Keep this output there`);
       for (const { none } of RULES.filter(({ flag }) => (flags as Mapping)[flag])) {

@@ -1,8 +1,8 @@
 /** The only file that imports the YAML library. It turns the library's events into a tree, which all else reads. */
 import * as yaml from "js-yaml";
 import { EVENT_ID, SCALAR_STYLE } from "js-yaml";
-import { MAX_DEPTH, TOO_DEEP } from "../../base/cursor.ts";
-import { messageOf, type Reason } from "../../base/issues.ts";
+import { forHeap, isHeapNearlyFull, MAX_DEPTH, MAX_VALUES, TOO_DEEP } from "../../base/cursor.ts";
+import { messageOf, type Reason, refusal } from "../../base/issues.ts";
 import { errorAt } from "../position.ts";
 
 export { COLLECTION_STYLE, EVENT_ID, SCALAR_STYLE } from "js-yaml";
@@ -18,20 +18,31 @@ export type YamlAlias = yaml.AliasEvent & { target: YamlNode | undefined };
 /** A node of a parsed text. It holds offsets into that text. */
 export type YamlNode = YamlScalar | YamlCollection | YamlAlias;
 
-/** Parses a text, and returns the root of each of its documents. */
-export function compose(text: string): YamlNode[] {
-  const events = eventsOf(text);
+const NO_CHILDREN: YamlNode[] = [];
+
+/** Parses a text, and returns the root of each of its documents. It refuses one with over `maxNodes` keys and values. */
+export function compose(text: string, maxNodes: () => number = () => forHeap(MAX_VALUES)): YamlNode[] {
+  const events: (yaml.Event | undefined)[] = eventsOf(text, maxNodes);
+  const count = text.length < WATCHED_LENGTH
+    ? 0
+    : events.reduce((sum, it) => sum + Number(it!.type !== EVENT_ID.POP), -1);
+  if (count > 0 && count > maxNodes()) throw tooManyNodes(maxNodes());
   const anchors = new Map<string, YamlNode>();
-  let next = 0;
+  // The nodes of the open collections are gathered at the start of the same array, so that a large text needs no second.
+  let [next, gathered] = [0, 0];
   const children = (): YamlNode[] => {
-    const nodes: YamlNode[] = [];
+    const first = gathered;
     for (let event; (event = events[next++]!).type !== EVENT_ID.POP;) {
       const node = event as YamlNode;
+      events[next - 1] = undefined;
       if (node.type === EVENT_ID.ALIAS) node.target = anchors.get(anchorOf(text, node)!);
       else if (node.type !== EVENT_ID.SCALAR) node.children = children();
       if (node.type !== EVENT_ID.ALIAS && node.anchorStart !== -1) anchors.set(anchorOf(text, node)!, node);
-      nodes.push(node);
+      events[gathered++] = node;
     }
+    events[next - 1] = undefined;
+    const nodes = gathered === first ? NO_CHILDREN : events.slice(first, gathered) as YamlNode[];
+    gathered = first;
     return nodes;
   };
   const roots: YamlNode[] = [];
@@ -61,9 +72,9 @@ const OUTDENTED_BRACKET = /^( *[^\s#].*)(\r?\n)(?= *[\]}])/gm;
 const TRAILING_COMMENT = /^((?:"[^"]*"|'[^']*'|[^"'#]|(?<=\S)#)*)((?<=\s)#.*)$/;
 const MAX_COMMENTED_LINE = 1000;
 
-function eventsOf(text: string): yaml.Event[] {
+function eventsOf(text: string, maxNodes: () => number): yaml.Event[] {
   try {
-    return strictEventsOf(text);
+    return strictEventsOf(text, maxNodes);
   } catch (error) {
     // YAML 1.2 wants a closing bracket indented past its key, but people and YAML 1.1 readers do not. Joining it to the
     // line above changes no offset, so the values can still be taken from the original text.
@@ -72,16 +83,46 @@ function eventsOf(text: string): yaml.Event[] {
       const kept = line.length > MAX_COMMENTED_LINE ? line : line.replace(TRAILING_COMMENT, "$1");
       return kept.padEnd(both.length);
     });
-    return strictEventsOf(joined, text).map((event) =>
-      event.type === EVENT_ID.SCALAR ? { ...event, fast: false } : event
-    );
+    const events = strictEventsOf(joined, maxNodes, text);
+    for (const event of events) if (event.type === EVENT_ID.SCALAR) event.fast = false;
+    return events;
   }
 }
 
-function strictEventsOf(text: string, typed = text): yaml.Event[] {
+/** A shorter text cannot pass any limit on its nodes. */
+const WATCHED_LENGTH = 500_000;
+const NODES_BETWEEN_LOOKS = 100_000;
+/** The library reads a node up to three times, as a key and then as a value. */
+const MAX_READS = 3;
+
+function tooManyNodes(limit: number): Error {
+  return refusal("limit", [], [`More than ${limit.toLocaleString("en")} keys and values`, "Move bulky data elsewhere"]);
+}
+
+/**
+ * The library keeps over 100 bytes for each node and has no limit on their number, so it could fill the heap before
+ * they can be counted. It does compare its depth with `maxDepth` at each one. This stands in for that number.
+ */
+function watchingDepth(maxDepth: number, maxNodes: number): number {
+  let reads = 0;
+  const valueOf = (): number => {
+    if (++reads % NODES_BETWEEN_LOOKS !== 0) return maxDepth;
+    if (reads > MAX_READS * maxNodes) throw tooManyNodes(maxNodes);
+    if (isHeapNearlyFull()) {
+      throw refusal("limit", [], ["Too many keys and values for this heap", "Move bulky data elsewhere"]);
+    }
+    return maxDepth;
+  };
+  return { valueOf } as unknown as number;
+}
+
+function strictEventsOf(text: string, maxNodes: () => number, typed = text): yaml.Event[] {
   try {
     // The library counts scalars and keys as levels, so the exact limit is checked later.
-    return yaml.parseEvents(text, { maxDepth: MAX_DEPTH + 5 });
+    const maxDepth = MAX_DEPTH + 5;
+    return yaml.parseEvents(text, {
+      maxDepth: text.length < WATCHED_LENGTH ? maxDepth : watchingDepth(maxDepth, maxNodes()),
+    });
   } catch (error) {
     if (!(error instanceof yaml.YAMLException)) throw error;
     const isDeep = error.reason.includes("maxDepth");

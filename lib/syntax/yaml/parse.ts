@@ -4,7 +4,7 @@
  *
  * @module
  */
-import { MAX_DEPTH, TOO_DEEP } from "../../base/cursor.ts";
+import { forHeap, MAX_DEPTH, MAX_ISSUES, MAX_VALUES, TOO_DEEP } from "../../base/cursor.ts";
 import { GraphSerializationError, type Issue, type IssueCode, issueOf, type Reason } from "../../base/issues.ts";
 import { cached, inOrder, isMapping, type Mapping, mayReorder, setKey } from "../../base/mapping.ts";
 import { textOf } from "../../codec/bare.ts";
@@ -39,14 +39,19 @@ export function parseYaml(text: string): Parsed {
   const path: (string | number)[] = [];
   const issues: Issue[] = [];
   const warnings: Issue[] = [];
-  const anchored = new Map<YamlNode | undefined, { readonly value: unknown; readonly size: number }>();
+  const anchored = new Map<
+    YamlNode | undefined,
+    { readonly value: unknown; readonly size: number; readonly values: number }
+  >();
   const positionOf = positionFinder(text);
   /** The size of what has been built so far, with every alias written out. */
   let size = 0;
+  let values = 0;
   let aliasAllowance = Math.max(ALIAS_ALLOWANCE, 10 * text.length);
 
   function fail(node: YamlNode, reason: Reason, code: IssueCode = "syntax"): void {
     issues.push({ ...issueOf(code, [...path], reason), ...startOf(node) >= 0 && positionOf(startOf(node)) });
+    if (issues.length === MAX_ISSUES) throw new GraphSerializationError(issues);
   }
 
   function stop(node: YamlNode, reason: Reason, code?: IssueCode): never {
@@ -57,6 +62,7 @@ export function parseYaml(text: string): Parsed {
   function valueOf(node: YamlNode): unknown {
     if (node.type === EVENT_ID.ALIAS) return aliased(node);
     const sizeBefore = size;
+    const valuesBefore = values++;
     size += SIZE_OF_A_VALUE;
     const tag = node.tagStart === -1 ? undefined : text.slice(node.tagStart, node.tagEnd);
     if (tag !== undefined && tag !== "!!str" && !TYPED_TAGS.has(tag)) {
@@ -65,16 +71,19 @@ export function parseYaml(text: string): Parsed {
     let value: unknown;
     if (node.type === EVENT_ID.SCALAR) value = scalar(node, tag ? TYPED_TAGS.has(tag) : isPlainScalar(node));
     else if (path.length >= MAX_DEPTH) stop(node, TOO_DEEP, "limit");
-    else value = node.type === EVENT_ID.MAPPING ? mapping(node.children) : node.children.map(valueAt);
-    if (node.anchorStart !== -1) anchored.set(node, { value, size: size - sizeBefore });
+    else value = node.type === EVENT_ID.MAPPING ? mapping(node.children) : list(node.children);
+    if (node.anchorStart !== -1) anchored.set(node, { value, size: size - sizeBefore, values: values - valuesBefore });
     return value;
   }
 
-  function valueAt(node: YamlNode, key: string | number): unknown {
-    path.push(key);
-    const value = valueOf(node);
-    path.pop();
-    return value;
+  /** Each value takes the place of its node, so that the tree is freed as the values are built. */
+  function list(children: unknown[]): unknown[] {
+    for (let index = 0; index < children.length; index++) {
+      path.push(index);
+      children[index] = valueOf(children[index] as YamlNode);
+      path.pop();
+    }
+    return children.length === 0 ? [] : children;
   }
 
   function scalar(node: YamlScalar, isTyped: boolean): unknown {
@@ -83,13 +92,13 @@ export function parseYaml(text: string): Parsed {
     size += value.length;
     // In `Ask about order #12 first`, YAML takes the end of the sentence for a comment.
     const isCut = text[end + 1] === "#" && /^ #[\p{L}\p{N}]/u.test(text.slice(end, end + 4));
-    if (isCut && isPlainScalar(node) && value.includes(" ")) {
+    if (isCut && warnings.length < MAX_ISSUES && isPlainScalar(node) && value.includes(" ")) {
       warnings.push({ ...issueOf("ignored", [...path], CUT_AT_COMMENT), ...positionOf(end + 1) });
     }
     return isTyped ? resolvePlain(value) : value;
   }
 
-  function mapping(children: readonly YamlNode[]): Mapping {
+  function mapping(children: (YamlNode | undefined)[]): Mapping {
     const result: Mapping = {};
     /** The keys in order, once there is one that an object may move. */
     let order: string[] | undefined;
@@ -100,6 +109,7 @@ export function parseYaml(text: string): Parsed {
       const key = keyOf(keyNode);
       path.push(key);
       const value = valueOf(children[index + 1]!);
+      children[index] = children[index + 1] = undefined;
       if (key === "<<" && isPlainScalar(keyNode)) {
         for (const [inherited, item] of mergedEntries(value, keyNode)) {
           if (Object.hasOwn(result, inherited)) continue;
@@ -135,8 +145,9 @@ export function parseYaml(text: string): Parsed {
     const anchor = anchored.get(node.target) ??
       stop(node, [`No anchor &${anchorOf(text, node)} ends above this alias`, fix]);
     size += anchor.size;
+    values += anchor.values;
     aliasAllowance -= anchor.size;
-    return aliasAllowance < 0
+    return aliasAllowance < 0 || values > MAX_VALUES
       ? stop(node, ["Aliases repeat too much of the file", "Use fewer"], "limit")
       : anchor.value;
   }
@@ -163,6 +174,9 @@ function addEntry(mapping: Mapping, key: string, value: unknown, order: string[]
   return order;
 }
 
+/** The tree of a larger text would not fit in memory beside its graph, so its issues keep only their paths. */
+const MAX_LOCATED_NODES = 500_000;
+
 /** A key with its value. A list's item is its own key. */
 type Pair = readonly [key: YamlNode, value: YamlNode];
 
@@ -172,7 +186,13 @@ type Pair = readonly [key: YamlNode, value: YamlNode];
  */
 export function locateIssues(issues: readonly Issue[], text: string): readonly Issue[] {
   if (issues.every((issue) => issue.line !== undefined)) return issues;
-  const [root] = compose(text);
+  let root: YamlNode | undefined;
+  try {
+    [root] = compose(text, () => forHeap(MAX_LOCATED_NODES));
+  } catch (error) {
+    if (error instanceof GraphSerializationError) return issues;
+    throw error;
+  }
   const positionOf = positionFinder(text);
   const indexed = new Map<YamlNode, Map<string, Pair>>();
   const resolve = (node: YamlNode): YamlNode => node.type === EVENT_ID.ALIAS && node.target || node;
