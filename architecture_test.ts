@@ -132,7 +132,7 @@ Deno.test("nothing parses our own messages", () => {
   );
   // These read the words of the engine, a library, a server or an earlier release.
   const foreign =
-    /base\/frozen|syntax\/(json|yaml\/library)|model\/schema|carl\/nodes\/pattern|restate\/engine|results\/upgrade/;
+    /base\/frozen|syntax\/(json|yaml\/library)|model\/(schema|validator)|carl\/nodes\/pattern|restate\/engine|results\/upgrade/;
   assert.deepEqual(linesWith(parsing, (path) => !foreign.test(path)), []);
 });
 
