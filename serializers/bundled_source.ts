@@ -20,12 +20,14 @@
 import type { BatchSerializer } from "../lib/codec/serializer.ts";
 import { load } from "./bundled/load/load.ts";
 import type { Reducer } from "./bundled/origins.ts";
-import { isGranted } from "./inspector/permissions.ts";
+import { IS_DENO, isGranted } from "./inspector/runtime.ts";
 
 export { lazy } from "./bundled/lazy.ts";
 export type { Reducer, Reduction } from "./bundled/origins.ts";
 
-const NEEDS_INSPECTOR = "Reading what a function captures needs Deno's inspector. Run under Deno with --allow-sys";
+const NEEDS_INSPECTOR = `Reading what a function captures needs the inspector. Run ${
+  IS_DENO ? "with --allow-sys" : "without --permission"
+}`;
 
 /** Options for {@linkcode bundledSource}. They matter only when saving. */
 export interface BundledSourceOptions {

@@ -4,7 +4,7 @@
  * @module
  */
 import type { BatchSerializer } from "../lib/codec/serializer.ts";
-import { isGranted } from "./inspector/permissions.ts";
+import { isGranted } from "./inspector/runtime.ts";
 
 const WAYS_OUT = "Export it from a module and pass that module in `modules`, " +
   "or pass `serializer: bundledSource()` where the file is trusted";

@@ -30,7 +30,13 @@ export function packageJson(): string {
       exports: Object.fromEntries(
         Object.entries(exports).map(([path, source]) => [
           path,
-          { types: built(source, ".d.ts"), default: built(source, ".js") },
+          {
+            types: built(source, ".d.ts"),
+            deno: built(source, ".js"),
+            module: built(source, ".js"),
+            require: built(source, ".cjs"),
+            default: built(source, ".js"),
+          },
         ]),
       ),
       files: ["bin", "dist"],

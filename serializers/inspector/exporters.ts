@@ -3,7 +3,7 @@ import { dirname, relative, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { authorOf } from "./authors.ts";
 import { importWithin } from "./importing.ts";
-import { isGranted } from "./permissions.ts";
+import { isGranted, isMainScript } from "./runtime.ts";
 import { locationOf } from "./internals.ts";
 import { Inspector } from "./session.ts";
 
@@ -44,7 +44,7 @@ async function candidateModules(values: readonly object[]): Promise<string[][]> 
 
 /** Loading a reference to the main script would run the program again. */
 function isImportable(url: string): boolean {
-  if (url === Deno.mainModule || authorOf(url) !== "project" || !URL.canParse(url)) return false;
+  if (isMainScript(url) || authorOf(url) !== "project" || !URL.canParse(url)) return false;
   const { protocol, host, search } = new URL(url);
   if (protocol === "file:") return search === "" && isGranted({ name: "read", path: fileURLToPath(url) });
   return /^https?:$/.test(protocol) && isGranted({ name: "import", host });

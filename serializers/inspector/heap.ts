@@ -1,4 +1,5 @@
 /** Answers what only a heap snapshot knows: which scope holds a variable, and what `this` and `super` are. */
+import { getOrCreate } from "../collections.ts";
 import type { Location } from "./internals.ts";
 import type { Inspector } from "./session.ts";
 
@@ -122,7 +123,10 @@ export class Heap {
     return nodes.map((node) => {
       if (isObject(node)) return { value: this.#objects.get(idOf(node)) };
       if (node === undefined || this.#type(node).includes("string")) return undefined;
-      const name = this.#name(node);
+      // Node 20 calls them all by their type, and each holds its own name.
+      const [name = ""] = this.#name(node).endsWith("Oddball")
+        ? this.#textsAmong(this.#edges(node).map(({ to }) => to))
+        : [this.#name(node)];
       return ODDBALLS.has(name) ? { value: ODDBALLS.get(name) } : undefined;
     });
   }
@@ -138,20 +142,21 @@ export class Heap {
     return found;
   }
 
+  /** A function's scope names its slots. A block's names are in its description, or if there are many in a table. */
   #namesIn(scope: HeapNode): readonly string[] {
     const info = this.#follow(scope, "scope_info");
     if (info === undefined) return [];
-    let names = this.#localNames.get(info);
-    if (names === undefined) {
-      const count = Number(this.#name(this.#follow(this.#follow(info, "context_local_count"), "value")!));
-      const parts = this.#edges(info).filter((edge) => edge.type === "hidden").map((edge) => edge.to);
-      // A large scope keeps its names in a table. After the names comes the name of the scope's function.
-      const isText = (node: HeapNode) => this.#type(node) === "string";
-      const listed = count === 0 || isText(parts[0]!) ? parts : this.#edges(parts[0]!).map((edge) => edge.to);
-      names = listed.filter(isText).slice(0, count).map((node) => this.#name(node));
-      this.#localNames.set(info, names);
-    }
-    return names;
+    return getOrCreate(this.#localNames, info, () => {
+      const named = this.#edges(scope).filter(({ type }) => type === "context").map(({ name }) => `${name}`);
+      if (named.length > 0) return named;
+      const parts = this.#edges(info).filter(({ type }) => type === "hidden").map(({ to }) => to);
+      const table = parts.find((part) => this.#name(part) === "(context local names)");
+      return this.#textsAmong(table === undefined ? parts : this.#edges(table).map(({ to }) => to));
+    });
+  }
+
+  #textsAmong(nodes: readonly HeapNode[]): string[] {
+    return nodes.filter((node) => this.#type(node) === "string").map((node) => this.#name(node));
   }
 
   #follow(node: HeapNode | undefined, name: string): HeapNode | undefined {

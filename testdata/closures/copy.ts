@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
-import { deserializeFunction, serializeFunction } from "../../mod.ts";
-import { bundledSource } from "../../serializers/bundled_source.ts";
-import { issuesOf } from "../refusals.ts";
+import { deserializeFunction, GraphSerializationError, serializeFunction } from "@graphkeep/graphkeep";
+import { bundledSource } from "@graphkeep/graphkeep/bundled-source";
 
 /** Saves a function with bundled source. Options are the serializer's and the codec's together. */
 export function saved(fn, { packages, reducers, notSecret, ...options } = {}) {
@@ -14,7 +13,9 @@ export function loaded(text, { modules } = {}) {
 
 /** The message with which saving the function is refused. */
 export async function refusalOf(fn, options = {}) {
-  return (await issuesOf(saved(fn, options)))[0].message;
+  const error = await saved(fn, options).then(() => assert.fail("Expected a refusal"), (error) => error);
+  if (error instanceof GraphSerializationError) return error.issues[0].message;
+  throw error;
 }
 
 /** Asserts that a copy, and a copy of the used copy, behave like the original. Gives the saved text. */

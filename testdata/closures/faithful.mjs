@@ -86,6 +86,7 @@ export const scopes = {
     const even = (n) => n === 0 || odd(n - 1), odd = (n) => n !== 0 && even(n - 1);
     return () => even(7);
   },
+  "a variable that holds undefined"() { let cache; function get() { return cache ??= []; } return () => get().push(1); },
   "a catch variable"() { try { throw 4; } catch (n) { return () => n++; } },
   "a shadowed global"() { const Math = { max: () => "mine" }, undefined = 1; return () => [Math.max(), undefined]; },
   "a long chain of closures"() {
@@ -157,7 +158,7 @@ export const modules = {
   "built-in modules": () => () => [join("a", "b"), path.sep, os.EOL],
   "a built-in module that is passed on": () => holding(path, (p) => p.basename("a/b")),
   "import() of a built-in module": () => async () => (await import("node:path")).sep,
-  "globals held in variables": () => holding([fetch, console, Deno.env, process.env, Headers, crypto, Array.prototype.map, setTimeout], (all) => all.map((value, index) => value === [fetch, console, Deno.env, process.env, Headers, crypto, [].map, setTimeout][index])),
+  "globals held in variables": () => holding([fetch, console, process.env, Headers, crypto, Array.prototype.map, setTimeout], (all) => all.map((value, index) => value === [fetch, console, process.env, Headers, crypto, [].map, setTimeout][index])),
 };
 
 export const functions = {
@@ -165,7 +166,7 @@ export const functions = {
     let n = 0;
     function* count() { yield n++; yield n++; }
     const stream = { async *[Symbol.asyncIterator]() { yield* count(); } };
-    return async () => [[...count()], await Array.fromAsync(stream)];
+    return async () => [[...count()], await stream[Symbol.asyncIterator]().next()];
   },
   "bound functions"() {
     const bound = function scale(a, b) { return this.k * a + b; }.bind({ k: 2 }, 5);
@@ -218,10 +219,6 @@ export const functions = {
     const f = Object.assign(() => 1, { tag: "t" });
     delete f.name;
     return holding(Object.freeze(f), (f) => [shape(f), Object.isFrozen(f)]);
-  },
-  "using declarations"() {
-    const log = [];
-    return () => { { using _ = { [Symbol.dispose]: () => log.push("closed") }; } return log.length; };
   },
 };
 
@@ -314,11 +311,6 @@ export const classes = {
     A.prototype.m = B.prototype.m;
     return () => new A().m();
   },
-  "a class with an iterator base"() {
-    class Count extends Iterator { n = 0; next() { return { value: this.n++, done: false }; } }
-    const count = new Count();
-    return () => count.take(2).toArray();
-  },
   mixins() {
     let applied = 0;
     const loud = (Base) => (applied++, class extends Base { say() { return super.say() + "!"; } });
@@ -398,8 +390,8 @@ export const values = {
     return () => [view.setUint8(0, view.getUint8(0) + 1), bytes[1], bytes.tag, part[0]++, text.toString(), Buffer.isBuffer(text)];
   },
   "formatters and codecs"() {
-    const all = [new Intl.NumberFormat("de", { style: "currency", currency: "EUR" }), new Intl.DateTimeFormat("en-GB", { dateStyle: "long", timeZone: "UTC" }), new Intl.Collator("sv", { numeric: true }), new TextEncoder(), new TextDecoder("latin1"), Temporal.Duration.from("PT5M")];
-    return () => [all[0].format(1234.5), all[1].format(0), all[2].compare("10", "9"), all[3].encode("é"), all[4].decode(Uint8Array.of(233)), all[5].minutes];
+    const all = [new Intl.NumberFormat("de", { style: "currency", currency: "EUR" }), new Intl.DateTimeFormat("en-GB", { dateStyle: "long", timeZone: "UTC" }), new Intl.Collator("sv", { numeric: true }), new TextEncoder(), new TextDecoder("utf-8", { ignoreBOM: true })];
+    return () => [all[0].format(1234.5), all[1].format(0), all[2].compare("10", "9"), all[3].encode("é"), all[4].decode(Uint8Array.of(239, 187, 191))];
   },
   "a URL and its own query"() {
     const url = new URL("https://example.invalid/?a=1"), query = url.searchParams, headers = new Headers({ accept: "a" });
@@ -410,6 +402,6 @@ export const values = {
     broken.catch(() => {});
     return async () => [(await kept).n++, await broken.catch((error) => error.message)];
   },
-  errors: () => holding([new AggregateError([new Error("a")], "all"), new Deno.errors.NotFound("gone")], ([a, b]) => [a.errors[0].message, b.name, b instanceof Deno.errors.NotFound, Error.isError(b)]),
+  errors: () => holding(new AggregateError([new RangeError("a")], "all"), (all) => [all.message, all.errors[0].name, all.errors[0] instanceof RangeError]),
   "a regular expression's match": () => holding(/(?<x>a)/d.exec("ba"), (match) => [match.index, match.groups.x, match.indices[0]]),
 };

@@ -14,7 +14,6 @@ export const refused = {
   "a pending promise": [/^Variable value > property jobs > item 1 is a pending promise/, () => holding({ jobs: [1, new Promise(() => {})] })],
   "a running generator": [/Variable value is a Generator/, () => holding((function* () {})())],
   "an iterator": [/is a Set Iterator/, () => holding(new Set([1]).values())],
-  "an iterator helper": [/is an? Iterator Helper/, () => holding([1].values().map(String))],
   "a hash": [/is a Hash/, () => holding(createHash("sha256"))],
   "a stream that is an emitter": [/is a Readable/, () => holding(new Readable())],
   "a stream": [/is a ReadableStream/, () => holding(new ReadableStream())],
@@ -44,7 +43,11 @@ export const refused = {
     visit();
     return visit;
   }],
-  "a promise's resolver": [/a built-in function/, () => holding(Promise.withResolvers().resolve)],
+  "a promise's resolver": [/a built-in function/, () => {
+    let resolver;
+    new Promise((resolve) => resolver = resolve);
+    return holding(resolver);
+  }],
   "a decoder in mid-stream": [/is a TextDecoder/, () => {
     const decoder = new TextDecoder();
     decoder.decode(Uint8Array.of(0xc3), { stream: true });
@@ -72,7 +75,8 @@ export const refused = {
   "a captured path": [/^Variable value holds a path into the project/, () => holding(join(import.meta.dirname, "a.txt"))],
   "a captured file URL": [/holds a path into the project.*\["value"\]/, () => holding(new URL("./a.txt", import.meta.url))],
   "import.meta.resolve": [/import\.meta/, () => () => import.meta.resolve("./a")],
-  "a variable that is not initialised": [/Variable later is not initialised/, () => { return () => later; let later; }],
+  "a variable that is not initialised": [/Variable later .*not initialised/, () => { return () => later; let later; }],
+  "the same, from a hoisted function": [/Variable later .*not initialised/, () => { return read; const later = 1; function read() { return later; } }],
   "a computed field": [/computes the name of a field/, () => class { [String(1)] = 1; }],
   "private fields stamped on another object": [/another constructor returns/, () => {
     class Stamp extends (class { constructor(o) { return o; } }) { #mark = 1; }

@@ -5,7 +5,7 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 import { messageOf } from "../../../lib/base/issues.ts";
 import type { LoadContext } from "../../../lib/codec/serializer.ts";
 import { locationOf } from "../../inspector/internals.ts";
-import { isGranted } from "../../inspector/permissions.ts";
+import { IS_DENO, isGranted } from "../../inspector/runtime.ts";
 import type { Inspector } from "../../inspector/session.ts";
 import { missingError, registeredValue } from "../named.ts";
 import { type Entry, GLOBALS_MODULE, type ImportOptions, type Ref, type Slot } from "../format.ts";
@@ -96,7 +96,7 @@ class Importer implements Imported {
     const from = this.#context.base?.protocol === "file:" ? this.#context.base.href : workingFolder();
     let [other, failure] = ["", ""];
     // Deno can fetch the very version, where the program has none or another.
-    for (const specifier of [name + subpath, ...typeof Deno === "undefined" || options.local ? [] : [`npm:${id}`]]) {
+    for (const specifier of [name + subpath, ...IS_DENO && !options.local ? [`npm:${id}`] : []]) {
       try {
         // Deno knows a package's files only once it has imported it.
         if (resolveImport(specifier, from)[0]?.startsWith("npm:")) await import(specifier);

@@ -5,7 +5,7 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 import { exports, imports, type Package as PackageJson } from "resolve.exports";
 import { getOrCreate } from "../../collections.ts";
 import { authorOf, packageFolder } from "../../inspector/authors.ts";
-import { isGranted } from "../../inspector/permissions.ts";
+import { isGranted } from "../../inspector/runtime.ts";
 
 export type Manifest = PackageJson & {
   version?: string;

@@ -1,7 +1,8 @@
 /** Finds the environment variables that may hold secrets and can be read without a prompt. */
+import process from "node:process";
 import type { LiveValue, SecretScanner } from "../../../lib/codec/serializer.ts";
 import { authorOf } from "../../inspector/authors.ts";
-import { isGranted } from "../../inspector/permissions.ts";
+import { isGranted } from "../../inspector/runtime.ts";
 import type { Program } from "./program.ts";
 import { words } from "./secrets.ts";
 
@@ -14,7 +15,7 @@ export async function readableEnvironment(
   values: readonly LiveValue[],
   scanner: SecretScanner,
 ): Promise<[string, string][]> {
-  if (isGranted({ name: "env" })) return Object.entries(Deno.env.toObject());
+  if (isGranted({ name: "env" })) return Object.entries(process.env as Record<string, string>);
   await program.inspect(values.map(({ value }) => value).filter((value) => typeof value === "function"));
   const scripts = (await program.scripts.known())
     .filter(({ id, url }) => url !== "" && authorOf(url) === "project" && !scanned.has(id));
@@ -25,5 +26,5 @@ export async function readableEnvironment(
   }
   for (const { id } of scripts) scanned.add(id);
   return [...mentioned].filter((variable) => isGranted({ name: "env", variable }))
-    .map((variable) => [variable, Deno.env.get(variable) ?? ""]);
+    .map((variable) => [variable, process.env[variable] ?? ""]);
 }

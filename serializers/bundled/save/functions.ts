@@ -14,6 +14,7 @@ import { part, type ValueNode, variable } from "./graph.ts";
 import { captureImportMeta, captureImports } from "./module_access.ts";
 import { NOT_INITIALISED, type Pass } from "./pass.ts";
 import { describeChanges } from "./properties.ts";
+import { MAYBE_NOT_INITIALISED, mayBeUninitialised } from "./uninitialised.ts";
 import { schemasWithIds } from "./zod.ts";
 
 /** A function that is being described. */
@@ -178,6 +179,9 @@ async function captureVariable(
   } catch {
     node.refuse({ ...NOT_INITIALISED, step });
     return true;
+  }
+  if (value === undefined && !node.package && await mayBeUninitialised(pass.program, subject.fn, name)) {
+    node.refuse({ ...MAYBE_NOT_INITIALISED, step });
   }
   const binding = { holder: node, name: name === "arguments" ? ARGUMENTS : name, value, written: use.written };
   // The outermost scope of a CommonJS file is the function around it.

@@ -2,6 +2,7 @@
 import { basename, dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 import { messageOf } from "../../../lib/base/issues.ts";
+import { isMainScript } from "../../inspector/runtime.ts";
 import { IMPORT_META } from "../syntax/functions.ts";
 import type { Use } from "../syntax/uses.ts";
 import { capture } from "./captures.ts";
@@ -15,7 +16,7 @@ export function captureImportMeta({ graph }: Pass, { node, script, entry }: Subj
     url: script.url,
     filename,
     dirname: filename && dirname(filename),
-    main: script.url === globalThis.Deno?.mainModule,
+    main: script.isModule && "main" in import.meta ? isMainScript(script.url) : undefined,
   };
   const used = Object.fromEntries(Object.entries(meta).filter(([key]) => use.members.has(key)));
   const isLocated = ["url", "filename", "dirname"].some((key) => key in used);

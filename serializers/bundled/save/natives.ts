@@ -5,7 +5,7 @@ import { getOrCreate } from "../../collections.ts";
 import type { Internals } from "../../inspector/internals.ts";
 import { builtinModule, builtinType } from "../named.ts";
 import { constructorOf, isObject, ownValue } from "../reflect.ts";
-import { PROTOTYPE, publicSlots } from "../slots.ts";
+import { PROTOTYPE, publicSlots, readSlot } from "../slots.ts";
 
 /** How to make a copy: `new type(...args)`, or `type[method](...args)`. */
 export interface Recipe {
@@ -51,9 +51,11 @@ const dateFormatter: Arguments = (read, ...rest) => {
   );
   return same ? [locale, options] : undefined;
 };
-const decoder: Arguments = (read, internals) => {
-  const isMidStream = internals!.privateFields.some(([name, value]) => name === "#handle" && value !== null);
-  return isMidStream ? undefined : [read("encoding"), { fatal: read("fatal"), ignoreBOM: read("ignoreBOM") }];
+// Only a native handle can hold part of a stream. Node keeps one for good, and from the start for some encodings.
+const decoder: Arguments = (read, internals, object) => {
+  const hasHandle = internals!.privateFields.some(([name, value]) => name === "#handle" && value !== null) ||
+    isObject(readSlot(object, { symbol: "handle" }));
+  return hasHandle ? undefined : [read("encoding"), { fatal: read("fatal"), ignoreBOM: read("ignoreBOM") }];
 };
 // Its listeners are in ordinary properties.
 const emitter: Arguments = (_read, _internals, object) => {

@@ -6,7 +6,7 @@ import { getOrCreate } from "../../collections.ts";
 import { authorOf } from "../../inspector/authors.ts";
 import { importWithin } from "../../inspector/importing.ts";
 import { type Internals, locationOf, scopesOf, type ScriptInfo } from "../../inspector/internals.ts";
-import { isGranted } from "../../inspector/permissions.ts";
+import { isGranted } from "../../inspector/runtime.ts";
 import type { Inspector } from "../../inspector/session.ts";
 import { resolveImport } from "../packages/resolve.ts";
 import { type Import, ScriptSyntax } from "../syntax/scripts.ts";

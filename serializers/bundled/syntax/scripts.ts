@@ -87,6 +87,20 @@ export class ScriptSyntax {
     });
   }
 
+  /** Whether the function at `place` may exist before the declaration has run. */
+  mayPrecede({ variable: { defs: [definition], scope } }: Declaration, place: Place): boolean {
+    const isLexical = definition?.type === "Variable"
+      ? definition.parent.kind !== "var"
+      : definition?.type === "ClassName";
+    if (!isLexical) return false;
+    const { end } = asNode(definition!.node);
+    const hoisted = scope.variables.filter(({ defs }) => defs[0]?.type === "FunctionName");
+    const bodies = hoisted.map(({ defs }) => asNode(defs[0]!.node));
+    const isEarly = (use: Place) => use.start < end && !bodies.some((body) => contains(body, use));
+    const uses = hoisted.flatMap(({ references }) => references.map(({ identifier }) => asNode(identifier)));
+    return scope.type === "switch" || [place, ...uses].some(isEarly);
+  }
+
   /** Whether the function at `place` is the one that this declaration declares. */
   declares({ variable }: Declaration, place: Place): boolean {
     return variable.defs.some(({ node }) => node.type === "FunctionDeclaration" && asNode(node).end === place.end);
