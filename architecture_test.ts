@@ -48,15 +48,20 @@ function linesWith(pattern, where = () => true) {
 Deno.test("each room imports only the rooms below it", () => {
   for (const path of texts.keys()) assert.ok(ROOMS.includes(roomOf(path)), `Give ${roomOf(path)} its place in ROOMS`);
   const rank = (path) => ROOMS.includes(roomOf(path)) ? ROOMS.indexOf(roomOf(path)) : Infinity;
-  const upward = imports.filter(({ from, to }) => rank(to) > rank(from));
+  // Saved code may call any export, so bundled source imports the main one as a third party would.
+  const upward = imports.filter(({ from, to }) => rank(to) > rank(from) && from !== "serializers/bundled/graphkeep.ts");
   // The one exception is a type, so that `graph.settings` is typed with the dialects' settings too.
   assert.deepEqual(named(upward), ["lib/graph/graph_settings.ts -> lib/dialects/all.ts"]);
   assert.ok(upward[0].isType);
 });
 
-Deno.test("serializers see only the protocol and the wording of issues", () => {
+Deno.test("serializers see only the protocol, the wording of issues and the record of recipes", () => {
   const seen = imports.filter(({ from, to }) => roomOf(from) === "serializers" && to.startsWith("lib/"));
-  assert.deepEqual([...new Set(seen.map(({ to }) => to))].sort(), ["lib/base/issues.ts", "lib/codec/serializer.ts"]);
+  assert.deepEqual([...new Set(seen.map(({ to }) => to))].sort(), [
+    "lib/base/issues.ts",
+    "lib/base/recipes.ts",
+    "lib/codec/serializer.ts",
+  ]);
 });
 
 Deno.test("no module's loading depends on itself", () => {

@@ -17,6 +17,7 @@
  *
  * @module
  */
+import { madeBy } from "../lib/base/recipes.ts";
 import type { BatchSerializer } from "../lib/codec/serializer.ts";
 import { load } from "./bundled/load/load.ts";
 import type { Reducer } from "./bundled/origins.ts";
@@ -51,7 +52,7 @@ export function bundledSource(options: BundledSourceOptions = {}): BatchSerializ
   if (packages !== "bundle" && packages !== "import") {
     throw new TypeError(`The option packages must be "bundle" or "import", not ${JSON.stringify(packages)}`);
   }
-  return {
+  const serializer: BatchSerializer = {
     name: "bundled-source",
     async save(values, context) {
       if (!isGranted({ name: "sys" })) {
@@ -68,4 +69,5 @@ export function bundledSource(options: BundledSourceOptions = {}): BatchSerializ
     },
     load,
   };
+  return madeBy(serializer, bundledSource, { ...options });
 }

@@ -3,6 +3,7 @@
  *
  * @module
  */
+import { madeBy } from "../lib/base/recipes.ts";
 import type { BatchSerializer } from "../lib/codec/serializer.ts";
 import { isGranted } from "./inspector/runtime.ts";
 
@@ -16,7 +17,7 @@ const WAYS_OUT = "Export it from a module and pass that module in `modules`, " +
  * for in the project's loaded modules, and written relative to that file.
  */
 export function importReference(): BatchSerializer {
-  return {
+  const serializer: BatchSerializer = {
     name: "import-reference",
     async save(values, { referenceTo, base }) {
       const unregistered = values.map(({ value }) => value).filter((value) => referenceTo(value) === undefined);
@@ -33,4 +34,5 @@ export function importReference(): BatchSerializer {
       };
     },
   };
+  return madeBy(serializer, importReference);
 }

@@ -6,6 +6,7 @@
  */
 import { z } from "zod";
 import { cached, type Mapping } from "../base/mapping.ts";
+import { madeBy } from "../base/recipes.ts";
 import type { NodeContext } from "../graph/context.ts";
 import { FUNCTION_TYPE, type NodeFunction } from "../graph/function_node.ts";
 import { defineNodeType, type NodeTypeInfo } from "../graph/node.ts";
@@ -36,13 +37,13 @@ function isNodeClass(value: object): value is NodeClass {
 }
 
 /** The type is named after its reference, so that saving writes the reference back. */
-function typeFor(reference: string, value: object): NodeTypeInfo {
+export function typeFor(reference: string, value: object): NodeTypeInfo {
   return cached(cached(typesByValue, value, () => new Map()), reference, () => {
     const isDeclared = "fields" in value && "declared" in value;
     const parent = value as NodeTypeInfo;
     const type = isDeclared ? { ...parent, type: reference, parent } : codeType(reference, value);
     forms.set(type, isDeclared ? "declared" : "code");
-    return type;
+    return madeBy(type, typeFor, reference, value);
   });
 }
 

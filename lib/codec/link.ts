@@ -19,6 +19,7 @@ import { fitsLeaf } from "../settings/union.ts";
 import type { CodecOptions } from "./catalog.ts";
 import { isNodeCode } from "./declarations.ts";
 import type { CodeSection, Need, Reading } from "./document.ts";
+import { BUILDERS } from "./recipes.ts";
 import { type Resolution, resolveByImport, resolveRegistered } from "./references.ts";
 import type { Json } from "./serializer.ts";
 import { decodeValue } from "./value_decoder.ts";
@@ -98,7 +99,7 @@ export class Linker {
     const decode = (data: unknown): Json => decodeValue(data, new Cursor()) as Json;
     try {
       const values = stored.map((need) => decode(need.stored!.$code));
-      return await serializer.load!({ values, shared: decode(section.shared) }, { modules, base });
+      return await serializer.load!({ values, shared: decode(section.shared) }, { modules, base, builders: BUILDERS });
     } catch (cause) {
       const message = `The ${serializer.name} serializer failed: ${messageOf(cause)}`;
       throw new GraphSerializationError([{ code: "serializer", path: ["code"], message }], { cause });

@@ -11,6 +11,7 @@ import type { Graph } from "../graph/graph.ts";
 import { type Catalog, type CodecOptions, NO_TYPES } from "./catalog.ts";
 import { subjectAt } from "./compare.ts";
 import type { CodeSection, GraphDocument } from "./document.ts";
+import { BUILDERS, recipeFor } from "./recipes.ts";
 import { referenceFinder, splitReference } from "./references.ts";
 import { type Gap, Saver } from "./saver.ts";
 import type { BatchSerializer, LiveValue, SaveContext, SavedBatch, SavedValue, SecretScanner } from "./serializer.ts";
@@ -44,6 +45,8 @@ export async function saveDocument<Document extends Mapping>(
       secrets,
       scanner: forSerializer(scanner, notSecret),
       referenceTo,
+      recipeFor,
+      builders: BUILDERS,
       byName: saver.byName,
     };
     const section = await fillGaps(document, saver, options.serializer, context);

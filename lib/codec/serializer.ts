@@ -30,6 +30,8 @@ export interface LoadContext {
   readonly modules: Modules;
   /** The graph file, when there is one. Relative specifiers start from its folder. */
   readonly base?: URL | undefined;
+  /** The functions that Graphkeep's recipes call, where no export will do. Save each by its name in here. */
+  readonly builders: object;
 }
 
 /** The scanner that keeps secrets out of every file. The codec searches a serializer's data for given secrets only. */
@@ -61,6 +63,11 @@ export interface SaveContext extends LoadContext {
   readonly byName?: Readonly<Record<string, object>> | undefined;
   /** The `specifier:export` that loads as this value, if the codec knows one. */
   referenceTo(value: unknown): string | undefined;
+  /** For a graph, a node or another object that Graphkeep made: the call that makes it again, or why none does. */
+  recipeFor(value: object):
+    | { readonly rebuild: AnyFunction; readonly args: readonly unknown[] }
+    | { readonly problem: string; readonly fix: string }
+    | undefined;
 }
 
 /**

@@ -1,4 +1,5 @@
 import { hintFor, refusal } from "../base/issues.ts";
+import { madeBy } from "../base/recipes.ts";
 import type { State, ZodRawShape } from "../base/types.ts";
 import { build, KIND, withDefaults } from "../settings/build.ts";
 import { fillSettings } from "../settings/fill.ts";
@@ -97,7 +98,7 @@ export function defineComponent<T, Declared extends ZodRawShape = Record<never, 
     create: definition.create,
   };
   const type = Object.assign((options: unknown = {}): Component<T> => makeComponent(type, options), info);
-  return type as never;
+  return madeBy(type, defineComponent, { ...definition }) as never;
 }
 
 function makeComponent<T>(type: ComponentTypeInfo<T>, options: unknown): Component<T> {

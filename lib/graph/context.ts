@@ -1,4 +1,5 @@
 /** The contract between the runner and a node type's `run`. */
+import { madeBy } from "../base/recipes.ts";
 import type { Awaitable, ModelObject, State } from "../base/types.ts";
 import type { Tool } from "../settings/tool.ts";
 import type { ModelReply, ModelRequest, ToolCall, ToolOutput } from "./calls.ts";
@@ -191,5 +192,5 @@ export interface ProvidedService {
  */
 export function defineService<T>(): Service<T> {
   const service: Service<T> = (value) => ({ service, value });
-  return service;
+  return madeBy(service, defineService);
 }

@@ -18,6 +18,7 @@ import type { CallToolResult, Transport } from "@modelcontextprotocol/client";
 import { after, MAX_TIMER_MS } from "../base/async.ts";
 import type { Mapping } from "../base/mapping.ts";
 import { missingPeer } from "../base/peers.ts";
+import { madeBy } from "../base/recipes.ts";
 import { RELEASE } from "../codec/version.ts";
 import type { ProvidedService } from "../graph/context.ts";
 import { addressOf, type McpCall, type McpServer, mcpService, notAllowed } from "../nodes/services.ts";
@@ -63,7 +64,7 @@ export function mcp({ allow, env }: McpOptions): ProvidedService {
     negotiating.add(address);
     return await call(server, name, args, signal);
   };
-  return mcpService(call);
+  return madeBy(mcpService(call), mcp, { allow, env });
 }
 
 /** Connects, calls and disconnects. Gives `undefined` if the server wants its protocol's version negotiated. */

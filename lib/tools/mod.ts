@@ -13,6 +13,7 @@
  * @module
  */
 import { z } from "zod";
+import { madeBy } from "../base/recipes.ts";
 import { calculate } from "./calculator.ts";
 import { fileList, fileRead, fileWrite } from "./files.ts";
 import { portOf } from "./http.ts";
@@ -37,7 +38,7 @@ export function standardTools(options: StandardToolsOptions = {}): StandardTools
   const allowsPrivate = (url: URL): boolean =>
     allowed === true || hosts.includes(url.hostname) || hosts.includes(`${url.hostname}:${portOf(url)}`);
   const network = { allowsPrivate, resolve };
-  return {
+  const tools = {
     "std.calculator": calculator(),
     "std.web_search": webSearch(network, options.searxngUrl),
     "std.fetch_page": fetchPage(network),
@@ -47,6 +48,9 @@ export function standardTools(options: StandardToolsOptions = {}): StandardTools
     "std.file_write": fileWrite(root, options.allowWrite === true),
     "std.js_exec": jsExec(options.allowExec === true),
   };
+  madeBy(tools, standardTools, { ...options });
+  for (const [name, tool] of Object.entries(tools)) madeBy(tool, Reflect.get, tools, name);
+  return { ...tools };
 }
 
 function calculator(): StandardTools["std.calculator"] {

@@ -104,7 +104,7 @@ export type Slot<R = Ref> =
 /** Where a value that travels by name is found. An `import` names a key of {@linkcode Shared.imports}. */
 export type NamedEntry<R = Ref> =
   | { kind: "global"; path: Slot<R>[] }
-  | { kind: "builtin" | "registered" | "import"; module: string; path: Slot<R>[] };
+  | { kind: "builtin" | "registered" | "import" | "graphkeep"; module: string; path: Slot<R>[] };
 
 /** One thing that the saving program did to an imported package. */
 export interface SetupStep<R = Ref> {

@@ -2,6 +2,7 @@
 import { Buffer } from "node:buffer";
 import type { LoadContext, StoredBatch } from "../../../lib/codec/serializer.ts";
 import { type Entry, FORMAT_VERSION, type RootEntry, type Shared } from "../format.ts";
+import { importGraphkeep } from "../graphkeep.ts";
 import { origins } from "../origins.ts";
 import type { Imported } from "./imported.ts";
 import { Rebuild } from "./rebuild.ts";
@@ -28,9 +29,13 @@ export async function load(batch: StoredBatch, context: LoadContext): Promise<un
   });
   for (const [id, licence] of Object.entries(shared.licences ?? {})) origins.licences.set(id, licence);
   for (const digest of shared.constants ?? []) origins.constants.add(digest);
+  const graphkeep = new Map<string, object>();
+  for (const entry of entries.values()) {
+    if (entry.kind === "graphkeep") graphkeep.set(entry.module, await importGraphkeep(entry.module, context));
+  }
   const rebuild = (imported?: Imported) => {
     const copied = new Set(Object.keys(shared.licences ?? {}));
-    const outside = { modules: context.modules, bundles: shared.bundles ?? [], copied, imported };
+    const outside = { modules: context.modules, bundles: shared.bundles ?? [], copied, imported, graphkeep };
     const values = new Rebuild(entries, outside).run(shared.rebuild ?? []);
     return ids.map((id) => values.get(id));
   };

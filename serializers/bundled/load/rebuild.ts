@@ -32,6 +32,8 @@ export interface Outside {
   /** The packages whose code the file holds. */
   readonly copied: ReadonlySet<string>;
   readonly imported: Imported | undefined;
+  /** Those of Graphkeep's modules that the file names. */
+  readonly graphkeep: ReadonlyMap<string, object>;
 }
 
 const COLLECTIONS = { Map, WeakMap, Set, WeakSet };
@@ -127,6 +129,8 @@ export class Rebuild {
       case "builtin":
         origins.builtins.add(entry.module);
         return follow(builtinModule(entry.module), entry.path as LiveSlot[], entry.module);
+      case "graphkeep":
+        return follow(this.#outside.graphkeep.get(entry.module), entry.path as LiveSlot[], "this release of Graphkeep");
       case "registered":
         return registeredValue(this.#outside.modules, entry);
       case "import":

@@ -1,6 +1,7 @@
 /** One pass over everything that the live values reach. It runs none of the program's code but its reducers. */
 import { types } from "node:util";
-import { authorOf } from "../../inspector/authors.ts";
+import { authorOf, isGraphkeep } from "../../inspector/authors.ts";
+import { type Internals, scopeOf } from "../../inspector/internals.ts";
 import type { NamedEntry, Slot } from "../format.ts";
 import { origins } from "../origins.ts";
 import { constructorOf, isFunction, isNativeCode, ownValue } from "../reflect.ts";
@@ -15,6 +16,7 @@ import { recipeForWrapper } from "./native_wrappers.ts";
 import { describeData, describeObject, fillWeakCollections, finishObjects } from "./objects.ts";
 import { PackageSetup } from "./setup.ts";
 import { MAKE_IT_LATER, type Pass } from "./pass.ts";
+import type { Program } from "./program.ts";
 import { prototypeChainOf } from "./prototypes.ts";
 import { dropRandomPools } from "./randomness.ts";
 import { describeReduced, mayBeReduced } from "./reducers.ts";
@@ -74,7 +76,10 @@ async function visit(pass: Pass, node: ValueNode): Promise<void> {
   const { value } = node;
   if (isFunction(value)) return visitFunction(pass, node);
   if (describeNamed(pass, node, pass.names.of(value))) return;
-  if (types.isProxy(value)) return describeProxy(pass, node);
+  if (types.isProxy(value)) {
+    if (!pass.codec.recipeFor(value as object) || !await describeReduced(pass, node)) await describeProxy(pass, node);
+    return;
+  }
   if (isNamespace(value)) return captureMembers(pass, node, {});
   const owner = constructorOf(value as object);
   if (owner) {
@@ -104,6 +109,13 @@ async function visitFunction(pass: Pass, node: ValueNode): Promise<void> {
   }
   if (mayBeReduced(pass, fn) && await describeReduced(pass, node)) return;
   if (internals.slots.has("[[TargetFunction]]")) return describeBound(pass, node, internals);
+  if (script && isGraphkeep(script.url) && !standsAlone(program, fn, internals)) {
+    return node.refuse({
+      problem: "is a part of Graphkeep that it does not export",
+      fix: MAKE_IT_LATER,
+      cause: "unnamed",
+    });
+  }
   if (author !== "runtime" && !isNativeCode(fn)) {
     if (node.package && imported.mustCompare(node.package, script!.url)) return;
     return describeFunction(pass, node, internals);
@@ -120,6 +132,12 @@ async function visitFunction(pass: Pass, node: ValueNode): Promise<void> {
   const name = ownValue(fn, "name");
   const what = typeof name === "string" && name.length > 2 ? `the built-in function ${name}` : "a built-in function";
   node.refuse({ problem: `is ${what}, which no global or module exports`, fix: MAKE_IT_LATER, cause: "unnamed" });
+}
+
+/** Whether a copy of one of Graphkeep's functions needs nothing else of Graphkeep, and no one tests for the original. */
+function standsAlone(program: Program, fn: object, internals: Internals): boolean {
+  const { kind, uses, usesThis } = program.syntaxOf(fn);
+  return kind === "function" && !usesThis && [...uses.keys()].every((name) => !scopeOf(internals, name));
 }
 
 function describeNamed({ bindings, graph, imported }: Pass, node: ValueNode, name: Name | undefined): boolean {

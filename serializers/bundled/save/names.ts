@@ -1,10 +1,11 @@
-/** Knows the values that travel by name: globals, and what built-in, registered and imported modules hold. */
+/** Knows the values that travel by name: globals, and what Graphkeep and built-in, registered and imported modules hold. */
 import { isBuiltin } from "node:module";
 import { types } from "node:util";
 import globals from "globals";
-import type { Modules } from "../../../lib/codec/serializer.ts";
+import type { LoadContext, Modules } from "../../../lib/codec/serializer.ts";
 import { builtinModule, UNNAMED_GLOBALS } from "../named.ts";
 import type { NamedEntry } from "../format.ts";
+import { importGraphkeep } from "../graphkeep.ts";
 import { origins } from "../origins.ts";
 import { hasIdentity, isObject, membersOf } from "../reflect.ts";
 import { type LiveSlot, pathText, PROTOTYPE, publicSlots } from "../slots.ts";
@@ -28,6 +29,7 @@ const COSTLY_EXPORT = /^(rootCertificates|_.*)$/;
 let commonGlobals: NameIndex | undefined;
 let allGlobals: NameIndex | undefined;
 const builtins: NameIndex = new Map();
+const graphkeep: NameIndex = new Map();
 const indexedBuiltins = new Set<string>();
 const searchedScripts = new WeakSet<ScriptHints>();
 
@@ -101,6 +103,21 @@ function indexRegistered(modules: Modules): NameIndex {
   });
 }
 
+/** Learns the exports of these modules of Graphkeep, and the members of its classes and of objects such as `setting`. */
+export async function addGraphkeep(modules: readonly string[], context: Pick<LoadContext, "builders">): Promise<void> {
+  for (const module of modules) {
+    indexValues(
+      graphkeep,
+      [[await importGraphkeep(module, context), { kind: "graphkeep", module, path: [] }]],
+      (value, path) => {
+        const isOpen = path.length === 0 || (path.length === 1 && !Object.hasOwn(value, "fields")) ||
+          (path.length === 2 && path[1] === "prototype");
+        return isOpen ? membersOf(value) : [];
+      },
+    );
+  }
+}
+
 export class Names {
   readonly registered: NameIndex;
   readonly #imported: () => ImportedPackages;
@@ -115,12 +132,12 @@ export class Names {
 
   /** Grows as more modules are looked at. */
   get size(): number {
-    return builtins.size + this.#imported().size;
+    return builtins.size + graphkeep.size + this.#imported().size;
   }
 
   of(value: unknown): Name | undefined {
-    return (commonGlobals ??= indexGlobals(false)).get(value) ?? this.registered.get(value) ?? this.builtin(value) ??
-      this.#imported().nameOf(value);
+    return (commonGlobals ??= indexGlobals(false)).get(value) ?? graphkeep.get(value) ?? this.registered.get(value) ??
+      this.builtin(value) ?? this.#imported().nameOf(value);
   }
 
   /** The name of one of the runtime's own values. */

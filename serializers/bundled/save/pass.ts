@@ -1,5 +1,5 @@
 /** One pass over the values, and what its parts have in common. */
-import type { Modules } from "../../../lib/codec/serializer.ts";
+import type { Modules, SaveContext } from "../../../lib/codec/serializer.ts";
 import type { ScriptInfo } from "../../inspector/internals.ts";
 import type { Captures } from "../format.ts";
 import type { Reducer, Variable } from "../origins.ts";
@@ -42,6 +42,7 @@ export interface SaveSession {
   readonly modules: Modules;
   /** The tools, node types and other values that the document names, by what a message calls each. */
   readonly byName: Readonly<Record<string, object>>;
+  readonly codec: Pick<SaveContext, "builders" | "recipeFor">;
   readonly reducers: readonly Reducer[];
   readonly secrets: CaptureScanner;
   /** Whether each zod schema must keep the one that it was made from, as a registry of the program's reads it. */

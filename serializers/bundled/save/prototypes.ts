@@ -1,6 +1,6 @@
 /** What an object's chain of prototypes says about it: its built-in type, and whose private fields it has. */
 import { types } from "node:util";
-import { authorOf } from "../../inspector/authors.ts";
+import { authorOf, isGraphkeep } from "../../inspector/authors.ts";
 import { peek, scopeOf } from "../../inspector/internals.ts";
 import type { Changes } from "../format.ts";
 import type { Package } from "../packages/resolve.ts";
@@ -16,7 +16,7 @@ export interface PrototypeChain {
   name: string;
   /** The package of the nearest class that has one. */
   package: Package | undefined;
-  /** Whether one of the project's classes travels by name, so that its private fields cannot be set. */
+  /** Whether one of the project's classes or Graphkeep's travels by name, so that its private fields cannot be set. */
   isRegistered: boolean;
   /** Weak collections that those classes use, which may hold an instance's private state. */
   readonly sideTables: WeakSet<object>[];
@@ -49,7 +49,7 @@ async function readChain({ program, names, imported }: Pass, first: object | nul
     if (!owner) continue;
     const found = await imported.meet(script!.url);
     chain.package ??= found;
-    if (author === "project" && names.registered.has(owner)) {
+    if (author === "project" && (names.registered.has(owner) || isGraphkeep(script!.url))) {
       chain.isRegistered = true;
       chain.sideTables.push(...await sideTablesOf(program, owner));
     } else if (hasPrivateMembers(program, owner)) chain.privateClasses.unshift(owner);

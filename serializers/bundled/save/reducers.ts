@@ -2,14 +2,15 @@
 import { isDeepStrictEqual } from "node:util";
 import { messageOf } from "../../../lib/base/issues.ts";
 import { origins, type Reduction } from "../origins.ts";
+import type { Problem } from "../syntax/tree.ts";
 import { A_KEY, part, property, type ValueNode } from "./graph.ts";
 import type { Pass } from "./pass.ts";
 import { describeProperty } from "./properties.ts";
 import { isOwnRegistry, isZod, reduceZod, type ZodReduction } from "./zod.ts";
 
 /** Whether a plain object or a function is worth showing to {@linkcode describeReduced}. */
-export function mayBeReduced({ reducers }: Pass, value: object): boolean {
-  return reducers.length > 0 || origins.reductions.has(value);
+export function mayBeReduced({ reducers, codec }: Pass, value: object): boolean {
+  return reducers.length > 0 || origins.reductions.has(value) || codec.recipeFor(value) !== undefined;
 }
 
 /** False when no reducer knows the object. */
@@ -20,9 +21,14 @@ export async function describeReduced(pass: Pass, node: ValueNode): Promise<bool
     pass.zod.keepsParents = true;
     pass.program.scripts.restarts++;
   }
-  let reduction: ZodReduction | undefined;
+  let reduction: ZodReduction | Problem | undefined;
   try {
     for (const reduce of reducers) reduction ??= reduce(value);
+    reduction ??= pass.codec.recipeFor(value);
+    if (reduction && "problem" in reduction) {
+      node.refuse(reduction);
+      return true;
+    }
     reduction ??= isZod(value) ? await reduceZod(pass, value) : await earlierReduction(pass, value);
     if (reduction && typeof reduction.rebuild !== "function") throw new Error("A reducer must give { rebuild, args }");
   } catch (error) {

@@ -2,13 +2,14 @@
 import type { Json, LiveValue, SaveContext, SavedBatch } from "../../../lib/codec/serializer.ts";
 import { authorOf, isGraphkeep } from "../../inspector/authors.ts";
 import { Inspector } from "../../inspector/session.ts";
+import { OTHER_MODULES, USUAL_MODULES } from "../graphkeep.ts";
 import type { Reducer } from "../origins.ts";
 import { discover } from "./discover.ts";
 import { emit } from "./emit.ts";
 import { readableEnvironment } from "./environment.ts";
 import { reachable, type ValueNode } from "./graph.ts";
 import { ImportedPackages } from "./imported_packages.ts";
-import { Names } from "./names.ts";
+import { addGraphkeep, Names } from "./names.ts";
 import { rebuildOrder } from "./order.ts";
 import { describePackages } from "./package_notes.ts";
 import { newPass, type Pass, type SaveSession } from "./pass.ts";
@@ -67,6 +68,7 @@ async function openSession(
     { program, modules, names: () => names },
     options.packages === "import",
   );
+  await addGraphkeep(USUAL_MODULES, context);
   const names = new Names(modules, () => imported);
   return {
     program,
@@ -74,6 +76,7 @@ async function openSession(
     imported,
     modules,
     byName,
+    codec: context,
     reducers: options.reducers,
     secrets,
     zod: { keepsParents: false },
@@ -108,8 +111,8 @@ async function explore(
   }
 }
 
-/** Learns the globals that are slow to list, and the built-in modules of every script. False if that was done before. */
-async function searchWider({ names, program: { scripts } }: SaveSession): Promise<boolean> {
+/** Learns the globals that are slow to list, and every built-in module and export in use. False if it did so before. */
+async function searchWider({ names, codec, program: { scripts } }: SaveSession): Promise<boolean> {
   const known = names.size;
   const hasMoreGlobals = names.addAllGlobals();
   for (const script of await scripts.all()) {
@@ -117,6 +120,8 @@ async function searchWider({ names, program: { scripts } }: SaveSession): Promis
     names.noteImports(await scripts.hints(script));
   }
   names.addBuiltins();
+  const loaded = new Set((await scripts.all()).map(({ url }) => url));
+  await addGraphkeep([...OTHER_MODULES].filter(([, url]) => loaded.has(url)).map(([name]) => name), codec);
   return hasMoreGlobals || names.size > known;
 }
 

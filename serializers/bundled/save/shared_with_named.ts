@@ -52,17 +52,25 @@ export async function checkSharedWithNamed(pass: Pass): Promise<void> {
   checkPackageClasses(pass, bindings, named);
 
   const isCopied = ({ entry }: ValueNode) =>
-    entry && !/^(global|builtin|registered|import|namespace|part|member)$/.test(entry.kind);
+    entry && !/^(global|builtin|registered|import|graphkeep|namespace|part|member)$/.test(entry.kind);
   const shared = [...pass.graph.nodes.values()].filter((node) => named.owners.has(node.value) && isCopied(node));
   const ownState = shared.length > 0 ? stateOfPackages(pass) : undefined;
   const changed = shared.length > 0 ? changeableObjects(pass, bindings, named) : new Set();
   for (const node of shared) {
     const { value } = node;
-    const what = typeof value === "symbol" ? "a symbol" : isClass(value) && !node.package ? "a class" : undefined;
+    const what = identityKind(pass, node);
     if (ownState!.has(node) || (!what && !changed.has(value))) continue;
     const problem = `is ${what ?? "an object that may be changed, and"} that ${named.owners.get(value)} holds too`;
     node.refuse({ problem, fix: what ? EXPORT_IT : `${EXPORT_IT}, or freeze all of it`, cause: "shared" });
   }
+}
+
+/** What the value is, if code tells it from others like it by identity alone. */
+function identityKind({ codec }: Pass, { value, package: owner }: ValueNode): string | undefined {
+  if (typeof value === "symbol") return "a symbol";
+  const recipe = codec.recipeFor(value as object);
+  if (recipe) return "rebuild" in recipe && recipe.rebuild.name === "defineService" ? "a service" : undefined;
+  return isClass(value) && !owner ? "a class" : undefined;
 }
 
 /** What copied packages hold for all their objects. Both sides may reach it, and each has a whole package of its own. */
@@ -84,11 +92,13 @@ function isClass(value: unknown): boolean {
     Object.getPrototypeOf(prototype) !== Object.prototype;
 }
 
-async function walkNamed({ program, names }: Pass, roots: readonly [string, unknown][]): Promise<NamedSide> {
+async function walkNamed({ program, names, codec }: Pass, roots: readonly [string, unknown][]): Promise<NamedSide> {
   const side: NamedSide = { owners: new Map(), uses: [], receivers: [], packages: new Map() };
   let wave: object[] = [];
   const add = (value: unknown, owner: string) => {
-    if (!hasIdentity(value) || side.owners.has(value) || names.builtin(value)) return;
+    if (
+      !hasIdentity(value) || side.owners.has(value) || names.builtin(value) || names.of(value)?.kind === "graphkeep"
+    ) return;
     side.owners.set(value, owner);
     if (isObject(value)) wave.push(value);
   };
@@ -101,6 +111,11 @@ async function walkNamed({ program, names }: Pass, roots: readonly [string, unkn
     await program.inspect(values.filter(mayHide));
     for (const value of values) {
       const owner = side.owners.get(value)!;
+      const recipe = codec.recipeFor(value);
+      if (recipe) {
+        for (const part of "args" in recipe ? [recipe.rebuild, ...recipe.args] : []) add(part, owner);
+        continue;
+      }
       const internals = mayHide(value) ? await program.internals(value) : undefined;
       const script = internals && program.scripts.of(internals);
       if (script && (authorOf(script.url) !== "project" || isGraphkeep(script.url))) {
