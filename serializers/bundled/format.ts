@@ -182,6 +182,8 @@ export interface ImportOptions {
 /** What is stored once for the document. */
 export interface Shared {
   version: number;
+  /** The sources were laid out afresh, so they are not spelled like the functions that were saved. */
+  formatted?: true;
   /** The modules of imported packages, as `name@version` or `name@version/subpath`, in the order to load them. */
   imports?: Record<string, ImportOptions>;
   entries?: Record<string, Entry>;

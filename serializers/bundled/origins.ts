@@ -58,6 +58,8 @@ export const origins = {
   reductions: new WeakMap<object, Reduction>(),
   /** The summary that the original had, of each value that was put into an imported package. */
   summaries: new WeakMap<object, string>(),
+  /** Functions from a file whose sources were laid out afresh. */
+  formatted: new WeakSet<object>(),
   randomBytes: new WeakSet<object>(),
   /** The `node:` modules that loaded code uses. */
   builtins: new Set<string>(),

@@ -45,11 +45,29 @@ export function descriptorsOf(
   return descriptors;
 }
 
-/** Own data properties with string keys. Lists have none. */
+/** Whether the object is what tsx makes of an ES module's exports, or of `import *`, in a CommonJS project. */
+export function isCompiledModule(object: object): boolean {
+  if (typeof object === "function" || types.isProxy(object) || types.isModuleNamespaceObject(object)) return false;
+  if (Array.isArray(object) || ArrayBuffer.isView(object)) return false;
+  const first = Object.keys(object).find((key, _, keys) => key !== "default" || keys.length === 1);
+  const getter = first === undefined ? undefined : Object.getOwnPropertyDescriptor(object, first)!.get;
+  return getter !== undefined && textOf(getter) === "()=>from[key]";
+}
+
+function readExport(module: object, key: string): unknown {
+  try {
+    return Reflect.get(module, key);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Own data properties with string keys, or the exports of a module. Lists have none. */
 export function membersOf(object: unknown): [string, unknown][] {
   if (!isObject(object) || types.isProxy(object) || ArrayBuffer.isView(object)) return [];
   if (Array.isArray(object) && object !== Array.prototype) return [];
   const keys = Object.getOwnPropertyNames(object);
+  if (isCompiledModule(object)) return Object.keys(object).map((key) => [key, readExport(object, key)]);
   if (!types.isModuleNamespaceObject(object)) return keys.map((key) => [key, ownValue(object, key)]);
   return [...descriptorsOf(object, keys)].map(([key, { value }]) => [String(key), value]);
 }

@@ -12,7 +12,7 @@ export type LiveSlot = Slot<WeakKey>;
 export const PROTOTYPE: LiveSlot = { internal: "[[Prototype]]" };
 
 /** What compilers write for each export of a CommonJS module: a getter that only reads a variable. */
-const EXPORT_GETTER = /^(\(\) ?=> ?[\w$.]+|(function \w*|function|get ?\w*)\(\)\s*\{\s*return [\w$.[\]]+;?\s*\})$/;
+const EXPORT_GETTER = /^(\(\) ?=> ?[\w$.[\]]+|(function \w*|function|get ?\w*)\(\)\s*\{\s*return [\w$.[\]]+;?\s*\})$/;
 
 /** The slots that JavaScript can read. */
 export function publicSlots(object: object): [LiveSlot, unknown][] {

@@ -37,6 +37,9 @@ export async function load(batch: StoredBatch, context: LoadContext): Promise<un
     const copied = new Set(Object.keys(shared.licences ?? {}));
     const outside = { modules: context.modules, bundles: shared.bundles ?? [], copied, imported, graphkeep };
     const values = new Rebuild(entries, outside).run(shared.rebuild ?? []);
+    for (const value of shared.formatted ? values.values() : []) {
+      if (typeof value === "function" && origins.functions.has(value)) origins.formatted.add(value);
+    }
     return ids.map((id) => values.get(id));
   };
   if (shared.imports === undefined) return rebuild();

@@ -5,7 +5,7 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 import { exports, imports, type Package as PackageJson } from "resolve.exports";
 import { getOrCreate } from "../../collections.ts";
 import { authorOf, packageFolder } from "../../inspector/authors.ts";
-import { isGranted } from "../../inspector/runtime.ts";
+import { IS_DENO, isGranted } from "../../inspector/runtime.ts";
 
 export type Manifest = PackageJson & {
   version?: string;
@@ -23,7 +23,7 @@ export interface Package {
   readonly folder?: string;
 }
 
-const CONDITIONS = { conditions: ["deno", "module-sync"] };
+const CONDITIONS = { conditions: [...IS_DENO ? ["deno"] : [], "module-sync"] };
 // A copy of a package with other peer dependencies has a suffix such as `_1`.
 const IN_DENO_CACHE = /\/((?:@[^/]+\/)?[^/]+)\/(\d+\.\d+\.\d+[^/_]*)(?:_\d+)?\/$/;
 
@@ -123,11 +123,10 @@ export function resolveImport(specifier: string, from: string, how: "import" | "
   const byImportMap = () => import.meta.resolve(specifier);
   const byNodeRules = () => (how === "require" ? requireFile : importFile)(specifier, from);
   const canRead = from.startsWith("file:") && isGranted({ name: "read", path: fileURLToPath(from) });
-  const ways = authorOf(from) === "package" ? [byNodeRules] : [
-    ...how === "import" ? [byImportMap] : [],
-    ...canRead ? [byNodeRules] : [],
-  ];
-  return ways.flatMap((way) => attempt(way) ?? []);
+  const ways = [...how === "import" ? [byImportMap] : [], ...canRead ? [byNodeRules] : []];
+  // In `node_modules`, `import.meta.resolve` finds Graphkeep's own dependencies, which need not be the project's.
+  if (!IS_DENO || packageFolder(import.meta.url)) ways.reverse();
+  return (authorOf(from) === "package" ? [byNodeRules] : ways).flatMap((way) => attempt(way) ?? []);
 }
 
 function attempt<T>(action: () => T): T | undefined {

@@ -1,13 +1,18 @@
 /** Captures one variable, minding where a module got it from. */
 import { types } from "node:util";
 import { getOrCreate } from "../../collections.ts";
-import { origins } from "../origins.ts";
-import { descriptorsOf, hasIdentity, isObject, membersOf } from "../reflect.ts";
+import { origins, type Variable } from "../origins.ts";
+import { descriptorsOf, hasIdentity, isCompiledModule, isObject, membersOf } from "../reflect.ts";
 import type { Use } from "../syntax/uses.ts";
 import { captureCommonJs } from "./commonjs.ts";
+import { compiledScript, exportedVariable, isInModule } from "./compiled.ts";
 import { property, type Step, type ValueNode, variable } from "./graph.ts";
 import { importedVariable } from "./imported_variables.ts";
 import { type Binding, capturesOf, type NamespaceSource, NOT_INITIALISED, type Pass } from "./pass.ts";
+import type { ModuleVariable } from "./scripts.ts";
+import { declarationsOf } from "./sharing.ts";
+
+type Exported = NonNullable<Variable["export"]>;
 
 interface Site {
   readonly use: Use;
@@ -17,7 +22,8 @@ interface Site {
 }
 
 export function isNamespace(value: unknown): value is object {
-  return isObject(value) && (origins.namespaces.has(value) || types.isModuleNamespaceObject(value));
+  return isObject(value) &&
+    (origins.namespaces.has(value) || types.isModuleNamespaceObject(value) || isCompiledModule(value));
 }
 
 export async function capture(pass: Pass, binding: Binding, site: Site): Promise<void> {
@@ -25,7 +31,7 @@ export async function capture(pass: Pass, binding: Binding, site: Site): Promise
   const { holder, name, value } = binding;
   const { use, specifier, step = variable(name) } = site;
   const script = binding.script!;
-  const isTopLevel = binding.scope === "Module" && script.isModule;
+  const isTopLevel = binding.scope === "Module" && isInModule(script);
 
   const exported = binding.loaded?.export ?? (isTopLevel && !holder.package && await registeredVariable(pass, binding));
   if (exported && Object.hasOwn(pass.modules, exported.module)) return captureExport(pass, binding, exported);
@@ -74,6 +80,7 @@ export function captureMembers(
 
 /** Deno's namespace of a built-in module may have helpers that the module itself does not export. */
 function exportsOf({ names }: Pass, namespace: object): string[] {
+  if (isCompiledModule(namespace)) return Object.keys(namespace);
   const exports = descriptorsOf(namespace, "default" in namespace ? ["default"] : []).get("default")?.value;
   const name = names.builtin(exports);
   const isBuiltin = name?.kind === "builtin" && name.path.length === 0;
@@ -83,18 +90,17 @@ function exportsOf({ names }: Pass, namespace: object): string[] {
 const registeredValues = new WeakMap<Pass, Set<unknown>>();
 
 /** The registered export that a top-level variable is, unless its value can travel by name just as well. */
-async function registeredVariable(
-  pass: Pass,
-  { name: local, value, script }: Binding,
-): Promise<{ module: string; name: string } | undefined> {
+async function registeredVariable(pass: Pass, binding: Binding): Promise<Exported | undefined> {
+  const { name: local, value, script } = binding;
   const { program: { scripts }, modules } = pass;
   const allValues = () => new Set(Object.values(modules).flatMap(membersOf).map(([, value]) => value));
   if (!getOrCreate(registeredValues, pass, allValues).has(value)) return undefined;
-  const source = (await scripts.syntax(script!)).imports.get(local);
-  const origin = source ? await scripts.declarationOf(source, script!) : { script: script!, local };
+  const [origin] = await declarationsOf(pass, binding);
   if (!origin) return undefined;
   const syntax = await scripts.syntax(origin.script);
-  if (isObject(value) && !syntax.declaration(origin.local, { start: 0, end: 0 })?.reassigned) return undefined;
+  if (isObject(value) && !syntax.topLevelDeclaration(origin.local)?.reassigned) return undefined;
+  if (compiledScript(script)?.isCommonJs) return await compiledExportOf(pass, origin, value);
+  const source = (await scripts.syntax(script!)).imports.get(local);
   const exporter = await scripts.syntax(source ? scripts.resolve(source.specifier, script!)! : script!);
   const name = source?.name ?? [...syntax.exports].find(([, exported]) => exported === local)?.[0];
   // A registered specifier is only a label, so a module is recognised by what it exports.
@@ -105,7 +111,21 @@ async function registeredVariable(
   return module === undefined ? undefined : { module, name: name! };
 }
 
-function captureExport({ graph }: Pass, binding: Binding, exported: { module: string; name: string }): void {
+async function compiledExportOf(
+  { program, modules }: Pass,
+  origin: ModuleVariable,
+  value: unknown,
+): Promise<Exported | undefined> {
+  for (const [module, exports] of Object.entries(modules)) {
+    for (const [name, held] of membersOf(exports)) {
+      const found = Object.is(held, value) ? await exportedVariable(program, exports, name) : undefined;
+      if (found?.script.id === origin.script.id && found.local === origin.local) return { module, name };
+    }
+  }
+  return undefined;
+}
+
+function captureExport({ graph }: Pass, binding: Binding, exported: Exported): void {
   if (binding.written) {
     const problem = `belongs to the registered module ${exported.module}`;
     binding.holder.refuse({ problem, fix: "Export the function from there too", step: variable(binding.name) });

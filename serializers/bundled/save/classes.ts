@@ -3,9 +3,10 @@ import { types } from "node:util";
 import { groupBy } from "../../collections.ts";
 import { peek, scopeOf, scopesOf } from "../../inspector/internals.ts";
 import type { Changes } from "../format.ts";
-import { constructorOf, descriptorsOf, isFunction, isObject, ownValue, textOf } from "../reflect.ts";
+import { constructorOf, descriptorsOf, isFunction, isObject, ownValue } from "../reflect.ts";
 import type { ClassSyntax, Member } from "../syntax/classes.ts";
 import type { FunctionSyntax } from "../syntax/functions.ts";
+import { restoredOf } from "./compiled.ts";
 import type { Pass } from "./pass.ts";
 import { ITS_CLASS, part, property, type ValueNode } from "./graph.ts";
 import { describeChanges, hidden } from "./properties.ts";
@@ -47,7 +48,11 @@ export async function describeOwnParts(
   }
   if (syntax.class) await addMembers(pass, node, { own, syntax: syntax.class, isStatic: true });
   const parent = syntax.class?.derived ? undefined : defaultPrototype(fn);
-  const changes = describeChanges(pass.graph, node, { prototype: parent, own });
+  // Older engines give each sloppy function these two, which tell of the call that is under way.
+  const isLegacy = (key: string | symbol) =>
+    (key === "arguments" || key === "caller") && !Object.getOwnPropertyDescriptor(fn, key)!.configurable;
+  const keys = Reflect.ownKeys(fn).filter((key) => !isLegacy(key));
+  const changes = describeChanges(pass.graph, node, { prototype: parent, own, actual: descriptorsOf(fn, keys) });
   if (!syntax.class?.privateNames.size) return changes;
 
   const { privateFields } = await pass.program.internals(fn);
@@ -93,7 +98,9 @@ async function addMembers(
   const holder = side.isStatic ? owner.value as object : ownValue(owner.value as object, "prototype") as object;
   const functions = [...descriptorsOf(holder).values()].flatMap(({ value, get, set }) => [value, get, set])
     .filter((value) => isFunction(value) && !pass.graph.nodes.get(value)?.claimed);
-  const byText = groupBy(await withSameVariables(pass, owner.value as object, [...new Set(functions)]), textOf);
+  if (restoredOf(owner.value as object)) await pass.program.inspect(functions);
+  const candidates = await withSameVariables(pass, owner.value as object, [...new Set(functions)]);
+  const byText = groupBy(candidates, (fn) => pass.program.textOf(fn));
   const members = side.syntax.members.filter((member) => member.static === side.isStatic);
   // Fields are defined after all methods.
   for (const member of members.toSorted((a, b) => Number(!a.method) - Number(!b.method))) {

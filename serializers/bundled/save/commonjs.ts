@@ -8,8 +8,9 @@ import { getOrCreate } from "../../collections.ts";
 import type { Entry } from "../format.ts";
 import { specifierFrom } from "../load/require.ts";
 import { origins } from "../origins.ts";
-import { isFunction, isObject, ownValue, textOf } from "../reflect.ts";
+import { isCompiledModule, isFunction, isObject, ownValue, textOf } from "../reflect.ts";
 import type { Use } from "../syntax/uses.ts";
+import { compiledScript } from "./compiled.ts";
 import { part, type ValueNode, variable } from "./graph.ts";
 import type { Binding, Pass } from "./pass.ts";
 
@@ -98,5 +99,28 @@ function addModule({ graph, program }: Pass, node: ValueNode, specifier: string)
     if (Reflect.get(Object(error), "code") === "MODULE_NOT_FOUND") return;
     const problem = `cannot be loaded (${messageOf(error)})`;
     node.refuse({ problem, fix: "Mend it, or remove the require()", step, cause: "code" });
+  }
+}
+
+/** Under tsx, an import from a plain CommonJS file follows the property. Its copy cannot, if saved code assigns that. */
+export function checkRequiredImports({ graph, bindings, program }: Pass): void {
+  for (const { holder, name, script, scope } of [...bindings.values()].flat()) {
+    const [module, member] = scope === "Module" && compiledScript(script)?.imports.get(name) || [];
+    if (!module || member === "default") continue;
+    // With a default import beside it, the exports are in a wrapper.
+    const exports = isCompiledModule(module) ? ownValue(module, "default") : module;
+    if (!isObject(exports) || !graph.nodes.get(exports)?.seen) continue;
+    const isWriter = ({ value, edges }: ValueNode) =>
+      isFunction(value) &&
+      edges.some(({ step, to }) =>
+        step.kind === "variable" &&
+        (to.value === exports || (step.name === "module" && to.edges[0]?.to.value === exports)) &&
+        program.effectsOn(value, String(step.name)).some(({ kind, path }) =>
+          (kind === "assign" || kind === "count") && path.length > 0 && (path.at(-1) ?? member) === member
+        )
+      );
+    if (![...bindings.keys()].some(isWriter)) continue;
+    const fix = "Import the module's default export, and read the property from that";
+    holder.refuse({ problem: "is a property that its CommonJS file assigns", fix, step: variable(name) });
   }
 }

@@ -9,6 +9,7 @@ import { ARGUMENTS, COMPUTED_IMPORT, type FunctionSyntax, SHARED } from "../synt
 import type { Use } from "../syntax/uses.ts";
 import { capture } from "./captures.ts";
 import { describeOwnParts, functionBaseline, storedName } from "./classes.ts";
+import { authorsName, compiledScript, restoredOf } from "./compiled.ts";
 import { captureGlobals } from "./globals.ts";
 import { part, type ValueNode, variable } from "./graph.ts";
 import { captureImportMeta, captureImports } from "./module_access.ts";
@@ -30,6 +31,7 @@ export interface Subject {
 const STARTS_STRICT = /^(?:\s|#!.*|\/\/.*|\/\*(?:[^*]|\*(?!\/))*\*\/)*["']use strict["']/;
 /** Holds the schemas that a function may find in zod's registry. No source reads it. */
 const REGISTERED = "$registered";
+const NO_NAMES: ReadonlyMap<string, string> = new Map();
 const PARAMETERS = /^[^({=]*\(([\w$\s,]*)/;
 
 export function describeBound({ graph }: Pass, node: ValueNode, { slots }: Internals): void {
@@ -72,7 +74,6 @@ export async function describeFunction(pass: Pass, node: ValueNode, internals: I
     getOrCreate(pass.copied, node.package, () => new Set()).add(script);
   }
   names.noteImports(await program.scripts.hints(script));
-  if (await isSloppy(pass, subject)) entry.sloppy = true;
 
   const uses = new Map(syntax.uses);
   if (isAnonymous) {
@@ -81,6 +82,7 @@ export async function describeFunction(pass: Pass, node: ValueNode, internals: I
   }
   const globals = new Map<string, Use>();
   for (const [name, use] of uses) if (!await captureVariable(pass, subject, { name, use })) globals.set(name, use);
+  if (await isSloppy(pass, subject, globals)) entry.sloppy = true;
   await captureGlobals(pass, subject, globals);
   if (syntax.importMeta) captureImportMeta(pass, subject, syntax.importMeta);
   if (syntax.imports.size > 0) await captureImports(pass, subject);
@@ -94,7 +96,17 @@ export async function describeFunction(pass: Pass, node: ValueNode, internals: I
   Object.assign(entry, await describeOwnParts(pass, node, syntax));
 }
 
-async function isSloppy({ program }: Pass, { node, fn, script, syntax, internals }: Subject): Promise<boolean> {
+async function isSloppy(
+  { program }: Pass,
+  { node, fn, script, syntax, internals }: Subject,
+  globals: ReadonlyMap<string, Use>,
+): Promise<boolean> {
+  if (compiledScript(script)?.isCommonJs && !syntax.class) {
+    // The author wrote an ES module, which tsx makes sloppy. It is saved as strict where that changes nothing.
+    const mayMatter = syntax.dependsOnMode || syntax.self?.written || [...globals.values()].some((use) => use.written);
+    const located = mayMatter ? await program.locate(fn) : undefined;
+    return located !== undefined && !located.syntax.isStrict(located.place);
+  }
   const scopes = scopesOf(internals).filter(({ description }) => !/^(Global|Script)$/.test(description));
   // Code from a direct `eval` is as strict as the code around the call, whose scopes it has.
   if (script.isModule || syntax.class || scopes.at(-1)?.description === "Module") return false;
@@ -147,7 +159,8 @@ async function captureVariable(
   { name, use }: { name: string; use: Use },
 ): Promise<boolean> {
   const { node, internals, script } = subject;
-  const step = variable(name);
+  const shown = authorsName(subject.fn, name);
+  const step = variable(shown);
   const scope = sharedScopeOf(subject, name) ?? scopeOf(internals, name);
   const mayBeHidden = (!scope && !(name in globalThis)) ||
     (await pass.program.scripts.hints(script)).innerFunctions.has(name);
@@ -157,14 +170,10 @@ async function captureVariable(
     const [found] = await heap.values([heap.functionNamed(chain!, name)], () => pass.graph.objectsWithCode());
     if (!found || use.written) {
       node.refuse({ problem: "is the name of a function expression", fix: "Make it a const", step });
-    } else {await capture(pass, {
-        holder: node,
-        name,
-        value: found.value,
-        written: false,
-        scope: "Function name",
-        script,
-      }, { use });}
+    } else {
+      const binding = { holder: node, name, value: found.value, written: false, scope: "Function name", script };
+      await capture(pass, binding, { use, step });
+    }
     return true;
   }
   if (!scope) return false;
@@ -188,7 +197,7 @@ async function captureVariable(
   const common = scope === scopesOf(internals).findLast(({ description }) => !/^(Global|Script)$/.test(description));
   await capture(pass, { ...binding, scope: scope.description, script, loaded }, {
     use,
-    step: { ...variable(binding.name), common },
+    step: { ...variable(name === "arguments" ? ARGUMENTS : shown), common },
   });
   return true;
 }
@@ -199,7 +208,7 @@ async function captureForDefinition({ graph, program }: Pass, subject: Subject):
   const { heritage, fieldKeys } = syntax.class!;
   if (heritage !== undefined && !syntax.uses.has(heritage)) {
     (entry.captures ??= {})[heritage] = graph.link(node, Object.getPrototypeOf(fn), {
-      ...variable(heritage),
+      ...variable(authorsName(fn, heritage)),
       common: true,
     });
   }
@@ -218,24 +227,30 @@ async function captureForDefinition({ graph, program }: Pass, subject: Subject):
 }
 
 /** Writes the source, now that the shared variables are known, and puts the captures in a fixed order. */
-export function finishFunction({ graph, program, anonymous }: Pass, node: ValueNode): void {
-  const entry = node.entry as FunctionEntry<ValueNode>;
-  for (const key of ["captures", "variables", "globals"] as const) {
-    const sorted = Object.entries(entry[key] ?? {}).sort(([a], [b]) => a < b ? -1 : 1);
-    delete entry[key];
-    if (sorted.length > 0) Object.assign(entry, { [key]: Object.fromEntries(sorted) });
-  }
-  if (typeof node.value !== "function") return;
+export async function finishFunction(pass: Pass, node: ValueNode): Promise<void> {
+  const { graph, program, anonymous } = pass;
+  const [fn, entry] = [node.value as object, node.entry as FunctionEntry<ValueNode>];
   const shared = Object.keys(entry.variables ?? {});
+  const names = restoredOf(fn)?.names ?? NO_NAMES;
+  for (const key of ["captures", "variables", "globals"] as const) {
+    const named = Object.entries(entry[key] ?? {}).map(([name, value]) => [names.get(name) ?? name, value]);
+    delete entry[key];
+    if (named.length > 0) {
+      Object.assign(entry, { [key]: Object.fromEntries(named.sort(([a], [b]) => a! < b! ? -1 : 1)) });
+    }
+  }
+  if (typeof fn !== "function") return;
+  const syntax = program.syntaxOf(fn);
   const compact = node.package !== undefined;
-  entry.source = program.syntaxOf(node.value).source({
-    shared,
-    qualified: entry.inside !== undefined,
-    anonymous: anonymous.has(node),
-    compact,
-  });
+  const qualified = entry.inside !== undefined;
+  entry.source = syntax.source({ shared, qualified, anonymous: anonymous.has(node), compact, names });
+  if (entry.early) entry.early = entry.early.map((name) => names.get(name) ?? name);
+  if (!anonymous.has(node) && entry.name === names.get(syntax.name!)) delete entry.name;
+  const compiled = compact ? undefined : compiledScript(await program.scriptOf(fn));
+  if (compiled) entry.source = compiled.format(entry.source, entry.kind);
+  if (compiled || origins.formatted.has(fn)) pass.formatted.add(node);
   // A package's source is public, and may well show what a key looks like.
-  if (!compact) graph.checkKey(node, entry.source, part("its source"), String(ownValue(node.value, "name")));
+  if (!compact) graph.checkKey(node, entry.source, part("its source"), String(ownValue(fn, "name")));
   else {
     const secret = graph.secrets.knownIn(entry.source);
     if (secret) node.refuse(secret);

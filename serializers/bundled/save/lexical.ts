@@ -1,7 +1,7 @@
 /** Finds what a function takes from around it without a variable: `this`, `new.target`, `super` and private names. */
 import type { FunctionEntry } from "../format.ts";
 import { origins } from "../origins.ts";
-import { isObject, textOf } from "../reflect.ts";
+import { isFunction, isObject } from "../reflect.ts";
 import { NEW_TARGET } from "../syntax/functions.ts";
 import { ITS_CLASS, part, type ValueNode, variable } from "./graph.ts";
 import type { Pass } from "./pass.ts";
@@ -75,6 +75,7 @@ async function findInHeap({ program, graph }: Pass, functions: readonly object[]
     await valuesOf(...NEW_TARGETS),
     await valuesOf(...HOMES),
   ];
+  await program.inspect([...functions, ...homes.flat().map((home) => home?.value).filter(isFunction)]);
   return new Map(functions.map((fn, index) => {
     // At the top of a module, `this` is undefined and no scope holds it.
     const isTopLevel = heap.declaring(chains[index]!, "this") === undefined && chains[index]!.length > 0;
@@ -89,7 +90,7 @@ async function findInHeap({ program, graph }: Pass, functions: readonly object[]
 
 /** A class has a home for its instance members and one for its static ones. The source tells which holds `fn`. */
 function sideOfClass(program: Program, fn: object, [prototype, owner]: object[]): object | undefined {
-  const users = program.syntaxOf(owner!).class!.elements.filter(({ text }) => text.includes(textOf(fn)));
+  const users = program.syntaxOf(owner!).class!.elements.filter(({ text }) => text.includes(program.textOf(fn)));
   const sides = new Set(users.map((element) => element.static ? owner : prototype));
   return sides.size === 1 ? [...sides][0] : undefined;
 }

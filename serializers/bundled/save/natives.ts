@@ -51,11 +51,11 @@ const dateFormatter: Arguments = (read, ...rest) => {
   );
   return same ? [locale, options] : undefined;
 };
-// Only a native handle can hold part of a stream. Node keeps one for good, and from the start for some encodings.
+// Node keeps its handle after a stream has ended, and has one from the start for some encodings.
 const decoder: Arguments = (read, internals, object) => {
-  const hasHandle = internals!.privateFields.some(([name, value]) => name === "#handle" && value !== null) ||
-    isObject(readSlot(object, { symbol: "handle" }));
-  return hasHandle ? undefined : [read("encoding"), { fatal: read("fatal"), ignoreBOM: read("ignoreBOM") }];
+  const mayBeMidStream = internals!.privateFields.some(([name, value]) => name === "#handle" && value !== null) ||
+    ["handle", "chunk", "BOM seen"].some((symbol) => readSlot(object, { symbol }));
+  return mayBeMidStream ? undefined : [read("encoding"), { fatal: read("fatal"), ignoreBOM: read("ignoreBOM") }];
 };
 // Its listeners are in ordinary properties.
 const emitter: Arguments = (_read, _internals, object) => {

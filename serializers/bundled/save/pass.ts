@@ -69,6 +69,8 @@ export interface Pass extends SaveSession {
   readonly standIns: Map<object, object>;
   /** Declarations whose own name is a variable that something reassigns. */
   readonly anonymous: Set<ValueNode>;
+  /** Functions whose source has been laid out afresh. */
+  readonly formatted: Set<ValueNode>;
 }
 
 export function newPass(session: SaveSession): Pass {
@@ -85,6 +87,7 @@ export function newPass(session: SaveSession): Pass {
     constants: new Set(),
     standIns: new Map(),
     anonymous: new Set(),
+    formatted: new Set(),
   };
 }
 

@@ -4,12 +4,15 @@ import { type Author, authorOf } from "../../inspector/authors.ts";
 import { BatchInspector } from "../../inspector/batches.ts";
 import { Heap } from "../../inspector/heap.ts";
 import { type Internals, locationOf, type ScriptInfo } from "../../inspector/internals.ts";
+import { IS_DENO } from "../../inspector/runtime.ts";
 import type { Inspector } from "../../inspector/session.ts";
 import { textOf } from "../reflect.ts";
 import { type Effect, readEffects } from "../syntax/effects.ts";
+import { withoutImportInterop } from "../syntax/esbuild.ts";
 import { type FunctionSyntax, readFunction, SHARED } from "../syntax/functions.ts";
 import type { ScriptSyntax } from "../syntax/scripts.ts";
 import type { Place } from "../syntax/tree.ts";
+import { decompile, restoredOf } from "./compiled.ts";
 import { Scripts } from "./scripts.ts";
 
 const MAX_SYNTAX_KEPT = 100;
@@ -47,6 +50,10 @@ export class Program {
       const found = await this.#batches.inspect(missing);
       found.forEach((internals, index) => known.set(missing[index]!, internals));
       await this.scripts.identify(found);
+      for (const [index, internals] of IS_DENO ? [] : found.entries()) {
+        const script = this.scripts.of(internals);
+        if (script) await decompile(this.inspector, script, missing[index]!, internals);
+      }
     }
     return values.map((value) => known.get(value)!);
   }
@@ -73,8 +80,13 @@ export class Program {
     return authorOf((await this.urlsOf([fn]))[0]!);
   }
 
+  /** A function's text, without what tsx has added. Inspect the function first. */
+  textOf(fn: object): string {
+    return restoredOf(fn)?.text ?? withoutImportInterop(textOf(fn));
+  }
+
   syntaxOf(fn: object): FunctionSyntax {
-    return getOrCreate(this.#syntax, textOf(fn), (text) => {
+    return getOrCreate(this.#syntax, this.textOf(fn), (text) => {
       const syntax = readFunction(text);
       recentSyntax.set(text, syntax);
       if (recentSyntax.size > MAX_SYNTAX_KEPT) recentSyntax.delete(recentSyntax.keys().next().value!);
@@ -85,7 +97,7 @@ export class Program {
   /** What a function may do to one of its outside variables, or to `this`. */
   effectsOn(fn: object, name: string): readonly Effect[] {
     if (name !== "this" && !this.syntaxOf(fn).uses.has(name)) return [];
-    return getOrCreate(this.#effects, textOf(fn).replaceAll(SHARED, ""), readEffects).get(name) ?? [];
+    return getOrCreate(this.#effects, this.textOf(fn).replaceAll(SHARED, ""), readEffects).get(name) ?? [];
   }
 
   /** A function's script, and its place there. It parses the whole script. */

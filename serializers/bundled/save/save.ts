@@ -50,7 +50,13 @@ export async function save(
     const { imports, ...notes } = await describePackages(pass, nodes);
     return {
       values: outcomes((value) => ({ data: entries.get(pass.graph.nodeOf(value)) as unknown as Json })),
-      shared: { version, ...imports && { imports }, ...table, ...notes } as unknown as Json,
+      shared: {
+        version,
+        ...pass.formatted.size > 0 && { formatted: true },
+        ...imports && { imports },
+        ...table,
+        ...notes,
+      } as unknown as Json,
       modules: registeredModules(nodes),
     };
   } finally {

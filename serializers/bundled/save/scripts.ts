@@ -6,7 +6,7 @@ import { getOrCreate } from "../../collections.ts";
 import { authorOf } from "../../inspector/authors.ts";
 import { importWithin } from "../../inspector/importing.ts";
 import { type Internals, locationOf, scopesOf, type ScriptInfo } from "../../inspector/internals.ts";
-import { isGranted } from "../../inspector/runtime.ts";
+import { IS_DENO, isGranted } from "../../inspector/runtime.ts";
 import type { Inspector } from "../../inspector/session.ts";
 import { resolveImport } from "../packages/resolve.ts";
 import { type Import, ScriptSyntax } from "../syntax/scripts.ts";
@@ -102,9 +102,13 @@ export class Scripts {
   }
 
   /** A script's text, with or without its types. Reading the file spares starting the debugger. */
-  async text({ id, url }: ScriptInfo): Promise<string> {
-    // A script that has been collected since it was listed has no source.
-    if (!this.#texts.has(id)) this.#texts.set(id, fileText(url) ?? await this.#inspector.source(id).catch(() => ""));
+  async text({ id, url, isModule }: ScriptInfo): Promise<string> {
+    if (!this.#texts.has(id)) {
+      // On Node, a file's imports may have been compiled to `require`.
+      const file = isModule || IS_DENO ? fileText(url) : undefined;
+      // A script that has been collected since it was listed has no source.
+      this.#texts.set(id, file ?? await this.#inspector.source(id).catch(() => ""));
+    }
     return this.#texts.get(id)!;
   }
 

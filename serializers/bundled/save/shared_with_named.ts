@@ -5,7 +5,7 @@
 import { types } from "node:util";
 import { groupBy } from "../../collections.ts";
 import { authorOf, isGraphkeep } from "../../inspector/authors.ts";
-import { type Scope, scopeOf, scopesOf, type ScriptInfo } from "../../inspector/internals.ts";
+import { peek, type Scope, scopeOf, scopesOf, type ScriptInfo } from "../../inspector/internals.ts";
 import { type Package, packageAt } from "../packages/resolve.ts";
 import { hiddenSlots, mayHide } from "../packages/snapshot.ts";
 import { hasIdentity, isFunction, isNativeCode, isObject, membersOf, ownValue, textOf } from "../reflect.ts";
@@ -136,13 +136,11 @@ async function walkNamed({ program, names, codec }: Pass, roots: readonly [strin
         if (isFunction(held) && !isNativeCode(held) && typeof value !== "function") side.receivers.push([value, held]);
       }
       if (!internals) continue;
-      for (const [slot, held] of hiddenSlots(value, internals)) {
-        const name = typeof slot === "object" && "variable" in slot ? slot.variable : undefined;
-        if (name !== undefined && !program.syntaxOf(value).uses.has(name)) continue;
-        add(held, owner);
-        if (name !== undefined) {
-          side.uses.push({ fn: value, script: script!, scope: scopeOf(internals, name)!, name, value: held, owner });
-        }
+      for (const [slot, held] of hiddenSlots(value, internals)) if (!("variable" in Object(slot))) add(held, owner);
+      for (const name of script ? program.syntaxOf(value).uses.keys() : []) {
+        const scope = scopeOf(internals, name);
+        add(peek(scope, name), owner);
+        if (scope) side.uses.push({ fn: value, script: script!, scope, name, value: peek(scope, name), owner });
       }
     }
   }
@@ -178,7 +176,7 @@ async function isSameAssignedVariable(pass: Pass, binding: Binding, use: NamedUs
     own && own.script.id === theirs?.script.id && own.local === theirs.local
   );
   return isSame &&
-    (await program.scripts.syntax(theirs!.script)).declaration(theirs!.local, { start: 0, end: 0 })?.reassigned ===
+    (await program.scripts.syntax(theirs!.script)).topLevelDeclaration(theirs!.local)?.reassigned ===
       true;
 }
 

@@ -5,7 +5,8 @@
 import { getOrCreate, groupBy } from "../../collections.ts";
 import { peek, type Scope, scopeOf } from "../../inspector/internals.ts";
 import { origins } from "../origins.ts";
-import { isObject } from "../reflect.ts";
+import { isCompiledModule, isObject } from "../reflect.ts";
+import { authorsName, compiledScript, exportedVariable, isInModule, variableNamed } from "./compiled.ts";
 import { variable } from "./graph.ts";
 import { type Binding, capturesOf, type Pass } from "./pass.ts";
 import type { ModuleVariable } from "./scripts.ts";
@@ -50,7 +51,7 @@ function share({ graph }: Pass, group: Group, constant: boolean): void {
     const entry = capturesOf(holder);
     delete entry.captures![name];
     (entry.variables ??= {})[name] = shared;
-    holder.edges.push({ step: variable(name), to: shared });
+    holder.edges.push({ step: variable(authorsName(holder.value as object, name)), to: shared });
   }
 }
 
@@ -66,7 +67,7 @@ async function groupTopLevel(pass: Pass, bindings: readonly Binding[]): Promise<
   }
   for (const binding of bindings) {
     const own = binding.script && groups.get(keyOf({ script: binding.script, local: binding.name }));
-    if (own && !binding.script!.isModule) {
+    if (own && !isInModule(binding.script!)) {
       binding.holder.refuse({
         problem: "was made by eval, and shares a variable",
         fix: "Write it as a plain function",
@@ -85,6 +86,7 @@ async function groupTopLevel(pass: Pass, bindings: readonly Binding[]): Promise<
 }
 
 async function mayBeExported({ program }: Pass, { script, name, holder }: Binding): Promise<boolean> {
+  if (compiledScript(script)?.isCommonJs) return true;
   if (!holder.package) return [...(await program.scripts.syntax(script!)).exports.values()].includes(name);
   const exports = (await program.scripts.text(script!)).match(
     /\bexport\s*(\{[^}]*|(let|var)\b[^;]*|(async )?function[^(]*)/g,
@@ -96,6 +98,10 @@ async function mayBeExported({ program }: Pass, { script, name, holder }: Bindin
 export async function declarationsOf({ program }: Pass, binding: Binding): Promise<(ModuleVariable | undefined)[]> {
   const { scripts } = program;
   const { name, script, through } = binding;
+  if (compiledScript(script)?.isCommonJs) return [await variableNamed(program, script!, name)];
+  if (!script && isCompiledModule(functionOf(binding))) {
+    return [await exportedVariable(program, functionOf(binding), name)];
+  }
   if (script) {
     const source = (await scripts.syntax(script)).imports.get(name);
     return [source ? await scripts.declarationOf(source, script) : { script, local: name }];

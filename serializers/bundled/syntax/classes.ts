@@ -68,7 +68,7 @@ export function readClass(node: Class, text: string, tree: Tree): ClassSyntax {
   const privates = elements.filter(({ key }) => key.type === "PrivateIdentifier");
   const brands = privates.some((element) => !element.static);
   // A class that was loaded before already has its hook and its guards.
-  const hook = node.body.body.find((element) => slice(element) === HOOK);
+  const hook = node.body.body.find((element) => slice(element).replace(/\s+/g, " ") === HOOK);
   const guard = brands && !hook;
   const members: Member[] = [];
   const fieldKeys = new Map<string, string[]>();
@@ -110,7 +110,7 @@ export function readClass(node: Class, text: string, tree: Tree): ClassSyntax {
 
   let constructor: MethodDefinition | undefined;
   for (const [index, element] of node.body.body.entries()) {
-    if (element.type === "StaticBlock") cuts.push(replace(element, element === hook ? HOOK : ";"));
+    if (element.type === "StaticBlock") cuts.push(replace(element, element === hook ? slice(hook) : ";"));
     else if (element.type === "PropertyDefinition") (element.static ? readStaticField : readField)(element);
     else if (element.kind === "constructor") constructor = element;
     else readMethod(element, index);

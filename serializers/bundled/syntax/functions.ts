@@ -40,6 +40,8 @@ interface Findings {
   usesThis: boolean;
   usesSuper: boolean;
   usesNewTarget: boolean;
+  /** Whether it may behave otherwise in strict mode than in sloppy mode. */
+  dependsOnMode: boolean;
   /** Private names that a class around the function declares. */
   readonly privateNames: Set<string>;
   refusal: Problem | undefined;
@@ -69,6 +71,8 @@ export interface SourceOptions {
   readonly anonymous: boolean;
   /** Whether to leave out comments and indentation. */
   readonly compact: boolean;
+  /** Other names for outside variables, and for the function itself. */
+  readonly names: ReadonlyMap<string, string>;
 }
 
 /** What `arguments`, `new.target`, `import.meta` and, with a number, each imported module are called in saved source. */
@@ -86,6 +90,8 @@ export const COMPUTED_IMPORT: Problem = {
   problem: "calls import() with a computed argument",
   fix: "Write each specifier out",
 };
+
+const MODE_WORD = /^(arguments|eval|implements|interface|let|package|private|protected|public|static|yield)$/;
 
 const PROBLEMS = {
   eval: { problem: "calls eval, which can read any variable", fix: "Remove the call" },
@@ -131,30 +137,43 @@ export function readFunction(source: string): FunctionSyntax {
       start: root.start,
       edits,
       uses,
-      unnamed: fn.id ? replace(fn.id, "") : undefined,
+      id: fn.id ? { start: fn.id.start, end: fn.id.end, name: fn.id.name } : undefined,
+      ownMentions: classSyntax ? ownMentions(parsed, cuts) : [],
       comments: reader.withoutComments(),
       hasMultilineText: reader.hasMultilineText,
     }),
   };
 }
 
+function ownMentions({ tree, root }: ParsedFunction, cuts: readonly Edit[]): Place[] {
+  const mentions = tree.declaredBy(root).flatMap(({ references }) => references.map((use) => asNode(use.identifier)));
+  return mentions.filter((node) => !cuts.some((cut) => contains(cut, node))).map(({ start, end }) => ({ start, end }));
+}
+
 interface SourceParts {
   readonly start: number;
   readonly edits: readonly Edit[];
   readonly uses: ReadonlyMap<string, Use>;
-  readonly unnamed: Edit | undefined;
+  readonly id: (Place & { readonly name: string }) | undefined;
+  /** Where a class names itself. A function's mentions are among the uses. */
+  readonly ownMentions: readonly Place[];
   readonly comments: readonly Edit[];
   readonly hasMultilineText: boolean;
 }
 
 /** It is made out here so that it keeps no syntax tree alive. */
 function sourceWriter(text: string, parts: SourceParts): FunctionSyntax["source"] {
-  return ({ shared, qualified, anonymous, compact }) => {
-    const edits = [...parts.edits, ...anonymous ? [parts.unnamed!] : [], ...compact ? parts.comments : []];
-    for (const name of shared) {
-      const { calls = [], places = [] } = parts.uses.get(name) ?? {};
-      for (const call of calls) edits.push(insert(call.start, `${LOADER}.plain(`), insert(call.end, ")"));
-      if (qualified) edits.push(...places.map((place) => rename(place, name, SHARED + name)));
+  return ({ shared, qualified, anonymous, compact, names }) => {
+    const edits = [...parts.edits, ...compact ? parts.comments : []];
+    const ownName = anonymous ? "" : parts.id && names.get(parts.id.name);
+    if (ownName !== undefined) edits.push(...[parts.id!, ...parts.ownMentions].map((place) => replace(place, ownName)));
+    for (const [name, { calls, places }] of parts.uses) {
+      const isShared = shared.includes(name);
+      for (const call of isShared ? calls : []) {
+        edits.push(insert(call.start, `${LOADER}.plain(`), insert(call.end, ")"));
+      }
+      const written = (isShared && qualified ? SHARED : "") + (names.get(name) ?? name);
+      if (written !== name) edits.push(...places.map((place) => rename(place, name, written)));
     }
     const edited = applyEdits(text, edits).slice(parts.start);
     return compact && !parts.hasMultilineText ? edited.replace(/[ \t\r]*\n\s*/g, "\n") : edited;
@@ -183,6 +202,7 @@ class FunctionReader {
     usesThis: false,
     usesSuper: false,
     usesNewTarget: false,
+    dependsOnMode: false,
     privateNames: new Set(),
     refusal: undefined,
   };
@@ -199,7 +219,9 @@ class FunctionReader {
       this.#readVariable(asNode(reference.identifier), reference.identifier.name, reference.isWrite());
     }
     for (const [node, parent] of tree.parents) {
-      if (node.type !== "Identifier" && contains(root, node) && this.#isKept(node)) this.#readNode(node, parent!);
+      if (!contains(root, node) || !this.#isKept(node)) continue;
+      this.#found.dependsOnMode ||= dependsOnMode(node, parent!, tree);
+      if (node.type !== "Identifier") this.#readNode(node, parent!);
     }
     return this.#found;
   }
@@ -295,6 +317,21 @@ class FunctionReader {
       this.edits.push(edit);
       this.#cuts = [...this.#cuts, edit];
     }
+  }
+}
+
+/** Strict mode reserves more words, throws where a write fails, and changes `this`, `arguments` and inner functions. */
+function dependsOnMode(node: AnyNode, parent: AnyNode, { parents }: Tree): boolean {
+  switch (node.type) {
+    case "Identifier":
+      return MODE_WORD.test(node.name) && !("property" in parent || "key" in parent);
+    case "MemberExpression":
+      return ("left" in parent && parent.left === node && !/^(Binary|Logical)/.test(parent.type)) ||
+        /^(Update|Rest|ArrayPattern)/.test(parent.type) || parents.get(parent)!.type === "ObjectPattern";
+    case "FunctionDeclaration":
+      return !parents.get(parent)!.type.includes("Function");
+    default:
+      return /^(This|With|Super)/.test(node.type) || (node.type === "UnaryExpression" && node.operator === "delete");
   }
 }
 

@@ -87,6 +87,12 @@ export class ScriptSyntax {
     });
   }
 
+  /** The same at the top of the module, which tsx may have wrapped in a function. */
+  topLevelDeclaration(name: string): Declaration | undefined {
+    const start = Math.max(this.#text.indexOf("var __defProp="), 0);
+    return this.declaration(name, { start, end: start });
+  }
+
   /** Whether the function at `place` may exist before the declaration has run. */
   mayPrecede({ variable: { defs: [definition], scope } }: Declaration, place: Place): boolean {
     const isLexical = definition?.type === "Variable"

@@ -1,6 +1,7 @@
 /** The parser and scope analyser, and what every reader of their trees needs. */
 import { type AnyNode, type Comment, parse } from "acorn";
 import { analyze, type Scope, type Variable } from "eslint-scope";
+import { LENIENT } from "./canonical.ts";
 
 export type { AnyNode, Scope, Variable };
 
@@ -33,19 +34,9 @@ export interface Problem {
   readonly fix: string;
 }
 
-/** Parses leniently, because a function's text is cut out of surroundings that made it legal. */
 export function parseTree(text: string, sourceType: "script" | "module"): Tree {
   const comments: Comment[] = [];
-  const program = parse(text, {
-    onComment: comments,
-    ecmaVersion: "latest",
-    sourceType,
-    ranges: true,
-    allowImportExportEverywhere: true,
-    allowReturnOutsideFunction: true,
-    allowSuperOutsideMethod: true,
-    checkPrivateFields: false,
-  });
+  const program = parse(text, { ...LENIENT, sourceType, ranges: true, onComment: comments });
   const parents = new Map<AnyNode, AnyNode | undefined>([[program, undefined]]);
   for (const node of parents.keys()) {
     if (node.type === "Identifier" || node.type === "Literal") continue;
