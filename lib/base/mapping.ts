@@ -25,7 +25,8 @@ export function mayReorder(key: string): boolean {
 
 /** The order of keys, by the mapping behind each proxy. */
 const orders = new WeakMap<object, readonly string[]>();
-const IS_REORDERED = Symbol("isReordered");
+/** The proxies. Asking an object whether it is one could run a trap of the user's. */
+const reordered = new WeakSet<object>();
 
 const IN_ORDER: ProxyHandler<Mapping> = {
   ownKeys: (
@@ -33,19 +34,20 @@ const IN_ORDER: ProxyHandler<Mapping> = {
   ) => [
     ...new Set([...orders.get(mapping)!.filter((key) => Object.hasOwn(mapping, key)), ...Reflect.ownKeys(mapping)]),
   ],
-  has: (mapping, key) => key === IS_REORDERED || key in mapping,
 };
 
 /** Gives the mapping its keys in this order. Only where a plain object cannot hold the order is the result a proxy. */
 export function inOrder(mapping: Mapping, keys: readonly string[]): Mapping {
   if (Object.keys(mapping).every((key, index) => key === keys[index])) return mapping;
   orders.set(mapping, keys.slice());
-  return new Proxy(mapping, IN_ORDER);
+  const proxy = new Proxy(mapping, IN_ORDER);
+  reordered.add(proxy);
+  return proxy;
 }
 
 /** Whether this mapping has an order that a copy into a plain object would lose. */
 export function isReordered(mapping: object): boolean {
-  return IS_REORDERED in mapping;
+  return reordered.has(mapping);
 }
 
 /** A mapping with these keys, in this order. */
