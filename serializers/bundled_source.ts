@@ -37,6 +37,8 @@ export interface BundledSourceOptions {
    * it holds each package's name and version, and loading takes the package from `modules` or else imports it.
    */
   readonly packages?: "bundle" | "import";
+  /** Whether the file also carries the graph's tools, node types and components, and all that is in `modules`. */
+  readonly selfContained?: boolean;
   /** Ways to rebuild objects that cannot be copied, or that have a shorter form, tried in order. */
   readonly reducers?: readonly Reducer[];
   /** Variables, properties, functions or environment variables that were wrongly taken to hold a secret or a path. */
@@ -48,12 +50,13 @@ export interface BundledSourceOptions {
  * Saving needs `--allow-sys`, and `--allow-read` for packages. Loading a bundle needs no permission.
  */
 export function bundledSource(options: BundledSourceOptions = {}): BatchSerializer {
-  const { packages = "bundle", reducers = [], notSecret = [] } = options;
+  const { packages = "bundle", selfContained = false, reducers = [], notSecret = [] } = options;
   if (packages !== "bundle" && packages !== "import") {
     throw new TypeError(`The option packages must be "bundle" or "import", not ${JSON.stringify(packages)}`);
   }
   const serializer: BatchSerializer = {
     name: "bundled-source",
+    selfContained,
     async save(values, context) {
       if (!isGranted({ name: "sys" })) {
         return {
@@ -65,7 +68,7 @@ export function bundledSource(options: BundledSourceOptions = {}): BatchSerializ
       }
       // Loading must not pay for the inspector or the parser.
       const { save } = await import("./bundled/save/save.ts");
-      return save(values, context, { packages, reducers, notSecret });
+      return save(values, context, { packages, selfContained, reducers, notSecret });
     },
     load,
   };

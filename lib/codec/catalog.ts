@@ -6,7 +6,7 @@ import type { NodeTypeInfo } from "../graph/node.ts";
 import type { Tool } from "../settings/tool.ts";
 import { REF_TYPE } from "./document.ts";
 import type { ReferenceOptions } from "./references.ts";
-import type { BatchSerializer } from "./serializer.ts";
+import type { BatchSerializer, Modules } from "./serializer.ts";
 import type { Migration } from "./version.ts";
 
 /** The node types and components that one call knows, by their names in files. */
@@ -45,5 +45,7 @@ export interface LoadLimits {
 /** The caller's options with every default chosen. The codec has no defaults of its own. */
 export interface CodecOptions extends Catalog, ReferenceOptions, PlaceholderOptions, GuessOptions, LoadLimits {
   readonly serializer: BatchSerializer;
+  /** Those of `modules` that every process has. */
+  readonly builtInModules: Modules;
   readonly tools: ReadonlyMap<string, Tool>;
 }

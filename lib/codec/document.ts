@@ -10,6 +10,7 @@ import type { Join } from "../graph/edge.ts";
 import type { Graph } from "../graph/graph.ts";
 import type { GraphSettings } from "../graph/graph_settings.ts";
 import type { FieldType } from "../graph/state.ts";
+import type { Catalog } from "./catalog.ts";
 
 /** A function or a schema: a `specifier:export`, or a serializer's data. */
 export type StoredCode = string | { readonly $code: unknown };
@@ -53,7 +54,12 @@ export type EdgeDocument = {
 };
 
 /** What a serializer saved for the whole document. */
-export type CodeSection = { serializer: string; modules?: string[]; shared?: unknown };
+export type CodeSection = { serializer: string; modules?: string[]; shared?: unknown } & Carried;
+
+/** What a self-contained file carries, by name. `run_tools` names those of the tools that each run is given. */
+export type Carried = Partial<Record<"tools" | "node_types" | "components", Record<string, StoredCode>>> & {
+  run_tools?: string[];
+};
 
 /** The `type` of a function node that a file refers to as a whole. */
 export const REF_TYPE = "ref";
@@ -81,7 +87,7 @@ export interface Need {
   /** The setting that needs it. */
   readonly path: Path;
   /** What a reference or code must turn out to be. */
-  readonly wanted?: "function" | "schema" | "node" | "node_type" | "state";
+  readonly wanted?: "function" | "schema" | "node" | "node_type" | "state" | "any";
   /** For `code`, the `{ $code }` in the document. */
   stored?: { readonly $code: unknown };
 }
@@ -93,8 +99,8 @@ export interface Reading<T = Graph> {
   readonly code: CodeSection | undefined;
   readonly needs: readonly Need[];
   readonly issues: readonly Issue[];
-  /** Builds the value again, once more code is at hand. Throws any issues. */
-  readAgain(): T;
+  /** Reads all but the code section again, once more code is at hand, and perhaps more types and tools. */
+  readAgain(supplied?: Partial<Catalog>): Reading<T>;
 }
 
 /** The value at a path of a document. */

@@ -8,14 +8,17 @@ import {
   issueOf,
   messageOf,
   type Reason,
+  refusal,
   spellingHint,
   throwIfAny,
 } from "../base/issues.ts";
+import { isDeepEqual } from "../base/mapping.ts";
 import { GraphNode } from "../graph/node.ts";
 import { fieldDeclarations } from "../graph/zod_state.ts";
 import { CODE_FORMS } from "../settings/build.ts";
 import type { LeafShape } from "../settings/shape.ts";
 import { fitsLeaf } from "../settings/union.ts";
+import { carriesAny, fitsKey, keepRunTools, type Supplied, withCarried } from "./carried.ts";
 import type { CodecOptions } from "./catalog.ts";
 import { isNodeCode } from "./declarations.ts";
 import type { CodeSection, Need, Reading } from "./document.ts";
@@ -26,6 +29,7 @@ import { decodeValue } from "./value_decoder.ts";
 
 /** The problem, if the code is not of the kind that the need wants. */
 function kindProblem({ wanted, name }: Need, value: unknown): Reason | undefined {
+  if (wanted === "any") return undefined;
   if (wanted === "state") {
     if (fieldDeclarations(value)) return undefined;
     return [`${name} is not state fields`, 'Export an object such as { question: "string" }'];
@@ -45,7 +49,7 @@ function kindProblem({ wanted, name }: Need, value: unknown): Reason | undefined
  * One that needs imports or a serializer is read again when those have run.
  */
 export class Linker {
-  readonly #options: CodecOptions;
+  #options: CodecOptions;
   /** What has been imported, by its reference, and what has been deserialized, by its path. */
   readonly #loaded = new Map<string, Resolution>();
 
@@ -80,7 +84,7 @@ export class Linker {
   async link<T>(reading: Reading<T>): Promise<T> {
     this.#check(reading.needs, reading.issues);
     const pending = reading.needs.filter((need) => need.wanted && !this.#lookUp(need));
-    if (pending.length === 0) return reading.value;
+    if (pending.length === 0 && !carriesAny(reading.code)) return reading.value;
 
     for (const need of pending) {
       if (need.stored || this.#lookUp(need)) continue;
@@ -88,10 +92,30 @@ export class Linker {
     }
     this.#check(pending);
     const stored = pending.filter((need) => need.stored);
+    // A second batch would not share the first one's variables.
+    if (stored[0] && !reading.code) {
+      throw refusal("serializer", stored[0].path, ["This code has moved", "Save the graph again"]);
+    }
     const values = stored.length > 0 ? await this.#deserialize(stored, reading.code!) : [];
     stored.forEach(({ path }, index) => this.#loaded.set(JSON.stringify(path), { value: values[index] }));
     this.#check(stored);
-    return reading.readAgain();
+    // Only now can the settings of a carried type be read, and they may need more.
+    const supplied = carriesAny(reading.code) ? this.#withCarried(reading) : undefined;
+    const value = await this.link(reading.readAgain(supplied));
+    if (supplied) keepRunTools(value, reading.code!, supplied.tools);
+    return value;
+  }
+
+  #withCarried({ code, needs }: Reading<unknown>): Supplied {
+    const section = needs.find(({ kind }) => kind === "serializer")!.path.slice(0, -1);
+    const supplied = withCarried(this.#options, code!, (key, name) => {
+      const path = [...section, key, name];
+      const value = this.resolve(needs.find((need) => isDeepEqual(need.path, path))!);
+      if (fitsKey(key, value)) return value;
+      throw refusal("invalid_value", path, [`This does not belong among the ${key}`, "Save the graph again"]);
+    });
+    this.#options = { ...this.#options, ...supplied };
+    return supplied;
   }
 
   async #deserialize(stored: readonly Need[], section: CodeSection): Promise<readonly unknown[]> {

@@ -16,9 +16,10 @@ import { everyNode, modeProblem, Wiring } from "../graph/wiring.ts";
 import { findSettings } from "../settings/find.ts";
 import type { ShapeOf } from "../settings/shape.ts";
 import { textOf, typedState, UnquotedScalar } from "./bare.ts";
+import { CARRIED_KEYS, readAnyCode, readCarried } from "./carried.ts";
 import { referredAs } from "./declarations.ts";
 import { type CodeSection, COMPONENT_KEYS, GRAPH_KEYS, NODE_KEYS, REF_TYPE, valueAtPath } from "./document.ts";
-import { isPlaceholderMarker } from "./markers.ts";
+import { isPlaceholderMarker, markerOf } from "./markers.ts";
 import type { Reader } from "./reader.ts";
 import { splitReference } from "./references.ts";
 import { codeStandIn, standInFor, storedForms, unknownType } from "./stand_ins.ts";
@@ -48,15 +49,18 @@ export function readCodeSection(reader: Reader, source: Mapping, ...path: Path):
     const problem = "This is a serializer's data, but the file's code section is missing";
     return orphan && reader.fail("missing_key", [problem, "Restore it"], ...orphan.path);
   }
-  const code = reader.below(path, () => reader.storedData(section));
-  const { serializer, modules = [], shared: _, ...rest } = isMapping(code) ? code : {} as Mapping;
+  const own = isMapping(section) ? Object.entries(section).filter(([key]) => !CARRIED_KEYS.includes(key)) : [];
+  const code = reader.below(path, () => reader.storedData(Object.fromEntries(own))) as Mapping;
+  const { serializer, modules = [], shared, ...rest } = isMapping(code) ? code : {} as Mapping;
   const names = [serializer, ...Array.isArray(modules) ? modules : [null]];
   if (names.some((name) => typeof name !== "string") || !isEmpty(rest)) {
     return reader.fail("invalid_value", "Expected serializer, modules and shared, as saving writes them", ...path);
   }
   reader.need("serializer", names.shift(), ...path, "serializer");
   names.forEach((name, index) => reader.need("module", name, ...path, "modules", index));
-  return code as CodeSection;
+  const { shared: _, ...heading } = code;
+  const carried = reader.below(path, () => readCarried(reader, section as Mapping));
+  return { ...heading, ...carried, ...shared !== undefined && { shared } } as CodeSection;
 }
 
 export function readNestedGraph(reader: Reader, source: Mapping): Graph {
@@ -227,6 +231,7 @@ function verbatim(reader: Reader, source: Mapping, heading: Mapping, skipped: Re
       return isJson ? value.value : value.text;
     }
     reader.values.count();
+    if (markerOf(value) === "$code") return readAnyCode(reader, value);
     const isContainer = Array.isArray(value) || (isMapping(value) && !isPlaceholderMarker(value));
     return isContainer ? reader.mapChildren(value, copy) : reader.storedData(value);
   };

@@ -1,6 +1,6 @@
 /** Checks settings as a file gives them and builds their live form, in one walk. It imports nothing. */
 import { hasTooManyParts, tooManyParts } from "../base/cursor.ts";
-import { byOption, messageOf, type Path, throwIfAny } from "../base/issues.ts";
+import { byOption, messageOf, type Path } from "../base/issues.ts";
 import { cached, isEmpty, isMapping, type Mapping, snakeCase } from "../base/mapping.ts";
 import { type PlaceholderOptions, type RuntimeOnly, runtimeOnly, type Secret } from "../base/secrets/placeholder.ts";
 import { NAMED_BY_KEY } from "../graph/graph_settings.ts";
@@ -285,14 +285,14 @@ export class Reader extends Builder {
 
 /** Runs a walk with `reader`, and then reads the serializer's section, which `source` holds at `codePath`. */
 export function readWith<T>(reader: Reader, source: Mapping, codePath: Path, walk: (reader: Reader) => T): Reading<T> {
-  const readAgain = (): T => {
-    const second = new Reader(reader.options);
-    const value = walk(second);
-    throwIfAny(second.issues);
-    return value;
-  };
-  const { needs, issues } = reader;
-  return { value: walk(reader), code: readCodeSection(reader, source, ...codePath), needs, issues, readAgain };
+  const readBy = (reader: Reader): Reading<T> => ({
+    value: walk(reader),
+    code: undefined,
+    needs: reader.needs,
+    issues: reader.issues,
+    readAgain: (supplied) => readBy(new Reader({ ...reader.options, ...supplied })),
+  });
+  return { ...readBy(reader), code: readCodeSection(reader, source, ...codePath) };
 }
 
 /** Whether a key with nothing after it means the field's default, as it does where that is empty. */

@@ -27,11 +27,14 @@ export function splitReference(reference: string): readonly [specifier: string, 
 }
 
 /** Returns a function from a value to its reference. The first module that exports the value wins. */
-export function referenceFinder({ modules, base }: ReferenceOptions): (value: unknown) => string | undefined {
+export function referenceFinder(
+  { modules, base }: ReferenceOptions,
+  withImported = true,
+): (value: unknown) => string | undefined {
   let index: Map<unknown, string> | undefined;
   return (value) => {
     index ??= indexExports(modules);
-    const origin = imported.get(value as object);
+    const origin = withImported ? imported.get(value as object) : undefined;
     return index.get(value) ?? (origin && `${specifierOf(origin.location, base)}:${origin.name}`);
   };
 }

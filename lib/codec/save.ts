@@ -2,15 +2,16 @@
 import { Buffer } from "node:buffer";
 import { Cursor } from "../base/cursor.ts";
 import { GraphSerializationError, type Issue, messageOf, type Path, prefixed, throwIfAny } from "../base/issues.ts";
-import { type Mapping, setKey } from "../base/mapping.ts";
+import { isEmpty, type Mapping, setKey } from "../base/mapping.ts";
 import { guessesIn } from "../base/secrets/guess.ts";
 import { kindOfName } from "../base/secrets/names.ts";
 import { secretsInDocument, withoutSecrets } from "../base/secrets/report.ts";
 import { Scanner } from "../base/secrets/scanner.ts";
 import type { Graph } from "../graph/graph.ts";
+import { saveCarried } from "./carried.ts";
 import { type Catalog, type CodecOptions, NO_TYPES } from "./catalog.ts";
 import { subjectAt } from "./compare.ts";
-import type { CodeSection, GraphDocument } from "./document.ts";
+import type { Carried, CodeSection, GraphDocument } from "./document.ts";
 import { BUILDERS, recipeFor } from "./recipes.ts";
 import { referenceFinder, splitReference } from "./references.ts";
 import { type Gap, Saver } from "./saver.ts";
@@ -31,14 +32,19 @@ export async function saveDocument<Document extends Mapping>(
   options: CodecOptions,
   sectionKey = "code",
 ): Promise<Saved<Document>> {
-  const referenceTo = referenceFinder(options);
+  const { selfContained } = options.serializer;
+  // What is in the caller's modules has to travel too.
+  const modules = selfContained ? options.builtInModules : options.modules;
+  const referenceTo = referenceFinder({ ...options, modules }, !selfContained);
   const saver = new Saver(options, referenceTo);
   const document = walk(saver);
+  const carried = selfContained ? saveCarried(saver, options, sectionKey) : {};
+  if (!isEmpty(carried)) setKey(document, sectionKey, carried);
   const given = Object.entries(options.secrets ?? {}).filter((entry): entry is [string, string] => !!entry[1]);
   const secrets = Object.fromEntries([...saver.secrets, ...given]);
   const scanner = new Scanner(secrets);
   if (saver.gaps.length > 0) {
-    const { modules, base, notSecret } = options;
+    const { base, notSecret } = options;
     const context = {
       modules,
       base,
@@ -47,9 +53,9 @@ export async function saveDocument<Document extends Mapping>(
       referenceTo,
       recipeFor,
       builders: BUILDERS,
-      byName: saver.byName,
+      byName: selfContained ? {} : saver.byName,
     };
-    const section = await fillGaps(document, saver, options.serializer, context);
+    const section = await fillGaps(document, saver, options.serializer, context, carried);
     if (section) setKey(document, sectionKey, section);
   }
   const issues = [
@@ -81,6 +87,7 @@ async function fillGaps(
   saver: Saver,
   serializer: BatchSerializer,
   context: SaveContext,
+  carried: Carried,
 ): Promise<CodeSection | undefined> {
   const indexes = new Map<object, number>();
   const values: LiveValue[] = [];
@@ -102,10 +109,11 @@ async function fillGaps(
     if (typeof stored === "string") saver.references.push(stored);
     if (saver.issues.length === 0) fill(document, gap, stored);
   }
-  if (!batch.values.some((value) => "data" in value)) return undefined;
+  if (isEmpty(carried) && !batch.values.some((value) => "data" in value)) return undefined;
   return {
     serializer: serializer.name,
     ...batch.modules?.length ? { modules: [...batch.modules] } : {},
+    ...carried,
     ...batch.shared === undefined ? {} : { shared: encodeAt(["code", "shared"], batch.shared, saver) },
   };
 }

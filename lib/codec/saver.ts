@@ -44,6 +44,10 @@ export class Saver extends Walker {
   readonly secrets: Map<string, string> = new Map();
   /** The user's own tools, types and nodes that the document names, under labels such as `tool search`. */
   readonly byName: Record<string, object> = {};
+  /** The first setting that names each tool. */
+  readonly toolPaths: Map<string, Path> = new Map();
+  /** The outermost graph. */
+  root: Graph | undefined;
   readonly #values = new ValueEncoder(this, { onPlaceholder: (placeholder) => this.#notePlaceholder(placeholder) });
   readonly #options: SaverOptions;
   readonly #referenceTo: (value: unknown) => string | undefined;
@@ -60,6 +64,7 @@ export class Saver extends Walker {
   }
 
   graph(graph: Graph, into: GraphDocument = {}): GraphDocument {
+    this.root ??= graph;
     return this.#values.inside(graph, () => {
       const outer = this.#origin;
       this.#origin = origins.get(graph);
@@ -101,6 +106,11 @@ export class Saver extends Walker {
     this.checkDepth();
     this.#claim("component type", type.type, type, this.#options.components.get(type.type));
     return this.settings(type.fields, given, { component: type.type });
+  }
+
+  /** The user's own tools or types that the walk has met, by name. */
+  meaningsOf(kind: "tool" | "node type" | "component type"): ReadonlyMap<string, unknown> {
+    return this.#meanings[kind] ?? new Map();
   }
 
   /** The known types, and those that the walk has met. */
@@ -157,6 +167,7 @@ export class Saver extends Walker {
   }
 
   #tool({ name, tool }: ToolBinding): string {
+    if (!this.toolPaths.has(name)) this.toolPaths.set(name, [...this.path]);
     if (tool !== undefined) this.#claim("tool", name, tool);
     const { tools } = this.#options;
     const [alias] = tool && tools && !tools.has(name) && [...tools].find(([, given]) => given === tool) || [];

@@ -98,6 +98,8 @@ export interface StoredBatch {
 export interface BatchSerializer {
   /** Written to the file. Only a serializer of the same name may load the data. */
   readonly name: string;
+  /** Whether the batch also has the graph's tools, node types and components, and nothing is left to `modules`. */
+  readonly selfContained?: boolean;
   /** Saves every value, or refuses those that it cannot save exactly. */
   save(values: readonly LiveValue[], context: SaveContext): SavedBatch | Promise<SavedBatch>;
   /** Rebuilds the values, in order. A serializer that only writes references needs none. */

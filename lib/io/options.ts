@@ -51,6 +51,7 @@ export function codecOptions(options: GraphIoOptions): CodecOptions {
     components: byTypeName(withExported(options.components, exported.components)),
     serializer: asBatch(options.serializer ?? importReference()),
     modules: { ...BUILT_IN_MODULES, ...modules },
+    builtInModules: BUILT_IN_MODULES,
     tools: new Map([...exportedTools(modules), ...toolsByName(options.tools)]),
     allowImports,
     allowTypes: allowTypes && new Set(allowTypes),

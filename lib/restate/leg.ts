@@ -105,7 +105,7 @@ export async function openLeg(executor: Executor, submission: Submission, bytes:
     async execute(id, signal) {
       const began = Date.now();
       const task = scheduler.due(id);
-      const scope = cached(scopes, signal, () => scopeOf(new Host({ ...options, signal }, program.secrets), scheduler));
+      const scope = cached(scopes, signal, () => scopeOf(new Host({ ...options, signal }, program), scheduler));
       const { stop } = scope;
       const [milliseconds, tooLong] = timeLeft(began);
       if (milliseconds <= 0) stop.timeUp(tooLong);

@@ -3,12 +3,14 @@ import { isThenable } from "../base/async.ts";
 import { messageOf } from "../base/issues.ts";
 import { cached } from "../base/mapping.ts";
 import { type Scanner, scannerOf } from "../base/secrets/scanner.ts";
+import { toolsForRun } from "../codec/carried.ts";
 import type { Service } from "../graph/context.ts";
 import type { Graph } from "../graph/graph.ts";
 import type { Run } from "../graph/step.ts";
-import { type Tool, ToolBinding, toolsByName } from "../settings/tool.ts";
+import { type Tool, ToolBinding } from "../settings/tool.ts";
 import type { Replay } from "./journal.ts";
 import type { ExecutionOptions, RunEvent } from "./options.ts";
+import type { Program } from "./program.ts";
 import type { Scheduler, SchedulerStart } from "./scheduler.ts";
 import { Stop } from "./stop.ts";
 
@@ -23,9 +25,9 @@ export class Host {
   readonly emit: ((event: RunEvent) => void) | undefined;
   readonly #injected = new Map<Graph, Map<string, Tool>>();
 
-  constructor(options: ExecutionOptions, secrets: ReadonlyMap<string, string>, replay?: Replay) {
+  constructor(options: ExecutionOptions, { source, secrets }: Program, replay?: Replay) {
     this.options = options;
-    this.tools = toolsByName(options.tools);
+    this.tools = toolsForRun(source, options.tools);
     this.scanner = scannerOf(secrets);
     this.replay = replay;
     this.stop = new Stop(options);

@@ -1,6 +1,7 @@
 /** Tells whether a graph is still the one that a run was paused on. */
 import { createHash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
+import { origins } from "../../serializers/bundled/origins.ts";
 import { deepClone } from "../base/frozen.ts";
 import { formatPath, issueOf, type Path, throwIfAny } from "../base/issues.ts";
 import { isBlottedCopy } from "../base/secrets/scanner.ts";
@@ -20,7 +21,7 @@ export function outlineGraph(graph: Graph): Outline {
   return outlineOf(graph, describeLive).document as Outline;
 }
 
-const FUNCTION = /^(function .*) #([\w-]{12}|unknown)$/s;
+const FUNCTION = /^(function .*) #(~?[\w-]{12}|unknown)$/s;
 const TOKEN = /\/\/.*|\/\*[^]*?\*\/|(["'`])(?:\\[^]|(?!\1)[^\\])*\1|[\p{ID_Continue}$]+|[^\s;]/gu;
 // Bundled source rewrites some functions. A wrapped call is unwrapped here. Any other is compared by name alone.
 const WRAPPED_CALL = /\$graphkeep\.plain\(([^()]*)\)/g;
@@ -40,14 +41,23 @@ function digestOf(source: string): string {
   return createHash("sha256").update(normalized).digest("base64url").slice(0, 12);
 }
 
-/** Removes the digests that are not to be compared: all of them, or those of functions that have none on one side. */
+/**
+ * Removes the digests that are not to be compared: all of them, or those of functions that have none on one side.
+ * A `~` marks a source that was laid out afresh when it was saved, which compares only with another such.
+ */
 function withoutDigests(outlines: [Outline, Outline], all: boolean): [Outline, Outline] {
   const unknown = new Set<string>();
-  deepClone(outlines, (text) => {
-    const [, name, digest] = FUNCTION.exec(text) ?? [];
-    if (digest === "unknown") unknown.add(name!);
-    return text;
+  const [before, after] = outlines.map((outline) => {
+    const formatted = new Set<string>();
+    deepClone(outline, (text) => {
+      const [, name, digest] = FUNCTION.exec(text) ?? [];
+      if (digest === "unknown") unknown.add(name!);
+      else if (digest?.startsWith("~")) formatted.add(name!);
+      return text;
+    });
+    return formatted;
   });
+  for (const name of [...before!, ...after!]) if (before!.has(name) !== after!.has(name)) unknown.add(name);
   return deepClone(
     outlines,
     (text) => text.replace(FUNCTION, (whole, name) => all || unknown.has(name) ? name : whole),
@@ -128,7 +138,10 @@ function describeLive(live: object): unknown {
   type Standard = { vendor: string; jsonSchema?: { input(options: object): unknown } };
   const standard = (live as { "~standard"?: Standard })["~standard"];
   if (standard === undefined) {
-    return `function ${(live as AnyFunction).name} #${digestOf(Function.prototype.toString.call(live))}`;
+    const digest = digestOf(Function.prototype.toString.call(live));
+    return `function ${(live as AnyFunction).name} #${
+      digest !== "unknown" && origins.formatted.has(live) ? "~" : ""
+    }${digest}`;
   }
   try {
     const options = { target: "draft-2020-12", libraryOptions: { unrepresentable: "any" } };

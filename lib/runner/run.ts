@@ -41,7 +41,7 @@ async function runProgram(program: Program, options: ExecutionOptions, start: St
   const clock = performance.now() - (earlier?.durationMs ?? 0);
   const scheduler = await createScheduler(program, { inputs, maxSteps: options.maxSteps, earlier, carried });
   const timeout = options.timeout ?? program.plan.graph.settings.timeout ?? undefined;
-  const host = new Host({ ...options, timeout }, program.secrets, replay);
+  const host = new Host({ ...options, timeout }, program, replay);
   let run = await drive(scopeOf(host, scheduler), scheduler);
   const error = run.status === "done" && replay?.unusedCall();
   if (error) run = { ...run, status: "failed", error };

@@ -39,7 +39,7 @@ Deno.test("a driver that passes only plain data, newest task first, gets the emb
   do {
     for (let task; (task = scheduler.take());) tasks.push(JSON.stringify(taskToData(task)));
     if (tasks.length === 0) break;
-    const worker = scopeOf(new Host({}, new Map()), {
+    const worker = scopeOf(new Host({}, { secrets: new Map() }), {
       plan: prepareProgram(graph, {}).plan,
       inputs: {},
       history: new History(),

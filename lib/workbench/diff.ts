@@ -1,7 +1,5 @@
 /** Puts the differences between two graphs into words. */
-import { createHash } from "node:crypto";
 import { structuredPatch } from "diff";
-import { Cursor } from "../base/cursor.ts";
 import { urlOf } from "../base/files/paths.ts";
 import { isEmpty, isMapping } from "../base/mapping.ts";
 import { Scanner } from "../base/secrets/scanner.ts";
@@ -28,10 +26,8 @@ export async function diff(before: GraphSource, after: GraphSource, options: Gra
   const read = (source: GraphSource): Promise<Inspected> => inspect(source, source instanceof Graph ? io : options);
   const [first, second] = [await read(before), await read(after)];
   const nodeTypes = new Map([...first.catalog.nodeTypes, ...second.catalog.nodeTypes]);
-  const changes = changesBetween(comparableDocument(first), comparableDocument(second), {
-    ...second.catalog,
-    nodeTypes,
-  });
+  const [was, now] = await comparableDocuments([first, second]);
+  const changes = changesBetween(was!, now!, { ...second.catalog, nodeTypes });
   // The commonest change to a secret in clear is to take it out, and a review must not copy it then.
   const scanner = new Scanner(options.secrets);
   return changes.map((change) => {
@@ -53,24 +49,14 @@ export function changesBetween(first: GraphDocument, second: GraphDocument, cata
   });
 }
 
-/**
- * Drops the id that bundled source gives each function, since inserting an edge changes it. Replaces bundled packages
- * and their licences, which run to pages, with digests.
- */
-function comparableDocument(reading: Inspected): GraphDocument {
-  if (reading.code?.serializer === "bundled-source") {
-    for (const { stored } of reading.needs) {
-      if (isMapping(stored?.$code)) delete stored.$code.id;
-    }
-    const shared = isMapping(reading.code.shared) ? reading.code.shared : {};
-    for (const key of ["bundles", "packages", "licences"]) if (key in shared) shared[key] = withDigests(shared[key]);
+/** The documents, without what bundled source writes differently for the same code. */
+async function comparableDocuments(readings: readonly Inspected[]): Promise<GraphDocument[]> {
+  const bundled = readings.filter(({ code }) => code?.serializer === "bundled-source");
+  if (bundled.length > 0) {
+    const prepare = (await import("../../serializers/bundled/comparable.ts")).codeComparer();
+    for (const { needs, code } of bundled) prepare(needs.map(({ stored }) => stored?.$code), code!.shared);
   }
-  return validDocument(reading);
-}
-
-function withDigests(value: unknown): unknown {
-  if (typeof value !== "string") return new Cursor().mapChildren(value, withDigests);
-  return `${value.length} characters of packages, SHA-256 ${createHash("sha256").update(value).digest("hex")}`;
+  return readings.map((reading) => validDocument(reading));
 }
 
 function describe({ kind, where, before, after }: Difference, byDefault: unknown): string[] {

@@ -1,4 +1,5 @@
 /** The JSON Schemas of graph files. */
+import { CARRIED_KEYS } from "../codec/carried.ts";
 import { describeChoices, refusal } from "../base/issues.ts";
 import type { Mapping } from "../base/mapping.ts";
 import type { JsonSchema } from "../base/types.ts";
@@ -27,7 +28,12 @@ const HEADER: Mapping = {
 
 const CODE_SECTION: Mapping = {
   description: "What the serializer saved for the whole file",
-  ...object({ serializer: { type: "string" }, modules: { type: "array", items: TEXT }, shared: {} }, ["serializer"]),
+  ...object({
+    serializer: { type: "string" },
+    modules: { type: "array", items: TEXT },
+    ...Object.fromEntries(CARRIED_KEYS.map((key) => [key, { description: "What a self-contained file carries" }])),
+    shared: {},
+  }, ["serializer"]),
 };
 
 export async function schemaOf({ dialect = "native", ...types }: SchemaOptions): Promise<JsonSchema> {

@@ -19,9 +19,12 @@ import { CaptureScanner } from "./secrets.ts";
 
 export interface SaveOptions {
   readonly packages: "bundle" | "import";
+  readonly selfContained: boolean;
   readonly reducers: readonly Reducer[];
   readonly notSecret: readonly string[];
 }
+
+const MODULES_UNUSED = "To use `modules`, save without `selfContained`";
 
 export async function save(
   values: readonly LiveValue[],
@@ -42,7 +45,10 @@ export async function save(
     const refusals = await explain(session, roots, nodes);
     if (refusals.size > 0) {
       // The codec stores nothing once a value is refused, so the others need no data.
-      const refused = (value: object) => refusals.get(pass.graph.nodeOf(value));
+      const refused = (value: object) => {
+        const message = refusals.get(pass.graph.nodeOf(value));
+        return options.selfContained && message?.includes("`modules`") ? `${message}. ${MODULES_UNUSED}` : message;
+      };
       return { values: outcomes((value) => refused(value) ? { refusal: refused(value)! } : { data: null }) };
     }
     const ids = new Map(roots.map((root, index) => [root, inline[index]!.path.join(".") || "value"]));

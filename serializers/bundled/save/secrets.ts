@@ -115,7 +115,7 @@ export class CaptureScanner {
 }
 
 function secretRefusal(what: string, allowName?: string): Refusal {
-  const fix = "Read it when the function runs, as in `process.env.NAME`, or export it from a registered module";
+  const fix = "Read it when the function runs, as in `process.env.NAME`, or export it from a module in `modules`";
   return { problem: `holds ${what}`, fix, cause: "secret", override: allowing(allowName, "no secret") };
 }
 
