@@ -61,7 +61,7 @@ for (const [name, text] of Object.entries(FILES)) {
 }
 printTable([
   "File",
-  "UnquotedScalar YAML parse",
+  "Bare YAML parse",
   "Parse and lower",
   "Time",
   "Load as a graph",

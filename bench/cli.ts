@@ -1,4 +1,4 @@
-/** Cold starts of the command, against a process that does nothing but import LangGraph.js. Every cache is warm. */
+/** Cold starts of the library and the command, against a process that does nothing but import LangGraph.js. Every cache is warm. */
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { ms, printTable, race, ratio } from "./measure.ts";
@@ -19,6 +19,7 @@ try {
   Deno.writeTextFileSync(join(folder, "small.yaml"), "id: small\nnodes: {a: {kind: passthrough}}\n");
   Deno.writeTextFileSync(join(folder, "empty.js"), "");
   Deno.writeTextFileSync(join(folder, "floor.ts"), 'import "zod"; import "js-yaml"; import "node:fs/promises";');
+  Deno.writeTextFileSync(join(folder, "import.ts"), 'import "@graphkeep/graphkeep";');
   // The peer gets a project of its own, so that it does not pay for reading ours.
   Deno.symlinkSync(join(root, "bench/node_modules"), join(folder, "node_modules"));
   Deno.copyFileSync(join(root, "bench/package.json"), join(folder, "package.json"));
@@ -29,6 +30,7 @@ try {
     "import LangGraph.js, on Node": start("node", ["peer.mjs"]),
     "an empty Deno program": deno("empty.js"),
     "import our dependencies alone": deno(...config, "floor.ts"),
+    "import Graphkeep": deno(...config, "import.ts"),
     "graphkeep compile research-bot.yaml": graphkeep("compile", bot),
     "the same through deno task": start(Deno.execPath(), ["task", "--quiet", "graphkeep", "compile", bot], root),
     "graphkeep compile, 1,000 nodes": graphkeep("compile", "large.yaml"),

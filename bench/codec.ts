@@ -1,11 +1,11 @@
-/** Saving and loading beside the bare parsers, and importing beside LangGraph.js. */
+/** Saving and loading beside the bare parsers, on graphs of several shapes and sizes. */
 import { readFileSync } from "node:fs";
 import { dump, load } from "js-yaml";
-import { graphToConfig, parseGraph, stringifyGraph } from "../mod.ts";
-import { deno, median, ms, printTable, race, ratio } from "./measure.ts";
-import { options, sampleGraph } from "./sample_graph.ts";
+import { type Graph, graphToConfig, parseGraph, stringifyGraph } from "../mod.ts";
+import { deno, printTable, race, range, ratio } from "./measure.ts";
+import { options, sampleGraph, SHAPES } from "./sample_graph.ts";
 
-const SIZES = [10, 1000, 100_000];
+const SIZES = [10, 1000, 30_000];
 const JOBS = ["YAML load", "YAML save", "JSON load", "JSON save"] as const;
 type Job = (typeof JOBS)[number];
 type Pair = Record<"ours" | "bare", () => unknown>;
@@ -17,8 +17,7 @@ function loaders(job: Job, text: string): Pair {
   };
 }
 
-async function contenders(job: Job, size: number): Promise<Pair> {
-  const graph = sampleGraph(size);
+async function contenders(job: Job, graph: Graph): Promise<Pair> {
   const saveOptions = { ...options, format: job.startsWith("YAML") ? "yaml" as const : "json" as const };
   if (job.endsWith("load")) return loaders(job, await stringifyGraph(graph, saveOptions));
   const config = await graphToConfig(graph, options);
@@ -47,49 +46,29 @@ async function printPeak([job, side, size, file]: [Job, keyof Pair, string, stri
   console.log(peakMb());
 }
 
-async function importMs(specifier: string, flags: string[]): Promise<number> {
-  const code = `const start = performance.now(); await import(Deno.args[0]); console.log(performance.now() - start)`;
-  const times: number[] = [];
-  for (let run = 0; run < 9; run++) {
-    times.push(Number(await deno(["eval", ...flags, code, specifier], new URL(".", import.meta.url))));
-  }
-  return median(times);
+async function memoryRatio(job: Job, size: number): Promise<string> {
+  const file = Deno.makeTempFileSync();
+  const format = job === "YAML load" ? "yaml" : "json";
+  Deno.writeTextFileSync(file, await stringifyGraph(sampleGraph(size), { ...options, format }));
+  const [ours, bare] = [await peakOf(job, "ours", size, file), await peakOf(job, "bare", size, file)];
+  Deno.removeSync(file);
+  return ratio(ours, bare);
 }
 
 async function main(): Promise<void> {
   const rows: unknown[][] = [];
-  const file = Deno.makeTempFileSync();
   for (const size of SIZES) {
     for (const job of JOBS) {
-      const { ours, bare } = await race(await contenders(job, size));
-      const format = job === "YAML load" ? "yaml" : "json";
-      Deno.writeTextFileSync(file, await stringifyGraph(sampleGraph(size), { ...options, format }));
-      const [ourPeak, barePeak] = [await peakOf(job, "ours", size, file), await peakOf(job, "bare", size, file)];
-      rows.push([
-        size.toLocaleString("en"),
-        job,
-        ms(ours),
-        ms(bare),
-        ratio(ours, bare),
-        `${ourPeak.toFixed()} MB`,
-        ratio(ourPeak, barePeak),
-      ]);
+      const ratios: number[] = [];
+      for (const make of Object.values(SHAPES)) {
+        const { ours, bare } = await race(await contenders(job, make(size)), 700);
+        ratios.push(ours / bare);
+      }
+      const each = ratios.map((it) => ratio(it, 1));
+      rows.push([size.toLocaleString("en"), job, ...each, range(ratios), await memoryRatio(job, size)]);
     }
   }
-  Deno.removeSync(file);
-  printTable(
-    ["Nodes", "Job", "Graphkeep", "UnquotedScalar parser", "Time", "Peak memory", "Beside the bare parser's"],
-    rows,
-  );
-
-  const ours = await importMs(import.meta.resolve("../mod.ts"), ["--config", "../deno.json"]);
-  const theirs = await importMs("@langchain/langgraph", ["--no-config", "--node-modules-dir=manual"]);
-  printTable(["Import", "Graphkeep", "LangGraph.js", "Time"], [[
-    "Fresh process",
-    ms(ours),
-    ms(theirs),
-    ratio(ours, theirs),
-  ]]);
+  printTable(["Nodes", "Job", ...Object.keys(SHAPES), "Time", "Peak memory"], rows);
 }
 
 await (Deno.args[0] === "--peak" ? printPeak(Deno.args.slice(1) as [Job, keyof Pair, string, string]) : main());

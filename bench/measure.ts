@@ -43,6 +43,10 @@ export function ratio(ours: number, theirs: number): string {
   return `${(ours / theirs).toFixed(2)}x`;
 }
 
+export function range(ratios: readonly number[]): string {
+  return `${Math.min(...ratios).toFixed(2)}-${Math.max(...ratios).toFixed(2)}x`;
+}
+
 export function printTable(header: readonly string[], rows: readonly (readonly unknown[])[]): void {
   for (const row of [header, header.map(() => "---"), ...rows]) console.log(`| ${row.join(" | ")} |`);
   console.log();

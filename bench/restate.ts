@@ -69,7 +69,7 @@ async function pair(
         body: JSON.stringify({ shape, size }),
       };
       check(
-        await (await fetch(`${INGRESS}/UnquotedScalar/${crypto.randomUUID()}/run`, init))
+        await (await fetch(`${INGRESS}/Bare/${crypto.randomUUID()}/run`, init))
           .json(),
       );
     },
@@ -143,12 +143,12 @@ printTable([
   "One run at a time",
   "Workers",
   "Graphkeep, a step",
-  "UnquotedScalar, a step",
+  "Bare, a step",
   "Cost",
 ], latency);
 printTable([
   `Workers, ${CONCURRENT} runs of 10 steps at a time`,
   "Graphkeep, runs/s",
-  "UnquotedScalar, runs/s",
+  "Bare, runs/s",
   "Cost",
 ], throughput);

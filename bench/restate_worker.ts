@@ -6,7 +6,7 @@ import * as steps from "./restate_steps.ts";
 const [admin, port] = [Deno.args[0]!, Number(Deno.args[1])];
 
 const bare = restate.workflow({
-  name: "UnquotedScalar",
+  name: "Bare",
   handlers: {
     async run(
       context: restate.WorkflowContext,
@@ -16,7 +16,7 @@ const bare = restate.workflow({
         // Calls, because steps inside the workflow could not land on other workers.
         const json = restate.serde.json as restate.Serde<object>;
         const call = {
-          service: "UnquotedScalar",
+          service: "Bare",
           key: context.key,
           method: "step",
           parameter: {},

@@ -1,7 +1,19 @@
 /** The cost of a step, beside LangGraph.js, and how it holds up as runs, states and graphs grow. */
 import { createRequire } from "node:module";
 import process from "node:process";
-import { END, Graph, parseResult, promptNode, runGraph, type RunResult, type State, stringifyResult } from "../mod.ts";
+import {
+  END,
+  functionNode,
+  Graph,
+  type GraphNode,
+  parseResult,
+  promptNode,
+  runGraph,
+  type RunResult,
+  type State,
+  stringifyResult,
+  transformNode,
+} from "../mod.ts";
 import { deno, ms, printTable, race, ratio } from "./measure.ts";
 
 function loop(steps: number, appending = false): Graph {
@@ -52,33 +64,48 @@ async function besideLangGraph(): Promise<void> {
   const append = { reducer: (all: unknown[], more: unknown[]) => all.concat(more), default: () => [] };
   const builder = () =>
     new peer.StateGraph(peer.Annotation.Root({ count: peer.Annotation(), log: peer.Annotation(append) }));
+  const increment = ({ count }: State): State => ({ count: count + 1 });
   const rows = [];
   for (const size of [10, 1000]) {
-    const theirLoop = builder().addNode("tick", ({ count }: State) => ({ count: count + 1 })).addEdge(
-      peer.START,
-      "tick",
-    )
-      .addConditionalEdges("tick", ({ count }: State) => count < size ? "tick" : peer.END, ["tick", peer.END]);
+    const theirLoop = (tick: (state: State) => unknown) =>
+      builder().addNode("tick", tick).addEdge(peer.START, "tick")
+        .addConditionalEdges("tick", ({ count }: State) => count < size ? "tick" : peer.END, ["tick", peer.END]);
+    const ourLoop = (tick: GraphNode) =>
+      new Graph("loop", { maxSteps: size, state: { count: "integer" } }).addNode(tick).setEntry("tick")
+        .when("tick", "tick", (_, { count }) => count < size);
+    const transform = transformNode("tick", { transform: ({ count }) => count + 1, outputKey: "count" });
+    const later = (state: State): Promise<State> => Promise.resolve(increment(state));
     const theirFanOut = builder().addNode("split", () => ({})).addEdge(peer.START, "split")
       .addNode("join", ({ log }: State) => ({ count: log.length }));
-    for (const name of names(size)) theirFanOut.addNode(name, () => ({ log: [name] })).addEdge("split", name);
+    const [ourLine, theirLine] = [new Graph("line", { state: { count: "integer" } }).setEntry("n0"), builder()];
+    names(size).forEach((name, index) => {
+      theirFanOut.addNode(name, () => ({ log: [name] })).addEdge("split", name);
+      theirLine.addNode(name, increment).addEdge(index > 0 ? `n${index - 1}` : peer.START, name);
+      ourLine.addNode(name, increment);
+      if (index > 0) ourLine.addEdge(`n${index - 1}`, name);
+    });
     theirFanOut.addEdge(names(size), "join");
     const cases = [
-      [`Loop of ${size} steps`, loop(size), theirLoop.compile()],
-      [`Fan-out to ${size} nodes, and join`, fanOut(size), theirFanOut.compile()],
+      ["Loop with a router", loop(size), theirLoop(increment)],
+      ["Loop of a transform with a condition", ourLoop(transform), theirLoop(increment)],
+      ["Loop of an async function", ourLoop(functionNode("tick", later)), theirLoop(later)],
+      ["Loop that appends", loop(size, true), theirLoop(({ count }) => ({ count: count + 1, log: [count] }))],
+      ["Line", ourLine, theirLine],
+      ["Fan-out and join", fanOut(size), theirFanOut],
     ] as const;
-    for (const [title, graph, compiled] of cases) {
+    for (const [title, graph, theirGraph] of cases) {
+      const compiled = theirGraph.compile();
       const { ours, theirs } = await race({
         ours: () => run(graph, "count", size),
         async theirs() {
           const { count } = await compiled.invoke({ count: 0 }, { recursionLimit: size + 5 });
           if (count !== size) throw new Error(`LangGraph.js gave ${count}`);
         },
-      }, 4000);
-      rows.push([title, ms(ours), ms(theirs), ratio(theirs, ours)]);
+      }, 3000);
+      rows.push([title, size, ms(ours), ms(theirs), ratio(theirs, ours)]);
     }
   }
-  printTable(["Run", "Graphkeep", "LangGraph.js", "Speed-up"], rows);
+  printTable(["Run", "Steps", "Graphkeep", "LangGraph.js", "Speed-up"], rows);
 }
 
 async function growth(): Promise<void> {
@@ -109,7 +136,9 @@ async function converse(rounds: number): Promise<RunResult> {
   const call = () => ({ type: "tool-call", toolCallId: `call_${round}`, toolName: "look", input: `{"page":${round}}` });
   const doGenerate = () => ({
     content: [round++ < rounds ? call() : { type: "text", text: "Done" }],
-    finishReason: "stop",
+    finishReason: { unified: round > rounds ? "stop" : "tool-calls" },
+    usage: { inputTokens: {}, outputTokens: {} },
+    warnings: [],
   });
   const graph = new Graph().addNode(promptNode("read", { injectTools: true, maxIterations: null })).setEntry("read");
   const result = await runGraph(graph, {
