@@ -14,12 +14,13 @@ export interface Guess {
 /** What stands in place of a guess. Unlike the mark of a given secret, it is never undone. */
 export const BLOT = "[secret]";
 
-/** Each well-known kind of key: how it starts, and what follows. */
+const KEY_START_ENDS = "-_./AJz";
+/** Each well-known kind of key: how it starts, up to one of `KEY_START_ENDS`, and what follows. */
 const KEY_SHAPES: readonly (readonly [start: string, rest: string])[] = [
   ["(?:sk|xai|pplx|tvly)-", String.raw`(?=[\w-]{0,200}[A-Za-z\d]{16})(?=[\w-]{0,200}[A-Z\d])[\w-]{20,}`],
   ["(?:[sr]k_(?:live|test)|whsec|gh[pousr]|github_pat|gsk|hf|npm|r8|lsv2_[a-z]{2})_", String.raw`[A-Za-z\d]{16}\w*`],
   ["(?:AKIA|ASIA)", String.raw`[A-Z\d]{16}\b`],
-  ["AIza", String.raw`[\w-]{35,}`],
+  ["AIz", String.raw`a[\w-]{35,}`],
   [String.raw`(?:(?:xox[abprs]|xapp|glpat)-|ya29\.)`, String.raw`[\w-]{12,}`],
   [String.raw`SG\.`, String.raw`[\w-]{22}\.[\w-]{43}`],
   ["eyJ", String.raw`[\w-]{8,512}\.eyJ[\w-]{8,4096}\.[\w-]{8,}`],
@@ -48,9 +49,13 @@ const ASSIGNMENT = new RegExp(
   "dgi",
 );
 
-/** Most texts have none of these, and take one pass. */
-const ANY_SIGN = new RegExp(`${KEY_START}|://[^/]{1,512}@|-----BEGIN|Bearer `);
-const ANY_NAME = new RegExp(`(?:${NAME_END})${SEPARATOR}|--(?:[\\w-]{0,30}-)?(?:${NAME_END}) `, "i");
+// Most texts match neither of these. Each looks back from a rare character, which is five times as fast as trying its
+// alternatives at every letter.
+const ANY_SHAPE = new RegExp(`[${KEY_START_ENDS}@B](?:(?<=${KEY_START}|://[^/]{1,512}@|-----B)|(?<=B)earer )`);
+const ANY_NAME = new RegExp(
+  String.raw`[:=](?<=(?:${NAME_END})(?:\\?["'])?[ \t]{0,3}.)|--(?:[\w-]{0,30}-)?(?:${NAME_END}) `,
+  "i",
+);
 
 /**
  * The guesses in a text, in order and without overlaps. `under` is the kind of name that the text stands under.
@@ -59,7 +64,7 @@ const ANY_NAME = new RegExp(`(?:${NAME_END})${SEPARATOR}|--(?:[\\w-]{0,30}-)?(?:
 export function guessesIn(text: string, under?: NameKind, isCode = false): Guess[] {
   const found: Guess[] = [];
   if (text.length < 4) return found;
-  if (ANY_SIGN.test(text)) addShapes(text, found);
+  if (ANY_SHAPE.test(text)) addShapes(text, found);
   if (under && (isCode || under !== "weak") && isSecretUnder(under, text)) {
     found.push(named(SCHEME.exec(text)?.[0].length ?? 0, text.length, text));
   } else if (ANY_NAME.test(text)) addAssignments(text, isCode, found);
