@@ -126,7 +126,7 @@ Deno.test("a no has one name", () => {
   assert.deepEqual(linesWith(/\b(barred|Denied)\b/, (path) => path !== "lib/results/upgrade.ts"), []);
   // The older short form is documented, so these files turn it into a denial and back.
   const mayKnow =
-    /graph\/(context|node|step)|runner\/(execute|execution|routing|setback)|results\/(layout|upgrade)|nodes\/flags/;
+    /graph\/(context|node|step)|runner\/(execute|execution|nesting|routing|setback)|results\/(layout|upgrade)|nodes\/flags/;
   assert.deepEqual(linesWith(/\bguardFailed\b/, (path) => !mayKnow.test(path)), []);
 });
 
@@ -135,9 +135,9 @@ Deno.test("nothing parses our own messages", () => {
   const parsing = new RegExp(
     `${text}!?\\.(?:replace|startsWith|endsWith|includes|match|slice|split)|\\.(?:test|exec)\\([\\w.]*${text}`,
   );
-  // These read the words of the engine, a library, a server or an earlier release.
+  // These read the words of the engine, a library, a server, the user's code or an earlier release.
   const foreign =
-    /base\/frozen|syntax\/(json|yaml\/library)|model\/(schema|validator)|carl\/nodes\/pattern|restate\/engine|results\/upgrade/;
+    /base\/frozen|syntax\/(json|yaml\/library)|model\/(schema|validator)|carl\/nodes\/pattern|restate\/engine|results\/upgrade|runner\/causes/;
   assert.deepEqual(linesWith(parsing, (path) => !foreign.test(path)), []);
 });
 

@@ -107,8 +107,11 @@ export { FormatNewerError, GraphSerializationError } from "./lib/base/issues.ts"
 export type { Explanation, Issue, IssueCode, IssueDetails, Path, Reason, ReasonParts } from "./lib/base/issues.ts";
 
 // Running
-export { resumeGraph, runGraph } from "./lib/runner/mod.ts";
+export { resumeGraph, runGraph, streamGraph, type StreamOptions } from "./lib/runner/mod.ts";
+export type { RunStream } from "./lib/runner/stream.ts";
+export type { ToolOptions } from "./lib/model/tool_options.ts";
 export type {
+  EventOrigin,
   ExecutionOptions,
   OpenQuestion,
   Origin,
@@ -116,6 +119,8 @@ export type {
   RunEvent,
   RunOptions,
   RunResult,
+  Tracer,
+  TracingOptions,
 } from "./lib/runner/options.ts";
 export type {
   Denial,

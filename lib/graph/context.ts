@@ -34,6 +34,9 @@ export interface NodeContext<Settings> {
   readonly wave: number;
   /** Aborts when the run is stopped or its time is up. */
   readonly signal: AbortSignal;
+  /** The run's `context` option: the request's own value, such as its user. It is never saved. */
+  // deno-lint-ignore no-explicit-any
+  readonly context: any;
   /** The run's `tools` option, by name. */
   readonly tools: ReadonlyMap<string, Tool>;
   /** With the `inject_tools` flag, the run's tools and those of the graph's own nodes. Empty without it. */
@@ -47,7 +50,7 @@ export interface NodeContext<Settings> {
   /** Calls a tool, or the run's tool of that name, and records the call. Throws what the tool throws. */
   readonly callTool: (tool: Tool | undefined, call: ToolCall, options?: ToolCallOptions) => Promise<unknown>;
   /** Whether a person must agree to this call. Once the step has asked, that stands whatever the tool says later. */
-  readonly needsApproval: (tool: Tool, call: ToolCall) => Promise<boolean>;
+  readonly needsApproval: (tool: Tool, call: ToolCall, options?: Pick<ToolCallOptions, "state">) => Promise<boolean>;
   /** Asks a person, and pauses the run if it has no `onQuestion`. Gives `undefined` only when time ran out. */
   readonly ask: (question: Question) => Promise<unknown>;
   /** Runs a nested node once, by default on this node's state. Its failure is given back, not thrown. */
@@ -78,6 +81,8 @@ export interface ModelCallOptions {
 
 /** The options of one tool call. */
 export interface ToolCallOptions {
+  /** The state that the tool is given. Default: the node's. */
+  readonly state?: State | undefined;
   /** Whether to check the arguments against the tool's schema. Default: true. */
   readonly validate?: boolean | undefined;
   /** Says that the call may be made whatever the tool's `needsApproval` says, as after a person's yes. */

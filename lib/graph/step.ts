@@ -164,6 +164,8 @@ export interface Failure extends Explanation {
   readonly code: FailureCode;
   /** The node that failed, or that was running or due. */
   readonly node?: string;
+  /** What was thrown, or the reason of the signal that stopped the run. It is in memory only, and not enumerable. */
+  readonly cause?: unknown;
 }
 
 /** A node that never ran. */

@@ -50,8 +50,8 @@ export function toolboxOf(context: NodeContext<unknown>, bindings: readonly Tool
   return toolbox;
 }
 
-export function describeTools(toolbox: Toolbox): Promise<ToolSpec[]> {
-  return Promise.all([...toolbox].map(([name, tool]) => describeTool(name, tool)));
+export function describeTools(toolbox: Toolbox, context?: unknown): Promise<ToolSpec[]> {
+  return Promise.all([...toolbox].map(([name, tool]) => describeTool(name, tool, context)));
 }
 
 /** How to run the calls of one turn. */
@@ -112,7 +112,7 @@ async function prepare(
     let output: ToolOutput | undefined;
     const onModelOutput = forModel ? (own: ToolOutput): unknown => output = own : undefined;
     try {
-      const options = { validate, approved, onModelOutput };
+      const options = { validate, approved, onModelOutput, state: context.state };
       const result = await withTimeout(timeout, (signal) => context.callTool(tool, call, { ...options, signal }));
       const text = output ? outputText(output) : asText(result);
       if (forModel) output ??= defaultOutput(result);
@@ -147,7 +147,7 @@ const MAX_PAUSES = 10;
 /** Asks the model with the tools on offer, and runs its calls side by side. */
 export async function toolRound(context: NodeContext<unknown>, prompt: Prompt, options: CallsOptions): Promise<Round> {
   const { toolbox } = options;
-  const tools = await describeTools(toolbox);
+  const tools = await describeTools(toolbox, context.context);
   const messages: Message[] = [];
   let reply = await askModel(context, { ...prompt, tools, toolbox });
   for (let pauses = 0; reply.finishReason === "paused"; pauses++) {

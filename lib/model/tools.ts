@@ -13,6 +13,7 @@ import type { Tool } from "../settings/tool.ts";
 import { asData, asText } from "./json.ts";
 import { type Checked, checkSchema, jsonSchemaOf } from "./schema.ts";
 import type { Sdk } from "./sdk.ts";
+import type { ToolOptions } from "./tool_options.ts";
 
 /** What the AI SDK's `jsonSchema()` and `zodSchema()` give. */
 interface SdkSchema {
@@ -40,9 +41,9 @@ function isSdkSchema(schema: object): schema is SdkSchema {
 }
 
 /** What the model is told about a tool. */
-export async function describeTool(name: string, tool: Tool): Promise<ToolSpec> {
+export async function describeTool(name: string, tool: Tool, context: unknown): Promise<ToolSpec> {
   const parts = tool as ToolParts;
-  const description = typeof parts.description === "function" ? parts.description({}) : parts.description;
+  const description = typeof parts.description === "function" ? parts.description({ context }) : parts.description;
   const schema = schemaOf(parts);
   const inputSchema = schema && (isSdkSchema(schema) ? await schema.jsonSchema : await jsonSchemaOf(schema));
   return { name, ...(description ? { description } : {}), inputSchema: inputSchema ?? ANY_ARGUMENTS };
@@ -144,11 +145,15 @@ export async function checkArguments(tool: Tool, args: unknown): Promise<Checked
 }
 
 /** Whether the tool wants a person to agree to this call. */
-export async function needsApproval(tool: Tool, call: ToolCall): Promise<boolean> {
+export async function needsApproval(
+  tool: Tool,
+  call: ToolCall,
+  options: () => Awaitable<ToolOptions>,
+): Promise<boolean> {
   const { needsApproval } = tool as ToolParts;
   if (typeof needsApproval !== "function") return Boolean(needsApproval);
   const checked = await checkArguments(tool, call.args);
-  return checked.problem !== undefined || await needsApproval(checked.value, { toolCallId: call.id, messages: [] });
+  return checked.problem !== undefined || await needsApproval(checked.value, await options());
 }
 
 function executeOf(tool: Tool): ToolParts["execute"] {
@@ -156,22 +161,27 @@ function executeOf(tool: Tool): ToolParts["execute"] {
 }
 
 /** Checks the arguments and runs the tool. Any failure throws. */
-export async function invokeTool(tool: Tool, call: ToolCall, options: ToolCallOptions): Promise<unknown> {
-  const { signal, validate = true, approved } = options;
+export async function invokeTool(
+  tool: Tool,
+  call: ToolCall,
+  options: ToolOptions,
+  { validate = true, approved }: ToolCallOptions,
+): Promise<unknown> {
+  const { abortSignal: signal } = options;
   const execute = executeOf(tool);
   if (!execute) throw new TypeError(`The tool ${call.name} cannot run. Give it an execute function`);
   const checked = validate ? await checkArguments(tool, call.args) : { value: call.args };
   if (checked.problem !== undefined) throw new ArgumentsError(`Invalid arguments for ${call.name}: ${checked.problem}`);
 
-  if (!approved && await needsApproval(tool, call)) {
+  if (!approved && await needsApproval(tool, call, () => options)) {
     throw new Error(`The tool ${call.name} needs a person's approval. Call it from a prompt or tool node, which asks`);
   }
-  signal?.throwIfAborted();
-  const result = await execute(checked.value, { toolCallId: call.id, messages: [], abortSignal: signal });
+  signal.throwIfAborted();
+  const result = await execute(checked.value, options);
   if (typeof result !== "object" || result === null || !(Symbol.asyncIterator in result)) return result;
   // A tool that streams its progress ends with its result.
   let last: unknown;
-  for await (last of result as AsyncIterable<unknown>) signal?.throwIfAborted();
+  for await (last of result as AsyncIterable<unknown>) signal.throwIfAborted();
   return last;
 }
 

@@ -34,19 +34,32 @@ interface SendOptions extends ModelCallOptions, StepListeners {
   readonly lightweight?: boolean | undefined;
   /** The graph's own model id, for a run that has no `model`. */
   readonly graphModel?: string | null | undefined;
+  /** Wraps the call and its retries, once the model is known. */
+  readonly around?: ((model: ModelObject, send: () => Promise<ModelReply>) => Promise<ModelReply>) | undefined;
 }
 
 /** Asks the model. A failed call and an empty, cut-off or malformed reply all throw. */
 export async function sendToModel(
   request: ModelRequest,
   models: ModelOptions,
-  { signal, onToken, onReasoning, ...choice }: SendOptions = {},
+  choice: SendOptions = {},
 ): Promise<ModelReply> {
   const given = (choice.lightweight ? models.lightweightModel : undefined) ?? models.model;
   const id = request.model ?? (given ? undefined : choice.graphModel ?? undefined);
   const model = languageModel(choice.live ?? (id === undefined ? given : await findModel(id, models)));
+  const retries = choice.retries ?? models.modelRetries ?? 3;
+  const send = (): Promise<ModelReply> => sendWithRetries(request, model, retries, choice);
+  return await (choice.around?.(model, send) ?? send());
+}
+
+async function sendWithRetries(
+  request: ModelRequest,
+  model: LanguageModelV4,
+  retries: number,
+  { signal, onToken, onReasoning, tools }: SendOptions,
+): Promise<ModelReply> {
   const sdk = await loadSdk();
-  const prepare = await prepareRequest(sdk, request, model, choice.tools);
+  const prepare = await prepareRequest(sdk, request, model, tools);
   let prepared = prepare({ keepUnmarked: true });
   // A retry after the first token would send the listener the same text twice.
   let hasStreamed = false;
@@ -67,7 +80,7 @@ export async function sendToModel(
     }
   };
   const { result, attempts } = await withRetries(() => send().catch((error) => ({ error })), {
-    retries: choice.retries ?? models.modelRetries ?? 3,
+    retries,
     delayAfter: (sent, retry) => "error" in sent && !hasStreamed ? waitBeforeRetry(sent.error, retry) : undefined,
     sleep: (milliseconds) => sleep(milliseconds, undefined, { signal }).catch(() => signal?.throwIfAborted()),
   });

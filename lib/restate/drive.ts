@@ -4,6 +4,7 @@ import { Buffer } from "node:buffer";
 import type { Failure } from "../graph/step.ts";
 import { packRun } from "../results/repeats.ts";
 import type { RunResult } from "../runner/options.ts";
+import type { Task } from "../runner/queue.ts";
 import type { Branches } from "./branches.ts";
 import { AS_TEXT, Attempt, CANCELLED } from "./journaling.ts";
 import { openLeg } from "./leg.ts";
@@ -53,13 +54,13 @@ export async function driveLeg(branches: Branches, context: WorkflowContext, tex
     void context.promise<string>(String(index)).resolve(page);
     branches.replicaOf(name).add(index, page);
   }
-  function publishEntries(starting: readonly string[] = []): void {
-    publish(pages++, JSON.stringify({ entries: unpublished.splice(0), starting } satisfies Page));
+  function publishEntries(tasks: readonly Task[] = []): void {
+    const [starting, ids] = [tasks.map(({ node }) => node), tasks.map(({ id }) => id)];
+    publish(pages++, JSON.stringify({ entries: unpublished.splice(0), starting, ids } satisfies Page));
   }
 
-  for (let tasks; (tasks = leg.take(remote.size)).length + remote.size > 0;) {
-    const starting = tasks.map(({ node }) => node);
-    const announce = submission.follow ? () => publishEntries(starting) : undefined;
+  for (let tasks: Task[]; (tasks = leg.take(remote.size)).length + remote.size > 0;) {
+    const announce = submission.follow ? () => publishEntries(tasks) : undefined;
     let entry: string | undefined;
     let error: TerminalError | undefined;
     // A task with none beside it gains nothing from another worker, and costs only one entry here.

@@ -142,7 +142,7 @@ export class RestateEngine {
     // Left unhandled, the rejection of an async listener would end the process.
     let onThrow: (error: unknown) => void;
     const outcomes = [waiting, new Promise<never>((_, reject) => onThrow = reject)];
-    const events = onEvent && new RunEvents((event) => void Promise.resolve(onEvent(event)).catch(onThrow));
+    const events = onEvent && new RunEvents(id, (event) => void Promise.resolve(onEvent(event)).catch(onThrow));
     if (events) outcomes.push(this.#follow(id, events, done.signal).then(() => waiting));
     if (signal) outcomes.push(this.#stopOn(signal, id, done.signal));
     try {

@@ -1,28 +1,30 @@
 /** Turns a leg's pages, and then its result, into the events that an embedded run gives. */
 import type { Step } from "../graph/step.ts";
 import { Repeats } from "../results/repeats.ts";
-import { stepsWithin } from "../runner/history.ts";
 import type { RunEvent, RunResult } from "../runner/options.ts";
+import { idPrefixWithin } from "../runner/step_ids.ts";
 import { decode, type Entry, type Page } from "./protocol.ts";
 
 export class RunEvents {
+  readonly #runId: string;
   readonly #emit: (event: RunEvent) => void;
   readonly #repeats = new Repeats();
   readonly #ended = new Set<number>();
-  /** The nodes that have started and not ended. */
-  readonly #running: string[] = [];
+  readonly #started = new Set<number>();
 
-  constructor(emit: (event: RunEvent) => void) {
+  constructor(runId: string, emit: (event: RunEvent) => void) {
+    this.#runId = runId;
     this.#emit = emit;
   }
 
-  show({ entries, starting }: Page): void {
+  show({ entries, starting, ids = [] }: Page): void {
     for (const { step, known = 0 } of entries.map(decode<Entry>)) {
       if (step) this.#end(this.#repeats.unpack([step], known)[0]!);
     }
-    for (const node of starting) {
-      this.#running.push(node);
-      this.#emit({ type: "node_start", node, path: [node] });
+    for (const [index, id] of ids.entries()) {
+      const node = starting[index]!;
+      this.#started.add(id);
+      this.#emit({ type: "node_start", node, path: [node], runId: this.#runId, stepId: `${id}` });
     }
   }
 
@@ -33,20 +35,26 @@ export class RunEvents {
 
   #end(step: Step): void {
     this.#ended.add(step.id);
-    const at = this.#running.indexOf(step.node);
-    if (at >= 0) this.#running.splice(at, 1);
-    this.#tell(step, [step.node], at >= 0);
+    this.#tell(step, [], "", this.#started.delete(step.id));
   }
 
-  #tell(step: Step, path: readonly string[], hasStarted = false): void {
-    const origin = { node: step.node, path };
+  #tell(step: Step, outer: readonly string[], idPrefix: string, hasStarted = false): void {
+    const [path, stepId] = [[...outer, step.node], idPrefix + step.id];
+    const origin = { node: step.node, path, runId: this.#runId, stepId };
     if (!hasStarted) this.#emit({ type: "node_start", ...origin });
+    for (const [callIndex, call] of step.modelCalls.entries()) {
+      this.#emit({ type: "model_call", ...origin, callIndex, request: call.request });
+      this.#emit({ type: "model_result", ...origin, callIndex, call });
+    }
     for (const record of step.toolCalls) {
       const { result: _result, error: _error, durationMs: _duration, ...call } = record;
       this.#emit({ type: "tool_call", ...origin, call });
       this.#emit({ type: "tool_result", ...origin, call: record });
     }
-    for (const inner of stepsWithin(step)) this.#tell(inner, [...path, inner.node]);
+    for (const inner of step.nested ?? []) this.#tell(inner, path, idPrefixWithin(stepId));
+    for (const [index, { steps, unfinished }] of (step.runs ?? []).entries()) {
+      for (const inner of [...steps, ...unfinished]) this.#tell(inner, path, idPrefixWithin(stepId, index));
+    }
     this.#emit({ type: "node_end", ...origin, step });
   }
 }

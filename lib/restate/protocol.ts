@@ -85,6 +85,8 @@ export interface Page {
   readonly entries: readonly string[];
   /** The nodes that start after them. */
   readonly starting: readonly string[];
+  /** The ids of their steps. A worker of release 0.1.0 leaves them out. */
+  readonly ids?: readonly number[];
 }
 
 /** The number of the page that holds the submission. */

@@ -12,19 +12,22 @@ import type { BaseSettings, GraphNode } from "../graph/node.ts";
 import { deferState, Snapshot } from "../graph/snapshot.ts";
 import type { FailureCode, Step, StepStatus } from "../graph/step.ts";
 import { withInstructionsFilled } from "../model/fields.ts";
+import { callerOf } from "../model/tool_options.ts";
 import { askApproval, withRemark } from "../nodes/approval/answer.ts";
 import { DenialError, isDeniedByPerson, withDenialRouted } from "../nodes/approval/denial.ts";
 import type { FlaggedOutcome } from "../nodes/flagged.ts";
 import type { Tool } from "../settings/tool.ts";
+import { wrapped } from "./causes.ts";
 import { isUnfinished, NO_TOKENS } from "./history.ts";
-import type { RunScope } from "./host.ts";
+import type { Place, RunScope } from "./host.ts";
 import { type NestedTask, Nesting } from "./nesting.ts";
-import type { Origin } from "./options.ts";
+import type { EventOrigin } from "./options.ts";
 import type { Task } from "./queue.ts";
 import { Recorder } from "./recorder.ts";
 import { changedFields, routesAfter } from "./routing.ts";
 import { convertValues } from "./state/schemas.ts";
 import type { StateRules } from "./state/updates.ts";
+import { idPrefixWithin } from "./step_ids.ts";
 
 export interface Executed {
   /** All that the scheduler needs, as plain data. */
@@ -34,10 +37,14 @@ export interface Executed {
 }
 
 /** Never throws: a failure, a pause and a stop are all steps. */
-export async function executeTask(scope: RunScope, task: Task): Promise<Executed> {
-  const { nodes, rules } = scope.plan;
-  const { node } = nodes.get(task.node)!;
-  const execution = new Execution(scope, node, task);
+export function executeTask(scope: RunScope, task: Task): Promise<Executed> {
+  const execution = new Execution(scope, scope.plan.nodes.get(task.node)!.node, task);
+  return execution.traced(() => executeAndRoute(execution, task));
+}
+
+async function executeAndRoute(execution: Execution, task: Task): Promise<Executed> {
+  const { scope, node } = execution;
+  const { rules } = scope.plan;
   let { state } = task;
   let chose: NodeOutcome = NO_OUTCOME;
   try {
@@ -59,7 +66,7 @@ export async function executeTask(scope: RunScope, task: Task): Promise<Executed
     execution.step.next = await routesAfter(scope, task, { step: execution.step, chose, state });
   } catch (error) {
     if (scope.stop.failure) await execution.recordThrown(error);
-    else execution.fail("routing", explanationOf(error));
+    else execution.fail("routing", explanationOf(execution.noted(error)));
   }
   return { step: execution.end(), state };
 }
@@ -78,8 +85,13 @@ function callWithFlags(
     state,
     turn: task.turn,
     steps: task.cached,
-    run: async (visible, notes = {}) =>
-      await execution.call(visible.withAll(notes), isNarrowed || visible !== state) ?? {},
+    async run(visible, notes = {}) {
+      try {
+        return await execution.call(visible.withAll(notes), isNarrowed || visible !== state) ?? {};
+      } catch (error) {
+        throw execution.noted(error);
+      }
+    },
     sleep: (milliseconds) => execution.recorder.sleep(milliseconds),
     askLightweightModel: (request) => execution.recorder.callModel(request, { lightweight: true }),
   });
@@ -112,7 +124,7 @@ async function mergedFields(
     rules.checkSpelling(folded, fields, node);
     return await convertValues(rules.declared, changedFields(fields, folded));
   } catch (cause) {
-    throw new Error(`The join's merge function failed: ${messageOf(cause)}`, { cause });
+    throw wrapped("The join's merge function failed", cause);
   }
 }
 
@@ -132,8 +144,8 @@ class Execution {
   /** Set by `record` or `recordThrown`. */
   step!: { -readonly [Key in keyof Step]: Step[Key] };
   readonly #start: Start;
-  /** The path of the node that this one is nested in. */
-  readonly #outer: readonly string[] | undefined;
+  /** Set if this node is nested in another. */
+  readonly #outer: Place | undefined;
   readonly #edges: readonly Edge[];
   readonly #clock = performance.now();
   readonly #startedAt = Date.now();
@@ -141,7 +153,7 @@ class Execution {
   #recorder: Recorder | undefined;
   #nesting: Nesting | undefined;
 
-  constructor(scope: RunScope, node: GraphNode, start: Start, outer?: readonly string[]) {
+  constructor(scope: RunScope, node: GraphNode, start: Start, outer?: Place) {
     this.scope = scope;
     this.node = node;
     this.#start = start;
@@ -158,14 +170,29 @@ class Execution {
 
   get #nested(): Nesting {
     const { scope, recorder } = this;
-    const [{ wave, earlier }, { path }] = [this.#start, this.#origin];
-    const execute = (node: GraphNode, task: NestedTask, isNarrowed: boolean): Promise<Step> =>
-      executeNested(new Execution(scope, node, { ...task, wave }, path), task, isNarrowed);
-    return this.#nesting ??= new Nesting({ scope, recorder, path, wasPaused: earlier?.status === "paused", execute });
+    const [{ wave, earlier }, origin] = [this.#start, this.#origin];
+    const place = { path: origin.path, idPrefix: idPrefixWithin(origin.stepId) };
+    const execute = (node: GraphNode, task: NestedTask, isNarrowed: boolean): Promise<Step> => {
+      const nested = new Execution(scope, node, { ...task, wave }, place);
+      return nested.traced(() => executeNested(nested, task, isNarrowed));
+    };
+    return this.#nesting ??= new Nesting({ scope, recorder, origin, wasPaused: earlier?.status === "paused", execute });
   }
 
-  get #origin(): Origin {
-    return { node: this.node.name, path: [...this.#outer ?? this.scope.path, this.node.name] };
+  get #origin(): EventOrigin {
+    const [{ path, idPrefix }, { name }] = [this.#outer ?? this.scope, this.node];
+    return { node: name, path: [...path, name], runId: this.scope.host.runId, stepId: idPrefix + this.#start.id };
+  }
+
+  /** `work` ends this execution. */
+  traced<T>(work: () => Promise<T>): Promise<T> {
+    return this.scope.host.tracing?.step(this.#origin, this.node, work, () => this.step) ?? work();
+  }
+
+  /** Keeps what was thrown, in case the run fails for it. */
+  noted(thrown: unknown): unknown {
+    this.scope.host.causes.note(this.#origin.path, thrown);
+    return thrown;
   }
 
   /** Calls the node's `run` once. `isNarrowed` says that a filter or a flag hides some of the branch's state. */
@@ -205,6 +232,7 @@ class Execution {
       edges: this.#edges,
       wave: this.#start.wave,
       signal: scope.stop.signal,
+      context: host.options.context,
       tools: host.tools,
       injectedTools: hasFlag(node, "inject_tools") ? host.injectedTools(plan.graph) : NO_TOOLS,
       steps: history.steps,
@@ -212,8 +240,8 @@ class Execution {
       service: host.service,
       callModel: (request, options) =>
         this.recorder.callModel(request, { ...options, lightweight: hasFlag(node, "lightweight") }),
-      callTool: (tool, call, options) => this.recorder.callTool(tool, call, options),
-      needsApproval: (tool, call) => this.recorder.needsApproval(tool, call),
+      callTool: (tool, call, options) => this.recorder.callTool(tool, call, callerOf(context, options), options),
+      needsApproval: (tool, call, options) => this.recorder.needsApproval(tool, call, callerOf(context, options)),
       ask: (question) => this.recorder.ask(question),
       runNode: (nested, given) => this.#nested.runNode(nested, given ? Snapshot.of(given) : state, state, isNarrowed),
       runGraph: (graph, inputs = {}, options) => this.#nested.runGraph(graph, frozen(inputs), state, options?.maxSteps),
@@ -291,6 +319,7 @@ class Execution {
       await this.recorder.settle();
       return void this.#startStep(this.scope.stop.failure ? "stopped" : "paused");
     }
+    this.noted(error);
     const step = this.#startStep("failed");
     if (error instanceof DenialError) step.denial = error.denial;
     const fix = isFrozenError(error) && "The state is frozen: change a copy, and return it";

@@ -8,11 +8,18 @@ import type { Service } from "../graph/context.ts";
 import type { Graph } from "../graph/graph.ts";
 import type { Run } from "../graph/step.ts";
 import { type Tool, ToolBinding } from "../settings/tool.ts";
+import { Causes } from "./causes.ts";
 import type { Replay } from "./journal.ts";
 import type { ExecutionOptions, RunEvent } from "./options.ts";
 import type { Program } from "./program.ts";
 import type { Scheduler, SchedulerStart } from "./scheduler.ts";
 import { Stop } from "./stop.ts";
+import { Tracing } from "./tracing.ts";
+
+interface RunNames {
+  readonly id?: string | undefined;
+  readonly thread?: string | undefined;
+}
 
 /** Shared by the whole run, nested graphs included. Release its `stop` when the run is over. */
 export class Host {
@@ -23,17 +30,23 @@ export class Host {
   readonly replay: Replay | undefined;
   /** Absent when nobody listens, so that no event is built. */
   readonly emit: ((event: RunEvent) => void) | undefined;
+  /** Absent when no tracer is set. */
+  readonly tracing: Tracing | undefined;
+  readonly causes: Causes = new Causes();
+  readonly runId: string;
   readonly #injected = new Map<Graph, Map<string, Tool>>();
 
-  constructor(options: ExecutionOptions, { source, secrets }: Program, replay?: Replay) {
+  constructor(options: ExecutionOptions & RunNames, { source, secrets }: Program, replay?: Replay) {
+    this.runId = options.id ?? crypto.randomUUID();
     this.options = options;
     this.tools = toolsForRun(source, options.tools);
     this.scanner = scannerOf(secrets);
     this.replay = replay;
     this.stop = new Stop(options);
+    this.tracing = Tracing.of(options, { runId: this.runId, thread: options.thread, scanner: this.scanner });
     const { onEvent } = options;
     const onThrow = (error: unknown): void =>
-      this.stop.stop({ code: "aborted", message: `onEvent threw: ${messageOf(error)}` });
+      this.stop.stop({ code: "aborted", message: `onEvent threw: ${messageOf(error)}` }, error);
     this.emit = onEvent && ((event) => {
       try {
         // Tokens are redacted as a stream, since a secret may span several.
@@ -65,12 +78,18 @@ export class Host {
   }
 }
 
+/** Where in a run some steps are. */
+export interface Place {
+  /** The nodes that they are nested in. */
+  readonly path: readonly string[];
+  /** What comes before their own ids in a `stepId`. */
+  readonly idPrefix: string;
+}
+
 /** What the steps of one graph's run share. A nested graph has a scope of its own. */
-export interface RunScope extends Pick<Scheduler, "plan" | "inputs" | "history"> {
+export interface RunScope extends Pick<Scheduler, "plan" | "inputs" | "history">, Place {
   readonly host: Host;
   readonly stop: Stop;
-  /** The nodes that this graph is nested in. */
-  readonly path: readonly string[];
-  /** Runs a graph that the node at `path` holds. */
-  readonly runNested: (graph: Graph, start: Omit<SchedulerStart, "state">, path: readonly string[]) => Promise<Run>;
+  /** Runs a graph that a node holds. */
+  readonly runNested: (graph: Graph, start: Omit<SchedulerStart, "state">, place: Place) => Promise<Run>;
 }

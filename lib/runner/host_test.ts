@@ -19,12 +19,16 @@ Deno.test("onEvent streams starts, tool calls, tokens and ends, and steps record
   assert.deepEqual(events.map(({ type, path, text }) => `${path.join("/")} ${text ?? type}`), [
     "sub node_start",
     "sub/ask node_start",
+    "sub/ask model_call",
+    "sub/ask model_result",
     "sub/ask tool_call",
     "sub/ask tool_result",
     "sub/ask node_end",
     "sub/ask node_start",
+    "sub/ask model_call",
     "sub/ask It is",
     "sub/ask  noon",
+    "sub/ask model_result",
     "sub/ask node_end",
     "sub node_end",
   ]);

@@ -1,8 +1,10 @@
 /** The runner loads on first use, so saving and loading do not pay for it. */
 import { once } from "../base/async.ts";
+import type { State } from "../base/types.ts";
 import type { Graph } from "../graph/graph.ts";
 import type { StateOf } from "../graph/state.ts";
 import type { ResumeOptions, RunOptions, RunResult } from "./options.ts";
+import { type RunStream, streamOf } from "./stream.ts";
 
 const runner = once(() => import("./run.ts"));
 
@@ -56,4 +58,36 @@ export async function resumeGraph<Declared>(
   options: ResumeOptions = {},
 ): Promise<RunResult<StateOf<Declared>>> {
   return await (await runner()).resumeGraph(graph as Graph, result, options) as RunResult<StateOf<Declared>>;
+}
+
+/** The options of `streamGraph`: those of `runGraph`, or `resume` with those of `resumeGraph`. */
+export type StreamOptions<S = State> =
+  | (RunOptions<S> & { readonly resume?: undefined })
+  | (ResumeOptions & { readonly resume: Parameters<typeof resumeGraph>[1] });
+
+/**
+ * Starts a run, or resumes one, and gives its events to iterate.
+ *
+ * ```ts
+ * import { Graph, streamGraph } from "@graphkeep/graphkeep";
+ * import assert from "node:assert/strict";
+ *
+ * const graph = new Graph().addNode("greet", (_, { context }) => ({ said: `Hello, ${context.user}` })).setEntry("greet");
+ *
+ * const run = streamGraph(graph, { context: { user: "Ada" } });
+ * for await (const { runId, stepId, type } of run) console.log(runId, stepId, type);
+ * assert.equal((await run.result).state.said, "Hello, Ada");
+ * ```
+ */
+export function streamGraph<Declared>(
+  graph: Graph<Declared>,
+  options: StreamOptions<NoInfer<StateOf<Declared>>> = {},
+): RunStream<StateOf<Declared>> {
+  return streamOf(
+    (onEvent) =>
+      options.resume === undefined
+        ? runGraph(graph, { ...options, onEvent })
+        : resumeGraph(graph, options.resume, { ...options, onEvent }),
+    options.onEvent,
+  );
 }

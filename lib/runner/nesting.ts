@@ -18,10 +18,12 @@ import {
 } from "../nodes/approval/denial.ts";
 import { isUnfinished, nextTurn } from "./history.ts";
 import type { RunScope } from "./host.ts";
+import type { EventOrigin } from "./options.ts";
 import type { Task } from "./queue.ts";
 import type { Recorder } from "./recorder.ts";
 import { Converted, convertValues } from "./state/schemas.ts";
 import { convertInputs } from "./state/start.ts";
+import { idPrefixWithin } from "./step_ids.ts";
 
 /** The part of a task that a nested node has too. */
 export type NestedTask = Pick<Task, "id" | "earlier" | "turn" | "cached" | "state">;
@@ -30,7 +32,7 @@ export type NestedTask = Pick<Task, "id" | "earlier" | "turn" | "cached" | "stat
 interface Holder {
   readonly scope: RunScope;
   readonly recorder: Recorder;
-  readonly path: readonly string[];
+  readonly origin: EventOrigin;
   /** Whether the step goes on from a pause. */
   readonly wasPaused: boolean;
   /** Executes a nested node, and gives its step. */
@@ -97,15 +99,17 @@ export class Nesting {
   }
 
   async runGraph(graph: Graph, inputs: State, own: Snapshot, maxSteps: number | undefined): Promise<NestedRun> {
-    const { recorder, scope, path, wasPaused } = this.#holder;
+    const { recorder, scope, origin: { path, stepId }, wasPaused } = this.#holder;
     const { rules } = scope.plan;
     const fields = graph.settings.state;
-    const { state, steps, error } = await recorder.record("runs", { graph: graph.name, inputs }, async (earlier) => {
+    const work = { graph: graph.name, inputs };
+    const { state, steps, error } = await recorder.record("runs", work, async (earlier, index) => {
       // If the node went on from a failed run and then paused, it had handled that failure.
       if (earlier?.status === "done" || (earlier?.status === "failed" && wasPaused)) return earlier;
       const known = rules.hasSchemas ? new Converted().add(rules.declared, own.toObject()) : undefined;
       const initial = earlier ? earlier.initial : await convertInputs(fields, inputs, known);
-      return await scope.runNested(graph, { inputs, maxSteps, earlier, ...initial && { carried: { initial } } }, path);
+      const place = { path, idPrefix: idPrefixWithin(stepId, index) };
+      return await scope.runNested(graph, { inputs, maxSteps, earlier, ...initial && { carried: { initial } } }, place);
     }, isPaused);
 
     if (error) {

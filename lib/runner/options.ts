@@ -2,9 +2,9 @@
 import type { PlaceholderOptions } from "../base/secrets/placeholder.ts";
 import type { State } from "../base/types.ts";
 import type { Json } from "../codec/serializer.ts";
-import type { ToolCall } from "../graph/calls.ts";
+import type { ModelRequest, ToolCall } from "../graph/calls.ts";
 import type { ProvidedService } from "../graph/context.ts";
-import type { Question, Run, Step, ToolCallRecord } from "../graph/step.ts";
+import type { ModelCallRecord, Question, Run, Step, ToolCallRecord } from "../graph/step.ts";
 import type { ModelOptions } from "../model/transport.ts";
 import type { Tools } from "../settings/tool.ts";
 
@@ -16,14 +16,27 @@ export interface Origin {
   readonly path: readonly string[];
 }
 
-/** Something that happened in a run. Work that a resumed run does not repeat gives no event. */
+/** Which step of which run an event comes from. */
+export interface EventOrigin extends Origin {
+  /** The run's `id`, or else one that is made for this call. */
+  readonly runId: string;
+  /** Unique in the run, nested steps included, and the same after a resume. At the top it is the step's `id`. */
+  readonly stepId: string;
+}
+
+/**
+ * Something that happened in a run. Work that a resumed run does not repeat gives no event. `callIndex` tells a
+ * step's model calls apart, and is absent from a node's own `emitToken`.
+ */
 export type RunEvent =
-  & Origin
+  & EventOrigin
   & (
     | { readonly type: "node_start" }
     | { readonly type: "node_end"; readonly step: Step }
-    | { readonly type: "token"; readonly text: string }
-    | { readonly type: "reasoning"; readonly text: string }
+    | { readonly type: "model_call"; readonly callIndex: number; readonly request: ModelRequest }
+    | { readonly type: "token"; readonly callIndex?: number; readonly text: string }
+    | { readonly type: "reasoning"; readonly callIndex?: number; readonly text: string }
+    | { readonly type: "model_result"; readonly callIndex: number; readonly call: ModelCallRecord }
     | { readonly type: "tool_call"; readonly call: ToolCall }
     | { readonly type: "tool_result"; readonly call: ToolCallRecord }
   );
@@ -36,10 +49,28 @@ export interface OpenQuestion extends Question, Origin {
   readonly deadline?: number;
 }
 
+/** An OpenTelemetry tracer. */
+export interface Tracer {
+  /** Starts a span. */
+  startSpan(name: string, options: never, context: never): unknown;
+}
+
+/** How a run is traced. */
+export interface TracingOptions {
+  /** Default: one from the registered provider, if there is any. */
+  readonly tracer?: Tracer | undefined;
+  /** Puts prompts, replies, tools' arguments and results, and error messages in the spans. Default: false. */
+  readonly recordContent?: boolean | undefined;
+}
+
 /** The options that starting and resuming a run share. */
 export interface ExecutionOptions extends ModelOptions, PlaceholderOptions {
   /** The tools that nodes name or have injected. They win over those that the graph was built or loaded with. */
   readonly tools?: Tools | undefined;
+  /** The request's own value, such as its user, for nodes and tools. It is never saved, so pass it on resuming too. */
+  readonly context?: unknown;
+  /** Set to false for no OpenTelemetry spans. */
+  readonly tracing?: TracingOptions | false | undefined;
   /** The most steps in the whole run. Default: the graph's, or else 1,000 repeats within loops. */
   readonly maxSteps?: number | undefined;
   /** The most nodes of one graph that run at once. Default: the graph's, or else 100. */
@@ -48,7 +79,7 @@ export interface ExecutionOptions extends ModelOptions, PlaceholderOptions {
   readonly timeout?: number | undefined;
   /** Stops the run. It then ends as `failed`, and can be resumed. */
   readonly signal?: AbortSignal | undefined;
-  /** Receives node starts and ends, tokens and tool calls as they happen. */
+  /** Receives node starts and ends, model calls, tokens and tool calls as they happen. */
   readonly onEvent?: ((event: RunEvent) => void) | undefined;
   /** Set to false for no `token` or `reasoning` events. Replies then come whole, as they do without `onEvent`. */
   readonly stream?: boolean | undefined;

@@ -7,13 +7,14 @@ import { mapAllTexts } from "../base/secrets/walk.ts";
 import type { ModelReply, ModelRequest, ToolCall } from "../graph/calls.ts";
 import type { ModelCallOptions, ToolCallOptions } from "../graph/context.ts";
 import type { Question, QuestionRecord, Step } from "../graph/step.ts";
+import { type ToolCaller, toolOptions } from "../model/tool_options.ts";
 import { errorOutput, forModel, invokeTool, needsApproval } from "../model/tools.ts";
 import { sendToModel } from "../model/transport.ts";
 import type { Tool } from "../settings/tool.ts";
 import { totalUsage } from "./history.ts";
 import type { RunScope } from "./host.ts";
 import { emptyLists, Journal, type RecordKind, type RecordLists, type Records } from "./journal.ts";
-import type { Origin } from "./options.ts";
+import type { EventOrigin } from "./options.ts";
 import { isOpen } from "./questions.ts";
 import { Stop } from "./stop.ts";
 
@@ -26,10 +27,10 @@ export class Recorder {
   /** Whether a stop ended some of the work. */
   #wasStopped = false;
   readonly #scope: RunScope;
-  readonly #origin: Origin;
+  readonly #origin: EventOrigin;
   readonly #running = new Set<Promise<unknown>>();
 
-  constructor(scope: RunScope, origin: Origin, earlier: Step | undefined) {
+  constructor(scope: RunScope, origin: EventOrigin, earlier: Step | undefined) {
     this.#scope = scope;
     this.#origin = origin;
     this.journal = new Journal(earlier);
@@ -96,9 +97,10 @@ export class Recorder {
     const { host, plan } = this.#scope;
     const request = frozen(given);
     let attempt: Attempt<ModelReply> | undefined;
-    const { reply, error } = await this.record("modelCalls", { request }, async (earlier) => {
+    const { reply, error } = await this.record("modelCalls", { request }, async (earlier, callIndex) => {
       if (earlier) return earlier;
-      const [tokens, reasoning] = [this.tokens(), this.tokens("reasoning")];
+      host.emit?.({ type: "model_call", ...this.#origin, callIndex, request });
+      const [tokens, reasoning] = [this.tokens("token", callIndex), this.tokens("reasoning", callIndex)];
       let record = this.#replayed("modelCalls", { request });
       if (record?.reply?.text) tokens?.write(record.reply.text);
       if (!record) {
@@ -107,19 +109,26 @@ export class Recorder {
           graphModel: plan.graph.settings.model,
           onToken: tokens?.write,
           onReasoning: reasoning?.write,
+          around: host.tracing?.modelCall.bind(host.tracing, this.#origin, request),
         };
         attempt = await this.#attempt(options, (signal) => sendToModel(request, host.options, { ...sending, signal }));
         record = { request, ...attempt.value && { reply: attempt.value }, ...attempt.summary };
       }
       reasoning?.end();
       tokens?.end();
+      host.emit?.({ type: "model_result", ...this.#origin, callIndex, call: record });
       return record;
     });
     if (!reply) throw attempt?.thrown instanceof ExplainedError ? attempt.thrown : new Error(error);
     return reply;
   }
 
-  async callTool(given: Tool | undefined, asked: ToolCall, options: ToolCallOptions = {}): Promise<unknown> {
+  async callTool(
+    given: Tool | undefined,
+    asked: ToolCall,
+    caller: ToolCaller,
+    options: ToolCallOptions = {},
+  ): Promise<unknown> {
     const { host } = this.#scope;
     const call = frozen(asked);
     let attempt: Attempt<unknown> | undefined;
@@ -132,7 +141,9 @@ export class Recorder {
         const { value = {}, thrown, summary } = attempt = await this.#attempt(options, async (signal) => {
           const tool = given ?? host.tools.get(call.name);
           if (!tool) throw new Error(`The run has no tool named ${call.name}${suggest(call.name, host.tools)}`);
-          const result = await invokeTool(tool, deepClone(call), { ...options, signal });
+          const second = await toolOptions(call, caller, this.records.modelCalls, signal);
+          const invoke = (): Promise<unknown> => invokeTool(tool, deepClone(call), second, options);
+          const result = await (host.tracing?.toolCall(this.#origin, call, invoke) ?? invoke());
           return onModelOutput ? await forModel(tool, call, result) : { result };
         });
         const timedOut = summary.error !== undefined && isTimeout(options.signal?.reason);
@@ -148,9 +159,14 @@ export class Recorder {
     return result;
   }
 
-  async needsApproval(tool: Tool, call: ToolCall): Promise<boolean> {
+  async needsApproval(tool: Tool, call: ToolCall, caller: ToolCaller): Promise<boolean> {
     const replayed = this.#scope.host.replay?.journalOf(this.#origin.path);
-    return this.journal.neededApproval(call) ?? replayed?.neededApproval(call) ?? await needsApproval(tool, call);
+    return this.journal.neededApproval(call) ?? replayed?.neededApproval(call) ??
+      await needsApproval(
+        tool,
+        call,
+        () => toolOptions(call, caller, this.records.modelCalls, this.#scope.stop.signal),
+      );
   }
 
   async ask({ prompt, payload, timeout, toolCallId }: Question): Promise<unknown> {
@@ -172,7 +188,8 @@ export class Recorder {
     if (!onQuestion) return open;
     const waiting = new Stop({ parent: stop, timeout: deadline === Infinity ? null : (deadline - Date.now()) / 1000 });
     try {
-      const shown = { ...mapAllTexts(deepClone(question), scanner.hideGiven), ...this.#origin };
+      const { node, path } = this.#origin;
+      const shown = { ...mapAllTexts(deepClone(question), scanner.hideGiven), node, path };
       const answer = await waiting.race(Promise.resolve(onQuestion(shown, { signal: waiting.signal })));
       return { ...question, answer: frozen(answer) ?? null };
     } catch (error) {
@@ -184,10 +201,14 @@ export class Recorder {
   }
 
   /** Where streamed text goes, if anyone listens. */
-  tokens(type: "token" | "reasoning" = "token"): { write(text: string): void; end(): void } | undefined {
+  tokens(
+    type: "token" | "reasoning" = "token",
+    callIndex?: number,
+  ): { write(text: string): void; end(): void } | undefined {
     const { emit, scanner, options } = this.#scope.host;
     if (!emit || options.stream === false) return undefined;
-    const write = (text: string): void => emit({ type, ...this.#origin, text });
+    const write = (text: string): void =>
+      emit({ type, ...this.#origin, ...callIndex !== undefined && { callIndex }, text });
     return scanner.stream(write);
   }
 
@@ -217,6 +238,7 @@ export class Recorder {
       return { value: frozen(await stop.race(call(stop.signal))), summary: { durationMs: since(start) } };
     } catch (thrown) {
       this.#scope.stop.signal.throwIfAborted();
+      this.#scope.host.causes.note(this.#origin.path, thrown);
       return { thrown, summary: { error: messageOf(thrown), durationMs: since(start) } };
     } finally {
       stop.release();

@@ -1,7 +1,7 @@
 /** Chooses where a branch goes after a step. */
 import { isThenable } from "../base/async.ts";
 import { frozen, NONE } from "../base/frozen.ts";
-import { messageOf, suggest } from "../base/issues.ts";
+import { suggest } from "../base/issues.ts";
 import { cached, isMapping, type Mapping, ownValue, setKey } from "../base/mapping.ts";
 import { type Awaitable, END, type State } from "../base/types.ts";
 import { looselyEqual, parseBoolean, spells } from "../base/words.ts";
@@ -18,6 +18,7 @@ import { hasFlag } from "../graph/flags.ts";
 import type { Snapshot } from "../graph/snapshot.ts";
 import type { FilteredState, Step, TakenRoute } from "../graph/step.ts";
 import { isPlain, markedRoute, namedRoute } from "../nodes/output_route.ts";
+import { wrapped } from "./causes.ts";
 import { calledTool, isUnfinished } from "./history.ts";
 import type { RunScope } from "./host.ts";
 import type { Plan } from "./plan.ts";
@@ -112,9 +113,7 @@ async function followWiring(
       stop.signal.throwIfAborted();
       // It most likely threw on the failed node's missing output, and the failure itself says more.
       if (failed) continue;
-      throw new Error(`The ${part} of the edge to ${listOf(edge.to).join(", ")} failed: ${messageOf(cause)}`, {
-        cause,
-      });
+      throw wrapped(`The ${part} of the edge to ${listOf(edge.to).join(", ")} failed`, cause);
     }
     matched ||= !edge.parallel;
   }

@@ -5,7 +5,7 @@ import type { Awaitable, State } from "../base/types.ts";
 import type { Graph } from "../graph/graph.ts";
 import type { Run } from "../graph/step.ts";
 import { type Executed, executeTask } from "./execute.ts";
-import { Host, type RunScope } from "./host.ts";
+import { Host, type Place, type RunScope } from "./host.ts";
 import { Replay } from "./journal.ts";
 import type { ExecutionOptions, ResumeOptions, RunOptions, RunResult } from "./options.ts";
 import { Plan } from "./plan.ts";
@@ -42,10 +42,12 @@ async function runProgram(program: Program, options: ExecutionOptions, start: St
   const scheduler = await createScheduler(program, { inputs, maxSteps: options.maxSteps, earlier, carried });
   const timeout = options.timeout ?? program.plan.graph.settings.timeout ?? undefined;
   const host = new Host({ ...options, timeout }, program, replay);
-  let run = await drive(scopeOf(host, scheduler), scheduler);
+  const work = (): Promise<Run> => drive(scopeOf(host, scheduler), scheduler);
+  let run = await (host.tracing?.run(program.plan.graph.name, work) ?? work());
   const error = run.status === "done" && replay?.unusedCall();
   if (error) run = { ...run, status: "failed", error };
-  return resultOf(program, run, { startedAt, durationMs: since(clock) });
+  const result = resultOf(program, run, { startedAt, durationMs: since(clock) });
+  return host.causes.attach(result, run.error?.message, host.stop);
 }
 
 interface Start {
@@ -60,9 +62,9 @@ export function scopeOf(
   host: Host,
   scheduler: Scheduler,
   stop: Stop = host.stop,
-  path: readonly string[] = [],
+  place: Place = { path: [], idPrefix: "" },
 ): RunScope {
-  const runNested: RunScope["runNested"] = async (graph, start, path) => {
+  const runNested: RunScope["runNested"] = async (graph, start, place) => {
     const plan = new Plan(graph);
     const state = await plan.rules.initialState({ ...start.inputs, ...start.carried?.initial });
     const nested = new Scheduler(plan, {
@@ -72,11 +74,12 @@ export function scopeOf(
       nested: { maxSteps: start.maxSteps },
     });
     return await drive(
-      scopeOf(host, nested, new Stop({ parent: stop, timeout: graph.settings.timeout }), path),
+      scopeOf(host, nested, new Stop({ parent: stop, timeout: graph.settings.timeout }), place),
       nested,
     );
   };
-  return { host, stop, path, runNested, plan: scheduler.plan, inputs: scheduler.inputs, history: scheduler.history };
+  const { plan, inputs, history } = scheduler;
+  return { host, stop, ...place, runNested, plan, inputs, history };
 }
 
 /** The embedded loop: executes tasks as they become due, until none is due or running. */

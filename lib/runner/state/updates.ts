@@ -1,11 +1,12 @@
 /** How changes are applied to a graph's state, and what its fields may hold. */
 import { frozen, NONE } from "../../base/frozen.ts";
-import { ExplainedError, messageOf } from "../../base/issues.ts";
+import { ExplainedError } from "../../base/issues.ts";
 import { isMapping, setKey } from "../../base/mapping.ts";
 import type { State } from "../../base/types.ts";
 import { AppendList, Snapshot } from "../../graph/snapshot.ts";
 import { emptyValue, fieldChangedBy, matchesType, type Message, type StateField } from "../../graph/state.ts";
 import { asText } from "../../model/messages.ts";
+import { wrapped } from "../causes.ts";
 import { checkValue, convertDelta, type Converted, isCombined, settle } from "./schemas.ts";
 import { misspelt, Spelling } from "./spelling.ts";
 
@@ -87,8 +88,7 @@ export class StateRules {
       try {
         value = field.update(state.get(key), change);
       } catch (cause) {
-        const Kind = cause instanceof TypeError ? TypeError : Error;
-        throw new Kind(`The update function of ${key} threw: ${messageOf(cause)}`, { cause });
+        throw wrapped(`The update function of ${key} threw`, cause, cause instanceof TypeError ? TypeError : Error);
       }
       return checkType(key, field, frozen(field.schema && value !== undefined ? settle(field.schema, value) : value));
     }
