@@ -25,7 +25,7 @@ async function arrowsOf(source, options = {}) {
     [...text.matchAll(/(n\d+)[([{]+"(?:<b>)?([^<"]*)/g)].map(([, id, name]) => [id, decoded(name)]),
   );
   const taken = /linkStyle (\S+) stroke:#1fa35c/.exec(text)?.[1].split(",").map(Number) ?? [];
-  return [...text.matchAll(/(n\d+) -\S*?>(?:\|"(.*)"\|)? (n\d+)/g)].map(([, from, label, to], index) =>
+  return [...text.matchAll(/(n\d+) [-=]\S*?>(?:\|"(.*)"\|)? (n\d+)/g)].map(([, from, label, to], index) =>
     `${names[from]} ${taken.includes(index) ? "=" : "-"}> ${names[to]}${label ? `: ${decoded(label)}` : ""}`
   );
 }
@@ -185,4 +185,26 @@ Deno.test("an approval that routes every answer is drawn with no way otherwise",
   const graph = new Graph().addNode(humanNode("ask", { onApprove: "pay", onDeny: END })).addNode(promptNode("pay"))
     .addEdge("ask", "pay").setEntry("ask");
   assert.doesNotMatch(await drawGraph(graph), /otherwise/);
+});
+
+Deno.test("each arrow of a router says which answer takes it", async () => {
+  const pick = () => "a";
+  const graph = new Graph().addNode("sort", () => {}).addNode("a", () => {}).addNode("b", () => {}).setEntry("sort")
+    .addRouter("sort", pick, ["a", "b", END]);
+  const arrows = (await arrowsOf(graph)).filter((arrow) => arrow.startsWith("sort"));
+  assert.deepEqual(arrows, ["sort -> a: a = pick()", "sort -> b: b = pick()", "sort -> end: end = pick()"]);
+});
+
+Deno.test("a fan-out has thick arrows and says so, and a choice has neither", async () => {
+  const text = (edge) => `{version: 2, entry: split, nodes: {split: {}, a: {}, b: {}}, edges: [${edge}]}`;
+  const fanOut = { text: text("{from: split, to: [a, b]}") };
+  const mermaid = await drawGraph(fanOut);
+  assert.equal(mermaid.match(/==>/g).length, 2);
+  assert.match(mermaid, /starts 2 at once/);
+  assert.equal((await svgOf(fanOut)).querySelectorAll(".parallel").length, 2);
+
+  const choice = { text: text("{from: split, to: a, condition: {kind: error}}, {from: split, to: b}") };
+  assert.doesNotMatch(await drawGraph(choice), /==>|at once/);
+  const sometimes = await arrowsOf({ text: text("{from: split, to: [a, b], condition: {kind: error}}") });
+  assert.deepEqual(sometimes.slice(1, 3), ["split -> a: error, in parallel", "split -> b: error, in parallel"]);
 });

@@ -27,7 +27,7 @@ export function printMermaid(scene: Scene, style: PictureStyle): string {
     }
     for (const arrow of ways) {
       const label = linesOf(arrow).map(text).join("<br>");
-      const line = arrow.conditional ? "-.->" : "-->";
+      const line = arrow.conditional ? "-.->" : arrow.parallel ? "==>" : "-->";
       lines.push(`${indent}${ids.get(arrow.from)} ${line}${label && `|"${label}"|`} ${ids.get(arrow.to)}`);
       appendTo(arrowStyles, styleOf(arrow, style), arrows++);
     }
@@ -63,9 +63,11 @@ function classStyle(box: Box, { showsRun }: PictureStyle): string {
   }px`;
 }
 
-function styleOf({ taken, back }: Arrow, { showsRun }: PictureStyle): string | undefined {
+function styleOf({ taken, back, parallel }: Arrow, { showsRun }: PictureStyle): string | undefined {
   if (showsRun) {
-    return taken > 0 ? `stroke:${HUES.taken},stroke-width:2.5px` : `stroke:${HUES.data}99,stroke-width:1.5px`;
+    return taken > 0
+      ? `stroke:${HUES.taken},stroke-width:${parallel ? 4 : 2.5}px`
+      : `stroke:${HUES.data}99,stroke-width:1.5px`;
   }
   return back ? `stroke:${HUES.loop},stroke-width:2px` : undefined;
 }

@@ -5,7 +5,7 @@ import { END } from "../../base/types.ts";
 import type { Run, Step, StepStatus } from "../../graph/step.ts";
 import type { Family } from "../../graph/traits.ts";
 import type { WiredNode, Wiring } from "../../graph/wiring.ts";
-import { type DrawnRoute, familyOf, graphName, routesFrom, wordsFor } from "./wording.ts";
+import { type DrawnRoute, familyOf, fanOutOf, graphName, routesFrom, wordsFor } from "./wording.ts";
 
 /** A graph, or the nodes that one node holds. */
 export interface Scene {
@@ -32,6 +32,8 @@ export interface Arrow {
   to: Box;
   readonly labels: string[];
   conditional: boolean;
+  /** Whether it is one of several that are always taken side by side, or that the run took so. */
+  parallel?: boolean;
   /** Whether it leads back to a box that came before, and so closes a loop. */
   back: boolean;
   /** How often a run took it. */
@@ -66,13 +68,24 @@ export function sceneOf(wiring: Wiring, runs: readonly Run<unknown>[]): Scene {
   for (const node of wiring.nodes.values()) boxes.set(node.name, boxOf(node, byNode.get(node.name) ?? []));
   // A live graph may still name nodes that have not been added.
   const boxNamed = (name: string): Box => cached(boxes, name, () => plainBox("data", name, "missing"));
-  for (const entry of wiring.graph.entries) arrows.connect(start, boxNamed(entry)).taken = runs.length;
+  const { entries } = wiring.graph;
+  for (const entry of entries) {
+    Object.assign(arrows.connect(start, boxNamed(entry)), { taken: runs.length, parallel: entries.length > 1 });
+  }
   for (const node of wiring.nodes.values()) {
-    for (const way of routesFrom(node)) arrows.connect(boxNamed(node.name), boxNamed(way.to), way);
+    const routes = routesFrom(node);
+    const fanOut = fanOutOf(routes);
+    for (const route of routes) {
+      arrows.connect(boxNamed(node.name), boxNamed(route.to), route).parallel = fanOut.has(route.to);
+    }
   }
   for (const { node, next, again } of steps) {
-    // An output may name any node, so a run can take a way that the graph does not declare.
-    for (const { to } of again ? [] : next) arrows.connect(boxNamed(node), boxNamed(to)).taken++;
+    // A node's own code may name any node, so a run can take a way that the graph does not declare.
+    for (const { to } of again ? [] : next) {
+      const arrow = arrows.connect(boxNamed(node), boxNamed(to));
+      arrow.taken++;
+      arrow.parallel ||= next.length > 1;
+    }
   }
   // No step records a spent budget. It shows as more arrivals at a node than the node has steps.
   const arrivals = new Map<Box, number>();
@@ -85,7 +98,7 @@ export function sceneOf(wiring: Wiring, runs: readonly Run<unknown>[]): Scene {
     arrows.connect(box, boxNamed(exit)).taken += Math.max(0, (arrivals.get(box) ?? 0) - box.visits);
   }
   boxes.delete(END);
-  return arranged([...wiring.graph.entries.length > 0 ? [start] : [], ...boxes.values()], end, arrows);
+  return arranged([...entries.length > 0 ? [start] : [], ...boxes.values()], end, arrows);
 }
 
 class Arrows {

@@ -79,6 +79,7 @@ function styleSheet(theme: NonNullable<PictureStyle["theme"]>): string {
     ".conditional>.line{stroke-dasharray:5 4}",
     ...byHue(["loop", "taken"], (name, hue) => [`.${name}>.line{stroke:${hue}}`, `.${name}>.head{fill:${hue}}`]),
     ".taken>.line{stroke-width:2.25}",
+    ".parallel>.line{stroke-width:3.5}",
     ...byHue(["taken", "failed", "waiting"], (name, hue) => `.${name}>.card{stroke:${hue};stroke-width:2.25}`),
     ".idle>:not(g):not(.under){opacity:.45}",
   ]);
@@ -128,7 +129,8 @@ function drawArrow({ arrow, points }: PlacedArrow, style: PictureStyle): string 
   const wings = [HEAD.width, -HEAD.width].map((out) => ({ x: neck.x + heading.y * out, y: neck.y + heading.x * out }));
   const line = [...points.slice(0, -1), neck];
   const state = style.showsRun ? arrow.taken > 0 ? "taken" : "idle" : arrow.back && "loop";
-  const classes = ["arrow", arrow.conditional && "conditional", state].filter(Boolean).join(" ");
+  const classes = ["arrow", arrow.conditional && "conditional", arrow.parallel && "parallel", state].filter(Boolean)
+    .join(" ");
   return `<g class="${classes}"><path class="line" d="${arrow.back ? cornered(line) : curved(line, sideways)}"/>` +
     `<path class="head" d="M${[tip, ...wings].map(at).join(" ")}Z"/></g>`;
 }

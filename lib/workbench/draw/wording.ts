@@ -31,12 +31,14 @@ export function wordsFor(node: WiredNode): { name: string; caption: string } {
   const tools = isUnknownType(type)
     ? [given.tools].flat().filter((name) => typeof name === "string")
     : bindings.flatMap(({ value }) => value as ToolBinding).map(({ name }) => name);
+  const width = fanOutOf(routesFrom(node)).size;
   const caption = [
     title !== name && name.replace("_", " "),
     kind,
     tools.length > 1 ? `${tools.length} tools` : tools[0] ?? (typeof tool === "string" && tool),
     limits.length > 0 && `at most ${Math.min(...limits)}×`,
     join && !alwaysJoins && "waits for all",
+    width > 1 && `starts ${width} at once`,
     Array.isArray(given.flags) && given.flags.includes("requires_human") && "needs approval",
   ];
   return { name: title, caption: caption.filter(Boolean).join(" · ") };
@@ -48,6 +50,12 @@ export interface DrawnRoute {
   readonly label: string;
   /** Whether a run may leave the node without taking it. */
   readonly conditional: boolean;
+}
+
+/** The nodes that always start side by side. It is empty where there are fewer than two. */
+export function fanOutOf(routes: readonly DrawnRoute[]): ReadonlySet<string> {
+  const always = new Set(routes.filter(({ to, conditional }) => !conditional && to !== END).map(({ to }) => to));
+  return always.size > 1 ? always : new Set();
 }
 
 /** In the order in which a run tries them. */
@@ -68,7 +76,7 @@ export function routesFrom(node: WiredNode): DrawnRoute[] {
   const chosen = new Set(choices.map(({ to }) => to));
   for (const edge of edges) {
     const conditional = Boolean(edge.condition || edge.router);
-    if (conditional || edge.parallel) add(edge.to, labelOf(edge), conditional);
+    if (conditional || edge.parallel) { for (const to of listOf(edge.to)) add(to, labelOf(edge, to), conditional); }
     else if (keepsEdges) add(listOf(edge.to).filter((to) => !chosen.has(to)), "", false);
     else addFallback(edge.to, labelOf(edge));
     hasBranches ||= conditional && !edge.parallel;
@@ -83,13 +91,17 @@ export function routesFrom(node: WiredNode): DrawnRoute[] {
   return ways;
 }
 
-function labelOf(edge: Edge): string {
+function labelOf(edge: Edge, to?: string): string {
   const { label, condition, router } = edge;
   // These labels were made by lowering or by loopUntil, and say less than the condition does.
   const isGenerated = conditionKind(edge) === "state" || label === "exit_loop" ||
     DIALECTS.some(({ generatedLabel }) => generatedLabel?.test(String(label)));
-  if (typeof label === "string" && label !== "" && !isGenerated) return label;
-  return [condition && conditionLabel(condition), router && callLabel(router, "router")].filter(Boolean).join(", ");
+  const own = typeof label === "string" && !isGenerated && label;
+  const when = !own && condition && conditionLabel(condition);
+  // The target comes first, since a long label is clipped.
+  const pick = router && `${to === END ? "end" : to} = ${own || callLabel(router, "router")}`;
+  const isFork = condition && !router && (edge.parallel || listOf(edge.to).length > 1);
+  return [pick || own, when, isFork && "in parallel"].filter(Boolean).join(", ");
 }
 
 function conditionLabel(condition: Condition): string {
