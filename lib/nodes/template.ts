@@ -29,6 +29,8 @@ export interface Template {
 
 const DOUBLED_BRACE = /([{}])\1/y;
 const ESCAPED = -1;
+/** Far more than a model reads. A template that is filled with its own text doubles on each pass of a loop. */
+const MAX_FILLED_CHARS = 16_000_000;
 
 export function matchAt(pattern: RegExp, text: string, index: number): RegExpExecArray | null {
   pattern.lastIndex = index;
@@ -67,7 +69,12 @@ export function slotsOf({ parts }: Template): Slot[] {
 
 /** Fills in one pass, so braces in the values are never read as slots. */
 export function fillTemplate({ parts }: Template, textFor: (slot: Slot) => string): string {
-  return parts.map((part) => typeof part === "string" ? part : textFor(part)).join("");
+  let length = 0;
+  return parts.map((part) => {
+    const text = typeof part === "string" ? part : textFor(part);
+    if ((length += text.length) <= MAX_FILLED_CHARS) return text;
+    throw new RangeError(`The template gives more than ${MAX_FILLED_CHARS} characters. Fill it with less`);
+  }).join("");
 }
 
 /** Code may write fields that nothing declares, so `check` reports only a near miss. */

@@ -2,7 +2,7 @@
 import { suggest } from "../../../base/issues.ts";
 import { parseLongInteger } from "../../../base/words.ts";
 import { ARITHMETIC, COMPARISONS, FUNCTIONS, itemAt, METHODS, slice } from "./operations.ts";
-import { compilePattern, withMatchLimit } from "./pattern.ts";
+import { compilePattern, searchEach } from "./pattern.ts";
 import { str, truthy } from "./python.ts";
 import { parseReference } from "./reference.ts";
 
@@ -25,7 +25,7 @@ const SHORT_FORMS = new Map<string, (text: string, argument: string) => boolean 
   ["equals", (text, other) => text === other],
   ["startswith", (text, start) => text.startsWith(start)],
   ["endswith", (text, end) => text.endsWith(end)],
-  ["matches", (text, pattern) => withMatchLimit(() => compilePattern(pattern).test(text))],
+  ["matches", async (text, pattern) => (await searchEach(compilePattern(pattern), [text]))[0]!],
 ]);
 
 /** Throws a `SyntaxError` for a condition that could never be tested. */

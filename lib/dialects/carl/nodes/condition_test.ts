@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { parseCondition } from "./condition.ts";
-import { compilePattern, findAll, withMatchLimit } from "./pattern.ts";
+import { compilePattern, findAll } from "./pattern.ts";
 import { compileTemplate } from "./python.ts";
 
 const REFERENCES = { "$memory.limit": 3, "$steps.1.result": "Yes", "$history[-1]": "Step 1" };
@@ -92,7 +92,7 @@ Deno.test("a chained comparison works out each operand once", () => {
   assert.deepEqual([parseCondition(source).holds({ read: () => ++reads }), reads], [true, 1]);
 });
 
-Deno.test("patterns take Python's syntax, and findall gives groups as Python does", () => {
+Deno.test("patterns take Python's syntax, and findall gives groups as Python does", async () => {
   const cases = [
     ["\\w+", "привет, w_1", ["привет", "w_1"]],
     ["(?P<n>\\d)(?P=n)", "1223", ["2"]],
@@ -104,11 +104,18 @@ Deno.test("patterns take Python's syntax, and findall gives groups as Python doe
     ["[\\W_]+", "да, é_", [", ", "_"]],
     ["(?m)^\\d$", "1\nx\n2", ["1", "2"]],
   ];
-  for (const [pattern, text, found] of cases) assert.deepEqual(findAll(compilePattern(pattern), text), found, pattern);
+  for (const [pattern, text, found] of cases) {
+    assert.deepEqual(await findAll(compilePattern(pattern), text), found, pattern);
+  }
 });
 
-Deno.test("a pattern that backtracks without end is stopped", async () => {
-  await assert.rejects(withMatchLimit(() => compilePattern("(a+)+$").test(`${"a".repeat(60)}b`)), /still matching/);
+Deno.test("a pattern that would backtrack without end gives its answer, or is stopped", async () => {
+  const text = "a".repeat(60);
+  for (const [end, expected] of [["!", false], ["", true], ["\n", true], ["\n\n", false]]) {
+    assert.equal(await holds("matches:^(\\w+)+x?(a+)+$", text + end), expected);
+  }
+  assert.deepEqual(await findAll(compilePattern("(a|aa)+(c)"), `${text}b ac`), [["a", "c"]]);
+  await assert.rejects(holds("matches:(a+)+(?=c)", text), /still matching/);
 });
 
 Deno.test("templates fill one name, and leave filled text alone", () => {

@@ -8,7 +8,7 @@ import { askPerson } from "../../../nodes/approval/answer.ts";
 import { orNull } from "../../../nodes/settings.ts";
 import { indexChain } from "./chain_index.ts";
 import { parseCondition } from "./condition.ts";
-import { compilePattern, findAll, withMatchLimit } from "./pattern.ts";
+import { compilePattern, findAll, searchEach } from "./pattern.ts";
 import { compileTemplate, resultText, str } from "./python.ts";
 import { DEFAULT_NAMESPACE } from "./reference.ts";
 import type { StepContext, StepScope } from "./scope.ts";
@@ -85,7 +85,7 @@ function transformed(settings: declared.ChainTransformSettings, input: unknown):
   const { expression, outputFormat, mapTemplate } = settings;
   switch (settings.transformType) {
     case "extract":
-      return expression ? withMatchLimit(() => findAll(compilePattern(expression), str(input))) : input;
+      return expression ? findAll(compilePattern(expression), str(input)) : input;
     case "format":
       return compileTemplate(outputFormat || "{input}", "input")(input);
     case "aggregate":
@@ -95,8 +95,7 @@ function transformed(settings: declared.ChainTransformSettings, input: unknown):
     case "filter": {
       const items = typeof input === "string" ? input.split("\n") : input;
       if (!expression || !Array.isArray(items)) return input;
-      const pattern = compilePattern(expression);
-      return withMatchLimit(() => items.filter((item) => str(item).search(pattern) >= 0));
+      return searchEach(compilePattern(expression), items.map(str)).then((found) => items.filter((_, at) => found[at]));
     }
   }
 }

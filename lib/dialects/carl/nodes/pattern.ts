@@ -1,5 +1,7 @@
-/** Python's regular expressions on JavaScript's engine. */
+/** Python's regular expressions. */
+import type { RE2JS } from "re2js";
 import { messageOf } from "../../../base/issues.ts";
+import { linearPattern, withMatchLimit } from "../../../base/pattern.ts";
 
 // Python's classes cover every script, and JavaScript's only ASCII.
 const WORD = "\\p{L}\\p{N}_";
@@ -35,6 +37,7 @@ function characterClass(token: string): string {
   return `(?:${token[1] === "^" ? "" : `[^${WORD}]|`}(?=[${WORD}])${rest})`;
 }
 
+const AT_END = "(?=\\n?$)";
 const MAX_PATTERN_CHARS = 10_000;
 
 /** Throws a `SyntaxError` for a pattern that cannot be used. */
@@ -46,7 +49,7 @@ export function compilePattern(pattern: string): RegExp {
   const source = pattern.slice(prefix.length).replace(TOKEN, (token) => {
     if (token[0] === "[") return characterClass(token);
     // Python's $ also matches before a last line break, and every history entry ends with one.
-    if (token === "$") return flags.includes("m") ? token : "(?=\\n?$)";
+    if (token === "$") return flags.includes("m") ? token : AT_END;
     if (token.startsWith("(?P=")) return `\\k<${token.slice(4, -1)}>`;
     return OUTSIDE[token] ?? literal(token).replace(/^\{,/, "{0,");
   });
@@ -57,28 +60,32 @@ export function compilePattern(pattern: string): RegExp {
   }
 }
 
-const MAX_SECONDS = 2;
-let sandbox: { match?: () => unknown } | undefined;
+/** Only a repeated group can take exponential time. Other patterns are far quicker on JavaScript's engine. */
+const REPEATED_GROUP = /\)[*+{]/;
 
-/** Matches under a time limit, since a pattern from a file can backtrack for ever and no signal stops it. */
-export async function withMatchLimit<T>(match: () => T): Promise<T> {
-  const vm = await import("node:vm");
-  sandbox ??= vm.createContext({});
-  sandbox.match = match;
-  try {
-    return vm.runInContext("match()", sandbox, { timeout: MAX_SECONDS * 1000 });
-  } catch (error) {
-    if ((error as { code?: string }).code !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
-    throw new Error(`The pattern was still matching after ${MAX_SECONDS} s. Simplify it`);
-  } finally {
-    delete sandbox.match;
-  }
+/** The linear-time form of a pattern that needs one and has one. */
+async function linearIfNeeded(pattern: RegExp): Promise<RE2JS | undefined> {
+  return REPEATED_GROUP.test(pattern.source) ? await linearPattern(pattern) : undefined;
+}
+
+/** Python's `re.search`: whether the pattern is found in each text. */
+export async function searchEach(pattern: RegExp, texts: readonly string[]): Promise<boolean[]> {
+  const { source, flags } = pattern;
+  // The linear engine has no lookahead, and at the very end it makes no difference whether a line break is taken.
+  const linear = await linearIfNeeded(
+    source.endsWith(AT_END) ? new RegExp(`${source.slice(0, -AT_END.length)}\\n?$`, flags) : pattern,
+  );
+  const search = (): boolean[] => texts.map((text) => linear?.test(text) ?? text.search(pattern) >= 0);
+  return await withMatchLimit(search, "The pattern", texts.length);
 }
 
 /** Python's `re.findall`: each match, its only group, or the list of its groups. */
-export function findAll(pattern: RegExp, text: string): unknown[] {
-  return Array.from(text.matchAll(pattern), ([whole, ...groups]) => {
-    const texts = groups.map((group) => group ?? "");
-    return texts.length > 1 ? texts : texts[0] ?? whole;
-  });
+export async function findAll(pattern: RegExp, text: string): Promise<unknown[]> {
+  const linear = await linearIfNeeded(pattern);
+  return await withMatchLimit(() =>
+    Array.from(linear?.matchAll(text) ?? text.matchAll(pattern), ([whole, ...groups]) => {
+      const texts = groups.map((group) => group ?? "");
+      return texts.length > 1 ? texts : texts[0] ?? whole;
+    })
+  );
 }
