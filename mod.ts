@@ -117,6 +117,7 @@ export type {
   Origin,
   ResumeOptions,
   RunEvent,
+  RunLimits,
   RunOptions,
   RunResult,
   Tracer,

@@ -22,6 +22,8 @@ const FLAG_FIXES: Readonly<Record<string, (value: string) => string>> = {
   secrets: (name) => `Set that environment variable, and pass --secret ${name}`,
   attach: (name) => `Pass --module FILE, where FILE has export const attach = { ${JSON.stringify(name)}: ... }`,
   maxSteps: () => "Raise --max-steps",
+  maxModelCalls: () => "Raise --max-model-calls",
+  maxTokens: () => "Raise --max-tokens",
   timeout: () => "Raise --timeout",
   stepTimeout: () => "Raise the workers' --step-timeout",
   signingKeys: () => "Turn on the server's request signing, and pass its public key with --signing-key",

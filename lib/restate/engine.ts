@@ -3,6 +3,7 @@ import { createHash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { GraphSerializationError, type Issue, issueOf, mapIssues, refusal } from "../base/issues.ts";
 import { packRun, unpackRun } from "../results/repeats.ts";
+import { LIMIT_NAMES } from "../runner/limits.ts";
 import type { ResumeOptions, RunOptions, RunResult } from "../runner/options.ts";
 import { RunEvents } from "./events.ts";
 import type { Answer, AnswerSubmission, LegResult, Submission } from "./protocol.ts";
@@ -232,9 +233,8 @@ function keyOf(id: string): string {
 }
 
 function requestFields(options: SubmitOptions): Pick<Submission, "limits" | "follow" | "sentAt"> {
-  const { maxSteps, maxConcurrency, timeout, onEvent } = options;
-  const limits = withoutUndefined({ maxSteps, maxConcurrency, timeout });
-  return { limits, follow: onEvent !== undefined, sentAt: Date.now() };
+  const limits = withoutUndefined(Object.fromEntries(LIMIT_NAMES.map((name) => [name, options[name]])));
+  return { limits, follow: options.onEvent !== undefined, sentAt: Date.now() };
 }
 
 function answerOf({ answer, answers, timedOut }: Answer): Answer {

@@ -16,7 +16,8 @@ import type { Failure, Step } from "../graph/step.ts";
 import { Repeats, unpackRun } from "../results/repeats.ts";
 import { upgradeStep } from "../results/upgrade.ts";
 import { executeTask } from "../runner/execute.ts";
-import { Host, type RunScope } from "../runner/host.ts";
+import { Host } from "../runner/host.ts";
+import { addSpending, Limits, spendingOf } from "../runner/limits.ts";
 import type { RunResult } from "../runner/options.ts";
 import { checkLimits, createScheduler, prepareResume, resultOf, unredact } from "../runner/program.ts";
 import type { Task } from "../runner/queue.ts";
@@ -64,8 +65,9 @@ export async function openLeg(executor: Executor, submission: Submission, bytes:
   const first = mayConvert ? resultOf(program, scheduler.outcome(), { startedAt: sentAt, durationMs: 0 }) : undefined;
   const timeout = limits.timeout ?? scheduler.plan.graph.settings.timeout;
   const repeats = new Repeats();
-  // The steps of one attempt share a scope, since whatever stops one of them stops them all.
-  const scopes = new WeakMap<AbortSignal, RunScope>();
+  // The steps of one attempt share a host, since whatever stops one of them stops them all.
+  const hosts = new WeakMap<AbortSignal, Host>();
+  const spent = spendingOf(earlier);
   // These come from the entries, because a handler that read the clock would need a journal entry to do it.
   let [firstBegan, lastEnded] = [Infinity, -Infinity];
   let stopped: Failure | undefined;
@@ -105,14 +107,26 @@ export async function openLeg(executor: Executor, submission: Submission, bytes:
     async execute(id, signal) {
       const began = Date.now();
       const task = scheduler.due(id);
-      const scope = cached(scopes, signal, () => scopeOf(new Host({ ...options, signal }, program), scheduler));
+      const host = cached(
+        hosts,
+        signal,
+        () => new Host({ ...options, ...limits, timeout: undefined, signal }, program),
+      );
+      const scope = scopeOf(
+        host,
+        scheduler,
+        new Limits(limits, scheduler.plan.concurrency(maxConcurrency), { ...spent }),
+      );
       const { stop } = scope;
       const [milliseconds, tooLong] = timeLeft(began);
       if (milliseconds <= 0) stop.timeUp(tooLong);
       const cancel = after(milliseconds, () => stop.timeUp(tooLong));
-      const executed = task && !stop.failure ? await executeTask(scope, task) : undefined;
+      const executed = task && !stop.failure && (task.earlier || scope.limits.startStep())
+        ? await executeTask(scope, task)
+        : undefined;
       cancel();
-      const entry = { version: VERSION, began, ended: Date.now(), ...stop.failure && { stopped: stop.failure } };
+      const failure = stop.failure ?? scope.limits.failure;
+      const entry = { version: VERSION, began, ended: Date.now(), ...failure && { stopped: failure } };
       try {
         return executed ? encodeStep(entry, executed.step) : encode(entry);
       } catch (error) {
@@ -128,6 +142,7 @@ export async function openLeg(executor: Executor, submission: Submission, bytes:
       if (bytes > MAX_MESSAGE_BYTES / 2) stopped ??= FULL;
       else if (step) {
         const [whole] = repeats.unpack([version ? step : upgradeStep(step)], known);
+        addSpending(spent, whole!);
         scheduler.finish(frozen(unredact(program, whole!, redacted)));
       }
     },

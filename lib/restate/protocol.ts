@@ -14,7 +14,7 @@ import { encodeValue } from "../codec/value_encoder.ts";
 import { checkVersion } from "../codec/version.ts";
 import type { Failure, Step } from "../graph/step.ts";
 import { upgradeRun } from "../results/upgrade.ts";
-import type { ResumeOptions, RunResult } from "../runner/options.ts";
+import type { ResumeOptions, RunLimits, RunResult } from "../runner/options.ts";
 import { parseJson } from "../syntax/json.ts";
 
 export const RUNS = "Graphkeep";
@@ -27,7 +27,6 @@ export const MIB = 1024 * 1024;
 /** By default the server takes no message over 32 MiB, and retries the handler that sends one. */
 export const MAX_MESSAGE_BYTES = 30 * MIB;
 
-export type Limits = Pick<ResumeOptions, "maxSteps" | "maxConcurrency" | "timeout">;
 export type Answer = Pick<ResumeOptions, "answer" | "answers" | "timedOut">;
 
 /** Starts a leg. */
@@ -40,7 +39,7 @@ export interface Submission {
   /** The result to go on from, packed, in place of `inputs`. */
   readonly earlier?: RunResult | undefined;
   readonly answer?: Answer | undefined;
-  readonly limits: Limits;
+  readonly limits: RunLimits;
   /** Whether to publish each step as it ends, for a client that shows progress. */
   readonly follow: boolean;
   /** When it was sent, by the client's clock. */

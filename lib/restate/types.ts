@@ -2,10 +2,10 @@
 import type { Graph } from "../graph/graph.ts";
 import type { StateField } from "../graph/state.ts";
 import type { GraphIoOptions } from "../io/options.ts";
-import type { ExecutionOptions, RunEvent } from "../runner/options.ts";
+import type { ExecutionOptions, RunEvent, RunLimits } from "../runner/options.ts";
 
 /** What a worker gives to the nodes that it executes. Limits are not among them: they come with each run. */
-export type HostOptions = Omit<ExecutionOptions, "maxSteps" | "maxConcurrency" | "timeout" | "signal" | "onQuestion">;
+export type HostOptions = Omit<ExecutionOptions, keyof RunLimits | "signal" | "onQuestion">;
 
 /** How a worker loads graphs and executes their nodes. Give every worker of a pool the same. */
 export interface ServiceOptions extends GraphIoOptions, HostOptions {
@@ -74,8 +74,7 @@ export interface FollowOptions {
 }
 
 /** The options that starting and resuming a run on an engine share. */
-export interface SubmitOptions
-  extends FollowOptions, Pick<ExecutionOptions, "maxSteps" | "maxConcurrency" | "timeout"> {
+export interface SubmitOptions extends FollowOptions, RunLimits {
   /** Names the run. A repeat awaits the first run, and the name is refused for any other. Default: a new UUID. */
   readonly id?: string | undefined;
 }

@@ -315,9 +315,9 @@ class Execution {
 
   /** Builds the step for something thrown. It is a failure, unless the step was paused or stopped. */
   async recordThrown(error: unknown): Promise<void> {
-    if (this.#recorder?.isPaused || this.scope.stop.failure) {
+    if (this.#recorder?.isPaused || this.#recorder?.meter.wasRefused || this.scope.stop.failure) {
       await this.recorder.settle();
-      return void this.#startStep(this.scope.stop.failure ? "stopped" : "paused");
+      return void this.#startStep(this.scope.stop.failure || this.recorder.meter.wasRefused ? "stopped" : "paused");
     }
     this.noted(error);
     const step = this.#startStep("failed");

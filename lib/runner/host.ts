@@ -10,6 +10,7 @@ import type { Run } from "../graph/step.ts";
 import { type Tool, ToolBinding } from "../settings/tool.ts";
 import { Causes } from "./causes.ts";
 import type { Replay } from "./journal.ts";
+import type { Limits } from "./limits.ts";
 import type { ExecutionOptions, RunEvent } from "./options.ts";
 import type { Program } from "./program.ts";
 import type { Scheduler, SchedulerStart } from "./scheduler.ts";
@@ -89,6 +90,7 @@ export interface Place {
 /** What the steps of one graph's run share. A nested graph has a scope of its own. */
 export interface RunScope extends Pick<Scheduler, "plan" | "inputs" | "history">, Place {
   readonly host: Host;
+  readonly limits: Limits;
   readonly stop: Stop;
   /** Runs a graph that a node holds. */
   readonly runNested: (graph: Graph, start: Omit<SchedulerStart, "state">, place: Place) => Promise<Run>;

@@ -63,20 +63,28 @@ export interface TracingOptions {
   readonly recordContent?: boolean | undefined;
 }
 
+/** The caller's limits. Each covers nested nodes and graphs, and no graph can raise it. */
+export interface RunLimits {
+  /** The most steps in the whole run. It replaces the graph's own limit, and the defaults that stop a runaway. */
+  readonly maxSteps?: number | undefined;
+  /** The most model calls in the whole run. Default: no limit. */
+  readonly maxModelCalls?: number | undefined;
+  /** No model call starts once the whole run has sent and received this many tokens. Default: no limit. */
+  readonly maxTokens?: number | undefined;
+  /** The most nodes, model calls and tool calls that run at once. Default: the graph's, or else 100. */
+  readonly maxConcurrency?: number | undefined;
+  /** The most seconds for this call. Default: the graph's, or else no limit. */
+  readonly timeout?: number | undefined;
+}
+
 /** The options that starting and resuming a run share. */
-export interface ExecutionOptions extends ModelOptions, PlaceholderOptions {
+export interface ExecutionOptions extends ModelOptions, PlaceholderOptions, RunLimits {
   /** The tools that nodes name or have injected. They win over those that the graph was built or loaded with. */
   readonly tools?: Tools | undefined;
   /** The request's own value, such as its user, for nodes and tools. It is never saved, so pass it on resuming too. */
   readonly context?: unknown;
   /** Set to false for no OpenTelemetry spans. */
   readonly tracing?: TracingOptions | false | undefined;
-  /** The most steps in the whole run. Default: the graph's, or else 1,000 repeats within loops. */
-  readonly maxSteps?: number | undefined;
-  /** The most nodes of one graph that run at once. Default: the graph's, or else 100. */
-  readonly maxConcurrency?: number | undefined;
-  /** The most seconds for this call. Default: the graph's, or else no limit. */
-  readonly timeout?: number | undefined;
   /** Stops the run. It then ends as `failed`, and can be resumed. */
   readonly signal?: AbortSignal | undefined;
   /** Receives node starts and ends, model calls, tokens and tool calls as they happen. */

@@ -17,6 +17,7 @@ import { asText } from "../model/messages.ts";
 import { routeProblem } from "../nodes/approval/gate.ts";
 import { updateOf } from "../nodes/nested.ts";
 import { Filler } from "../settings/fill.ts";
+import { LIMIT_NAMES } from "./limits.ts";
 import type { ExecutionOptions, ResumeOptions, RunResult } from "./options.ts";
 import { fitToGraph, outlineGraph } from "./outline.ts";
 import { Plan } from "./plan.ts";
@@ -46,10 +47,17 @@ export function prepareProgram(source: Graph, options: ExecutionOptions): Progra
 }
 
 export function checkLimits(options: ExecutionOptions): void {
-  for (const key of ["maxSteps", "maxConcurrency", "timeout"] as const) {
+  for (const key of LIMIT_NAMES) {
     const value = options[key];
-    if (value === undefined || (typeof value === "number" && (key === "timeout" ? value > 0 : value >= 1))) continue;
-    throw refusal("invalid_value", [key], key === "timeout" ? "Give seconds above 0" : "Give a number from 1 up");
+    const least = key === "maxModelCalls" || key === "maxTokens" ? 0 : 1;
+    if (value === undefined || (typeof value === "number" && (key === "timeout" ? value > 0 : value >= least))) {
+      continue;
+    }
+    throw refusal(
+      "invalid_value",
+      [key],
+      key === "timeout" ? "Give seconds above 0" : `Give a number from ${least} up`,
+    );
   }
 }
 

@@ -14,12 +14,14 @@ import type { Tool } from "../settings/tool.ts";
 import { totalUsage } from "./history.ts";
 import type { RunScope } from "./host.ts";
 import { emptyLists, Journal, type RecordKind, type RecordLists, type Records } from "./journal.ts";
+import { Meter } from "./meter.ts";
 import type { EventOrigin } from "./options.ts";
 import { isOpen } from "./questions.ts";
 import { Stop } from "./stop.ts";
 
 export class Recorder {
   readonly journal: Journal;
+  readonly meter: Meter;
   /** In the order in which the work began. A gap is work that is under way, or was cut short. */
   readonly records: RecordLists<undefined> = emptyLists();
   /** Whether a question, here or in something nested, waits for its answer. */
@@ -34,6 +36,7 @@ export class Recorder {
     this.#scope = scope;
     this.#origin = origin;
     this.journal = new Journal(earlier);
+    this.meter = new Meter(scope);
   }
 
   /**
@@ -48,9 +51,12 @@ export class Recorder {
   ): Promise<Records[Kind]> {
     return this.#track(async () => {
       const records: (Records[Kind] | undefined)[] = this.records[kind];
-      const index = records.push(undefined) - 1;
-      const record = records[index] = await perform(this.journal.take(kind, work), index);
+      const earlier = this.journal.take(kind, work);
+      // What nested work did before must outlast a stop that comes while it waits for its slot.
+      const index = records.push(kind === "questions" ? undefined : earlier) - 1;
+      const record = records[index] = await this.meter.run(kind, work, earlier, () => perform(earlier, index));
       if (pauses) this.#scope.stop.signal.throwIfAborted();
+      if (pauses && kind !== "questions" && this.#scope.limits.failure) this.meter.refuse();
       if (pauses?.(record)) this.#pause();
       return record;
     });
@@ -59,6 +65,7 @@ export class Recorder {
   /** Starts some work, unless the step has paused or stopped: code that catches either must not go on to act. */
   async #track<T>(start: () => Promise<T>): Promise<T> {
     const { stop } = this.#scope;
+    if (this.meter.wasRefused) this.meter.refuse();
     const work = stop.failure ? Promise.reject(stop.signal.reason) : this.isPaused ? this.#pause() : start();
     this.#running.add(work);
     try {
@@ -79,6 +86,7 @@ export class Recorder {
   /** Throws a pause or a stop again. If the node caught one, what it returned is not its finished work. */
   throwIfInterrupted(): void {
     if (this.#wasStopped) this.#scope.stop.signal.throwIfAborted();
+    if (this.meter.wasRefused) this.meter.refuse();
     if (this.isPaused) this.#pause();
   }
 

@@ -1,5 +1,4 @@
 /** Runs and resumes graphs in this process. The public calls, and their docs, are in mod.ts. */
-import { setTimeout as sleep } from "node:timers/promises";
 import { since } from "../base/async.ts";
 import type { Awaitable, State } from "../base/types.ts";
 import type { Graph } from "../graph/graph.ts";
@@ -7,14 +6,14 @@ import type { Run } from "../graph/step.ts";
 import { type Executed, executeTask } from "./execute.ts";
 import { Host, type Place, type RunScope } from "./host.ts";
 import { Replay } from "./journal.ts";
+import { Limits, spendingOf } from "./limits.ts";
 import type { ExecutionOptions, ResumeOptions, RunOptions, RunResult } from "./options.ts";
 import { Plan } from "./plan.ts";
 import { createScheduler, prepareProgram, prepareResume, type Program, resultOf, runOf } from "./program.ts";
+import type { Task } from "./queue.ts";
 import { Scheduler } from "./scheduler.ts";
+import { Slots } from "./slots.ts";
 import { Stop } from "./stop.ts";
-
-/** Steps that never wait would otherwise keep timers and Ctrl-C from being noticed. */
-const MAX_BLOCKING_MS = 50;
 
 export async function runGraph(graph: Graph, options: RunOptions): Promise<RunResult> {
   const program = prepareProgram(graph, options);
@@ -42,7 +41,8 @@ async function runProgram(program: Program, options: ExecutionOptions, start: St
   const scheduler = await createScheduler(program, { inputs, maxSteps: options.maxSteps, earlier, carried });
   const timeout = options.timeout ?? program.plan.graph.settings.timeout ?? undefined;
   const host = new Host({ ...options, timeout }, program, replay);
-  const work = (): Promise<Run> => drive(scopeOf(host, scheduler), scheduler);
+  const limits = new Limits(options, program.plan.concurrency(options.maxConcurrency), spendingOf(earlier));
+  const work = (): Promise<Run> => drive(scopeOf(host, scheduler, limits), scheduler);
   let run = await (host.tracing?.run(program.plan.graph.name, work) ?? work());
   const error = run.status === "done" && replay?.unusedCall();
   if (error) run = { ...run, status: "failed", error };
@@ -61,6 +61,7 @@ interface Start {
 export function scopeOf(
   host: Host,
   scheduler: Scheduler,
+  limits: Limits,
   stop: Stop = host.stop,
   place: Place = { path: [], idPrefix: "" },
 ): RunScope {
@@ -74,37 +75,42 @@ export function scopeOf(
       nested: { maxSteps: start.maxSteps },
     });
     return await drive(
-      scopeOf(host, nested, new Stop({ parent: stop, timeout: graph.settings.timeout }), place),
+      scopeOf(host, nested, limits, new Stop({ parent: stop, timeout: graph.settings.timeout }), place),
       nested,
     );
   };
   const { plan, inputs, history } = scheduler;
-  return { host, stop, ...place, runNested, plan, inputs, history };
+  return { host, limits, stop, ...place, runNested, plan, inputs, history };
 }
 
 /** The embedded loop: executes tasks as they become due, until none is due or running. */
 async function drive(scope: RunScope, scheduler: Scheduler): Promise<Run> {
-  const { host, plan, stop, path } = scope;
+  const { host, limits, plan, stop, path } = scope;
   const limit = plan.concurrency(host.options.maxConcurrency, path.length > 0);
+  const slots = new Slots(limits.pool);
   let running = 0;
-  let yieldedAt = Date.now();
   await new Promise<void>((resolve, reject) => {
     function startDue(): void {
-      for (let task; running < limit && !stop.failure && (task = scheduler.take()); running++) {
-        executeTask(scope, task).then(finish).catch(reject);
+      for (let task; running < limit && !stop.failure && !limits.failure && (task = scheduler.take()); running++) {
+        const slot = slots.take();
+        (slot ? slot.then(start.bind(undefined, task)) : start(task)).then(finish).catch(reject);
       }
       if (running === 0) resolve();
     }
-    function finish({ step, state }: Executed): Awaitable<void> {
-      scheduler.finish(step, state);
-      const mustYield = stop.isExternal && step.startedAt - yieldedAt >= MAX_BLOCKING_MS;
-      return mustYield ? sleep(0).then(() => (yieldedAt = Date.now(), goOn())) : goOn();
+    function start(task: Task): Promise<Executed | void> {
+      const mayStart = !stop.failure && !limits.failure && (task.earlier !== undefined || limits.startStep());
+      return mayStart ? executeTask(scope, task) : Promise.resolve();
+    }
+    function finish(executed: Executed | void): Awaitable<void> {
+      if (executed) scheduler.finish(executed.step, executed.state);
+      return limits.yieldIfDue()?.then(goOn) ?? goOn();
     }
     function goOn(): void {
+      slots.release();
       running--;
       startDue();
     }
     startDue();
   }).finally(() => stop.release());
-  return scheduler.outcome(stop.failure);
+  return scheduler.outcome(stop.failure ?? limits.failure);
 }

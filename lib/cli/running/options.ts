@@ -6,7 +6,7 @@ import { loadGraph } from "../../io/load.ts";
 import type { GraphIoOptions } from "../../io/options.ts";
 import { allowStores } from "../../nodes/services.ts";
 import type { CheckedGraph } from "../../restate/types.ts";
-import type { ExecutionOptions, ResumeOptions, RunOptions, RunResult } from "../../runner/options.ts";
+import type { ExecutionOptions, ResumeOptions, RunLimits, RunOptions, RunResult } from "../../runner/options.ts";
 import { resumeGraph, runGraph } from "../../runner/run.ts";
 import { standardTools } from "../../tools/mod.ts";
 import { printingWarnings } from "../report.ts";
@@ -40,7 +40,10 @@ export const RUN_FLAGS = {
   ...INCLUDE_FLAG,
   ...NOT_SECRET_FLAG,
   engine: { value: "URL", help: "Run on the workers of this Restate server, as http://localhost:8080" },
-  "max-steps": { value: "N", help: "The most steps in the whole run" },
+  "max-steps": { value: "N", help: "The most steps in the whole run, nested ones included" },
+  "max-model-calls": { value: "N", help: "The most model calls in the whole run" },
+  "max-tokens": { value: "N", help: "Start no model call once the whole run has used this many tokens" },
+  "max-concurrency": { value: "N", help: "The most nodes and calls that run at once" },
   timeout: { value: "SECONDS", help: "The most time for the run, pauses aside" },
   json: { help: "Print the status, state, steps and questions as one JSON object" },
   quiet: { short: "q", help: "Show no progress" },
@@ -63,12 +66,17 @@ export interface Setup {
   readonly declared: CheckedGraph;
   /** Throws if a node that can still run has no model to ask. Workers have their own. */
   checkModels?(earlier?: RunResult): void;
-  readonly limits: Pick<ExecutionOptions, "maxSteps" | "timeout">;
+  readonly limits: RunLimits;
 }
 
 export async function runSetup(file: string, flags: SetupFlags, terminal: Terminal): Promise<Setup> {
-  const maxSteps = parseCount("max-steps", flags["max-steps"]);
-  const limits = { maxSteps, timeout: parseCount("timeout", flags.timeout) };
+  const limits = {
+    maxSteps: parseCount("max-steps", flags["max-steps"]),
+    maxModelCalls: parseCount("max-model-calls", flags["max-model-calls"]),
+    maxTokens: parseCount("max-tokens", flags["max-tokens"]),
+    maxConcurrency: parseCount("max-concurrency", flags["max-concurrency"]),
+    timeout: parseCount("timeout", flags.timeout),
+  };
   if (flags.engine !== undefined) {
     const { engineSetup } = await import("./engine.ts");
     return { ...await engineSetup(file, flags, terminal), limits };

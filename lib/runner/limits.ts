@@ -1,0 +1,129 @@
+/** The caller's limits on a whole run. Nested work counts, and so does what the run did before it was resumed. */
+import { setImmediate } from "node:timers/promises";
+import { byOption, explain, type Reason } from "../base/issues.ts";
+import type { ModelRequest } from "../graph/calls.ts";
+import type { Failure, FailureCode, ModelCallRecord, Run, Step } from "../graph/step.ts";
+import { asText } from "../model/messages.ts";
+import { DEFAULT_STEPS, stepLimitReason } from "./growth.ts";
+import { stepsWithin } from "./history.ts";
+import type { RunLimits } from "./options.ts";
+import { SlotPool } from "./slots.ts";
+
+export const LIMIT_NAMES = ["maxSteps", "maxModelCalls", "maxTokens", "maxConcurrency", "timeout"] as const;
+
+/** Work that never waits would otherwise keep timers and signals from being noticed. */
+const MAX_BLOCKING_MS = 50;
+/** What a reply is expected to take, if its request sets no `maxTokens`. */
+export const REPLY_TOKENS = 4096;
+const CHARS_PER_TOKEN = 4;
+
+export interface Spending {
+  steps: number;
+  modelCalls: number;
+  tokens: number;
+}
+
+/** What a run has spent so far. */
+export function spendingOf(run: Run | undefined): Spending {
+  const total = { steps: 0, modelCalls: 0, tokens: 0 };
+  for (const step of run ? [...run.steps, ...run.unfinished] : []) addSpending(total, step);
+  return total;
+}
+
+/** Adds what a step and all that it nests have spent. */
+export function addSpending(total: Spending, step: Step): void {
+  total.steps++;
+  total.modelCalls += step.modelCalls.length;
+  for (const call of step.modelCalls) total.tokens += tokensOf(call);
+  if (step.nested || step.runs) { for (const inner of stepsWithin(step)) addSpending(total, inner); }
+}
+
+/** The most that a run may spend. */
+export function budgetOf({ maxSteps, maxModelCalls, maxTokens }: RunLimits): Spending {
+  return { steps: maxSteps ?? DEFAULT_STEPS, modelCalls: maxModelCalls ?? Infinity, tokens: maxTokens ?? Infinity };
+}
+
+/** A provider that reports no tokens must not make its calls free. */
+function tokensOf({ request, reply }: ModelCallRecord): number {
+  return reply ? reply.usage.input + reply.usage.output || estimateTokens([request, reply.text, reply.toolCalls]) : 0;
+}
+
+function estimateTokens(value: unknown): number {
+  return Math.ceil(asText(value).length / CHARS_PER_TOKEN);
+}
+
+export class Limits {
+  /** Set once a limit has refused some work. Work that is under way finishes, and no further task starts. */
+  failure: Failure | undefined;
+  readonly pool: SlotPool;
+  readonly #budget: Spending;
+  readonly #spent: Spending;
+  /** The tokens that the calls under way are expected to take. */
+  #expected = 0;
+  #callEnded: PromiseWithResolvers<void> | undefined;
+  #yieldedAt = performance.now();
+  #yielding: Promise<void> | undefined;
+
+  constructor(limits: RunLimits, concurrency: number, spent: Spending) {
+    this.pool = new SlotPool(concurrency);
+    this.#budget = budgetOf(limits);
+    this.#spent = spent;
+  }
+
+  /** Lets the event loop turn, if the run has not done so for a while. */
+  yieldIfDue(): Promise<void> | undefined {
+    if (performance.now() - this.#yieldedAt < MAX_BLOCKING_MS) return undefined;
+    return this.#yielding ??= setImmediate().then(() => {
+      this.#yieldedAt = performance.now();
+      this.#yielding = undefined;
+    });
+  }
+
+  /** Counts a step, and returns whether it may start. */
+  startStep(): boolean {
+    if (this.#spent.steps >= this.#budget.steps) return this.#refuse("step_limit", stepLimitReason(this.#budget.steps));
+    this.#spent.steps++;
+    return true;
+  }
+
+  /** Counts a model call and makes it. Gives nothing if it may not start. */
+  async callModel(request: ModelRequest, call: () => Promise<ModelCallRecord>): Promise<ModelCallRecord | undefined> {
+    const [spent, budget] = [this.#spent, this.#budget];
+    // Tokens are known only afterwards, so a call waits for those under way if they may use up the rest.
+    while (this.#expected > 0 && spent.tokens + this.#expected >= budget.tokens) {
+      await (this.#callEnded ??= Promise.withResolvers()).promise;
+    }
+    if (!this.#startModelCall()) return undefined;
+    if (budget.tokens === Infinity) return await call();
+    const expected = estimateTokens(request) + (request.maxTokens ?? REPLY_TOKENS);
+    this.#expected += expected;
+    try {
+      const record = await call();
+      spent.tokens += tokensOf(record);
+      return record;
+    } finally {
+      this.#expected -= expected;
+      this.#callEnded?.resolve();
+      this.#callEnded = undefined;
+    }
+  }
+
+  #startModelCall(): boolean {
+    const { modelCalls, tokens } = this.#budget;
+    if (this.#spent.modelCalls >= modelCalls) {
+      const problem = `The run made its ${modelCalls} model calls and was not done`;
+      return this.#refuse("budget", [problem, "Raise maxModelCalls", byOption("maxModelCalls")]);
+    }
+    if (this.#spent.tokens >= tokens) {
+      const problem = `The run used its ${tokens} tokens and was not done`;
+      return this.#refuse("budget", [problem, "Raise maxTokens", byOption("maxTokens")]);
+    }
+    this.#spent.modelCalls++;
+    return true;
+  }
+
+  #refuse(code: FailureCode, reason: Reason): false {
+    this.failure ??= { code, ...explain(reason) };
+    return false;
+  }
+}
