@@ -2,17 +2,17 @@
 import { execFileSync } from "node:child_process";
 import * as dialects from "../lib/dialects/mod.ts";
 import { drawGraph } from "../mod.ts";
-import { nodeReference } from "./node_reference.ts";
+import { referencePage, referencePath } from "./node_reference.ts";
 import { packageJson } from "./packaging/manifest.ts";
 import { settingsTypes } from "./settings_types.ts";
 
 const GENERATED: Readonly<Record<string, () => string | Promise<string>>> = {
   ...Object.fromEntries(
-    Object.entries(dialects).map((
-      [name, dialect],
-    ) => [`lib/dialects/${name}/nodes/settings.gen.ts`, () => settingsTypes(dialect)]),
+    Object.entries(dialects).flatMap(([name, dialect]) => [
+      [`lib/dialects/${name}/nodes/settings.gen.ts`, () => settingsTypes(dialect)],
+      [referencePath(name, dialect), () => referencePage(dialect)],
+    ]),
   ),
-  "docs/node-reference.md": nodeReference,
   "package.json": packageJson,
   "docs/support-desk.svg": () => drawGraph("docs/support-desk.yaml", { format: "svg", direction: "right" }),
 };

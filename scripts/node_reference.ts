@@ -1,20 +1,20 @@
-/** Prints the reference page of settings from their declarations. */
-import { isDeepEqual } from "../lib/base/mapping.ts";
+/** Prints the reference pages of settings from their declarations: one for the core, and one for each other dialect. */
+import { isDeepEqual, isEmpty } from "../lib/base/mapping.ts";
 import { checksOf } from "../lib/codec/json_schema.ts";
 import { storedDefault } from "../lib/codec/saver.ts";
 import { BUILT_IN_TYPES, DIALECTS } from "../lib/dialects/all.ts";
+import type { Dialect } from "../lib/dialects/dialect.ts";
 import { FUNCTION_TYPE } from "../lib/graph/function_node.ts";
 import { GRAPH_FIELDS } from "../lib/graph/graph_settings.ts";
 import { BASE_FIELDS, type NodeTypeInfo } from "../lib/graph/node.ts";
 import { type Field, type Fields, type Shape, tagOf } from "../lib/settings/shape.ts";
 import * as library from "../mod.ts";
 
-const INTRODUCTION = `<!-- Generated from the declarations by \`deno task generate\`. Do not edit. -->
+const NOTICE = "<!-- Generated from the declarations by `deno task generate`. Do not edit. -->";
 
-# Node reference
-
-Every setting of graphs, edges and the built-in node types. Keys are spelt as in files. In TypeScript they are
-camelCase, so \`max_tokens\` is \`maxTokens\`. A file leaves out whatever has its default.`;
+const INTRODUCTION = `Every setting of graphs, edges and the core node types, with its value, its default and its
+meaning. Where no default is shown, a setting is empty, \`null\` or \`false\`. Keys are spelt as in files. In TypeScript
+they are camelCase, so \`max_tokens\` is \`maxTokens\`.`;
 
 const KINDS = `## Kinds of value
 
@@ -36,49 +36,66 @@ const PARTS: Readonly<Record<string, string>> = { state: "State field", edges: "
 
 const BOUNDS = { minimum: "≥", exclusiveMinimum: ">", maximum: "≤", exclusiveMaximum: "<" };
 
-/** The node types of each dialect, by its title. The native format's dialect comes first, with `function` added. */
-const FAMILIES: ReadonlyMap<string, readonly NodeTypeInfo[]> = new Map(
-  DIALECTS.toSorted((a, b) =>
-    Number(!a.defaultType) - Number(!b.defaultType) || b.nodeTypes.length - a.nodeTypes.length
-  )
-    .map(({ title, nodeTypes, defaultType }) => [title, defaultType ? [FUNCTION_TYPE, ...nodeTypes] : nodeTypes]),
-);
-
 /** Where each group of settings was first listed, by its keys and descriptions. */
 const listedAt = new Map<string, string>();
 
-export function nodeReference(): string {
+/** One setting in a list. */
+interface Row {
+  readonly key: string;
+  readonly value: string;
+  /** "required", its default, or nothing. */
+  readonly byDefault?: string | undefined;
+  readonly meaning: string;
+}
+
+/** The dialect of the native format shares its page with the settings that every graph has. */
+export function referencePath(name: string, dialect: Dialect): string {
+  return `docs/${dialect.defaultType ? "node" : name}-reference.md`;
+}
+
+export function referencePage(dialect: Dialect): string {
   listedAt.clear();
+  return [NOTICE, ...dialect.defaultType ? corePage(dialect) : dialectPage(dialect)].join("\n\n");
+}
+
+function corePage({ title, nodeTypes }: Dialect): string[] {
+  const own = GRAPH_FIELDS.list.filter(({ key }) => !DIALECTS.some(({ graphSettings = {} }) => key in graphSettings));
   const parts = Object.entries(PARTS).flatMap((
     [key, title],
-  ) => [`## ${title}`, table(rowsOfGroup(itemOf(GRAPH_FIELDS.byKey.get(key)!.shape), ""))]);
-  const titles = ["Kinds of value", "Graph", ...Object.values(PARTS), "Every node", ...FAMILIES.keys()];
+  ) => [`## ${title}`, list(rowsOfGroup(itemOf(GRAPH_FIELDS.byKey.get(key)!.shape), ""))]);
   return [
+    "# Node reference",
     INTRODUCTION,
-    titles.map((title) => `[${title}](${anchorOf(title)})`).join(" · "),
     KINDS,
     "## Graph",
-    table(GRAPH_FIELDS.list.flatMap((field) => field.key in PARTS ? [partRow(field)] : rowsOf(field, ""))),
+    list(own.flatMap((field) => field.key in PARTS ? [partRow(field)] : rowsOf(field, ""))),
     ...parts,
     "## Every node",
     "`type` names the node's type, and is `prompt` if left out.",
-    table(BASE_FIELDS.list.flatMap((field) => rowsOf(field, ""))),
-    ...[...FAMILIES].flatMap(([title, types]) => familyOf(title, types)),
-  ].join("\n\n");
+    list(BASE_FIELDS.list.flatMap((field) => rowsOf(field, ""))),
+    `## ${title}`,
+    ...sectionsOf([FUNCTION_TYPE, ...nodeTypes]),
+  ];
 }
 
-function familyOf(title: string, members: readonly NodeTypeInfo[]): string[] {
+function dialectPage({ title, nodeTypes, graphSettings = {} }: Dialect): string[] {
+  const rows = Object.keys(graphSettings).flatMap((key) => rowsOf(GRAPH_FIELDS.byKey.get(key)!, ""));
+  return [
+    `# ${title}`,
+    "[Node reference](node-reference.md) says how to read this page, and has the settings of every node.",
+    ...rows.length > 0 ? ["## Graph", list(rows)] : [],
+    "## Types",
+    ...sectionsOf(nodeTypes),
+  ];
+}
+
+function sectionsOf(members: readonly NodeTypeInfo[]): string[] {
   const types = members.toSorted((a, b) => a.type < b.type ? -1 : 1);
   // An abstract parent gets a section too, if it has more than one setting of its own.
   const bases = [...new Set(types.flatMap(({ parent }) => parent ?? []))]
     .filter((parent) => !types.includes(parent) && parent.fields.list.length > BASE_FIELDS.list.length + 1);
-  const index = types.map((type) => [link(type), constructorOf(type), type.summary]);
   const listed = [...bases, ...types];
-  return [
-    `## ${title}`,
-    table([["Type", "Constructor", "What it does"], ...index], false),
-    ...listed.flatMap((type) => sectionOf(type, listed)),
-  ];
+  return listed.flatMap((type) => sectionOf(type, listed));
 }
 
 function anchorOf(title: string): string {
@@ -93,42 +110,42 @@ function sectionOf(type: NodeTypeInfo, listed: readonly NodeTypeInfo[]): string[
     !own.includes(field) && !isDeepEqual(storedDefault(field), storedDefault(inherited.byKey.get(field.key)!))
   );
   const notes = [
-    !BUILT_IN_TYPES.includes(type) && "What the types below have in common.",
-    parent && `It has the settings of ${link(parent)}.`,
+    BUILT_IN_TYPES.includes(type) ? `${constructorOf(type)}${type.summary}.` : "What the types below have in common.",
+    parent && `Extends ${link(parent)}.`,
     changed.length > 0 &&
-    `Its own defaults: ${changed.map((field) => code(`${field.fileKey}: ${shown(storedDefault(field))}`)).join(", ")}.`,
+    `Defaults: ${changed.map((field) => code(`${field.fileKey}: ${shown(storedDefault(field))}`)).join(", ")}.`,
   ];
   const rows = own.flatMap((field) => rowsOf(field, ""));
-  return [`### ${code(type.type)}`, notes.filter(Boolean).join(" "), ...rows.length > 0 ? [table(rows)] : []];
+  return [`### ${code(type.type)}`, notes.filter(Boolean).join(" "), ...rows.length > 0 ? [list(rows)] : []];
 }
 
 function constructorOf(type: NodeTypeInfo): string {
   const name = type === FUNCTION_TYPE
     ? "functionNode"
     : Object.entries(library).find(([, value]) => value === type)?.[0];
-  return name ? code(name) : "";
+  return name ? `${code(name)}: ` : "";
 }
 
 function link({ type }: NodeTypeInfo): string {
   return `[${code(type)}](${anchorOf(type)})`;
 }
 
-function partRow(field: Field): string[] {
+function partRow(field: Field): Row {
   const title = PARTS[field.key]!;
   const part = `[${title.toLowerCase()}](${anchorOf(title)})`;
-  const [key, , ...rest] = rowsOf(field, "")[0]!;
-  return [key!, `${field.shape.kind === "list" ? "list" : "mapping"} of ${part}`, ...rest];
+  return { ...rowsOf(field, "")[0]!, value: `${field.shape.kind === "list" ? "list" : "mapping"} of ${part}` };
 }
 
 /** A setting, and then the settings inside it. */
-function rowsOf(field: Field, prefix: string, note = ""): string[][] {
+function rowsOf(field: Field, prefix: string, note = ""): Row[] {
   const { fileKey, shape, required, description = "" } = field;
-  const byDefault = storedDefault(field);
-  const defaultText = required ? "required" : byDefault === undefined ? "" : code(shown(byDefault));
+  const stored = storedDefault(field);
+  const isBlank = stored === undefined || stored === false || isEmpty(stored);
+  const byDefault = required ? "required" : isBlank ? undefined : `default ${code(shown(stored))}`;
   const step = shape.kind === "list" ? "[]." : shape.kind === "record" ? ".NAME." : ".";
-  const row = (
-    more: string,
-  ): string[] => [code(prefix + fileKey), kindOf(shape), defaultText, note + description + more];
+  const row = (more: string): Row => (
+    { key: prefix + fileKey, value: kindOf(shape), byDefault, meaning: note + description + more }
+  );
   const group = itemOf(shape);
   if (group.kind === "struct" && group.fields.list.length > 5) {
     const content = JSON.stringify(group.fields.list.map(({ key, description }) => [key, description]));
@@ -142,13 +159,15 @@ function itemOf(shape: Shape): Shape {
   return shape.kind === "list" ? shape.item : shape.kind === "record" ? shape.value : shape;
 }
 
-function rowsOfGroup(shape: Shape, prefix: string): string[][] {
+function rowsOfGroup(shape: Shape, prefix: string): Row[] {
   if (shape.kind === "struct") return shape.fields.list.flatMap((field) => rowsOf(field, prefix));
   if (shape.kind !== "union") return [];
   const tags = shape.options.flatMap((option) => tagOf(option) ?? []);
   const kinds = tags.map((tag) => kindOf(tag.shape)).join(", ");
   return [
-    ...tags.length > 0 ? [[code(prefix + tags[0]!.fileKey), kinds, "required", "Picks the settings below"]] : [],
+    ...tags.length > 0
+      ? [{ key: prefix + tags[0]!.fileKey, value: kinds, byDefault: "required", meaning: "Picks the settings below" }]
+      : [],
     ...shape.options.flatMap((option) => {
       const tag = tagOf(option);
       const fields = option.kind === "struct" ? option.fields.list.filter((field) => field !== tag) : [];
@@ -189,9 +208,9 @@ function code(text: string): string {
   return `\`${text}\``;
 }
 
-function table(rows: readonly (readonly string[])[], isSettings = true): string {
-  const [header, ...body] = isSettings ? [["Setting", "Value", "Default", "Meaning"], ...rows] : rows;
-  const cell = (text: string): string =>
-    text.replace(/`[^`]*`|[*<]|(?<=\s)\$/g, (match) => match[0] === "`" ? match : `\\${match}`).replaceAll("|", "\\|");
-  return [header!, header!.map(() => "---"), ...body].map((row) => `| ${row.map(cell).join(" | ")} |`).join("\n");
+function list(rows: readonly Row[]): string {
+  return rows.map(({ key, value, byDefault, meaning }) => {
+    const line = `${code(key)} (${[value, byDefault].filter(Boolean).join("; ")})${meaning && `: ${meaning}`}`;
+    return `- ${line.replace(/`[^`]*`|[*<]|(?<=\s)\$/g, (match) => match[0] === "`" ? match : `\\${match}`)}`;
+  }).join("\n");
 }
