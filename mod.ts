@@ -183,6 +183,7 @@ export type { Difference } from "./lib/codec/compare.ts";
 export type {
   AnyFunction,
   BatchSerializer,
+  Ed25519Key,
   FunctionSerializer,
   Json,
   LiveValue,

@@ -1,6 +1,6 @@
 /**
  * Saves closures, classes, instances and schemas with all that they capture, so that a graph loads in a process
- * that has none of its source. The file then holds code: load only files that you trust.
+ * that has none of its source. The file then holds code: load only files that you trust, or that a key in `trust` has signed.
  *
  * ```ts
  * import { Graph, parseGraph, runGraph, stringifyGraph } from "@graphkeep/graphkeep";
@@ -18,7 +18,7 @@
  * @module
  */
 import { madeBy } from "../lib/base/recipes.ts";
-import type { BatchSerializer } from "../lib/codec/serializer.ts";
+import type { BatchSerializer, Ed25519Key } from "../lib/codec/serializer.ts";
 import { load } from "./bundled/load/load.ts";
 import type { Reducer } from "./bundled/origins.ts";
 import { IS_DENO, isGranted } from "./inspector/runtime.ts";
@@ -30,7 +30,7 @@ const NEEDS_INSPECTOR = `Reading what a function captures needs the inspector. R
   IS_DENO ? "with --allow-sys" : "without --permission"
 }`;
 
-/** Options for {@linkcode bundledSource}. They matter only when saving. */
+/** Options for {@linkcode bundledSource}. All but `trust` matter only when saving. */
 export interface BundledSourceOptions {
   /**
    * How npm packages travel. With `"bundle"`, the default, the file holds the parts that are used. With `"import"`
@@ -43,6 +43,10 @@ export interface BundledSourceOptions {
   readonly reducers?: readonly Reducer[];
   /** Variables, properties, functions or environment variables that were wrongly taken to hold a secret or a path. */
   readonly notSecret?: readonly string[];
+  /** An Ed25519 private key, with which the code, its captured values and all of the graph's settings are signed. */
+  readonly signWith?: Ed25519Key | undefined;
+  /** The public keys whose code may load. Code that is unsigned, changed or signed by another is refused unevaluated. */
+  readonly trust?: readonly Ed25519Key[] | undefined;
 }
 
 /**
@@ -50,13 +54,25 @@ export interface BundledSourceOptions {
  * Saving needs `--allow-sys`, and `--allow-read` for packages. Loading a bundle needs no permission.
  */
 export function bundledSource(options: BundledSourceOptions = {}): BatchSerializer {
-  const { packages = "bundle", selfContained = false, reducers = [], notSecret = [] } = options;
+  const { packages = "bundle", selfContained = false, reducers = [], notSecret = [], signWith } = options;
   if (packages !== "bundle" && packages !== "import") {
     throw new TypeError(`The option packages must be "bundle" or "import", not ${JSON.stringify(packages)}`);
   }
+  if (signWith !== undefined && !mayBeKey(signWith, "private")) {
+    throw new TypeError("The option signWith must be an Ed25519 private key, such as a key pair's privateKey");
+  }
+  if (
+    options.trust !== undefined &&
+    !(Array.isArray(options.trust) && options.trust.every((key) => mayBeKey(key, "public")))
+  ) {
+    throw new TypeError("The option trust must be a list of Ed25519 public keys, such as [pair.publicKey]");
+  }
+  const trust = options.trust && [...options.trust];
   const serializer: BatchSerializer = {
     name: "bundled-source",
     selfContained,
+    signWith,
+    trust,
     async save(values, context) {
       if (!isGranted({ name: "sys" })) {
         return {
@@ -70,7 +86,17 @@ export function bundledSource(options: BundledSourceOptions = {}): BatchSerializ
       const { save } = await import("./bundled/save/save.ts");
       return save(values, context, { packages, selfContained, reducers, notSecret });
     },
-    load,
+    load(batch, context) {
+      // The codec checks signatures only if it sees `trust`, which a serializer that wraps this one may have left out.
+      if (!trust || trust.includes(context.signedBy!)) return load(batch, context);
+      throw new Error("No signature was checked. A serializer that wraps bundledSource() must also have its trust");
+    },
   };
   return madeBy(serializer, bundledSource, { ...options });
+}
+
+/** Text is only parsed when it is first used, since WebCrypto is asynchronous. */
+function mayBeKey(key: Ed25519Key, type: "private" | "public"): boolean {
+  if (typeof key === "string") return key.includes("PRIVATE KEY") === (type === "private") && key !== "";
+  return key?.type === type && key.algorithm?.name === "Ed25519";
 }

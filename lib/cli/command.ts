@@ -11,6 +11,7 @@ const MODULES: readonly (readonly [names: readonly string[], load: () => Promise
     [["run", "resume"], () => import("./verbs/run.ts")],
     [["worker"], () => import("./verbs/worker.ts")],
     [["new"], () => import("./verbs/new.ts")],
+    [["keygen", "sign"], () => import("./verbs/signing.ts")],
     [["compile", "check", "diff", "draw", "convert", "schema"], () => import("./verbs/workbench.ts")],
   ];
 

@@ -33,13 +33,16 @@ const FLAG_FIXES: Readonly<Record<string, (value: string) => string>> = {
   allowTypes: (type) => `If you trust the file with it, pass --allow-type ${quote(type)}`,
   allowIncludes: (folder) => `If you trust the graph, pass --allow-include ${quote(folder)}`,
   notSecret: (key) => `If it is no secret, pass --not-secret ${quote(key)}`,
+  trust: (key) => `If you know whose key that is, pass --trust-key ${key}`,
   tools: () => "Pass --module FILE, where FILE exports it in an object named tools",
   nodeTypes: OWN_TYPE,
   components: OWN_TYPE,
   modules: (name) => /^\.{0,2}\//.test(name) ? "Pass that file with --module" : `Pass --module ${name}=FILE`,
   serializer: (name) =>
     "If you trust the file, pass " +
-    (name === "bundled-source" ? "--trust" : "--module FILE, where FILE exports it as serializer"),
+    (name === "bundled-source"
+      ? "--trust, or --trust-key with its signer's key"
+      : "--module FILE, where FILE exports it as serializer"),
 };
 
 /** The message, with the fix that suits the command. */

@@ -30,8 +30,17 @@ export const MODULE_FLAG = {
   },
 } as const;
 
+export const TRUST_KEY_FLAG = {
+  "trust-key": {
+    value: "KEY",
+    many: true,
+    help: "Refuse bundled source unless this public key has signed it. KEY is its file, or the ed25519: text itself",
+  },
+} as const;
+
 export const TRUST_FLAG = {
   trust: { help: "Evaluate the source code that is bundled in the file. It runs with all your permissions" },
+  ...TRUST_KEY_FLAG,
 } as const;
 
 export const NOT_SECRET_FLAG = {
@@ -71,9 +80,24 @@ export async function loadUserCode(
     tools: toolsOf(modules),
     ...exportedTypes(modules),
     attach: Object.assign({}, ...exportsNamed(modules, "attach")),
-    serializer: onlyExport(modules, "serializer") as FunctionSerializer | undefined ??
-      (flags.trust ? (await import("../../serializers/bundled_source.ts")).bundledSource() : undefined),
+    serializer: await serializerFor(flags, onlyExport(modules, "serializer") as FunctionSerializer | undefined),
   };
+}
+
+async function serializerFor(
+  flags: Partial<FlagValues<typeof TRUST_FLAG>>,
+  exported: FunctionSerializer | undefined,
+): Promise<FunctionSerializer | undefined> {
+  const keys = listed(flags["trust-key"]);
+  if (keys && flags.trust) throw new UsageError("--trust runs any code, signed or not. Give --trust-key alone");
+  if (keys && exported) {
+    throw new UsageError(
+      "A module exports a serializer, which --trust-key cannot restrict. Give that serializer trust",
+    );
+  }
+  if (exported || !(keys || flags.trust)) return exported;
+  const trust = keys && await (await import("./keys.ts")).trustedKeys(keys);
+  return (await import("../../serializers/bundled_source.ts")).bundledSource({ trust });
 }
 
 /** The values of a flag that may be repeated, if it was given at all. */

@@ -11,6 +11,7 @@ import type { Graph } from "../graph/graph.ts";
 import type { GraphSettings } from "../graph/graph_settings.ts";
 import type { FieldType } from "../graph/state.ts";
 import type { Catalog } from "./catalog.ts";
+import type { Ed25519Key } from "./serializer.ts";
 
 /** A function or a schema: a `specifier:export`, or a serializer's data. */
 export type StoredCode = string | { readonly $code: unknown };
@@ -53,8 +54,18 @@ export type EdgeDocument = {
   filter?: StoredCode;
 };
 
-/** What a serializer saved for the whole document. */
-export type CodeSection = { serializer: string; modules?: string[]; shared?: unknown } & Carried;
+/** What a serializer saved for the whole document. Each signature stands under the public key that checks it. */
+export type CodeSection = {
+  serializer: string;
+  modules?: string[];
+  signatures?: Record<string, string>;
+  shared?: unknown;
+} & Carried;
+
+export const PUBLIC_KEY = /^ed25519:[\da-f]{64}$/;
+export const SIGNATURE = /^[\da-f]{128}$/;
+/** Checking one is slow beside reading it. */
+export const MAX_SIGNATURES = 100;
 
 /** What a self-contained file carries, by name. `run_tools` names those of the tools that each run is given. */
 export type Carried = Partial<Record<"tools" | "node_types" | "components", Record<string, StoredCode>>> & {
@@ -99,6 +110,8 @@ export interface Reading<T = Graph> {
   readonly code: CodeSection | undefined;
   readonly needs: readonly Need[];
   readonly issues: readonly Issue[];
+  /** The trusted key that has signed the document, once that is checked. */
+  readonly signedBy?: Ed25519Key | undefined;
   /** Reads all but the code section again, once more code is at hand, and perhaps more types and tools. */
   readAgain(supplied?: Partial<Catalog>): Reading<T>;
 }

@@ -21,7 +21,7 @@ import { fitsLeaf } from "../settings/union.ts";
 import { carriesAny, fitsKey, keepRunTools, type Supplied, withCarried } from "./carried.ts";
 import type { CodecOptions } from "./catalog.ts";
 import { isNodeCode } from "./declarations.ts";
-import type { CodeSection, Need, Reading } from "./document.ts";
+import type { Need, Reading } from "./document.ts";
 import { BUILDERS } from "./recipes.ts";
 import { type Resolution, resolveByImport, resolveRegistered } from "./references.ts";
 import type { Json } from "./serializer.ts";
@@ -96,7 +96,7 @@ export class Linker {
     if (stored[0] && !reading.code) {
       throw refusal("serializer", stored[0].path, ["This code has moved", "Save the graph again"]);
     }
-    const values = stored.length > 0 ? await this.#deserialize(stored, reading.code!) : [];
+    const values = stored.length > 0 ? await this.#deserialize(stored, reading) : [];
     stored.forEach(({ path }, index) => this.#loaded.set(JSON.stringify(path), { value: values[index] }));
     this.#check(stored);
     // Only now can the settings of a carried type be read, and they may need more.
@@ -118,12 +118,13 @@ export class Linker {
     return supplied;
   }
 
-  async #deserialize(stored: readonly Need[], section: CodeSection): Promise<readonly unknown[]> {
+  async #deserialize(stored: readonly Need[], { code, signedBy }: Reading<unknown>): Promise<readonly unknown[]> {
     const { serializer, modules, base } = this.#options;
     const decode = (data: unknown): Json => decodeValue(data, new Cursor()) as Json;
     try {
       const values = stored.map((need) => decode(need.stored!.$code));
-      return await serializer.load!({ values, shared: decode(section.shared) }, { modules, base, builders: BUILDERS });
+      const context = { modules, base, builders: BUILDERS, ...signedBy && { signedBy } };
+      return await serializer.load!({ values, shared: decode(code!.shared) }, context);
     } catch (cause) {
       const message = `The ${serializer.name} serializer failed: ${messageOf(cause)}`;
       throw new GraphSerializationError([{ code: "serializer", path: ["code"], message }], { cause });

@@ -18,7 +18,17 @@ import type { ShapeOf } from "../settings/shape.ts";
 import { textOf, typedState, UnquotedScalar } from "./bare.ts";
 import { CARRIED_KEYS, readAnyCode, readCarried } from "./carried.ts";
 import { referredAs } from "./declarations.ts";
-import { type CodeSection, COMPONENT_KEYS, GRAPH_KEYS, NODE_KEYS, REF_TYPE, valueAtPath } from "./document.ts";
+import {
+  type CodeSection,
+  COMPONENT_KEYS,
+  GRAPH_KEYS,
+  MAX_SIGNATURES,
+  NODE_KEYS,
+  PUBLIC_KEY,
+  REF_TYPE,
+  SIGNATURE,
+  valueAtPath,
+} from "./document.ts";
 import { isPlaceholderMarker, markerOf } from "./markers.ts";
 import type { Reader } from "./reader.ts";
 import { splitReference } from "./references.ts";
@@ -51,16 +61,32 @@ export function readCodeSection(reader: Reader, source: Mapping, ...path: Path):
   }
   const own = isMapping(section) ? Object.entries(section).filter(([key]) => !CARRIED_KEYS.includes(key)) : [];
   const code = reader.below(path, () => reader.storedData(Object.fromEntries(own))) as Mapping;
-  const { serializer, modules = [], shared, ...rest } = isMapping(code) ? code : {} as Mapping;
+  const { serializer, modules = [], signatures, shared, ...rest } = isMapping(code) ? code : {} as Mapping;
   const names = [serializer, ...Array.isArray(modules) ? modules : [null]];
   if (names.some((name) => typeof name !== "string") || !isEmpty(rest)) {
     return reader.fail("invalid_value", "Expected serializer, modules and shared, as saving writes them", ...path);
+  }
+  if (signatures !== undefined && !areSignatures(signatures)) {
+    const problem = `Expected up to ${MAX_SIGNATURES} public keys, each with its signature`;
+    return reader.fail(
+      "invalid_value",
+      [problem, "Restore them, or remove them and sign again"],
+      ...path,
+      "signatures",
+    );
   }
   reader.need("serializer", names.shift(), ...path, "serializer");
   names.forEach((name, index) => reader.need("module", name, ...path, "modules", index));
   const { shared: _, ...heading } = code;
   const carried = reader.below(path, () => readCarried(reader, section as Mapping));
   return { ...heading, ...carried, ...shared !== undefined && { shared } } as CodeSection;
+}
+
+function areSignatures(value: unknown): boolean {
+  return isMapping(value) && Object.keys(value).length <= MAX_SIGNATURES &&
+    Object.entries(value).every(([key, text]) =>
+      PUBLIC_KEY.test(key) && typeof text === "string" && SIGNATURE.test(text)
+    );
 }
 
 export function readNestedGraph(reader: Reader, source: Mapping): Graph {
@@ -228,6 +254,10 @@ function verbatim(reader: Reader, source: Mapping, heading: Mapping, skipped: Re
     if (value instanceof UnquotedScalar) {
       const isJson = typeof value.value === "boolean" ||
         (typeof value.value === "number" && isPlainNumber(value.value));
+      // Saving writes an exponent so, and it has no other reading.
+      if (!isJson || !/\d[eE][-+]\d/.test(value.text)) {
+        reader.noteUntyped(value.text, String(heading.type ?? heading.component));
+      }
       return isJson ? value.value : value.text;
     }
     reader.values.count();

@@ -1,6 +1,6 @@
 /** Checks settings as a file gives them and builds their live form, in one walk. It imports nothing. */
-import { hasTooManyParts, tooManyParts } from "../base/cursor.ts";
-import { byOption, messageOf, type Path } from "../base/issues.ts";
+import { hasTooManyParts, MAX_ISSUES, tooManyParts } from "../base/cursor.ts";
+import { byOption, type Issue, issueOf, messageOf, type Path } from "../base/issues.ts";
 import { cached, isEmpty, isMapping, type Mapping, snakeCase } from "../base/mapping.ts";
 import { type PlaceholderOptions, type RuntimeOnly, runtimeOnly, type Secret } from "../base/secrets/placeholder.ts";
 import { NAMED_BY_KEY } from "../graph/graph_settings.ts";
@@ -40,6 +40,8 @@ export class Reader extends Builder {
   readonly paths: string[] = [];
   /** The node types that the document uses. */
   readonly types: Set<string> = new Set();
+  /** An issue for each scalar, such as `no` or `1.10`, whose meaning depends on a type that was not given. */
+  readonly untypedScalars: Issue[] = [];
   /** How many parts it has read, as the limit counts them. */
   parts = 0;
   /** The migrations that apply to the document's version. */
@@ -90,6 +92,13 @@ export class Reader extends Builder {
     if (this.options.allowTypes?.has(name) ?? true) return;
     const fix = "If you trust the file with it, add it to allowTypes";
     this.fail("limit", [`The node type ${name} is not allowed${why}`, fix, byOption("allowTypes", name)], ...below);
+  }
+
+  noteUntyped(text: string, type: string): void {
+    if (this.untypedScalars.length === MAX_ISSUES) return;
+    const problem = `What ${text} means here depends on the type ${type}`;
+    const fix = "Write it as quoted text, true, false or a plain number";
+    this.untypedScalars.push(issueOf("unknown_type", [...this.path], [problem, fix, { subject: type }]));
   }
 
   /** Free data, decoded. */

@@ -16,6 +16,9 @@ export type AnyFunction = (...args: any[]) => any;
 /** Registered modules: each specifier with its named exports. */
 export type Modules = Readonly<Record<string, object>>;
 
+/** An Ed25519 key: a `CryptoKey`, its text in PEM, or a public key as `graphkeep keygen` prints it. */
+export type Ed25519Key = string | { readonly type: string; readonly algorithm: { readonly name: string } };
+
 /** A function, class or schema that a graph holds. Each distinct value is in a batch once. */
 export interface LiveValue {
   /** The value itself. */
@@ -32,6 +35,8 @@ export interface LoadContext {
   readonly base?: URL | undefined;
   /** The functions that Graphkeep's recipes call, where no export will do. Save each by its name in here. */
   readonly builders: object;
+  /** While loading: the key in the serializer's `trust` that has signed the document. */
+  readonly signedBy?: Ed25519Key | undefined;
 }
 
 /** The scanner that keeps secrets out of every file. The codec searches a serializer's data for given secrets only. */
@@ -100,6 +105,10 @@ export interface BatchSerializer {
   readonly name: string;
   /** Whether the batch also has the graph's tools, node types and components, and nothing is left to `modules`. */
   readonly selfContained?: boolean;
+  /** The private key with which the codec signs each document that holds this serializer's data. */
+  readonly signWith?: Ed25519Key | undefined;
+  /** Public keys. The codec refuses a document that holds data, unless one of them has signed it as it stands. */
+  readonly trust?: readonly Ed25519Key[] | undefined;
   /** Saves every value, or refuses those that it cannot save exactly. */
   save(values: readonly LiveValue[], context: SaveContext): SavedBatch | Promise<SavedBatch>;
   /** Rebuilds the values, in order. A serializer that only writes references needs none. */

@@ -3,6 +3,7 @@ import { type FilePath, urlOf } from "../base/files/paths.ts";
 import { mapIssues, warn } from "../base/issues.ts";
 import { readWithDeclarations } from "../codec/declarations.ts";
 import { Linker } from "../codec/link.ts";
+import type { BatchSerializer } from "../codec/serializer.ts";
 import type { Graph } from "../graph/graph.ts";
 import { sourceOf } from "../syntax/text.ts";
 import { codecOptions, type GraphIoOptions } from "./options.ts";
@@ -14,10 +15,24 @@ export const loadedFiles: WeakMap<Graph, { readonly file: URL; text: string }> =
 async function load(options: GraphIoOptions, read: (options: ReadOptions) => Promise<GraphReading>): Promise<Graph> {
   const codec = codecOptions(options);
   const linker = new Linker(codec);
-  const reading = await readWithDeclarations(codec, (declared) => read({ ...declared, resolve: linker.resolve }));
+  const reading = await readWithDeclarations(
+    codec,
+    async (declared) => await verified(await read({ ...declared, resolve: linker.resolve }), codec.serializer),
+  );
   warn(reading.warnings, options);
   try {
     return await linker.link(reading);
+  } catch (error) {
+    throw mapIssues(error, reading.place);
+  }
+}
+
+/** Checks the signature of each reading at once, since even a second reading may take an import. */
+async function verified(reading: GraphReading, { trust }: BatchSerializer): Promise<GraphReading> {
+  if (!trust || !reading.code) return reading;
+  const { signedGraph, trustedSigner } = await import("./signing.ts");
+  try {
+    return { ...reading, signedBy: await trustedSigner(await signedGraph(reading.source), trust, reading) };
   } catch (error) {
     throw mapIssues(error, reading.place);
   }

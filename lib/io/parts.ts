@@ -21,7 +21,11 @@ import { type Config, printDocument } from "./save.ts";
 const SECTION = "$code";
 
 async function savePart(walk: (saver: Saver) => Mapping, options: GraphIoOptions): Promise<Config> {
-  return toPlainData((await saveDocument(walk, codecOptions(options), SECTION)).document) as Config;
+  const codec = codecOptions(options);
+  const part = toPlainData((await saveDocument(walk, codec, SECTION)).document) as Config;
+  const { signWith } = codec.serializer;
+  if (!signWith || !part[SECTION]) return part;
+  return await (await import("./signing.ts")).signPart(part, SECTION, signWith) as Config;
 }
 
 async function loadPart<T>(
@@ -36,7 +40,10 @@ async function loadPart<T>(
   const { [SECTION]: _, ...part } = whole;
   const reading = readWith(reader, whole, [SECTION], (reader) => read(reader, part)!);
   warn(withoutSecrets(reader.warnings, options.secrets), options);
-  return await linker.link({ ...reading, issues: [...source.issues, ...reading.issues] })
+  const { trust } = codec.serializer;
+  const signing = trust && reading.code && await import("./signing.ts");
+  const signedBy = await signing?.trustedSigner(await signing.signedPart(whole, SECTION), trust!, reading);
+  return await linker.link({ ...reading, signedBy, issues: [...source.issues, ...reading.issues] })
     .catch((error) => Promise.reject(mapIssues(error, (issues) => withoutSecrets(issues, options.secrets))));
 }
 

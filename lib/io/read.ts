@@ -56,6 +56,7 @@ export interface ReadOptions extends ReaderOptions {
 
 /** A read graph. Its `issues` and `needs` have the native document's paths until `place` has changed them. */
 export interface GraphReading extends Reading {
+  readonly source: Source;
   readonly dialect: FormatName;
   /** These are placed already. */
   readonly warnings: readonly Issue[];
@@ -66,6 +67,7 @@ export interface GraphReading extends Reading {
   readonly included: readonly string[];
   /** The node types that it uses. */
   readonly types: ReadonlySet<string>;
+  readonly untypedScalars: Reader["untypedScalars"];
   /** For a format that has rules: those that the edges came from, one a line. */
   readonly ruleLines?: (() => string[]) | undefined;
   /** What the author's text holds in clear that saving would refuse. The issues are still to be placed. */
@@ -141,11 +143,13 @@ export async function readSource(source: Source, options: ReadOptions): Promise<
     };
     return {
       ...reading,
+      source,
       dialect,
       base: options.base,
       paths: reader.paths,
       included: [...included],
       types: reader.types,
+      untypedScalars: reader.untypedScalars,
       issues,
       warnings,
       ruleLines,

@@ -44,7 +44,11 @@ const LEAVES_CODE_OUT: FunctionSerializer = {
 async function savedGraph(graph: Graph, options: SaveOptions): Promise<Saved> {
   if (!(graph instanceof Graph)) throw refusal("invalid_value", [], "Expected a Graph to save");
   const codec = codecOptions(writerOf(options.format) ? { ...options, serializer: LEAVES_CODE_OUT } : options);
-  return await saveDocument((saver) => saver.graph(graph, header()), codec);
+  const saved = await saveDocument((saver) => saver.graph(graph, header()), codec);
+  const { signWith } = codec.serializer;
+  if (!signWith || !saved.document.code) return saved;
+  const { signGraphDocument } = await import("./signing.ts");
+  return { ...saved, document: (await signGraphDocument(saved.document, signWith)).document };
 }
 
 function writerOf(format: Format | undefined): FileFormat["write"] {

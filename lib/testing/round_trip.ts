@@ -45,12 +45,13 @@ const LIVE_KINDS = ["encoded", "node", "graph", "component"] as const;
 export async function assertRoundTrip(graph: Graph, options: RoundTripOptions = {}): Promise<void> {
   const { formats = ["yaml", "json"], run, freshProcess = false, ...io } = options;
   if (formats.length === 0) throw new TypeError("Name at least one format, or leave formats out");
-  const save = (format: Format): Promise<string> =>
-    orFail(`The graph cannot be saved as ${format}`, () => stringifyGraph(graph, { ...io, format }));
   // Everything is saved before the run, which may change what functions have captured.
-  const texts: string[] = [];
-  for (const format of formats) texts.push(await save(format));
-  const document = await save("json");
+  const saved = await originals(graph, formats, io);
+  // A new process is never sent a private key, so it cannot sign its copy.
+  const savedForProcess =
+    freshProcess === true && io.serializer && "signWith" in io.serializer && io.serializer.signWith
+      ? await originals(graph, formats, { ...io, serializer: Object.create(io.serializer, { signWith: {} }) })
+      : saved;
   const { catalog } = outlineOf(graph, () => null);
   const result = run && await firstRun(graph, { tools: io.tools, secrets: io.secrets, attach: io.attach, ...run });
   const replay = result && await stringifyResult(result);
@@ -59,22 +60,37 @@ export async function assertRoundTrip(graph: Graph, options: RoundTripOptions = 
     changesBetween(parseText(before).value as Mapping, parseText(after).value as Mapping, catalog).map(({ text }) =>
       text
     );
-  const compare = (where: string, original: Original, copy: Copy): void => {
+  const compare = (where: string, { text, document }: SavedOriginal, copy: Copy): void => {
     failIfAny(`The graph came back different from ${where}`, changes(document, copy.document));
-    failIfAny(`The copy from ${where} saves as other bytes`, firstChange(original.text, copy.text));
+    failIfAny(`The copy from ${where} saves as other bytes`, firstChange(text, copy.text));
     if (result) failIfAny(`The copy from ${where} ran differently`, changes(traceOf(result), copy.trace!));
   };
   for (const [index, format] of formats.entries()) {
-    const original: Original = { text: texts[index]!, format, replay, maxSteps: run?.maxSteps };
-    const copy = await orFail(`The graph cannot be loaded from ${format}`, () => makeCopy(original, io, run));
-    compare(format, original, copy);
+    const original = ({ text }: SavedOriginal): Original => ({ text, format, replay, maxSteps: run?.maxSteps });
+    const copy = await orFail(
+      `The graph cannot be loaded from ${format}`,
+      () => makeCopy(original(saved[index]!), io, run),
+    );
+    compare(format, saved[index]!, copy);
     const lost = liveDifferences(graph, copy.graph).map((path) => `~ ${formatPath(path)}: decode does not undo encode`);
     failIfAny(`The graph came back different from ${format}`, lost);
     if (freshProcess === false) continue;
     const where = `${format} in a fresh process`;
-    const load = (): Promise<Copy> => copyInFreshProcess(original, io, freshProcess);
-    compare(where, original, await orFail(`The graph cannot be loaded from ${where}`, load));
+    const load = (): Promise<Copy> => copyInFreshProcess(original(savedForProcess[index]!), io, freshProcess);
+    compare(where, savedForProcess[index]!, await orFail(`The graph cannot be loaded from ${where}`, load));
   }
+}
+
+type SavedOriginal = Pick<Copy, "text" | "document">;
+
+/** The graph in each format, each beside the same JSON to compare. */
+async function originals(graph: Graph, formats: readonly Format[], io: GraphIoOptions): Promise<SavedOriginal[]> {
+  const texts: string[] = [];
+  for (const format of [...formats, "json"] as const) {
+    texts.push(await orFail(`The graph cannot be saved as ${format}`, () => stringifyGraph(graph, { ...io, format })));
+  }
+  const document = texts.pop()!;
+  return texts.map((text) => ({ text, document }));
 }
 
 /** The original must succeed: two runs that both fail, say with no model, would be equal and prove nothing. */

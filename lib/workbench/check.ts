@@ -26,12 +26,15 @@ export async function check(source: GraphSource, options: GraphIoOptions): Promi
   }
   const { value, dialect, needs } = reading;
   const given = reading.catalog;
-  const errors = [...reading.issues, ...missingExports(needs, given)];
+  const signatures = reading.code && reading.issues.length === 0 && !(source instanceof Graph)
+    ? await (await import("./sign.ts")).checkSignatures(reading, given.serializer.trust)
+    : undefined;
+  const errors = [...reading.issues, ...missingExports(needs, given), ...signatures?.errors ?? []];
   const fallsThrough = FILE_FORMATS.get(dialect)?.fallsThrough;
   // A graph with errors lacks some parts, which would look like faults of wiring.
   const wiring = reading.issues.length > 0 ? undefined : new Wiring(value);
   const doubts = wiring ? [...wiringWarnings(wiring, fallsThrough), ...reading.findSecrets(options)] : [];
-  const placed = reading.place([...errors, ...misspeltNames(needs, given), ...doubts]);
+  const placed = reading.place([...errors, ...misspeltNames(needs, given), ...doubts, ...signatures?.warnings ?? []]);
   // The wiring's warnings include those that reading gives for hidden edges.
   const read = reading.warnings.filter(({ code }) => code !== "shadowed");
   return {
@@ -40,6 +43,7 @@ export async function check(source: GraphSource, options: GraphIoOptions): Promi
     errors: inTextOrder(placed.slice(0, errors.length)),
     warnings: inTextOrder([...read, ...placed.slice(errors.length)]),
     needs: { ...summarize(needs), ...askedOfRun(wiring, reading) },
+    ...signatures && { signedBy: signatures.signedBy },
   };
 }
 

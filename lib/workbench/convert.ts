@@ -4,7 +4,6 @@ import { fileError, pathOf, urlOf } from "../base/files/paths.ts";
 import { type Issue, mapIssues, throwIfAny, warn } from "../base/issues.ts";
 import { secretsInDocument } from "../base/secrets/report.ts";
 import { Scanner } from "../base/secrets/scanner.ts";
-import { UnquotedScalar } from "../codec/bare.ts";
 import { type GraphDocument, valueAtPath } from "../codec/document.ts";
 import type { Modules } from "../codec/serializer.ts";
 import { Graph } from "../graph/graph.ts";
@@ -12,7 +11,6 @@ import { realPathOf } from "../io/file.ts";
 import { validDocument } from "../io/read.ts";
 import { saveFile } from "../io/replace.ts";
 import { documentText, formatOfPath, graphWriting } from "../io/save.ts";
-import { parseText } from "../syntax/text.ts";
 import { hasComments } from "../syntax/yaml/spans.ts";
 import { type GraphSource, inspect, type Inspected, isFile } from "./source.ts";
 import type { ConvertOptions } from "./types.ts";
@@ -40,14 +38,19 @@ async function converted(
   const [from, base] = [isFile(source) ? urlOf(source) : undefined, to === undefined ? undefined : urlOf(to)];
   // A live graph is saved for its new place. Text has only the base that the caller gave it.
   const reading = await inspect(source, base && source instanceof Graph ? { ...options, base } : options);
-  const document = validDocument(reading, base, named);
+  let document = validDocument(reading, base, named);
   // The document also has what other files brought in.
   const references = reading.needs.map(({ name }) => name);
   throwIfAny(reading.place(secretsInDocument(document, new Scanner(options.secrets), { ...options, references })));
   const isMoved = from !== undefined && base !== undefined && new URL(".", from).href !== new URL(".", base).href;
-  throwIfAny(reading.place(ambiguousScalars(reading, isMoved)));
+  if (reading.dialect === "native" && !(source instanceof Graph)) {
+    throwIfAny(reading.place(ambiguousScalars(reading, isMoved)));
+  }
 
   const losses = new Cursor();
+  if (document.code?.signatures) {
+    document = await (await import("./sign.ts")).keepingSignatures(document, reading, losses);
+  }
   const onWarning = (warning: Issue): void => void losses.warnings.push(warning);
   const text = await documentText(document, reading.value, { format, onWarning })
     .catch((error) => Promise.reject(mapIssues(error, reading.place)));
@@ -64,24 +67,21 @@ async function converted(
   return { text, document, reading };
 }
 
-const PASS_TYPE = "Pass your own in nodeTypes";
-
 /** Without a type's declaration, nothing says whether its `no` or `1.10` is text, or `./a.ts:b` a reference. */
-function ambiguousScalars({ needs, text, dialect }: Inspected, isMoved: boolean): Issue[] {
+function ambiguousScalars({ needs, source, untypedScalars }: Inspected, isMoved: boolean): Issue[] {
   const unknown = needs.filter(({ kind }) => kind === "node_type" || kind === "component");
-  if (unknown.length === 0 || text === undefined || dialect !== "native") return [];
-  const root = parseText(text).value;
-  const fix = `${PASS_TYPE}, or write it as quoted text, true, false or a plain number`;
-  return unknown.flatMap(({ name, path }) => {
+  const names = new Set(unknown.map(({ name }) => name));
+  const references = (isMoved ? unknown : []).flatMap(({ name, path }) => {
     const cursor = new Cursor(path.slice(0, -1));
     const search = (value: unknown): unknown =>
-      value instanceof UnquotedScalar || (isMoved && typeof value === "string" && /^\.\.?\/\S+:\w+$/.test(value))
+      typeof value === "string" && /^\.\.?\/\S+:\w+$/.test(value)
         ? cursor.fail("unknown_type", [
           `What ${value} means here depends on the type ${name}`,
-          typeof value === "string" ? PASS_TYPE : fix,
+          "Pass your own in nodeTypes",
         ])
         : cursor.mapChildren(value, search);
-    search(valueAtPath(root, cursor.path));
+    search(valueAtPath(source.value, cursor.path));
     return cursor.issues;
   });
+  return [...untypedScalars.filter(({ subject }) => names.has(subject!)), ...references];
 }

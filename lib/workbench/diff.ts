@@ -56,6 +56,8 @@ async function comparableDocuments(readings: readonly Inspected[]): Promise<Grap
     const prepare = (await import("../../serializers/bundled/comparable.ts")).codeComparer();
     for (const { needs, code } of bundled) prepare(needs.map(({ stored }) => stored?.$code), code!.shared);
   }
+  // A signature is no part of what a graph means.
+  for (const { code } of readings) delete code?.signatures;
   return readings.map((reading) => validDocument(reading));
 }
 

@@ -31,6 +31,11 @@ const CODE_SECTION: Mapping = {
   ...object({
     serializer: { type: "string" },
     modules: { type: "array", items: TEXT },
+    signatures: {
+      description: "Each signer's public key, with its signature",
+      type: "object",
+      additionalProperties: { type: "string" },
+    },
     ...Object.fromEntries(CARRIED_KEYS.map((key) => [key, { description: "What a self-contained file carries" }])),
     shared: {},
   }, ["serializer"]),

@@ -51,6 +51,8 @@ export interface CheckReport {
   readonly warnings: readonly Issue[];
   /** What it takes to load and run the graph. */
   readonly needs: GraphNeeds;
+  /** Only for a file that holds code: the public keys that have signed it as it stands. */
+  readonly signedBy?: readonly string[];
 }
 
 /** One change in meaning between two graphs. */

@@ -13,7 +13,15 @@ import { checkGraph, diffGraphs, drawGraph, graphSchema } from "../../workbench/
 import type { CheckReport } from "../../workbench/types.ts";
 import { printingWarnings, printIssues } from "../report.ts";
 import { paint, type Part, plural, type Terminal } from "../terminal.ts";
-import { INCLUDE_FLAG, listed, loadUserCode, MODULE_FLAG, NOT_SECRET_FLAG, TYPE_FLAG } from "../user_code.ts";
+import {
+  INCLUDE_FLAG,
+  listed,
+  loadUserCode,
+  MODULE_FLAG,
+  NOT_SECRET_FLAG,
+  TRUST_KEY_FLAG,
+  TYPE_FLAG,
+} from "../user_code.ts";
 import { defineVerb, EXIT, type FlagValues, UsageError, type Verb } from "../verb.ts";
 
 const MAX_LISTED = 20;
@@ -78,6 +86,7 @@ const check = defineVerb({
     ...MODULE_FLAG,
     ...INCLUDE_FLAG,
     ...TYPE_FLAG,
+    ...TRUST_KEY_FLAG,
     ...NOT_SECRET_FLAG,
   },
   examples: [["Check one file", "check agent.yaml"], ["Check them all in CI", "check --strict --json graphs/*.yaml"]],
@@ -93,7 +102,8 @@ const check = defineVerb({
   },
 });
 
-async function printReport(terminal: Terminal, file: string, { errors, warnings, needs }: CheckReport): Promise<void> {
+async function printReport(terminal: Terminal, file: string, report: CheckReport): Promise<void> {
+  const { errors, warnings, needs, signedBy } = report;
   await printIssues(terminal, errors, "error", "out");
   await printIssues(terminal, warnings, "warning", "out");
   const counts = Object.entries({ error: errors.length, warning: warnings.length })
@@ -118,6 +128,9 @@ async function printReport(terminal: Terminal, file: string, { errors, warnings,
   for (const [kind, names] of Object.entries(needed).filter(([, names]) => names.length > 0)) {
     const more = names.length > MAX_LISTED ? ` and ${names.length - MAX_LISTED} more` : "";
     terminal.out(paint("dim", `  needs ${kind}: `), names.slice(0, MAX_LISTED).join(", ") + more);
+  }
+  for (const key of signedBy?.length === 0 ? ["nobody"] : signedBy ?? []) {
+    terminal.out(paint("dim", "  signed by: "), key);
   }
 }
 
