@@ -21,6 +21,7 @@ export type IssueCode =
   | "limit"
   | "format_newer"
   | "file"
+  | "conflict"
   | "ignored"
   | "unreachable"
   | "shadowed"

@@ -22,6 +22,8 @@ export interface ToolOptions<Context = any, S = State> {
   readonly state: S;
   /** The run's `context` option. */
   readonly context: Context;
+  /** For `execute`: differs from call to call, and stays the same when a call is made again after a crash or a failure. */
+  readonly idempotencyKey: string;
 }
 
 /** The node that calls a tool. */
@@ -40,7 +42,7 @@ export async function toolOptions(
   call: ToolCall,
   caller: ToolCaller,
   modelCalls: readonly (ModelCallRecord | undefined)[],
-  abortSignal: AbortSignal,
+  { abortSignal, idempotencyKey = "" }: { abortSignal: AbortSignal; idempotencyKey?: string },
 ): Promise<ToolOptions> {
   const asking = modelCalls.findLast((record) => record?.reply?.toolCalls.some(({ id }) => id === call.id));
   const messages = await conversationIn(asking?.request.messages ?? stateField(caller, "messages"));
@@ -54,6 +56,7 @@ export async function toolOptions(
       return { ...caller.state };
     },
     context,
+    idempotencyKey,
     // Where tools for AI SDK 5 and 6 look for it.
     experimental_context: context,
   };

@@ -18,6 +18,7 @@ import { DenialError, isDeniedByPerson, withDenialRouted } from "../nodes/approv
 import type { FlaggedOutcome } from "../nodes/flagged.ts";
 import type { Tool } from "../settings/tool.ts";
 import { wrapped } from "./causes.ts";
+import { Frame } from "./frame.ts";
 import { isUnfinished, NO_TOKENS } from "./history.ts";
 import type { Place, RunScope } from "./host.ts";
 import { type NestedTask, Nesting } from "./nesting.ts";
@@ -165,15 +166,19 @@ class Execution {
 
   /** Made on first use, since most steps call nothing. */
   get recorder(): Recorder {
-    return this.#recorder ??= new Recorder(this.scope, this.#origin, this.#start.earlier);
+    if (this.#recorder) return this.#recorder;
+    const [{ id, wave, earlier }, node] = [this.#start, this.node.name];
+    const frame = this.#outer?.frame ?? new Frame([id, node], { parent: this.scope.frame, kind: "steps", slot: id });
+    frame.head = { id, node, wave, startedAt: this.#startedAt };
+    return this.#recorder = new Recorder(this.scope, this.#origin, earlier, frame);
   }
 
   get #nested(): Nesting {
     const { scope, recorder } = this;
     const [{ wave, earlier }, origin] = [this.#start, this.#origin];
     const place = { path: origin.path, idPrefix: idPrefixWithin(origin.stepId) };
-    const execute = (node: GraphNode, task: NestedTask, isNarrowed: boolean): Promise<Step> => {
-      const nested = new Execution(scope, node, { ...task, wave }, place);
+    const execute = (node: GraphNode, task: NestedTask, isNarrowed: boolean, frame: Frame): Promise<Step> => {
+      const nested = new Execution(scope, node, { ...task, wave }, { ...place, frame });
       return nested.traced(() => executeNested(nested, task, isNarrowed));
     };
     return this.#nesting ??= new Nesting({ scope, recorder, origin, wasPaused: earlier?.status === "paused", execute });

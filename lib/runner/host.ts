@@ -9,6 +9,7 @@ import type { Graph } from "../graph/graph.ts";
 import type { Run } from "../graph/step.ts";
 import { type Tool, ToolBinding } from "../settings/tool.ts";
 import { Causes } from "./causes.ts";
+import { Frame, type RunLog } from "./frame.ts";
 import type { Replay } from "./journal.ts";
 import type { Limits } from "./limits.ts";
 import type { ExecutionOptions, RunEvent } from "./options.ts";
@@ -20,6 +21,8 @@ import { Tracing } from "./tracing.ts";
 interface RunNames {
   readonly id?: string | undefined;
   readonly thread?: string | undefined;
+  /** Tells the run from an earlier one of the same id. */
+  readonly startedAt?: number | undefined;
 }
 
 /** Shared by the whole run, nested graphs included. Release its `stop` when the run is over. */
@@ -35,10 +38,14 @@ export class Host {
   readonly tracing: Tracing | undefined;
   readonly causes: Causes = new Causes();
   readonly runId: string;
+  readonly frame: Frame;
+  /** Absent without a store. */
+  log: RunLog | undefined;
   readonly #injected = new Map<Graph, Map<string, Tool>>();
 
   constructor(options: ExecutionOptions & RunNames, { source, secrets }: Program, replay?: Replay) {
     this.runId = options.id ?? crypto.randomUUID();
+    this.frame = new Frame([this.runId, options.startedAt]);
     this.options = options;
     this.tools = toolsForRun(source, options.tools);
     this.scanner = scannerOf(secrets);
@@ -85,6 +92,8 @@ export interface Place {
   readonly path: readonly string[];
   /** What comes before their own ids in a `stepId`. */
   readonly idPrefix: string;
+  /** That of their graph's run, or a nested node's own. */
+  readonly frame: Frame;
 }
 
 /** What the steps of one graph's run share. A nested graph has a scope of its own. */

@@ -28,7 +28,7 @@ export function emptyLists(): RecordLists {
 }
 
 /** What a record must share with new work to stand for it. So an answer counts only for the very same question. */
-const IDENTITY: { readonly [Kind in RecordKind]: (record: Partial<Records[Kind]>) => unknown } = {
+export const IDENTITY: { readonly [Kind in RecordKind]: (record: Partial<Records[Kind]>) => unknown } = {
   modelCalls: ({ request }) => request,
   toolCalls: ({ name, args }) => ({ name, args }),
   questions: ({ prompt, payload }) => ({ prompt, payload }),

@@ -3,7 +3,9 @@ import { once } from "../base/async.ts";
 import type { State } from "../base/types.ts";
 import type { Graph } from "../graph/graph.ts";
 import type { StateOf } from "../graph/state.ts";
+import type { GraphIoOptions } from "../io/options.ts";
 import type { ResumeOptions, RunOptions, RunResult } from "./options.ts";
+import type { Store } from "./store.ts";
 import { type RunStream, streamOf } from "./stream.ts";
 
 const runner = once(() => import("./run.ts"));
@@ -37,7 +39,7 @@ export async function runGraph<Declared>(
 
 /**
  * Continues a paused or failed run, in any process. No finished step runs again. Pass the model, tools and
- * secrets anew, since a result holds none of them.
+ * secrets anew, since a result holds none of them. With a `store`, give the run's id or its result.
  *
  * ```ts
  * import { Graph, humanNode, resumeGraph, runGraph } from "@graphkeep/graphkeep";
@@ -54,10 +56,23 @@ export async function runGraph<Declared>(
  */
 export async function resumeGraph<Declared>(
   graph: Graph<Declared>,
-  result: RunResult<unknown>,
+  result: RunResult<unknown> | string,
   options: ResumeOptions = {},
 ): Promise<RunResult<StateOf<Declared>>> {
   return await (await runner()).resumeGraph(graph as Graph, result, options) as RunResult<StateOf<Declared>>;
+}
+
+/**
+ * Continues a stored run on the graph that it began with, which the store keeps if it was loaded from a file, text or
+ * data. The options are those of `loadGraph` and `resumeGraph`.
+ *
+ * @throws {GraphSerializationError} If the store lacks the run or its graph, or the code that the graph names has changed.
+ */
+export async function resumeRun(
+  id: string,
+  options: ResumeOptions & GraphIoOptions & { readonly store: Store },
+): Promise<RunResult> {
+  return await (await runner()).resumeRun(id, options);
 }
 
 /** The options of `streamGraph`: those of `runGraph`, or `resume` with those of `resumeGraph`. */

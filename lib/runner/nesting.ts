@@ -16,6 +16,7 @@ import {
   isDeniedByPerson,
   unroutedDenial,
 } from "../nodes/approval/denial.ts";
+import type { Frame } from "./frame.ts";
 import { isUnfinished, nextTurn } from "./history.ts";
 import type { RunScope } from "./host.ts";
 import type { EventOrigin } from "./options.ts";
@@ -36,7 +37,7 @@ interface Holder {
   /** Whether the step goes on from a pause. */
   readonly wasPaused: boolean;
   /** Executes a nested node, and gives its step. */
-  readonly execute: (node: GraphNode, task: NestedTask, isNarrowed: boolean) => Promise<Step>;
+  readonly execute: (node: GraphNode, task: NestedTask, isNarrowed: boolean, frame: Frame) => Promise<Step>;
 }
 
 export class Nesting {
@@ -62,10 +63,11 @@ export class Nesting {
     const { name } = node;
     if (rules.hasSchemas) state = await this.#withOverridesConverted(state, own);
     const turn = this.#turns.get(name);
-    const step = await recorder.record("nested", { node: name }, async (earlier, id) => {
+    const step = await recorder.record("nested", { node: name }, async (earlier, id, frame) => {
       const isFinal = earlier && !isUnfinished(earlier) && !(earlier.status === "failed" && recorder.journal.isRetry);
       if (isFinal) return earlier;
-      return await execute(node, { id, earlier, turn, cached: this.#cached.get(name) ?? NONE, state }, isNarrowed);
+      const task = { id, earlier, turn, cached: this.#cached.get(name) ?? NONE, state };
+      return await execute(node, task, isNarrowed, frame);
     }, isPaused);
 
     const { output, deltas: delta, chose, again, denial, guardFailed, error, errorParts, skip } = step;
@@ -103,12 +105,13 @@ export class Nesting {
     const { rules } = scope.plan;
     const fields = graph.settings.state;
     const work = { graph: graph.name, inputs };
-    const { state, steps, error } = await recorder.record("runs", work, async (earlier, index) => {
+    const { state, steps, error } = await recorder.record("runs", work, async (earlier, index, frame) => {
       // If the node went on from a failed run and then paused, it had handled that failure.
       if (earlier?.status === "done" || (earlier?.status === "failed" && wasPaused)) return earlier;
       const known = rules.hasSchemas ? new Converted().add(rules.declared, own.toObject()) : undefined;
       const initial = earlier ? earlier.initial : await convertInputs(fields, inputs, known);
-      const place = { path, idPrefix: idPrefixWithin(stepId, index) };
+      frame.head = { ...work, ...initial && { initial } };
+      const place = { path, idPrefix: idPrefixWithin(stepId, index), frame };
       return await scope.runNested(graph, { inputs, maxSteps, earlier, ...initial && { carried: { initial } } }, place);
     }, isPaused);
 

@@ -7,6 +7,7 @@ import type { ProvidedService } from "../graph/context.ts";
 import type { ModelCallRecord, Question, Run, Step, ToolCallRecord } from "../graph/step.ts";
 import type { ModelOptions } from "../model/transport.ts";
 import type { Tools } from "../settings/tool.ts";
+import type { Store } from "./store.ts";
 
 /** Which node something comes from. */
 export interface Origin {
@@ -18,7 +19,7 @@ export interface Origin {
 
 /** Which step of which run an event comes from. */
 export interface EventOrigin extends Origin {
-  /** The run's `id`, or else one that is made for this call. */
+  /** The run's `id`. */
   readonly runId: string;
   /** Unique in the run, nested steps included, and the same after a resume. At the top it is the step's `id`. */
   readonly stepId: string;
@@ -105,6 +106,12 @@ export interface RunOptions<S = State> extends ExecutionOptions {
   readonly inputs?: (Partial<S> & State) | undefined;
   /** Answers every model call, tool call and question from this result. Its inputs are the default. */
   readonly replay?: RunResult<unknown> | undefined;
+  /** Keeps each finished step, call and answer, so that the same call goes on after a crash. */
+  readonly store?: Store | undefined;
+  /** Names the run. Default: a random UUID. In a store, an id that is used again gives the same run. */
+  readonly id?: string | undefined;
+  /** The conversation in the `store` that this run continues. */
+  readonly thread?: string | undefined;
 }
 
 /** The options of `resumeGraph`. */
@@ -115,10 +122,16 @@ export interface ResumeOptions extends ExecutionOptions {
   readonly timedOut?: boolean | undefined;
   /** Answers to open questions, by id. */
   readonly answers?: Readonly<Record<string, unknown>> | undefined;
+  /** Where the run is kept. A result that the store lacks is added to it. */
+  readonly store?: Store | undefined;
 }
 
 /** A run: how it ended, its state and its steps. It is plain data, and holds no secret. */
 export interface RunResult<S = State> extends Run<S> {
+  /** The run's name. A result that release 0.1.0 saved has none. */
+  readonly id?: string;
+  /** The conversation that it is a turn of. */
+  readonly thread?: string;
   /** What the run waits for. */
   readonly questions: readonly OpenQuestion[];
   /** When the run first started, in milliseconds since 1970. */

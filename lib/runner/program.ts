@@ -61,10 +61,17 @@ export function checkLimits(options: ExecutionOptions): void {
   }
 }
 
+export interface ProgramStart extends Omit<SchedulerStart, "state"> {
+  /** The fields that a thread carries into a new run. */
+  readonly remembered?: State | undefined;
+  /** Set if `earlier` never came to a stop, so that its steps alone tell its state. */
+  readonly trustsSteps?: boolean | undefined;
+}
+
 /** A scheduler at the start of a run, or where an earlier one left off. Throws if an input does not fit its field. */
 export async function createScheduler(
   { plan, secrets }: Program,
-  start: Omit<SchedulerStart, "state">,
+  start: ProgramStart,
 ): Promise<Scheduler> {
   if (!isMapping(start.inputs)) {
     throw refusal("invalid_value", ["inputs"], "Give the inputs as an object of state fields");
@@ -76,14 +83,14 @@ export async function createScheduler(
   try {
     initial = earlier || start.carried
       ? frozen((earlier ?? start.carried)!.initial)
-      : await initialOf(plan.rules, inputs);
+      : await initialOf(plan.rules, inputs, start.remembered);
     state = plan.rules.initialState(initial ? { ...inputs, ...initial } : inputs);
   } catch (error) {
     throw refusal("invalid_value", ["inputs"], scannerOf(secrets).hide(messageOf(error)));
   }
   const carried = { ...initial && { initial }, ...earlier?.questionIds && { questionIds: earlier.questionIds } };
   const scheduler = new Scheduler(plan, { ...start, inputs, state, carried });
-  if (earlier) checkUnedited(earlier, scheduler.outcome().state, plan.graph);
+  if (earlier && !start.trustsSteps) checkUnedited(earlier, scheduler.outcome().state, plan.graph);
   return scheduler;
 }
 
@@ -104,13 +111,17 @@ function checkUnedited({ state, steps, unfinished }: Run, rebuilt: State, graph:
 }
 
 /** A run as callers get it: with its open questions, and without secrets. */
-export function resultOf(program: Program, given: Run, timing: Pick<RunResult, "startedAt" | "durationMs">): RunResult {
+export function resultOf(
+  program: Program,
+  given: Run,
+  facts: Pick<RunResult, "id" | "thread" | "startedAt" | "durationMs">,
+): RunResult {
   const run = given.status === "done" ? given : withQuestionIds(given);
   const result: RunResult = {
     ...run,
     state: deepClone(run.state),
     questions: run.status === "done" ? [] : openQuestions(run),
-    ...timing,
+    ...facts,
     ...run.status !== "done" && { outline: outlineGraph(program.source) },
   };
   const { value, names } = redact(result, scannerOf(program.secrets));
@@ -118,14 +129,15 @@ export function resultOf(program: Program, given: Run, timing: Pick<RunResult, "
 }
 
 /** Errors get logged, so they lose whatever looks like a secret. Data loses it only on saving, as the caller needs it. */
-function withSafeErrors(result: RunResult): RunResult {
+export function withSafeErrors<R extends Run>(result: R): R {
   const { error, steps } = result;
   if (!error && !steps.some((step) => step.error)) return result;
-  const safe = (step: Step): Step => {
-    const { error, errorParts } = step;
-    return error === undefined ? step : { ...step, ...blotGuesses({ error, ...errorParts && { errorParts } }) };
-  };
-  return { ...result, steps: steps.map(safe), ...error && { error: blotGuesses(error) } };
+  return { ...result, steps: steps.map(withSafeError), ...error && { error: blotGuesses(error) } };
+}
+
+export function withSafeError(step: Step): Step {
+  const { error, errorParts } = step;
+  return error === undefined ? step : { ...step, ...blotGuesses({ error, ...errorParts && { errorParts } }) };
 }
 
 /** A result with its secrets put back. */

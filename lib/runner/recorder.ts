@@ -11,6 +11,7 @@ import { type ToolCaller, toolOptions } from "../model/tool_options.ts";
 import { errorOutput, forModel, invokeTool, needsApproval } from "../model/tools.ts";
 import { sendToModel } from "../model/transport.ts";
 import type { Tool } from "../settings/tool.ts";
+import { type Frame, StepFrames } from "./frame.ts";
 import { totalUsage } from "./history.ts";
 import type { RunScope } from "./host.ts";
 import { emptyLists, Journal, type RecordKind, type RecordLists, type Records } from "./journal.ts";
@@ -30,12 +31,14 @@ export class Recorder {
   #wasStopped = false;
   readonly #scope: RunScope;
   readonly #origin: EventOrigin;
+  readonly #frames: StepFrames;
   readonly #running = new Set<Promise<unknown>>();
 
-  constructor(scope: RunScope, origin: EventOrigin, earlier: Step | undefined) {
+  constructor(scope: RunScope, origin: EventOrigin, earlier: Step | undefined, frame: Frame) {
     this.#scope = scope;
     this.#origin = origin;
     this.journal = new Journal(earlier);
+    this.#frames = new StepFrames(frame, this.journal);
     this.meter = new Meter(scope);
   }
 
@@ -46,7 +49,7 @@ export class Recorder {
   record<Kind extends RecordKind>(
     kind: Kind,
     work: Partial<Records[Kind]>,
-    perform: (earlier: Records[Kind] | undefined, index: number) => Promise<Records[Kind]>,
+    perform: (earlier: Records[Kind] | undefined, index: number, frame: Frame) => Promise<Records[Kind]>,
     pauses?: (record: Records[Kind]) => boolean,
   ): Promise<Records[Kind]> {
     return this.#track(async () => {
@@ -54,7 +57,11 @@ export class Recorder {
       const earlier = this.journal.take(kind, work);
       // What nested work did before must outlast a stop that comes while it waits for its slot.
       const index = records.push(kind === "questions" ? undefined : earlier) - 1;
-      const record = records[index] = await this.meter.run(kind, work, earlier, () => perform(earlier, index));
+      const frame = this.#frames.begin(kind, work, earlier, index);
+      const record = records[index] = await this.meter.run(kind, work, earlier, () => perform(earlier, index, frame));
+      frame.hasFailed = "error" in record;
+      const { log } = this.#scope.host;
+      if (log && !pauses?.(record) && !this.#frames.has(record)) await log.writeRecord(frame, record);
       if (pauses) this.#scope.stop.signal.throwIfAborted();
       if (pauses && kind !== "questions" && this.#scope.limits.failure) this.meter.refuse();
       if (pauses?.(record)) this.#pause();
@@ -141,7 +148,7 @@ export class Recorder {
     const call = frozen(asked);
     let attempt: Attempt<unknown> | undefined;
     const { onModelOutput } = options;
-    const { result, modelOutput, error, timedOut } = await this.record("toolCalls", call, async (earlier) => {
+    const { result, modelOutput, error, timedOut } = await this.record("toolCalls", call, async (earlier, _, frame) => {
       if (earlier) return earlier;
       host.emit?.({ type: "tool_call", ...this.#origin, call });
       let record = this.#replayed("toolCalls", call);
@@ -149,7 +156,10 @@ export class Recorder {
         const { value = {}, thrown, summary } = attempt = await this.#attempt(options, async (signal) => {
           const tool = given ?? host.tools.get(call.name);
           if (!tool) throw new Error(`The run has no tool named ${call.name}${suggest(call.name, host.tools)}`);
-          const second = await toolOptions(call, caller, this.records.modelCalls, signal);
+          const second = await toolOptions(call, caller, this.records.modelCalls, {
+            abortSignal: signal,
+            idempotencyKey: frame.key,
+          });
           const invoke = (): Promise<unknown> => invokeTool(tool, deepClone(call), second, options);
           const result = await (host.tracing?.toolCall(this.#origin, call, invoke) ?? invoke());
           return onModelOutput ? await forModel(tool, call, result) : { result };
@@ -173,7 +183,7 @@ export class Recorder {
       await needsApproval(
         tool,
         call,
-        () => toolOptions(call, caller, this.records.modelCalls, this.#scope.stop.signal),
+        () => toolOptions(call, caller, this.records.modelCalls, { abortSignal: this.#scope.stop.signal }),
       );
   }
 

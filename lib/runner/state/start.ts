@@ -18,9 +18,14 @@ export async function convertInputs(fields: Fields, inputs: State, known?: Conve
   return changed.length > 0 ? frozen(Object.fromEntries(changed)) : undefined;
 }
 
-/** The `initial` of a run that a caller starts. */
-export async function initialOf(rules: StateRules, inputs: State): Promise<State | undefined> {
-  const initial = rules.hasSchemas ? await convertInputs(rules.declared, inputs) : undefined;
+/** The `initial` of a run that a caller starts. An input changes a field that is `remembered` as a node's delta would. */
+export async function initialOf(rules: StateRules, inputs: State, remembered?: State): Promise<State | undefined> {
+  let initial = rules.hasSchemas ? await convertInputs(rules.declared, inputs) : undefined;
+  if (remembered) {
+    const given = Snapshot.of({ ...inputs, ...initial }).pick(Object.keys(remembered).filter((key) => key in inputs));
+    const fields = rules.apply(rules.replace(new Snapshot(), remembered), { deltas: [given.toObject()] });
+    initial = frozen({ ...initial, ...fields.toObject() });
+  }
   const { messages, ...values } = { ...inputs, ...initial };
   const turn = Array.isArray(messages) && repeatedTurn(Snapshot.of({ messages }), [values]);
   return turn ? frozen({ ...initial, messages: [...messages, turn] }) : initial;
