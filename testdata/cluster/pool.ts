@@ -89,7 +89,7 @@ function timeless(value) {
   if (Array.isArray(value)) return value.map(timeless);
   if (value?.constructor !== Object) return value;
   const { startedAt: _start, durationMs: _duration, pauseId: _pause, ...rest } = value;
-  if ("wave" in rest) delete rest.id;
+  if ("wave" in rest || "unfinished" in rest) delete rest.id;
   if ("unfinished" in rest) rest.steps = rest.steps.toSorted((a, b) => a.wave - b.wave || a.node.localeCompare(b.node));
   return Object.fromEntries(Object.entries(rest).map(([key, item]) => [key, timeless(item)]));
 }
