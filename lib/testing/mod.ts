@@ -12,3 +12,4 @@
  */
 export { assertRoundTrip, type RoundTripOptions } from "./round_trip.ts";
 export { type SerializerContractOptions, testSerializer } from "./serializer_contract.ts";
+export { type ScriptedMessage, scriptedModel, type ScriptedReply } from "./scripted_model.ts";
