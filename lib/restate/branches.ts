@@ -54,7 +54,7 @@ export class Branches {
 
   /** Returns the task's entry. */
   async execute(context: WorkflowSharedContext, text: string): Promise<string> {
-    const { task, pages, leg } = JSON.parse(text) as TaskRequest;
+    const { task, pages, leg, share } = JSON.parse(text) as TaskRequest;
     const replica = this.replicaOf(leg);
     const attempt = new Attempt(this.executor, context);
     let caughtUp: (() => void) | undefined;
@@ -66,7 +66,7 @@ export class Branches {
       const reply = await attempt.journaled("task", async (signal) => {
         while (replica.reading && replica.missing(pages).length > 0) await replica.reading;
         const missing = replica.missing(pages);
-        if (missing.length === 0) return await (await replica.leg(this.executor, pages)).execute(task, signal);
+        if (missing.length === 0) return await (await replica.leg(this.executor, pages)).execute(task, signal, share);
         attemptCompletedSignal.throwIfAborted();
         // The other tasks of a wide fork wait for this one, rather than all read the same pages.
         replica.reading = new Promise((resolve) => {

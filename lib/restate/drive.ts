@@ -4,10 +4,9 @@ import { Buffer } from "node:buffer";
 import type { Failure } from "../graph/step.ts";
 import { packRun } from "../results/repeats.ts";
 import type { RunResult } from "../runner/options.ts";
-import type { Task } from "../runner/queue.ts";
 import type { Branches } from "./branches.ts";
 import { AS_TEXT, Attempt, CANCELLED } from "./journaling.ts";
-import { openLeg } from "./leg.ts";
+import { type LegTask, openLeg } from "./leg.ts";
 import type { Page, Submission, TaskRequest } from "./protocol.ts";
 import {
   decode,
@@ -54,12 +53,12 @@ export async function driveLeg(branches: Branches, context: WorkflowContext, tex
     void context.promise<string>(String(index)).resolve(page);
     branches.replicaOf(name).add(index, page);
   }
-  function publishEntries(tasks: readonly Task[] = []): void {
+  function publishEntries(tasks: readonly LegTask[] = []): void {
     const [starting, ids] = [tasks.map(({ node }) => node), tasks.map(({ id }) => id)];
     publish(pages++, JSON.stringify({ entries: unpublished.splice(0), starting, ids } satisfies Page));
   }
 
-  for (let tasks: Task[]; (tasks = leg.take(remote.size)).length + remote.size > 0;) {
+  for (let tasks: LegTask[]; (tasks = leg.take(remote.size)).length + remote.size > 0;) {
     const announce = submission.follow ? () => publishEntries(tasks) : undefined;
     let entry: string | undefined;
     let error: TerminalError | undefined;
@@ -70,11 +69,11 @@ export async function driveLeg(branches: Branches, context: WorkflowContext, tex
       entry = await attempt.journaled(node, (signal) => leg.execute(id, signal), announce);
     } else {
       announce?.();
-      for (const { id, node } of tasks) {
+      for (const { id, node, share } of tasks) {
         if (!isShared) publish(SUBMISSION_PAGE, text);
         isShared = true;
         if (unpublished.length > 0) publishEntries();
-        remote.set(id, sendTask(context, node, { leg: name, task: id, pages }));
+        remote.set(id, sendTask(context, node, { leg: name, task: id, pages, share }));
       }
       const returned = await attempt.first([...remote.values()]);
       remote.delete(returned.id);

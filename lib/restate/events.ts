@@ -18,8 +18,9 @@ export class RunEvents {
   }
 
   show({ entries, starting, ids = [] }: Page): void {
-    for (const { step, known = 0 } of entries.map(decode<Entry>)) {
-      if (step) this.#end(this.#repeats.unpack([step], known)[0]!);
+    for (const { step, known = 0, deferred } of entries.map(decode<Entry>)) {
+      const [whole] = step ? this.#repeats.unpack([step], known) : [];
+      if (whole && !deferred) this.#end(whole);
     }
     for (const [index, id] of ids.entries()) {
       const node = starting[index]!;

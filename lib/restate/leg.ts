@@ -17,14 +17,24 @@ import { Repeats, unpackRun } from "../results/repeats.ts";
 import { upgradeStep } from "../results/upgrade.ts";
 import { executeTask } from "../runner/execute.ts";
 import { Host } from "../runner/host.ts";
-import { addSpending, Limits, spendingOf } from "../runner/limits.ts";
 import type { RunResult } from "../runner/options.ts";
 import { checkLimits, createScheduler, prepareResume, resultOf, unredact } from "../runner/program.ts";
 import type { Task } from "../runner/queue.ts";
 import { scopeOf } from "../runner/run.ts";
 import { timeoutReason } from "../runner/stop.ts";
 import type { Executor } from "./executor.ts";
-import { decode, encode, type Entry, MAX_MESSAGE_BYTES, MIB, oversize, type Submission, VERSION } from "./protocol.ts";
+import {
+  decode,
+  encode,
+  type Entry,
+  MAX_MESSAGE_BYTES,
+  MIB,
+  oversize,
+  type Share,
+  type Submission,
+  VERSION,
+} from "./protocol.ts";
+import { Shares } from "./shares.ts";
 
 /** A result holds the steps and the state that they made, and has to fit in one message. */
 const MAX_LEG_BYTES = 12 * MIB;
@@ -34,6 +44,11 @@ const TOO_LARGE = `The run holds over ${MAX_LEG_BYTES / MIB} MiB, which is the l
   "Run or resume it without an engine, or keep bulky data in a store";
 const FULL: Failure = { code: "step_limit", message: TOO_LARGE };
 
+export interface LegTask extends Task {
+  /** Set if other tasks run beside it, under a limit. */
+  readonly share: Share | undefined;
+}
+
 export interface Leg {
   /** How many steps come from earlier legs. */
   readonly restored: number;
@@ -42,9 +57,9 @@ export interface Leg {
   /** Starts no more tasks. The first reason counts. */
   stop(reason: Failure): void;
   /** The tasks that may start while this many are running. */
-  take(running: number): Task[];
+  take(running: number): LegTask[];
   /** Executes a task, and returns its entry for the journal. */
-  execute(id: number, signal: AbortSignal): Promise<string>;
+  execute(id: number, signal: AbortSignal, share?: Share): Promise<string>;
   /** Takes in an entry of the journal. */
   record(text: string): void;
   /** The run as it stands. */
@@ -58,7 +73,7 @@ export async function openLeg(executor: Executor, submission: Submission, bytes:
   checkLimits(limits);
   const { program, options } = await executor.load(graph);
   const earlier = submission.earlier && prepareResume(program, unpackRun(submission.earlier), answer, sentAt);
-  const { maxSteps, maxConcurrency } = limits;
+  const { maxSteps } = limits;
   const carried = converted && unredact(program, converted, converted.redacted);
   const scheduler = await createScheduler(program, { inputs: earlier?.inputs ?? inputs, maxSteps, earlier, carried });
   const mayConvert = !earlier && !converted && program.plan.rules.hasSchemas;
@@ -67,7 +82,9 @@ export async function openLeg(executor: Executor, submission: Submission, bytes:
   const repeats = new Repeats();
   // The steps of one attempt share a host, since whatever stops one of them stops them all.
   const hosts = new WeakMap<AbortSignal, Host>();
-  const spent = spendingOf(earlier);
+  const shares = new Shares(limits, program.plan, earlier);
+  /** By id, the steps whose shares ran out. */
+  const deferred = new Map<number, Step>();
   // These come from the entries, because a handler that read the clock would need a journal entry to do it.
   let [firstBegan, lastEnded] = [Infinity, -Infinity];
   let stopped: Failure | undefined;
@@ -79,6 +96,11 @@ export async function openLeg(executor: Executor, submission: Submission, bytes:
     if (forRun < stepTimeout * 1000) return [forRun, timeoutReason(timeout!)];
     const problem = `The step took more than ${stepTimeout} s`;
     return [stepTimeout * 1000, [problem, "Raise the workers' stepTimeout", byOption("stepTimeout")]];
+  }
+
+  function due(id: number): Task | undefined {
+    const task = scheduler.due(id);
+    return task && { ...task, earlier: deferred.get(id) ?? task.earlier };
   }
 
   function encodeStep(entry: Entry, step: Step): string {
@@ -97,26 +119,23 @@ export async function openLeg(executor: Executor, submission: Submission, bytes:
     converted: first?.initial && { initial: first.initial, ...first.redacted && { redacted: first.redacted } },
     stop: (reason) => stopped ??= reason,
     take(running) {
-      const room = scheduler.plan.concurrency(maxConcurrency) - running;
-      const tasks: Task[] = [];
-      for (let task; !stopped && tasks.length < room && (task = scheduler.take());) tasks.push(task);
-      if (tasks.length === 0 || bytes <= MAX_LEG_BYTES) return tasks;
-      stopped = FULL;
-      return [];
+      if (stopped || (deferred.size > 0 && running > 0)) return [];
+      const tasks = [...deferred.keys()].slice(0, 1).map((id) => due(id)!);
+      const room = tasks.length || shares.room(running);
+      for (let task; tasks.length < room && (task = scheduler.take());) tasks.push(task);
+      if (tasks.length > 0 && bytes > MAX_LEG_BYTES) return (stopped = FULL, []);
+      const share = running + tasks.length > 1 ? shares.divide(tasks.map(({ id }) => id)) : undefined;
+      return tasks.map((task) => ({ ...task, share }));
     },
-    async execute(id, signal) {
+    async execute(id, signal, share) {
       const began = Date.now();
-      const task = scheduler.due(id);
+      const task = due(id);
       const host = cached(
         hosts,
         signal,
         () => new Host({ ...options, ...limits, timeout: undefined, signal }, program),
       );
-      const scope = scopeOf(
-        host,
-        scheduler,
-        new Limits(limits, scheduler.plan.concurrency(maxConcurrency), { ...spent }),
-      );
+      const scope = scopeOf(host, scheduler, shares.limitsFor(share));
       const { stop } = scope;
       const [milliseconds, tooLong] = timeLeft(began);
       if (milliseconds <= 0) stop.timeUp(tooLong);
@@ -125,16 +144,18 @@ export async function openLeg(executor: Executor, submission: Submission, bytes:
         ? await executeTask(scope, task)
         : undefined;
       cancel();
-      const failure = stop.failure ?? scope.limits.failure;
+      const failure = stop.failure ?? (share ? undefined : scope.limits.failure);
+      const isDeferred = !failure && executed?.step.status === "stopped";
       const entry = { version: VERSION, began, ended: Date.now(), ...failure && { stopped: failure } };
       try {
-        return executed ? encodeStep(entry, executed.step) : encode(entry);
+        return executed ? encodeStep(isDeferred ? { ...entry, deferred: true } : entry, executed.step) : encode(entry);
       } catch (error) {
         return encodeStep(entry, unjournaled(executed!.step, error));
       }
     },
     record(text) {
-      const { version, began, ended, step, known = 0, redacted, stopped: reason } = decode<Entry>(text);
+      const entry = decode<Entry>(text);
+      const { version, began, ended, step, known = 0, redacted, stopped: reason } = entry;
       [firstBegan, lastEnded] = [Math.min(began, firstBegan), Math.max(ended, lastEnded)];
       bytes += Buffer.byteLength(text);
       stopped ??= reason;
@@ -142,11 +163,16 @@ export async function openLeg(executor: Executor, submission: Submission, bytes:
       if (bytes > MAX_MESSAGE_BYTES / 2) stopped ??= FULL;
       else if (step) {
         const [whole] = repeats.unpack([version ? step : upgradeStep(step)], known);
-        addSpending(spent, whole!);
-        scheduler.finish(frozen(unredact(program, whole!, redacted)));
+        const restored = frozen(unredact(program, whole!, redacted));
+        shares.record(restored, due(restored.id)?.earlier);
+        deferred.delete(restored.id);
+        if (entry.deferred) deferred.set(restored.id, restored);
+        else scheduler.finish(restored);
       }
     },
     result() {
+      for (const step of deferred.values()) scheduler.finish(step);
+      deferred.clear();
       const [began, ended] = firstBegan === Infinity ? [sentAt, sentAt] : [firstBegan, lastEnded];
       const { startedAt = began, durationMs = 0 } = submission.earlier ?? {};
       return resultOf(program, scheduler.outcome(stopped), { startedAt, durationMs: durationMs + ended - began });

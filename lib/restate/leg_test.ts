@@ -4,7 +4,9 @@ import {
   FormatNewerError,
   Graph,
   humanNode,
+  loopNode,
   parseGraph,
+  promptNode,
   resumeGraph,
   runGraph,
   stringifyGraph,
@@ -12,6 +14,7 @@ import {
 } from "../../mod.ts";
 import { assertSameRun, CODE, diamond, embedded } from "../../testdata/cluster/pool.ts";
 import { LOG } from "../../testdata/runs.ts";
+import { scriptedModel } from "../../testdata/scripted_model.ts";
 import { packRun, Repeats } from "../results/repeats.ts";
 import { Executor } from "./executor.ts";
 import { openLeg } from "./leg.ts";
@@ -26,10 +29,10 @@ async function onFreshWorkers(submission, executor = new Executor(CODE)) {
   const open = () => openLeg(executor, submission, 0);
   const [leg, journal] = [await open(), []];
   for (let tasks = leg.take(0); tasks.length > 0; tasks = leg.take(0)) {
-    const entries = await Promise.all(tasks.map(async ({ id }) => {
+    const entries = await Promise.all(tasks.map(async ({ id, share }) => {
       const copy = await open();
       for (const entry of journal) copy.record(entry);
-      return await copy.execute(id, NEVER);
+      return await copy.execute(id, NEVER, share);
     }));
     for (const entry of entries.reverse()) leg.record(journal[journal.push(entry) - 1]);
   }
@@ -82,6 +85,33 @@ Deno.test("forks, joins, subgraphs, denials, failures and secrets give the embed
     }
   });
   await fc.assert(property, { seed: 1, numRuns: 60 });
+});
+
+Deno.test("tasks on different workers keep to the run's budgets together, and may use all of them", async () => {
+  const graph = new Graph("uneven").addNode(promptNode("start", {})).setEntry("start");
+  for (const [index, passes] of [9, 1, 2].entries()) {
+    graph.addNode(loopNode(`n${index}`, { maxLoopIterations: passes, bodyNode: promptNode("ask", {}) }));
+  }
+  const text = await stringifyGraph(graph.addEdge("start", ["n0", "n1", "n2"]));
+  for (
+    const [limits, code, calls] of [
+      [{ maxModelCalls: 13 }, undefined, 13],
+      [{ maxModelCalls: 12 }, "budget", 12],
+      [{ maxModelCalls: 2 }, "budget", 2],
+      [{ maxSteps: 16 }, undefined, 13],
+      [{ maxSteps: 15 }, "step_limit", 12],
+      [{ maxTokens: 10 }, "budget", 5],
+      [{ maxTokens: 30_000, maxConcurrency: 2 }, undefined, 13],
+    ]
+  ) {
+    const model = scriptedModel("More");
+    const submission = { graph: text, inputs: { question: "Go" }, limits };
+    const result = await onFreshWorkers(submission, new Executor({ model }));
+    assert.deepEqual([limits, result.error?.code, model.seen.length], [limits, code, calls]);
+    if (!code) continue;
+    const more = { graph: text, earlier: packRun(result), limits: { maxModelCalls: 13, maxSteps: 16 } };
+    assert.deepEqual([(await onFreshWorkers(more, new Executor({ model }))).status, model.seen.length], ["done", 13]);
+  }
 });
 
 Deno.test("a pause that version 1 stored is resumed, and a newer one is refused", async () => {

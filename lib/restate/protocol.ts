@@ -76,6 +76,8 @@ export interface Entry {
   /** The secrets that were taken out of the step. */
   readonly redacted?: readonly string[];
   readonly stopped?: Failure;
+  /** Set if the step stopped because its share ran out. The task is executed again, from this step. */
+  readonly deferred?: true;
 }
 
 /** A piece of a leg's progress. Pages count from 0. */
@@ -95,12 +97,21 @@ export const SUBMISSION_PAGE = -1;
 export const NO_MORE_PAGES = "false";
 export const NO_PAGE_YET = "null";
 
+/** What a task may use of each limit that is set, while others run beside it. */
+export interface Share {
+  readonly steps?: number;
+  readonly modelCalls?: number;
+  readonly tokens?: number;
+  readonly slots?: number;
+}
+
 /** Asks another worker to execute a task, once it has read this many pages. */
 export interface TaskRequest {
   /** Tells the leg from an older one whose key was used again. */
   readonly leg: string;
   readonly task: number;
   readonly pages: number;
+  readonly share?: Share | undefined;
 }
 
 /** Throws with the path of each value that cannot be kept exactly. */

@@ -30,12 +30,12 @@ export function spendingOf(run: Run | undefined): Spending {
   return total;
 }
 
-/** Adds what a step and all that it nests have spent. */
-export function addSpending(total: Spending, step: Step): void {
-  total.steps++;
-  total.modelCalls += step.modelCalls.length;
-  for (const call of step.modelCalls) total.tokens += tokensOf(call);
-  if (step.nested || step.runs) { for (const inner of stepsWithin(step)) addSpending(total, inner); }
+/** Adds what a step and all that it nests have spent, or takes it off. */
+export function addSpending(total: Spending, step: Step, sign: 1 | -1 = 1): void {
+  total.steps += sign;
+  total.modelCalls += sign * step.modelCalls.length;
+  for (const call of step.modelCalls) total.tokens += sign * tokensOf(call);
+  if (step.nested || step.runs) { for (const inner of stepsWithin(step)) addSpending(total, inner, sign); }
 }
 
 /** The most that a run may spend. */
@@ -58,13 +58,16 @@ export class Limits {
   readonly pool: SlotPool;
   readonly #budget: Spending;
   readonly #spent: Spending;
+  readonly #isShare: boolean;
   /** The tokens that the calls under way are expected to take. */
   #expected = 0;
   #callEnded: PromiseWithResolvers<void> | undefined;
   #yieldedAt = performance.now();
   #yielding: Promise<void> | undefined;
 
-  constructor(limits: RunLimits, concurrency: number, spent: Spending) {
+  /** `isShare` says that other work spends beside this, so a call must be expected to fit in the tokens that are left. */
+  constructor(limits: RunLimits, concurrency: number, spent: Spending, isShare = false) {
+    this.#isShare = isShare;
     this.pool = new SlotPool(concurrency);
     this.#budget = budgetOf(limits);
     this.#spent = spent;
@@ -93,9 +96,9 @@ export class Limits {
     while (this.#expected > 0 && spent.tokens + this.#expected >= budget.tokens) {
       await (this.#callEnded ??= Promise.withResolvers()).promise;
     }
-    if (!this.#startModelCall()) return undefined;
-    if (budget.tokens === Infinity) return await call();
-    const expected = estimateTokens(request) + (request.maxTokens ?? REPLY_TOKENS);
+    const expected = budget.tokens < Infinity ? estimateTokens(request) + (request.maxTokens ?? REPLY_TOKENS) : 0;
+    if (!this.#startModelCall(this.#isShare ? expected : 0)) return undefined;
+    if (expected === 0) return await call();
     this.#expected += expected;
     try {
       const record = await call();
@@ -108,13 +111,13 @@ export class Limits {
     }
   }
 
-  #startModelCall(): boolean {
+  #startModelCall(needed: number): boolean {
     const { modelCalls, tokens } = this.#budget;
     if (this.#spent.modelCalls >= modelCalls) {
       const problem = `The run made its ${modelCalls} model calls and was not done`;
       return this.#refuse("budget", [problem, "Raise maxModelCalls", byOption("maxModelCalls")]);
     }
-    if (this.#spent.tokens >= tokens) {
+    if (this.#spent.tokens + needed >= tokens) {
       const problem = `The run used its ${tokens} tokens and was not done`;
       return this.#refuse("budget", [problem, "Raise maxTokens", byOption("maxTokens")]);
     }

@@ -159,12 +159,16 @@ Deno.test("run explains a wrong model flag without repeating a key", async () =>
 });
 
 Deno.test("run exits with 1 for a failed step, and words the fix as a flag", async () => {
-  await using mock = await mockModel([httpError(400, "No such model")]);
+  await using mock = await mockModel([httpError(400, "No such model"), httpError(400, "No such model")]);
+  const retrying = native({
+    again: { type: "retry", backoff_factor: 0, wrapped_node: { name: "ask", instructions: "Hi" } },
+  });
   const loop = native({ idle: { type: "std.pass", default_next: "idle" } });
   for (
     const [graph, args, message] of [
       [ASKS, lm(mock), /error: answer: .*No such model/],
       [loop, ["--max-steps", "2"], /Raise --max-steps/],
+      [retrying, [...lm(mock), "--max-model-calls", "1", "--max-concurrency", "1"], /Raise --max-model-calls/],
     ]
   ) {
     const { code, status, stderr } = await run(graph, args);
