@@ -67,6 +67,8 @@ export interface NodeTraits<Settings = never> {
   readonly asksPerson?: boolean;
   /** Set it for a type that tries again by itself. The `retryable` flag then adds no attempts. */
   readonly retries?: boolean;
+  /** Set it for a type that makes data from the state by its settings alone. A run bounds how much such steps write. */
+  readonly derivesData?: boolean;
   /** For a type that says yes or no. A run is refused if only its no could take a route that is meant for its yes. */
   readonly gate?: Gate;
   /** The condition that holds after a person's no. Where nodes fall through to the next, it is an edge to the end. */

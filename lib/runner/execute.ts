@@ -278,6 +278,7 @@ class Execution {
     const outcome: FlaggedOutcome = withDenialRouted(given ?? {}, this.node.settings, this.#nesting?.denial);
     const { delta, output, next, prefers, error, skip, denial, cacheKey } = outcome;
     const { rules } = this.scope.plan;
+    if (this.node.type.derivesData && !this.#recorder) this.scope.limits.countDerived(delta);
     const step = this.#startStep(skip === undefined ? "done" : "skipped");
     // A function node's output is its delta, so one copy serves as both.
     const copy = delta === output && isMapping(delta) ? rules.freezeDelta(state, delta) : undefined;

@@ -1,6 +1,8 @@
 /** The caller's limits on a whole run. Nested work counts, and so does what the run did before it was resumed. */
 import { setImmediate } from "node:timers/promises";
+import { NONE } from "../base/frozen.ts";
 import { byOption, explain, type Reason } from "../base/issues.ts";
+import { isMapping } from "../base/mapping.ts";
 import type { ModelRequest } from "../graph/calls.ts";
 import type { Failure, FailureCode, ModelCallRecord, Run, Step } from "../graph/step.ts";
 import { asText } from "../model/messages.ts";
@@ -16,6 +18,11 @@ const MAX_BLOCKING_MS = 50;
 /** What a reply is expected to take, if its request sets no `maxTokens`. */
 export const REPLY_TOKENS = 4096;
 const CHARS_PER_TOKEN = 4;
+/** The run's record keeps all that steps write, and a template or a list can double on each pass of a loop. */
+const MAX_DERIVED_CHARS = 64_000_000;
+/** What any step may derive. The limit on steps bounds the sum of that. */
+const FREE_CHARS = 256;
+const CHARS_PER_VALUE = 8;
 
 export interface Spending {
   steps: number;
@@ -52,6 +59,16 @@ function estimateTokens(value: unknown): number {
   return Math.ceil(asText(value).length / CHARS_PER_TOKEN);
 }
 
+/** About the length of a value as text. It stops counting once that is over `most`. */
+function sizeOf(value: unknown, most: number): number {
+  if (typeof value === "string") return CHARS_PER_VALUE + value.length;
+  let size = CHARS_PER_VALUE;
+  for (const item of Array.isArray(value) ? value : isMapping(value) ? Object.values(value) : NONE) {
+    if ((size += sizeOf(item, most - size)) > most) break;
+  }
+  return size;
+}
+
 export class Limits {
   /** Set once a limit has refused some work. Work that is under way finishes, and no further task starts. */
   failure: Failure | undefined;
@@ -62,6 +79,7 @@ export class Limits {
   /** The tokens that the calls under way are expected to take. */
   #expected = 0;
   #callEnded: PromiseWithResolvers<void> | undefined;
+  #derived = 0;
   #yieldedAt = performance.now();
   #yielding: Promise<void> | undefined;
 
@@ -87,6 +105,16 @@ export class Limits {
     if (this.#spent.steps >= this.#budget.steps) return this.#refuse("step_limit", stepLimitReason(this.#budget.steps));
     this.#spent.steps++;
     return true;
+  }
+
+  /** Counts data that a step has made from the state. Throws if the run has made too much. */
+  countDerived(data: unknown): void {
+    const room = MAX_DERIVED_CHARS - this.#derived;
+    const size = Math.max(0, sizeOf(data, room + FREE_CHARS) - FREE_CHARS);
+    if (size <= room) return void (this.#derived += size);
+    throw new RangeError(
+      `The run's templates and transforms have made more than ${MAX_DERIVED_CHARS} characters. Check what its loops copy`,
+    );
   }
 
   /** Counts a model call and makes it. Gives nothing if it may not start. */

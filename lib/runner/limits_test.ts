@@ -13,6 +13,7 @@ import {
   runGraph,
   stdPassNode,
   stdSubgraphNode,
+  stdTemplateNode,
   subgraphNode,
 } from "../../mod.ts";
 import { custom, stored, wait } from "../../testdata/runs.ts";
@@ -199,6 +200,14 @@ Deno.test("forks that no join folds are stopped, in the wiring and in a loop", a
   }
   const loop = graphOf([stdPassNode("a", {})]).addNode(stdPassNode("b", {})).addEdge("a", ["a", "b"]).addEdge("b", "a");
   for (const graph of [ladder, loop]) assert.match((await runGraph(graph)).error.message, /keep multiplying/);
+});
+
+Deno.test("a template cannot fill the memory, by doubling or by copying", async () => {
+  for (const [template, size, message] of [["{s}{s}", 1, /template gives more/], ["{s}!", 4e6, /have made more/]]) {
+    const bodyNode = stdTemplateNode("fill", { template, out: "s" });
+    const graph = graphOf([loopNode("outer", { maxLoopIterations: 1000, bodyNode })]);
+    assert.match((await runGraph(graph, { inputs: { s: "a".repeat(size) } })).error.message, message);
+  }
 });
 
 Deno.test("a limit that is no number is refused", async () => {

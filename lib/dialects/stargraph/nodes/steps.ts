@@ -44,6 +44,7 @@ export const stdTemplateNode: NodeType<StdTemplateSettings, "template" | "out"> 
     out: z.string().describe("The state field that receives the text"),
   },
   ...STD,
+  derivesData: true,
   check({ template }) {
     const problem = typeof template === "string" ? templateProblem(template) : undefined;
     return problem && ["template", ...problem];
