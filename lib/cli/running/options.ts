@@ -46,6 +46,7 @@ export const RUN_FLAGS = {
   "max-concurrency": { value: "N", help: "The most nodes and calls that run at once" },
   timeout: { value: "SECONDS", help: "The most time for the run, pauses aside" },
   json: { help: "Print the status, state, steps and questions as one JSON object" },
+  stack: { help: "If the run fails, show the stack of what was thrown" },
   quiet: { short: "q", help: "Show no progress" },
   "non-interactive": { help: "Save and pause at a question, even on a terminal" },
 } as const;

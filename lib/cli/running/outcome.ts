@@ -74,7 +74,7 @@ export async function printResult(terminal: Terminal, outcome: Outcome, flags: R
   await printIssues(terminal, warnings, "warning");
 }
 
-export function printSummary(terminal: Terminal, outcome: Outcome, quiet: boolean): void {
+export function printSummary(terminal: Terminal, outcome: Outcome, { quiet, stack }: RunFlags): void {
   const { result, interrupted, asked, saved, resume } = outcome;
   const { status, error, steps, usage, durationMs, questions, skipped } = result;
   const tokens = usage.input + usage.output;
@@ -98,12 +98,20 @@ export function printSummary(terminal: Terminal, outcome: Outcome, quiet: boolea
     const held = skipped.filter(({ after }) => after !== undefined).length;
     const cause = withCommandFix(error!).replaceAll("\n", "\n    ");
     terminal.error(error!.node === undefined ? cause : `${error!.node}: ${cause}`);
+    if (stack) terminal.log(stacksOf(error!.cause).join("\nCaused by: ") || "No error was thrown in this process");
     terminal.log(paint("red", "Failed"), `: ${totals}${held ? `, ${plural(held, "dependent node")} skipped` : ""}`);
   }
   if (resume === undefined) return saved ? terminal.log(`Saved to ${saved}`) : undefined;
   terminal.log(`The run is saved. To continue it:\n  ${resume}`);
   if (resume.includes("[secret")) terminal.log("First put back the values that are shown as [secret]");
   if (status === "paused") terminal.log(`On a terminal that asks for the answer. Elsewhere, add ${answerFlag(result)}`);
+}
+
+/** An error's other properties are left out, since an HTTP client's hold its request. */
+function stacksOf(thrown: unknown): string[] {
+  const chain = new Set<Error>();
+  for (let error = thrown; error instanceof Error && !chain.has(error); error = error.cause) chain.add(error);
+  return [...chain].map((error) => error.stack ?? String(error));
 }
 
 function answerFlag({ questions }: RunResult): string {

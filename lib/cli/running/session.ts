@@ -73,7 +73,7 @@ export async function runSession(session: Session, start: Start): Promise<number
     const resume = args && canResume ? commandLine(terminal.process, args) : undefined;
     const outcome = { result, interrupted, asked: isInteractive(session), saved, resume };
     await printResult(terminal, outcome, flags);
-    printSummary(terminal, outcome, flags.quiet);
+    printSummary(terminal, outcome, flags);
     if (mustSave && (saved === undefined || (status === "done" && saved !== out))) return EXIT.failed;
     return interrupted ? signalCode! : EXIT[status];
   } finally {

@@ -1,6 +1,7 @@
 /** The steps that call a tool. An MCP connection is a service that `./mcp` provides, so this file needs no SDK. */
 import { z } from "zod";
 import { isTimeout, withTimeout } from "../../../base/async.ts";
+import { ExplainedError } from "../../../base/issues.ts";
 import type { Mapping } from "../../../base/mapping.ts";
 import { credentialIn } from "../../../base/secrets/server.ts";
 import { parseNumber } from "../../../base/words.ts";
@@ -67,7 +68,7 @@ async function useTool(context: Context, scope: StepScope): Promise<StepResult> 
   const fallback = answer.failed && errorRecovery?.[isTimeout(answer.thrown) ? "onTimeout" : "onException"];
   if (fallback) answer = await attempt(context, fallback, args);
   const tool = answer.call.name;
-  if (answer.failed) throw new Error(`The tool ${tool} failed: ${answer.text}`);
+  if (answer.failed) throw new ExplainedError({ message: `The tool ${tool} failed: ${answer.text}` });
   return { ...toolResult(answer.result), tool, tag: `TOOL: ${tool}` };
 }
 

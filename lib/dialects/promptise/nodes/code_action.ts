@@ -47,7 +47,7 @@ async function runCodeAction(context: NodeContext<CodeActionSettings & BaseSetti
   const runTools = [...context.tools.keys()].map((name) => new ToolBinding(name));
   const toolbox = toolboxOf(context, settings.tools.length > 0 ? settings.tools : runTools);
   const marker = JSON.stringify(settings.resultMarker);
-  const specs = await describeTools(toolbox);
+  const specs = await describeTools(toolbox, context.context);
   const system = [
     settings.systemPrompt,
     settings.instructions,
