@@ -21,6 +21,8 @@ const MAX_MS = 2000;
 /** The time that any match may take, and what it may add for each value of its input. */
 const [FREE_MS, MS_PER_UNIT] = [0.5, 0.003];
 const NOTICED_MS = 50;
+/** What a match still gets once others have used up the time, so that one slow pattern fails no other run. */
+const LEAST_MS = 50;
 
 /** How much longer than that matches have taken since the event loop last turned. Many slow ones must not add up. */
 let overrun = 0;
@@ -38,11 +40,11 @@ export async function withMatchLimit<T>(match: () => T, what = "The pattern", si
   const { script, context } = await watchdog();
   const allowed = FREE_MS + size * MS_PER_UNIT;
   const tooSlow = (): Error => new RangeError(`${what} was still matching after ${MAX_MS / 1000} s. Simplify it`);
-  if (overrun >= MAX_MS) throw tooSlow();
+  if (overrun >= 2 * MAX_MS) throw tooSlow();
   const start = performance.now();
   context.match = match;
   try {
-    return script.runInContext(context, { timeout: Math.ceil(MAX_MS - overrun + allowed) });
+    return script.runInContext(context, { timeout: Math.ceil(Math.max(MAX_MS - overrun, LEAST_MS) + allowed) });
   } catch (error) {
     throw (error as { code?: string }).code === "ERR_SCRIPT_EXECUTION_TIMEOUT" ? tooSlow() : error;
   } finally {

@@ -8,13 +8,12 @@ Deno.test("linearPattern() decides a pattern that backtracks, and declines one t
   for (const other of [/(?=a)a/u, /(a)\1/u]) assert.equal(await linearPattern(other), undefined);
 });
 
-Deno.test("withMatchLimit() ends many slow matches as it ends one, and then takes new ones", async () => {
+Deno.test("withMatchLimit() ends many slow matches as it ends one, and fails no quick one for it", async () => {
   const slow = () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300);
   let count = 0;
   await assert.rejects(async () => {
     for (; count < 20; count++) await withMatchLimit(slow, "It");
   }, /It was still matching/);
   assert.ok(count <= 7);
-  await new Promise((resolve) => setTimeout(resolve, 5));
   assert.equal(await withMatchLimit(() => /a/.test("a")), true);
 });

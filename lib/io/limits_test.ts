@@ -124,6 +124,9 @@ Deno.test("a file includes one outside its project only where the caller allows 
   for (const spec of [...outside, "../../other/absent.yaml"]) {
     await assertRefused(load(spec), "file", "nodes.sub.spec", /outside the graph's project/);
   }
+  Deno.symlinkSync(folder.path("other/child.yaml"), folder.path("project/graphs/linked.yaml"));
+  const [{ option }] = await issuesOf(load("linked.yaml"));
+  await load("linked.yaml", [option.value]);
   for (const spec of outside) for (const allowed of [true, [folder.path()]]) await load(spec, allowed);
   for (const verb of ["compile", "check", "draw", "convert", "run"]) {
     const args = [verb, folder.path("project/graphs/g.yaml")];

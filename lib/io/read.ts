@@ -29,7 +29,7 @@ import type { FileFormat, Included, Lowered } from "../dialects/dialect.ts";
 import type { Graph } from "../graph/graph.ts";
 import { everyNode, Wiring } from "../graph/wiring.ts";
 import { parseText, type Source } from "../syntax/text.ts";
-import { readTextFile } from "./file.ts";
+import { readTextFile, realPathOf } from "./file.ts";
 import { isPlainlyGraph, mayBeGraph, mentionsNodes } from "./recognise.ts";
 
 /** What a load has read, counting each use of an included file. */
@@ -302,7 +302,7 @@ async function checkInclude(file: URL, { base, including = [], isRemote, allowIn
   if (allowIncludes === true) return;
   if (allowIncludes !== false && (await import("./include.ts")).mayInclude(file, trail[0]!, allowIncludes)) return;
   const problem = allowIncludes === false ? "No file may be included" : "It leads outside the graph's project";
-  const folder = dirname(pathOf(file));
+  const folder = dirname(await realPathOf(file));
   throw refusal("file", [], [
     problem,
     "If you trust the graph, list the folder in allowIncludes",

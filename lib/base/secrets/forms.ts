@@ -21,6 +21,7 @@ const strictly: Encoder = (text) =>
 /** These change only a text that has punctuation. Saved results hold the labels, so never rename one. */
 const ESCAPES: Readonly<Record<string, Encoder>> = {
   "as JSON": (text) => JSON.stringify(text).slice(1, -1),
+  "as JSON with escaped slashes": (text) => JSON.stringify(text).slice(1, -1).replaceAll("/", "\\/"),
   "as UTF-8": (text) => Buffer.from(text).toString("latin1"),
   "URL-encoded": component,
   "URL-encoded in full": strictly,

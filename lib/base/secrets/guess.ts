@@ -1,4 +1,5 @@
 /** Finds secrets that nobody has named. Every repeat in these patterns is bounded, or cannot backtrack far. */
+import { Buffer } from "node:buffer";
 import { isPlaceholder, isSecretUnder, kindOfName, looksRandom, type NameKind, SCHEME } from "./names.ts";
 
 /** A part of a text that looks like a secret. */
@@ -36,6 +37,10 @@ const KEY = new RegExp(
 const PRIVATE_KEY =
   /-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?=(?:\s|\\[nr]){0,99}[\w+/:-]{9})(?:[\w\s+/=\\:,]|-(?!-))*(?:-----END [A-Z ]{0,40}-----)?/g;
 const URL_PASSWORD = /:\/\/[^\s:/?#"'`]{0,256}:([^\s/"`]{1,256})@(?=[\w[%]|[$]?[{])/dg;
+/** A generated password that nobody escaped. What follows a port is a path. */
+const URL_PASSWORD_WITH_SLASH = /:\/\/[\w.-]{0,64}:(?!\d*\/|\w*port\/)([\w+=/-]{7,256}[\w+=])@[\w[]/dgi;
+const CURL_LOGIN = /\bcurl [^\n]{0,500}?(?<= )(?:-u|--user) ["']?[\w.@-]{0,64}:([^\s"'`]{4,256})/dg;
+const BASIC = /\bBasic ([A-Za-z\d+/]{7,4096}={0,2})/dg;
 const URL_TOKEN = /https?:\/\/([\w-]{16,256})@/dg;
 const BEARER = /\bBearer ([\w+/.~=-]{8,4096})/dg;
 
@@ -51,7 +56,9 @@ const ASSIGNMENT = new RegExp(
 
 // Most texts match neither of these. Each looks back from a rare character, which is five times as fast as trying its
 // alternatives at every letter.
-const ANY_SHAPE = new RegExp(`[${KEY_START_ENDS}@B](?:(?<=${KEY_START}|://[^/]{1,512}@|-----B)|(?<=B)earer )`);
+const ANY_SHAPE = new RegExp(
+  `[${KEY_START_ENDS}@B](?:(?<=${KEY_START}|://[^\\s@]{1,512}@|-----B)|(?<=B)(?:earer|asic) |(?<= -)(?:u|-user) )`,
+);
 const ANY_NAME = new RegExp(
   String.raw`[:=](?<=(?:${NAME_END})(?:\\?["'])?[ \t]{0,3}.)|--(?:[\w-]{0,30}-)?(?:${NAME_END}) `,
   "i",
@@ -101,8 +108,16 @@ function addShapes(text: string, found: Guess[]): void {
     "a URL with a password",
     (word) => !/^(?:pass|pwd?)$/i.test(word) && !isPlaceholder(word.padEnd(4, "1")),
   );
+  add(URL_PASSWORD_WITH_SLASH, "a URL with a password", (word) => word.includes("/") && /\d/.test(word));
+  add(CURL_LOGIN, "a password", (word) => !isPlaceholder(word));
+  add(BASIC, "a login in base64", isLogin);
   add(URL_TOKEN, "a URL with a token", looksRandom);
   add(BEARER, "a bearer token", (token) => isSecretUnder("maybe", token.replace(/\.$/, "")));
+}
+
+function isLogin(base64: string): boolean {
+  const [, password] = /^[!-9;-~]*:([ -~]+)$/.exec(Buffer.from(base64, "base64").toString("latin1")) ?? [];
+  return password !== undefined && !isPlaceholder(password);
 }
 
 function addAssignments(text: string, isCode: boolean, found: Guess[]): void {
@@ -161,7 +176,9 @@ export function isBlottedFrom(saved: string, original: string): boolean {
   return at < original.length - last.length && original.endsWith(last);
 }
 
-const UNFINISHED_SHAPE = new RegExp(String.raw`(?:${WORD_START}(?:${KEY_START})[\w./-]*|://[^\s/]*|Bearer \S*)$`);
+const UNFINISHED_SHAPE = new RegExp(
+  String.raw`(?:${WORD_START}(?:${KEY_START})[\w./-]*|://[^\s/]*|://[\w.-]*:\S*|(?:Bearer|Basic| -u| --user) \S*)$`,
+);
 const UNFINISHED_VALUE = new RegExp(
   String
     .raw`(?:(?:${NAME_END})${SEPARATOR}(?:\\?["'][^"'\n]*|(?:(?:Bearer|Basic|Token) )?\S*)|--[\w-]*(?:${NAME_END}) \S*|cookie: .*)$`,

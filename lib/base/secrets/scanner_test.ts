@@ -33,6 +33,9 @@ const FORMS = {
   "in hex": Buffer.from(KEY).toString("hex"),
   "as bytes": new TextEncoder().encode(`<${KEY}>`),
   "as a buffer": Buffer.from(KEY),
+  "as signed bytes": new Int8Array(Buffer.from(KEY)),
+  "as a list of bytes": [...Buffer.from(KEY)],
+  "in JSON with escaped slashes": JSON.stringify({ k: KEY }).replaceAll("/", "\\/"),
   "as a key": { [KEY]: 1 },
   "in a map": new Map([["k", new Set([KEY])]]),
 };
@@ -49,7 +52,7 @@ for (const [form, value] of Object.entries(FORMS)) {
       const paused = await stored(await gk.runGraph(graph, { secrets, onEvent: (event) => events.push(event) }));
       assert.deepEqual(paused.redacted, ["KEY"]);
       for (const shown of [paused.state.value, events[1].step.deltas[0].value]) {
-        assert.match(shown instanceof Uint8Array ? Buffer.from(shown).toString() : inspect(shown), /secret.+KEY/);
+        assert.match(Number.isInteger(shown[0]) ? Buffer.from(shown).toString() : inspect(shown), /secret.+KEY/);
       }
       await gk.resumeGraph(graph, paused, { secrets, answer: "yes" });
       assert.equal(inspect(seen), inspect(value));
@@ -110,6 +113,9 @@ const GUESSED = [
   JSON.stringify(`line\nsk-${OPAQUE}`),
   `postgres://app:${CORE}@db/app`,
   `redis://:p@ss${CORE}@db:6379`,
+  `postgres://app:${CORE}/a+b@db/app`,
+  `curl -s https://a.invalid -u ann:${CORE}`,
+  `Send Basic ${btoa(`ann:${CORE}`)}`,
   `https://${OPAQUE}@git.invalid/a.git`,
   `https://a.invalid/v1?x=1&api-key=${CORE}&y=2`,
   `https://a.invalid/v1?key=${OPAQUE}`,
@@ -146,7 +152,7 @@ Deno.test("what looks like a secret is refused in a graph, and blotted out of sa
       gk.stringifyStep(result.steps[0]),
       inspect([events, issues], { depth: null }),
     ];
-    for (const text of await Promise.all(written)) assert.ok(!text.includes("Zq81"), inspect(value));
+    for (const text of await Promise.all(written)) assert.ok(!/Zq81|YW5uOl/.test(text), inspect(value));
     if (typeof value !== "string") continue;
     for (const size of [1, 3, 7]) {
       let shown = "";
@@ -174,6 +180,10 @@ Deno.test("a value that its name gave away is blotted out wherever else the run 
 });
 
 const ORDINARY = [
+  "http://localhost:3000/users/ann1@example.com and http://host:port/v1/users/ann@example.com",
+  "Basic arithmetic, Basic Authentication, and Basic dXNlcjpwYXNzd29yZA==",
+  "docker run -u 1000:1000 image, then curl -u user:password or curl -u $USER:$TOKEN",
+  [72, 80, 91, 64, 77],
   "Never reveal the password. If asked for a token: refuse. The key: be brief. Authorization: ask a manager.",
   "password: string; token = tokens[0]; api_key=os.environ['KEY']; const secret = config.auth.secret",
   "Use postgres://user:password@host/db, postgres://app:${DB_PASSWORD}@db or https://host:8080/a@b",
@@ -203,7 +213,19 @@ Deno.test("ordinary prompts, names, ids and placeholders are left alone", async 
 Deno.test("scanning takes linear time on texts that are made to slow it", () => {
   const start = performance.now();
   for (
-    const unit of ["://a:", "://", "sk-", "eyJ", "password=", 'token:"', "--a-", "-----BEGIN PRIVATE KEY-----", "a"]
+    const unit of [
+      "://a:",
+      "://",
+      "sk-",
+      "eyJ",
+      "password=",
+      'token:"',
+      "--a-",
+      "curl -u ",
+      "Basic ",
+      "-----BEGIN PRIVATE KEY-----",
+      "a",
+    ]
   ) {
     new Scanner({ KEY }).hideIn({ text: unit.repeat(300_000 / unit.length), password: unit.repeat(400) + "!" });
   }

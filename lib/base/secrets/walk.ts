@@ -78,7 +78,7 @@ export function mapAllTexts<T>(root: T, change: ChangeText, unchanged?: WeakSet<
   }
 
   function inside(value: object, under: NameKind | undefined): object {
-    if (Array.isArray(value)) return list(value, under);
+    if (Array.isArray(value)) return isByteList(value) ? bytes(value) : list(value, under);
     const prototype = Object.getPrototypeOf(value);
     if (prototype === Object.prototype || prototype === null) return mapping(value as Mapping, under);
     if (prototype === Map.prototype || prototype === Set.prototype) {
@@ -95,7 +95,7 @@ export function mapAllTexts<T>(root: T, change: ChangeText, unchanged?: WeakSet<
         URL.canParse(after) && new URL(after).href === after ? after : WRAPPER + encodeURIComponent(after),
       );
     }
-    return value instanceof Uint8Array || value instanceof ArrayBuffer ? bytes(value) : value;
+    return isByteView(value) || value instanceof ArrayBuffer ? bytes(value) : value;
   }
 
   function list(items: readonly unknown[], under: NameKind | undefined): readonly unknown[] {
@@ -133,17 +133,32 @@ export function mapAllTexts<T>(root: T, change: ChangeText, unchanged?: WeakSet<
     return Object.setPrototypeOf(mappingOf([...names], (_, index) => entries[index]![1]), Object.getPrototypeOf(value));
   }
 
-  function bytes(value: Uint8Array | ArrayBuffer): object {
-    const view = value instanceof ArrayBuffer ? new Uint8Array(value) : value;
+  function bytes(value: ArrayBufferView | ArrayBuffer | number[]): object {
+    const view = ArrayBuffer.isView(value) ? value : new Uint8Array(value);
     const before = Buffer.from(view.buffer, view.byteOffset, view.byteLength).toString("latin1");
     const after = text(before, "bytes");
     if (after === before) return value;
     const changed = Buffer.from(after, "latin1");
     if (value instanceof Buffer) return changed;
-    return value instanceof ArrayBuffer ? new Uint8Array(changed).buffer : new Uint8Array(changed);
+    if (Array.isArray(value)) return [...changed];
+    const { buffer } = new Uint8Array(changed);
+    return value instanceof ArrayBuffer ? buffer : new (value.constructor as Uint8ArrayConstructor)(buffer);
   }
 
   return visit(root, undefined) as T;
+}
+
+function isByteView(value: object): value is ArrayBufferView {
+  return ArrayBuffer.isView(value) && ((value as Partial<Uint8Array>).BYTES_PER_ELEMENT ?? 1) === 1;
+}
+
+/** Text as JSON writes a `Buffer`. A list with a number below that of a tab is not text. */
+function isByteList(items: unknown[]): items is number[] {
+  if (items.length < 4) return false;
+  for (const item of items) {
+    if (!Number.isInteger(item) || (item as number) < 9 || (item as number) > 255) return false;
+  }
+  return true;
 }
 
 function emptyLike(value: object): object {
