@@ -5,7 +5,7 @@ import { END } from "../../base/types.ts";
 import type { Run, Step, StepStatus } from "../../graph/step.ts";
 import type { Family } from "../../graph/traits.ts";
 import type { WiredNode, Wiring } from "../../graph/wiring.ts";
-import { type DrawnRoute, familyOf, fanOutOf, graphName, routesFrom, wordsFor } from "./wording.ts";
+import { type DrawnRoute, familyOf, graphName, parallelTargets, routesFrom, wordsFor } from "./wording.ts";
 
 /** A graph, or the nodes that one node holds. */
 export interface Scene {
@@ -74,9 +74,9 @@ export function sceneOf(wiring: Wiring, runs: readonly Run<unknown>[]): Scene {
   }
   for (const node of wiring.nodes.values()) {
     const routes = routesFrom(node);
-    const fanOut = fanOutOf(routes);
+    const parallel = parallelTargets(routes);
     for (const route of routes) {
-      arrows.connect(boxNamed(node.name), boxNamed(route.to), route).parallel = fanOut.has(route.to);
+      arrows.connect(boxNamed(node.name), boxNamed(route.to), route).parallel = parallel.has(route.to);
     }
   }
   for (const { node, next, again } of steps) {

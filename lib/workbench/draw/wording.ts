@@ -31,7 +31,7 @@ export function wordsFor(node: WiredNode): { name: string; caption: string } {
   const tools = isUnknownType(type)
     ? [given.tools].flat().filter((name) => typeof name === "string")
     : bindings.flatMap(({ value }) => value as ToolBinding).map(({ name }) => name);
-  const width = fanOutOf(routesFrom(node)).size;
+  const width = parallelTargets(routesFrom(node)).size;
   const caption = [
     title !== name && name.replace("_", " "),
     kind,
@@ -53,7 +53,7 @@ export interface DrawnRoute {
 }
 
 /** The nodes that always start side by side. It is empty where there are fewer than two. */
-export function fanOutOf(routes: readonly DrawnRoute[]): ReadonlySet<string> {
+export function parallelTargets(routes: readonly DrawnRoute[]): ReadonlySet<string> {
   const always = new Set(routes.filter(({ to, conditional }) => !conditional && to !== END).map(({ to }) => to));
   return always.size > 1 ? always : new Set();
 }
