@@ -1,7 +1,10 @@
 /** Builds a graph and saves it. Other processes load it, run it and resume it. No model is needed. */
 import { END, Graph, GraphSerializationError, humanNode, saveGraph, toolNode } from "@graphkeep/graphkeep";
 import { bundledSource } from "@graphkeep/graphkeep/bundled-source";
-import { execFileSync } from "node:child_process";
+import { execFile, execFileSync } from "node:child_process";
+import { promisify } from "node:util";
+import { agent } from "./agent.ts";
+import { standInModel } from "./model.ts";
 import { options, orders } from "./options.ts";
 import { askForOrder, byAmount, pay, priceRefund, Refund } from "./steps.ts";
 
@@ -35,6 +38,13 @@ function inAnotherProcess(...args: string[]): void {
   });
 }
 
+async function graphkeep(...args: string[]): Promise<string> {
+  const config = `${import.meta.dirname}/../../deno.json`;
+  const permissions = ["--allow-read=.", "--allow-env", "--allow-net=127.0.0.1", "--no-prompt"];
+  const line = ["run", "--config", config, ...permissions, import.meta.resolve("@graphkeep/graphkeep/cli"), ...args];
+  return (await promisify(execFile)(Deno.execPath(), line, { cwd: folder })).stdout;
+}
+
 function signedBy(team: string): (state: { reply: string }) => { reply: string } {
   return (state) => ({ reply: `${state.reply}. Regards, ${team}` });
 }
@@ -61,6 +71,19 @@ try {
   await saveGraph(graph, file, { ...options, serializer: bundledSource() });
   console.log(/^ {2}sign:\n(?: {4}.*\n)+/m.exec(Deno.readTextFileSync(file))![0].trimEnd());
   inAnotherProcess("trust", file);
+
+  heading("6. An agent saves whole, with its zod tool and its MiniSearch index");
+  await saveGraph(agent, `${folder}/agent.yaml`, { serializer: bundledSource({ selfContained: true }) });
+  const text = Deno.readTextFileSync(`${folder}/agent.yaml`);
+  console.log(`${text.split(/^ {2}shared:/m)[0]}  shared: ... ${Math.round(text.length / 1000)} kB in all`);
+
+  heading("7. The command runs that file, in a process that may read no other");
+  await using model = standInModel();
+  const server = ["--lm-url", `http://127.0.0.1:${model.addr.port}`, "--lm-model", "stand-in"];
+  console.log("graphkeep run agent.yaml --trust");
+  const question = "question=How long does a refund take?";
+  const printed = await graphkeep("run", "agent.yaml", "--trust", ...server, "--inputs", question, "--json");
+  console.log(JSON.parse(printed).state.answer);
 } finally {
   Deno.removeSync(folder, { recursive: true });
 }

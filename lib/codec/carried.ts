@@ -62,13 +62,14 @@ export function readCarried(reader: Reader, section: Mapping): Carried {
       reader.expected("a mapping of names", stored, key);
       continue;
     }
-    const isMet = (need: Need): boolean => (need.wanted ?? need.kind) === kind && Object.hasOwn(stored, need.name);
-    reader.needs.splice(0, Infinity, ...reader.needs.filter((need) => !isMet(need)));
     carried[key] = mappingOf(
       Object.keys(stored),
       (name) => reader.below([key, name], () => readAnyCode(reader, stored[name])),
     );
   }
+  const outside = reader.needs.filter((need) => !isCarried(need, carried));
+  reader.needs.length = 0;
+  for (const need of outside) reader.needs.push(need);
   if (section.run_tools === undefined) return carried;
   const names = Array.isArray(section.run_tools) ? section.run_tools.map(String) : undefined;
   if (!names?.every((name) => Object.hasOwn(carried.tools ?? {}, name))) {
@@ -80,6 +81,10 @@ export function readCarried(reader: Reader, section: Mapping): Carried {
 /** Notes the need for code whose kind is not known yet, and gives it as saving would write it. */
 export function readAnyCode(reader: Reader, stored: unknown): unknown {
   return storedForms.get(reader.code(stored, "any") as object) ?? stored;
+}
+
+export function isCarried({ kind, wanted, name }: Need, section: Carried | undefined): boolean {
+  return Object.hasOwn(section?.[KEYS[(wanted ?? kind) as keyof typeof KEYS]] ?? {}, name);
 }
 
 export function carriesAny(section: CodeSection | undefined): boolean {

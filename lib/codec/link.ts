@@ -18,7 +18,7 @@ import { fieldDeclarations } from "../graph/zod_state.ts";
 import { CODE_FORMS } from "../settings/build.ts";
 import type { LeafShape } from "../settings/shape.ts";
 import { fitsLeaf } from "../settings/union.ts";
-import { carriesAny, fitsKey, keepRunTools, type Supplied, withCarried } from "./carried.ts";
+import { carriesAny, fitsKey, isCarried, keepRunTools, type Supplied, withCarried } from "./carried.ts";
 import type { CodecOptions } from "./catalog.ts";
 import { isNodeCode } from "./declarations.ts";
 import type { Need, Reading } from "./document.ts";
@@ -101,7 +101,8 @@ export class Linker {
     this.#check(stored);
     // Only now can the settings of a carried type be read, and they may need more.
     const supplied = carriesAny(reading.code) ? this.#withCarried(reading) : undefined;
-    const value = await this.link(reading.readAgain(supplied));
+    const again = reading.readAgain(supplied);
+    const value = await this.link({ ...again, needs: again.needs.filter((need) => !isCarried(need, reading.code)) });
     if (supplied) keepRunTools(value, reading.code!, supplied.tools);
     return value;
   }

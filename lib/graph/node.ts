@@ -3,6 +3,7 @@ import { isThenable } from "../base/async.ts";
 import type { Cursor } from "../base/cursor.ts";
 import { messageOf, type Reason, type ReasonParts } from "../base/issues.ts";
 import type { Mapping } from "../base/mapping.ts";
+import { madeBy } from "../base/recipes.ts";
 import { type Awaitable, END, type State, type Undeclared, type ZodRawShape } from "../base/types.ts";
 import { build, type Builder, defaultOf, KIND, withDefaults } from "../settings/build.ts";
 import { Filler } from "../settings/fill.ts";
@@ -258,7 +259,7 @@ export function defineNodeType<
   };
   checkGate(info);
   const type = Object.assign((name: string, options: unknown = {}): GraphNode => makeNode(name, type, options), info);
-  return type as never;
+  return madeBy(type, defineNodeType, { ...definition }) as never;
 }
 
 function inheritedTraits(

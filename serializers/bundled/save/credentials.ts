@@ -2,9 +2,16 @@
 import { createHash } from "node:crypto";
 import { authorOf } from "../../inspector/authors.ts";
 import { origins } from "../origins.ts";
+import { classOf, ownValue } from "../reflect.ts";
 import { reachable, type ValueNode } from "./graph.ts";
 import type { Pass } from "./pass.ts";
-import type { Suspicion } from "./secrets.ts";
+import { type Suspicion, words } from "./secrets.ts";
+
+/** An object with more properties is a table, such as one of file types, which may have any word for a key. */
+const MAX_SETTINGS = 200;
+const CLIENT = /(?:^|_)(?:client|api|sdk|credentials?|auth|config|options|opts|settings)$/;
+const CONNECTION =
+  /(?:^|_)(?:ur[li]|endpoint|host(?:name)?|region|username|secret|headers|fetch|axios|https?|timeout)$/;
 
 export async function checkSecrets(pass: Pass): Promise<void> {
   const nodes = [...pass.graph.nodes.values()];
@@ -19,14 +26,26 @@ export async function checkSecrets(pass: Pass): Promise<void> {
   for (const node of suspects) {
     const isHeld = held.has(node) && !node.isProjectCode;
     for (const suspicion of node.suspicions!) {
-      const { evidence, refusal, step } = suspicion;
-      if (evidence === "client" && !isHeld) continue;
+      const { evidence, refusal, step, isCredential } = suspicion;
+      if (evidence === "client" ? !isHeld : evidence === "bare" && !(isHeld && looksLikeClient(pass, node))) continue;
       const digest = evidence !== "known" && isHeld && digestOf(suspicion);
       if (digest && (origins.constants.has(digest) || await isConstantOfPackage(pass, suspicion))) {
         pass.constants.add(digest);
-      } else node.refuse({ ...refusal, step });
+      } else node.refuse({ ...refusal, ...isHeld && isCredential && { problem: "holds a key" }, step });
     }
   }
+}
+
+/** A cache's entry and a syntax tree have a `key` too. A client is named as one, or says where and how to connect. */
+function looksLikeClient({ program, bindings }: Pass, node: ValueNode): boolean {
+  const holder = node.value as object;
+  const kinds = [node.label, ownValue(classOf(holder) ?? {}, "name")].filter((name) => typeof name === "string");
+  const neighbours = typeof holder === "function" && bindings.has(node) ? [...program.syntaxOf(holder).uses.keys()] : [
+    ...Object.getOwnPropertyNames(holder),
+    ...node.entry?.private?.flatMap(({ fields }) => Object.keys(fields)) ?? [],
+  ];
+  if (neighbours.length > MAX_SETTINGS) return false;
+  return kinds.some((name) => CLIENT.test(words(name))) || neighbours.some((name) => CONNECTION.test(words(name)));
 }
 
 function digestOf({ text }: Suspicion): string {

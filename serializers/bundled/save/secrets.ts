@@ -31,8 +31,11 @@ export interface Suspicion {
    * - `shape`: it looks like a secret. A constant of a package may too.
    * - `name`: only its name says so.
    * - `client`: it counts only when a package holds it, as a client holds its key.
+   * - `bare`: it is named just `key`, so it counts only when what holds it looks like a package's client.
    */
-  readonly evidence: "known" | "shape" | "name" | "client";
+  readonly evidence: "known" | "shape" | "name" | "client" | "bare";
+  /** Whether a client would take it for its key, whatever else marks it. */
+  readonly isCredential: boolean;
   readonly refusal: Refusal;
 }
 
@@ -87,10 +90,12 @@ export class CaptureScanner {
   }
 
   suspicion(text: string, { name, isItem, within, allowedAs }: TextPlace = {}): Suspicion | undefined {
+    const own = !isItem && name !== undefined && this.isSecretName(name) ? name : undefined;
     const suspect = (evidence: Suspicion["evidence"], what: string, allowName?: string) => ({
       text,
       name,
       evidence,
+      isCredential: evidence !== "known" && isCredential(text, own, within),
       refusal: secretRefusal(what, allowName),
     });
     const given = this.#given.find(text);
@@ -103,8 +108,10 @@ export class CaptureScanner {
     if (guess) {
       return suspect(guess.isByName && !isItem && /^\w{1,15}$/.test(text) ? "name" : "shape", guess.what, name);
     }
-    const own = !isItem && name !== undefined && this.isSecretName(name) ? name : undefined;
-    return isCredential(text, own, within) ? suspect("client", "a key", name) : undefined;
+    if (isCredential(text, own, within)) return suspect("client", "a key", name);
+    return own !== undefined && words(own).replace(/^_/, "") === "key" && /^\S+$/.test(text)
+      ? suspect("bare", "a key", name)
+      : undefined;
   }
 
   /** The same for bytes and for packages' code, where only a known value counts. */

@@ -11,3 +11,11 @@ export class Connection {
   ping() { return "pong"; }
 }
 export const shared = { headers: {}, send: () => Object.keys(shared.headers) };
+export class Mailer {
+  #key;
+  constructor(key) { this.#key = key; this.url = "https://mail.invalid"; }
+}
+export const searchWith = (key) => (query) => fetch("https://search.invalid", { body: query, headers: { id: key } });
+export class Entry {
+  constructor(key, value) { this.key = key; this.value = value; }
+}
