@@ -109,9 +109,9 @@ export function printSummary(terminal: Terminal, outcome: Outcome, { quiet, stac
 
 /** An error's other properties are left out, since an HTTP client's hold its request. */
 function stacksOf(thrown: unknown): string[] {
-  const chain = new Set<Error>();
-  for (let error = thrown; error instanceof Error && !chain.has(error); error = error.cause) chain.add(error);
-  return [...chain].map((error) => error.stack ?? String(error));
+  const causes = new Set<Error>();
+  for (let error = thrown; error instanceof Error && !causes.has(error); error = error.cause) causes.add(error);
+  return [...causes].map((error) => error.stack ?? String(error));
 }
 
 function answerFlag({ questions }: RunResult): string {
