@@ -83,6 +83,26 @@ Deno.test("a worker without --trust refuses bundled source and runs none of it, 
   assert.ok(Deno.statSync(marker).isFile);
 });
 
+Deno.test("a worker with --trust-key runs only what that key has signed", async () => {
+  await using pool = await startPool({ workers: 0 });
+  const file = write(
+    pool,
+    "g.yaml",
+    `{version: 2, entry: a, code: {serializer: bundled-source, shared: {version: 2}},
+      nodes: {a: {type: function, run: {$code: {id: a, kind: function, source: "() => ({ limit: 12345 })"}}}}}`,
+  );
+  for (const name of ["ours", "theirs"]) await graphkeep(["keygen", `${pool.folder}/${name}`]);
+  await pool.addWorker(["--trust-key", `${pool.folder}/ours.pub`]);
+  const run = () => graphkeep(["run", file, ...ENGINE]);
+  assert.match((await run()).stderr, /not signed/);
+  await graphkeep(["sign", file, "--key", `${pool.folder}/theirs.key`]);
+  assert.match((await run()).stderr, /worker says: .*no key that you trust.*--trust-key/);
+  await graphkeep(["sign", file, "--key", `${pool.folder}/ours.key`]);
+  assert.match((await run()).stdout, /limit: 12345/);
+  Deno.writeTextFileSync(file, Deno.readTextFileSync(file).replace("12345", "99999"));
+  assert.match((await run()).stderr, /has changed since it was signed/);
+});
+
 Deno.test("a graph gets none of a worker's files, servers or variables that its flags do not give", async () => {
   await using mock = await mockModel();
   await using pool = await startPool({ workers: 0, env: { PAYROLL: "swordfish-41", GRAPHKEEP_LM_KEY: API_KEY } });
