@@ -108,6 +108,7 @@ export type { Explanation, Issue, IssueCode, IssueDetails, Path, Reason, ReasonP
 
 // Running
 export { resumeGraph, runGraph, streamGraph, type StreamOptions } from "./lib/runner/mod.ts";
+export { type ChatOptions, type ChatResponseOptions, streamChat, toChatResponse } from "./lib/chat/mod.ts";
 export type { RunStream } from "./lib/runner/stream.ts";
 export type { ToolOptions } from "./lib/model/tool_options.ts";
 export type {

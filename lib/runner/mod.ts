@@ -99,6 +99,7 @@ export function streamGraph<Declared>(
   options: StreamOptions<NoInfer<StateOf<Declared>>> = {},
 ): RunStream<StateOf<Declared>> {
   return streamOf(
+    graph as Graph,
     (onEvent) =>
       options.resume === undefined
         ? runGraph(graph, { ...options, onEvent })

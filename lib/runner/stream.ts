@@ -1,5 +1,6 @@
 /** A run whose events can be iterated. */
 import type { State } from "../base/types.ts";
+import type { Graph } from "../graph/graph.ts";
 import type { ExecutionOptions, RunEvent, RunResult } from "./options.ts";
 
 /**
@@ -7,12 +8,15 @@ import type { ExecutionOptions, RunEvent, RunResult } from "./options.ts";
  * the run: its `signal` does.
  */
 export interface RunStream<S = State> extends AsyncIterable<RunEvent> {
+  /** The graph that runs. */
+  readonly graph: Graph;
   /** What `runGraph` would give or throw. The loop over the events throws the same. */
   readonly result: Promise<RunResult<S>>;
 }
 
 /** `start` begins the run, with the listener to give it. `onEvent` is the caller's own, which is still called. */
 export function streamOf<S>(
+  graph: Graph,
   start: (onEvent: ExecutionOptions["onEvent"]) => Promise<RunResult<S>>,
   onEvent: ExecutionOptions["onEvent"],
 ): RunStream<S> {
@@ -32,6 +36,7 @@ export function streamOf<S>(
   // This also keeps a rejection from ending the process when only the loop is there to catch it.
   result.then(end, end);
   return {
+    graph,
     result,
     async *[Symbol.asyncIterator]() {
       if (isTaken) throw new TypeError("A run's events can be read only once. Pass onEvent for a second reader");
