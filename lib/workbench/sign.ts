@@ -1,6 +1,6 @@
 /** Signs a graph file where it stands, and says who has signed one. Neither runs any of its code. */
 import type { Cursor } from "../base/cursor.ts";
-import { fileError, type FilePath, pathOf } from "../base/files/paths.ts";
+import type { FilePath } from "../base/files/paths.ts";
 import { GraphSerializationError, type Issue, issueOf, throwIfAny } from "../base/issues.ts";
 import type { GraphDocument } from "../codec/document.ts";
 import type { Ed25519Key } from "../codec/serializer.ts";
@@ -12,13 +12,14 @@ import { graphWriting } from "../io/save.ts";
 import { CHANGED, sectionPath, signedGraph, signGraphDocument, trustedSigner } from "../io/signing.ts";
 import { sourceOf } from "../syntax/text.ts";
 
-/** Keeps the file's comments, and the signatures that still hold. Returns the public key that checks the new one. */
-export async function signFile(path: FilePath, key: Ed25519Key, overwrite = false): Promise<string> {
+/**
+ * Keeps the file's comments, and the signatures that still hold. Returns the public key that checks the new one, or
+ * `undefined` if the file holds no code.
+ */
+export async function signFile(path: FilePath, key: Ed25519Key, overwrite = false): Promise<string | undefined> {
   const reading = await readGraphFile(path, BUILT_IN_CATALOG);
   const unsigned = validDocument(reading);
-  if (!unsigned.code) {
-    throw fileError(pathOf(path), "serializer", ["The file holds no code", "It loads without a signature"]);
-  }
+  if (!unsigned.code) return undefined;
   throwIfAny(reading.place(reading.untypedScalars));
   const { document, signer } = await signGraphDocument(unsigned, key);
   const options = { format: reading.source.format, catalog: BUILT_IN_CATALOG, loaded: reading, replace: overwrite };

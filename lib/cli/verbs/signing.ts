@@ -71,7 +71,10 @@ const sign = defineVerb({
     const key = file === undefined
       ? await keyFromText("--key-env", requireEnv("key-env", variable!, terminal.process.env), "private")
       : await keyFromFile("--key", file, "private");
-    for (const path of operands) terminal.log(`${path}: signed by ${await signFile(path, key, overwrite)}`);
+    for (const path of operands) {
+      const signer = await signFile(path, key, overwrite);
+      terminal.log(`${path}: ${signer ? `signed by ${signer}` : "not signed, since it holds no code"}`);
+    }
   },
 });
 

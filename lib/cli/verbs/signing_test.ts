@@ -42,7 +42,9 @@ Deno.test("graphkeep keygen writes a private key for its owner alone, and never 
 Deno.test("graphkeep sign adds only its lines, and --trust-key runs only what that key signed", async () => {
   using it = await team();
   assert.match((await it.run("run g.yaml --trust-key ann.pub")).stderr, /g.yaml:\d+:\d+: error: code: .*not signed/);
-  assert.equal((await it.run("sign g.yaml g.json --key ann.key")).code, 0);
+  const { code, stderr } = await it.run("sign g.yaml plain.yaml g.json --key ann.key");
+  assert.deepEqual([code, it.read("plain.yaml")], [0, FILES["plain.yaml"]]);
+  assert.match(stderr, /plain.yaml: not signed, since it holds no code/);
   assert.equal(it.read("g.yaml").replace(/ {2}signatures:\n.*\n/, ""), FILES["g.yaml"]);
   for (const line of ["g.yaml --trust-key ann.pub", `g.json --trust-key bob.pub --trust-key ${it.ann}`]) {
     assert.equal((await it.run(`run ${line}`)).stdout, "messages: []\nlimit: 12345\n");
@@ -84,7 +86,6 @@ Deno.test("each mistake with a key says what to do, and quotes no private key", 
     ["sign g.yaml", /Give either --key FILE or --key-env/],
     ["sign g.yaml --key ann.pub", /Expected a private key, and this is a public one/],
     ["sign g.yaml --key g.json", /Expected a private Ed25519 key/],
-    ["sign plain.yaml --key ann.key", /holds no code/],
     ["run g.yaml --trust-key ann.key", /Expected a public key, and this is a private one/],
     ["run g.yaml --trust-key ed25519:abc", /64 hex digits/],
     ["run g.yaml --trust-key none.pub", /does not exist/],
