@@ -20,10 +20,12 @@ export async function compile(original: JsonSchema): Promise<Validate> {
   for (const each of all) for (const [inner] of subschemas(each)) if (isMapping(inner)) all.push(inner);
 
   // A format is the library's only way to take another matcher.
-  const matchers: Record<string, (text: string) => boolean> = {};
+  const matchers: Record<string, (text: string) => boolean> = { URL: isWebUrl };
   const names = new Map<string, string | undefined>();
   for (const each of all) {
     fromOpenApi(each, draft);
+    // The library's own check of this format backtracks on any long host name that it refuses.
+    if (each.format === "url") each.format = "URL";
     const { pattern } = each;
     if (typeof pattern !== "string") continue;
     if (!names.has(pattern)) {
@@ -50,6 +52,10 @@ export async function compile(original: JsonSchema): Promise<Validate> {
 }
 
 const MAX_LINEAR_PATTERNS = 200;
+
+function isWebUrl(text: string): boolean {
+  return /^(?:https?|ftp):\/\/[^\s/]\S*$/i.test(text) && URL.canParse(text);
+}
 
 /** Respells what OpenAPI says in ways of its own. */
 function fromOpenApi(schema: Mapping, draft: Draft): void {

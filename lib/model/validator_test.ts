@@ -38,3 +38,11 @@ Deno.test("OpenAPI's nullable and exclusive bounds are checked", async () => {
   assert.deepEqual([(await checkSchema(above, 5)).value, (await checkSchema(above, 6)).value], [undefined, 6]);
   assert.deepEqual(await checkSchema({ type: "string", enum: ["a"], nullable: true }, null), { value: null });
 });
+
+Deno.test("the url format is decided at once, however long the host's name", async () => {
+  const problemOf = async (text) => (await checkSchema({ format: "url" }, text)).problem;
+  assert.equal(await problemOf(`https://${"a".repeat(60)}.example?q=1`), undefined);
+  for (const text of [`https://${"a".repeat(60)}^`, "https://a.example/b c", "a.example", "mailto:a@b.example"]) {
+    assert.match(await problemOf(text), /does not match format/);
+  }
+});
