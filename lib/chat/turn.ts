@@ -46,10 +46,9 @@ export async function streamChat(graph: Graph, chat: ChatOptions): Promise<RunSt
   const said = request.said.map(({ id, role, parts }) => ({ id, role, parts }));
   // Made here, so that a request can reach no run outside its thread, and one that is sent again finds its own.
   const id = `chat-${digest([thread, said])}`;
-  const read = async (id: string | undefined) => id === undefined ? undefined : await store?.read(id);
-  const latest = previous ??
-    (thread === undefined ? undefined : await read((await store?.list({ thread, limit: 1 }))?.[0]?.id));
-  const own = latest?.id === id ? latest : await read(id);
+  const [last] = await store?.list({ thread, limit: 1 }) ?? [];
+  const latest = store ? last && await store.read(last.id) : previous;
+  const own = latest?.id === id ? latest : await store?.read(id);
   const begun = (latest && answeredInWords(latest, request)) ?? (own && begunOf(own, request, {}, []));
   if (!begun && request.continued.some((part) => "approval" in part && part.state === "approval-responded")) {
     throw refusal("invalid_value", ["messages"], [
@@ -59,8 +58,8 @@ export async function streamChat(graph: Graph, chat: ChatOptions): Promise<RunSt
   }
 
   async function start(onEvent: Listener): Promise<RunResult> {
-    // A thread takes no new turn while one waits, and a user may well pass over a question.
-    if (thread !== undefined && latest?.status === "paused") {
+    // A thread takes no new turn while one waits, and a user may well pass over a question, or never have seen it.
+    if (latest && last && last.status !== "done" && last.status !== "failed") {
       const answers = Object.fromEntries(latest.questions.map(({ id }) => [id, MOVED_ON]));
       await resumeGraph(graph, latest.id!, { ...options, answers, onQuestion: () => MOVED_ON, onEvent: undefined });
     }

@@ -23,6 +23,13 @@ export function samplingOf(settings: Sampling): Pick<ModelRequest, keyof Samplin
   return Object.fromEntries(SAMPLING.filter((key) => isSet(settings[key])).map((key) => [key, settings[key]]));
 }
 
+/** What a node with `MODEL_SETTINGS` has. */
+export type ModelSettings = Sampling & { readonly modelOverride: ModelChoice | null };
+
+export function callSettingsOf(settings: ModelSettings): Omit<Prompt, "messages"> {
+  return { model: settings.modelOverride, ...samplingOf(settings) };
+}
+
 /** A request as a node's settings give it. `null` and `undefined` both leave a choice to the provider. */
 export interface Prompt extends Sampling {
   /** The conversation, system prompt first. */

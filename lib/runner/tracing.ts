@@ -53,7 +53,12 @@ export class Tracing {
   run(graph: string, work: () => Promise<Run>): Promise<Run> {
     return this.#span(undefined, (context) => (this.#open.set(undefined, context), work()), {
       name: `invoke_workflow ${graph}`,
-      attributes: { "gen_ai.operation.name": "invoke_workflow", "gen_ai.workflow.name": graph },
+      // Releases of the conventions after 1.41 name a workflow as they do an agent.
+      attributes: {
+        "gen_ai.operation.name": "invoke_workflow",
+        "gen_ai.workflow.name": graph,
+        "gen_ai.agent.name": graph,
+      },
       ending: ({ status, error }) => ({
         attributes: { "graphkeep.run.status": status },
         error: error && { type: error.code, message: error.message },

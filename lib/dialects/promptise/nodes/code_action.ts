@@ -3,6 +3,7 @@ import type { NodeContext, NodeOutcome } from "../../../graph/context.ts";
 import { type BaseSettings, defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
 import { askUntil } from "../../../model/ask.ts";
+import { asText, quoteLongIntegers } from "../../../model/json.ts";
 import { shorten } from "../../../model/messages.ts";
 import { programIn } from "../../../model/parse.ts";
 import type { Checked } from "../../../model/schema.ts";
@@ -42,6 +43,13 @@ const BUILT_IN: Sandbox = {
   run: async (code, options) => await (await import("../../../tools/sandbox/sandbox.ts")).runInSandbox(code, options),
 };
 
+/** A program's numbers are doubles, so a long id that it wrote or parsed is already another id. */
+function exact(args: unknown): unknown {
+  const text = asText([args]);
+  if (quoteLongIntegers(text) === text) return args;
+  throw new RangeError("An integer past 2^53 has been rounded. Give it as a string");
+}
+
 async function runCodeAction(context: NodeContext<CodeActionSettings & BaseSettings>): Promise<NodeOutcome> {
   const { name, settings, signal } = context;
   const runTools = [...context.tools.keys()].map((name) => new ToolBinding(name));
@@ -62,7 +70,7 @@ async function runCodeAction(context: NodeContext<CodeActionSettings & BaseSetti
   let calls = 0;
   const tools = Object.fromEntries([...toolbox].map(([name, tool]): [string, SandboxTool] => [
     name,
-    (args, { signal }) => context.callTool(tool, { id: `call_${calls++}`, name, args: args ?? {} }, { signal }),
+    (args, { signal }) => context.callTool(tool, { id: `call_${calls++}`, name, args: exact(args ?? {}) }, { signal }),
   ]));
   const limits = { timeoutMs: settings.execTimeout * 1000, maxToolCalls: settings.maxToolCalls || Infinity };
   const { messages, opening } = conversationOf(context);

@@ -31,6 +31,15 @@ Deno.test("code_action has a failing program mended, as often as allowed", async
   assert.match((await run({ maxRepairs: 0, execTimeout: 0.2 }, ["for (;;);"])).error.message, /after 0.2 seconds/);
 });
 
+Deno.test("code_action gives no tool an id that the program has rounded", async () => {
+  const { requests, steps } = await run(
+    {},
+    ["1234567890123456789", '"1234567890123456789"'].map((id) => `return await tools.other({ id: ${id} })`),
+  );
+  assert.match(requests[1].messages.at(-1).content, /Give it as a string/);
+  assert.deepEqual(steps[0].toolCalls.map(({ args }) => args.id), ["1234567890123456789"]);
+});
+
 Deno.test("code_action's program cannot read a file", async () => {
   using folder = testFolder({ "note.json": '"PRIVATE"' });
   const path = JSON.stringify(folder.path("note.json"));

@@ -224,9 +224,9 @@ Deno.test("a single mistake gives a single issue", async () => {
     [one(judge, "routes: {a: {pass: END}}"), "routes.a.pass", /write done/],
     [one("{kind: reason, input: text, next: a}"), "nodes.a.next", /under routes/],
     [
-      one("{kind: reason, input: text, temperature: 1}"),
-      "nodes.a.temperature",
-      /from description, model, input, instructions$/,
+      one("{kind: reason, input: text, budget: 1}"),
+      "nodes.a.budget",
+      /from description, model, max_tokens, .*, input, instructions$/,
     ],
     [one("{kind: reason, input: '{text}'}"), "nodes.a.input", /without braces/],
     [one("{kind: template, template: x, out: my field}"), "nodes.a.out", /cannot name a field/],

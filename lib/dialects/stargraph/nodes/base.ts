@@ -10,7 +10,7 @@ import { stateField } from "../../../graph/snapshot.ts";
 import { emptyValue, type FieldType, type StateField } from "../../../graph/state.ts";
 import type { NodeTraits } from "../../../graph/traits.ts";
 import { asText } from "../../../model/messages.ts";
-import { modelOverride } from "../../../nodes/settings.ts";
+import { MODEL_SETTINGS } from "../../../nodes/settings.ts";
 import type { StdModelSettings } from "./settings.gen.ts";
 
 /** Common to all: no budget of their own, since the run's step limit guards loops, and no prefix in pictures. */
@@ -22,7 +22,7 @@ export const STD: { readonly defaults: { maxIterations: null } } & Pick<NodeTrai
 /** The parent of the types that call the model. */
 export const MODEL_STEP: NodeType<StdModelSettings> = defineNodeType({
   type: "std.model",
-  settings: { modelOverride },
+  settings: MODEL_SETTINGS,
   ...STD,
 });
 

@@ -1,9 +1,9 @@
 /** The model call behind the `std.*` types: it takes named inputs, and gives typed outputs. */
 import { isMapping, type Mapping, mappingOf, ownValue, setKey } from "../../../base/mapping.ts";
-import type { JsonSchema, ModelChoice } from "../../../base/types.ts";
+import type { JsonSchema } from "../../../base/types.ts";
 import type { NodeContext } from "../../../graph/context.ts";
 import { emptyValue, type FieldType, matchesType, type Message } from "../../../graph/state.ts";
-import { askUntil, usableValue } from "../../../model/ask.ts";
+import { askUntil, callSettingsOf, type ModelSettings, usableValue } from "../../../model/ask.ts";
 import { asText, shorten } from "../../../model/messages.ts";
 import { jsonIn, labelIn } from "../../../model/parse.ts";
 import type { Checked } from "../../../model/schema.ts";
@@ -30,7 +30,7 @@ export interface Prediction {
   readonly outputs: Readonly<Record<string, Output>>;
 }
 
-type ModelContext = NodeContext<{ readonly modelOverride: ModelChoice | null }>;
+type ModelContext = NodeContext<ModelSettings>;
 
 const JSON_TYPES: Readonly<Partial<Record<FieldType, string>>> = { list: "array", map: "object" };
 const MAX_QUOTED_CHARS = 80;
@@ -39,7 +39,7 @@ const MAX_QUOTED_CHARS = 80;
 export async function predict(context: ModelContext, { task, inputs, outputs }: Prediction): Promise<Mapping> {
   const prompt = {
     messages: messagesFor(task, inputs),
-    model: context.settings.modelOverride,
+    ...callSettingsOf(context.settings),
     schema: schemaOf(outputs),
   };
   return usableValue(await askUntil(context, prompt, (reply) => readOutputs(reply, outputs)));

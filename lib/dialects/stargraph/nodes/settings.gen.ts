@@ -148,4 +148,16 @@ export type StdToolSettings = {
 export type StdModelSettings = {
   /** The model to use in place of the run's. Default: `null`. */
   modelOverride: ModelChoice | null;
+  /** The longest reply. Default: `null`. */
+  maxTokens: number | null;
+  /** The sampling temperature. Default: `null`. */
+  temperature: number | null;
+  /** The share of probability to sample from. Default: `null`. */
+  topP: number | null;
+  /** Makes sampling repeatable, where the provider can. Default: `null`. */
+  seed: number | null;
+  /** Texts at which the model stops writing. Default: `[]`. */
+  stopSequences: string[];
+  /** Each provider's own options, under its name and as its package spells them. Default: `{}`. */
+  providerOptions: Record<string, Record<string, unknown>>;
 };
