@@ -1,7 +1,7 @@
 /** A run holds frozen copies of its values, so that branches and step records can share them safely. */
-import { inOrder, isReordered, type Mapping, setKey } from "./mapping.ts";
+import { inOrder, isMapping, isReordered, type Mapping, setKey } from "./mapping.ts";
 
-/** How to copy a value. Of class instances, only bytes, `Date`, `Map` and `Set` are copied. */
+/** How to copy a value. Of class instances, only bytes, `URL`, `Date`, `Map` and `Set` are copied. */
 interface CopyOptions {
   /** Whether this object can stand in for its copy. */
   readonly shares: (value: object) => boolean;
@@ -19,7 +19,7 @@ function copyOf(value: unknown, how: CopyOptions, copies: Map<object, object>): 
   let copy = shallowCopy(value, how);
   if (copy === value) return value;
   copies.set(value, copy);
-  if (isBytes(copy)) return how.finish?.(copy), copy;
+  if (isUnfreezable(copy)) return how.finish?.(copy), copy;
   const inner = (item: unknown): unknown => copyOf(item, how, copies);
 
   if (Array.isArray(copy) && isDense(value as unknown[])) {
@@ -48,6 +48,7 @@ function shallowCopy(value: object, { text }: CopyOptions): object {
   if (prototype === Map.prototype) return new Map();
   if (prototype === Set.prototype) return new Set();
   if (prototype === Date.prototype) return new Date(value as Date);
+  if (prototype === URL.prototype) return new URL(value as URL);
   return isBytes(value) ? copyBytes(value) : value;
 }
 
@@ -58,6 +59,11 @@ function isDense(list: readonly unknown[]): boolean {
 
 export function isBytes(value: unknown): value is ArrayBuffer | ArrayBufferView {
   return ArrayBuffer.isView(value) || value instanceof ArrayBuffer;
+}
+
+/** Freezing has no effect on bytes and URLs, so a run's own copy has to do. */
+function isUnfreezable(value: object): boolean {
+  return isBytes(value) || Object.getPrototypeOf(value) === URL.prototype;
 }
 
 // A Buffer's own `slice` shares its memory.
@@ -94,8 +100,7 @@ function isDeepFrozen(value: unknown): boolean {
   if (typeof value !== "object" || value === null) return true;
   const prototype = Object.getPrototypeOf(value);
   const isPlain = prototype === Object.prototype || prototype === Array.prototype || prototype === null;
-  // Bytes cannot be frozen, so a run's own copy has to do.
-  if (!isPlain && isBytes(value)) return deepFrozen.has(value);
+  if (!isPlain && isUnfreezable(value)) return deepFrozen.has(value);
   // Our frozen copy of a Date, Map or Set is known by its own mutators. Other instances are never copied.
   if (!isPlain) return !MUTATORS.has(prototype) || Object.hasOwn(value, value instanceof Date ? "setTime" : "clear");
   if (!Object.isFrozen(value)) return false;
@@ -109,7 +114,7 @@ function isDeepFrozen(value: unknown): boolean {
 const FREEZING: CopyOptions = {
   shares: isDeepFrozen,
   finish(copy) {
-    if (isBytes(copy)) return void deepFrozen.add(copy);
+    if (isUnfreezable(copy)) return void deepFrozen.add(copy);
     const mutators = MUTATORS.get(Object.getPrototypeOf(copy));
     Object.freeze(mutators ? Object.defineProperties(copy, mutators) : copy);
   },
@@ -118,6 +123,12 @@ const FREEZING: CopyOptions = {
 /** A deeply frozen copy. What is frozen already is shared, so the cost is that of the new parts. */
 export function frozen<T>(value: T): T {
   return typeof value === "object" ? copyOf(value, FREEZING, new Map()) as T : value;
+}
+
+/** Freezes a new list or mapping of values that are deeply frozen, which spares `frozen` from checking them. */
+export function frozenInPlace<T>(value: T): T {
+  if (Array.isArray(value) || isMapping(value)) deepFrozen.add(Object.freeze(value));
+  return value;
 }
 
 /** A deep copy that is the caller's to change, with each text and key passed through `text`, and each list through `list`. */

@@ -23,7 +23,7 @@ const MARKERS: Readonly<Record<string, readonly [wanted: string, revive: (conten
   $set: ["a list without repeats", (content) => Array.isArray(content) ? distinct(new Set(content), content) : INVALID],
   $map: [PAIRS, (content) => isPairs(content) ? distinct(new Map(content), content) : INVALID],
   $entries: [PAIRS, (content) => mappingFromEntries(content) ?? INVALID],
-  $dictionary: ["a mapping", (content) => isMapping(content) ? Object.setPrototypeOf(content, null) : INVALID],
+  $dictionary: ["a mapping", (content) => isMapping(content) ? toDictionary(content) : INVALID],
   $secret: ["a name", (content) => isText(content, /./) ? new Secret(String(content), undefined) : INVALID],
   $runtime: ["a name", (content) => isText(content, /./) ? new RuntimeOnly(String(content), undefined) : INVALID],
 };
@@ -47,11 +47,14 @@ export function decodeValue(stored: unknown, cursor: Cursor, options: DecodeOpti
   }
   const decoded = cursor.mapChildren(stored, (child) => decodeValue(child, cursor, options)) as Mapping;
   const marker = markerOf(stored);
-  if (marker === undefined) return decoded;
-  if (isEscaped(marker)) return { [marker.slice(1)]: decoded[marker] };
+  return marker === undefined ? decoded : reviveMarker(marker, decoded[marker], cursor, options);
+}
 
+/** The value that a marker stands for, given its decoded content. */
+export function reviveMarker(marker: string, content: unknown, cursor: Cursor, options: DecodeOptions = {}): unknown {
+  if (isEscaped(marker)) return { [marker.slice(1)]: content };
   const [wanted, revive] = MARKERS[marker] ?? [];
-  const value = revive ? revive(decoded[marker]) : INVALID;
+  const value = revive ? revive(content) : INVALID;
   if (value instanceof Secret || value instanceof RuntimeOnly) {
     options.onPlaceholder?.(value);
     const given = placeholderValue(value, options);
@@ -68,6 +71,10 @@ export function decodeKeys(stored: Mapping): Mapping | undefined {
   if (marker === undefined) return stored;
   if (isEscaped(marker)) return { [marker.slice(1)]: stored[marker] };
   return marker === "$entries" ? mappingFromEntries(stored[marker]) : undefined;
+}
+
+function toDictionary(mapping: Mapping): object {
+  return Object.setPrototypeOf(mappingOf(Object.keys(mapping), (key) => mapping[key]), null);
 }
 
 function mappingFromEntries(content: unknown): Mapping | undefined {

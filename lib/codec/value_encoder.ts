@@ -129,7 +129,8 @@ export class ValueEncoder {
       if (value[index] === undefined && !(index in value)) return this.#refuse("A list with holes cannot be saved");
       items.push(this.#at(index, value[index]));
     }
-    return Object.keys(value).length === items.length ? items : this.#refuse("A list with named keys cannot be saved");
+    if (Object.values(value).length === items.length) return items;
+    return this.#refuse("A list with named keys cannot be saved");
   }
 
   #at(key: string | number, value: unknown): unknown {

@@ -2,7 +2,6 @@
 import type { RestatePromise, TerminalError, WorkflowContext } from "@restatedev/restate-sdk/fetch";
 import { Buffer } from "node:buffer";
 import type { Failure } from "../graph/step.ts";
-import { packRun } from "../results/repeats.ts";
 import type { RunResult } from "../runner/options.ts";
 import type { Branches } from "./branches.ts";
 import { AS_TEXT, Attempt, CANCELLED } from "./journaling.ts";
@@ -90,7 +89,7 @@ export async function driveLeg(branches: Branches, context: WorkflowContext, tex
   // This releases the followers. The last steps reach them in the result.
   if (submission.follow) publish(pages, NO_MORE_PAGES);
   branches.forget(name);
-  let result = packRun(leg.result());
+  let result = leg.result();
   if (result.status === "paused") {
     result = { ...result, pauseId: nextId(context.key, result) };
     const parameter = encodeMessage({ ...submission, inputs: undefined, earlier: result, answer: undefined });

@@ -1,8 +1,8 @@
 /** The client: submits runs to a Restate server, follows them and answers them. */
 import { createHash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
+import { deepClone } from "../base/frozen.ts";
 import { GraphSerializationError, type Issue, issueOf, mapIssues, refusal } from "../base/issues.ts";
-import { packRun, unpackRun } from "../results/repeats.ts";
 import { LIMIT_NAMES } from "../runner/limits.ts";
 import type { ResumeOptions, RunOptions, RunResult } from "../runner/options.ts";
 import { RunEvents } from "./events.ts";
@@ -66,7 +66,7 @@ export class RestateEngine {
       // If the server no longer has the pause, the result is submitted in its place.
       const isWaiting = pauseId !== undefined && await found(this.#answer(pauseId, answering));
       if (isWaiting) return await this.attach(pauseId, options);
-      return await this.#submit(pauseId ?? chosenId(options), { ...answering, earlier: packRun(earlier) }, options);
+      return await this.#submit(pauseId ?? chosenId(options), { ...answering, earlier }, options);
     });
   }
 
@@ -148,7 +148,7 @@ export class RestateEngine {
     if (signal) outcomes.push(this.#stopOn(signal, id, done.signal));
     try {
       const ending = await Promise.race(outcomes);
-      const result = unpackRun(ending.result);
+      const result = { ...ending.result, state: deepClone(ending.result.state) };
       events?.finish(result, ending.restored);
       return result;
     } finally {

@@ -1,14 +1,13 @@
 /** Turns a leg's pages, and then its result, into the events that an embedded run gives. */
 import type { Step } from "../graph/step.ts";
-import { Repeats } from "../results/repeats.ts";
 import type { RunEvent, RunResult } from "../runner/options.ts";
 import { idPrefixWithin } from "../runner/step_ids.ts";
-import { decode, type Entry, type Page } from "./protocol.ts";
+import { Entries, type Page } from "./protocol.ts";
 
 export class RunEvents {
   readonly #runId: string;
   readonly #emit: (event: RunEvent) => void;
-  readonly #repeats = new Repeats();
+  readonly #entries = new Entries();
   readonly #ended = new Set<number>();
   readonly #started = new Set<number>();
 
@@ -18,9 +17,9 @@ export class RunEvents {
   }
 
   show({ entries, starting, ids = [] }: Page): void {
-    for (const { step, known = 0, deferred } of entries.map(decode<Entry>)) {
-      const [whole] = step ? this.#repeats.unpack([step], known) : [];
-      if (whole && !deferred) this.#end(whole);
+    for (const text of entries) {
+      const { step, deferred } = this.#entries.read(text);
+      if (step && !deferred) this.#end(step);
     }
     for (const [index, id] of ids.entries()) {
       const node = starting[index]!;

@@ -13,8 +13,6 @@ import { redact } from "../base/secrets/redact.ts";
 import { scannerOf } from "../base/secrets/scanner.ts";
 import { mapAllTexts } from "../base/secrets/walk.ts";
 import type { Failure, Step } from "../graph/step.ts";
-import { Repeats, unpackRun } from "../results/repeats.ts";
-import { upgradeStep } from "../results/upgrade.ts";
 import { executeTask } from "../runner/execute.ts";
 import { Host } from "../runner/host.ts";
 import type { RunResult } from "../runner/options.ts";
@@ -23,17 +21,7 @@ import type { Task } from "../runner/queue.ts";
 import { scopeOf } from "../runner/run.ts";
 import { timeoutReason } from "../runner/stop.ts";
 import type { Executor } from "./executor.ts";
-import {
-  decode,
-  encode,
-  type Entry,
-  MAX_MESSAGE_BYTES,
-  MIB,
-  oversize,
-  type Share,
-  type Submission,
-  VERSION,
-} from "./protocol.ts";
+import { Entries, type Entry, MAX_MESSAGE_BYTES, MIB, oversize, type Share, type Submission } from "./protocol.ts";
 import { Shares } from "./shares.ts";
 
 /** A result holds the steps and the state that they made, and has to fit in one message. */
@@ -72,14 +60,14 @@ export async function openLeg(executor: Executor, submission: Submission, bytes:
   if (bytes > MAX_LEG_BYTES) throw refusal("limit", [], TOO_LARGE);
   checkLimits(limits);
   const { program, options } = await executor.load(graph);
-  const earlier = submission.earlier && prepareResume(program, unpackRun(submission.earlier), answer, sentAt);
+  const earlier = submission.earlier && prepareResume(program, submission.earlier, answer, sentAt);
   const { maxSteps } = limits;
   const carried = converted && unredact(program, converted, converted.redacted);
   const scheduler = await createScheduler(program, { inputs: earlier?.inputs ?? inputs, maxSteps, earlier, carried });
   const mayConvert = !earlier && !converted && program.plan.rules.hasSchemas;
   const first = mayConvert ? resultOf(program, scheduler.outcome(), { startedAt: sentAt, durationMs: 0 }) : undefined;
   const timeout = limits.timeout ?? scheduler.plan.graph.settings.timeout;
-  const repeats = new Repeats();
+  const entries = new Entries();
   // The steps of one attempt share a host, since whatever stops one of them stops them all.
   const hosts = new WeakMap<AbortSignal, Host>();
   const shares = new Shares(limits, program.plan, earlier);
@@ -106,9 +94,8 @@ export async function openLeg(executor: Executor, submission: Submission, bytes:
   function encodeStep(entry: Entry, step: Step): string {
     const { keys } = executor;
     const { value, names } = redact(step, scannerOf(program.secrets));
-    const [packed] = repeats.pack([keys.hasGiven ? mapAllTexts(value, keys.hideGiven) : value]);
-    const redacted = names && { redacted: names };
-    const text = encode({ ...entry, step: packed, ...repeats.size > 0 && { known: repeats.size }, ...redacted });
+    const safe = keys.hasGiven ? mapAllTexts(value, keys.hideGiven) : value;
+    const text = entries.draft({ ...entry, step: safe, ...names && { redacted: names } });
     const problem = oversize(text, MAX_STEP_BYTES);
     if (problem) throw new Error(`It takes ${problem}. Keep bulky data in a store, and pass its key`);
     return text;
@@ -146,24 +133,25 @@ export async function openLeg(executor: Executor, submission: Submission, bytes:
       cancel();
       const failure = stop.failure ?? (share ? undefined : scope.limits.failure);
       const isDeferred = !failure && executed?.step.status === "stopped";
-      const entry = { version: VERSION, began, ended: Date.now(), ...failure && { stopped: failure } };
+      const entry = { began, ended: Date.now(), ...failure && { stopped: failure } };
       try {
-        return executed ? encodeStep(isDeferred ? { ...entry, deferred: true } : entry, executed.step) : encode(entry);
+        return executed
+          ? encodeStep(isDeferred ? { ...entry, deferred: true } : entry, executed.step)
+          : entries.draft(entry);
       } catch (error) {
         return encodeStep(entry, unjournaled(executed!.step, error));
       }
     },
     record(text) {
-      const entry = decode<Entry>(text);
-      const { version, began, ended, step, known = 0, redacted, stopped: reason } = entry;
+      const entry = entries.read(text);
+      const { began, ended, step, redacted, stopped: reason } = entry;
       [firstBegan, lastEnded] = [Math.min(began, firstBegan), Math.max(ended, lastEnded)];
       bytes += Buffer.byteLength(text);
       stopped ??= reason;
       // Parallel steps can together be so large that no result could be returned. Those are left unfinished.
       if (bytes > MAX_MESSAGE_BYTES / 2) stopped ??= FULL;
       else if (step) {
-        const [whole] = repeats.unpack([version ? step : upgradeStep(step)], known);
-        const restored = frozen(unredact(program, whole!, redacted));
+        const restored = frozen(unredact(program, step, redacted));
         shares.record(restored, due(restored.id)?.earlier);
         deferred.delete(restored.id);
         if (entry.deferred) deferred.set(restored.id, restored);

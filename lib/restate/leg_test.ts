@@ -15,7 +15,6 @@ import {
 import { assertSameRun, CODE, diamond, embedded } from "../../testdata/cluster/pool.ts";
 import { LOG } from "../../testdata/runs.ts";
 import { scriptedModel } from "../../testdata/scripted_model.ts";
-import { packRun, Repeats } from "../results/repeats.ts";
 import { Executor } from "./executor.ts";
 import { openLeg } from "./leg.ts";
 import { decode, decodeMessage, encode } from "./protocol.ts";
@@ -79,7 +78,7 @@ Deno.test("forks, joins, subgraphs, denials, failures and secrets give the embed
     for (const reply of replies) {
       if (local.status === "done") break;
       const answer = { answers: Object.fromEntries(local.questions.slice(0, 1).map(({ id }) => [id, reply])) };
-      ours = await leg(decode(encode({ earlier: packRun(ours), answer })));
+      ours = await leg(decode(encode({ earlier: ours, answer })));
       local = await resumeGraph(graph, local, { ...code, ...answer });
       assertSameRun(ours, local);
     }
@@ -109,7 +108,7 @@ Deno.test("tasks on different workers keep to the run's budgets together, and ma
     const result = await onFreshWorkers(submission, new Executor({ model }));
     assert.deepEqual([limits, result.error?.code, model.seen.length], [limits, code, calls]);
     if (!code) continue;
-    const more = { graph: text, earlier: packRun(result), limits: { maxModelCalls: 13, maxSteps: 16 } };
+    const more = { graph: text, earlier: result, limits: { maxModelCalls: 13, maxSteps: 16 } };
     assert.deepEqual([(await onFreshWorkers(more, new Executor({ model }))).status, model.seen.length], ["done", 13]);
   }
 });
@@ -130,22 +129,4 @@ Deno.test("a worker loads a graph once, however many runs ask at a time, and doe
   await Promise.all([executor.load(text), executor.load(text)]);
   await executor.load(text);
   assert.equal(loads, 2);
-});
-
-Deno.test("packed requests come back whole, however far behind their writer was", () => {
-  const messages = fc.array(fc.nat(8).map((content) => ({ role: "user", content: `${content}` })));
-  const step = fc.array(messages, { maxLength: 3 }).map((lists) => {
-    const modelCalls = lists.map((messages) => ({ request: { messages } }));
-    return { modelCalls, nested: [{ modelCalls: modelCalls.toReversed() }] };
-  });
-  const property = fc.property(fc.array(fc.tuple(step, fc.nat(3))), (steps) => {
-    const [reader, journal] = [new Repeats(), []];
-    for (const [step, behind] of steps) {
-      const writer = new Repeats();
-      for (const entry of journal.slice(0, Math.max(0, journal.length - behind))) writer.unpack(...entry);
-      journal.push(decode(encode([writer.pack([step]), writer.size])));
-      assert.deepEqual(reader.unpack(...journal.at(-1)), [step]);
-    }
-  });
-  fc.assert(property, { seed: 1, numRuns: 200 });
 });

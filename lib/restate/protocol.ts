@@ -7,13 +7,16 @@
 import { Buffer } from "node:buffer";
 import { Cursor } from "../base/cursor.ts";
 import { refusal, throwIfAny } from "../base/issues.ts";
-import { isMapping } from "../base/mapping.ts";
+import { isMapping, type Mapping } from "../base/mapping.ts";
 import type { State } from "../base/types.ts";
+import { Packer } from "../codec/packed/packer.ts";
+import { Unpacker } from "../codec/packed/unpacker.ts";
 import { decodeValue } from "../codec/value_decoder.ts";
-import { encodeValue } from "../codec/value_encoder.ts";
 import { checkVersion } from "../codec/version.ts";
 import type { Failure, Step } from "../graph/step.ts";
-import { upgradeRun } from "../results/upgrade.ts";
+import { PackedLog } from "../results/log.ts";
+import { Repeats } from "../results/repeats.ts";
+import { upgradeRun, upgradeStep } from "../results/upgrade.ts";
 import type { ResumeOptions, RunLimits, RunResult } from "../runner/options.ts";
 import { parseJson } from "../syntax/json.ts";
 
@@ -36,7 +39,7 @@ export interface Submission {
   readonly inputs?: State | undefined;
   /** What schemas made of the inputs. The first worker adds it, so that all start from the same state. */
   readonly converted?: Pick<RunResult, "initial" | "redacted"> | undefined;
-  /** The result to go on from, packed, in place of `inputs`. */
+  /** The result to go on from, in place of `inputs`. */
   readonly earlier?: RunResult | undefined;
   readonly answer?: Answer | undefined;
   readonly limits: RunLimits;
@@ -55,7 +58,6 @@ export type AnswerSubmission = Omit<Submission, "graph" | "inputs" | "earlier"> 
 
 /** What a leg returns. */
 export interface LegResult {
-  /** In the form that `packRun` gives. */
   readonly result: RunResult;
   /** How many of its steps come from earlier legs. */
   readonly restored: number;
@@ -65,14 +67,10 @@ export interface LegResult {
 
 /** What the journal holds of one task. */
 export interface Entry {
-  /** Absent in version 1. */
-  readonly version?: number;
   readonly began: number;
   readonly ended: number;
   /** Absent when the run was stopped before the task began. */
   readonly step?: Step;
-  /** The size of the writer's table of repeated values, which the packed step refers to. */
-  readonly known?: number;
   /** The secrets that were taken out of the step. */
   readonly redacted?: readonly string[];
   readonly stopped?: Failure;
@@ -114,20 +112,42 @@ export interface TaskRequest {
   readonly share?: Share | undefined;
 }
 
-/** Throws with the path of each value that cannot be kept exactly. */
-export function encode(value: unknown): string {
-  const cursor = new Cursor();
-  const fix = "Only plain data can travel between machines";
-  const encoded = encodeValue(value, cursor, { maxValues: MAX_MESSAGE_BYTES, fix });
-  throwIfAny(cursor.issues);
-  return JSON.stringify(encoded);
+/** The entries of one leg's journal. Each may refer to what those before it hold. */
+export class Entries {
+  readonly #log = new PackedLog();
+  readonly #repeats = new Repeats();
+
+  /** Throws with the path of each value that cannot be kept exactly. The entry counts once its text is read. */
+  draft(entry: Entry): string {
+    return this.#log.draft(entry);
+  }
+
+  read(text: string): Entry {
+    if (!text.startsWith('{"began"')) return this.#log.read(text);
+    const { step, known = 0, ...entry } = decodeVersion1(parseJson(text).value) as Entry & { known?: number };
+    return { ...entry, ...step && { step: upgradeStep(this.#repeats.unpack([step], known)[0]!) } };
+  }
+}
+
+/** Packs a record, with its table under `shared`. Throws with the path of each value that cannot be kept exactly. */
+export function encode(record: object): string {
+  const { value, shared } = new Packer({ isOpen: false }).pack(record);
+  return JSON.stringify({ ...value as Mapping, ...shared.length > 0 && { shared } });
 }
 
 export function decode<T>(text: string): T {
+  return unpacked(parseJson(text).value as Mapping) as T;
+}
+
+function unpacked({ shared, ...record }: Mapping): Mapping {
+  return new Unpacker().unpack(record, shared) as Mapping;
+}
+
+function decodeVersion1(stored: unknown): unknown {
   const cursor = new Cursor();
-  const value = decodeValue(parseJson(text).value, cursor);
+  const value = decodeValue(stored, cursor);
   throwIfAny(cursor.issues);
-  return value as T;
+  return value;
 }
 
 /** Encodes what passes between a client and a worker, which may be of different releases. */
@@ -139,14 +159,14 @@ export function encodeMessage(message: Submission | AnswerSubmission | LegResult
 }
 
 export function decodeMessage<T extends Submission | AnswerSubmission | LegResult>(text: string): T {
-  const message = decode<unknown>(text);
-  if (!isMapping(message) || typeof message.version !== "number") {
+  const stored = parseJson(text).value;
+  if (!isMapping(stored) || typeof stored.version !== "number") {
     const fix = "Use RestateEngine, or graphkeep run --engine";
     throw refusal("invalid_value", [], ["This is not a Graphkeep message", fix]);
   }
-  if (checkVersion(message.version, { newest: VERSION }) === 1) {
-    for (const key of ["earlier", "result"]) if (message[key]) message[key] = upgradeRun(message[key] as RunResult);
-  }
+  if (checkVersion(stored.version, { newest: VERSION }) > 1) return unpacked(stored) as unknown as T;
+  const message = decodeVersion1(stored) as Mapping;
+  for (const key of ["earlier", "result"]) if (message[key]) message[key] = upgradeRun(message[key] as RunResult);
   return message as unknown as T;
 }
 

@@ -4,16 +4,17 @@ import { once } from "../base/async.ts";
 import { Cursor } from "../base/cursor.ts";
 import { throwIfAny } from "../base/issues.ts";
 import { cached, isMapping, type Mapping, setKey, snakeCase } from "../base/mapping.ts";
-import { markerOf } from "../codec/markers.ts";
+import { DAMAGED, PackedCursor } from "../codec/packed/format.ts";
+import { Packer } from "../codec/packed/packer.ts";
+import { Unpacker } from "../codec/packed/unpacker.ts";
 import { decodeValue } from "../codec/value_decoder.ts";
-import { ValueEncoder } from "../codec/value_encoder.ts";
 
 export const RESULT_VERSION = 2;
 
 /** Results grow larger than graphs. This is near the longest string that the engine can hold. */
 export const MAX_RESULT_BYTES: number = 500 * 1024 * 1024;
-const MAX_VALUES = 50_000_000;
-const DAMAGED = "The file is damaged or was edited";
+/** More than a file has room for, unless a few bytes stand for the same steps over and over. */
+const MAX_STEPS = 2_000_000;
 
 /** What a document holds, as its `graphkeep` key says. */
 export type DocumentKind = "result" | "step" | "run_record";
@@ -36,13 +37,13 @@ const layouts = once(() => {
     deadline: number.optional(),
     toolCallId: text.optional(),
   };
-  // An item of a packed list may also be a reference to earlier ones.
+  // In version 1, an item may also be a reference to earlier ones.
   const tools = z.array(z.object({ inputSchema: data }).catch({})).optional();
 
   const modelCall = z.object({
     version: z.literal(1).optional(),
     request: z.object({
-      messages: z.array(data),
+      messages: z.custom(Array.isArray, "Expected a list"),
       tools,
       toolChoice: data,
       maxTokens: data,
@@ -110,6 +111,8 @@ const layouts = once(() => {
     runs: z.array(run).optional(),
   });
   const result = run.extend({
+    id: text.optional(),
+    thread: text.optional(),
     questions: list(z.object({ id: text, node: text, path: z.array(text), ...question })),
     startedAt: number,
     durationMs: number,
@@ -118,60 +121,73 @@ const layouts = once(() => {
     pauseId: text.optional(),
     summary: z.literal(true).optional(),
   });
-  return { result, step, runtime: z.record(text, text) };
+  return { result, step };
 });
 
-type Part = "result" | "step" | "runtime";
+type Part = "result" | "step";
 
-/** Gives what a file holds for a part. Throws with the path of each value that cannot be saved exactly. */
-export function encodePart(part: Part, value: unknown): unknown {
-  const cursor = new Cursor([part]);
-  const encoder = new ValueEncoder(cursor, { maxValues: MAX_VALUES, fix: "Have the node or tool give plain data" });
-  const encoded = converterOf(layouts()[part])(value, { cursor, toFile: true, data: (item) => encoder.encode(item) });
-  throwIfAny(cursor.issues);
-  return encoded;
+/** What a file holds for a part, with its table. Throws with the path of each value that cannot be saved exactly. */
+export function encodePart(part: Part, given: unknown, isWhole: (key: string) => boolean = () => false): Mapping {
+  const respelt = convert(part, given, true) as Mapping;
+  const whole = { keys: Object.keys(respelt).filter(isWhole), maxBytes: MAX_RESULT_BYTES };
+  const { value, shared } = new Packer({ isOpen: false }).pack(respelt, { path: [part], whole });
+  return { [part]: value, ...shared.length > 0 && { shared } };
 }
 
-/** Reads and checks a part of a document. */
-export function decodePart<T>(part: Part, document: Mapping): T {
+/** Reads and checks a part of a document. Version 1 had no table, and took the keys of its markers for plain data. */
+export function decodePart<T>(part: Part, document: Mapping, version: number): T {
   const cursor = new Cursor([part]);
-  function data(stored: unknown, schema?: z.core.$ZodType): unknown {
-    const value = decodeValue(stored, cursor);
-    if (!schema || z.validate(schema, value)) return value;
-    return cursor.fail("invalid_value", `${z.safeParse(schema, value).error!.issues[0]!.message}. ${DAMAGED}`);
-  }
-  const value = converterOf(layouts()[part])(document[part], { cursor, toFile: false, data });
+  const stored = document[part];
+  const value = version === 1 ? decodeValue(stored, cursor) : new Unpacker().unpack(stored, document.shared, [part]);
   throwIfAny(cursor.issues);
-  return value as T;
+  return convert(part, value, false) as T;
+}
+
+function convert(part: Part, value: unknown, toFile: boolean): unknown {
+  const cursor = new PackedCursor([part]);
+  const converted = converterOf(layouts()[part])(value, { cursor, toFile, steps: 0 });
+  throwIfAny(cursor.issues);
+  return converted;
 }
 
 interface Conversion {
   readonly cursor: Cursor;
   readonly toFile: boolean;
-  /** Converts what is not one of our records or lists. */
-  readonly data: (value: unknown, schema?: z.core.$ZodType) => unknown;
+  /** How many steps have been converted. */
+  steps: number;
 }
 
 type Converter = (value: unknown, conversion: Conversion) => unknown;
 
+/** What is not one of our records or lists stays as it is. */
+function checked(value: unknown, schema: z.core.$ZodType, { cursor, toFile }: Conversion): unknown {
+  if (toFile || z.validate(schema, value)) return value;
+  return cursor.fail("invalid_value", `${z.safeParse(schema, value).error!.issues[0]!.message}. ${DAMAGED}`);
+}
+
 const converters = new WeakMap<z.core.$ZodType, Converter>();
 
-/** Gives a function that respells the keys of our records, and passes all else through `data`. */
+/** Gives a function that respells the keys of our records, and checks what is read. */
 function converterOf(schema: z.core.$ZodType): Converter {
   return cached(converters, schema, (): Converter => {
     const { def } = (schema as z.core.$ZodTypes)._zod;
     const inner = "innerType" in def ? (def.innerType as z.core.$ZodTypes)._zod.def : def;
-    if (inner.type === "lazy") return (value, conversion) => converterOf(inner.getter())(value, conversion);
+    if (inner.type === "lazy") {
+      return (value, conversion) => {
+        if (++conversion.steps > MAX_STEPS) conversion.cursor.stop(["There are too many steps", "Save a shorter run"]);
+        return converterOf(inner.getter())(value, conversion);
+      };
+    }
     if (inner.type === "object") return recordConverter(schema, inner.shape);
     if (inner.type === "array") {
       const convert = converterOf(inner.element);
       return (value, conversion) => {
-        if (!Array.isArray(value)) return conversion.data(value, schema);
+        if (!Array.isArray(value)) return checked(value, schema, conversion);
         return value.map((item, index) => conversion.cursor.below([index], () => convert(item, conversion)));
       };
     }
     const compiled = z.compile(schema as z.ZodType);
-    return (value, { data }) => data(value, compiled);
+    return (value, conversion) => checked(value, compiled, conversion);
   });
 }
 
@@ -182,8 +198,8 @@ function recordConverter(schema: z.core.$ZodType, shape: z.core.$ZodShape): Conv
   const byName = new Map(fields.flatMap((field) => [[field.inCode, field], [field.inFile, field]]));
   const needed = fields.filter(({ type }) => type !== "optional");
   return (value, conversion) => {
-    const { cursor, toFile, data } = conversion;
-    if (!isMapping(value) || markerOf(value)) return data(value, schema);
+    const { cursor, toFile } = conversion;
+    if (!isMapping(value)) return checked(value, schema, conversion);
     cursor.checkDepth();
     const record: Mapping = {};
     for (const name in value) {
@@ -191,7 +207,7 @@ function recordConverter(schema: z.core.$ZodType, shape: z.core.$ZodShape): Conv
       if (toFile && field?.type === "default" && (value[name] as unknown[] | undefined)?.length === 0) continue;
       cursor.path.push(field?.inFile ?? name);
       if (field) record[toFile ? field.inFile : field.inCode] = field.convert(value[name], conversion);
-      else setKey(record, name, data(value[name]));
+      else setKey(record, name, value[name]);
       cursor.path.pop();
     }
     if (toFile) return record;

@@ -11,7 +11,7 @@ import { readTextFile } from "../io/file.ts";
 import type { RunResult } from "../runner/options.ts";
 import { parseText, type Source } from "../syntax/text.ts";
 import { decodePart, type DocumentKind, MAX_RESULT_BYTES, RESULT_VERSION } from "./layout.ts";
-import { Repeats, unpackRun } from "./repeats.ts";
+import { Repeats } from "./repeats.ts";
 import { upgradeRun, upgradeStep } from "./upgrade.ts";
 
 /** Rebuilds a result from plain data: a saved result, or the one in a run record, ours or a dialect's. */
@@ -20,7 +20,7 @@ export async function resultFromData(data: unknown): Promise<RunResult> {
   // It has no record of the calls, so it can be neither resumed nor replayed.
   if (foreign) return { ...foreign.readRun(data as Mapping), questions: [], summary: true };
   const version = checkHeader(data, "result", "run_record");
-  const result = unpackRun(decodePart<RunResult>("result", data as Mapping));
+  const result = decodePart<RunResult>("result", data as Mapping, version);
   return version === 1 ? upgradeRun(result) : result;
 }
 
@@ -43,8 +43,8 @@ export async function stepFromData(data: unknown): Promise<Step> {
   const foreign = await foreignResults(data, "isStep");
   if (foreign) return foreign.readStep(data as Mapping);
   const version = checkHeader(data, "step");
-  const step = new Repeats().unpack([decodePart<Step>("step", data as Mapping)], 0)[0]!;
-  return version === 1 ? upgradeStep(step) : step;
+  const step = decodePart<Step>("step", data as Mapping, version);
+  return version === 1 ? upgradeStep(new Repeats().unpack([step], 0)[0]!) : step;
 }
 
 /** Rebuilds one step from JSON or YAML text. */

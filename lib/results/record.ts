@@ -1,15 +1,15 @@
 /** A run record: the graph, its inputs, the result and the runtime's versions, in one file. */
 import { type FilePath, urlOf } from "../base/files/paths.ts";
 import { mapIssues } from "../base/issues.ts";
-import type { Mapping } from "../base/mapping.ts";
+import { isMapping, type Mapping, mappingOf } from "../base/mapping.ts";
 import type { State } from "../base/types.ts";
+import { textOf } from "../codec/bare.ts";
 import { RELEASE } from "../codec/version.ts";
 import type { Graph } from "../graph/graph.ts";
 import { graphFromConfig } from "../io/load.ts";
 import type { GraphIoOptions } from "../io/options.ts";
 import { graphToConfig } from "../io/save.ts";
 import type { RunResult } from "../runner/options.ts";
-import { decodePart } from "./layout.ts";
 import { checkHeader, fromFile, resultFromData } from "./read.ts";
 import { resultDocument, type ResultOptions, toFile } from "./write.ts";
 
@@ -49,7 +49,8 @@ export function loadRunRecord(path: FilePath, options: GraphIoOptions = {}): Pro
     checkHeader(data, "run_record");
     const document = data as Mapping;
     const result = await resultFromData(document);
-    const runtime = decodePart<RunRecord["runtime"]>("runtime", document);
+    const written = isMapping(document.runtime) ? document.runtime : {};
+    const runtime = mappingOf(Object.keys(written), (key) => textOf(written[key])) as RunRecord["runtime"];
     const graph = await graphFromConfig(document.graph, { ...options, base: urlOf(path) }).catch((error) => {
       throw mapIssues(error, (issues) => issues.map((issue) => ({ ...issue, path: ["graph", ...issue.path] })));
     });

@@ -36,9 +36,9 @@ Deno.test("a result and a step come back exactly from data, JSON and YAML", asyn
 
 Deno.test("a value that cannot be saved is refused by its path, and the old file stays", async () => {
   using folder = testFolder({ "run.json": "old" });
-  const issues = await issuesOf(saveResult(await giving(new URL("file:///a")), folder.path("run.json")));
+  const issues = await issuesOf(saveResult({ ...await giving(1), state: { value: /a/ } }, folder.path("run.json")));
   assert.deepEqual(issues[0].path, ["result", "state", "value"]);
-  assert.match(issues[0].message, /instance of URL .* give plain data/);
+  assert.match(issues[0].message, /instance of RegExp .* give plain data/);
   assert.equal(Deno.readTextFileSync(folder.path("run.json")), "old");
 });
 

@@ -4,13 +4,14 @@ import type { ContentPart, ModelReply, ProviderOptions, ToolCall } from "../grap
 import type { Denial, ModelCallRecord, Run, Step, ToolCallRecord } from "../graph/step.ts";
 import { asText, plainTurn } from "../model/messages.ts";
 import { rewriteRun, rewriteStep } from "../runner/history.ts";
+import { unpackRun } from "./repeats.ts";
 
 export function upgradeStep(step: Step): Step {
   return rewriteStep(step, { step: fromVersion1 });
 }
 
 export function upgradeRun<R extends Run<unknown>>(run: R): R {
-  return rewriteRun(run, { step: fromVersion1 });
+  return rewriteRun(unpackRun(run), { step: fromVersion1 });
 }
 
 /** Version 1 recorded a no in several ways, and a tool call's timeout only in its message. */

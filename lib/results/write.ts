@@ -19,7 +19,6 @@ import { checkSize } from "../syntax/size.ts";
 import { parseText } from "../syntax/text.ts";
 import { printYaml } from "../syntax/yaml/print.ts";
 import { type DocumentKind, encodePart, MAX_RESULT_BYTES, RESULT_VERSION } from "./layout.ts";
-import { packRun, Repeats } from "./repeats.ts";
 import { safeResult, safeStep } from "./secrets.ts";
 import { summarizeResult, summarizeStep } from "./summary.ts";
 
@@ -35,6 +34,9 @@ export interface ResultOptions extends GuessOptions {
   readonly replace?: boolean | undefined;
 }
 
+/** These parts of a result refer to no other, so that a person or a script can read them from the file. */
+const READ_BY_PEOPLE = ["state", "questions", "error"];
+
 function clipLength({ summary }: ResultOptions): number | undefined {
   return typeof summary === "number" ? summary : undefined;
 }
@@ -44,14 +46,15 @@ export function resultDocument(result: RunResult<unknown>, options: ResultOption
   if (!Array.isArray(result?.steps)) throw refusal("invalid_value", [], "Expected the result of a run to save");
   const safe = safeResult(result as RunResult, options);
   const kept = options.summary ? summarizeResult(safe, clipLength(options)) : safe;
-  return { ...headerOf("result"), ...parts, result: encodePart("result", packRun(kept)) };
+  const isWhole = (key: string): boolean => kept.summary || READ_BY_PEOPLE.includes(key);
+  return { ...headerOf("result"), ...parts, ...encodePart("result", kept, isWhole) };
 }
 
 function stepDocument(step: Step, options: ResultOptions): Mapping {
   if (typeof step?.node !== "string") throw refusal("invalid_value", [], "Expected one of a result's steps to save");
   const safe = safeStep(step, options);
   const kept = options.summary ? summarizeStep(safe, clipLength(options)) : safe;
-  return { ...headerOf("step"), step: encodePart("step", new Repeats().pack([kept])[0]) };
+  return { ...headerOf("step"), ...encodePart("step", kept, () => Boolean(options.summary)) };
 }
 
 function headerOf(kind: DocumentKind): Mapping {
