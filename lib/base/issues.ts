@@ -23,6 +23,7 @@ export type IssueCode =
   | "file"
   | "conflict"
   | "ignored"
+  | "unsupported"
   | "unreachable"
   | "shadowed"
   | "unrouted"

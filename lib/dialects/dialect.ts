@@ -4,7 +4,7 @@
  * @module
  */
 import type { Cursor } from "../base/cursor.ts";
-import type { Issue } from "../base/issues.ts";
+import type { Issue, Path, Reason } from "../base/issues.ts";
 import type { Mapping } from "../base/mapping.ts";
 import type { Catalog } from "../codec/catalog.ts";
 import type { GraphDocument, Reading } from "../codec/document.ts";
@@ -55,6 +55,8 @@ export interface Dialect<Types extends DialectTypes = DialectTypes> {
   readonly graphSettings?: Declaration;
   /** Checks the rules that span the nodes of one of its graphs, as that is read. The cursor may hold issues already. */
   readonly checkGraph?: (wiring: Wiring, cursor: Cursor) => void;
+  /** What a graph holds that can be read and written here, and that only the dialect's own system can run. */
+  readonly cannotRun?: (graph: Graph) => Iterable<readonly [Path, Reason]>;
   /** Gives `check` its warnings about a node of any type. */
   readonly review?: (node: WiredNode, warn: Warn) => void;
   /** Matches the edge labels that lowering makes up, which pictures leave out. */

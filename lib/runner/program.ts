@@ -5,6 +5,7 @@ import { isDeepEqual, isMapping } from "../base/mapping.ts";
 import { redact, restore } from "../base/secrets/redact.ts";
 import { blotGuesses, isBlottedCopy, scannerOf } from "../base/secrets/scanner.ts";
 import type { State } from "../base/types.ts";
+import { DIALECTS } from "../dialects/all.ts";
 import { Component } from "../graph/component.ts";
 import { Graph, graphOf, origins, partsOf, withOrigin } from "../graph/graph.ts";
 import { GRAPH_FIELDS } from "../graph/graph_settings.ts";
@@ -188,6 +189,9 @@ function filledGraph(graph: Graph, filler: Filler): Graph {
   const known = filler.issues.length;
   const parts = filler.within(graph.nodes, () => filler.given(GRAPH_FIELDS, partsOf(graph)));
   checkParts(parts, filler);
+  for (const { cannotRun } of DIALECTS) {
+    for (const [path, reason] of cannotRun?.(graph) ?? []) filler.fail("unsupported", reason, ...path);
+  }
   const unwired = modeProblem(graph);
   if (unwired) filler.fail("unrouted", unwired, "nodes");
   if ([...graph.nodes.values()].some(({ type }) => type.gate || type.checkRoutes)) {

@@ -7,6 +7,7 @@ import type { Dialect } from "../dialect.ts";
 import { chainOutcome, outputOf } from "./nodes/history.ts";
 import { CHAIN_ORDERING } from "./nodes/order.ts";
 import type { ChainSettings } from "./nodes/settings.gen.ts";
+import { unsupportedIn } from "./nodes/unsupported.ts";
 import { reviewChain } from "./review.ts";
 import { CHAIN_SETTINGS } from "./settings.ts";
 
@@ -34,6 +35,7 @@ export const carl: Dialect<{ reads: "chain"; writes: "chain"; settings: ChainGra
   },
   graphSettings: { chain: orNull(CHAIN_SETTINGS, "What a reasoning chain has beside its steps") },
   checkGraph: reviewChain,
+  cannotRun: unsupportedIn,
   ordering: CHAIN_ORDERING,
   command: {
     textInput: {

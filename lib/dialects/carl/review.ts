@@ -6,7 +6,8 @@ import { extendsType } from "../../graph/node.ts";
 import type { WiredNode, Wiring } from "../../graph/wiring.ts";
 import { INPUT_NAMESPACE, parseReference, PREFIXES, STEP_FIELDS } from "./nodes/reference.ts";
 import { CHAIN_STEP } from "./nodes/step.ts";
-import { memorySlot, memorySlotChangedBy, referencesOf } from "./nodes/uses.ts";
+import { unsupportedIn } from "./nodes/unsupported.ts";
+import { ANY_SLOT, memorySlot, memorySlotChangedBy, referencesOf } from "./nodes/uses.ts";
 import { flawsIn, linksOf, type StepLinks, wavesOf } from "./wiring.ts";
 
 const MAX_IN_CYCLE = 20;
@@ -31,6 +32,7 @@ export function reviewChain(wiring: Wiring, cursor: Cursor): void {
     const problem = `These steps wait for each other in a cycle: ${cycle}`;
     cursor.fail("invalid_value", [problem, "To repeat steps, use loop_back_to"], ...nodes.get(waves[0]!)!.path);
   }
+  for (const [path, reason] of unsupportedIn(graph)) cursor.warnAs("unsupported", reason, ...wiring.path, ...path);
   checkGroups(wiring, cursor);
   checkLoopDepth(nodes, links, cursor);
   for (const node of nodes.values()) {
@@ -135,7 +137,8 @@ function referenceChecker(
     }
     // A nested chain is handed its memory.
     if (reference.kind !== "memory" || isNested || reference.namespace === INPUT_NAMESPACE) return undefined;
-    if (isReady(firstWrite.get(memorySlot(reference.namespace, reference.key)), wave)) return undefined;
+    const slots = [memorySlot(reference.namespace, reference.key), ANY_SLOT];
+    if (slots.some((slot) => isReady(firstWrite.get(slot), wave))) return undefined;
     return `No earlier step writes ${text}, so it gives null unless inputs.memory holds it`;
   };
 }

@@ -6,6 +6,10 @@ import type { ChainSettings, LineSearch, LlmConfig } from "./nodes/settings.gen.
 
 export const INERT = "Kept for chain JSON, with no effect";
 
+export const CARL_ONLY = "Only CARL runs a chain that has this";
+
+export const SEARCH_STRATEGY: z.ZodType<"substring" | "vector"> = z.enum(["substring", "vector"]);
+
 export const EXTRA: z.ZodDefault<z.ZodType<Record<string, unknown>>> = z.record(z.string(), z.unknown()).default({})
   .describe("Keys that mean nothing to CARL or to Graphkeep, kept for chain JSON");
 
@@ -17,7 +21,7 @@ export const LLM_CONFIG: z.ZodType<LlmConfig> = z.object({
   timeout: orNull(z.number().positive(), "The most seconds for the step"),
   tokenBudgetWarning: orNull(z.int().min(1), "The output gets a warning once the step has used this many tokens"),
   executionMode: z.enum(["fast", "self_critic"]).default("fast").describe("Whether the model reviews its answer"),
-  selfCriticEvaluators: z.array(z.enum(["llm"])).min(1).default(["llm"]).describe("Who reviews. Only the model can"),
+  selfCriticEvaluators: z.array(z.string()).min(1).default(["llm"]).describe("Who reviews. Only CARL runs any but llm"),
   selfCriticMaxRevisions: z.int().min(0).default(1).describe("The most revisions"),
   selfCriticInstruction: z.string().default("").describe("What the reviewer should look for"),
   selfCriticDisapproveFeedback: z.record(z.string(), z.string()).default({})
@@ -40,7 +44,7 @@ export const CHAIN_SETTINGS: z.ZodType<ChainSettings> = z.object({
   })).default([]).describe("Model settings for some steps"),
   searchConfig: orNull(
     z.object({
-      strategy: z.enum(["substring"]).default("substring").describe("How lines are found"),
+      strategy: SEARCH_STRATEGY.default("substring").describe("How lines are found. Only CARL runs vector"),
       substringConfig: orNull(LINE_SEARCH, "Which lines match"),
       vectorConfig: z.unknown().default(null).describe(INERT),
       embeddingModel: orNull(z.string(), INERT),
@@ -50,6 +54,8 @@ export const CHAIN_SETTINGS: z.ZodType<ChainSettings> = z.object({
   enableProgress: z.boolean().default(false).describe(INERT),
   sessionId: orNull(z.string(), INERT),
   maxInjections: z.int().min(0).default(50).describe(INERT),
-  replanPolicy: z.unknown().default(null).describe("A policy that is switched off, kept for chain JSON"),
+  replanPolicy: z.unknown().default(null).describe(`${CARL_ONLY} switched on`),
+  memorySchema: z.unknown().default(null).describe(CARL_ONLY),
+  chainTools: z.array(z.unknown()).default([]).describe(CARL_ONLY),
   extra: EXTRA,
 }).meta({ title: "ChainSettings", description: "What a reasoning chain has beside its steps" });

@@ -37,7 +37,7 @@ function assertHolds(written, original, path = "") {
   if (typeof original !== "object" || original === null) return assert.equal(written, original, path);
   if (Array.isArray(original)) assert.equal(written.length, original.length, path);
   for (const key of Object.keys(original)) {
-    if (key !== "carl_version") assertHolds(written?.[key], original[key], `${path}/${key}`);
+    if (!key.endsWith("_version")) assertHolds(written?.[key], original[key], `${path}/${key}`);
   }
 }
 
@@ -84,25 +84,33 @@ Deno.test("a newer format is refused as such, also in a nested chain", async () 
 
 Deno.test("every field survives native YAML and JSON, and the frozen native sample still loads", async () => {
   const graph = await loadGraph(fixture("every_field.json"), options);
+  const more = await loadGraph(fixture("more_fields.json"), options);
+  const moreText = await asChain(await parseGraph(await stringifyGraph(more), options));
+  assertHolds(JSON.parse(moreText), readJson(fixture("more_fields.json")));
   for (const { type, inline, config } of LAYOUTS.values()) {
-    const given = [...graph.nodes.values()].flatMap((node) => node.type === type ? Object.keys(node.given) : []);
+    const given = [...graph.nodes.values(), ...more.nodes.values()].flatMap((node) =>
+      node.type === type ? Object.keys(node.given) : []
+    );
     const own = [...inline.values(), ...config.values()].filter(({ key }) => !type.parent.fields.byKey.has(key));
-    assert.deepEqual(own.filter(({ key }) => !given.includes(key)), [], "Add these to the fixture");
+    assert.deepEqual(own.filter(({ key }) => !given.includes(key)), [], "Add these to more_fields.json");
   }
   const text = await asChain(graph);
-  assertHolds(JSON.parse(text), readJson(fixture("every_field.json")));
+  const original = readJson(fixture("every_field.json"));
+  // An llm_config is written without its defaults.
+  delete original.steps[0].llm_config.self_critic_evaluators;
+  assertHolds(JSON.parse(text), original);
   assert.match(text, /"id": 12345678901234567890\n/);
   assert.deepEqual(graph.settings.metadata.update, { $set: { open: true } });
   for (const format of ["yaml", "json", "chain"]) {
-    assert.equal(await asChain(await parseGraph(await stringifyGraph(graph, { format }), options)), text);
+    assert.equal(await asChain(await parseGraph(await stringifyGraph(graph, { ...options, format }), options)), text);
   }
   assert.deepEqual(await loadGraph(fixture("every_field.yaml"), options), graph);
-  assert.equal(await convertGraph(fixture("every_field.yaml"), { format: "chain" }), text);
+  assert.equal(await convertGraph(fixture("every_field.yaml"), { ...options, format: "chain" }), text);
 });
 
 Deno.test("chain JSON is stamped and has every field, defaults included", async () => {
   const { steps, ...chain } = JSON.parse(await asChain(new Chain().tool(1, "Get", { toolName: "lookup" }).toGraph()));
-  assert.deepEqual([chain.format_version, chain.max_workers, chain.fail_fast, chain.chain_tools], [15, 3, false, []]);
+  assert.deepEqual([chain.format_version, chain.max_workers, chain.fail_fast, chain.chain_tools], [1, 3, false, []]);
   assert.match(chain.carl_version, /^0\.5\.2\+graphkeep/);
   assert.deepEqual([
     steps[0].triggered_by,
@@ -110,6 +118,56 @@ Deno.test("chain JSON is stamped and has every field, defaults included", async 
     steps[0].step_config.output_key,
     steps[0].step_config.timeout,
   ], [[], null, "result", 30]);
+});
+
+Deno.test("chain JSON has the lowest format that holds the chain", async () => {
+  const handoff = (steps) => typed("agent_handoff", {}, { sub_chain: { steps } });
+  const cases = [
+    [1, { steps: [typed("structured_output", { output_schema: {} })] }],
+    [2, { steps: [typed("shell_session", { commands: ["ls"] })] }],
+    [6, { steps: [typed("human_input", { min_length: 2 })] }],
+    [9, { chain_tools: [{ name: "inner" }], steps: [llm(1)] }],
+    [10, { steps: [typed("structured_output", { output_schema: {}, repair_retries: 0 })] }],
+    [11, { steps: [handoff([llm(1)])] }],
+    [12, { fail_fast: true, steps: [llm(1)] }],
+    [12, { step_groups: [{ name: "g", steps: [1], llm_config: {} }], steps: [llm(1)] }],
+    [14, { steps: [typed("human_input", { prompt_input_mapping: { a: "$outer_context" } })] }],
+    [15, { steps: [handoff([typed("terminate", { output: "done" })])] }],
+  ];
+  for (const [lowest, chain] of cases) {
+    assert.equal(JSON.parse(await asChain(await parse({ format_version: 15, ...chain }))).format_version, lowest);
+  }
+});
+
+Deno.test("an llm_config is written with only what it sets, since any key hides the group's in CARL", async () => {
+  const stepGroups = [{ name: "g", steps: [1], llmConfig: { model: "big" } }];
+  const graph = new Chain("t", { stepGroups }).llm(1, "L", { aim: "a", llmConfig: { maxTokens: 50 } }).toGraph();
+  const { steps, step_groups } = JSON.parse(await asChain(graph));
+  assert.deepEqual([steps[0].llm_config, step_groups[0].llm_config], [{ max_tokens: 50 }, { model: "big" }]);
+});
+
+Deno.test("writing warns of settings that run here and that CARL refuses", async () => {
+  const graph = new Chain().humanInput(1, "Ask", { prompt: " ", minLength: 5000, outputMemoryKey: "" })
+    .structuredOutput(2, "Shape", { outputSchema: {}, inputSource: "'a'", inputMapping: { b: "'b'" } }).toGraph();
+  assert.deepEqual(
+    (await warningsOf((more) => asChain(graph, more))).map((warning) => warning.split(": CARL will")[0]),
+    [
+      ...["prompt", "max_length", "output_memory_key"].map((key) => `nodes.step_1.${key}`),
+      "nodes.step_2.input_source",
+    ],
+  );
+});
+
+Deno.test("a setting that release 0.1.0 kept in extra becomes the setting again by way of chain JSON", async () => {
+  const old = await parseGraph(
+    "{version: 2, mode: static, entry: step_1, nodes: {step_1: {type: chain.human_input, extra: {step_config: {min_length: 2}}}}}",
+  );
+  assert.equal((await parseGraph(await asChain(old))).node("step_1").settings.minLength, 2);
+});
+
+Deno.test("a list for a text, and a loop without loop_config, load as CARL takes them", async () => {
+  const { settings } = (await parse({ steps: [llm(1, { aim: ["One", 2], loop_back_to: 1 })] })).node("step_1");
+  assert.deepEqual([settings.aim, settings.loopConfig.maxIterations], ["- One\n- 2", 10]);
 });
 
 Deno.test("ignored keys are kept at any depth, with one warning that names near misses", async () => {
@@ -132,7 +190,7 @@ Deno.test("ignored keys are kept at any depth, with one warning that names near 
     /^steps.1.dependancies: .*dependancies \(did you mean dependencies\?\), name, is_output_step, top_p, __proto__, unit$/,
   );
   const written = await asChain(await parseGraph(await stringifyGraph(await parse(chain)), options));
-  assertHolds(JSON.parse(written), { ...chain, format_version: 15 });
+  assertHolds(JSON.parse(written), chain);
   const [hint] = await warningsOf((more) => parse({ steps: [llm(1, { depends_on: [] })] }, more));
   assert.match(hint, /did you mean dependencies/);
 });
@@ -179,11 +237,13 @@ Deno.test("mistakes are reported in the chain's own keys", async () => {
       /did you mean lookup/,
     ],
     [
-      { steps: [typed("tool", { tool_name: "lookup" }, { timeout: 5 })] },
+      { steps: [typed("tool", { tool_name: "lookup" }, { input_mapping: { a: "b" } })] },
       "unknown_key",
-      "steps.0.timeout",
-      /Move timeout into step_config/,
+      "steps.0.input_mapping",
+      /Move input_mapping into step_config/,
     ],
+    [{ steps: [typed("tool", { tool_name: "lookup" }, { timeout: -1 })] }, "invalid_value", "steps.0.timeout", /0/],
+    [{ steps: [typed("tol", {})] }, "unknown_type", "steps.0.step_type", /did you mean tool/],
     [
       { steps: [typed("transform", { transform_type: "extract", expression: "(" })] },
       "invalid_value",
@@ -223,41 +283,6 @@ Deno.test("mistakes are reported in the chain's own keys", async () => {
   for (const [chain, ...issue] of cases) await assertRefused(parse(chain), ...issue);
   const issues = await issuesOf(parse({ steps: [llm(1, { timeout: "soon", dependencies: [7] })] }));
   assert.deepEqual(issues.map(({ line }) => line), [7, 9]);
-});
-
-Deno.test("what would change a run, and is not acted on, is refused by name", async () => {
-  const cases = [
-    [{ steps: [typed("debate", {})] }, "unknown_type", "steps.0.step_type", /type debate are not supported/],
-    [{ steps: [typed("tol", {})] }, "unknown_type", "steps.0.step_type", /did you mean tool/],
-    [
-      { steps: [llm(1, { triggered_by: ["paid"] })] },
-      "invalid_value",
-      "steps.0.triggered_by",
-      /^triggered_by is not supported/,
-    ],
-    [
-      { steps: [typed("human_input", { sensitive: true })] },
-      "invalid_value",
-      "steps.0.step_config.sensitive",
-      /^sensitive/,
-    ],
-    [
-      { steps: [llm(1, { llm_config: { self_critic_evaluators: ["mine"] } })] },
-      "invalid_value",
-      "steps.0.llm_config.self_critic_evaluators.0",
-      /mine/,
-    ],
-    [
-      { search_config: { strategy: "vector" }, steps: [llm(1)] },
-      "invalid_value",
-      "search_config.strategy",
-      /^Vector search/,
-    ],
-    [{ replan_policy: { checkers: [{}] }, steps: [llm(1)] }, "invalid_value", "replan_policy", /^replan_policy/],
-    [{ chain_tools: [{}], steps: [llm(1)] }, "invalid_value", "chain_tools", /^chain_tools/],
-    [{ memory_schema: { a: {} }, steps: [llm(1)] }, "invalid_value", "memory_schema", /^memory_schema/],
-  ];
-  for (const [chain, ...issue] of cases) await assertRefused(parse(chain), ...issue);
 });
 
 Deno.test("references that cannot resolve get warnings, in chain JSON, native files and the builder alike", async () => {

@@ -1,4 +1,5 @@
 /** The values of settings, between chain JSON and the native form. Its only markers are `$secret` and `$runtime`. */
+import { once } from "../../../base/async.ts";
 import type { Cursor } from "../../../base/cursor.ts";
 import { isMapping, type Mapping } from "../../../base/mapping.ts";
 import { escaped, isEscaped, isPlaceholderMarker, markerOf } from "../../../codec/markers.ts";
@@ -12,7 +13,18 @@ export function toStored(value: unknown, cursor: Cursor): unknown {
   return isMapping(stored) && !PLACEHOLDER.test(markerOf(stored) ?? "") ? escaped(stored) : stored;
 }
 
-/** The reverse. A long integer becomes a bigint, and other values that JSON lacks are refused. */
+const rawMark = once(() => crypto.randomUUID());
+
+/** Stands for a number that {@linkcode printChain} is to spell just so, as `JSON.stringify` would not. */
+export function rawNumber(spelling: string): string {
+  return rawMark() + spelling;
+}
+
+export function printChain(chain: unknown): string {
+  return `${JSON.stringify(chain, null, 2).replace(new RegExp(`"${rawMark()}([^"]+)"`, "g"), "$1")}\n`;
+}
+
+/** The reverse of {@linkcode toStored}. Values that JSON lacks are refused. */
 export function toPlain(value: unknown, cursor: Cursor): unknown {
   const marker = markerOf(value);
   if (marker === undefined || PLACEHOLDER.test(marker)) {
@@ -20,7 +32,7 @@ export function toPlain(value: unknown, cursor: Cursor): unknown {
   }
   const content = (value as Mapping)[marker];
   if (isEscaped(marker)) return { [marker.slice(1)]: toPlain(content, cursor) };
-  if (marker === "$bigint" && !Number.isSafeInteger(Number(content))) return BigInt(content as string);
+  if (marker === "$bigint" && !Number.isSafeInteger(Number(content))) return rawNumber(content as string);
   const problem = `Chain JSON cannot hold this ${marker.slice(1)}`;
   return cursor.fail("unsavable", [problem, "Use plain JSON data, or save as yaml"]);
 }

@@ -7,6 +7,7 @@ import type { NodeTypeInfo } from "../../../graph/node.ts";
 import { type Field, type ShapeOf, shapeOf } from "../../../settings/shape.ts";
 import { TYPE_PREFIX } from "../nodes/reference.ts";
 import { CHAIN_STEP } from "../nodes/step.ts";
+import { UNSUPPORTED_TYPES } from "../nodes/unsupported.ts";
 import { CHAIN_SETTINGS } from "../settings.ts";
 
 /** Settings by their keys in one mapping of chain JSON, in the order in which they are written. */
@@ -29,10 +30,23 @@ export interface StepLayout {
 }
 
 function keysOf(fields: readonly Field[]): Map<string, Field> {
-  return new Map(fields.map((field) => [field.fileKey, field]));
+  return new Map(fields.map((field) => [keyInChain(field.fileKey), field]));
 }
 
-const COMMON = ["checkpoint", "checkpoint_name", "replan_enabled", "frozen", "loop_back_to", "loop_config"];
+/** A tool's step may have a `timeout` of its own beside that of its config. */
+export function keyInChain(fileKey: string): string {
+  return fileKey === "step_timeout" ? "timeout" : fileKey;
+}
+
+const COMMON = [
+  "triggered_by",
+  "checkpoint",
+  "checkpoint_name",
+  "replan_enabled",
+  "frozen",
+  "loop_back_to",
+  "loop_config",
+];
 const FUNCTIONS = ["metrics", "cache"];
 const NESTING = ["sub_chain", "agents"];
 const CALLING = ["llm_config", "retry_max", "timeout"];
@@ -41,7 +55,8 @@ function layoutOf(type: NodeTypeInfo): StepLayout {
   const stepType = type.type.slice(TYPE_PREFIX.length);
   const named = (keys: string[]): Field[] => keys.flatMap((key) => type.fields.byFileKey.get(key) ?? []);
   const own = type.fields.list.filter(({ key }) => !CHAIN_STEP.fields.byKey.has(key));
-  const inline = stepType === "llm" ? own : named(stepType === "structured_output" ? CALLING : NESTING);
+  const isFlat = type === types.chainLlmNode || type === types.chainUnsupportedNode;
+  const inline = isFlat ? own : named(stepType === "structured_output" ? CALLING : [...NESTING, "step_timeout"]);
   return {
     type,
     stepType,
@@ -52,9 +67,17 @@ function layoutOf(type: NodeTypeInfo): StepLayout {
   };
 }
 
-/** By `step_type`. */
+/** By the name of the node type. */
+export const LAYOUT_BY_TYPE: ReadonlyMap<string, StepLayout> = new Map(
+  Object.values<NodeTypeInfo>(types).map((type) => [type.type, layoutOf(type)]),
+);
+
+/** By `step_type`. Those that we cannot run share one, in which `step_type` and `step_config` are settings. */
 export const LAYOUTS: ReadonlyMap<string, StepLayout> = new Map(
-  Object.values<NodeTypeInfo>(types).map(layoutOf).map((layout) => [layout.stepType, layout]),
+  [...LAYOUT_BY_TYPE.values()].flatMap((layout) => {
+    const names = layout.type === types.chainUnsupportedNode ? UNSUPPORTED_TYPES : [layout.stepType];
+    return names.map((name) => [name, layout] as const);
+  }),
 );
 
 /** A step's type as a file spells it. Python may write an enum's name, such as `StepType.LLM`. */
@@ -66,12 +89,6 @@ export function stepTypeOf(spelt: unknown): string {
 export function configKeyOf(step: Mapping): string {
   return (step.step_config ?? null) === null && (step.config ?? null) !== null ? "config" : "step_config";
 }
-
-/** CARL's other step types. */
-export const REFUSED_TYPES: readonly string[] = (
-  "agent agent_skill bash claude_code code codex command command_plan debate decision evaluation map mcp_resource " +
-  "parallel_sampling planner selection shell_session terminate tool_discovery wait"
-).split(" ");
 
 /** Top-level keys that are settings of every graph. */
 export const GRAPH_SETTING_KEYS: Keys = new Map(
@@ -88,20 +105,6 @@ export const GRAPH_SETTING_KEYS: Keys = new Map(
 export const CHAIN_KEYS: Keys = keysOf(
   (shapeOf(CHAIN_SETTINGS) as ShapeOf<"struct">).fields.list.filter(({ key }) => key !== "extra"),
 );
-
-/** CARL's settings that we do not support. Each has the value that turns it off, and the fix for any other value. */
-export type Unsupported = ReadonlyMap<string, readonly [off: unknown, fix: string]>;
-
-export const UNSUPPORTED_IN_CHAIN: Unsupported = new Map([
-  ["memory_schema", [null, "Remove it"]],
-  ["chain_tools", [[], "Run each chain with an agent_handoff step"]],
-]);
-
-export const UNSUPPORTED_IN_STEP: Unsupported = new Map([["triggered_by", [[], "Use dependencies"]]]);
-
-export const UNSUPPORTED_IN_HUMAN_INPUT: Unsupported = new Map([
-  ["sensitive", [false, "A result keeps every answer, so pass a secret() instead"]],
-]);
 
 /** CARL does not load chains nested deeper. */
 export const MAX_NESTED = 8;

@@ -1,14 +1,15 @@
 /** Chain JSON to a native document. It moves keys and names steps; the native reader checks the values. */
 import { Cursor } from "../../../base/cursor.ts";
-import { hintFor, type Issue, nearest, type Path, type Reason } from "../../../base/issues.ts";
+import { hintFor, type Issue, nearest, type Path } from "../../../base/issues.ts";
 import { isEmpty, isMapping, type Mapping, setKey } from "../../../base/mapping.ts";
 import { END } from "../../../base/types.ts";
-import { textOf, unquotedBoolean } from "../../../codec/bare.ts";
+import { textOf } from "../../../codec/bare.ts";
 import { FORMAT_VERSION } from "../../../codec/version.ts";
 import type { Field, Shape } from "../../../settings/shape.ts";
 import type { Lowered } from "../../dialect.ts";
 import { DEFAULT_WORKERS } from "../builder.ts";
 import { chainHumanInputNode } from "../nodes/data_steps.ts";
+import { str } from "../nodes/python.ts";
 import { stepName, stepNumberIn } from "../nodes/reference.ts";
 import { type Numbered, wire } from "../wiring.ts";
 import { mapSetting, toStored } from "./data.ts";
@@ -40,7 +41,9 @@ const TOP_KEYS = ["steps", "format_version", "carl_version"];
 const STEP_KEYS = ["number", "title", "step_type", "dependencies", "step_config", "config", layout.EXTENSION_KEY];
 const LLM_KEYS = layout.LAYOUTS.get("llm")!.inline;
 const TOP_SETTINGS = new Map([...layout.GRAPH_SETTING_KEYS, ...layout.CHAIN_KEYS]);
-const NONE: layout.Unsupported = new Map();
+const TEXTS = new Set(["aim", "stage_action", "reasoning_questions", "example_reasoning"]);
+/** What a query's `search_config` holds for vector search. */
+const VECTOR_KEYS = new Set(["embedding_model", "index_type", "similarity_threshold", "max_results"]);
 const MAX_LISTED = 12;
 
 /** Whether a key is empty or false, and so asks for nothing. */
@@ -65,14 +68,11 @@ class ChainLowering extends Cursor {
   chain(given: Mapping, native: Path): Mapping | undefined {
     const source = migrate(given, this);
     const owner: Owner = { extra: undefined, depth: this.path.length, native };
-    const read = this.#settings(source, TOP_SETTINGS, owner, TOP_KEYS, layout.UNSUPPORTED_IN_CHAIN);
-    if (!isOff(read.replan_policy) && unquotedBoolean((read.replan_policy as Mapping).enabled) !== false) {
-      this.#refuse("replan_policy", "Set enabled to false, or remove it");
-    }
+    const read = this.#settings(source, TOP_SETTINGS, owner, TOP_KEYS);
     const document: Mapping = { mode: "static", max_concurrency: DEFAULT_WORKERS };
     const chain: Mapping = {};
     for (const [key, { fileKey }] of TOP_SETTINGS) {
-      if (key in read) (layout.GRAPH_SETTING_KEYS.has(key) ? document : chain)[fileKey] = read[key];
+      if (fileKey in read) (layout.GRAPH_SETTING_KEYS.has(key) ? document : chain)[fileKey] = read[fileKey];
     }
     if (/^auto$/i.test(textOf(document.max_concurrency) ?? "")) document.max_concurrency = null;
     if (owner.extra) chain.extra = toStored(owner.extra, this);
@@ -129,26 +129,25 @@ class ChainLowering extends Cursor {
     const stepType = layout.stepTypeOf(step.step_type);
     const stepLayout = layout.LAYOUTS.get(stepType);
     if (!stepLayout) {
-      const known = [...layout.LAYOUTS.keys()];
-      const reason: Reason = layout.REFUSED_TYPES.includes(stepType)
-        ? [`Steps of type ${stepType} are not supported`, `Use ${known.join(", ")}`]
-        : [`Unknown step type ${stepType}`, hintFor(stepType, known)];
-      this.fail("unknown_type", reason, "step_type");
+      this.fail("unknown_type", [`Unknown step type ${stepType}`, hintFor(stepType, layout.LAYOUTS)], "step_type");
       // Any type with no required setting lets the steps around this one still be checked.
       return { type: chainHumanInputNode.type };
     }
     const owner: Owner = { extra: undefined, depth: this.path.length, native };
-    const node = this.#settings(step, stepLayout.inline, owner, STEP_KEYS, layout.UNSUPPORTED_IN_STEP, stepLayout);
-    const unsupported = stepType === "human_input" ? layout.UNSUPPORTED_IN_HUMAN_INPUT : NONE;
+    const node = this.#settings(step, stepLayout.inline, owner, STEP_KEYS, stepLayout);
+    const isKeptWhole = stepLayout.inline.has("step_config");
+    if (isKeptWhole) node.step_type = stepType;
+    if (node.loop_back_to !== undefined) node.loop_config ??= {};
     const configKey = layout.configKeyOf(step);
     for (const key of ["step_config", "config", layout.EXTENSION_KEY]) {
       const part = step[key];
       if (isOff(part)) continue;
       if (key !== configKey && key !== layout.EXTENSION_KEY) this.#ignore(key, part, owner, []);
       else if (!isMapping(part)) this.fail("invalid_value", "Expected a mapping", key);
+      else if (isKeptWhole && key === configKey) node.step_config ??= this.below([key], () => toStored(part, this));
       else {
         const keys = key === configKey ? stepLayout.config : stepLayout.extension;
-        Object.assign(node, this.below([key], () => this.#settings(part, keys, owner, [], unsupported)));
+        Object.assign(node, this.below([key], () => this.#settings(part, keys, owner)));
       }
     }
     const nesting = stepLayout.nesting?.fileKey;
@@ -163,13 +162,12 @@ class ChainLowering extends Cursor {
     return node;
   }
 
-  /** Converts the known keys of one mapping, and keeps or refuses the rest. `handled` keys are the caller's. */
+  /** Converts the known keys of one mapping, and keeps the rest. `handled` keys are the caller's. */
   #settings(
     source: Mapping,
     keys: layout.Keys,
     owner: Owner,
     handled: readonly string[] = [],
-    unsupported: layout.Unsupported = NONE,
     step?: layout.StepLayout,
   ): Mapping {
     const read: Mapping = {};
@@ -177,22 +175,19 @@ class ChainLowering extends Cursor {
       const value = source[key];
       const field = keys.get(key);
       if (field) {
-        if (value !== null && value !== undefined) read[key] = this.#field(field, key, value, owner);
-      } else if (unsupported.has(key)) {
-        if (!isOff(value)) this.#refuse(key, unsupported.get(key)![1]);
+        if (value !== null && value !== undefined) read[field.fileKey] = this.#field(field, key, value, owner);
       } else if (handled.includes(key)) continue;
       // The legacy shape gives every step the fields of an llm step, left empty.
       else if (step && isOff(value) && (LLM_KEYS.has(key) || step.extension.has(key))) continue;
       else if (step?.config.has(key)) this.fail("unknown_key", `Move ${key} into step_config`, key);
-      else this.#ignore(key, value, owner, [...keys.keys(), ...handled, ...unsupported.keys()]);
+      else this.#ignore(key, value, owner, [...keys.keys(), ...handled]);
     }
     return read;
   }
 
   #field({ shape }: Field, key: string, value: unknown, owner: Owner): unknown {
-    if (shape.kind === "choice" && /^vector$/i.test(textOf(value) ?? "")) {
-      return this.#refuse(key, "Use substring", "Vector search");
-    }
+    // CARL's typed loader makes a bulleted text of a list.
+    if (Array.isArray(value) && TEXTS.has(key)) return value.map((item) => `- ${textOf(item) ?? str(item)}`).join("\n");
     const convert = (shape: Shape, value: unknown): unknown => this.#value(shape, value, owner);
     return this.below([key], () => mapSetting(shape, value, this, convert));
   }
@@ -210,10 +205,6 @@ class ChainLowering extends Cursor {
     return this.chain(value, [...owner.native, ...this.path.slice(owner.depth)]) ?? { mode: "static" };
   }
 
-  #refuse(key: string, fix: string, what: string = key): undefined {
-    return this.fail("invalid_value", [`${what} is not supported, and ignoring it would change the run`, fix], key);
-  }
-
   /** Keeps a key that has no effect in its owner's `extra`, and notes it for the warning. */
   #ignore(key: string, value: unknown, owner: Owner, known: readonly string[]): void {
     let holder = owner.extra ??= {};
@@ -223,7 +214,8 @@ class ChainLowering extends Cursor {
       holder = holder[inner] as Mapping;
     }
     setKey(holder, key, value);
-    if (!this.#ignored.has(key)) this.#ignored.set(key, { path: [...this.path, key], near: meantBy(key, known) });
+    if (this.#ignored.has(key) || (this.path.at(-1) === "search_config" && VECTOR_KEYS.has(key))) return;
+    this.#ignored.set(key, { path: [...this.path, key], near: meantBy(key, known) });
   }
 }
 

@@ -4,7 +4,7 @@ import { cached, isMapping, type Mapping } from "../../../base/mapping.ts";
 import { textOf } from "../../../codec/bare.ts";
 import { stepName, stepNumberIn } from "../nodes/reference.ts";
 import { noStep } from "../wiring.ts";
-import { configKeyOf, EXTENSION_KEY, GRAPH_SETTING_KEYS, LAYOUTS, stepTypeOf } from "./layout.ts";
+import { configKeyOf, EXTENSION_KEY, GRAPH_SETTING_KEYS, keyInChain, LAYOUTS, stepTypeOf } from "./layout.ts";
 
 export function toSource(issue: Issue, source: Mapping): Issue {
   const { code, subject } = issue;
@@ -47,5 +47,10 @@ function pathIn(chain: unknown, path: Path, absent: string | undefined): Path {
   if (key === "agents" && isMapping(step.agents) && rest.length > 0) {
     return [...at, key, rest[0]!, ...pathIn(step.agents[rest[0]!], rest.slice(1), absent)];
   }
-  return [...at, ...extension?.has(key as string) && EXTENSION_KEY in step ? [EXTENSION_KEY] : [], key, ...rest];
+  return [
+    ...at,
+    ...extension?.has(key as string) && EXTENSION_KEY in step ? [EXTENSION_KEY] : [],
+    keyInChain(key as string),
+    ...rest,
+  ];
 }

@@ -1,4 +1,4 @@
-/** A canonical native document to chain JSON, as CARL writes it: with its version and every field. */
+/** A canonical native document to chain JSON, as CARL writes it: with its defaults spelt out. */
 import { Cursor } from "../../../base/cursor.ts";
 import { type Issue, type Path, type Reason, throwIfAny } from "../../../base/issues.ts";
 import { isDeepEqual, isMapping, type Mapping, setKey } from "../../../base/mapping.ts";
@@ -9,10 +9,14 @@ import { RELEASE } from "../../../codec/version.ts";
 import type { Graph } from "../../../graph/graph.ts";
 import { Wiring } from "../../../graph/wiring.ts";
 import type { Field, Shape } from "../../../settings/shape.ts";
+import { CHAIN_STEP } from "../nodes/step.ts";
+import { chainUnsupportedNode } from "../nodes/unsupported.ts";
+import { valueAt } from "../nodes/python.ts";
 import { stepName } from "../nodes/reference.ts";
 import { flawsIn, linksOf, type StepLinks, wavesOf } from "../wiring.ts";
-import { mapSetting, toPlain } from "./data.ts";
-import { CARL_RELEASE, CHAIN_FORMAT } from "./version.ts";
+import { refusedByCarl, withCarlFloats } from "./carl_rules.ts";
+import { mapSetting, printChain, toPlain } from "./data.ts";
+import { CARL_RELEASE, lowestFormat } from "./version.ts";
 import * as layout from "./layout.ts";
 
 /** Throws with everything that chain JSON cannot hold. The warnings name what became `runtimeOnly()`, and renamed steps. */
@@ -20,30 +24,16 @@ export function writeChain(document: GraphDocument, graph: Graph): { text: strin
   const cursor = new Cursor();
   const chain = new ChainWriter(cursor, new Wiring(graph), 0).write(document);
   throwIfAny(cursor.issues);
-  return { text: `${printChain(chain)}\n`, warnings: cursor.warnings };
-}
-
-function printChain(chain: unknown): string {
-  try {
-    return JSON.stringify(chain, null, 2);
-  } catch {
-    // JSON allows long integers, but JSON.stringify throws on a bigint.
-    const mark = crypto.randomUUID();
-    const text = JSON.stringify(chain, (_, value) => typeof value === "bigint" ? mark + value : value, 2);
-    return text.replace(new RegExp(`"${mark}(-?\\d+)"`, "g"), "$1");
-  }
+  return { text: printChain(chain), warnings: cursor.warnings };
 }
 
 const DOCUMENT_KEYS = new Set([
   ...["version", "written_by", "code", "mode", "chain", "entry", "nodes", "edges", "joins"],
   ...[...layout.GRAPH_SETTING_KEYS.values()].map(({ fileKey }) => fileKey),
 ]);
-const STEP_BY_TYPE = new Map([...layout.LAYOUTS.values()].map((step) => [step.type.type, step]));
 const COMMON_STEP_KEYS = new Set(["type", "description", "listed_dependencies", "extra"]);
-
-function offValues(unsupported: layout.Unsupported): Mapping {
-  return Object.fromEntries([...unsupported].map(([key, [off]]) => [key, off]));
-}
+/** Left out at their defaults: CARL 0.4 refuses the first key, and every release a null in the second. */
+const OPTIONAL_KEYS = new Set(["prompt_input_mapping", "max_length"]);
 
 /** Writes one chain. Each nested chain has a writer of its own. */
 class ChainWriter {
@@ -62,7 +52,7 @@ class ChainWriter {
   write(document: GraphDocument): Mapping | undefined {
     const nodes = Object.entries(document.nodes ?? {});
     // Chain JSON can name only its own step types, so one that extends them is refused too.
-    const others = nodes.filter(([, { type }]) => !STEP_BY_TYPE.has(type));
+    const others = nodes.filter(([, { type }]) => !layout.LAYOUT_BY_TYPE.has(type));
     for (const [name, { type }] of others) {
       this.#refuse([`A ${type} node is no step of a chain`, "Save this graph as yaml or json"], "nodes", name);
     }
@@ -78,16 +68,17 @@ class ChainWriter {
 
     const settings = (document.chain ?? {}) as Mapping;
     const chain: Mapping = {
-      format_version: CHAIN_FORMAT,
+      format_version: undefined,
       carl_version: `${CARL_RELEASE}+graphkeep.${RELEASE}`,
       ...this.#settings(layout.GRAPH_SETTING_KEYS, document),
       max_workers: document.max_concurrency ?? "auto",
       trace_name: document.name ?? null,
       ...this.#cursor.below(["chain"], () => this.#settings(layout.CHAIN_KEYS, settings)),
-      ...offValues(layout.UNSUPPORTED_IN_CHAIN),
       steps: nodes.map(([name, node]) => this.#cursor.below(["nodes", name], () => this.#step(name, node))),
     };
     this.#cursor.below(["chain"], () => this.#addExtra(chain, settings.extra));
+    chain.format_version = lowestFormat(chain);
+    chain.chain_tools = withCarlFloats(chain.chain_tools);
     return chain;
   }
 
@@ -110,39 +101,43 @@ class ChainWriter {
   }
 
   #step(name: string, node: NodeDocument): Mapping {
-    const { stepType, inline, config, extension, nesting } = STEP_BY_TYPE.get(node.type)!;
+    const { type, stepType, inline, config, extension, nesting } = layout.LAYOUT_BY_TYPE.get(node.type)!;
     const links = this.#links.get(name)!;
     const { number } = links;
     if (name !== stepName(number)) {
       this.#cursor.warn(`Chain JSON numbers its steps, so this one loads as ${stepName(number)}`);
     }
     for (const key in node) {
-      if (!COMMON_STEP_KEYS.has(key) && !inline.has(key) && !config.has(key) && !extension.has(key)) this.#lacks(key);
+      const isHeld = inline.has(layout.keyInChain(key)) || config.has(key) || extension.has(key);
+      if (!isHeld && !COMMON_STEP_KEYS.has(key)) this.#lacks(key);
     }
     const step: Mapping = {
       number,
       title: node.description ?? "",
       dependencies: this.#dependencies(node, links),
-      ...offValues(layout.UNSUPPORTED_IN_STEP),
       step_type: stepType,
-      ...this.#settings(inline, node),
+      // Of a type that we do not know, we do not know the defaults either.
+      ...this.#settings(inline, node, (key) => type === chainUnsupportedNode && !CHAIN_STEP.fields.byFileKey.has(key)),
     };
-    if (config.size > 0) {
-      const off = stepType === "human_input" ? offValues(layout.UNSUPPORTED_IN_HUMAN_INPUT) : {};
-      step.step_config = { ...this.#settings(config, node), ...off };
-    }
+    // Release 0.1.0 kept some settings in `extra`, and a default must not take their place.
+    const kept = valueAt(node.extra, ["step_config"]);
+    const isLeftOut = (key: string): boolean => OPTIONAL_KEYS.has(key) || (isMapping(kept) && key in kept);
+    if (config.size > 0) step.step_config = this.#settings(config, node, isLeftOut);
     for (const [key, field] of extension) {
       if (!(key in node) || (field === nesting && !isPlaceholderMarker(node[key] as Mapping))) continue;
       ((step[layout.EXTENSION_KEY] ??= {}) as Mapping)[key] = this.#field(field, node);
       delete step[key];
     }
     this.#addExtra(step, node.extra);
+    for (const [key, problem] of refusedByCarl(step)) this.#cursor.warn(`CARL will refuse this file: ${problem}`, key);
     return step;
   }
 
-  #settings(keys: layout.Keys, given: Mapping): Mapping {
+  #settings(keys: layout.Keys, given: Mapping, isLeftOut = (key: string) => OPTIONAL_KEYS.has(key)): Mapping {
     const written: Mapping = {};
-    for (const [key, field] of keys) written[key] = this.#field(field, given);
+    for (const [key, field] of keys) {
+      if (field.fileKey in given || !isLeftOut(key)) written[key] = this.#field(field, given);
+    }
     return written;
   }
 
@@ -158,7 +153,9 @@ class ChainWriter {
       case "target":
         return this.#links.get(value as string)?.number ?? this.#refuse("Chain JSON can only name a step here");
       case "struct":
-        return isMapping(value) ? this.#settings(shape.fields.byFileKey, value) : value;
+        if (!isMapping(value)) return value;
+        // In CARL any key of an llm_config overrides the group's, even one that is null.
+        return this.#settings(shape.fields.byFileKey, value, () => String(path.at(-1)).endsWith("llm_config"));
       case "graph": {
         const { graphs } = this.#wiring.nodes.get(path[this.#wiring.path.length + 1] as string)!;
         const inner = graphs.find((graph) => isDeepEqual(graph.path, path))!;

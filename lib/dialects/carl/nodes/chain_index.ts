@@ -7,7 +7,7 @@ import type { GraphNode } from "../../../graph/node.ts";
 import type { Step } from "../../../graph/step.ts";
 import { isPlainChain, linksOf, type StepLinks } from "../wiring.ts";
 import { parseReference } from "./reference.ts";
-import { memorySlot, memorySlotChangedBy, referencesOf } from "./uses.ts";
+import { ANY_SLOT, memorySlot, memorySlotChangedBy, referencesOf } from "./uses.ts";
 
 /** The steps that run again when `end` loops back. */
 export interface StepLoop {
@@ -126,12 +126,17 @@ export class ChainIndex {
     return this.dependsOn(name, ancestor, () => ++searched < MAX_ANCESTORS_SEARCHED);
   }
 
+  /** Whether some step may change this place in memory. */
+  mayChange(namespace: string, key: string): boolean {
+    return this.changedSlots.has(ANY_SLOT) || this.changedSlots.has(memorySlot(namespace, key));
+  }
+
   /** Whether what a step reads could still change once its dependencies are done. */
   readsBeyondDependencies({ name, settings }: GraphNode): boolean {
     if (this.#besideLoops.has(name) || (settings.cache as { keyFn?: unknown } | null)?.keyFn) return true;
     return referencesOf(settings).some(([text]) => {
       const reference = parseReference(text);
-      if (reference.kind === "memory") return this.changedSlots.has(memorySlot(reference.namespace, reference.key));
+      if (reference.kind === "memory") return this.mayChange(reference.namespace, reference.key);
       if (reference.kind !== "step") return reference.kind === "history";
       const source = this.names.get(reference.number);
       return source !== undefined && !this.#surelyDependsOn(name, source);

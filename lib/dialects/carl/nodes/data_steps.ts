@@ -6,13 +6,22 @@ import { setting } from "../../../graph/setting.ts";
 import { asText } from "../../../model/messages.ts";
 import { askPerson } from "../../../nodes/approval/answer.ts";
 import { orNull } from "../../../nodes/settings.ts";
+import { CARL_ONLY } from "../settings.ts";
 import { indexChain } from "./chain_index.ts";
 import { parseCondition } from "./condition.ts";
 import { compilePattern, findAll, searchEach } from "./pattern.ts";
 import { compileTemplate, resultText, str } from "./python.ts";
 import { DEFAULT_NAMESPACE } from "./reference.ts";
 import type { StepContext, StepScope } from "./scope.ts";
-import { CHAIN_STEP, compileProblem, labelChoices, referenceTo, runStep, type StepResult } from "./step.ts";
+import {
+  CHAIN_STEP,
+  compileProblem,
+  labelChoices,
+  referenceMap,
+  referenceTo,
+  runStep,
+  type StepResult,
+} from "./step.ts";
 import { HUMAN_NAMESPACE } from "./uses.ts";
 import type * as declared from "./settings.gen.ts";
 
@@ -153,16 +162,49 @@ export const chainHumanInputNode: NodeType<declared.ChainHumanInputSettings> = d
   extends: CHAIN_STEP,
   settings: {
     prompt: z.string().default("Please provide input:").describe("The question"),
+    promptInputMapping: referenceMap("Named references whose values are shown below the question"),
     timeout: orNull(z.number().positive(), "The seconds to wait for the handler, after which the step fails"),
+    minLength: z.int().min(0).default(0).describe("The fewest characters in the answer"),
+    maxLength: orNull(z.int().min(1), "The most characters in the answer"),
+    sensitive: z.boolean().default(false).describe(CARL_ONLY),
     outputMemoryKey: orNull(z.string(), "Where to keep the answer, in the namespace human_input"),
   },
+  check: ({ minLength, maxLength }) =>
+    minLength > (maxLength ?? Infinity) ? ["minLength", "No answer could fit", "Keep it within max_length"] : undefined,
   family: "person",
   run: (context) => runStep(context, askForInput),
 });
 
-async function askForInput(context: StepContext<declared.ChainHumanInputSettings>): Promise<StepResult> {
-  const { prompt, timeout, outputMemoryKey: key } = context.settings;
-  const value = await askPerson(context, { prompt, timeout }, { failOnTimeout: true });
-  const work = { result: asText(value), tag: "HUMAN_INPUT", ...typeof value !== "string" && { data: value } };
+async function askForInput(
+  context: StepContext<declared.ChainHumanInputSettings>,
+  scope: StepScope,
+): Promise<StepResult> {
+  const { name, settings } = context;
+  const { promptInputMapping: shown, timeout, outputMemoryKey: key } = settings;
+  const prompt = Object.keys(shown).length === 0
+    ? settings.prompt
+    : `${settings.prompt}\n\nContext (JSON):\n${resultText(scope.readAll(shown))}`;
+  const value = await askPerson(context, { prompt, timeout }, {
+    failOnTimeout: true,
+    askAgain(answer) {
+      const problem = lengthProblem(answer, settings);
+      return problem ? { prompt: `${prompt}\n\nThat answer was not used. ${problem}`, timeout } : undefined;
+    },
+  });
+  const problem = lengthProblem(value, settings);
+  if (problem) throw new Error(`The answer cannot be used. ${problem}`);
+  const result = asText(value);
+  const entry = `Step ${scope.chain.at(name).number}. ${settings.description || name}\n` +
+    `Human input (answered): ${result}\n`;
+  const work = { result, entry, ...typeof value !== "string" && { data: value } };
   return key ? { ...work, memory: { operation: "write", namespace: HUMAN_NAMESPACE, key, value } } : work;
+}
+
+function lengthProblem(
+  answer: unknown,
+  { minLength, maxLength }: declared.ChainHumanInputSettings,
+): string | undefined {
+  const { length } = [...asText(answer)];
+  if (length < minLength) return `Its length is ${length}, and min_length is ${minLength}`;
+  return length > (maxLength ?? Infinity) ? `Its length is ${length}, and max_length is ${maxLength}` : undefined;
 }

@@ -26,6 +26,8 @@ export interface ChainOutput {
   readonly type: string;
   /** What the history shows after the title, such as `TOOL: search`. */
   readonly tag?: string;
+  /** Its whole entry in the history, where that is not the usual header and result. */
+  readonly entry?: string;
   /** The result as text. */
   readonly result: string;
   /** The result as data, where there is more than text. */
@@ -37,6 +39,8 @@ export interface ChainOutput {
   readonly files?: readonly { readonly label: string; readonly mediaType: string; readonly data: string }[];
   /** Its change to the memory. */
   readonly memory?: MemoryChange;
+  /** With `share_memory`: the changes that the nested chain made, which come before `memory`. */
+  readonly shared?: readonly MemoryChange[];
   /** With `use_message_history`: what the model was asked. */
   readonly asked?: string;
   /** The score from each of the step's metrics. */
@@ -56,7 +60,7 @@ export type ChainMemory = Record<string, Record<string, unknown>>;
 
 /** What a chain's run came to. */
 export interface ChainOutcome {
-  /** The result of the last entry of the history. Empty when no step succeeded. */
+  /** The result of the last entry of the history, trimmed. Empty when no step succeeded. */
   readonly output: string;
   /** An entry for each step that succeeded. */
   readonly history: readonly string[];
@@ -70,8 +74,13 @@ export function outputOf(step: Step | undefined): ChainOutput | undefined {
   return isChainStep && step!.status === "done" ? step!.output : undefined;
 }
 
-export function formatEntry({ number, title, tag, result }: ChainOutput): string {
-  return `Step ${number}. ${title}${tag ? ` [${tag}]` : ""}\nResult: ${result}\n`;
+export function formatEntry({ number, title, tag, entry, result }: ChainOutput): string {
+  return entry ?? `Step ${number}. ${title}${tag ? ` [${tag}]` : ""}\nResult: ${result}\n`;
+}
+
+/** A step's changes to the memory, in order. */
+export function changesOf({ shared = [], memory }: ChainOutput): readonly MemoryChange[] {
+  return memory ? [...shared, memory] : shared;
 }
 
 /** The history and memory so far. It takes each step in once, so a read costs no more as the run grows. */
@@ -108,7 +117,7 @@ export class ChainHistory {
 
   #add(output: ChainOutput): void {
     this.outputs.push(output);
-    if (output.memory) this.change(output.memory);
+    for (const change of changesOf(output)) this.change(change);
     if (output.asked === undefined) return;
     this.messages.push({ role: "user", content: output.asked }, { role: "assistant", content: output.result });
   }
@@ -163,5 +172,5 @@ export class ChainHistory {
  */
 export function chainOutcome(run: { readonly steps: readonly Step[]; readonly inputs: State }): ChainOutcome {
   const { outputs, entries: history, memory } = new ChainHistory(run.inputs).advance(run.steps, Infinity);
-  return { output: outputs.at(-1)?.result ?? "", history, memory };
+  return { output: outputs.at(-1)?.result.trim() ?? "", history, memory };
 }

@@ -5,10 +5,18 @@ import { isDeepEqual } from "../../../base/mapping.ts";
 import { defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
 import type { Message } from "../../../graph/state.ts";
-import { askModel, askStructured, type ModelCaller, type Prompt } from "../../../model/ask.ts";
+import {
+  askModel,
+  askStructured,
+  askUntil,
+  type ModelCaller,
+  type Prompt,
+  schemaParser,
+  usableValue,
+} from "../../../model/ask.ts";
 import { asText } from "../../../model/messages.ts";
 import { orNull } from "../../../nodes/settings.ts";
-import { INERT, LINE_SEARCH, LLM_CONFIG } from "../settings.ts";
+import { INERT, LINE_SEARCH, LLM_CONFIG, SEARCH_STRATEGY } from "../settings.ts";
 import { outputOf } from "./history.ts";
 import { resultText } from "./python.ts";
 import type { StepContext, StepScope } from "./scope.ts";
@@ -34,7 +42,7 @@ export const chainLlmNode: NodeType<ChainLlmSettings, "aim"> = defineNodeType({
       z.string(),
       z.object({
         query: z.string().describe("The words to look for"),
-        searchStrategy: orNull(z.enum(["substring"]), "How lines are found"),
+        searchStrategy: orNull(SEARCH_STRATEGY, "How lines are found. Only CARL runs vector"),
         searchConfig: orNull(LINE_SEARCH, "Which lines match, in place of the chain's setting"),
       }),
     ])).default([]).describe("Each picks lines of the input to quote"),
@@ -58,6 +66,7 @@ export const chainStructuredOutputNode: NodeType<ChainStructuredOutputSettings, 
     schemaName: z.string().default("StructuredOutput").describe("What the model is told that it is making"),
     instruction: z.string().default("").describe("What to do. Empty means the title"),
     strictJson: z.boolean().default(true).describe(INERT),
+    validateOutput: z.boolean().default(true).describe("Whether the reply must fit the schema. It must always be JSON"),
     repairRetries: z.int().min(0).default(1).describe("How often to ask again after a reply that does not fit"),
     ...CALL_SETTINGS,
   },
@@ -220,8 +229,9 @@ function askForJson(context: StepContext<ChainStructuredOutputSettings>, scope: 
     ["Input:\n", asText(input ?? "")],
   );
   return withModel(context, async (caller, call) => {
-    const { outputSchema: schema, repairRetries: repairs } = context.settings;
-    const data = await askStructured(caller, { ...call, messages: [{ role: "user", content }], schema, repairs });
+    const { outputSchema: schema, repairRetries: repairs, validateOutput } = context.settings;
+    const prompt: Prompt = { ...call, messages: [{ role: "user", content }], schema, repairs };
+    const data = usableValue(await askUntil(caller, prompt, schemaParser(validateOutput ? schema : {})));
     return { result: resultText(data), data, tag: "STRUCTURED_OUTPUT" };
   });
 }

@@ -8,14 +8,14 @@ import { setting } from "../../../graph/setting.ts";
 import { everyNode, Wiring } from "../../../graph/wiring.ts";
 import { askModel } from "../../../model/ask.ts";
 import { asText } from "../../../model/messages.ts";
-import { labelIn } from "../../../model/parse.ts";
 import { DenialError } from "../../../nodes/approval/denial.ts";
 import { runNestedGraph } from "../../../nodes/nested.ts";
 import { orNull } from "../../../nodes/settings.ts";
 import { fillTemplate, splitTemplate } from "../../../nodes/template.ts";
 import { LLM_CONFIG } from "../settings.ts";
 import { indexChain } from "./chain_index.ts";
-import { ChainHistory, chainOutcome } from "./history.ts";
+import { chooseAgent } from "./agent_choice.ts";
+import { ChainHistory, changesOf, type MemoryChange } from "./history.ts";
 import { withModel } from "./model_steps.ts";
 import { INPUT_NAMESPACE, memoryPlace } from "./reference.ts";
 import type { StepContext, StepScope } from "./scope.ts";
@@ -45,7 +45,11 @@ export const chainAgentHandoffNode: NodeType<ChainAgentHandoffSettings, "subChai
   type: "chain.agent_handoff",
   summary: "Runs another chain, and gives its final output",
   extends: CHAIN_STEP,
-  settings: { ...nesting("handoff"), subChain: setting.graph().describe("The chain to run") },
+  settings: {
+    ...nesting("handoff"),
+    shareMemory: z.boolean().default(false).describe("Whether its changes to the memory stay once it has succeeded"),
+    subChain: setting.graph().describe("The chain to run"),
+  },
   waitsForEarlier,
   run: (context) =>
     runStep(context, async (context, scope) => ({
@@ -63,6 +67,12 @@ export const chainSupervisorNode: NodeType<ChainSupervisorSettings, "routingProm
     routingPrompt: z.string().min(1).describe("What the model is asked, with {task} and {agents} filled in"),
     taskSource: referenceTo("the task", "$outer_context"),
     fallbackAgent: orNull(z.string(), "The agent for a reply that names no single one"),
+    allowSubstringMatch: z.boolean().default(false).describe(
+      "Whether a name inside a longer word counts, failing others",
+    ),
+    warnOnAmbiguousRoute: z.boolean().default(true).describe(
+      "A reply that names several agents gets the fallback and a warning. If false, it gets the first",
+    ),
     ...nesting("supervisor"),
     llmConfig: orNull(LLM_CONFIG, "Model settings for the choice"),
     agents: z.record(z.string(), setting.graph()).describe("The chains, by name"),
@@ -86,7 +96,7 @@ export const chainSupervisorNode: NodeType<ChainSupervisorSettings, "routingProm
 });
 
 async function supervise(context: StepContext<ChainSupervisorSettings>, scope: StepScope): Promise<StepResult> {
-  const { routingPrompt, taskSource, agents, fallbackAgent } = context.settings;
+  const { routingPrompt, taskSource, agents } = context.settings;
   const names = Object.keys(agents);
   const task = asText(scope.read(taskSource) ?? "");
   const template = splitTemplate(routingPrompt, { slot: /\{(task|agents)\}/y });
@@ -98,14 +108,15 @@ async function supervise(context: StepContext<ChainSupervisorSettings>, scope: S
     routing,
     (caller, call) => askModel(caller, { ...call, messages: [{ role: "user", content }] }),
   );
-  const agent = labelIn(text, names, { inSentence: true }) ?? fallbackAgent;
-  if (agent === null) throw new Error(`The model named no single one of ${names.join(", ")}. Set fallback_agent`);
+  const choice = chooseAgent(text, names, context.settings);
+  const agent = choice.data.agent_selected;
   const work = await runNestedChain(context, scope, agents[agent]!, { task, supervisor_agent: agent });
-  const data = { agent_selected: agent, routing_reply: text, ...work.data };
-  return { ...warning && { warning }, ...work, data, tag: `SUPERVISOR: ${agent}` };
+  const warnings = [warning, choice.warning, work.warning].filter(Boolean).join(". ");
+  const data = { ...choice.data, ...work.data };
+  return { ...work, ...warnings && { warning: warnings }, data, tag: `SUPERVISOR: ${agent}` };
 }
 
-type Nesting = Omit<ChainAgentHandoffSettings, "subChain">;
+type Nesting = Omit<ChainAgentHandoffSettings, "subChain" | "shareMemory"> & { readonly shareMemory?: boolean };
 
 async function runNestedChain(
   context: StepContext<Nesting>,
@@ -121,17 +132,21 @@ async function runNestedChain(
   }
   const inherited = scope.chain.changedSlots.size > 0 ? { memory: scope.history.memory } : context.inputs;
   const seeded = new ChainHistory(inherited);
-  for (const [place, value] of Object.entries({ ...seeds, ...scope.readAll(inputMapping) })) {
-    seeded.change({ operation: "write", ...memoryPlace(place, INPUT_NAMESPACE), value });
-  }
+  const handed = Object.entries({ ...seeds, ...scope.readAll(inputMapping) })
+    .map(([place, value]): MemoryChange => ({ operation: "write", ...memoryPlace(place, INPUT_NAMESPACE), value }));
+  for (const change of handed) seeded.change(change);
   const inputs = { ...context.inputs, memory: seeded.memory };
   try {
     const { steps, denial } = await runNestedGraph(context, chain, { inputs, timeout: settings.timeout });
     // A step has no route for a no, and those that depend on it must not run.
     if (denial) throw new DenialError([`The chain ${chain.name} ended on a no`], denial);
-    const { output, history } = chainOutcome({ steps, inputs });
-    const value = history.length > 0 ? output : asText(steps.at(-1)?.output ?? "");
-    const work = { result: value, data: { sub_chain_success: true, steps_executed: steps.length } };
+    const { outputs } = new ChainHistory({}).advance(steps, Infinity);
+    const value = outputs.at(-1)?.result.trim() ?? asText(steps.at(-1)?.output ?? "");
+    const work = {
+      result: value,
+      data: { sub_chain_success: true, steps_executed: steps.length },
+      ...settings.shareMemory && { shared: [...handed, ...outputs.flatMap(changesOf)] },
+    };
     return key ? { ...work, memory: { operation: "write", namespace, key, value } } : work;
   } catch (error) {
     context.signal.throwIfAborted();

@@ -5,11 +5,10 @@ import type { NodeContext } from "../../../graph/context.ts";
 import type { BaseSettings } from "../../../graph/node.ts";
 import type { Step } from "../../../graph/step.ts";
 import { type ChainIndex, indexChain } from "./chain_index.ts";
-import { ChainHistory, type ChainOutput, formatEntry, outputOf } from "./history.ts";
+import { ChainHistory, type ChainOutput, changesOf, formatEntry, outputOf } from "./history.ts";
 import { parseIfJson, valueAt } from "./python.ts";
 import { parseReference, type Reference, type STEP_FIELDS } from "./reference.ts";
 import type { ChainStepSettings } from "./settings.gen.ts";
-import { memorySlot } from "./uses.ts";
 
 export type StepContext<Own = unknown> = NodeContext<Own & ChainStepSettings & BaseSettings>;
 
@@ -60,7 +59,7 @@ export class StepScope {
         return entryAt(this.history.outputs, reference.index);
       case "memory":
         this.checkMemoryInput();
-        return this.chain.changedSlots.has(memorySlot(reference.namespace, reference.key))
+        return this.chain.mayChange(reference.namespace, reference.key)
           ? this.history.read(reference.namespace, reference.key)
           : valueAt(inputs, ["memory", reference.namespace, reference.key]);
       case "step":
@@ -81,10 +80,10 @@ export class StepScope {
     const reference = parseReference(text);
     if (reference.kind === "step" && reference.number === own.number) return partOf(own, reference);
     if (reference.kind === "history") return entryAt([...this.history.outputs, own], reference.index);
-    if (reference.kind !== "memory" || !own.memory) return this.read(text);
+    if (reference.kind !== "memory") return this.read(text);
     const { namespace, key } = reference;
     const after = new ChainHistory({ memory: { [namespace]: { [key]: this.read(text) } } });
-    after.change(own.memory);
+    for (const change of changesOf(own)) after.change(change);
     return after.read(namespace, key);
   }
 
@@ -112,15 +111,17 @@ export class StepScope {
 type StepReference = Reference & { readonly kind: "step" };
 
 function partOf({ number, title, type, result, data, tool }: ChainOutput, { into, path }: StepReference): unknown {
+  // CARL gives a person's answer inside a record of how the question ended.
+  const details = data ?? (type === "human_input" ? { status: "answered", value: result } : undefined);
   const record = {
     step_number: number,
     title,
     step_type: type,
     result,
-    result_data: data,
+    result_data: details,
     tool_name: tool,
   } satisfies Record<typeof STEP_FIELDS[number], unknown>;
-  return valueAt(into === "record" ? record : data ?? result, path);
+  return valueAt(into === "record" ? record : (path.length > 0 ? details : data) ?? result, path);
 }
 
 function entryAt(outputs: readonly ChainOutput[], index: number | undefined): string | null {

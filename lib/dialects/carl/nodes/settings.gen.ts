@@ -18,8 +18,8 @@ export type LlmConfig = {
   tokenBudgetWarning: number | null;
   /** Whether the model reviews its answer. Default: `"fast"`. */
   executionMode: "fast" | "self_critic";
-  /** Who reviews. Only the model can. Default: `["llm"]`. */
-  selfCriticEvaluators: ("llm")[];
+  /** Who reviews. Only CARL runs any but llm. Default: `["llm"]`. */
+  selfCriticEvaluators: string[];
   /** The most revisions. Default: `1`. */
   selfCriticMaxRevisions: number;
   /** What the reviewer should look for. Default: `""`. */
@@ -55,8 +55,8 @@ export type ChainSettings = {
   }[];
   /** How context queries search the input text. Default: `null`. */
   searchConfig: {
-    /** How lines are found. Default: `"substring"`. */
-    strategy: "substring";
+    /** How lines are found. Only CARL runs vector. Default: `"substring"`. */
+    strategy: "substring" | "vector";
     /** Which lines match. Default: `null`. */
     substringConfig: LineSearch | null;
     /** Kept for chain JSON, with no effect. Default: `null`. */
@@ -70,8 +70,12 @@ export type ChainSettings = {
   sessionId: string | null;
   /** Kept for chain JSON, with no effect. Default: `50`. */
   maxInjections: number;
-  /** A policy that is switched off, kept for chain JSON. Default: `null`. */
+  /** Only CARL runs a chain that has this switched on. Default: `null`. */
   replanPolicy: unknown;
+  /** Only CARL runs a chain that has this. Default: `null`. */
+  memorySchema: unknown;
+  /** Only CARL runs a chain that has this. Default: `[]`. */
+  chainTools: (unknown)[];
   /** Keys that mean nothing to CARL or to Graphkeep, kept for chain JSON. Default: `{}`. */
   extra: Record<string, unknown>;
 };
@@ -90,6 +94,8 @@ export type ChainAgentHandoffSettings = ChainStepSettings & {
   inheritTools: boolean;
   /** The most seconds for the chain. Default: `null`. */
   timeout: number | null;
+  /** Whether its changes to the memory stay once it has succeeded. Default: `false`. */
+  shareMemory: boolean;
   /** The chain to run. */
   subChain: Graph;
 };
@@ -113,8 +119,16 @@ export type ChainConditionalSettings = ChainStepSettings & {
 export type ChainHumanInputSettings = ChainStepSettings & {
   /** The question. Default: `"Please provide input:"`. */
   prompt: string;
+  /** Named references whose values are shown below the question. Default: `{}`. */
+  promptInputMapping: Record<string, string>;
   /** The seconds to wait for the handler, after which the step fails. Default: `null`. */
   timeout: number | null;
+  /** The fewest characters in the answer. Default: `0`. */
+  minLength: number;
+  /** The most characters in the answer. Default: `null`. */
+  maxLength: number | null;
+  /** Only CARL runs a chain that has this. Default: `false`. */
+  sensitive: boolean;
   /** Where to keep the answer, in the namespace human_input. Default: `null`. */
   outputMemoryKey: string | null;
 };
@@ -131,8 +145,8 @@ export type ChainLlmSettings = ChainStepSettings & {
   stepContextQueries: (string | {
     /** The words to look for. */
     query: string;
-    /** How lines are found. Default: `null`. */
-    searchStrategy: "substring" | null;
+    /** How lines are found. Only CARL runs vector. Default: `null`. */
+    searchStrategy: "substring" | "vector" | null;
     /** Which lines match, in place of the chain's setting. Default: `null`. */
     searchConfig: LineSearch | null;
   })[];
@@ -171,6 +185,8 @@ export type ChainMcpSettings = ChainStepSettings & {
   argumentMapping: Record<string, string>;
   /** The most seconds to connect and call. Default: `60`. */
   timeout: number;
+  /** Caps timeout. In chain JSON it is the timeout on the step itself. Default: `null`. */
+  stepTimeout: number | null;
 };
 
 /** The settings of node type `chain.memory`, beside those that every node has. */
@@ -201,6 +217,8 @@ export type ChainStructuredOutputSettings = ChainStepSettings & {
   instruction: string;
   /** Kept for chain JSON, with no effect. Default: `true`. */
   strictJson: boolean;
+  /** Whether the reply must fit the schema. It must always be JSON. Default: `true`. */
+  validateOutput: boolean;
   /** How often to ask again after a reply that does not fit. Default: `1`. */
   repairRetries: number;
   /** Model settings for this step. Default: `null`. */
@@ -219,6 +237,10 @@ export type ChainSupervisorSettings = ChainStepSettings & {
   taskSource: string;
   /** The agent for a reply that names no single one. Default: `null`. */
   fallbackAgent: string | null;
+  /** Whether a name inside a longer word counts, failing others. Default: `false`. */
+  allowSubstringMatch: boolean;
+  /** A reply that names several agents gets the fallback and a warning. If false, it gets the first. Default: `true`. */
+  warnOnAmbiguousRoute: boolean;
   /** References to write to the chain's memory, under namespace.key or in input. Default: `{}`. */
   inputMapping: Record<string, string>;
   /** Where in this chain's memory to keep the result. Default: `""`. */
@@ -262,6 +284,8 @@ export type ChainToolSettings = ChainStepSettings & {
   outputKey: string;
   /** The most seconds for one call. Default: `30`. */
   timeout: number;
+  /** Caps timeout. In chain JSON it is the timeout on the step itself. Default: `null`. */
+  stepTimeout: number | null;
   /** Kept for chain JSON, with no effect. Default: `true`. */
   retryOnError: boolean;
   /** What to do when the call fails. Default: `null`. */
@@ -293,6 +317,42 @@ export type ChainTransformSettings = ChainStepSettings & {
   mapTemplate: string | null;
 };
 
+/** The settings of node type `chain.unsupported`, beside those that every node has. */
+export type ChainUnsupportedSettings = ChainStepSettings & {
+  /** Its type in CARL. */
+  stepType:
+    | "agent"
+    | "agent_skill"
+    | "bash"
+    | "claude_code"
+    | "code"
+    | "codex"
+    | "command"
+    | "command_plan"
+    | "debate"
+    | "decision"
+    | "evaluation"
+    | "map"
+    | "mcp_resource"
+    | "parallel_sampling"
+    | "planner"
+    | "selection"
+    | "shell_session"
+    | "terminate"
+    | "tool_discovery"
+    | "wait";
+  /** Its settings, as chain JSON has them. Default: `{}`. */
+  stepConfig: Record<string, unknown>;
+  /** As chain JSON has it. Default: `null`. */
+  llmConfig: unknown;
+  /** As chain JSON has it. Default: `null`. */
+  retryMax: unknown;
+  /** As chain JSON has it. Default: `null`. */
+  timeout: unknown;
+  /** As chain JSON has it. Default: `null`. */
+  baseStep: unknown;
+};
+
 /** The settings of node type `chain.step`, beside those that every node has. */
 export type ChainStepSettings = {
   /** Repeats the steps numbered from that one to this one. Default: `null`. */
@@ -315,6 +375,8 @@ export type ChainStepSettings = {
     /** Gives the key. Without it, the first result serves for all. Default: `null`. */
     keyFn: signatures.CacheKey | null;
   } | null;
+  /** Only CARL runs a chain that has this. Default: `[]`. */
+  triggeredBy: string[];
   /** Kept for chain JSON, with no effect. Default: `false`. */
   checkpoint: boolean;
   /** Kept for chain JSON, with no effect. Default: `null`. */

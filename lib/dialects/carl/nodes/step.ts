@@ -10,7 +10,7 @@ import type { Caption } from "../../../graph/traits.ts";
 import type { Choice, WiredNode } from "../../../graph/wiring.ts";
 import { asText } from "../../../model/messages.ts";
 import { orNull } from "../../../nodes/settings.ts";
-import { EXTRA, INERT } from "../settings.ts";
+import { CARL_ONLY, EXTRA, INERT } from "../settings.ts";
 import { dependentsToRun, indexChain, type IndexedStep, lastBefore, loopStarts } from "./chain_index.ts";
 import { type ChainOutput, outputOf } from "./history.ts";
 import { truthy } from "./python.ts";
@@ -39,6 +39,7 @@ export const CHAIN_STEP: NodeType<ChainStepSettings> = defineNodeType({
       }),
       "Reuses the step's result when a loop comes back to it",
     ),
+    triggeredBy: z.array(z.string()).default([]).describe(CARL_ONLY),
     checkpoint: z.boolean().default(false).describe(INERT),
     checkpointName: orNull(z.string(), INERT),
     replanEnabled: orNull(z.boolean(), INERT),
@@ -92,7 +93,7 @@ export function compileProblem(key: string, text: unknown, compile: (text: strin
 /** What a step's own work gives. */
 export type StepResult = Pick<
   ChainOutput,
-  "result" | "tag" | "data" | "tool" | "files" | "memory" | "asked" | "warning"
+  "result" | "tag" | "entry" | "data" | "tool" | "files" | "memory" | "shared" | "asked" | "warning"
 >;
 
 type StepWork<Own> = (context: StepContext<Own>, scope: StepScope) => Awaitable<StepResult>;
@@ -165,8 +166,8 @@ function nextRepeat(context: StepContext, scope: StepScope, output: ChainOutput)
   if (loopBackTo === null || loopConfig === null) return undefined;
   const repeat = (lastBefore(context, context.name)?.output?.repeat ?? 0) + 1;
   if (repeat > loopConfig.maxIterations) return undefined;
-  const holds = loopConfig.conditionKey === "" || truthy(scope.readAfter(output, loopConfig.conditionKey));
-  return holds !== loopConfig.negateCondition ? repeat : undefined;
+  const { conditionKey, negateCondition } = loopConfig;
+  return conditionKey === "" || truthy(scope.readAfter(output, conditionKey)) !== negateCondition ? repeat : undefined;
 }
 
 function viewOf({ inputs }: StepContext, { input, history }: StepScope): ChainView {

@@ -336,3 +336,71 @@ Deno.test("human input that does not come in time fails the step", async () => {
   const graph = new Chain().humanInput(1, "Ask", { timeout: 0.01 }).toGraph();
   assert.match((await runGraph(graph, { onQuestion: () => new Promise(() => {}) })).error.message, /No answer came/);
 });
+
+Deno.test("with share_memory, a nested chain's changes stay, and later steps wait for them", async () => {
+  const subChain = new Chain()
+    .memory(1, "Add", { operation: "append", memoryKey: "seen", valueSource: "$memory.input.who" })
+    .memory(2, "Drop", { operation: "delete", memoryKey: "old" }).toGraph();
+  const run = async (shareMemory) => {
+    const graph = new Chain().agentHandoff(1, "Note", { subChain, shareMemory, inputMapping: { who: "'Ann'" } })
+      .transform(2, "Read", { dependencies: [1], transformType: "format", inputKey: "$memory.seen" })
+      .toGraph(shareMemory ? { onWarning: assert.fail } : quiet);
+    const result = await runGraph(graph, { inputs: { memory: { default: { seen: ["Bo"], old: 1 } } } });
+    return chainOutcome(await parseResult(await stringifyResult(result)));
+  };
+  const { output, memory } = await run(true);
+  assert.deepEqual([output, memory], ["['Bo', 'Ann']", { default: { seen: ["Bo", "Ann"] }, input: { who: "Ann" } }]);
+  assert.deepEqual((await run(false)).memory, { default: { seen: ["Bo"], old: 1 } });
+});
+
+Deno.test("a supervisor matches inside words, or takes the first of several names, only if told to", async () => {
+  const agents = { code: reading("'code'"), docs: reading("'docs'"), other: reading("'other'") };
+  const cases = [
+    ["Code", {}, "code", "exact"],
+    ["the codebase", {}, "other", "fallback_agent"],
+    ["the codebase", { allowSubstringMatch: true }, "code", "substring"],
+    ["docs of the codebase", { allowSubstringMatch: true }, "docs", "whole_word"],
+    ["docs or code", {}, "other", "fallback_agent", "The reply is ambiguous between docs and code, so other ran"],
+    ["docs or code", { warnOnAmbiguousRoute: false }, "docs", "whole_word"],
+  ];
+  await using mock = await mockModel(cases.map(([reply]) => reply));
+  for (const [, settings, agent, tier, warning] of cases) {
+    const chain = new Chain().supervisor(1, "Pick", {
+      routingPrompt: "?",
+      agents,
+      fallbackAgent: "other",
+      ...settings,
+    });
+    const { output } = (await runGraph(chain.toGraph(), { model: mock.model })).steps[0];
+    assert.deepEqual([output.result, output.data.routing_match_tier, output.warning], [agent, tier, warning]);
+  }
+});
+
+Deno.test("a question shows its mapped values, and is asked again if the answer's length does not fit", async () => {
+  const graph = new Chain()
+    .humanInput(1, "Ask", { prompt: "OK?", promptInputMapping: { sum: "$inputs.sum" }, minLength: 2, maxLength: 3 })
+    .transform(2, "Read", { dependencies: [1], transformType: "format", inputKey: "$steps.1.result_data.value" })
+    .toGraph();
+  const prompts = [];
+  const onQuestion = ({ prompt }) => ["y", "yes!", "👍👍👍"][prompts.push(prompt) - 1];
+  const { output, history } = chainOutcome(await runGraph(graph, { inputs: { sum: 12 }, onQuestion }));
+  assert.deepEqual([output, history[0]], ["👍👍👍", "Step 1. Ask\nHuman input (answered): 👍👍👍\n"]);
+  assert.equal(prompts[0], 'OK?\n\nContext (JSON):\n{"sum": 12}');
+  assert.match(prompts[2], /length is 4, and max_length is 3$/);
+  assert.match((await runGraph(graph, { onQuestion: () => "" })).error.message, /min_length is 2/);
+});
+
+Deno.test("without validate_output, any JSON reply is taken", async () => {
+  await using mock = await mockModel(() => json({ count: "many" }));
+  const outputSchema = { type: "object", properties: { count: { type: "number" } } };
+  const run = (validateOutput) =>
+    runGraph(new Chain().structuredOutput(1, "Count", { outputSchema, inputSource: "'a'", validateOutput }).toGraph(), {
+      model: mock.model,
+    });
+  assert.deepEqual([(await run(false)).state.step_1, (await run(true)).status], [{ count: "many" }, "failed"]);
+});
+
+Deno.test("a step's own timeout caps its tool's", async () => {
+  const graph = new Chain().tool(1, "Hang", { toolName: "hang", stepTimeout: 0.01 }).toGraph();
+  assert.match((await runGraph(graph, { tools: { hang: () => new Promise(() => {}) } })).error.message, /0\.01 s/);
+});

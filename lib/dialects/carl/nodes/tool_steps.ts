@@ -19,6 +19,8 @@ import type { StepContext, StepScope } from "./scope.ts";
 import type { ChainMcpSettings, ChainToolSettings } from "./settings.gen.ts";
 import { CHAIN_STEP, referenceMap, runStep, stepCaption, type StepResult } from "./step.ts";
 
+const STEP_TIMEOUT = orNull(z.number().positive(), "Caps timeout. In chain JSON it is the timeout on the step itself");
+
 /** A chain's step that calls a tool, with arguments read from references. */
 export const chainToolNode: NodeType<ChainToolSettings, "toolName"> = defineNodeType({
   type: "chain.tool",
@@ -39,6 +41,7 @@ export const chainToolNode: NodeType<ChainToolSettings, "toolName"> = defineNode
     inputMapping: referenceMap("A reference for each argument"),
     outputKey: z.string().default("result").describe(INERT),
     timeout: z.number().positive().default(30).describe("The most seconds for one call"),
+    stepTimeout: STEP_TIMEOUT,
     retryOnError: z.boolean().default(true).describe(INERT),
     errorRecovery: orNull(
       z.object({
@@ -72,6 +75,10 @@ async function useTool(context: Context, scope: StepScope): Promise<StepResult> 
   return { ...toolResult(answer.result), tool, tag: `TOOL: ${tool}` };
 }
 
+function timeoutOf({ timeout, stepTimeout }: ChainToolSettings | ChainMcpSettings): number {
+  return Math.min(timeout, stepTimeout ?? Infinity);
+}
+
 /** Text that is a JSON object or list is also given as data. */
 function toolResult(value: unknown): Pick<StepResult, "result" | "data"> {
   const data = typeof value === "string" && /^\s*[{[]/.test(value) ? parseIfJson(value) : value ?? null;
@@ -81,7 +88,8 @@ function toolResult(value: unknown): Pick<StepResult, "result" | "data"> {
 /** Throws when the call was not allowed, so that no retry or fallback works around a refusal. */
 async function attempt(context: Context, binding: ToolBinding, args: unknown): Promise<ToolOutcome> {
   const { name } = binding;
-  const { allowedToolTags, timeout } = context.settings;
+  const { allowedToolTags } = context.settings;
+  const timeout = timeoutOf(context.settings);
   const toolbox = toolboxOf(context, [binding]);
   const tags = new Set((toolbox.get(name) as { tags?: Iterable<string> }).tags);
   if (allowedToolTags?.length && !allowedToolTags.some((tag) => tags.has(tag))) {
@@ -138,6 +146,7 @@ export const chainMcpNode: NodeType<ChainMcpSettings, "server" | "toolName"> = d
     arguments: z.record(z.string(), z.unknown()).default({}).describe("Arguments, as they stand"),
     argumentMapping: referenceMap("A reference for each further argument"),
     timeout: z.number().positive().default(60).describe("The most seconds to connect and call"),
+    stepTimeout: STEP_TIMEOUT,
   },
   check({ server, extra }, { filled }) {
     const problem = filled ? undefined : credentialIn(server, valueAt(extra, ["step_config", "server"]));
@@ -155,7 +164,7 @@ export const chainMcpNode: NodeType<ChainMcpSettings, "server" | "toolName"> = d
 });
 
 async function callServer(context: StepContext<ChainMcpSettings>, scope: StepScope): Promise<StepResult> {
-  const { server, toolName, argumentMapping, timeout } = context.settings;
+  const { server, toolName, argumentMapping } = context.settings;
   const name = `${server.serverName}/${toolName}`;
   const call = { id: context.name, name, args: { ...context.settings.arguments, ...scope.readAll(argumentMapping) } };
   // As a tool, the call is recorded, and a replay needs no server.
@@ -165,7 +174,7 @@ async function callServer(context: StepContext<ChainMcpSettings>, scope: StepSco
     return callMcp(server, toolName, args, abortSignal);
   };
   const { text, data, files } = await withTimeout(
-    timeout,
+    timeoutOf(context.settings),
     (signal) => context.callTool(tool, call, { signal }),
   ) as McpReply;
   return {

@@ -8,7 +8,7 @@ export type Use = readonly [reference: string, ...path: (string | number)[]];
 
 /** The settings that hold one reference, and those that hold a mapping of them. */
 const SINGLE = ["valueSource", "inputKey", "conditionContextKey", "inputSource", "taskSource"];
-const MAPPED = ["inputMapping", "argumentMapping"];
+const MAPPED = ["inputMapping", "argumentMapping", "promptInputMapping"];
 
 export function referencesOf(settings: State): Use[] {
   const uses: Use[] = [];
@@ -39,8 +39,12 @@ export function memorySlot(namespace: unknown, key: unknown): string {
 
 export const HUMAN_NAMESPACE = "human_input";
 
+/** Stands for every place in memory. */
+export const ANY_SLOT = "*";
+
 /** The place in memory that a step changes, if any. */
 export function memorySlotChangedBy(settings: State): string | undefined {
+  if (settings.shareMemory || settings.stepType) return ANY_SLOT;
   const key = settings.outputMemoryKey;
   if (key) return memorySlot(settings.outputNamespace ?? HUMAN_NAMESPACE, key);
   const operation = settings.operation;
