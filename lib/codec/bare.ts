@@ -27,7 +27,7 @@ export class UnquotedScalar {
 
   /** What it means where a number is wanted. */
   get number(): unknown {
-    if (typeof this.value !== "string" || !this.text.includes("_")) return this.value;
+    if (typeof this.value !== "string") return this.value;
     const number = Number(this.text.replaceAll("_", ""));
     return Math.abs(number) <= Number.MAX_SAFE_INTEGER ? number : undefined;
   }

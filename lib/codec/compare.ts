@@ -75,6 +75,8 @@ export function differences(first: GraphDocument, second: GraphDocument, catalog
 
   function compare(context: Context, before: unknown, after: unknown): void {
     if (isDeepEqual(before, after)) return;
+    // A document may spell out a default, for other readers.
+    if (context.field?.plainDefault === null && (before ?? after ?? null) === null) return;
     if (isPartOfGraph(context)) {
       before ??= Array.isArray(after) ? [] : {};
       after ??= Array.isArray(before) ? [] : {};

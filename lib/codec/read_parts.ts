@@ -1,6 +1,6 @@
 /** Reading documents, graphs, nodes and components: what each has beside the settings that the reader walks. */
 import { messageOf, type Path } from "../base/issues.ts";
-import { isDeepEqual, isEmpty, isMapping, type Mapping, mappingOf, ownValue } from "../base/mapping.ts";
+import { isDeepEqual, isEmpty, isMapping, type Mapping, mappingOf, ownValue, snakeCase } from "../base/mapping.ts";
 import { END } from "../base/types.ts";
 import { inAnyCase } from "../base/words.ts";
 import { Component, defineComponent } from "../graph/component.ts";
@@ -32,7 +32,7 @@ import {
 import { isPlaceholderMarker, markerOf } from "./markers.ts";
 import type { Reader } from "./reader.ts";
 import { splitReference } from "./references.ts";
-import { codeStandIn, standInFor, storedForms, unknownType } from "./stand_ins.ts";
+import { codeStandIn, readInShortForm, standInFor, storedForms, unknownType } from "./stand_ins.ts";
 import { decodeKeys } from "./value_decoder.ts";
 import { isPlainNumber } from "./value_encoder.ts";
 import { nativeVersion } from "./version.ts";
@@ -186,7 +186,9 @@ export function readNode(reader: Reader, source: Mapping, key?: string): GraphNo
       const { config, ...rest } = source;
       source = { ...rest, ...config };
     }
-    return new GraphNode(name, type, Object.freeze(readNodeSettings(reader, type, source)));
+    const node = new GraphNode(name, type, Object.freeze(readNodeSettings(reader, type, source)));
+    if (type.writesDefaultOf && !(snakeCase(type.writesDefaultOf) in source)) readInShortForm.add(node);
+    return node;
   }
   const heading = key === undefined ? { name, type: typeName } : { type: typeName };
   if (typeName === REF_TYPE) return readReferredNode(reader, source, name, heading);
@@ -224,7 +226,11 @@ function readReferredNode(reader: Reader, source: Mapping, name: string, heading
   if (!code || ref) {
     return standInFor({ ...heading, ref }, new GraphNode(name, { ...FUNCTION_TYPE, type: REF_TYPE }, { ref }));
   }
-  if (typeof code === "function") return new GraphNode(name, FUNCTION_TYPE, Object.freeze({ run: code }));
+  if (typeof code === "function") {
+    const node = new GraphNode(name, FUNCTION_TYPE, Object.freeze({ run: code }));
+    readInShortForm.add(node);
+    return node;
+  }
   if (code.name !== name) {
     reader.fail("invalid_value", [`The node in the code is named ${code.name}`, "Use one name"], "ref");
   }

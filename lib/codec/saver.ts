@@ -5,7 +5,7 @@ import { isDeepEqual, type Mapping } from "../base/mapping.ts";
 import { type Placeholder, Secret } from "../base/secrets/placeholder.ts";
 import type { Component } from "../graph/component.ts";
 import { FUNCTION_TYPE } from "../graph/function_node.ts";
-import { type Graph, modeless, origins, partsOf } from "../graph/graph.ts";
+import { type Graph, origins, partsOf } from "../graph/graph.ts";
 import { GRAPH_FIELDS, NAMED_BY_KEY } from "../graph/graph_settings.ts";
 import { BASE_FIELDS, type GraphNode } from "../graph/node.ts";
 import { checkParts } from "../graph/rules.ts";
@@ -19,7 +19,7 @@ import { type Catalog, NO_TYPES } from "./catalog.ts";
 import { type GraphDocument, type NodeDocument, REF_TYPE } from "./document.ts";
 import { escaped, FILE_FORMS } from "./markers.ts";
 import type { LiveValue } from "./serializer.ts";
-import { storedForms } from "./stand_ins.ts";
+import { readInShortForm, storedForms } from "./stand_ins.ts";
 import { ValueEncoder } from "./value_encoder.ts";
 
 /** A place in the document that the serializer must fill. `wrapped` says that it is under a `ref` key. */
@@ -73,8 +73,8 @@ export class Saver extends Walker {
       checkParts(document, this);
       const state = storedForms.get(graph);
       if (state) document.state = state;
-      // Other readers take a graph with no mode to be autonomous, which matters where no edge connects its nodes.
-      if (!modeless.has(graph) || (graph.edges.length === 0 && graph.nodes.size > 1)) document.mode = graph.mode;
+      // Other readers take a graph with no mode to be autonomous.
+      document.mode = graph.mode;
       return inDeclaredOrder(document, GRAPH_FIELDS.byFileKey);
     }) as GraphDocument;
   }
@@ -94,9 +94,17 @@ export class Saver extends Walker {
         return { ...into, type: REF_TYPE, ref };
       }
     }
+    // Other readers know a function node only in this form.
+    if (type === FUNCTION_TYPE && this.#options.serializer && readInShortForm.has(node)) {
+      return { ...into, type: REF_TYPE, ref: this.live(given.run as object, false, "ref") } as NodeDocument;
+    }
     const known = type.type === REF_TYPE ? FUNCTION_TYPE : this.#options.nodeTypes.get(type.type);
     if (!this.#options.builtIn?.has(type)) this.#claim("node type", type.type, type, known);
-    return this.settings(type.fields, given, into) as NodeDocument;
+    const document = this.settings(type.fields, given, into);
+    const stated = type.writesDefaultOf && !readInShortForm.has(node) && type.fields.byKey.get(type.writesDefaultOf);
+    if (!stated || stated.fileKey in document) return document as NodeDocument;
+    document[stated.fileKey] = storedDefault(stated);
+    return inDeclaredOrder(document, type.fields.byFileKey) as NodeDocument;
   }
 
   component(component: Component): Mapping {

@@ -10,6 +10,9 @@ import { splitReference } from "./references.ts";
  */
 export const storedForms: WeakMap<object, unknown> = new WeakMap();
 
+/** Nodes that were read in a short form, which saving keeps: as `type: ref`, or without the type's `writesDefaultOf`. */
+export const readInShortForm: WeakSet<object> = new WeakSet();
+
 export function standInFor<T extends object>(stored: unknown, standIn: T): T {
   storedForms.set(standIn, stored);
   return standIn;

@@ -203,13 +203,21 @@ type Editable = {
   joins: Map<string, Join>;
 };
 
-/** The lower of a node's two budgets holds, so its default `maxIterations` is raised to that of its loop. */
+/** The budget that other readers of the native format give a node that states none. */
+const OTHERS_MAX_ITERATIONS = 10;
+
+/** The lower of a node's two budgets holds, so a default that is below its loop's is lifted. */
 function setNode<G extends Graph>(graph: G, node: GraphNode): G {
-  const maxIterations = graph.loops.get(node.name)?.maxIterations;
-  const isTooLow = typeof maxIterations === "number" && !("maxIterations" in node.given) &&
-    maxIterations > (node.settings.maxIterations ?? Infinity);
-  editable(graph).nodes.set(node.name, isTooLow ? node.with({ maxIterations }) : node);
+  const budget = graph.loops.get(node.name)?.maxIterations;
+  const isTooLow = typeof budget === "number" && !("maxIterations" in node.given) && budget > defaultBudget(node);
+  editable(graph).nodes.set(node.name, isTooLow ? node.with({ maxIterations: null }) : node);
   return graph;
+}
+
+function defaultBudget({ settings: { maxIterations, flags } }: GraphNode): number {
+  // Other readers count a retryable node's attempts by it, and so need a number.
+  if (maxIterations === undefined && !flags.includes("retryable")) return OTHERS_MAX_ITERATIONS;
+  return maxIterations ?? Infinity;
 }
 
 function asNode(node: unknown): GraphNode {

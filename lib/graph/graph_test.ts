@@ -21,6 +21,7 @@ Deno.test("state, routers, fan-out, joins, filters, loops and entries are saved 
   assert.deepEqual(config, {
     version: 2,
     name: "all",
+    mode: "static",
     state: {
       n: { type: "integer" },
       seen: { type: "list", update: "append" },
@@ -110,7 +111,7 @@ Deno.test("replaceNode() keeps the node's place and wiring", async () => {
   await assertRefused(() => graph.replaceNode(promptNode("d")), "missing_target", "nodes", /No node is named d/);
 });
 
-Deno.test("a loop's budget raises the default one of the node's type, and no other", () => {
+Deno.test("a loop's budget lifts a lower default, ours or Promptise's, and no other", () => {
   const loop = { maxIterations: 20 };
   const limitedNode = defineNodeType({ type: "limited", defaults: { maxIterations: 10 } });
   const graphs = [
@@ -119,6 +120,10 @@ Deno.test("a loop's budget raises the default one of the node's type, and no oth
     new Graph().addNode(promptNode("a", { maxIterations: 3 })).setLoop("a", loop),
     new Graph().addNode(limitedNode("a")).setLoop("a", { maxIterations: 5 }),
     abc().setLoop("a", loop),
+    new Graph().addNode(promptNode("a")).setLoop("a", loop),
+    new Graph().addNode(promptNode("a")).setLoop("a", { maxIterations: 10 }),
+    new Graph().addNode(promptNode("a", { flags: ["retryable"] })).setLoop("a", loop),
   ];
-  assert.deepEqual(graphs.map((graph) => graph.node("a").settings.maxIterations), [20, 20, 3, 10, null]);
+  const budgets = graphs.map((graph) => graph.node("a").settings.maxIterations);
+  assert.deepEqual(budgets, [null, null, 3, 10, null, null, undefined, undefined]);
 });

@@ -87,6 +87,8 @@ export interface NodeTraits<Settings = never> {
   readonly review?: (node: WiredNode<Settings>, warn: Warn) => void;
   /** What `check` lists, and what the command looks for before a run. A setting may be an unfilled placeholder. */
   readonly needs?: (settings: Settings) => NodeNeeds;
+  /** @internal A setting whose default saving writes too, because other readers of the format have another. */
+  readonly writesDefaultOf?: string;
   /** Its colour in pictures. Default: `model` if a setting holds a model, and otherwise `data`. */
   readonly family?: Family;
   /** What pictures write in its box. */

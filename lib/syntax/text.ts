@@ -4,6 +4,7 @@ import { type Issue, refusal } from "../base/issues.ts";
 import { looksLikeJson, parseJson } from "./json.ts";
 import { checkSize } from "./size.ts";
 import { locateIssues, type Parsed, parseYaml } from "./yaml/parse.ts";
+import { isFromPyYaml, withoutSeparatorIndents } from "./yaml/pyyaml.ts";
 
 /** Values to read a document from. Those from YAML may be `UnquotedScalar`. */
 export interface Source extends Parsed {
@@ -15,7 +16,8 @@ export interface Source extends Parsed {
 export function parseText(input: string, maxBytes: number = MAX_BYTES): Source {
   if (typeof input !== "string") throw refusal("invalid_value", [], "Expected YAML or JSON as a string");
   checkSize(input, maxBytes);
-  const text = input.startsWith("\uFEFF") ? input.slice(1) : input;
+  const typed = input.startsWith("\uFEFF") ? input.slice(1) : input;
+  const text = isFromPyYaml(typed) ? withoutSeparatorIndents(typed) : typed;
   const format = looksLikeJson(text) ? "json" : "yaml";
   const parsed = format === "json"
     ? parseJson(text, (plain) => checkSize(plain, maxBytes))

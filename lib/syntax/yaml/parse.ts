@@ -21,6 +21,7 @@ import {
   type YamlNode,
   type YamlScalar,
 } from "./library.ts";
+import { isFromPyYaml, resolvePyYamlPlain } from "./pyyaml.ts";
 import { resolvePlain } from "./scalar.ts";
 
 /** A parsed text, and the problems that did not stop the parse. */
@@ -44,6 +45,7 @@ export function parseYaml(text: string): Parsed {
     { readonly value: unknown; readonly size: number; readonly values: number }
   >();
   const positionOf = positionFinder(text);
+  const resolve = isFromPyYaml(text) ? resolvePyYamlPlain : resolvePlain;
   /** The size of what has been built so far, with every alias written out. */
   let size = 0;
   let values = 0;
@@ -95,7 +97,7 @@ export function parseYaml(text: string): Parsed {
     if (isCut && warnings.length < MAX_ISSUES && isPlainScalar(node) && value.includes(" ")) {
       warnings.push({ ...issueOf("ignored", [...path], CUT_AT_COMMENT), ...positionOf(end + 1) });
     }
-    return isTyped ? resolvePlain(value) : value;
+    return isTyped ? resolve(value) : value;
   }
 
   function mapping(children: (YamlNode | undefined)[]): Mapping {

@@ -7,6 +7,11 @@ import type { Modules } from "../../../codec/serializer.ts";
 import type { Migration } from "../../../codec/version.ts";
 import { subgraphNode } from "../nodes/nesting.ts";
 
+/** Each reference needs an object of its own, to be saved under its own name. */
+function verdict(): z.ZodType {
+  return z.object({ passes: z.boolean(), issues: z.array(z.string()) });
+}
+
 /** Our equivalents of the schemas that Promptise's own graphs refer to. */
 export const PREBUILT_MODULES: Modules = {
   "promptise.engine.prebuilts": {
@@ -23,6 +28,13 @@ export const PREBUILT_MODULES: Modules = {
       confidence: z.number(),
       route: z.enum(["answer", "replan", "continue"]),
     }),
+    ResearchVerdict: verdict(),
+    DebateCritique: z.object({
+      weaknesses: z.array(z.string()),
+      improvements: z.array(z.string()),
+      severity: z.number().describe("From 0, for no fault, to 1, for a wrong answer"),
+    }),
+    DebateVerdict: verdict(),
   },
 };
 

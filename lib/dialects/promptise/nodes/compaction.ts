@@ -21,6 +21,7 @@ const compactionFields = z.object({
     .describe("Counts tokens. Without it, four characters are one token"),
   reuseResults: z.union([z.boolean(), z.array(z.string())]).default(false)
     .describe("Answers a repeated call from the ledger: for every tool, or for those named, with * as a wildcard"),
+  maxResultChars: z.int().min(1).nullable().default(null).describe("Where each new tool result is cut, in any scope"),
 });
 
 export const COMPACTION: z.ZodType<Compaction> = withShorthand<z.output<typeof compactionFields>, boolean | number>(
@@ -116,6 +117,12 @@ function ledger(all: readonly Message[], compaction: Compaction): Message[] {
 
 function note(title: string, lines: readonly string[]): Message[] {
   return lines.length === 0 ? [] : [{ role: "user", content: [title, ...lines].join("\n- ") }];
+}
+
+/** The exchange with at most `most` characters of its result. One that holds files is sent whole. */
+export function cutResult({ call, failed, output, text }: Exchange, most: number | null): Exchange {
+  const isKept = most === null || output?.type === "content" || text.length <= most;
+  return { call, failed, output: isKept ? output : undefined, text: shorten(text, most ?? Infinity) };
 }
 
 /** A call as one short line. */

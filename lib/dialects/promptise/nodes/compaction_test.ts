@@ -65,3 +65,9 @@ Deno.test("reuse_results answers a repeated call of the tools that it names", as
     assert.match(run.prompt, /record 1 x/);
   }
 });
+
+Deno.test("max_result_chars cuts each new result and says so, even with compaction off", async () => {
+  const { prompt, whole } = await lookUp([1, 2], { compaction: { enabled: false, maxResultChars: 10 } });
+  assert.equal(whole, 2);
+  assert.deepEqual(prompt.match(/record \d x+… \[\d+ more/g), ["record 1 x… [99 more", "record 2 x… [99 more"]);
+});

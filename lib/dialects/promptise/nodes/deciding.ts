@@ -68,6 +68,8 @@ export const humanNode: NodeType<HumanSettings> = defineNodeType({
   },
   gate: { yes: "onApprove", no: "onDeny", timeout: "onTimeout", words: { yes: "an approval", no: "a denial" } },
   deniedWhen: { kind: "output", key: "approved", value: false },
+  // Promptise would wait for 300 seconds.
+  writesDefaultOf: "timeout",
   family: "person",
   review: reviewHuman,
   async run(context) {

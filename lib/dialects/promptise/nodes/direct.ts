@@ -5,10 +5,11 @@ import type { NodeContext } from "../../../graph/context.ts";
 import { defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
 import type { Message } from "../../../graph/state.ts";
-import { answersTo, callsIn, outputText, replyMessage, resultsMessage, shorten } from "../../../model/messages.ts";
+import { answersTo, callsIn, outputText, replyMessage, resultsMessage } from "../../../model/messages.ts";
 import { runCalls, toolboxOf } from "../../../model/tool_loop.ts";
 import { ownOutput } from "../../../model/tools.ts";
 import { toolList } from "../../../nodes/settings.ts";
+import { cutResult } from "./compaction.ts";
 import { addMessages, addObservations, asList, conversationOf } from "./conversation.ts";
 import type { ToolSettings, TransformSettings } from "./settings.gen.ts";
 import type { ToolSelector, Transform } from "./signatures.ts";
@@ -38,7 +39,7 @@ export const toolNode: NodeType<ToolSettings> = defineNodeType({
     tools: toolList("The tools that may be called"),
     validateInputs: z.boolean().default(true).describe("Checks arguments against each tool's schema"),
     deduplicate: z.boolean().default(true).describe("Runs a call that is repeated in one turn only once"),
-    maxResultChars: z.int().min(0).default(4000).describe("Where a result is cut"),
+    maxResultChars: z.int().min(0).nullable().default(4000).describe("Where a result is cut"),
     toolSelector: setting.fn<ToolSelector>("ToolSelector").nullable().default(null).describe("Gives the call to make"),
   },
   family: "tool",
@@ -58,9 +59,7 @@ export const toolNode: NodeType<ToolSettings> = defineNodeType({
     });
     const exchanges = await Promise.all(answered.map(async ({ call, result, text, failed }) => {
       const own = failed ? undefined : await ownOutput(toolbox.get(call.name)!, call, result);
-      const said = own ? outputText(own) : text;
-      const output = own?.type === "content" || said.length <= settings.maxResultChars ? own : undefined;
-      return { call, failed, output, text: shorten(said, settings.maxResultChars) };
+      return cutResult({ call, failed, output: own, text: own ? outputText(own) : text }, settings.maxResultChars);
     }));
     // A list, so that no key in a tool's result can choose the next node.
     const output = answered.map(({ call, result, text, failed }) => ({

@@ -16,14 +16,14 @@ import {
   usableValue,
 } from "../../../model/ask.ts";
 import { withInstructionsFilled } from "../../../model/fields.ts";
-import { asText, replyMessage } from "../../../model/messages.ts";
+import { asText, replyMessage, resultsMessage } from "../../../model/messages.ts";
 import { closingObjectIn } from "../../../model/parse.ts";
 import { checkSchema, jsonSchemaOf } from "../../../model/schema.ts";
 import { describeTools, type Toolbox, toolboxOf, toolRound } from "../../../model/tool_loop.ts";
 import { isForFailure } from "../../../nodes/approval/denial.ts";
 import { markedRoute, namedRoute, ROUTE_KEYS } from "../../../nodes/output_route.ts";
 import { modelOverride, orNull, toolList } from "../../../nodes/settings.ts";
-import { compact, COMPACTION } from "./compaction.ts";
+import { compact, COMPACTION, cutResult } from "./compaction.ts";
 import { addMessages, addObservations, conversationOf, promptPart, withSystem } from "./conversation.ts";
 import { failedChecks, guards } from "./deciding.ts";
 import { reviewPrompt } from "./review.ts";
@@ -102,7 +102,7 @@ export async function runPrompt(given: Context, role: Role): Promise<NodeOutcome
   const context = seen === given ? given : { ...seen, settings: withInstructionsFilled(settings, seen) };
 
   const toolbox = toolboxOf(context, settings.tools);
-  const tools = await describeTools(toolbox);
+  const tools = await describeTools(toolbox, context.context);
   const routes = tools.length === 0 ? await routesToAsk(settings) : [];
   const { messages, opening } = conversationOf(context);
   const compacted = compact(messages, settings);
@@ -120,7 +120,9 @@ export async function runPrompt(given: Context, role: Role): Promise<NodeOutcome
 
   const round = await toolRound(context, prompt, { toolbox, earlier: compacted.earlier });
   if (round.exchanges.length > 0) {
-    const delta = { ...addMessages(name, opening, round.messages), ...addObservations(round.exchanges) };
+    const exchanges = round.exchanges.map((it) => cutResult(it, settings.compaction?.maxResultChars ?? null));
+    const turns = round.messages.with(-1, resultsMessage(exchanges, round.reply.turn));
+    const delta = { ...addMessages(name, opening, turns), ...addObservations(exchanges) };
     return { output: round.reply.text, delta: [...prepared, delta], again: true };
   }
   const read = settings.outputSchema ? schemaParser(settings.outputSchema) : closingParser(context, role, routes);

@@ -183,6 +183,8 @@ export type PromptSettings = {
       countTokens: signatures.CountTokens | null;
       /** Answers a repeated call from the ledger: for every tool, or for those named, with * as a wildcard. Default: `false`. */
       reuseResults: boolean | string[];
+      /** Where each new tool result is cut, in any scope. Default: `null`. */
+      maxResultChars: number | null;
     }, boolean | number>
     | null;
   /** Runs before the model. Default: `null`. */
@@ -240,7 +242,7 @@ export type ToolSettings = {
   /** Runs a call that is repeated in one turn only once. Default: `true`. */
   deduplicate: boolean;
   /** Where a result is cut. Default: `4000`. */
-  maxResultChars: number;
+  maxResultChars: number | null;
   /** Gives the call to make. Default: `null`. */
   toolSelector: signatures.ToolSelector | null;
 };
