@@ -30,6 +30,21 @@ const SHORT_FORMS = new Map<string, (text: string, argument: string) => boolean 
 
 /** Throws a `SyntaxError` for a condition that could never be tested. */
 export function parseCondition(source: string): BranchCondition {
+  const condition = parseTest(source);
+  if (NAMES_HEADER.test(source)) return condition;
+  return { ...condition, holds: (subject) => condition.holds({ ...subject, value: withoutHeader(subject.value) }) };
+}
+
+/** A condition that spells out part of a history entry's header means to test it. */
+const NAMES_HEADER = /Result:|\bStep\b|\[[A-Z_]{3}/;
+const HISTORY_ENTRY = /^Step \d+\. .*\nResult: ([^]*)\n$/;
+
+/** A word in a step's title must not pick a branch, and `equals:yes` must be able to hold. */
+function withoutHeader(value: unknown): unknown {
+  return typeof value === "string" ? HISTORY_ENTRY.exec(value)?.[1] ?? value : value;
+}
+
+function parseTest(source: string): BranchCondition {
   if (source === "empty" || source === "nonempty") {
     return { references: [], holds: ({ value }) => (str(value).trim() === "") === (source === "empty") };
   }

@@ -86,6 +86,22 @@ Deno.test("a condition throws where Python would, and reaches no prototype", () 
   }
 });
 
+Deno.test("a condition tests the result in a history entry, unless it spells out the header", async () => {
+  const entry = "Step 1. Is it urgent? [TOOL: triage]\nResult: no\n";
+  const holding = [
+    "equals:no",
+    "startswith:n",
+    "value == 'no'",
+    "contains:Result: no",
+    "contains:[TOOL",
+    "matches:^Step 1",
+  ];
+  for (const source of holding) assert.equal(await holds(source, entry), true, source);
+  for (const source of ["contains:urgent", "'triage' in value"]) {
+    assert.equal(await holds(source, entry), false, source);
+  }
+});
+
 Deno.test("a chained comparison works out each operand once", () => {
   let reads = 0;
   const source = `${"0 < (".repeat(12)}$memory.n${") < 2".repeat(12)}`;
