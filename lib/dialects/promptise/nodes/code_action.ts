@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import type { NodeContext, NodeOutcome } from "../../../graph/context.ts";
 import { type BaseSettings, defineNodeType, type NodeType } from "../../../graph/node.ts";
@@ -9,7 +10,7 @@ import { programIn } from "../../../model/parse.ts";
 import type { Checked } from "../../../model/schema.ts";
 import { describeTools, toolboxOf } from "../../../model/tool_loop.ts";
 import { modelOverride, toolList } from "../../../nodes/settings.ts";
-import { ToolBinding } from "../../../settings/tool.ts";
+import { type Tool, ToolBinding } from "../../../settings/tool.ts";
 import type { SandboxResult, SandboxTool } from "../../../tools/sandbox/sandbox.ts";
 import { addMessages, conversationOf, section, withSystem } from "./conversation.ts";
 import type { CodeActionSettings } from "./settings.gen.ts";
@@ -67,11 +68,7 @@ async function runCodeAction(context: NodeContext<CodeActionSettings & BaseSetti
       specs.map((spec) => toolLine(`await tools[${JSON.stringify(spec.name)}](arguments)`, spec)),
     ),
   ];
-  let calls = 0;
-  const tools = Object.fromEntries([...toolbox].map(([name, tool]): [string, SandboxTool] => [
-    name,
-    (args, { signal }) => context.callTool(tool, { id: `call_${calls++}`, name, args: exact(args ?? {}) }, { signal }),
-  ]));
+  const toolsForProgram = toolsWithoutRepeats(context, toolbox);
   const limits = { timeoutMs: settings.execTimeout * 1000, maxToolCalls: settings.maxToolCalls || Infinity };
   const { messages, opening } = conversationOf(context);
   const prompt = {
@@ -82,7 +79,7 @@ async function runCodeAction(context: NodeContext<CodeActionSettings & BaseSetti
 
   const sandbox = await settings.sandboxFactory?.() ?? BUILT_IN;
   try {
-    const run = (reply: string) => sandbox.run(programIn(reply), { ...limits, signal, tools });
+    const run = (reply: string) => sandbox.run(programIn(reply), { ...limits, signal, tools: toolsForProgram() });
     const ran = await askUntil(context, prompt, async (reply) => answerOf(await run(reply), settings));
     if (ran.problem !== undefined) throw new Error(ran.problem);
     const answer = addMessages(name, opening, [{ role: "assistant", content: ran.value }]);
@@ -90,6 +87,27 @@ async function runCodeAction(context: NodeContext<CodeActionSettings & BaseSetti
   } finally {
     await sandbox.close?.();
   }
+}
+
+/** Gives each program its tools. A mended program starts anew, so a call that an earlier one made gives that result. */
+function toolsWithoutRepeats(
+  context: NodeContext<unknown>,
+  toolbox: ReadonlyMap<string, Tool>,
+): () => Record<string, SandboxTool> {
+  const made: { readonly name: string; readonly args: unknown; readonly result: unknown }[] = [];
+  let calls = 0;
+  return () => {
+    const unused = [...made];
+    const call = (name: string, tool: Tool): SandboxTool => async (given, { signal }) => {
+      const args = exact(given ?? {});
+      const index = unused.findIndex((earlier) => earlier.name === name && isDeepStrictEqual(earlier.args, args));
+      if (index >= 0) return unused.splice(index, 1)[0]!.result;
+      const result = await context.callTool(tool, { id: `call_${calls++}`, name, args }, { signal });
+      made.push({ name, args, result });
+      return result;
+    };
+    return Object.fromEntries([...toolbox].map(([name, tool]) => [name, call(name, tool)]));
+  };
 }
 
 function answerOf(result: SandboxResult, { resultMarker, execTimeout }: CodeActionSettings): Checked<string> {

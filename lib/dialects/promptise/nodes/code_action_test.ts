@@ -31,6 +31,15 @@ Deno.test("code_action has a failing program mended, as often as allowed", async
   assert.match((await run({ maxRepairs: 0, execTimeout: 0.2 }, ["for (;;);"])).error.message, /after 0.2 seconds/);
 });
 
+Deno.test("a mended program does not make a call again", async () => {
+  const twice = 'const double = (n) => tools["math.double"]({ n }); const sum = await double(1) + await double(1);';
+  const { state, steps } = await run({}, [
+    `${twice} oops()`,
+    `${twice} return sum + await double(1) + await double(5)`,
+  ]);
+  assert.deepEqual([state.c_output, steps[0].toolCalls.map(({ args }) => args.n)], ["16", [1, 1, 1, 5]]);
+});
+
 Deno.test("code_action gives no tool an id that the program has rounded", async () => {
   const { requests, steps } = await run(
     {},

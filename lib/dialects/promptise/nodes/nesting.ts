@@ -4,6 +4,7 @@ import { isEmpty, mappingOf } from "../../../base/mapping.ts";
 import type { State } from "../../../base/types.ts";
 import type { NestedOutcome, NodeContext } from "../../../graph/context.ts";
 import { hasFlag } from "../../../graph/flags.ts";
+import type { Graph } from "../../../graph/graph.ts";
 import { type BrokenRule, defineNodeType, GraphNode, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
 import { asText, exchangesIn } from "../../../model/messages.ts";
@@ -11,6 +12,7 @@ import { combinedDenial } from "../../../nodes/approval/denial.ts";
 import { watch } from "../../../nodes/approval/watch.ts";
 import { failureOf, runNestedGraph, runTurn } from "../../../nodes/nested.ts";
 import { backoff, withRetries } from "../../../nodes/retry.ts";
+import { findSettings } from "../../../settings/find.ts";
 import { addObservations, conversationOf } from "./conversation.ts";
 import type {
   FanOutSettings,
@@ -168,14 +170,22 @@ export const fanOutNode: NodeType<FanOutSettings> = defineNodeType({
     const { branches } = context.settings;
     const outcomes = await runBranches(context, branches);
     const nodes = branches.map(({ node }) => node);
-    // A failed branch is tolerated, unless it is critical or none has anything to give.
+    // A failed branch is tolerated, unless it is critical, may have lost a no, or none has anything to give.
     const allFailed = outcomes.every(({ error }) => error !== undefined);
     const fatal = outcomes.findIndex(({ error }, at) =>
-      error !== undefined && (allFailed || hasFlag(nodes[at]!, "critical"))
+      error !== undefined && (allFailed || hasFlag(nodes[at]!, "critical") || holdsGate(nodes[at]!))
     );
     return fatal >= 0 ? failureOf(nodes[fatal]!, outcomes[fatal]!) : await mergeBranches(context, nodes, outcomes);
   },
 });
+
+/** Whether a node says yes or no, or holds one that does. A check that could not be made has not passed. */
+function holdsGate({ type, settings }: GraphNode): boolean {
+  return Boolean(type.gate || type.asksPerson) ||
+    findSettings(type.fields, settings, ["node", "graph"])
+      .flatMap(({ value }) => value instanceof GraphNode ? [value] : [...(value as Graph).nodes.values()])
+      .some(holdsGate);
+}
 
 /** When one branch pauses, the others still finish, so that resuming repeats none of their work. */
 async function runBranches(

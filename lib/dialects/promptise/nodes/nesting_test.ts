@@ -3,6 +3,7 @@ import {
   autonomousNode,
   fanOutNode,
   Graph,
+  guardNode,
   humanNode,
   loopNode,
   parallelNode,
@@ -152,4 +153,14 @@ Deno.test("fan_out branches that share a node each get their own answer after a 
     onQuestion: ({ prompt }) => prompt === "b?",
   });
   assert.deepEqual([state.f_output.ask.approved, state.f_output.ask_2.approved], [false, true]);
+});
+
+Deno.test("fan_out does not go on past a guard that could not make its check", async () => {
+  const guard = guardNode("check", { targetKey: "question", guards: [() => Promise.reject(new Error("Down"))] });
+  const held = retryNode("again", { maxRetries: 0, wrappedNode: guard });
+  for (const node of [guard, held, subgraphNode("inner", { subgraph: graphOf(held) })]) {
+    const graph = graphOf(fanOutNode("f", { branches: [{ node }, { node: size }], defaultNext: "act" }), "act");
+    const { status, steps } = await runGraph(graph, { inputs: { question: "Go" } });
+    assert.deepEqual([status, steps.length], ["failed", 1]);
+  }
 });

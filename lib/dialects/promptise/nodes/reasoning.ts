@@ -3,6 +3,7 @@ import { z } from "zod";
 import type { Mapping } from "../../../base/mapping.ts";
 import { END } from "../../../base/types.ts";
 import { parseNumber } from "../../../base/words.ts";
+import type { NodeContext, NodeOutcome } from "../../../graph/context.ts";
 import { type BaseSettings, defineNodeType, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
 import { readApproval } from "../../../nodes/approval/answer.ts";
@@ -96,8 +97,24 @@ export const planNode: NodeType<PlanSettings> = defineNodeType({
     includePlan: false,
     flags: ["observable", "stateful"],
   },
-  run: (context) => runPrompt(context, planRole(context.name, context.settings)),
+  run: runPlan,
 });
+
+/** The loop in which a node plans again is not one that its author drew, so it has a limit of its own. */
+const MAX_WEAK_PLANS = 10;
+
+async function runPlan(context: NodeContext<PlanSettings & BaseSettings>): Promise<NodeOutcome> {
+  const { name, settings, state, wave } = context;
+  const outcome = await runPrompt(context, planRole(name, settings));
+  if (outcome.again || settings.maxIterations !== undefined || context.graph.loops.has(name)) return outcome;
+  const key = `_${name}_weak_plans`;
+  const isRepeat = context.stepsOf(name).findLast((step) => step.wave === wave - 1) !== undefined;
+  const count = outcome.prefers === name ? (isRepeat ? state[key] ?? 0 : 0) + 1 : 0;
+  if (count >= MAX_WEAK_PLANS) {
+    throw new Error(`${count} plans in a row were below quality_threshold. Lower it, or set max_iterations`);
+  }
+  return count === (state[key] ?? 0) ? outcome : { ...outcome, delta: [outcome.delta ?? [], { [key]: count }].flat() };
+}
 
 const REFLECT: Role = {
   instructions: "Review the work so far against the request. Say how far it has come. If something went wrong, " +

@@ -6,12 +6,14 @@ import {
   planNode,
   promptNode,
   reflectNode,
+  runGraph,
   synthesizeNode,
   thinkNode,
   validateNode,
 } from "../../../../mod.ts";
 import { calls, json, promptOf } from "../../../../testdata/mock_model.ts";
 import { graphOf, runEverywhere } from "../../../../testdata/same_after_loading.ts";
+import { scriptedModel } from "../../../../testdata/scripted_model.ts";
 
 Deno.test("think and synthesize write prose, under their own instructions or the node's", async () => {
   const graph = graphOf(thinkNode("t", { defaultNext: "s" }), synthesizeNode("s", { instructions: "In verse" }));
@@ -82,4 +84,17 @@ Deno.test("validate passes only a clear pass", async () => {
   assert.deepEqual((await runEverywhere(unwired, [json({ passes: false })])).path, ["v"]);
   graph.updateNode("v", { outputSchema: { type: "object", required: ["passes", "issues"] } });
   assert.deepEqual((await runEverywhere(graph, () => json({ passes: true }))).path, ["v", "fix"]);
+});
+
+Deno.test("plan gives up after 10 weak plans in a row, unless it has a budget", async () => {
+  for (const [settings, calls, message] of [[{}, 10, /10 plans in a row/], [{ maxIterations: 12 }, 12, /its budget/]]) {
+    const model = scriptedModel('{"subgoals": ["a"], "quality_score": 1}');
+    const { error } = await runGraph(graphOf(planNode("p", settings)), { model, inputs: { question: "Go" } });
+    assert.equal(model.seen.length, calls);
+    assert.match(error.message, message);
+  }
+  const model = scriptedModel(() => `{"subgoals": ["a"], "quality_score": ${model.seen.length % 4 ? 1 : 5}}`);
+  const turns = graphOf(planNode("p", { defaultNext: "user" }), "user").addEdge("user", "p")
+    .setLoop("user", { maxIterations: 6, exitTo: "__end__" });
+  assert.equal((await runGraph(turns, { model, inputs: { question: "Go" } })).status, "done");
 });
