@@ -7,7 +7,7 @@ import * as dialects from "./lib/dialects/mod.ts";
 
 /** Lowest first. A room imports only rooms before it. */
 const ROOMS =
-  "base settings graph codec serializers syntax tools nodes model dialects io runner chat results workbench testing mcp restate cli"
+  "base settings graph codec serializers syntax tools nodes model dialects io runner chat results store workbench testing mcp restate cli"
     .split(" ");
 
 const LIST = "lib/dialects/mod.ts";

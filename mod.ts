@@ -107,8 +107,9 @@ export { FormatNewerError, GraphSerializationError } from "./lib/base/issues.ts"
 export type { Explanation, Issue, IssueCode, IssueDetails, Path, Reason, ReasonParts } from "./lib/base/issues.ts";
 
 // Running
-export { resumeGraph, runGraph, streamGraph, type StreamOptions } from "./lib/runner/mod.ts";
+export { resumeGraph, resumeRun, runGraph, streamGraph, type StreamOptions } from "./lib/runner/mod.ts";
 export { type ChatOptions, type ChatResponseOptions, streamChat, toChatResponse } from "./lib/chat/mod.ts";
+export type { Store } from "./lib/runner/store.ts";
 export type { RunStream } from "./lib/runner/stream.ts";
 export type { ToolOptions } from "./lib/model/tool_options.ts";
 export type {

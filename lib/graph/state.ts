@@ -57,6 +57,8 @@ export interface StateField {
   readonly default?: unknown;
   /** How changes are applied. */
   readonly update: UpdateStrategy;
+  /** Whether a `thread` keeps the value from run to run, as it always does `messages`. */
+  readonly carry?: boolean;
   /** What the field is for. */
   readonly description: string;
 }
@@ -148,6 +150,7 @@ export const STATE_FIELD: z.ZodType = withShorthand(
     default: z.unknown().optional().describe("The value at the start of a run"),
     update: z.union([z.enum(["overwrite", "append", "append_messages"]), setting.fn<Reducer>("Reducer")])
       .default("overwrite").describe("How a node's change is applied"),
+    carry: z.boolean().default(false).describe("Whether a thread keeps the value from run to run"),
     description: z.string().default("").describe("What the field is for"),
   }),
   (type) => typeof type === "string" ? { type } : undefined,

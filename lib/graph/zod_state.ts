@@ -48,8 +48,8 @@ function fieldOf(name: string, declared: z.core.$ZodType): Mapping {
   const held = isPortable ? json : jsonSchemaOf(schema, [], "output");
   const type = typeOf(held);
   const items = held.prefixItems || held.properties ? "any" : typeOf(held.items ?? held.additionalProperties);
-  const { description, update } = metadataOf(declared);
-  const field = { type, items, default: start, update, description };
+  const { description, update, carry } = metadataOf(declared);
+  const field = { type, items, default: start, update, carry, description };
   if (!isPortable) return { ...field, schema };
   // A field that has no schema is quicker to check and to read.
   return isDeepStrictEqual(json, jsonSchemaOf(plainSchema(type, items))) ? field : { ...field, schema: json };

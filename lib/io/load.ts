@@ -1,16 +1,20 @@
 /** Loading graphs from files, text and plain data. */
 import { type FilePath, urlOf } from "../base/files/paths.ts";
+import { deepClone } from "../base/frozen.ts";
 import { mapIssues, warn } from "../base/issues.ts";
 import { readWithDeclarations } from "../codec/declarations.ts";
 import { Linker } from "../codec/link.ts";
 import type { BatchSerializer } from "../codec/serializer.ts";
 import type { Graph } from "../graph/graph.ts";
-import { sourceOf } from "../syntax/text.ts";
+import { type Source, sourceOf } from "../syntax/text.ts";
 import { codecOptions, type GraphIoOptions } from "./options.ts";
 import { type GraphReading, readGraphFile, type ReadOptions, readSource, readText } from "./read.ts";
 
 /** The file that each graph was loaded from, and its text as that graph last read or wrote it. */
 export const loadedFiles: WeakMap<Graph, { readonly file: URL; text: string }> = new WeakMap();
+
+/** How each graph was loaded. `source` is kept only if it holds code, which saving again would not give back as it is. */
+export const loadings: WeakMap<Graph, { readonly options: GraphIoOptions; readonly source?: Source }> = new WeakMap();
 
 async function load(options: GraphIoOptions, read: (options: ReadOptions) => Promise<GraphReading>): Promise<Graph> {
   const codec = codecOptions(options);
@@ -21,7 +25,10 @@ async function load(options: GraphIoOptions, read: (options: ReadOptions) => Pro
   );
   warn(reading.warnings, options);
   try {
-    return await linker.link(reading);
+    const graph = await linker.link(reading);
+    const { code, source } = reading;
+    loadings.set(graph, { options, ...code && { source: { ...source, value: deepClone(source.value) } } });
+    return graph;
   } catch (error) {
     throw mapIssues(error, reading.place);
   }

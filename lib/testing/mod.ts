@@ -13,3 +13,4 @@
 export { assertRoundTrip, type RoundTripOptions } from "./round_trip.ts";
 export { type SerializerContractOptions, testSerializer } from "./serializer_contract.ts";
 export { type ScriptedMessage, scriptedModel, type ScriptedReply } from "./scripted_model.ts";
+export { type StoreContractOptions, testStore } from "./store_contract.ts";

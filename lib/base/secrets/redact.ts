@@ -20,11 +20,22 @@ export function redact<T>(value: T, scanner: Scanner, earlier?: readonly string[
     scanner.replace(
       text,
       ({ name, label }) => (names.add(name), spelt(`${MARK}${label}]`, place)),
-      (part) => earlier ? part : part.replaceAll(spelt(MARK, place), spelt(ESCAPED, place)),
+      (part) => earlier ? part : escapeMarks(part, place),
       place,
     );
   const redacted = scanner.hasGiven ? mapAllTexts(value, change) : value;
   return earlier || names.size > 0 ? { value: redacted, names: [...names].sort() } : { value };
+}
+
+/** Makes values that were redacted one by one fit to be restored as one, by escaping those that had no secret. */
+export function together<T>(parts: readonly Redacted<T>[]): { values: T[]; names?: readonly string[] } {
+  if (!parts.some(({ names }) => names)) return { values: parts.map(({ value }) => value) };
+  const values = parts.map(({ value, names }) => names ? value : mapAllTexts(value, escapeMarks));
+  return { values, names: [...new Set(parts.flatMap(({ names }) => names ?? []))].sort() };
+}
+
+function escapeMarks(text: string, place: Place): string {
+  return text.replaceAll(spelt(MARK, place), spelt(ESCAPED, place));
 }
 
 /** Undoes a redaction, given the values of the secrets that it took out. */

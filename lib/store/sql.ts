@@ -1,0 +1,207 @@
+/** The tables and statements that SQLite and PostgreSQL share. */
+import { isThenable } from "../base/async.ts";
+import type { Mapping } from "../base/mapping.ts";
+import type { Awaitable } from "../base/types.ts";
+import { checkVersion } from "../codec/version.ts";
+import type { RunResult } from "../runner/options.ts";
+import type { StoredStatus } from "../runner/store.ts";
+import type { Backend, Batch, Claim, Hold, NewRun, RowFilter, RunRow } from "./backend.ts";
+import { SCHEMA_VERSION } from "./backend.ts";
+
+export type Parameter = string | number | null;
+
+/** A connection. Statements mark their parameters with `?`. */
+export interface Database {
+  /** The time in milliseconds since 1970, as an expression. */
+  readonly now: string;
+  /** Ends a `SELECT` whose rows nobody may change until the statement is over. */
+  readonly lock: string;
+  all(statement: string, parameters: readonly Parameter[]): Awaitable<Mapping[]>;
+  /** Gives the number of rows changed. */
+  run(statement: string, parameters: readonly Parameter[]): Awaitable<number>;
+  isUniqueViolation(error: unknown): boolean;
+  /** Clears what deleted rows have left in the database's files. */
+  wipe?(): void;
+  close(): Awaitable<void>;
+}
+
+/** `clustered` ends a table whose rows are to be stored in the order of their key. */
+export function schemaStatements(clustered = ""): string {
+  return `
+    CREATE TABLE IF NOT EXISTS graphkeep_schema (version integer PRIMARY KEY);
+    CREATE TABLE IF NOT EXISTS graphkeep_runs (
+      key text PRIMARY KEY, id text NOT NULL UNIQUE, thread text, turn integer NOT NULL, graph text NOT NULL,
+      version text NOT NULL, status text NOT NULL, fence integer NOT NULL,
+      started bigint NOT NULL, updated bigint NOT NULL, expires bigint NOT NULL
+    )${clustered};
+    CREATE INDEX IF NOT EXISTS graphkeep_runs_by_start ON graphkeep_runs (started);
+    CREATE INDEX IF NOT EXISTS graphkeep_runs_by_status ON graphkeep_runs (status, started);
+    CREATE INDEX IF NOT EXISTS graphkeep_runs_by_thread ON graphkeep_runs (thread, started) WHERE thread IS NOT NULL;
+    CREATE UNIQUE INDEX IF NOT EXISTS graphkeep_open_turn ON graphkeep_runs (thread)
+      WHERE thread IS NOT NULL AND status IN ('running', 'paused');
+    CREATE TABLE IF NOT EXISTS graphkeep_entries (
+      run text NOT NULL REFERENCES graphkeep_runs ON DELETE CASCADE, seq integer NOT NULL, body text NOT NULL,
+      PRIMARY KEY (run, seq)
+    )${clustered};
+    CREATE TABLE IF NOT EXISTS graphkeep_turns (
+      thread text NOT NULL, seq integer NOT NULL, body text NOT NULL, PRIMARY KEY (thread, seq)
+    )${clustered};
+    CREATE TABLE IF NOT EXISTS graphkeep_graphs (version text PRIMARY KEY, used bigint NOT NULL, body text NOT NULL);
+    CREATE INDEX IF NOT EXISTS graphkeep_runs_by_version ON graphkeep_runs (version);
+    INSERT INTO graphkeep_schema VALUES (${SCHEMA_VERSION}) ON CONFLICT DO NOTHING;`;
+}
+
+/** Throws if a later release made the tables. */
+export async function checkSchema(database: Database): Promise<void> {
+  const [row] = await database.all("SELECT max(version) AS version FROM graphkeep_schema", []);
+  checkVersion(row!.version, { newest: SCHEMA_VERSION });
+}
+
+const HELD = "key = ? AND fence = ? AND status = 'running'";
+
+export class SqlBackend implements Backend {
+  readonly #database: Database;
+  readonly #status: string;
+  /** Built once, as it runs for every step. */
+  readonly #append: string;
+
+  constructor(database: Database) {
+    this.#database = database;
+    this.#status = `CASE WHEN status = 'running' AND expires <= ${database.now} THEN 'interrupted' ELSE status END`;
+    this.#append = this.#appendTo("graphkeep_entries", "run", "key");
+  }
+
+  /** The lock makes a claim wait for the write, so a new holder reads all that the old one wrote. */
+  #appendTo(table: string, column: string, owner: string): string {
+    return `INSERT INTO ${table} SELECT ${owner}, CAST(? AS integer), CAST(? AS text) FROM graphkeep_runs
+      WHERE ${HELD} ${this.#database.lock} ON CONFLICT (${column}, seq) DO UPDATE SET body = excluded.body`;
+  }
+
+  #changes(statement: string, ...parameters: Parameter[]): Awaitable<boolean> {
+    const count = this.#database.run(statement, parameters);
+    return isThenable(count) ? count.then(Boolean) : count !== 0;
+  }
+
+  create({ key, id, thread, turn, graph, startedAt }: NewRun, { version, milliseconds }: Claim): Awaitable<boolean> {
+    const { now } = this.#database;
+    return this.#changes(
+      `INSERT INTO graphkeep_runs VALUES (?, ?, ?, ?, ?, ?, 'running', 0, ?, ${now}, ${now} + ?) ON CONFLICT DO NOTHING`,
+      ...[key, id, thread ?? null, turn, graph.replaceAll("\0", ""), version, startedAt, milliseconds],
+    );
+  }
+
+  async claim({ key, fence }: Hold, { version, milliseconds }: Claim): Promise<boolean> {
+    const { now } = this.#database;
+    try {
+      return await this.#changes(
+        `UPDATE graphkeep_runs SET status = 'running', fence = fence + 1, version = ?, updated = ${now},
+          expires = ${now} + ? WHERE key = ? AND fence = ? AND ${this.#status} NOT IN ('running', 'done')`,
+        ...[version, milliseconds, key, fence],
+      );
+    } catch (error) {
+      if (this.#database.isUniqueViolation(error)) return false;
+      throw error;
+    }
+  }
+
+  renew({ key, fence }: Hold, milliseconds: number): Awaitable<boolean> {
+    const { now } = this.#database;
+    const statement = `UPDATE graphkeep_runs SET updated = ${now}, expires = ${now} + ? WHERE ${HELD}`;
+    return this.#changes(statement, milliseconds, key, fence);
+  }
+
+  release({ key, fence }: Hold, status: RunResult["status"]): Awaitable<boolean> {
+    const statement =
+      `UPDATE graphkeep_runs SET status = ?, updated = ${this.#database.now} WHERE key = ? AND fence = ?`;
+    return this.#changes(statement, status, key, fence);
+  }
+
+  append({ key, fence }: Hold, { seq, body }: Batch): Awaitable<boolean> {
+    return this.#changes(this.#append, seq, body, key, fence);
+  }
+
+  async truncate({ key, fence }: Hold, seq: number): Promise<void> {
+    const statement =
+      `DELETE FROM graphkeep_entries WHERE seq < ? AND run = (SELECT key FROM graphkeep_runs WHERE ${HELD})`;
+    await this.#changes(statement, seq, key, fence);
+    this.#database.wipe?.();
+  }
+
+  async batches(key: string, seq: number): Promise<Batch[]> {
+    const statement = "SELECT seq, body FROM graphkeep_entries WHERE run = ? AND seq >= ? ORDER BY seq";
+    return await this.#database.all(statement, [key, seq]) as unknown[] as Batch[];
+  }
+
+  async find(filter: RowFilter): Promise<RunRow[]> {
+    const [where, parameters] = this.#where(filter);
+    const { limit = Number.MAX_SAFE_INTEGER } = filter;
+    const rows = await this.#database.all(
+      `SELECT key, id, thread, turn, graph, fence, started, updated, ${this.#status} AS status FROM graphkeep_runs
+        WHERE ${where} ORDER BY started DESC, turn DESC LIMIT ?`,
+      [...parameters, limit],
+    );
+    // PostgreSQL's clients give a bigint as text.
+    return rows.map(({ thread, started, updated, ...row }) =>
+      ({ ...row, ...thread !== null && { thread }, startedAt: Number(started), updatedAt: Number(updated) }) as RunRow
+    );
+  }
+
+  async remove(filter: RowFilter): Promise<number> {
+    const [where, parameters] = this.#where(filter);
+    const database = this.#database;
+    const count = await database.run(
+      `DELETE FROM graphkeep_runs WHERE ${where} AND ${this.#status} <> 'running'`,
+      parameters,
+    );
+    // A run that begins during this statement is not seen by it, but marks its graph as used.
+    await this.#changes(`DELETE FROM graphkeep_graphs WHERE used <= ${database.now}
+      AND NOT EXISTS (SELECT 1 FROM graphkeep_runs WHERE graphkeep_runs.version = graphkeep_graphs.version)`);
+    if (count > 0) database.wipe?.();
+    return count;
+  }
+
+  #where({ id, key, thread, statuses, before }: RowFilter): [string, Parameter[]] {
+    const tests = { "id = ?": id, "key = ?": key, "thread = ?": thread, "updated < ?": before };
+    const given = Object.entries(tests).filter(([, value]) => value !== undefined);
+    const [terms, parameters] = [given.map(([test]) => test), given.map(([, value]) => value!)];
+    if (statuses) {
+      const marks = statuses.map(() => "?").join() || "NULL";
+      // The first test is the one that an index can answer.
+      terms.push(`status IN (${marks})`, `${this.#status} IN (${marks})`);
+      parameters.push(...statuses.map((it): StoredStatus => it === "interrupted" ? "running" : it), ...statuses);
+    }
+    return [terms.join(" AND ") || "TRUE", parameters];
+  }
+
+  async keepGraph(version: string, text: string): Promise<void> {
+    const { now } = this.#database;
+    if (await this.#changes(`UPDATE graphkeep_graphs SET used = ${now} WHERE version = ?`, version)) return;
+    await this.#changes(`INSERT INTO graphkeep_graphs VALUES (?, ${now}, ?) ON CONFLICT DO NOTHING`, version, text);
+  }
+
+  async graph(version: string): Promise<string | undefined> {
+    const [row] = await this.#database.all("SELECT body FROM graphkeep_graphs WHERE version = ?", [version]);
+    return row?.body as string | undefined;
+  }
+
+  appendTurn({ key, fence }: Hold, { seq, body }: Batch): Awaitable<boolean> {
+    return this.#changes(this.#appendTo("graphkeep_turns", "thread", "thread"), seq, body, key, fence);
+  }
+
+  async turns(thread: string, seq: number): Promise<Batch[]> {
+    const statement = "SELECT seq, body FROM graphkeep_turns WHERE thread = ? AND seq >= ? ORDER BY seq";
+    return await this.#database.all(statement, [thread, seq]) as unknown[] as Batch[];
+  }
+
+  async removeTurns(thread: string): Promise<void> {
+    await this.#changes(
+      "DELETE FROM graphkeep_turns WHERE thread = ? AND NOT EXISTS (SELECT 1 FROM graphkeep_runs WHERE thread = ?)",
+      ...[thread, thread],
+    );
+    this.#database.wipe?.();
+  }
+
+  close(): Awaitable<void> {
+    return this.#database.close();
+  }
+}
