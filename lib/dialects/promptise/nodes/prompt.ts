@@ -8,10 +8,10 @@ import { type BaseSettings, defineNodeType, type NodeType } from "../../../graph
 import { setting } from "../../../graph/setting.ts";
 import {
   askUntil,
+  callSettingsOf,
   type ParsedReply,
   type Prompt,
   type ReplyParser,
-  samplingOf,
   schemaParser,
   usableValue,
 } from "../../../model/ask.ts";
@@ -22,7 +22,7 @@ import { checkSchema, jsonSchemaOf } from "../../../model/schema.ts";
 import { describeTools, type Toolbox, toolboxOf, toolRound } from "../../../model/tool_loop.ts";
 import { isForFailure } from "../../../nodes/approval/denial.ts";
 import { markedRoute, namedRoute, ROUTE_KEYS } from "../../../nodes/output_route.ts";
-import { modelOverride, orNull, toolList } from "../../../nodes/settings.ts";
+import { MODEL_SETTINGS, toolList } from "../../../nodes/settings.ts";
 import { compact, COMPACTION, cutResult } from "./compaction.ts";
 import { addMessages, addObservations, conversationOf, promptPart, withSystem } from "./conversation.ts";
 import { failedChecks, guards } from "./deciding.ts";
@@ -45,14 +45,7 @@ export const promptNode: NodeType<PromptSettings> = defineNodeType({
     toolSummary: z.enum(["off", "names", "full"]).nullable().default(null).describe("How the prompt lists the tools"),
     outputSchema: setting.schema().nullable().default(null).describe("The shape that the reply must have"),
     guards,
-    modelOverride,
-    maxTokens: orNull(z.int().min(1), "The longest reply"),
-    temperature: orNull(z.number().min(0), "The sampling temperature"),
-    topP: orNull(z.number().min(0).max(1), "The share of probability to sample from"),
-    seed: orNull(z.int(), "Makes sampling repeatable, where the provider can"),
-    stopSequences: z.array(z.string().min(1)).default([]).describe("Texts at which the model stops writing"),
-    providerOptions: z.record(z.string(), z.record(z.string(), z.unknown())).default({})
-      .describe("Each provider's own options, under its name and as its package spells them"),
+    ...MODEL_SETTINGS,
     inputKeys: z.array(z.string()).default([]).describe("State fields to show in the prompt"),
     contextLayers: z.record(z.string(), z.int()).default({})
       .describe("More fields to show. The numbers have no effect"),
@@ -110,12 +103,11 @@ export async function runPrompt(given: Context, role: Role): Promise<NodeOutcome
   const midLoop = messages.at(-1)?.role === "tool" && messages.at(-1)?.node === name;
   const prompt: Prompt = {
     messages: withSystem([...system, replyFormat(settings, role, routes)], compacted.messages, material),
-    model: settings.modelOverride,
     schema: settings.outputSchema,
     tools,
     toolbox,
     toolChoice: toolChoiceOf(settings.toolChoice, toolbox, midLoop),
-    ...samplingOf(settings),
+    ...callSettingsOf(settings),
   };
 
   const round = await toolRound(context, prompt, { toolbox, earlier: compacted.earlier });
