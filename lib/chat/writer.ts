@@ -1,5 +1,5 @@
 /** Turns a run's events into the chunks of one assistant message. */
-import type { UIMessageChunk } from "ai";
+import type { ToolUIPart, UIMessageChunk } from "ai";
 import { appendTo, cached } from "../base/mapping.ts";
 import type { ModelReply, ToolCall } from "../graph/calls.ts";
 import type { Message } from "../graph/state.ts";
@@ -16,7 +16,8 @@ type TextKind = "text" | "reasoning";
 /** What the client has of a tool call. */
 interface ShownCall {
   isSettled: boolean;
-  readonly hasApproval: boolean;
+  /** What the client believes of its approval. Another tab may have answered first, and differently. */
+  readonly approval?: { readonly id: string; readonly approved?: boolean } | "agrees" | undefined;
 }
 
 export class ChatWriter {
@@ -153,20 +154,22 @@ export class ChatWriter {
   /** Makes sure that the client has a part for the call. `wasAsked` says that an earlier response asked about it. */
   #showCall({ stepId }: Pick<EventOrigin, "stepId">, call: ToolCall, wasAsked = false): ShownCall {
     return cached(this.#calls, `${stepId} ${call.id}`, () => {
-      const held = this.#held.get(`tool ${call.id}`)?.shift();
-      if (held) return { isSettled: stateOf(held).startsWith("output-"), hasApproval: chatIdIn(held) !== undefined };
-      if (wasAsked && !this.#knowsClient) return { isSettled: false, hasApproval: true };
+      const held = this.#held.get(`tool ${call.id}`)?.shift() as ToolUIPart | undefined;
+      if (held) return { isSettled: held.state.startsWith("output-"), approval: held.approval };
+      if (wasAsked && !this.#knowsClient) return { isSettled: false, approval: "agrees" };
       // Within a step, the client takes two calls with one id for the same.
       if (this.#stepCalls.has(call.id)) this.#finishStep();
       this.#startStep();
       this.#stepCalls.add(call.id);
       this.#send({ type: "tool-input-available", toolCallId: call.id, toolName: call.name, input: asData(call.args) });
-      return { isSettled: false, hasApproval: false };
+      return { isSettled: false };
     });
   }
 
   #settleCall(origin: EventOrigin, call: ToolCall, { result, error }: Partial<ToolCallRecord>, wasAsked = false): void {
-    if (this.#showCall(origin, call, wasAsked).isSettled) return;
+    const { isSettled, approval } = this.#showCall(origin, call, wasAsked);
+    if (isSettled) return;
+    this.#correct(approval, true);
     this.#calls.delete(`${origin.stepId} ${call.id}`);
     this.#send(
       error === undefined
@@ -179,12 +182,15 @@ export class ChatWriter {
     const shown = this.#showCall(origin, call, wasAsked);
     if (shown.isSettled) return;
     shown.isSettled = true;
-    // The SDK takes a denied part for valid only with its approval.
-    if (!shown.hasApproval) {
-      this.#send({ type: "tool-approval-request", toolCallId: call.id, approvalId });
-      this.#send({ type: "tool-approval-response", approvalId, approved: false });
-    }
+    if (!shown.approval) this.#send({ type: "tool-approval-request", toolCallId: call.id, approvalId });
+    this.#correct(shown.approval ?? { id: approvalId }, false);
     this.#send({ type: "tool-output-denied", toolCallId: call.id });
+  }
+
+  /** The SDK refuses a message in which a call's outcome does not match its approval. */
+  #correct(approval: ShownCall["approval"], approved: boolean): void {
+    if (typeof approval !== "object" || approval.approved === approved) return;
+    this.#send({ type: "tool-approval-response", approvalId: approval.id, approved });
   }
 
   #ask(question: OpenQuestion): void {
@@ -199,10 +205,6 @@ export class ChatWriter {
     this.#say("text", prompt);
     this.#send({ type: QUESTION_PART, id, data: asData({ prompt, payload }) });
   }
-}
-
-function stateOf(part: ChatPart): string {
-  return "state" in part ? part.state ?? "" : "";
 }
 
 /** The call that an approval is about. */

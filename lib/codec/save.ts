@@ -159,7 +159,7 @@ export function documentOfSketch(sketch: Graph, code: CodeSection | undefined, b
 }
 
 /**
- * The document of any graph, savable or not, for comparing. `describe` reindexes the serializer, and what cannot be
+ * The document of any graph, savable or not, for comparing. `describe` stands in for the serializer, and what cannot be
  * saved is left out.
  */
 export function outlineOf(
