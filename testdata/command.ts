@@ -5,7 +5,7 @@ import { runCommand } from "../lib/cli/command.ts";
 
 const pathOf = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 
-/** In this process, so it is quick. Give it absolute paths. `typed` makes it a terminal and holds the lines typed, or null for silence. */
+/** In this process, so it is quick. Give it absolute paths. It keeps no run unless it is given a store. `typed` makes it a terminal and holds the lines typed, or null for silence. */
 export async function graphkeep(
   args: string[],
   { env = {}, typed }: { env?: Record<string, string>; typed?: string | null } = {},
@@ -16,7 +16,7 @@ export async function graphkeep(
     stdin: Object.assign(typed === null ? new PassThrough() : Readable.from([typed ?? ""]), { isTTY }),
     stdout: { write: (text) => printed.stdout += text },
     stderr: { write: (text) => printed.stderr += text, isTTY },
-    env: { TERM: "dumb", ...env },
+    env: { TERM: "dumb", GRAPHKEEP_STORE: ":memory:", ...env },
   });
   return { code, ...printed };
 }

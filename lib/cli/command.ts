@@ -9,6 +9,7 @@ import { EXIT, type FlagSpec, parseArguments, RunLost, UsageError, type Verb } f
 const MODULES: readonly (readonly [names: readonly string[], load: () => Promise<{ VERBS: Record<string, Verb> }>])[] =
   [
     [["run", "resume"], () => import("./verbs/run.ts")],
+    [["runs"], () => import("./verbs/runs.ts")],
     [["worker"], () => import("./verbs/worker.ts")],
     [["new"], () => import("./verbs/new.ts")],
     [["keygen", "sign"], () => import("./verbs/signing.ts")],

@@ -93,7 +93,7 @@ Deno.test("a client refuses what it cannot send, before any request", async () =
   await assert.rejects(engine.run(new Graph()), /Save it with stringifyGraph/);
   await assert.rejects(engine.run("", { id: "../other" }), /letters, digits/);
   await assert.rejects(engine.attach("../other"), /not the id/);
-  await assert.rejects(engine.run("", { inputs: { f() {} } }), /inputs\.f: .*Only plain data/);
+  await assert.rejects(engine.run("", { inputs: { f() {} } }), /inputs\.f: A function in data cannot be saved/);
   await assert.rejects(engine.run("", { inputs: { big: "x".repeat(31 << 20) } }), /limit on Restate is 30 MiB/);
   assert.throws(() => new RestateEngine("localhost:8080"), /must start with http/);
   assert.throws(() => new RestateEngine("http://me:pass@localhost"), /cannot hold a password/);
@@ -108,7 +108,7 @@ Deno.test("run --engine says where a worker's flag belongs, and fails at once wh
     const [flags, message] of [
       [["--engine", ingress.url], /Nothing answers at/],
       [["--engine", ingress.url, "--trust"], /Give --trust to graphkeep worker/],
-      [["--run-id", "x"], /Pass --engine too/],
+      [["--engine", ingress.url, "--thread", "x"], /Drop --store and --thread/],
     ]
   ) {
     const { code, stderr } = await graphkeep(["run", folder.path("g.yaml"), ...flags]);

@@ -8,6 +8,7 @@ import { allowStores } from "../../nodes/services.ts";
 import type { CheckedGraph } from "../../restate/types.ts";
 import type { ExecutionOptions, ResumeOptions, RunLimits, RunOptions, RunResult } from "../../runner/options.ts";
 import { resumeGraph, runGraph } from "../../runner/run.ts";
+import type { Store } from "../../runner/store.ts";
 import { standardTools } from "../../tools/mod.ts";
 import { printingWarnings } from "../report.ts";
 import type { Terminal } from "../terminal.ts";
@@ -15,6 +16,7 @@ import { INCLUDE_FLAG, loadUserCode, MODULE_FLAG, NOT_SECRET_FLAG, TRUST_FLAG, T
 import { asUsage, type FlagValues, lookUp, parseCount, requireEnv, UsageError } from "../verb.ts";
 import { checkModels } from "./missing_model.ts";
 import { MODEL_FLAGS, modelKey, modelOptions } from "./model.ts";
+import { noteIfHeld, STORE_FLAG, storeForRun } from "./store.ts";
 
 /** What a process needs in order to execute nodes. */
 export const HOST_FLAGS = {
@@ -39,6 +41,7 @@ export const RUN_FLAGS = {
   ...HOST_FLAGS,
   ...INCLUDE_FLAG,
   ...NOT_SECRET_FLAG,
+  ...STORE_FLAG,
   engine: { value: "URL", help: "Run on the workers of this Restate server, as http://localhost:8080" },
   "max-steps": { value: "N", help: "The most steps in the whole run, nested ones included" },
   "max-model-calls": { value: "N", help: "The most model calls in the whole run" },
@@ -54,15 +57,18 @@ export const RUN_FLAGS = {
 export type RunFlags = FlagValues<typeof RUN_FLAGS>;
 
 export const RUN_ID_FLAG = {
-  "run-id": { value: "ID", help: "With --engine: names the run. If it has begun already, this follows it" },
+  "run-id": { value: "ID", help: "Names the run. If it has begun already, this follows it, or goes on from a crash" },
 } as const;
 
-export type SetupFlags = RunFlags & FlagValues<typeof RUN_ID_FLAG>;
+export type SetupFlags = RunFlags & FlagValues<typeof RUN_ID_FLAG> & { readonly thread?: string | undefined };
 
 /** Runs one graph, in this process or on a server. */
 export interface Setup {
   run(options: RunOptions): Promise<RunResult>;
   resume(result: RunResult, options: ResumeOptions): Promise<RunResult>;
+  /** Resumes the run of this id in the store. */
+  resumeStored?(id: string, options: ResumeOptions): Promise<RunResult>;
+  close?(): Promise<void>;
   /** The inputs that the graph takes. */
   readonly declared: CheckedGraph;
   /** Throws if a node that can still run has no model to ask. Workers have their own. */
@@ -78,17 +84,29 @@ export async function runSetup(file: string, flags: SetupFlags, terminal: Termin
     maxConcurrency: parseCount("max-concurrency", flags["max-concurrency"]),
     timeout: parseCount("timeout", flags.timeout),
   };
+  const { "run-id": id, thread } = flags;
   if (flags.engine !== undefined) {
+    if (flags.store ?? thread) {
+      throw new UsageError("With --engine the server keeps the run. Drop --store and --thread");
+    }
     const { engineSetup } = await import("./engine.ts");
     return { ...await engineSetup(file, flags, terminal), limits };
   }
-  if (flags["run-id"] !== undefined) throw new UsageError("--run-id names a run on a server. Pass --engine too");
   const { loading, optionsFor } = await hostSetup(flags, terminal, file);
   const graph = await printingWarnings(terminal, (onWarning) => loadGraph(file, { ...loading, onWarning }));
   const hosting = await optionsFor(graph);
+  // Opened only when the run starts, so that a mistake in the command leaves nothing behind.
+  let opening: Promise<Store | undefined> | undefined;
+  async function stored(runId: string | undefined): Promise<ExecutionOptions & { store: Store | undefined }> {
+    const store = await (opening ??= storeForRun(flags, terminal, (id ?? thread) !== undefined));
+    await noteIfHeld(store, runId, terminal);
+    return { ...hosting, store };
+  }
   return {
-    run: (options) => runGraph(graph, { ...hosting, ...options }),
-    resume: (result, options) => resumeGraph(graph, result, { ...hosting, ...options }),
+    run: async (options) => runGraph(graph, { ...await stored(id), id, thread, ...options }),
+    resume: async (result, options) => resumeGraph(graph, result, { ...await stored(result.id), ...options }),
+    resumeStored: async (id, options) => resumeGraph(graph, id, { ...await stored(id), ...options }),
+    close: async () => await (await opening?.catch(() => undefined))?.close(),
     declared: { state: graph.settings.state, textInputs: textInputsOf(graph.settings) },
     checkModels: (earlier) => checkModels(graph, hosting, earlier),
     limits,

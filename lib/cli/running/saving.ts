@@ -70,7 +70,7 @@ export async function saveRun(
 }
 
 /** Runs hold prompts and tool results, so the folder is private and stays out of git. */
-function runsFolder(): string {
+export function runsFolder(): string {
   if (!statSync(RUNS_FOLDER, { throwIfNoEntry: false })) {
     mkdirSync(RUNS_FOLDER, { recursive: true, mode: 0o700 });
     writeFileSync(join(RUNS_FOLDER, ".gitignore"), "*\n");

@@ -31,7 +31,12 @@ interface Session extends Setup {
   readonly out: string | undefined;
 }
 
-type Start = { readonly inputs: State } | { readonly earlier: RunResult; readonly answer: Answer };
+/** `id` is set if the run was named by it, and not by a result's file. */
+type Start = { readonly inputs: State } | {
+  readonly earlier: RunResult;
+  readonly id?: string;
+  readonly answer: Answer;
+};
 
 /** Returns the exit code. */
 export async function runSession(session: Session, start: Start): Promise<number> {
@@ -78,6 +83,7 @@ export async function runSession(session: Session, start: Start): Promise<number
     return interrupted ? signalCode! : EXIT[status];
   } finally {
     for (const [event, listener] of Object.entries(listeners)) terminal.process.off?.(event, listener);
+    await session.close?.();
   }
 }
 
@@ -107,6 +113,8 @@ async function advance(session: Session, start: Start, stopping: Stopping): Prom
   let result = await shown(
     "inputs" in start
       ? session.run({ ...options, inputs: start.inputs })
+      : start.id !== undefined
+      ? session.resumeStored!(start.id, { ...options, ...start.answer })
       : session.resume(start.earlier, { ...options, ...start.answer }),
   );
   // The run is paused while the person is asked, so it can be saved as it is if they leave.

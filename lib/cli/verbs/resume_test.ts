@@ -21,10 +21,11 @@ const TWO_CALLS = "{version: 2, mode: static, entry: first, nodes: {first: {defa
 function project(graph, files = {}) {
   const folder = testFolder({ "graph.yaml": graph, ...files });
   const [file, saved] = [folder.path("graph.yaml"), folder.path("run.json")];
+  const env = { GRAPHKEEP_STORE: folder.path("runs.db") };
   return {
     ...folder,
-    run: (args = [], options = {}) => graphkeep(["run", file, "--out", saved, ...args], options),
-    resume: (args = [], options = {}) => graphkeep(["resume", file, saved, ...args], options),
+    run: (args = [], options = {}) => graphkeep(["run", file, "--out", saved, ...args], { env, ...options }),
+    resume: (args = [], options = {}) => graphkeep(["resume", file, saved, ...args], { env, ...options }),
     result: () => loadResult(saved),
     route: async () => (await loadResult(saved)).steps.map(({ node }) => node),
   };
@@ -57,8 +58,10 @@ Deno.test("resume takes one answer once", async () => {
 
   assert.equal((await it.resume(["--answer-json", '{"approved": true}', "--out", it.path("other.json")])).code, 0);
   assert.equal((await loadResult(it.path("other.json"))).steps.at(-1).node, "ship");
-  assert.equal((await it.resume(["--answer", "no", "--question", "approve"])).code, 0);
-  assert.deepEqual(await it.route(), ["approve", "drop"]);
+  const second = await it.resume(["--answer", "no", "--question", "approve"]);
+  assert.deepEqual([second.code, /the first counts/.test(second.stderr)], [2, true]);
+  assert.equal((await it.resume()).code, 0);
+  assert.deepEqual(await it.route(), ["approve", "ship"]);
   const again = await it.resume(["--answer", "yes"]);
   assert.equal(again.code, 2);
   assert.match(again.stderr, /is done, so there is nothing to resume/);
@@ -143,7 +146,7 @@ for (const [signal, exitCode] of [["SIGINT", 130], ["SIGTERM", 143], ["SIGHUP", 
   });
 }
 
-Deno.test("run leaves no file when there is nothing to keep, and keeps a run elsewhere when it must", async () => {
+Deno.test("run leaves no result when there is nothing to keep, and keeps a run elsewhere when it must", async () => {
   await using mock = await mockModel([httpError(400)]);
   using it = project(TWO_CALLS, { "blocked/.graphkeep": "a file", "blocked/graph.yaml": APPROVAL, "tmp/.keep": "" });
   const [failed, paused] = await Promise.all([
@@ -151,7 +154,9 @@ Deno.test("run leaves no file when there is nothing to keep, and keeps a run els
     spawnGraphkeep(["run", "graph.yaml", "--json"], { cwd: it.path("blocked"), env: { TMPDIR: it.path("tmp") } }),
   ]);
   assert.deepEqual([failed.code, paused.code], [1, 3]);
-  assert.deepEqual(readdirSync(it.path()).sort(), ["blocked", "graph.yaml", "tmp"]);
+  assert.deepEqual(readdirSync(it.path()).sort(), [".graphkeep", "blocked", "graph.yaml", "tmp"]);
+  assert.deepEqual(readdirSync(it.path(".graphkeep")).sort(), [".gitignore", "runs.db"]);
+  assert.match(paused.stderr, /warning: Cannot keep runs/);
   const { saved } = JSON.parse(paused.stdout);
   assert.ok(saved.startsWith(it.path("tmp")));
   assert.equal((await loadResult(saved)).status, "paused");

@@ -1,11 +1,12 @@
 /** The verbs that run a graph. */
+import { existsSync } from "node:fs";
 import type { Answer } from "../../restate/protocol.ts";
 import { loadResult } from "../../results/read.ts";
-import type { RunResult } from "../../runner/options.ts";
 import { INPUT_FLAGS, readInputs, readJson } from "../running/inputs.ts";
 import { RUN_FLAGS, RUN_ID_FLAG, runSetup } from "../running/options.ts";
 import { RUNS_FOLDER } from "../running/saving.ts";
 import { runSession } from "../running/session.ts";
+import { existingStore } from "../running/store.ts";
 import { defineVerb, type FlagValues, UsageError, type Verb } from "../verb.ts";
 
 const EXIT_CODES = "Exit codes: 0 done, 1 failed, 2 misuse (nothing ran), 3 paused, 130 interrupted.";
@@ -21,7 +22,7 @@ const run = defineVerb({
   details: [
     "Progress goes to standard error, and the final state to standard output as YAML. A question is asked on the " +
     `terminal. With no terminal, after Ctrl-C, or when a step fails, the run is saved in ${RUNS_FOLDER}/ and the ` +
-    "command that continues it is printed.",
+    "command that continues it is printed. Each step is stored as it finishes: see graphkeep runs.",
     EXIT_CODES,
   ],
   operands: ["FILE"],
@@ -30,6 +31,7 @@ const run = defineVerb({
     out: { short: "o", value: "FILE", help: "Save the whole result here, however the run ends" },
     ...RUN_FLAGS,
     ...RUN_ID_FLAG,
+    thread: { value: "NAME", help: "Continue this conversation: the run starts with the messages of its earlier runs" },
   },
   examples: [
     ["Ask a local model", 'run triage.yaml --lm-url http://localhost:11434/v1 --lm-model qwen3 -i item="Disk full"'],
@@ -47,9 +49,9 @@ const run = defineVerb({
 const resume = defineVerb({
   summary: "Continue a paused, interrupted or failed run",
   details: [
-    "FILE is the graph, which must not have changed. RESULT is the saved run, and is brought up to date. No finished " +
-    "step runs again. A result holds no model, code or permission, so pass those flags again, as the command that " +
-    "run printed does.",
+    "FILE is the graph, which must not have changed. RESULT is the saved run, which is brought up to date, or a " +
+    "stored run's id. The first answer counts, and no finished step runs again. A result holds no model, code or " +
+    "permission, so pass those flags again, as the command that run printed does.",
     EXIT_CODES,
   ],
   operands: ["FILE", "RESULT"],
@@ -65,20 +67,37 @@ const resume = defineVerb({
   ],
   async run({ operands, flags, terminal }) {
     const [graphFile, resultFile] = operands as [string, string];
-    const earlier = await loadResult(resultFile);
+    if (flags["run-id"] !== undefined && flags.engine === undefined) {
+      throw new UsageError(
+        "Here --run-id names a run on a server. Pass --engine too, or give a stored run's id as RESULT",
+      );
+    }
+    const store = flags.engine === undefined && !existsSync(resultFile)
+      ? await existingStore(flags, terminal)
+      : undefined;
+    const stored = await store?.read(resultFile).finally(store.close);
+    const earlier = stored ?? await loadResult(resultFile);
     if (earlier.status === "done") {
       throw new UsageError(`The run in ${resultFile} is done, so there is nothing to resume`);
     }
-    const answer = answerOf(flags, earlier);
+    // A run that was killed after its answer has no open question, and the store knows the answer for a repeat.
+    const answer = answerOf(flags, stored !== undefined || earlier.questions.length > 0);
     const setup = await runSetup(graphFile, flags, terminal);
-    return await runSession({ ...setup, graphFile, flags, terminal, out: flags.out ?? resultFile }, {
+    return await runSession({
+      ...setup,
+      graphFile,
+      flags,
+      terminal,
+      out: flags.out ?? (stored ? undefined : resultFile),
+    }, {
       earlier,
+      ...stored && { id: resultFile },
       answer,
     });
   },
 });
 
-function answerOf(flags: FlagValues<typeof ANSWER_FLAGS>, { questions }: RunResult): Answer {
+function answerOf(flags: FlagValues<typeof ANSWER_FLAGS>, takesAnswer: boolean): Answer {
   const { answer: text, "answer-json": json, question } = flags;
   if (text !== undefined && json !== undefined) throw new UsageError("Give --answer or --answer-json, not both");
   const answer = json === undefined ? text : readJson(json);
@@ -87,7 +106,7 @@ function answerOf(flags: FlagValues<typeof ANSWER_FLAGS>, { questions }: RunResu
     if (question !== undefined) throw new UsageError("--question needs an answer. Add --answer TEXT");
     return {};
   }
-  if (questions.length === 0) throw new UsageError("The run has no open question. Resume it without an answer");
+  if (!takesAnswer) throw new UsageError("The run has no open question. Resume it without an answer");
   return question === undefined ? { answer } : { answers: { [question]: answer } };
 }
 

@@ -1,0 +1,88 @@
+import assert from "node:assert/strict";
+import { existsSync, readFileSync, statSync } from "node:fs";
+import { parseResult } from "../../../mod.ts";
+import { graphkeep, spawnGraphkeep } from "../../../testdata/command.ts";
+import { testFolder } from "../../../testdata/test_folder.ts";
+
+const CODE = `import fs from "node:fs";
+const log = (word) => fs.appendFileSync(new URL("log", import.meta.url), word + "\\n");
+export const pay = async () => void (log("pay"), await new Promise((done) => setTimeout(done, 300)));
+export const ship = () => void log("ship");
+export const die = () => {
+  if (fs.existsSync("died")) return ship();
+  fs.writeFileSync("died", "");
+  process.kill(process.pid, "SIGKILL");
+};
+export const reply = ({ messages }) => ({ messages: [{ role: "assistant", content: String(messages.length) }] });`;
+
+function project(last = "ship") {
+  const folder = testFolder({
+    "code.mjs": CODE,
+    "graph.yaml":
+      `{version: 2, name: order, entry: ask, nodes: {ask: {type: human, prompt_template: "Pay?", on_approve: pay},
+      pay: {type: function, run: "./code.mjs:pay", default_next: last}, last: {type: function, run: "./code.mjs:${last}"}}}`,
+    "chat.yaml": '{version: 2, entry: reply, nodes: {reply: {type: function, run: "./code.mjs:reply"}}}',
+  });
+  const words = (line) => line.split(" ").map((word) => /\.(yaml|mjs|json)$/.test(word) ? folder.path(word) : word);
+  return {
+    ...folder,
+    call: (line) => graphkeep(words(line), { env: { GRAPHKEEP_STORE: folder.path("runs.db") } }),
+    spawn: (line) => spawnGraphkeep(line.split(" "), { cwd: folder.path() }),
+    log: () => readFileSync(folder.path("log"), "utf8").trim().split("\n"),
+  };
+}
+
+Deno.test("resume acts once when it is asked twice at once, and its store is private", async () => {
+  using it = project();
+  await it.spawn("run graph.yaml -m code.mjs -o run.json");
+  const both = await Promise.all(
+    ["a", "b"].map((out) => it.spawn(`resume graph.yaml run.json -m code.mjs -a yes -o ${out}`)),
+  );
+  assert.deepEqual([both.map(({ code }) => code), it.log()], [[0, 0], ["pay", "ship"]]);
+  assert.deepEqual([".graphkeep", ".graphkeep/runs.db"].map((name) => statSync(it.path(name)).mode & 0o077), [0, 0]);
+});
+
+Deno.test("resume goes on after it was killed, within 15 seconds", async () => {
+  using it = project("die");
+  await it.spawn("run graph.yaml -m code.mjs -o run.json");
+  const resume = () => it.spawn("resume graph.yaml run.json -m code.mjs -a yes");
+  assert.equal((await resume()).code, 137);
+  const killedAt = Date.now();
+  const { code, stderr } = await resume();
+  assert.deepEqual([code, it.log()], [0, ["pay", "ship"]], stderr);
+  const { steps } = await parseResult(readFileSync(it.path("run.json"), "utf8"));
+  assert.ok(steps.at(-1).startedAt - killedAt < 15_000);
+});
+
+Deno.test("runs lists, shows, forks and deletes, and resume takes a run's id", async () => {
+  using it = project();
+  assert.deepEqual([(await it.call("runs")).stderr, existsSync(it.path("runs.db"))], ["No runs\n", false]);
+  for (const id of ["a", "a", "b"]) await it.call(`run graph.yaml -m code.mjs --run-id ${id} -o run.json`);
+  assert.equal((await it.call("resume graph.yaml a -m code.mjs -a yes")).code, 0);
+  assert.match((await it.call("runs")).stdout, /^ID +STATUS +STARTED +GRAPH +THREAD\nb +paused +\S+Z +order\na +done /);
+  assert.deepEqual(JSON.parse((await it.call("runs --status paused --json")).stdout).map(({ id }) => id), ["b"]);
+  assert.equal((await parseResult((await it.call("runs show a")).stdout)).steps.length, 3);
+
+  assert.match((await it.call("runs fork a")).stderr, /0 \(ask\), 1 \(pay\), 2 \(last\)/);
+  assert.equal((await it.call("runs fork a --step 2 --run-id c")).stdout, "c\n");
+  assert.equal((await it.call("resume graph.yaml c -m code.mjs")).code, 0);
+  assert.deepEqual(it.log(), ["pay", "ship", "ship"]);
+
+  for (
+    const line of ["delete", "delete a --status done", "delete --older-than 3", "delete --limit 1", "show z", "lst"]
+  ) {
+    assert.equal((await it.call(`runs ${line}`)).code, 2, line);
+  }
+  assert.equal((await it.call("runs delete --older-than 1h")).stderr, "Deleted 0 runs\n");
+  assert.equal((await it.call("runs delete --status done")).stderr, "Deleted 2 runs\n");
+  assert.equal((await it.call("runs delete b")).stderr, "Deleted 1 run\n");
+});
+
+Deno.test("run --thread continues a conversation, until runs deletes it", async () => {
+  using it = project();
+  const count = async () =>
+    JSON.parse((await it.call("run chat.yaml -m code.mjs --thread t --json")).stdout).state.messages.length;
+  assert.deepEqual([await count(), await count()], [1, 2]);
+  await it.call("runs delete --thread t");
+  assert.equal(await count(), 1);
+});
