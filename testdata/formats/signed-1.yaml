@@ -1,5 +1,5 @@
 version: 2
-written_by: graphkeep 0.1.0
+written_by: graphkeep 0.2.0
 name: frozen
 mode: static
 max_steps: 40
@@ -169,6 +169,6 @@ joins:
 code:
   serializer: bundled-source
   signatures:
-    ed25519:4c64fdc6452bba7a26272c9169fbb15530268f2db519efc26464edc807f13c15: e017c7995130f60a5ea9f9bfe33f41be5da5fa6f0a24eb0df021b9acc2055c71588d924408e9f77459d02abb0b4c163518184eb6ddd35f0c7341cfd19da1da0b
+    ed25519:524d3b672bb6f0d4a17f9e6e6ba6bf43bb89c72a9fbe9123794d589c08b823a8: d1656ef6c0635fe829d3f0046b83be8c32f3df62d06b404f3e3b035f49ce6233e1c79f36c85f74aae02970ddadf4fd62d928f826c9fbd115c313a5863e3c800b
   shared:
     version: 2

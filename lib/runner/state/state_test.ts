@@ -78,10 +78,10 @@ Deno.test("a node cannot change the state in place, and the caller's objects sta
 Deno.test("cyclic data, class instances and a __proto__ field pass through", async () => {
   const ring = {};
   ring.self = ring;
-  const url = new URL("file:///a");
-  const { state } = await runGraph(logging({ run: () => ({ ring, url, ["__proto__"]: { x: 1 } }) }));
+  const client = new class Client {}();
+  const { state } = await runGraph(logging({ run: () => ({ ring, client, ["__proto__"]: { x: 1 } }) }));
   assert.equal(state.ring.self, state.ring);
-  assert.equal(state.url, url);
+  assert.equal(state.client, client);
   assert.deepEqual([state.x, Object.getOwnPropertyDescriptor(state, "__proto__").value], [undefined, { x: 1 }]);
 });
 
