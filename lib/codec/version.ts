@@ -7,7 +7,7 @@ import { unquotedNumber, UnquotedScalar } from "./bare.ts";
 import type { GraphDocument } from "./document.ts";
 
 /** The package's version. Files record it for information only. */
-export const RELEASE = "0.1.0";
+export const RELEASE = "0.2.0";
 
 export const FORMAT_VERSION = 2;
 
