@@ -34,7 +34,7 @@ export function secretsInDocument(
     // In `inputs: { password: typed }` and `transitions: { password: reset }`, the value names a field or a node.
     if (under && guesses.length > 0 && (names ??= namesIn(document, references)).has(text)) guesses = guessesIn(text);
     if (guesses.length === 0 || isCode(path) || notSecret.some((name) => path.includes(name))) return text;
-    const name = String(path.slice(0, form === "key" ? -1 : undefined).findLast((key) => typeof key === "string"));
+    const name = String(path.slice(0, form === "key" ? -1 : undefined).findLast(isAuthorsKey));
     const fix = form === "key"
       ? "Use another key"
       : 'Use secret("NAME") for the whole value, or {$secret: NAME} in a file';
@@ -58,4 +58,9 @@ export function withoutSecrets(issues: readonly Issue[], secrets: Secrets | Scan
   return issues.map((issue) =>
     mapTexts(issue, (text) => scanner.hide(scanner.replace(text, ({ name }) => `<${name}>`)))
   );
+}
+
+/** Neither a list's index nor a marker such as `$map`. */
+function isAuthorsKey(key: unknown): boolean {
+  return typeof key === "string" && !key.startsWith("$");
 }
