@@ -1,10 +1,11 @@
 /** Reads hand-written Stargraph IR whose rules go to a node or halt. */
 import { hintFor, type Path, spellingHint } from "../../../base/issues.ts";
-import { isEmpty, isMapping, type Mapping, mappingOf } from "../../../base/mapping.ts";
+import { isEmpty, isMapping, type Mapping } from "../../../base/mapping.ts";
 import { textOf } from "../../../codec/bare.ts";
 import type { Reader } from "../../../codec/reader.ts";
 import type { FieldType } from "../../../graph/state.ts";
 import { PYTHON_TYPES } from "../nodes/signature.ts";
+import { type Match, readClips } from "./clips.ts";
 import {
   checkFieldName,
   checkKeys,
@@ -106,29 +107,58 @@ function readRules(reader: Reader, list: unknown, names: Draft["nodes"]): Rule[]
     const fix = isEnd ? "To end the run, write {kind: halt}" : hintFor(name, names);
     return reader.fail("missing_target", [`No node is named ${name}`, fix], ...path);
   };
-  return [...itemsById(reader, list, "rules")].flatMap(([id, [rule, path]]): Rule[] => {
+  const [first, second] = names.keys();
+  const initial: Rule[] = [];
+  const rules = [...itemsById(reader, list, "rules")].flatMap(([id, [rule, path]]): Rule[] => {
     const issuesBefore = reader.issues.length;
     checkKeys(reader, rule, ["id", "when", "then", "node_id"], ...path);
-    const { node: after, ...tests } = conditionIn(rule.when, reader, [...path, "when"]);
+    const matches = matchesIn(rule.when, reader, [...path, "when"]);
     const owner = isEmpty(rule.node_id) ? undefined : nodeAt(rule.node_id, ...path, "node_id");
-    const node = after === undefined ? owner : nodeAt(after, ...path, "when", "node");
-    if (owner !== undefined && node !== undefined && owner !== node) {
-      reader.fail("invalid_value", [`The condition names another node, ${node}`, "Keep one"], ...path, "node_id");
-    }
-    for (const field in tests) checkFieldName(reader, field, [...path, "when", field]);
-    const word = (field: string): unknown => textAt(reader, tests[field], "a word or a number", ...path, "when", field);
-    const when = isEmpty(tests) ? undefined : mappingOf(Object.keys(tests), word) as Record<string, string>;
+    const conditions = matches.map(({ node: named, fields, isInitial }) => {
+      const after = isInitial ? first : named;
+      const node = after === undefined ? owner : nodeAt(after, ...path, "when", "node");
+      if (owner !== undefined && node !== undefined && owner !== node) {
+        reader.fail("invalid_value", [`The condition names another node, ${node}`, "Keep one"], ...path, "node_id");
+      }
+      for (const field of fields.keys()) checkFieldName(reader, field, [...path, "when", field]);
+      return { node, when: fields.size === 0 ? undefined : Object.fromEntries(fields), isInitial };
+    });
     const [action, at = []] = actionIn(rule.then, reader, [...path, "then"]) ?? [];
     const target = action?.kind === "goto" ? nodeAt(action.target, ...at, "target") : undefined;
     if (reader.issues.length > issuesBefore) return [];
-    return [{ id, node, when, target, reason: textOf(action!.reason) ?? "", path }];
+    return conditions.map(({ node, when, isInitial }) => {
+      reader.countPart();
+      const made = { id, node, when, target, reason: textOf(action!.reason) ?? "", path };
+      if (isInitial) initial.push(made);
+      return made;
+    });
   });
+  // An edge cannot tell a node's first run from its later ones. It need not, if the node would go the same way.
+  const mayReturn = rules.some(({ target }) => target !== undefined && target === first);
+  const isOnlyWay = rules.every(({ node = first, target }) => node !== first || target === second);
+  for (const { path } of mayReturn && !isOnlyWay ? initial : []) {
+    const problem = `(initial-fact) holds only once, but a rule leads back to ${first}`;
+    reader.fail("invalid_value", [problem, `Write when: {node: ${first}}, or put a node before it`], ...path, "when");
+  }
+  return rules;
 }
 
-function conditionIn(when: unknown, reader: Reader, path: Path): Mapping {
-  if (isMapping(when) && !isEmpty(when)) return when;
-  const problem = typeof when === "string" && when !== "" ? "CLIPS is not supported" : "The rule needs a condition";
-  return reader.fail("invalid_value", [problem, "Write when: {node: NAME, verdict: VALUE}"], ...path) ?? {};
+/** The ways in which a rule's `when` holds. It is a mapping, or CLIPS. */
+function matchesIn(when: unknown, reader: Reader, path: Path): Match[] {
+  if (typeof when === "string" && when !== "") {
+    const read = readClips(when);
+    return "matches" in read ? read.matches : reader.fail("invalid_value", read.problem, ...path) ?? [];
+  }
+  if (!isMapping(when) || isEmpty(when)) {
+    const fix = "Write when: {node: NAME, verdict: VALUE}";
+    return reader.fail("invalid_value", ["The rule needs a condition", fix], ...path) ?? [];
+  }
+  const { node, ...tests } = when;
+  const word = (field: string): string => textAt(reader, tests[field], "a word or a number", ...path, field) ?? "";
+  return [{
+    node: node === undefined ? undefined : textAt(reader, node, "a node's id", ...path, "node"),
+    fields: new Map(Object.keys(tests).map((field) => [field, word(field)])),
+  }];
 }
 
 /** The one action that decides. A halt takes precedence over a goto. */

@@ -24,6 +24,60 @@ Deno.test("an IR rule needs all its fields, and a halt beats a goto", async () =
   assert.equal((await parseGraph(RULES)).name, "gate");
 });
 
+const withRules = (...rules) =>
+  JSON.stringify({
+    ir_version: "1.0.0",
+    state_schema: { verdict: "str", mood: "str" },
+    nodes: [{ id: "a", kind: "echo" }, { id: "b", kind: "halt" }, { id: "c", kind: "halt" }, { id: "d", kind: "echo" }],
+    rules: rules.map(([when, target = "c"], at) => ({ id: `r${at}`, when, then: [{ kind: "goto", target }] })),
+  });
+
+Deno.test("a CLIPS condition holds when its node has run and its fields have its words", async () => {
+  const inputs = { verdict: "go", mood: 'so "good"' };
+  const cases = {
+    "(initial-fact)": true,
+    "?n <- (node-id (id a))": true,
+    "(node-id (id d))": false,
+    "(node-id (id ?))": true,
+    "(initial-fact) (node-id (id d))": false,
+    '(node-id (id d | a)) ; either\n(verdict (value "stop" | "go"))': true,
+    '(node-id (id a)) (verdict (value "stop"))': false,
+    '(state (verdict go) (mood "so \\"good\\""))': true,
+    '(and (verdict (value "go")) (mood (value "bad")))': false,
+    '(or (verdict (value "go")) (mood (value "bad")))': true,
+  };
+  for (const [when, holds] of Object.entries(cases)) {
+    assert.equal(trail(await runAuthored(withRules([when]), { inputs })), holds ? "a c" : "a b", when);
+  }
+});
+
+Deno.test("a CLIPS condition that no edge can say is refused, with the part at fault", async () => {
+  const cases = {
+    "(level (value ?v&:(> ?v 3)))": /the variable \?v/,
+    '(verdict (value ~"go"))': /~ is not supported/,
+    "(test (> 2 1))": /\(test\) is not supported/,
+    "(stargraph-tool-result (tool_id x))": /the slot tool_id/,
+    "(node-id (id a)": /lacks a \)/,
+    '(verdict (value "go))': /stray "/,
+    "(node-id (id a)) (node-id (id b))": /never hold/,
+    "(node-id (id nowhere))": /No node is named nowhere/,
+    '(verdcit (value "go"))': /did you mean verdict/,
+    ["(".repeat(5000)]: /nesting/,
+    [Array.from({ length: 40 }, (_, at) => `(f${at} (value x | y))`).join("")]: /over 100 choices/,
+  };
+  for (const [when, message] of Object.entries(cases)) {
+    const issues = await issuesOf(parseGraph(withRules([when])));
+    assert.deepEqual(issues.map(({ path }) => path.slice(0, 3).join(".")), ["rules.0.when"], when);
+    assert.match(issues[0].message, message);
+  }
+});
+
+Deno.test("(initial-fact) is refused where the first node's later runs would go another way", async () => {
+  const back = ["(node-id (id d))", "a"];
+  await assertRefused(parseGraph(withRules(["(initial-fact)", "d"], back)), "invalid_value", "rules.0.when", /once/);
+  assert.equal(trail(await runAuthored(withRules(["(initial-fact)", "b"], back))), "a b");
+});
+
 const WITH_CLASS = `ir_version: "1.0.0"
 state_class: my.state:Fields
 nodes:
@@ -58,7 +112,7 @@ nodes:
   - {id: z, kind: echo}
 rules:
   - {id: r1, when: {node: a}, then: [{kind: retry, target: a}]}
-  - {id: r2, when: "(node-id (id a))", then: [{kind: halt}]}
+  - {id: r2, when: "(not (node-id (id a)))", then: [{kind: halt}]}
   - {id: r3, when: {node: a}, then: [{kind: goto, target: b}]}
   - {id: r4, when: {node: a, mood: good}, then: [{kind: halt}]}
   - {id: r5, node_id: z, when: {node: a}, then: [{kind: goto, target: done}]}`));
