@@ -6,7 +6,7 @@ import { isMapping, type Mapping } from "../../../base/mapping.ts";
 import { decodeValue } from "../../../codec/value_decoder.ts";
 import type { TokenUse } from "../../../graph/calls.ts";
 import type { Run, Step } from "../../../graph/step.ts";
-import type { ChainOutput, MemoryChange } from "../nodes/history.ts";
+import { type ChainOutput, formatEntry, type MemoryChange } from "../nodes/history.ts";
 import { stepName } from "../nodes/reference.ts";
 import { toStored } from "./data.ts";
 import { stepTypeOf } from "./layout.ts";
@@ -34,9 +34,15 @@ const STEP = z.looseObject({
   updated_history: z.array(z.string()).nullish(),
 });
 
+type SourceStep = z.output<typeof STEP>;
+
 const RESULT = z.looseObject({
   success: z.boolean(),
   step_results: z.array(STEP),
+  history: z.array(z.string()).nullish(),
+  context_metadata: z.looseObject({
+    loop_iteration_history: z.record(z.string(), z.array(z.looseObject({ results: z.array(STEP) }))).optional(),
+  }).nullish(),
   total_execution_time: z.number().nullish(),
   token_usage: USAGE,
 });
@@ -60,7 +66,7 @@ function parseWith<T>(source: Mapping, schema: z.ZodType<T>): T {
 
 export function readStep(source: Mapping): Step {
   const step = parseWith(source, STEP);
-  return stepOf(step, 0, step.profiling?.batch_index ?? 0);
+  return stepOf(step, { id: 0, wave: batchOf(step) });
 }
 
 export function readRun(source: Mapping): Run & Pick<Step, "startedAt" | "durationMs"> {
@@ -68,12 +74,10 @@ export function readRun(source: Mapping): Run & Pick<Step, "startedAt" | "durati
     ? { result: parseWith(source, RESULT) }
     : parseWith(source, RECORD);
   const { chain_id, input, result, started_at, ...record } = whole;
-  const { success, step_results, total_execution_time, token_usage, ...rest } = result;
+  const { success, step_results: _, total_execution_time, token_usage, ...rest } = result;
   const { context_metadata, ...inputs } = input ?? {};
-  const hasWaves = step_results.every(({ skipped, profiling }) =>
-    skipped || typeof profiling?.batch_index === "number"
-  );
-  const steps = step_results.map((step, id) => stepOf(step, id, hasWaves ? step.profiling?.batch_index ?? 0 : id));
+  // A record that was made from the context after the run holds the memory at the end.
+  const steps = stepsOf(result, context_metadata?.step_results !== undefined);
   const failed = steps.find(({ status }) => status === "failed");
   const message = failed?.error ?? "The run did not succeed";
   return {
@@ -94,19 +98,52 @@ export function readRun(source: Mapping): Run & Pick<Step, "startedAt" | "durati
   };
 }
 
-function stepOf(source: z.output<typeof STEP>, id: number, wave: number): Step {
+function batchOf({ profiling }: SourceStep): number {
+  return profiling?.batch_index ?? 0;
+}
+
+function stepsOf({ step_results, history, context_metadata }: z.output<typeof RESULT>, isMemoryFinal: boolean): Step[] {
+  const hasWaves = step_results.every(({ skipped, profiling }) =>
+    skipped || typeof profiling?.batch_index === "number"
+  );
+  // The list has only the last pass of each loop.
+  const earlier = Object.values(context_metadata?.loop_iteration_history ?? {}).flat()
+    .flatMap(({ results }) => results).filter(({ skipped }) => hasWaves && !skipped);
+  let batch = 0;
+  const all = [...step_results, ...earlier]
+    .map((step, index) => ({ step, wave: !hasWaves ? index : step.skipped ? batch : batch = batchOf(step) }))
+    .sort((a, b) => a.wave - b.wave);
+  // Earlier passes have no history of their own, so entries come from the run's, which may start before the run.
+  const done = all.filter(({ step }) => step.success && !step.skipped)
+    .sort((a, b) => a.wave - b.wave || a.step.step_number - b.step.step_number);
+  const entries = new Map(done.map(({ step }, index) => [step, history?.at(index - done.length)]));
+  const isWhole = done.length <= (history?.length ?? 0);
+  return all.map(({ step, wave }, id) =>
+    stepOf(step, { id, wave, isMemoryFinal, entry: isWhole && earlier.length > 0 ? entries.get(step) : undefined })
+  );
+}
+
+interface StepPlace extends Pick<Step, "id" | "wave"> {
+  /** Its entry in the history, if that is known from elsewhere. */
+  readonly entry?: string | undefined;
+  /** Whether the run's input memory has every change already. */
+  readonly isMemoryFinal?: boolean;
+}
+
+function stepOf(source: SourceStep, { id, wave, entry: known, isMemoryFinal }: StepPlace): Step {
   const { step_number: number, step_title: title, step_type, success, skipped, result, result_data: data, ...more } =
     source;
   const { error_message, execution_time, started_at, token_usage, metrics, ...carl } = more;
   const [node, type] = [stepName(number), stepTypeOf(step_type)];
-  const header = carl.updated_history?.at(-1)?.split("\n", 1)[0] ?? "";
+  const entry = success && !skipped ? known ?? carl.updated_history?.at(-1) : undefined;
+  const header = entry?.split("\n", 1)[0] ?? "";
   const tagAt = header.indexOf(`. ${title} [`);
-  const memory = type === "memory" ? changeIn(data) : undefined;
+  const memory = type === "memory" && !isMemoryFinal ? changeIn(data, result ?? "") : undefined;
   const output: ChainOutput & { carl: Mapping } = {
     number,
     title,
     type,
-    ...success && tagAt >= 0 && { tag: header.slice(tagAt + title.length + 4, -1) },
+    ...tagAt >= 0 && { tag: header.slice(tagAt + title.length + 4, -1) },
     result: result ?? "",
     ...data !== null && data !== undefined && { data },
     ...memory && { memory },
@@ -121,7 +158,7 @@ function stepOf(source: z.output<typeof STEP>, id: number, wave: number): Step {
     node,
     wave,
     status,
-    output,
+    output: entry === undefined || entry === formatEntry(output) ? output : { ...output, entry },
     deltas: status === "done" ? [{ [node]: data ?? output.result }] : [],
     next: [],
     ...status === "failed" && { error: error_message || "The step failed", errorCode: "node" },
@@ -134,7 +171,9 @@ function stepOf(source: z.output<typeof STEP>, id: number, wave: number): Step {
   };
 }
 
-function changeIn(data: unknown): MemoryChange | undefined {
+function changeIn(data: unknown, result: string): MemoryChange | undefined {
+  // A read gives a mapping as JSON, whatever keys it has.
+  if (result.startsWith("{")) return undefined;
   if (!isMapping(data) || typeof data.key !== "string" || typeof data.namespace !== "string") return undefined;
   const place = { namespace: data.namespace, key: data.key };
   if ("value" in data) return { operation: "write", ...place, value: data.value };

@@ -57,3 +57,23 @@ Deno.test("a malformed result is refused at its key", async () => {
 Deno.test("one of CARL's steps loads by itself", async () => {
   assert.deepEqual(await parseStep(JSON.stringify(record.result.step_results[0])), (await loadResult(path)).steps[0]);
 });
+
+Deno.test("a loop's earlier passes come back as steps, and the record's final memory is not changed again", async () => {
+  const pass = (batch_index, appended) => ({
+    step_number: 1,
+    step_title: "Note",
+    step_type: "memory",
+    success: true,
+    result: "Appended to default.log",
+    result_data: { namespace: "default", key: "log", appended },
+    profiling: { batch_index },
+  });
+  const history = ["Шаг 1. Note\nраз\n", "Шаг 1. Note\nдва\n"];
+  const context_metadata = { loop_iteration_history: { 1: [{ results: [pass(0, "a")] }] } };
+  const result = { success: true, step_results: [pass(1, "b")], history, context_metadata };
+  const memory = { default: { log: ["a", "b"] } };
+  const expected = { output: "Appended to default.log", history, memory };
+  assert.deepEqual(chainOutcome(await resultFromData(result)), expected);
+  const input = { memory, context_metadata: { step_results: {} } };
+  assert.deepEqual(chainOutcome(await resultFromData({ ...record, input, result })), expected);
+});

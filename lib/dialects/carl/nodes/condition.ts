@@ -36,8 +36,8 @@ export function parseCondition(source: string): BranchCondition {
 }
 
 /** A condition that spells out part of a history entry's header means to test it. */
-const NAMES_HEADER = /Result:|\bStep\b|\[[A-Z_]{3}/;
-const HISTORY_ENTRY = /^Step \d+\. .*\nResult: ([^]*)\n$/;
+const NAMES_HEADER = /Result:|Human input|\(answered\)|\bStep\b|\[[A-Z_]{3}/;
+const HISTORY_ENTRY = /^Step -?\d+\. [^]*?\n(?:Result|Human input \(answered\)): ([^]*)\n$/;
 
 /** A word in a step's title must not pick a branch, and `equals:yes` must be able to hold. */
 function withoutHeader(value: unknown): unknown {

@@ -100,6 +100,9 @@ Deno.test("a condition tests the result in a history entry, unless it spells out
   for (const source of ["contains:urgent", "'triage' in value"]) {
     assert.equal(await holds(source, entry), false, source);
   }
+  const answer = "Step 2. Say yes\nor no\nHuman input (answered): no\n";
+  const tests = ["contains:yes", "equals:no", "contains:(answered): no"];
+  assert.deepEqual(await Promise.all(tests.map((source) => holds(source, answer))), [false, true, true]);
 });
 
 Deno.test("a chained comparison works out each operand once", () => {

@@ -4,7 +4,10 @@ import { asText, readJson } from "../../../model/json.ts";
 import { fillTemplate, matchAt, slotsOf, splitTemplate } from "../../../nodes/template.ts";
 
 const JSON_STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/.source;
-const STRING_OR_SEPARATOR = new RegExp(`${JSON_STRING}|[,:]`, "g");
+/** A string, a separator, or a fraction that JavaScript spells otherwise than Python. */
+const JSON_TOKEN = new RegExp(`${JSON_STRING}|[,:]|(?<![\\d.])(?:0\\.0000\\d+|[\\d.]+e-\\d+)`, "g");
+const UNPRINTABLE_OR_QUOTE = /(?! )[\p{C}\p{Z}\\'"]/gu;
+const ESCAPES: Readonly<Record<string, string>> = { "\n": "\\n", "\r": "\\r", "\t": "\\t", "\\": "\\\\" };
 
 export function truthy(value: unknown): boolean {
   return Array.isArray(value) || isMapping(value) ? Object.keys(value).length > 0 : Boolean(value);
@@ -20,16 +23,31 @@ function repr(value: unknown): string {
   if (typeof value === "boolean") return value ? "True" : "False";
   if (Array.isArray(value)) return `[${value.map(repr).join(", ")}]`;
   if (isMapping(value)) return `{${Object.keys(value).map((key) => `${repr(key)}: ${repr(value[key])}`).join(", ")}}`;
+  if (typeof value === "number") return numberText(value);
   if (typeof value !== "string") return typeof value === "object" ? asText(value) : String(value);
-  const quoted = JSON.stringify(value);
-  if (value.includes("'") && !value.includes('"')) return quoted;
-  return `'${quoted.slice(1, -1).replace(/\\.|'/g, (it) => it === '\\"' ? '"' : it === "'" ? "\\'" : it)}'`;
+  const quote = value.includes("'") && !value.includes('"') ? '"' : "'";
+  const escape = (it: string): string => it === quote ? `\\${it}` : /['"]/.test(it) ? it : ESCAPES[it] ?? hexEscape(it);
+  return quote + value.replace(UNPRINTABLE_OR_QUOTE, escape) + quote;
+}
+
+function hexEscape(character: string): string {
+  const hex = character.codePointAt(0)!.toString(16);
+  const [letter, digits] = hex.length <= 2 ? ["x", 2] : hex.length <= 4 ? ["u", 4] : ["U", 8];
+  return `\\${letter}${hex.padStart(digits, "0")}`;
+}
+
+/** Below 0.0001 Python writes an exponent, of at least two digits. */
+function numberText(value: number): string {
+  return value !== 0 && Math.abs(value) < 1e-4 ? value.toExponential().replace(/e-(\d)$/, "e-0$1") : String(value);
 }
 
 /** Text as it is, and anything else as JSON with the spaces that `json.dumps` writes, which conditions may test. */
 export function resultText(value: unknown): string {
   if (typeof value === "string") return value;
-  return asText(value).replace(STRING_OR_SEPARATOR, (token) => token.length === 1 ? `${token} ` : token);
+  return asText(value).replace(JSON_TOKEN, (token) => {
+    if (token[0] === '"') return token;
+    return token.length === 1 ? `${token} ` : numberText(Number(token));
+  });
 }
 
 /** Parses JSON, and gives any other text back. An integer too large for a number, such as an id, stays text. */

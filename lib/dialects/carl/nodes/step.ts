@@ -51,6 +51,7 @@ export const CHAIN_STEP: NodeType<ChainStepSettings> = defineNodeType({
   defaults: { maxIterations: null },
   check: ({ loopBackTo, loopConfig }) =>
     loopBackTo !== null && loopConfig === null ? ["loopBackTo", "Add loop_config, even if it is empty"] : undefined,
+  derivesData: true,
   waitsForEarlier: (node, graph) => indexChain(graph).readsBeyondDependencies(node),
   caption: stepCaption,
   routing: (node, { choices }) => ({ choices: labelChoices(node, choices) }),

@@ -404,3 +404,27 @@ Deno.test("a step's own timeout caps its tool's", async () => {
   const graph = new Chain().tool(1, "Hang", { toolName: "hang", stepTimeout: 0.01 }).toGraph();
   assert.match((await runGraph(graph, { tools: { hang: () => new Promise(() => {}) } })).error.message, /0\.01 s/);
 });
+
+Deno.test("small fractions and unprintable characters are spelt as in Python", async () => {
+  const defaultValue = [0.00002, -1.5e-7, 0.0001, 10.00001, "1e-7", "it's\u0001\u00a0\\\n", "\"é'"];
+  const graph = new Chain()
+    .memory(1, "Read", { operation: "read", memoryKey: "none", defaultValue })
+    .transform(2, "Show", { dependencies: [1], transformType: "format", inputKey: "$steps.1.result_data" })
+    .toGraph();
+  const [asJson, asPython] = (await runGraph(graph)).steps.map(({ output }) => output.result);
+  assert.ok(asJson.startsWith('[2e-05, -1.5e-07, 0.0001, 10.00001, "1e-7", '), asJson);
+  assert.equal(asPython, String.raw`[2e-05, -1.5e-07, 0.0001, 10.00001, '1e-7', "it's\x01\xa0\\\n", '"é\'']`);
+});
+
+Deno.test("a loop that copies a long text fails before it fills the memory", async () => {
+  const graph = new Chain()
+    .transform(1, "Copy", {
+      transformType: "format",
+      inputKey: "$outer_context",
+      loopBackTo: 1,
+      loopConfig: { maxIterations: 100 },
+    })
+    .toGraph();
+  const { error } = await runGraph(graph, { inputs: { outer_context: "x".repeat(4_000_000) } });
+  assert.match(error.message, /made more than 64000000 characters/);
+});
