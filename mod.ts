@@ -124,6 +124,7 @@ export type {
   RunResult,
   Tracer,
   TracingOptions,
+  Upgrade,
 } from "./lib/runner/options.ts";
 export type {
   Denial,

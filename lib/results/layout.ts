@@ -8,6 +8,7 @@ import { DAMAGED, PackedCursor } from "../codec/packed/format.ts";
 import { Packer } from "../codec/packed/packer.ts";
 import { Unpacker } from "../codec/packed/unpacker.ts";
 import { decodeValue } from "../codec/value_decoder.ts";
+import { keyOrderOf, withKeyOrder } from "./key_order.ts";
 
 export const RESULT_VERSION = 2;
 
@@ -117,6 +118,7 @@ const layouts = once(() => {
     startedAt: number,
     durationMs: number,
     outline: fields.optional(),
+    upgrades: z.array(z.object({ at: number, after: count, changes: z.array(text) })).optional(),
     redacted: z.array(text).optional(),
     pauseId: text.optional(),
     summary: z.literal(true).optional(),
@@ -134,11 +136,22 @@ export function encodePart(part: Part, given: unknown, isWhole: (key: string) =>
   return { [part]: value, ...shared.length > 0 && { shared } };
 }
 
+/** The document with a record of the order of its keys. It must have its final form. */
+export function withKeyRecord(document: Mapping): Mapping {
+  // Nothing goes on from a summary or a lone step.
+  if (!isMapping(document.result) || document.result.summary) return document;
+  return { ...document, key_order: keyOrderOf([document.result, document.shared]) };
+}
+
 /** Reads and checks a part of a document. Version 1 had no table, and took the keys of its markers for plain data. */
 export function decodePart<T>(part: Part, document: Mapping, version: number): T {
   const cursor = new Cursor([part]);
-  const stored = document[part];
-  const value = version === 1 ? decodeValue(stored, cursor) : new Unpacker().unpack(stored, document.shared, [part]);
+  let [stored, shared] = [document[part], document.shared];
+  // We write these two first, and no order of sorting does.
+  if (typeof document.key_order === "string" && Object.keys(document).slice(0, 2).join() !== "graphkeep,version") {
+    [stored, shared] = withKeyOrder([stored, shared], document.key_order);
+  }
+  const value = version === 1 ? decodeValue(stored, cursor) : new Unpacker().unpack(stored, shared, [part]);
   throwIfAny(cursor.issues);
   return convert(part, value, false) as T;
 }

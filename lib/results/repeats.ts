@@ -70,7 +70,7 @@ export class Repeats {
 
 function isLongText(item: unknown): item is TextMessage {
   return isMapping(item) && typeof item.content === "string" && item.content.length >= MIN_SHARED_TEXT &&
-    Object.keys(item).join() === "role,content";
+    Object.keys(item).sort().join() === "content,role";
 }
 
 function checkMemory(bytes: number): number {

@@ -18,7 +18,7 @@ import { printJson } from "../syntax/json.ts";
 import { checkSize } from "../syntax/size.ts";
 import { parseText } from "../syntax/text.ts";
 import { printYaml } from "../syntax/yaml/print.ts";
-import { type DocumentKind, encodePart, MAX_RESULT_BYTES, RESULT_VERSION } from "./layout.ts";
+import { type DocumentKind, encodePart, MAX_RESULT_BYTES, RESULT_VERSION, withKeyRecord } from "./layout.ts";
 import { safeResult, safeStep } from "./secrets.ts";
 import { summarizeResult, summarizeStep } from "./summary.ts";
 
@@ -63,7 +63,7 @@ function headerOf(kind: DocumentKind): Mapping {
 
 /** Gives a result as plain, JSON-safe data. */
 export async function resultToData(result: RunResult<unknown>, options: ResultOptions = {}): Promise<Config> {
-  return toPlainData(resultDocument(result, options)) as Config;
+  return withKeyRecord(toPlainData(resultDocument(result, options))) as Config;
 }
 
 /**
@@ -108,7 +108,7 @@ function print(document: Mapping, format: string = "json"): string {
   if (format !== "json" && format !== "yaml") {
     throw refusal("invalid_value", [], [`Unknown format ${format}`, "Use json or yaml"]);
   }
-  const text = format === "json" ? printJson(document) : printYaml(document);
+  const text = format === "json" ? printJson(withKeyRecord(document)) : printYaml(document);
   checkSize(text, MAX_RESULT_BYTES);
   return text;
 }

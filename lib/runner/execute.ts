@@ -213,7 +213,11 @@ class Execution {
 
   async #callIfApproved(state: Snapshot, isNarrowed: boolean): Promise<NodeOutcome> {
     const { name, description } = this.node;
-    const { approved, remark } = await askApproval(this.recorder, { prompt: `Run ${name}? (${description})` });
+    const opening = `Run ${name}? (`;
+    // A new description is no change, so it must not cost the answer.
+    const asked = this.scope.host.isUpgraded ? undefined : this.#start.earlier?.questions?.[0]?.prompt;
+    const prompt = asked?.startsWith(opening) && asked.endsWith(")") ? asked : `${opening}${description})`;
+    const { approved, remark } = await askApproval(this.recorder, { prompt });
     if (!approved) {
       const error = withRemark("The node needs a person's approval, and was not given it", remark);
       return { error, denial: { by: "person" } };

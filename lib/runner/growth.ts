@@ -44,7 +44,9 @@ export class Growth {
     this.isBounded = own < Infinity || maxSteps !== undefined;
     this.#checksWidth = maxSteps === undefined;
     this.ceiling = Math.min(own, maxSteps ?? DEFAULT_STEPS);
-    this.#reason = stepLimitReason(this.ceiling);
+    this.#reason = nested && own === this.ceiling && own !== maxSteps
+      ? [`The run took its ${own} steps and was not done`, "Raise the max_steps of this graph, or of its node"]
+      : stepLimitReason(this.ceiling);
   }
 
   failureAt(node: string): Failure {

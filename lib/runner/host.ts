@@ -23,6 +23,8 @@ interface RunNames {
   readonly thread?: string | undefined;
   /** Tells the run from an earlier one of the same id. */
   readonly startedAt?: number | undefined;
+  /** Whether the run began on another version of the graph. */
+  readonly isUpgraded?: boolean | undefined;
 }
 
 /** Shared by the whole run, nested graphs included. Release its `stop` when the run is over. */
@@ -39,6 +41,7 @@ export class Host {
   readonly causes: Causes = new Causes();
   readonly runId: string;
   readonly frame: Frame;
+  readonly isUpgraded: boolean;
   /** Absent without a store. */
   log: RunLog | undefined;
   readonly #injected = new Map<Graph, Map<string, Tool>>();
@@ -47,6 +50,7 @@ export class Host {
     this.runId = options.id ?? crypto.randomUUID();
     this.frame = new Frame([this.runId, options.startedAt]);
     this.options = options;
+    this.isUpgraded = options.isUpgraded ?? false;
     this.tools = toolsForRun(source, options.tools);
     this.scanner = scannerOf(secrets);
     this.replay = replay;

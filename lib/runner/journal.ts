@@ -36,6 +36,13 @@ export const IDENTITY: { readonly [Kind in RecordKind]: (record: Partial<Records
   runs: ({ graph, inputs }) => ({ graph, inputs }),
 };
 
+/** After an upgrade, a nested graph that has begun may be given more fields, or fewer. */
+export function hasSameSharedInputs(recorded: unknown, wanted: unknown): boolean {
+  const [was, now] = [recorded, wanted] as [Run, Run];
+  const isSame = (key: string): boolean => !(key in now.inputs) || isDeepStrictEqual(was.inputs[key], now.inputs[key]);
+  return was.graph === now.graph && Object.keys(was.inputs).every(isSame);
+}
+
 /** Gives each record once. Records are found by content, since work that runs side by side has no fixed order. */
 export class Journal {
   /** The records that have not been taken. */

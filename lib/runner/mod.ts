@@ -52,7 +52,7 @@ export async function runGraph<Declared>(
  * assert.equal((await resumeGraph(graph, paused, { answer: "yes" })).status, "done");
  * ```
  *
- * @throws {GraphSerializationError} With each setting that has changed since the run began.
+ * @throws {GraphSerializationError} With each setting that has changed since the run began, unless `upgrade` is set.
  */
 export async function resumeGraph<Declared>(
   graph: Graph<Declared>,

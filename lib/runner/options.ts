@@ -122,8 +122,20 @@ export interface ResumeOptions extends ExecutionOptions {
   readonly timedOut?: boolean | undefined;
   /** Answers to open questions, by id. */
   readonly answers?: Readonly<Record<string, unknown>> | undefined;
+  /** Goes on with a graph that has changed since the run began, if the finished steps still fit it. */
+  readonly upgrade?: boolean | undefined;
   /** Where the run is kept. A result that the store lacks is added to it. */
   readonly store?: Store | undefined;
+}
+
+/** A change of graph that a run went on with. */
+export interface Upgrade {
+  /** When, in milliseconds since 1970. */
+  readonly at: number;
+  /** How many of the run's steps had finished by then. */
+  readonly after: number;
+  /** Each setting that differed, in words. */
+  readonly changes: readonly string[];
 }
 
 /** A run: how it ended, its state and its steps. It is plain data, and holds no secret. */
@@ -140,6 +152,8 @@ export interface RunResult<S = State> extends Run<S> {
   readonly durationMs: number;
   /** The graph's settings, kept while the run can be resumed, to find what has changed by then. */
   readonly outline?: { readonly [key: string]: Json };
+  /** Each time that `upgrade: true` accepted a changed graph, oldest first. */
+  readonly upgrades?: readonly Upgrade[];
   /** The names of the secrets that were replaced by `[secret NAME]`. */
   readonly redacted?: readonly string[];
   /** For a run that is paused on a Restate server: the id under which it waits there. */

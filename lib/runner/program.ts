@@ -3,7 +3,7 @@ import { deepClone, frozen } from "../base/frozen.ts";
 import { byOption, issueOf, messageOf, refusal, throwIfAny } from "../base/issues.ts";
 import { isDeepEqual, isMapping } from "../base/mapping.ts";
 import { redact, restore } from "../base/secrets/redact.ts";
-import { blotGuesses, isBlottedCopy, scannerOf } from "../base/secrets/scanner.ts";
+import { blotGuesses, scannerOf } from "../base/secrets/scanner.ts";
 import type { State } from "../base/types.ts";
 import { DIALECTS } from "../dialects/all.ts";
 import { Component } from "../graph/component.ts";
@@ -14,17 +14,17 @@ import { checkParts } from "../graph/rules.ts";
 import type { Snapshot } from "../graph/snapshot.ts";
 import type { Run, Step } from "../graph/step.ts";
 import { modeProblem, Wiring } from "../graph/wiring.ts";
-import { asText } from "../model/messages.ts";
 import { routeProblem } from "../nodes/approval/gate.ts";
-import { updateOf } from "../nodes/nested.ts";
 import { Filler } from "../settings/fill.ts";
 import { LIMIT_NAMES } from "./limits.ts";
 import type { ExecutionOptions, ResumeOptions, RunResult } from "./options.ts";
-import { fitToGraph, outlineGraph } from "./outline.ts";
+import { outlineGraph } from "./outline.ts";
 import { Plan } from "./plan.ts";
 import { openQuestions, withAnswers, withQuestionIds } from "./questions.ts";
 import { Scheduler, type SchedulerStart } from "./scheduler.ts";
 import { checkInputNames, initialOf } from "./state/start.ts";
+import { fitToGraph } from "./versions/fit.ts";
+import { checkState } from "./versions/replayed.ts";
 
 /** A graph that is ready for any number of runs. */
 export interface Program {
@@ -89,26 +89,11 @@ export async function createScheduler(
   } catch (error) {
     throw refusal("invalid_value", ["inputs"], scannerOf(secrets).hide(messageOf(error)));
   }
-  const carried = { ...initial && { initial }, ...earlier?.questionIds && { questionIds: earlier.questionIds } };
+  const { questionIds, upgrades } = (earlier ?? {}) as Partial<RunResult>;
+  const carried = { ...initial && { initial }, ...questionIds && { questionIds }, ...upgrades && { upgrades } };
   const scheduler = new Scheduler(plan, { ...start, inputs, state, carried });
-  if (earlier && !start.trustsSteps) checkUnedited(earlier, scheduler.outcome().state, plan.graph);
+  if (earlier) checkState(earlier, scheduler, start.trustsSteps);
   return scheduler;
-}
-
-/** The state is rebuilt from the inputs and steps, so an edit to a result's `state` would be lost. */
-function checkUnedited({ state, steps, unfinished }: Run, rebuilt: State, graph: Graph): void {
-  // Release 0.1.0 built some fields by other rules.
-  if ([...steps, ...unfinished].some(({ legacy }) => legacy)) return;
-  for (const name in { ...rebuilt, ...state }) {
-    const [was, now] = [{ [name]: state[name] }, { [name]: rebuilt[name] }];
-    // An update function may have been mended, JSON turns dates into text, and saving blots out secrets.
-    if (updateOf(graph, name) === "reducer" || isDeepEqual(was, now)) continue;
-    if (asText(was) === asText(now) || isBlottedCopy(was, now)) continue;
-    throw refusal("invalid_value", ["state", name], [
-      "This field was edited, and a run goes on from its steps alone",
-      "Resume the result as it was, and pass the change in an answer",
-    ]);
-  }
 }
 
 /** A run as callers get it: with its open questions, and without secrets. */
@@ -158,7 +143,7 @@ export function prepareResume(
 ): RunResult {
   const { outline, ...run } = runOf(program, result, "resume");
   if (!outline) throw refusal("invalid_value", ["status"], "The run is done, so there is nothing to resume");
-  return withAnswers(fitToGraph(run, outline, program.source), options, now);
+  return withAnswers(fitToGraph(run, outline, program, options.upgrade === true ? now : undefined), options, now);
 }
 
 /** Undoes a redaction that took these secrets out. */

@@ -18,6 +18,10 @@ function waitingSteps({ steps, unfinished }: Run<unknown>): Map<Step, readonly s
   return waiting;
 }
 
+export function hasOpenQuestion(run: Run<unknown>): boolean {
+  return waitingSteps(run).size > 0;
+}
+
 /**
  * Gives an id to each open question that has none yet: the path of its node, with `#2` and so on if the run has used
  * that. The question's record keeps it, and `questionIds` outlives the record.

@@ -61,6 +61,11 @@ export class TaskQueue<Entry extends { readonly task: Task }> {
     else this.#ready.push(id);
   }
 
+  /** Leaves an id unused. */
+  skip(): void {
+    this.#pending.push(undefined);
+  }
+
   /** Later waves still wait for a task that has paused instead of finishing. */
   remove({ id, wave }: Task, isFinished: boolean): void {
     this.#pending[id] = undefined;

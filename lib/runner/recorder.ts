@@ -14,7 +14,14 @@ import type { Tool } from "../settings/tool.ts";
 import { type Frame, StepFrames } from "./frame.ts";
 import { totalUsage } from "./history.ts";
 import type { RunScope } from "./host.ts";
-import { emptyLists, Journal, type RecordKind, type RecordLists, type Records } from "./journal.ts";
+import {
+  emptyLists,
+  hasSameSharedInputs,
+  Journal,
+  type RecordKind,
+  type RecordLists,
+  type Records,
+} from "./journal.ts";
 import { Meter } from "./meter.ts";
 import type { EventOrigin } from "./options.ts";
 import { isOpen } from "./questions.ts";
@@ -54,7 +61,10 @@ export class Recorder {
   ): Promise<Records[Kind]> {
     return this.#track(async () => {
       const records: (Records[Kind] | undefined)[] = this.records[kind];
-      const earlier = this.journal.take(kind, work);
+      const earlier = this.journal.take(kind, work) ??
+        (kind === "runs" && this.#scope.host.isUpgraded
+          ? this.journal.take(kind, work, hasSameSharedInputs)
+          : undefined);
       // What nested work did before must outlast a stop that comes while it waits for its slot.
       const index = records.push(kind === "questions" ? undefined : earlier) - 1;
       const frame = this.#frames.begin(kind, work, earlier, index);

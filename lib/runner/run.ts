@@ -11,6 +11,7 @@ import { Host, type Place, type RunScope } from "./host.ts";
 import { Replay } from "./journal.ts";
 import { Limits, spendingOf } from "./limits.ts";
 import type { ExecutionOptions, ResumeOptions, RunOptions, RunResult } from "./options.ts";
+import { prepareOutline } from "./outline.ts";
 import { Plan } from "./plan.ts";
 import {
   createScheduler,
@@ -31,6 +32,7 @@ export async function runGraph(graph: Graph, options: RunOptions): Promise<RunRe
   const program = prepareProgram(graph, options);
   for (const key of ["id", "thread"] as const) if (options[key] !== undefined) checkName(key, options[key]);
   if (options.store !== undefined || options.thread !== undefined) {
+    await prepareOutline(graph);
     return await driverOf(options.store).run(program, options);
   }
   return await (await prepareRun(program, options, startOf(program, options))).execute();
@@ -42,6 +44,7 @@ export async function resumeGraph(
   options: ResumeOptions,
 ): Promise<RunResult> {
   const program = prepareProgram(graph, options);
+  await prepareOutline(graph);
   if (options.store !== undefined || typeof result === "string") {
     return await driverOf(options.store).resume(program, result, options);
   }
@@ -88,13 +91,18 @@ export async function prepareRun(program: Program, options: ExecutionOptions, st
 
   async function execute(log?: RunLog): Promise<RunResult> {
     const timeout = options.timeout ?? program.plan.graph.settings.timeout ?? undefined;
-    const host = new Host({ ...options, ...names, timeout }, program, replay);
+    const host = new Host(
+      { ...options, ...names, timeout, isUpgraded: earlier?.upgrades !== undefined },
+      program,
+      replay,
+    );
     (host.log = log)?.attach(host.stop);
     const limits = new Limits(options, program.plan.concurrency(options.maxConcurrency), spendingOf(earlier));
     const work = (): Promise<Run> => drive(scopeOf(host, scheduler, limits), scheduler);
     let run = await (host.tracing?.run(program.plan.graph.name, work) ?? work());
     const error = run.status === "done" && replay?.unusedCall();
     if (error) run = { ...run, status: "failed", error };
+    if (run.status !== "done") await prepareOutline(program.source);
     const facts = { ...names, durationMs: since(clock) };
     await log?.end({ ...run, ...facts });
     return host.causes.attach(resultOf(program, run, facts), run.error?.message, host.stop);

@@ -306,6 +306,8 @@ export class Scheduler {
       } its budget` +
         (extras?.turn ? ", and its tool results are unanswered" : "");
     const message = `${problem}. Raise max_iterations, or give it a way out with exit_to`;
+    // The step keeps its id, so that those of other branches keep theirs once the budget is raised.
+    if (!this.#legacyVisits) this.#queue.skip();
     this.#block(arrival, { code: "budget", node, message });
   }
 
