@@ -12,7 +12,7 @@ import {
   spellingHint,
   throwIfAny,
 } from "../base/issues.ts";
-import { isDeepEqual } from "../base/mapping.ts";
+import { cached, isDeepEqual } from "../base/mapping.ts";
 import { GraphNode } from "../graph/node.ts";
 import { fieldDeclarations } from "../graph/zod_state.ts";
 import { CODE_FORMS } from "../settings/build.ts";
@@ -52,6 +52,7 @@ export class Linker {
   #options: CodecOptions;
   /** What has been imported, by its reference, and what has been deserialized, by its path. */
   readonly #loaded = new Map<string, Resolution>();
+  readonly #registered = new Map<string, Resolution | undefined>();
 
   constructor(options: CodecOptions) {
     this.#options = options;
@@ -65,7 +66,7 @@ export class Linker {
 
   #lookUp({ name, path }: Need): Resolution | undefined {
     if (name === "") return this.#loaded.get(JSON.stringify(path));
-    return resolveRegistered(name, this.#options) ?? this.#loaded.get(name);
+    return cached(this.#registered, name, () => resolveRegistered(name, this.#options)) ?? this.#loaded.get(name);
   }
 
   /** Why a need cannot be met, as far as is known yet. */

@@ -4,7 +4,7 @@ import { guessesIn } from "./guess.ts";
 import { type GuessOptions, Scanner, type Secrets } from "./scanner.ts";
 import { mapAllTexts } from "./walk.ts";
 
-const MAX_CLEAN_KEYS = 200;
+const MAX_CLEAN_TEXTS = 10_000;
 
 /** Whether this path leads into a serializer's data, of which the serializer is the judge. */
 function isCode(path: Path): boolean {
@@ -19,18 +19,19 @@ export function secretsInDocument(
 ): Issue[] {
   const issues: Issue[] = [];
   let names: Set<string> | undefined;
-  // A document has few distinct keys, and many of each.
-  const cleanKeys = new Set<string>();
+  // Keys, types, targets and references come again and again.
+  const clean = new Set<string>();
   mapAllTexts(document, (text, place) => {
     const { path, under, form } = place;
-    if (form === "key" && cleanKeys.has(text)) return text;
     const report = (reason: Reason): void =>
       void issues.push({ ...issueOf("unsavable", [...path], reason), sensitive: true });
     const given = scanner.find(text, 0, place)?.name;
     if (given !== undefined) report([`This holds the secret ${given} in clear`, `Use secret("${given}")`]);
     if (given !== undefined || (text.length > 1000 && isCode(path))) return text;
+    const isName = !under && text.length < 64;
+    if (isName && clean.has(text)) return text;
     let guesses = guessesIn(text, under);
-    if (form === "key" && guesses.length === 0 && cleanKeys.size < MAX_CLEAN_KEYS) cleanKeys.add(text);
+    if (isName && guesses.length === 0 && clean.size < MAX_CLEAN_TEXTS) clean.add(text);
     // In `inputs: { password: typed }` and `transitions: { password: reset }`, the value names a field or a node.
     if (under && guesses.length > 0 && (names ??= namesIn(document, references)).has(text)) guesses = guessesIn(text);
     if (guesses.length === 0 || isCode(path) || notSecret.some((name) => path.includes(name))) return text;
