@@ -6,6 +6,7 @@ import { assertFaithful, loaded, saved } from "../testdata/closures/copy.ts";
 import { sampleGraph, schemaGraph } from "../testdata/closures/sample.ts";
 import { inFreshProcess, issuesOf } from "../testdata/refusals.ts";
 import { bundledSource } from "./bundled_source.ts";
+import { Inspector } from "./inspector/session.ts";
 
 const options = { serializer: bundledSource() };
 const sample = (name) => Deno.readTextFileSync(new URL(`../testdata/closures/${name}.yaml`, import.meta.url));
@@ -195,6 +196,23 @@ Deno.test("bundledSource() copies thousands of functions from one module", async
   const original = () => all.map((fn) => fn());
   const copy = await loaded(await saved(original));
   assert.deepEqual([copy(), copy()], [original(), original()]);
+});
+
+Deno.test("bundledSource() takes no heap snapshot for the arrows of a class's only instance", async () => {
+  class Agent {
+    #calls = 0;
+    plan = () => ++this.#calls;
+    constructor() {
+      this.act = () => [this.plan(), this.#calls];
+    }
+  }
+  const { snapshot } = Inspector.prototype;
+  Inspector.prototype.snapshot = () => assert.fail("It took a snapshot");
+  try {
+    await assertFaithful(new Agent().act);
+  } finally {
+    Inspector.prototype.snapshot = snapshot;
+  }
 });
 
 Deno.test("bundledSource() saves run side by side", async () => {

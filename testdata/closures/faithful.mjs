@@ -223,6 +223,28 @@ export const functions = {
 };
 
 export const classes = {
+  "an arrow in a field of the only instance"() {
+    class Only { #calls = 0; step = 2; run = () => [++this.#calls, this.step++]; }
+    return new Only().run;
+  },
+  "arrows that two instances have swapped"() {
+    class Pair { run = () => this.name; constructor(name) { this.name = name; } }
+    const [a, b] = [new Pair("a"), new Pair("b")];
+    [a.run, b.run] = [b.run, a.run];
+    return () => [a.run(), b.run()];
+  },
+  "an arrow that an instance took from a class with the same field"() {
+    class Giver { name = "giver"; run = () => this.name; }
+    class Taker { name = "taker"; run = () => this.name; }
+    const taker = Object.assign(new Taker(), { run: new Giver().run });
+    return () => taker.run();
+  },
+  "an arrow that a method made for another object"() {
+    class Maker { name = "maker"; make() { return () => this.name; } }
+    const maker = new Maker();
+    maker.run = maker.make.call({ name: "other" });
+    return () => maker.run();
+  },
   "static fields and blocks do not run again"() {
     let runs = 0;
     class Ids {

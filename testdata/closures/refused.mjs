@@ -11,6 +11,11 @@ import strict from "./support/strict.cjs";
 const holding = (value) => () => value;
 
 export const refused = {
+  "an arrow in a field of a proxy that the parent gave": [/`this` that is a primitive or a proxy/, () => {
+    class Watched { constructor() { return new Proxy(this, { get: (target, key) => key === "name" ? "trapped" : target[key] }); } }
+    class Child extends Watched { name = "plain"; run = () => this.name; }
+    return new Child().run;
+  }],
   "a pending promise": [/^Variable value > property jobs > item 1 is a pending promise/, () => holding({ jobs: [1, new Promise(() => {})] })],
   "a running generator": [/Variable value is a Generator/, () => holding((function* () {})())],
   "an iterator": [/is a Set Iterator/, () => holding(new Set([1]).values())],

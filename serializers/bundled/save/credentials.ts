@@ -61,8 +61,13 @@ async function isConstantOfPackage(
   const named = evidence !== "shape" && name !== undefined
     ? new RegExp(`${escape(name)}["']?\\s*[:=]\\s*["'\`]${escape(text)}["'\`]`)
     : undefined;
-  const isIn = (source: string) =>
-    named?.test(source) ?? (source.includes(text) || source.includes(JSON.stringify(text)));
+  // A package may keep its tables in one case, and look things up in the other.
+  const spellings = [
+    text,
+    JSON.stringify(text),
+    ...evidence === "shape" ? [text.toUpperCase(), text.toLowerCase()] : [],
+  ];
+  const isIn = (source: string) => named?.test(source) ?? spellings.some((spelling) => source.includes(spelling));
   for (const script of [...copied.values()].flatMap((own) => [...own])) {
     if (isIn(await scripts.text(script))) return true;
   }

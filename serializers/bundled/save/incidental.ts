@@ -1,6 +1,7 @@
 /** Tells which differences between a live package and the installed one are known not to be set-up. */
 import { types } from "node:util";
 import { authorOf, isGraphkeep } from "../../inspector/authors.ts";
+import { peek, scopeOf } from "../../inspector/internals.ts";
 import { type Difference, type Match, pathTo } from "../packages/compare.ts";
 import { type Package, packageAt } from "../packages/resolve.ts";
 import { type Held, labelOf, type Snapshot } from "../packages/snapshot.ts";
@@ -10,12 +11,14 @@ import { type Effect, effectOfMethod } from "../syntax/effects.ts";
 import { usersOf } from "./imported_variables.ts";
 import { nativeType } from "./natives.ts";
 import type { Pass } from "./pass.ts";
+import type { Program } from "./program.ts";
 import { drawsRandomBytes, isSliced } from "./randomness.ts";
 import { isDefaultConfig, isZod4 } from "./zod.ts";
 
 /** The runtime's classes whose contents are a package's to decide. */
 const CONTAINER = /^(Object|Array|Function|(Weak)?(Map|Set)|EventEmitter|\w+Function)$/;
 const READS_CLOCK = /now\(\)|new Date\b/i;
+const DRAWS_AT_RANDOM = /Math\.random|randomUUID|randomBytes|getRandomValues/;
 const MIN_GENERATOR_STATE = 16;
 /** No clock or random source gives one of these. */
 const PLAIN_VALUE = /^(undefined|null|true|false|-?\d{1,3}|"")$/;
@@ -96,7 +99,38 @@ async function isCacheEntry(pass: Pass, { holder: { via }, now, was }: Differenc
   const isRead = ({ kind, path, method }: Effect) =>
     kind === "read" || (kind === "escape" && path.length > 0) ||
     (kind === "call" && effectOfMethod(method) !== "change");
-  return onlyFillCache(users.flatMap((user) => pass.program.effectsOn(user, name)).filter((effect) => !isRead(effect)));
+  const writesOf = (user: object) => pass.program.effectsOn(user, name).filter((effect) => !isRead(effect));
+  if (!onlyFillCache(users.flatMap(writesOf))) return false;
+  for (const filler of users.filter((user) => writesOf(user).some(({ onMiss }) => onMiss))) {
+    if (isNumbering(pass.program.effectsOn(filler, name)) || await inventsValues(pass.program, filler)) return false;
+  }
+  return true;
+}
+
+/** As in `ids.set(key, ids.size)`. */
+function isNumbering(effects: readonly Effect[]): boolean {
+  return effects.some(({ path, staysPut }) => /^(size|length)$/.test(path.join()) && !staysPut);
+}
+
+/**
+ * Whether a function, or one that it calls, takes a serial number or a random one. A table of those is filled as a
+ * cache is, but another process would give its keys other values.
+ */
+async function inventsValues(program: Program, first: object): Promise<boolean> {
+  const functions = new Set([first]);
+  for (const fn of functions) {
+    if (DRAWS_AT_RANDOM.test(textOf(fn))) return true;
+    const internals = await program.internals(fn);
+    for (const [name, { calls }] of program.syntaxOf(fn).uses) {
+      const [value, effects] = [peek(scopeOf(internals, name), name), program.effectsOn(fn, name)];
+      if (calls.length > 0 && isFunction(value) && await program.authorOf(value) === "package") functions.add(value);
+      const counters = new Set(effects.filter(({ kind }) => kind === "count").map(({ path }) => path.join()));
+      if (effects.some(({ path, kind, staysPut }) => counters.has(path.join()) && kind !== "assign" && !staysPut)) {
+        return true;
+      }
+    }
+  }
+  return false;
 }
 
 /** Whether nothing can be set up through the value. */

@@ -4,6 +4,7 @@ import { origins } from "../origins.ts";
 import { isFunction, isObject } from "../reflect.ts";
 import { NEW_TARGET } from "../syntax/functions.ts";
 import { ITS_CLASS, part, type ValueNode, variable } from "./graph.ts";
+import { ownersOf } from "./instances.ts";
 import type { Pass } from "./pass.ts";
 import type { Program } from "./program.ts";
 
@@ -22,7 +23,7 @@ const NEW_TARGETS = [".new.target", "new.target"];
 export async function describeContexts(pass: Pass, nodes: readonly ValueNode[]): Promise<void> {
   const { program, graph } = pass;
   const functions = nodes.map((node) => node.value as object);
-  const inHeap = await findInHeap(pass, functions.filter((fn) => !origins.functions.has(fn)));
+  const found = await findContexts(pass, functions.filter((fn) => !origins.functions.has(fn)));
   for (const [index, fn] of functions.entries()) {
     const node = nodes[index]!;
     const entry = node.entry as FunctionEntry<ValueNode>;
@@ -30,9 +31,11 @@ export async function describeContexts(pass: Pass, nodes: readonly ValueNode[]):
     const loaded = origins.functions.get(fn);
     const { self, newTarget, home }: Found = loaded
       ? { self: { value: loaded.this }, home: loaded.home }
-      : inHeap.get(fn)!;
+      : found.get(fn)!;
     if (usesThis && self) entry.this = graph.link(node, self.value, part("its this"));
-    else if (usesThis) node.refuse({ problem: "uses a `this` that is not an object", fix: "Copy it to a variable" });
+    else if (usesThis) {
+      node.refuse({ problem: "uses a `this` that is a primitive or a proxy", fix: "Copy it to a variable" });
+    }
     if (usesNewTarget && newTarget) {
       (entry.captures ??= {})[NEW_TARGET] = graph.link(node, newTarget.value, variable(NEW_TARGET));
     } else if (usesNewTarget) {
@@ -57,8 +60,14 @@ export function linkHomes({ graph, homes }: Pass): void {
   }
 }
 
-async function findInHeap({ program, graph }: Pass, functions: readonly object[]): Promise<Map<object, Found>> {
+async function findContexts(pass: Pass, functions: readonly object[]): Promise<Map<object, Found>> {
+  const { program, graph } = pass;
   if (functions.length === 0) return new Map();
+  const owners = program.hasHeap ? undefined : await ownersOf(program, functions);
+  if (owners) {
+    for (const [fn, { type }] of owners) pass.writtenIn.set(fn, type);
+    return new Map(functions.map((fn) => [fn, { self: { value: owners.get(fn)!.instance }, home: undefined }]));
+  }
   const heap = await program.heap();
   const chains = await heap.scopeChains(functions);
   /** For each function, the values of these names in the innermost scope that has one of them. */
@@ -97,9 +106,11 @@ function sideOfClass(program: Program, fn: object, [prototype, owner]: object[])
 
 /** Places each function that uses private names inside the class that declares them. */
 export async function placeInClasses(pass: Pass, nodes: readonly ValueNode[]): Promise<void> {
-  const inHeap = await findOwners(pass, nodes.filter((node) => !origins.functions.has(node.value as object)));
+  const isKnown = (node: ValueNode) => origins.functions.has(node.value as object) || classAround(pass, node);
+  const inHeap = await findOwners(pass, nodes.filter((node) => !isKnown(node)));
   for (const node of nodes) {
-    const owner = inHeap.get(node) ?? pass.graph.nodes.get(origins.functions.get(node.value as object)?.inside);
+    const owner = inHeap.get(node) ?? classAround(pass, node) ??
+      pass.graph.nodes.get(origins.functions.get(node.value as object)?.inside);
     if (owner) {
       (node.entry as FunctionEntry<ValueNode>).inside = pass.graph.linkObject(node, owner.value as object, ITS_CLASS);
     } else {
@@ -107,6 +118,16 @@ export async function placeInClasses(pass: Pass, nodes: readonly ValueNode[]): P
       node.refuse({ problem: `uses ${names} of a class that is not saved with it`, fix: "Capture an instance too" });
     }
   }
+}
+
+/** The class that an arrow is written in, if it is saved and declares all of the arrow's private names. */
+function classAround({ program, graph, writtenIn }: Pass, node: ValueNode): ValueNode | undefined {
+  const type = graph.nodes.get(writtenIn.get(node.value as object));
+  if (type?.entry?.kind !== "class") return undefined;
+  const declared = program.syntaxOf(type.value as object).class!.privateNames;
+  return [...program.syntaxOf(node.value as object).privateNames].every((name) => declared.has(name))
+    ? type
+    : undefined;
 }
 
 async function findOwners(

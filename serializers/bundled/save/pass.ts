@@ -59,6 +59,8 @@ export interface Pass extends SaveSession {
   readonly needContext: ValueNode[];
   /** The object that each function with a `super` was written in. */
   readonly homes: Map<ValueNode, object>;
+  /** The class that each arrow was written in, where that is known without a heap snapshot. */
+  readonly writtenIn: Map<object, object>;
   /** The entries of weak collections that are not saved yet, because nothing has reached their keys. */
   readonly weak: Map<ValueNode, Map<unknown, unknown>>;
   readonly patches: Map<FunctionSyntax | "language", readonly Patch[]>;
@@ -81,6 +83,7 @@ export function newPass(session: SaveSession): Pass {
     copied: new Map(),
     needContext: [],
     homes: new Map(),
+    writtenIn: new Map(),
     weak: new Map(),
     patches: new Map(),
     chains: new Map(),

@@ -108,6 +108,10 @@ export class Program {
     return { script, syntax, place: syntax.place(textOf(fn), locationOf(internals)!) };
   }
 
+  get hasHeap(): boolean {
+    return this.#heap !== undefined;
+  }
+
   /** A snapshot of the heap. It is slow, so ask only when nothing else can tell. */
   heap(): Promise<Heap> {
     if (!this.#heap) {

@@ -24,6 +24,8 @@ export interface Effect {
   readonly fromCaller?: boolean;
   /** Whether the value is the class in an `instanceof`. */
   readonly isInstanceTest?: boolean;
+  /** Whether the value is only compared, or counted without its new value being used. */
+  readonly staysPut?: boolean;
 }
 
 /** Methods of built-in types that change nothing and hand out no part of the object. */
@@ -34,6 +36,7 @@ const LISTING_METHOD =
 const READING_CALL = /^(JSON\.stringify|Object\.(keys|hasOwn)|Array\.isArray|console\.\w+|String|structuredClone)$/;
 const LISTING_CALL = /^(Object\.(values|entries)|Array\.from|Map|Set)$/;
 const READING_PLACE = /^(TemplateLiteral|(ForIn|If|While|Switch|Expression)Statement)$/;
+const COMPARISON = /^([<>]=?|[=!]==?)$/;
 const PASSING_PLACE = /^(Chain|Logical|Conditional|Await)Expression$/;
 
 /** What a method of an array, collection or other built-in type does. */
@@ -67,6 +70,7 @@ function effectsAt(node: AnyNode, path: Effect["path"], tree: Tree): Omit<Effect
     at = path,
     more: Partial<Effect> = {},
   ) => [{ path: at, kind, resets: false, ...more }];
+  const count = () => one("count", path, { staysPut: tree.parents.get(parent)!.type === "ExpressionStatement" });
   const items = [...path, undefined];
   if (parent.type === "MemberExpression") {
     if (parent.object !== node) return one("read");
@@ -81,15 +85,18 @@ function effectsAt(node: AnyNode, path: Effect["path"], tree: Tree): Omit<Effect
   if (PASSING_PLACE.test(parent.type)) return effectsAt(parent, path, tree);
   switch (parent.type) {
     case "BinaryExpression":
-      return one("read", path, { isInstanceTest: parent.operator === "instanceof" && parent.right === node });
+      return one("read", path, {
+        isInstanceTest: parent.operator === "instanceof" && parent.right === node,
+        staysPut: COMPARISON.test(parent.operator),
+      });
     case "UpdateExpression":
-      return one("count");
+      return count();
     case "UnaryExpression":
       return one(parent.operator === "delete" ? "assign" : "read");
     case "AssignmentExpression":
       if (parent.left !== node) return one("escape");
       return /^[+-]=$/.test(parent.operator)
-        ? one("count")
+        ? count()
         : one("assign", path, { resets: isEmpty(parent.right), fromCaller: isFromCaller(parent.right, tree) });
     case "SpreadElement":
     case "ForOfStatement":

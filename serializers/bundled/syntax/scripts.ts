@@ -1,6 +1,7 @@
 /** Reads a whole script: its imports and exports, and where its variables are declared. */
 import { getOrCreate } from "../../collections.ts";
 import type { Location } from "../../inspector/internals.ts";
+import { ownerOfThis } from "./parse_function.ts";
 import {
   type AnyNode,
   asNode,
@@ -117,6 +118,21 @@ export class ScriptSyntax {
     const own = childAround(this.#scopeAround(place), place);
     const parent = own && this.#tree.parents.get(asNode(own.block));
     return parent !== undefined && this.#runsOnce(parent, asNode(variable.scope.block));
+  }
+
+  /** The text of the class, if the function at `place` is an arrow that its fields or constructor make. */
+  classInitialising(place: Place): string | undefined {
+    const { parents, body } = this.#tree;
+    const own = childAround(this.#scopeAround(place), place);
+    const arrow = own && asNode(own.block);
+    if (arrow?.type !== "ArrowFunctionExpression" || arrow.start !== place.start) return undefined;
+    const owner = ownerOfThis(arrow, parents.get(body[0]!)!, this.#tree);
+    const member = owner?.type === "FunctionExpression" ? parents.get(owner)! : owner;
+    const isInitialiser = member?.type === "PropertyDefinition"
+      ? !member.static
+      : member?.type === "MethodDefinition" && member.kind === "constructor";
+    const type = isInitialiser ? parents.get(parents.get(member!)!)! : undefined;
+    return type && this.#text.slice(type.start, type.end);
   }
 
   #runsOnce(from: AnyNode, within: AnyNode | undefined): boolean {

@@ -43,3 +43,13 @@ export const numbered = (prefix) => () => prefix + ++serial;
 export const lastSerial = () => serial;
 export const within = (store, fn) => context.run(store, () => fn(context.getStore()));
 export const unused = () => "UNUSED_CODE";
+const hashes = Object.create(null), codes = new Map();
+let lastHash = 0;
+const nextHash = () => ++lastHash;
+export const hashOf = (key) => hashes[key] ??= nextHash();
+export function codeOf(word) {
+  if (!codes.has(word)) codes.set(word, codes.size);
+  return codes.get(word);
+}
+export const zones = { keys: new Set(["XN--W4R85EL8FHU5DNRA"].map((zone) => zone.toLowerCase())) };
+export const zoneCheck = () => { const keys = [...zones.keys]; return (zone) => keys.includes(zone); };

@@ -14,8 +14,12 @@ let calls = 0;
 const slow = shop.memoize((key) => [key, ++calls]), next = shop.numbered("n");
 slow("a"), next();
 const render = legacy("a + 1"), failure = new legacy.Failure("no");
+const mark = Symbol("mark"), byHash = { [shop.hashOf(mark)]: "mark", [shop.hashOf("word")]: "word" };
+const codes = ["a", "b"].map(shop.codeOf), isZone = shop.zoneCheck();
 
 export const faithful = {
+  "numbers that a package has given out": () => [byHash[shop.hashOf("word")], byHash[shop.hashOf(mark)], shop.codeOf("b"), codes],
+  "a package's constant that looks like a key": () => isZone("com"),
   "a class and a symbol that are not exported": () => [tag.label(), isTag(tag)],
   "private fields": () => [money.plus(new Money({ cents: 1 })), money.bump(), money.bumps(), money instanceof Money],
   "private fields of three classes": () => [discount.rate, discount.currency, new Money({ cents: 1 }).plus(discount)],
