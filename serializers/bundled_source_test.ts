@@ -169,6 +169,23 @@ Deno.test("bundledSource() carries what the program added to built-ins, and refu
   );
 });
 
+Deno.test("bundledSource() does not let another value stand in for a global that the code brings", async () => {
+  const script = `${IMPORTS}
+    globalThis.shop = { limits: { most: 5 }, calls: 0 };
+    console.log(JSON.stringify(await graphkeep.serializeFunction(() => shop.limits.most + shop.calls++, options)));`;
+  const text = JSON.parse(await inFreshProcess(script, ["-A"]));
+  try {
+    globalThis.shop = { limits: { most: 9 }, calls: 0 };
+    await assert.rejects(loaded(text), /brings the global shop, which this process has set to something else/);
+    shop.limits.most = 5;
+    await loaded(text);
+    delete globalThis.shop;
+    assert.deepEqual([(await loaded(text))(), (await loaded(text))()], [5, 6]);
+  } finally {
+    delete globalThis.shop;
+  }
+});
+
 Deno.test("bundledSource() copies resume a run that was paused on the original", async () => {
   const counter = new class {
     #count = 0;

@@ -2,8 +2,7 @@
 import { EventEmitter } from "node:events";
 import { createRequire } from "node:module";
 import type { Modules } from "../../lib/codec/serializer.ts";
-import { type Slot, SYMBOL_PREFIX } from "./format.ts";
-import { ownValue } from "./reflect.ts";
+import type { Slot } from "./format.ts";
 import { type LiveSlot, pathText, readSlot } from "./slots.ts";
 
 const prototypeOf = Object.getPrototypeOf;
@@ -57,15 +56,4 @@ export function globalAt(path: readonly LiveSlot[]): unknown {
 export function builtinType({ module, type }: { module?: string; type?: string }): object {
   const path = type?.split(".") ?? [];
   return (module === undefined ? globalAt(path) : follow(builtinModule(module), path, module)) as object;
-}
-
-/** Defines a global, or with a dotted name a member of one. False if another value is there. */
-export function defineIfMissing(name: string, value: unknown): boolean {
-  const isSymbol = name.startsWith(SYMBOL_PREFIX);
-  const path = isSymbol ? [] : name.split(".");
-  const key = isSymbol ? Symbol.for(name.slice(SYMBOL_PREFIX.length)) : path.pop()!;
-  const holder = globalAt(path) as object;
-  if (Object.hasOwn(holder, key)) return Object.is(ownValue(holder, key), value);
-  Object.defineProperty(holder, key, { value, writable: true, configurable: true, enumerable: holder === globalThis });
-  return true;
 }

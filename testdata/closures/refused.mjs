@@ -11,6 +11,10 @@ import strict from "./support/strict.cjs";
 const holding = (value) => () => value;
 
 export const refused = {
+  "the text of a class that must be rewritten": [/^Variable Box is read as text.*String\(fn\)/, () => {
+    class Box { #held = []; }
+    return () => `${Box}`.length;
+  }],
   "an arrow in a field of a proxy that the parent gave": [/`this` that is a primitive or a proxy/, () => {
     class Watched { constructor() { return new Proxy(this, { get: (target, key) => key === "name" ? "trapped" : target[key] }); } }
     class Child extends Watched { name = "plain"; run = () => this.name; }

@@ -5,7 +5,8 @@
 import { Buffer } from "node:buffer";
 import type { AnyFunction, Modules } from "../../../lib/codec/serializer.ts";
 import { getOrCreate } from "../../collections.ts";
-import { builtinModule, builtinType, defineIfMissing, follow, globalAt, registeredValue } from "../named.ts";
+import { assertSameGlobal, defineIfMissing, rememberGlobal } from "../added_globals.ts";
+import { builtinModule, builtinType, follow, globalAt, registeredValue } from "../named.ts";
 import type { Captures, Entry, FunctionEntry, Property, Ref, SetupStep, Value } from "../format.ts";
 import { lazy } from "../lazy.ts";
 import { type FunctionContext, origins, type Variable } from "../origins.ts";
@@ -53,6 +54,8 @@ export class Rebuild {
   readonly #ready: (() => void)[] = [];
   /** Branding changes a class's prototype for a moment, so classes are closed last. */
   readonly #classesToClose: object[] = [];
+  /** The globals of the project's own, which are compared once they are filled. */
+  readonly #addedGlobals = new Map<string, { value: unknown; isDefined: boolean }>();
 
   constructor(entries: ReadonlyMap<string, Entry>, outside: Outside) {
     this.#entries = entries;
@@ -81,6 +84,10 @@ export class Rebuild {
     }
     for (const id of this.#waiting.keys()) throw new Error(`The saved code cannot rebuild ${id}. Save the graph again`);
     this.#classesToClose.forEach(Object.preventExtensions);
+    for (const [name, { value, isDefined }] of this.#addedGlobals) {
+      if (isDefined) rememberGlobal(name);
+      else assertSameGlobal(name, value);
+    }
     return this.#values;
   }
 
@@ -255,6 +262,7 @@ export class Rebuild {
       this.#fill(saved, (value) => {
         const isDefined = defineIfMissing(name, value);
         loaded.set(name, { value, isDefined });
+        if (!entry.package && !this.#isPackages(saved)) this.#addedGlobals.set(name, { value, isDefined });
         if (isDefined || !entry.ownGlobals?.includes(name)) return;
         throw new Error(
           `${entry.package} keeps what it knows of the saved classes in the global ${name}, and this process has its own. ` +
@@ -262,6 +270,11 @@ export class Rebuild {
         );
       });
     }
+  }
+
+  #isPackages(saved: Value): boolean {
+    const entry = isObject(saved) && "$ref" in saved ? this.#entries.get(saved.$ref as string) : undefined;
+    return entry !== undefined && (entry.kind === "import" || "package" in entry);
   }
 
   #createCollection(kind: keyof typeof COLLECTIONS, items: Value[]): object {

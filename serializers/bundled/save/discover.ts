@@ -8,7 +8,7 @@ import { constructorOf, isFunction, isNativeCode, ownValue } from "../reflect.ts
 import { captureMembers, isNamespace } from "./captures.ts";
 import { checkRequiredImports } from "./commonjs.ts";
 import { checkSecrets } from "./credentials.ts";
-import { checkTemplates, describeBound, describeFunction, finishFunction } from "./functions.ts";
+import { checkTemplates, checkTextsRead, describeBound, describeFunction, finishFunction } from "./functions.ts";
 import { markOwnGlobals } from "./globals.ts";
 import { ITS_CLASS, part, type ValueNode } from "./graph.ts";
 import { describeContexts, linkHomes, placeInClasses } from "./lexical.ts";
@@ -50,6 +50,7 @@ export async function discover(pass: Pass): Promise<boolean> {
   await shareVariables(pass);
   await checkSharedWithNamed(pass);
   for (const node of pass.bindings.keys()) await finishFunction(pass, node);
+  checkTextsRead(pass);
   markOwnGlobals(pass);
   await checkSecrets(pass);
   return program.scripts.restarts === restarts;

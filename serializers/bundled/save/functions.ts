@@ -3,7 +3,7 @@ import { getOrCreate } from "../../collections.ts";
 import { type Internals, peek, type Scope, scopeOf, scopesOf, type ScriptInfo } from "../../inspector/internals.ts";
 import { type FunctionEntry, LOADER } from "../format.ts";
 import { origins } from "../origins.ts";
-import { isObject, ownValue, textOf } from "../reflect.ts";
+import { isFunction, isObject, ownValue, textOf } from "../reflect.ts";
 import { ASSIGN_IN_CONSTRUCTOR } from "../syntax/classes.ts";
 import { ARGUMENTS, COMPUTED_IMPORT, type FunctionSyntax, SHARED } from "../syntax/functions.ts";
 import type { Use } from "../syntax/uses.ts";
@@ -32,6 +32,7 @@ const STARTS_STRICT = /^(?:\s|#!.*|\/\/.*|\/\*(?:[^*]|\*(?!\/))*\*\/)*["']use st
 /** Holds the schemas that a function may find in zod's registry. No source reads it. */
 const REGISTERED = "$registered";
 const NO_NAMES: ReadonlyMap<string, string> = new Map();
+const READS_TEXT = /(?:\bString\(|\$\{|\btoString\.call\()\s*([\w$]+)\s*[)}]|(?<![\w$.])([\w$]+)\??\.toString\(/g;
 const PARAMETERS = /^[^({=]*\(([\w$\s,]*)/;
 
 export function describeBound({ graph }: Pass, node: ValueNode, { slots }: Internals): void {
@@ -278,5 +279,25 @@ export function checkTemplates({ graph, program, bindings, weak }: Pass): void {
     if (!isProjects || ![...entries.keys()].some(isTemplate)) continue;
     const problem = "is the strings of a tagged template that is saved too";
     node.refuse({ problem, fix: 'Use a Map, with `strings.join("")` as the key', step: part("a key") });
+  }
+}
+
+/** A function whose source had to change would give another text after loading. */
+export function checkTextsRead({ graph, program, bindings }: Pass): void {
+  for (const [holder, own] of bindings) {
+    for (const { name, value } of holder.isProjectCode ? own : []) {
+      const entry = isFunction(value) ? graph.nodes.get(value)?.entry : undefined;
+      if (!entry || !("source" in entry) || entry.source === textOf(value as object)) continue;
+      const read = Array.from(
+        program.textOf(holder.value as object).matchAll(READS_TEXT),
+        (match) => match[1] ?? match[2],
+      );
+      if (!read.includes(name)) continue;
+      holder.refuse({
+        problem: "is read as text, and a copy of it would have another text",
+        fix: "Capture the text itself, as in `const text = String(fn)`",
+        step: variable(name),
+      });
+    }
   }
 }

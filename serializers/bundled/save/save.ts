@@ -2,6 +2,7 @@
 import type { Json, LiveValue, SaveContext, SavedBatch } from "../../../lib/codec/serializer.ts";
 import { authorOf, isGraphkeep } from "../../inspector/authors.ts";
 import { Inspector } from "../../inspector/session.ts";
+import { rememberGlobal } from "../added_globals.ts";
 import { OTHER_MODULES, USUAL_MODULES } from "../graphkeep.ts";
 import type { Reducer } from "../origins.ts";
 import { discover } from "./discover.ts";
@@ -54,6 +55,7 @@ export async function save(
     const ids = new Map(roots.map((root, index) => [root, inline[index]!.path.join(".") || "value"]));
     const { values: entries, shared: { version, ...table } } = await emit(ids, nodes, rebuild);
     const { imports, ...notes } = await describePackages(pass, nodes);
+    addedGlobals(nodes).forEach(rememberGlobal);
     return {
       values: outcomes((value) => ({ data: entries.get(pass.graph.nodeOf(value)) as unknown as Json })),
       shared: {
@@ -135,6 +137,11 @@ async function searchWider({ names, codec, program: { scripts } }: SaveSession):
   const loaded = new Set((await scripts.all()).map(({ url }) => url));
   await addGraphkeep([...OTHER_MODULES].filter(([, url]) => loaded.has(url)).map(([name]) => name), codec);
   return hasMoreGlobals || names.size > known;
+}
+
+function addedGlobals(nodes: ReadonlySet<ValueNode>): Set<string> {
+  const projects = [...nodes].filter((node) => node.isProjectCode);
+  return new Set(projects.flatMap(({ entry }) => "globals" in entry! ? Object.keys(entry.globals!) : []));
 }
 
 function registeredModules(nodes: ReadonlySet<ValueNode>): string[] {
