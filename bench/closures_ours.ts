@@ -1,8 +1,9 @@
 /** One measurement of bundled source, in a process of its own. Prints milliseconds. */
+import { pathToFileURL } from "node:url";
 import { median } from "./measure.ts";
 
-const [task, sizeText] = Deno.args;
-const size = Number(sizeText);
+const [task, argument] = Deno.args;
+const size = Number(argument);
 const start = performance.now();
 const { Graph, parseGraph, serializeFunction, stringifyGraph, transformNode } = await import("../mod.ts");
 const { bundledSource } = await import("../serializers/bundled_source.ts");
@@ -12,15 +13,16 @@ type State = Record<string, unknown>;
 type Transform = (state: State) => unknown;
 
 const routeBy = (field: string, table: State): Transform => (state) => table[String(state[field])] ?? "end";
-const routers = (count: number) =>
-  Array.from(
-    { length: count },
-    (_, i) => routeBy(`field${i}`, { yes: `node${i}` }),
-  );
+const routers = (count: number) => Array.from({ length: count }, (_, i) => routeBy(`field${i}`, { yes: `node${i}` }));
 
 function counter(): Transform[] {
   let count = 0;
   return [() => ++count, () => count];
+}
+
+class Agent {
+  turns = 0;
+  step: Transform = () => ++this.turns;
 }
 
 function graphOf(transforms: readonly Transform[]) {
@@ -46,6 +48,11 @@ async function time(transforms: readonly Transform[], rounds: number): Promise<n
   let text = "";
   const save = await medianTime(rounds, async () => text = await stringifyGraph(graph, options));
   return [save, await medianTime(rounds, () => parseGraph(text, options))];
+}
+
+async function timeBesideData(transforms: readonly Transform[]): Promise<number[]> {
+  const unrelated = Array.from({ length: size }, (_, id) => ({ id }));
+  return [...await time(transforms, 1), unrelated.length];
 }
 
 async function timeSchema(): Promise<number[]> {
@@ -75,10 +82,15 @@ const tasks: Record<string, () => Promise<number[]>> = {
     );
     return time([() => rows], 1);
   },
-  async snapshot() {
-    const unrelated = Array.from({ length: size }, (_, id) => ({ id }));
-    return [...await time(counter(), 1), unrelated.length];
+  async module() {
+    await stringifyGraph(graphOf(routers(1)), options);
+    const before = performance.now();
+    const graph = graphOf((await import(pathToFileURL(`${argument}.mjs`).href)).steps);
+    const save = await medianTime(1, () => stringifyGraph(graph, options));
+    return [performance.now() - before, save];
   },
+  snapshot: () => timeBesideData(counter()),
+  field: () => timeBesideData([new Agent().step]),
   zod: timeSchema,
   "zod-import": timeSchema,
   instance: timeInstance,

@@ -1,6 +1,6 @@
 // One measurement of a peer under Node, in a process of its own. Prints milliseconds.
 const process = require("node:process");
-const [peer, task] = process.argv.slice(2);
+const [peer, task, path] = process.argv.slice(2);
 // Pulumi is slow enough that more rounds would tell nothing new.
 const ROUNDS = peer === "livepack" ? 31 : 5;
 const start = performance.now();
@@ -21,6 +21,13 @@ const { routers } = require("./closures_subjects.cjs");
   await save(routers(1));
   if (task === "first") {
     return console.log(JSON.stringify([performance.now() - start]));
+  }
+  if (task === "module") {
+    const before = performance.now();
+    const { steps } = require(`${path}.cjs`);
+    const loaded = performance.now();
+    await save(steps);
+    return console.log(JSON.stringify([performance.now() - before, performance.now() - loaded]));
   }
   const functions = routers(100);
   const times = [];
