@@ -3,7 +3,8 @@
 # only on a socket in a temporary folder. If the machine has none, one is installed from conda-forge or Debian.
 set -euo pipefail
 
-work=$(mktemp -d)
+# Not in TMPDIR, which may be closed to the server's user, or too long a path for a socket.
+work=$(mktemp -d /tmp/graphkeep-postgres.XXXXXX)
 chmod 755 "$work"
 trap 'rm -rf "$work"' EXIT
 

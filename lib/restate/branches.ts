@@ -34,8 +34,8 @@ class Replica {
   }
 
   /** The leg after at least this many pages, none of which may be missing. */
-  async leg(executor: Executor, pages: number): Promise<Leg> {
-    const leg = await (this.#leg ??= openLeg(executor, decodeMessage(this.#texts.get(SUBMISSION_PAGE)!), 0));
+  async leg(executor: Executor, key: string, pages: number): Promise<Leg> {
+    const leg = await (this.#leg ??= openLeg(executor, key, decodeMessage(this.#texts.get(SUBMISSION_PAGE)!), 0));
     for (; this.#next < pages; this.#texts.delete(this.#next++)) {
       if (this.#next === SUBMISSION_PAGE) continue;
       for (const entry of (JSON.parse(this.#texts.get(this.#next)!) as Page).entries) leg.record(entry);
@@ -66,7 +66,9 @@ export class Branches {
       const reply = await attempt.journaled("task", async (signal) => {
         while (replica.reading && replica.missing(pages).length > 0) await replica.reading;
         const missing = replica.missing(pages);
-        if (missing.length === 0) return await (await replica.leg(this.executor, pages)).execute(task, signal, share);
+        if (missing.length === 0) {
+          return await (await replica.leg(this.executor, context.key, pages)).execute(task, signal, share);
+        }
         attemptCompletedSignal.throwIfAborted();
         // The other tasks of a wide fork wait for this one, rather than all read the same pages.
         replica.reading = new Promise((resolve) => {

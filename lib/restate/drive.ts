@@ -4,7 +4,7 @@ import { Buffer } from "node:buffer";
 import type { Failure } from "../graph/step.ts";
 import type { RunResult } from "../runner/options.ts";
 import type { Branches } from "./branches.ts";
-import { AS_TEXT, Attempt, CANCELLED } from "./journaling.ts";
+import { AS_TEXT, Attempt, CANCELLED, IDLE_MS } from "./journaling.ts";
 import { type LegTask, openLeg } from "./leg.ts";
 import type { Page, Submission, TaskRequest } from "./protocol.ts";
 import {
@@ -31,14 +31,14 @@ export async function driveLeg(branches: Branches, context: WorkflowContext, tex
   const { executor } = branches;
   const submission = decodeMessage<Submission>(text);
   const { digest } = submission;
-  let leg = await openLeg(executor, submission, Buffer.byteLength(text));
+  let leg = await openLeg(executor, context.key, submission, Buffer.byteLength(text));
   const attempt = new Attempt(executor, context);
   const { converted } = leg;
   if (converted) {
     // A schema's default may be made anew each time, as an id is.
     const kept = await attempt.journaled("inputs", () => Promise.resolve(encode(converted)));
     text = encodeMessage({ ...submission, converted: decode(kept) });
-    leg = await openLeg(executor, decodeMessage(text), Buffer.byteLength(text));
+    leg = await openLeg(executor, context.key, decodeMessage(text), Buffer.byteLength(text));
   }
   const remote = new Map<number, RestatePromise<Returned>>();
   const name = `${context.key} ${submission.sentAt}`;
@@ -47,6 +47,8 @@ export async function driveLeg(branches: Branches, context: WorkflowContext, tex
   // share it. A leg that runs on one worker and has no follower publishes nothing.
   let [pages, isShared] = [0, false];
   const unpublished: string[] = [];
+  // Waking means reading the whole journal again, so a leg keeps its slot a millisecond longer for each entry.
+  let patience = IDLE_MS;
   function publish(index: number, page: string): void {
     // Not awaited: readers wait for the promise, so the run need not wait for a round trip.
     void context.promise<string>(String(index)).resolve(page);
@@ -74,7 +76,7 @@ export async function driveLeg(branches: Branches, context: WorkflowContext, tex
         if (unpublished.length > 0) publishEntries();
         remote.set(id, sendTask(context, node, { leg: name, task: id, pages, share }));
       }
-      const returned = await attempt.first([...remote.values()]);
+      const returned = await attempt.firstCall([...remote.values()], patience);
       remote.delete(returned.id);
       ({ entry, error } = returned);
     }
@@ -83,6 +85,7 @@ export async function driveLeg(branches: Branches, context: WorkflowContext, tex
     else {
       leg.record(entry);
       unpublished.push(entry);
+      patience++;
     }
   }
 
@@ -95,7 +98,7 @@ export async function driveLeg(branches: Branches, context: WorkflowContext, tex
     const parameter = encodeMessage({ ...submission, inputs: undefined, earlier: result, answer: undefined });
     const kept = context.genericCall({ service: PAUSES, key: result.pauseId!, method: "keep", parameter, ...AS_TEXT });
     // Only a cancellation makes this fail, and the client can then still resume from its own copy of the result.
-    await attempt.first([kept.map(() => undefined)]);
+    await attempt.firstCall([kept.map(() => undefined)], patience);
   }
   return encodeMessage({ result, restored: leg.restored, ...digest && { digest } });
 }

@@ -4,6 +4,7 @@ import type { Context, Serde, WorkflowSharedContext } from "@restatedev/restate-
 import { after } from "../base/async.ts";
 import { messageOf } from "../base/issues.ts";
 import type { Executor } from "./executor.ts";
+import type { Suspension } from "./suspension.ts";
 
 const [encoder, decoder] = [new TextEncoder(), new TextDecoder()];
 
@@ -24,6 +25,9 @@ export function pageAt(context: WorkflowSharedContext, index: number): RestatePr
 const SLOW = "null";
 const SLOW_MS = 100;
 
+/** How long an invocation that only waits keeps its slot on the server. */
+export const IDLE_MS = 500;
+
 export const CANCELLED = "it was cancelled";
 
 /** One attempt at an invocation. Its work stops when it is cancelled, or its connection to the server is lost. */
@@ -34,10 +38,12 @@ export class Attempt {
   readonly #executor: Executor;
   readonly #context: Context;
   readonly #lost: AbortSignal;
+  readonly #suspension: Suspension;
 
   constructor(executor: Executor, context: Context) {
     this.#executor = executor;
     this.#context = context;
+    this.#suspension = context.request().extraArgs[0] as Suspension;
     this.#lost = context.request().attemptCompletedSignal;
     this.#lost.addEventListener("abort", () => {
       // The SDK's signal also aborts when all went well, and a finished step's signal must not.
@@ -61,12 +67,17 @@ export class Attempt {
     }
   }
 
+  /** As `first`, for other invocations. If none settles in time, this one gives up its slot, which they may need. */
+  async firstCall<T>(calls: readonly RestatePromise<T>[], milliseconds: number): Promise<T> {
+    return await this.first(calls).finally(after(milliseconds, () => this.#suspension.begin()));
+  }
+
   /**
    * Does work as one journal entry, so that once it has finished it is never done again. If it is slow, `onSlow` is
    * called while it goes on. That takes an entry more, since a replay has to call it too.
    */
   async journaled(name: string, work: (signal: AbortSignal) => Promise<string>, onSlow?: () => void): Promise<string> {
-    if (this.#lost.aborted || !this.#executor.hold(this)) {
+    if (this.#lost.aborted || this.#suspension.hasBegun || !this.#executor.hold(this)) {
       throw new RetryableError("The worker is closing", { retryAfter: 50 });
     }
     let started: Promise<string> | undefined;

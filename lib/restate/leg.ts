@@ -55,17 +55,19 @@ export interface Leg {
 }
 
 /** Throws what `runGraph` or `resumeGraph` would, before any step. `bytes` is the size of the submission. */
-export async function openLeg(executor: Executor, submission: Submission, bytes: number): Promise<Leg> {
+export async function openLeg(executor: Executor, key: string, submission: Submission, bytes: number): Promise<Leg> {
   const { graph, inputs = {}, answer = {}, converted, limits, sentAt } = submission;
   if (bytes > MAX_LEG_BYTES) throw refusal("limit", [], TOO_LARGE);
   checkLimits(limits);
   const { program, options } = await executor.load(graph);
   const earlier = submission.earlier && prepareResume(program, submission.earlier, answer, sentAt);
+  // Idempotency keys come from these, so they are the same on every worker and in every leg.
+  const names = { id: earlier?.id ?? key.split(".")[0]!, startedAt: earlier?.startedAt ?? sentAt };
   const { maxSteps } = limits;
   const carried = converted && unredact(program, converted, converted.redacted);
   const scheduler = await createScheduler(program, { inputs: earlier?.inputs ?? inputs, maxSteps, earlier, carried });
   const mayConvert = !earlier && !converted && program.plan.rules.hasSchemas;
-  const first = mayConvert ? resultOf(program, scheduler.outcome(), { startedAt: sentAt, durationMs: 0 }) : undefined;
+  const first = mayConvert ? resultOf(program, scheduler.outcome(), { ...names, durationMs: 0 }) : undefined;
   const timeout = limits.timeout ?? scheduler.plan.graph.settings.timeout;
   const entries = new Entries();
   // The steps of one attempt share a host, since whatever stops one of them stops them all.
@@ -120,7 +122,7 @@ export async function openLeg(executor: Executor, submission: Submission, bytes:
       const host = cached(
         hosts,
         signal,
-        () => new Host({ ...options, ...limits, timeout: undefined, signal }, program),
+        () => new Host({ ...options, ...limits, ...names, timeout: undefined, signal }, program),
       );
       const scope = scopeOf(host, scheduler, shares.limitsFor(share));
       const { stop } = scope;
@@ -161,9 +163,8 @@ export async function openLeg(executor: Executor, submission: Submission, bytes:
     result() {
       for (const step of deferred.values()) scheduler.finish(step);
       deferred.clear();
-      const [began, ended] = firstBegan === Infinity ? [sentAt, sentAt] : [firstBegan, lastEnded];
-      const { startedAt = began, durationMs = 0 } = submission.earlier ?? {};
-      return resultOf(program, scheduler.outcome(stopped), { startedAt, durationMs: durationMs + ended - began });
+      const durationMs = (earlier?.durationMs ?? 0) + Math.max(0, lastEnded - firstBegan);
+      return resultOf(program, scheduler.outcome(stopped), { ...names, durationMs });
     },
   };
 }

@@ -25,7 +25,7 @@ const PAUSE = Deno.readTextFileSync(new URL("../../testdata/cluster/v1_pause.jso
 
 /** Executes every task on a fresh worker, which knows only the journal so far. */
 async function onFreshWorkers(submission, executor = new Executor(CODE)) {
-  const open = () => openLeg(executor, submission, 0);
+  const open = () => openLeg(executor, "run", submission, 0);
   const [leg, journal] = [await open(), []];
   for (let tasks = leg.take(0); tasks.length > 0; tasks = leg.take(0)) {
     const entries = await Promise.all(tasks.map(async ({ id, share }) => {

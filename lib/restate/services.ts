@@ -7,10 +7,11 @@ import { textInputsOf } from "../dialects/all.ts";
 import { Branches } from "./branches.ts";
 import { driveLeg } from "./drive.ts";
 import type { Executor } from "./executor.ts";
-import { pageAt, TEXT } from "./journaling.ts";
+import { IDLE_MS, pageAt, TEXT } from "./journaling.ts";
 import { openLeg } from "./leg.ts";
 import type { AnswerSubmission, Submission } from "./protocol.ts";
 import { decodeMessage, encode, encodeMessage, NO_PAGE_YET, PAUSES, RUNS } from "./protocol.ts";
+import { Suspension } from "./suspension.ts";
 
 const MAX_POLL = { seconds: 20 };
 /** Time for a step that is out of time to end, before the server decides that its worker is lost. */
@@ -35,7 +36,16 @@ export function endpointOf(
   const services = [runService(executor), pauseService(executor)];
   try {
     // In the SDK's other mode each step ends the request, and the next one replays the whole journal.
-    return restate.createEndpointHandler({ services, bidirectional: true, identityKeys: [...signingKeys], logger });
+    const handle = restate.createEndpointHandler({
+      services,
+      bidirectional: true,
+      identityKeys: [...signingKeys],
+      logger,
+    });
+    return ({ url, headers, body, signal }) => {
+      const suspension = body && new Suspension(body);
+      return handle({ url, headers, body: suspension?.body, signal } as Request, suspension);
+    };
   } catch (error) {
     if (signingKeys.length === 0) throw error;
     const fix = "Give the publickeyv1_... that the server logs as it starts";
@@ -85,8 +95,7 @@ function runService(executor: Executor) {
         pageAt(context, Number(index)).orTimeout(MAX_POLL).catch((error) => {
           if (error instanceof restate.TimeoutError) return NO_PAGE_YET;
           throw error;
-        })
-      ),
+        }), { inactivityTimeout: IDLE_MS }),
       // The server's own way to cancel is on its admin port, which clients should not need.
       stop: shared((context, id) => context.invocation(restate.InvocationIdParser.fromString(JSON.parse(id))).cancel()),
       check: shared(async (_, text) => {
@@ -137,7 +146,7 @@ async function answer(executor: Executor, context: restate.ObjectContext, answer
   const limits = { ...paused.limits, ...answering.limits };
   const next = { ...paused, ...answering, graph: answering.graph ?? paused.graph, limits };
   const parameter = encodeMessage(next);
-  await openLeg(executor, next, Buffer.byteLength(parameter));
+  await openLeg(executor, context.key, next, Buffer.byteLength(parameter));
   context.genericSend({ service: RUNS, key: context.key, method: "run", parameter, inputSerde: TEXT });
   settle(context, given);
 }

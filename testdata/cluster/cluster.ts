@@ -69,9 +69,11 @@ export class Cluster {
   signingKey = "";
   server: Program | undefined;
   workers: Program[] = [];
+  /** More settings for the server. */
+  settings: Record<string, string> = {};
 
-  static async start(): Promise<Cluster> {
-    const cluster = new Cluster();
+  static async start(settings: Record<string, string> = {}): Promise<Cluster> {
+    const cluster = Object.assign(new Cluster(), { settings });
     const { privateKey } = generateKeyPairSync("ed25519");
     Deno.writeTextFileSync(`${cluster.folder}/key.pem`, privateKey.export({ type: "pkcs8", format: "pem" }) as string);
     await cluster.startServer();
@@ -97,6 +99,7 @@ export class Cluster {
       RESTATE_ADMIN__BIND_ADDRESS: new URL(ADMIN).host,
       RESTATE_ADMIN__DISABLE_WEB_UI: "true",
       RESTATE_REQUEST_IDENTITY_PRIVATE_KEY_PEM_FILE: `${this.folder}/key.pem`,
+      ...this.settings,
     });
     [this.signingKey] = await this.server.prints(/publickeyv1_\w+/);
     await until("the server", () => this.query("select count(*) from sys_invocation"));

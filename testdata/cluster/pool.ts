@@ -10,8 +10,8 @@ import * as steps from "./steps.ts";
 export const CODE = { modules: { "./steps.ts": steps }, tools: steps.tools };
 export const COMMAND = pathOf("../../lib/cli/mod.ts");
 
-export async function startPool({ workers = 2, flags = [], env = {} } = {}) {
-  const cluster = await Cluster.start();
+export async function startPool({ workers = 2, flags = [], env = {}, server = {} } = {}) {
+  const cluster = await Cluster.start(server);
   const trace = `${cluster.folder}/trace`;
   Deno.writeTextFileSync(trace, "");
   const pool = Object.assign(cluster, {

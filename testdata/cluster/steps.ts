@@ -30,6 +30,15 @@ export function flaky({ run, gate }, { name }) {
   return { log: [name] };
 }
 
+/** A closure that leaves a file, and counts its calls. */
+export function counting(marker) {
+  let calls = 0;
+  return () => {
+    Deno.writeTextFileSync(marker, "");
+    return { calls: ++calls };
+  };
+}
+
 export const count = ({ n = 0 }) => ({ n: n + 1 });
 export const belowLimit = (_, { n, limit }) => n < limit;
 export const rich = () => ({
@@ -45,14 +54,24 @@ export const rich = () => ({
     { "a\\b\n": undefined },
   ],
 });
-export const instance = () => ({ url: new URL("http://example.test") });
+export const instance = () => ({ weak: new WeakMap() });
 export const bulky = ({ bytes }) => ({ log: ["x".repeat(bytes)] });
 export const seen = (_, { steps }) => ({ seen: steps.length });
 export const countSecret = ({ echoed }) => ({ length: echoed.length });
 export const echo = (_, { settings }) => ({ echoed: `${settings.description}, not [secret TOKEN]` });
 export const stray = () => void Promise.reject(new Error("Nobody awaits this"));
 
-export const tools = { add: ({ a, b }) => a + b };
+/** Notes the key of a tool call, and then waits until the gate is open. */
+export async function paying(state, context) {
+  await context.callTool(undefined, { id: "call", name: "pay", args: { run: state.run, gate: state.gate } });
+}
+
+async function pay({ run, gate }, { idempotencyKey }) {
+  trace(run, idempotencyKey);
+  while (!existsSync(gate)) await sleep(20);
+}
+
+export const tools = { add: ({ a, b }) => a + b, pay };
 export const attach = { dsn: "postgres://attached-7c1e@db/main" };
 
 export const ORDER = z.object({ id: z.string().default(() => crypto.randomUUID()) });

@@ -3,7 +3,7 @@ import { humanNode, loadResult, promptNode, secret, stringifyGraph } from "../..
 import { bundledSource } from "../../../serializers/bundled_source.ts";
 import { ADMIN, INGRESS, Program } from "../../../testdata/cluster/cluster.ts";
 import { COMMAND, graphOf, lineOf, saved, startPool } from "../../../testdata/cluster/pool.ts";
-import { count, gated, work } from "../../../testdata/cluster/steps.ts";
+import { count, counting, gated, work } from "../../../testdata/cluster/steps.ts";
 import { DENO_ARGS, graphkeep } from "../../../testdata/command.ts";
 import { API_KEY, mockModel } from "../../../testdata/mock_model.ts";
 
@@ -65,12 +65,7 @@ Deno.test("Ctrl-C stops a run on the engine, and ending the command leaves it go
 Deno.test("a worker without --trust refuses bundled source and runs none of it, and one with it runs closures", async () => {
   await using pool = await startPool();
   const marker = `${pool.folder}/ran`;
-  let calls = 0;
-  const closure = () => {
-    Deno.writeTextFileSync(marker, "");
-    return { calls: ++calls };
-  };
-  const text = await stringifyGraph(graphOf({ a: closure }), { serializer: bundledSource() });
+  const text = await stringifyGraph(graphOf({ a: counting(marker) }), { serializer: bundledSource() });
   const { issues } = await pool.engine.run(text).catch((error) => error);
   assert.deepEqual(issues.map(({ code }) => code), ["serializer"]);
   assert.match((await graphkeep(["run", write(pool, "g.yaml", text), ...ENGINE])).stderr, /worker says: .*--trust/);

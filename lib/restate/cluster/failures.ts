@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { humanNode } from "../../../mod.ts";
 import { ADMIN, until } from "../../../testdata/cluster/cluster.ts";
-import { assertSameRun, diamond, embedded, lineOf, saved, startPool } from "../../../testdata/cluster/pool.ts";
-import { gated, work } from "../../../testdata/cluster/steps.ts";
+import { assertSameRun, diamond, embedded, graphOf, lineOf, saved, startPool } from "../../../testdata/cluster/pool.ts";
+import { gated, paying, work } from "../../../testdata/cluster/steps.ts";
 
 const nodesOf = (pool, run) => pool.executions(run).map(({ node }) => node);
 const line = () => saved(lineOf({ a: work, b: work, c: work, d: work, e: work, f: work }));
@@ -103,4 +103,45 @@ Deno.test("a step that outlasts the step timeout fails the run, and the server w
   assert.deepEqual([error.code, error.node, nodesOf(pool, "r")], ["timeout", "a", ["a", "a-aborted"]]);
   const service = await (await fetch(`${ADMIN}/services/Graphkeep`)).json();
   assert.deepEqual([service.inactivity_timeout, service.abort_timeout], ["31s", "30s"]);
+});
+
+Deno.test("runs that wait on their branches, and their followers, leave the server's slots to others", async () => {
+  await using pool = await startPool({ server: { RESTATE_WORKER__INVOKER__CONCURRENT_INVOCATIONS_LIMIT: "3" } });
+  const texts = [await diamond(), await saved(lineOf({ a: work, ask: humanNode("ask", { promptTemplate: "Go?" }) }))];
+  const statuses = [];
+  const runs = Array.from({ length: 12 }, async (_, index) => {
+    const [text, inputs] = [texts[Number(index % 4 === 3)], { run: `run-${index}`, delay: index < 2 ? 700 : 50 }];
+    const result = await pool.engine.run(text, { inputs, onEvent: index % 2 ? () => {} : undefined });
+    statuses.push(result.status);
+    assertSameRun(result, await embedded(text, { inputs: result.inputs }));
+  });
+  await until("every run", () => statuses.length === runs.length, 60);
+  await Promise.all(runs);
+  assert.equal(pool.executions().length, 9 * 6 + 3);
+});
+
+Deno.test("a run that has given up its slot can be stopped", async () => {
+  await using pool = await startPool({ workers: 1 });
+  const text = await saved(graphOf({ a: gated, b: gated }).setEntry("a", "b"));
+  const running = pool.engine.run(text, { id: "r", inputs: { run: "r", gate: pool.gate } });
+  const suspended = "select id from sys_invocation where status = 'suspended' and target_handler_name = 'run'";
+  await until("the run to give up its slot", async () => (await pool.query(suspended)).length === 1, 20);
+  await pool.engine.stop("r");
+  assert.equal((await running).error.code, "aborted");
+  assert.deepEqual(nodesOf(pool, "r").sort(), ["a", "a-aborted", "b", "b-aborted"]);
+});
+
+Deno.test("a tool call that a kill interrupts has the same key on the next worker", async () => {
+  await using pool = await startPool({ workers: 1 });
+  const texts = { line: lineOf({ a: paying }), fork: graphOf({ a: paying, b: paying }).setEntry("a", "b") };
+  const runs = Object.entries(texts).map(async ([run, graph]) =>
+    pool.engine.run(await saved(graph), { inputs: { run, gate: pool.gate } })
+  );
+  await until("the calls", () => pool.executions().length === 3);
+  await pool.stopWorkers();
+  pool.openGate();
+  await pool.addWorker();
+  await Promise.all(runs);
+  const keys = nodesOf(pool);
+  assert.deepEqual([new Set(keys).size, keys.slice(3).sort()], [3, keys.slice(0, 3).sort()]);
 });

@@ -296,7 +296,7 @@ Deno.test("the journal grows with what steps change, and not with the state", as
 
 Deno.test("what the journal cannot hold fails the run, and keeps the steps before it", async () => {
   const unsavable = await engine.run(await saved(lineOf({ a: work, b: steps.instance })));
-  assert.match(unsavable.error.message, /cannot be journaled.*instance of URL/s);
+  assert.match(unsavable.error.message, /cannot be journaled.*instance of WeakMap/s);
   assert.deepEqual(unsavable.steps.map(({ status }) => status), ["done", "failed"]);
 
   const { bulky } = steps;
