@@ -25,6 +25,8 @@ export type NewRun = Pick<RunRow, "id" | "key" | "thread" | "turn" | "graph" | "
 export interface Claim {
   /** The digest of the graph that it goes on with. */
   readonly version: string;
+  /** The one that its log names, if that is another. It is kept too, since the claim may come to nothing. */
+  readonly earlier?: string | undefined;
   readonly milliseconds: number;
 }
 

@@ -82,6 +82,10 @@ export class Call {
       }
       return await this.#open(row, (opened) => {
         const { run, lastAnswer, replies: known } = opened;
+        if (given && given.startedAt !== run.startedAt) {
+          const problem = `The store has another run under this result's id, ${id}`;
+          throw refusal("conflict", ["id"], [problem, "Resume the result without this store"]);
+        }
         const open = given ? openQuestions(given) : lastAnswer?.isPending ? [] : openQuestions(withQuestionIds(run));
         replies ??= repliesOf(options, open, given ? undefined : lastAnswer?.id);
         const unheard = newReplies(replies, known, (reply) => unredact(program, reply, run.redacted));

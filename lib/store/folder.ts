@@ -19,6 +19,7 @@ import { SCHEMA_VERSION } from "./backend.ts";
 interface ClaimFile extends RunRow {
   readonly schema: number;
   readonly version: string;
+  readonly earlier?: string | undefined;
   readonly expiresAt: number;
 }
 
@@ -104,12 +105,13 @@ export class FolderBackend implements Backend {
     return this.#read(folder)?.key === run.key;
   }
 
-  claim(seen: Hold, { version, milliseconds }: Claim): boolean {
+  claim(seen: Hold, { version, earlier, milliseconds }: Claim): boolean {
     const status = this.#current(seen)?.status;
     const changes = {
       fence: seen.fence + 1,
       status: "running",
       version,
+      earlier,
       expiresAt: Date.now() + milliseconds,
     } as const;
     return status !== "running" && status !== "done" && this.#change(seen, changes, fs.linkSync);
@@ -156,7 +158,7 @@ export class FolderBackend implements Backend {
 
   find(filter: RowFilter): RunRow[] {
     const rows = this.#rows(filter).sort((a, b) => b.startedAt - a.startedAt).slice(0, filter.limit);
-    return rows.map(({ schema: _, version: __, expiresAt: ___, ...row }) => row);
+    return rows.map(({ schema: _, version: __, expiresAt: ___, earlier: ____, ...row }) => row);
   }
 
   remove(filter: RowFilter): number {
@@ -170,7 +172,7 @@ export class FolderBackend implements Backend {
     });
     // A run names its graph before that is kept, so the graphs are listed first.
     const graphs = fs.readdirSync(join(this.#root, "graphs"));
-    const used = new Set(this.#rows({}).map(({ version }) => version));
+    const used = new Set(this.#rows({}).flatMap(({ version, earlier }) => [version, earlier]));
     for (const name of graphs) if (!used.has(name)) fs.rmSync(join(this.#root, "graphs", name), { force: true });
     return removed.length;
   }

@@ -17,6 +17,7 @@
  * @module
  */
 import { type FilePath, pathOf } from "../base/files/paths.ts";
+import { refusal } from "../base/issues.ts";
 import type { Store } from "../runner/store.ts";
 import { openPostgres, type PostgresClient } from "./postgres.ts";
 import type { StoreOptions } from "./runs.ts";
@@ -41,7 +42,15 @@ export interface SqliteStoreOptions extends StoreOptions {
  * @throws {FormatNewerError} If a later release made the file.
  */
 export async function sqliteStore(path: FilePath, options: SqliteStoreOptions = {}): Promise<Store> {
-  return storeOn(new SqlBackend(await openSqlite(pathOf(path), options.synchronous ?? "normal")), options);
+  // An environment variable that is not set must not make a file called "undefined".
+  if (!path) throw refusal("missing_value", ["path"], "Give the path of the store's file");
+  const database = await openSqlite(pathOf(path), options.synchronous ?? "normal");
+  try {
+    return storeOn(new SqlBackend(database), options);
+  } catch (error) {
+    database.close();
+    throw error;
+  }
 }
 
 /**

@@ -1,7 +1,7 @@
 /** The connection to PostgreSQL, through the user's own client. */
 import { refusal } from "../base/issues.ts";
 import type { Mapping } from "../base/mapping.ts";
-import { checkSchema, type Database, type Parameter, schemaStatements } from "./sql.ts";
+import { checkSchema, type Database, type Parameter, SCHEMA } from "./sql.ts";
 
 /** A `Pool` or `Client` of the `pg` package, or what the `postgres` package gives. */
 export type PostgresClient =
@@ -32,7 +32,7 @@ export async function openPostgres(client: PostgresClient): Promise<Database> {
   if ((await send("SELECT 1 WHERE to_regclass('graphkeep_schema') IS NULL")).length > 0) {
     // Without the lock, two processes that make the same table at once collide.
     await send(`DO $$ BEGIN PERFORM pg_advisory_xact_lock(hashtext('graphkeep_schema'));
-      SET LOCAL client_min_messages = warning; ${schemaStatements()} END $$`);
+      SET LOCAL client_min_messages = warning; ${SCHEMA} END $$`);
   }
   await checkSchema(database);
   return database;

@@ -104,8 +104,9 @@ export class Runs {
   }
 
   /** Gives nothing if another process has been quicker. */
-  async claim({ row, log }: Opened, version: Version): Promise<Held | undefined> {
-    if (!await this.backend.claim(row, this.#claim(version))) return undefined;
+  async claim({ row, log, version: { digest } }: Opened, version: Version): Promise<Held | undefined> {
+    const earlier = digest === version.digest ? undefined : digest;
+    if (!await this.backend.claim(row, { ...this.#claim(version), earlier })) return undefined;
     const held = this.#held({ key: row.key, fence: row.fence + 1 }, row.turn, log);
     let isCurrent = false;
     try {
@@ -128,10 +129,15 @@ export class Runs {
   /** Does the work, and lets go of the run. If the work did not bring the run to a stop, the run is left interrupted. */
   async holding<T>(held: Held, work: () => Promise<T>): Promise<T> {
     const { key, turn, log, lease } = held;
-    const isNew = log.length === 0;
+    const { length } = log;
     let isReleased = false;
     try {
-      const outcome = await work();
+      const outcome = await work().catch(async (error) => {
+        // A call that is refused before it writes anything leaves a paused or failed run as it was.
+        const { mark, run } = (log.entries.at(-1) ?? {}) as Partial<Mark>;
+        if (log.length === length && mark === "end" && run!.status !== "done") await lease.release(run!.status!);
+        throw error;
+      });
       const last = log.entries.at(-1);
       if (!last || !("mark" in last) || last.mark !== "end") return outcome;
       // Whoever takes the run over after a crash here does all of this again.
@@ -140,7 +146,7 @@ export class Runs {
       await lease.release(last.run.status!);
       isReleased = true;
       // The log of a run that was opened is kept by `open`.
-      if (isNew) this.#keep(key, log);
+      if (length === 0) this.#keep(key, log);
       return outcome;
     } finally {
       if (!isReleased) await lease.abandon();

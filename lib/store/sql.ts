@@ -25,31 +25,33 @@ export interface Database {
   close(): Awaitable<void>;
 }
 
-/** `clustered` ends a table whose rows are to be stored in the order of their key. */
-export function schemaStatements(clustered = ""): string {
-  return `
-    CREATE TABLE IF NOT EXISTS graphkeep_schema (version integer PRIMARY KEY);
-    CREATE TABLE IF NOT EXISTS graphkeep_runs (
-      key text PRIMARY KEY, id text NOT NULL UNIQUE, thread text, turn integer NOT NULL, graph text NOT NULL,
-      version text NOT NULL, status text NOT NULL, fence integer NOT NULL,
-      started bigint NOT NULL, updated bigint NOT NULL, expires bigint NOT NULL
-    )${clustered};
-    CREATE INDEX IF NOT EXISTS graphkeep_runs_by_start ON graphkeep_runs (started);
-    CREATE INDEX IF NOT EXISTS graphkeep_runs_by_status ON graphkeep_runs (status, started);
-    CREATE INDEX IF NOT EXISTS graphkeep_runs_by_thread ON graphkeep_runs (thread, started) WHERE thread IS NOT NULL;
-    CREATE UNIQUE INDEX IF NOT EXISTS graphkeep_open_turn ON graphkeep_runs (thread)
-      WHERE thread IS NOT NULL AND status IN ('running', 'paused');
-    CREATE TABLE IF NOT EXISTS graphkeep_entries (
-      run text NOT NULL REFERENCES graphkeep_runs ON DELETE CASCADE, seq integer NOT NULL, body text NOT NULL,
-      PRIMARY KEY (run, seq)
-    )${clustered};
-    CREATE TABLE IF NOT EXISTS graphkeep_turns (
-      thread text NOT NULL, seq integer NOT NULL, body text NOT NULL, PRIMARY KEY (thread, seq)
-    )${clustered};
-    CREATE TABLE IF NOT EXISTS graphkeep_graphs (version text PRIMARY KEY, used bigint NOT NULL, body text NOT NULL);
-    CREATE INDEX IF NOT EXISTS graphkeep_runs_by_version ON graphkeep_runs (version);
-    INSERT INTO graphkeep_schema VALUES (${SCHEMA_VERSION}) ON CONFLICT DO NOTHING;`;
-}
+/**
+ * A run's `earlier` is the graph that it was on when it was last claimed, which its log names until the claim's first
+ * entry. SQLite's `WITHOUT ROWID` does not suit these tables: each insert would read its neighbours' whole bodies.
+ */
+export const SCHEMA = `
+  CREATE TABLE IF NOT EXISTS graphkeep_schema (version integer PRIMARY KEY);
+  CREATE TABLE IF NOT EXISTS graphkeep_runs (
+    key text PRIMARY KEY, id text NOT NULL UNIQUE, thread text, turn integer NOT NULL, graph text NOT NULL,
+    version text NOT NULL, status text NOT NULL, fence integer NOT NULL,
+    started bigint NOT NULL, updated bigint NOT NULL, expires bigint NOT NULL, earlier text
+  );
+  CREATE INDEX IF NOT EXISTS graphkeep_runs_by_start ON graphkeep_runs (started);
+  CREATE INDEX IF NOT EXISTS graphkeep_runs_by_status ON graphkeep_runs (status, started);
+  CREATE INDEX IF NOT EXISTS graphkeep_runs_by_thread ON graphkeep_runs (thread, started) WHERE thread IS NOT NULL;
+  CREATE UNIQUE INDEX IF NOT EXISTS graphkeep_open_turn ON graphkeep_runs (thread)
+    WHERE thread IS NOT NULL AND status IN ('running', 'paused');
+  CREATE TABLE IF NOT EXISTS graphkeep_entries (
+    run text NOT NULL REFERENCES graphkeep_runs ON DELETE CASCADE, seq integer NOT NULL, body text NOT NULL,
+    PRIMARY KEY (run, seq)
+  );
+  CREATE TABLE IF NOT EXISTS graphkeep_turns (
+    thread text NOT NULL, seq integer NOT NULL, body text NOT NULL, PRIMARY KEY (thread, seq)
+  );
+  CREATE TABLE IF NOT EXISTS graphkeep_graphs (version text PRIMARY KEY, used bigint NOT NULL, body text NOT NULL);
+  CREATE INDEX IF NOT EXISTS graphkeep_runs_by_version ON graphkeep_runs (version);
+  CREATE INDEX IF NOT EXISTS graphkeep_runs_by_earlier ON graphkeep_runs (earlier) WHERE earlier IS NOT NULL;
+  INSERT INTO graphkeep_schema VALUES (${SCHEMA_VERSION}) ON CONFLICT DO NOTHING;`;
 
 /** Throws if a later release made the tables. */
 export async function checkSchema(database: Database): Promise<void> {
@@ -85,18 +87,19 @@ export class SqlBackend implements Backend {
   create({ key, id, thread, turn, graph, startedAt }: NewRun, { version, milliseconds }: Claim): Awaitable<boolean> {
     const { now } = this.#database;
     return this.#changes(
-      `INSERT INTO graphkeep_runs VALUES (?, ?, ?, ?, ?, ?, 'running', 0, ?, ${now}, ${now} + ?) ON CONFLICT DO NOTHING`,
+      `INSERT INTO graphkeep_runs VALUES (?, ?, ?, ?, ?, ?, 'running', 0, ?, ${now}, ${now} + ?, NULL)
+        ON CONFLICT DO NOTHING`,
       ...[key, id, thread ?? null, turn, graph.replaceAll("\0", ""), version, startedAt, milliseconds],
     );
   }
 
-  async claim({ key, fence }: Hold, { version, milliseconds }: Claim): Promise<boolean> {
+  async claim({ key, fence }: Hold, { version, earlier, milliseconds }: Claim): Promise<boolean> {
     const { now } = this.#database;
     try {
       return await this.#changes(
-        `UPDATE graphkeep_runs SET status = 'running', fence = fence + 1, version = ?, updated = ${now},
+        `UPDATE graphkeep_runs SET status = 'running', fence = fence + 1, version = ?, earlier = ?, updated = ${now},
           expires = ${now} + ? WHERE key = ? AND fence = ? AND ${this.#status} NOT IN ('running', 'done')`,
-        ...[version, milliseconds, key, fence],
+        ...[version, earlier ?? null, milliseconds, key, fence],
       );
     } catch (error) {
       if (this.#database.isUniqueViolation(error)) return false;
@@ -133,8 +136,14 @@ export class SqlBackend implements Backend {
   }
 
   async find(filter: RowFilter): Promise<RunRow[]> {
+    const { limit = Number.MAX_SAFE_INTEGER, statuses } = filter;
+    if (statuses && statuses.length > 1 && filter.limit) {
+      // An index has the runs of one status in order. For several, the database would sort them all.
+      const each = await Promise.all([...new Set(statuses)].map((it) => this.find({ ...filter, statuses: [it] })));
+      const rows = new Map(each.flat().map((row) => [row.key, row]));
+      return [...rows.values()].sort((a, b) => b.startedAt - a.startedAt || b.turn - a.turn).slice(0, limit);
+    }
     const [where, parameters] = this.#where(filter);
-    const { limit = Number.MAX_SAFE_INTEGER } = filter;
     const rows = await this.#database.all(
       `SELECT key, id, thread, turn, graph, fence, started, updated, ${this.#status} AS status FROM graphkeep_runs
         WHERE ${where} ORDER BY started DESC, turn DESC LIMIT ?`,
@@ -155,7 +164,8 @@ export class SqlBackend implements Backend {
     );
     // A run that begins during this statement is not seen by it, but marks its graph as used.
     await this.#changes(`DELETE FROM graphkeep_graphs WHERE used <= ${database.now}
-      AND NOT EXISTS (SELECT 1 FROM graphkeep_runs WHERE graphkeep_runs.version = graphkeep_graphs.version)`);
+      AND NOT EXISTS (SELECT 1 FROM graphkeep_runs WHERE graphkeep_runs.version = graphkeep_graphs.version)
+      AND NOT EXISTS (SELECT 1 FROM graphkeep_runs WHERE earlier = graphkeep_graphs.version)`);
     if (count > 0) database.wipe?.();
     return count;
   }

@@ -6,11 +6,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileError, fileProblem } from "../base/files/paths.ts";
 import { GraphSerializationError, refusal } from "../base/issues.ts";
 import { cached } from "../base/mapping.ts";
-import { checkSchema, type Database, schemaStatements } from "./sql.ts";
+import { checkSchema, type Database, SCHEMA } from "./sql.ts";
 
 /** How long a statement waits for another process's write. */
 const BUSY_MS = 5000;
-const IN_MEMORY = ":memory:";
+export const IN_MEMORY = ":memory:";
 
 /** `node:sqlite`, where the runtime has it. */
 export function sqliteModule(): typeof import("node:sqlite") | undefined {
@@ -55,7 +55,7 @@ function createPrivate(path: string): void {
 }
 
 async function setUp(connection: DatabaseSync, synchronous: string): Promise<void> {
-  // Each step writes one page, so small pages are quicker, and they waste less on rows of a few kilobytes.
+  // Each step writes two pages, so small pages are quicker, and they waste less on rows of a few kilobytes.
   const pragmas = `PRAGMA busy_timeout = ${BUSY_MS}; PRAGMA page_size = 1024; PRAGMA journal_mode = WAL;
     PRAGMA synchronous = ${synchronous}; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;
     PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 4500000`;
@@ -69,7 +69,7 @@ async function setUp(connection: DatabaseSync, synchronous: string): Promise<voi
     }
   }
   if (connection.prepare("SELECT 1 FROM sqlite_schema WHERE name = 'graphkeep_schema'").get()) return;
-  connection.exec(`BEGIN IMMEDIATE; ${schemaStatements(" WITHOUT ROWID")} COMMIT`);
+  connection.exec(`BEGIN IMMEDIATE; ${SCHEMA} COMMIT`);
 }
 
 function databaseOf(connection: DatabaseSync): Database {

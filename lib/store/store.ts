@@ -55,8 +55,12 @@ export function storeOn(backend: Backend, options: StoreOptions): Store {
     read: (id) => tracked(() => withRun(id, resultOfStored)),
     delete: (which) =>
       tracked(async () => {
-        if (typeof which === "string") checkName("id", which);
-        return await backend.remove(typeof which === "string" ? { id: which } : rowFilter(which));
+        if (typeof which === "string") return (checkName("id", which), await backend.remove({ id: which }));
+        const filter = rowFilter(which);
+        for (const [key] of Object.entries(which).filter(([, value]) => value === undefined)) {
+          throw refusal("missing_value", [key], ["This is undefined", "Give a value, or leave it out to pick any"]);
+        }
+        return await backend.remove(filter);
       }),
     fork: (id, options) => tracked(() => withKnownRun(id, (opened) => fork(runs, opened, options))),
     readThread: (name) =>
@@ -116,7 +120,8 @@ function rowFilter(filter: RunFilter & { limit?: number | undefined }, more: rea
     throw refusal("invalid_value", ["status"], `Give one or more of ${STATUSES.join(", ")}`);
   }
   if (thread !== undefined) checkName("thread", thread);
-  const before = filter.before === undefined ? undefined : Math.ceil(Number(filter.before));
+  const time = filter.before instanceof Date ? filter.before.getTime() : filter.before;
+  const before = typeof time === "number" ? Math.ceil(time) : time;
   if (before !== undefined && !Number.isSafeInteger(before)) {
     throw refusal("invalid_value", ["before"], "Give a Date, or milliseconds since 1970");
   }

@@ -6,7 +6,7 @@ import { FormatNewerError } from "../../base/issues.ts";
 import type { Store } from "../../runner/store.ts";
 import { FolderBackend } from "../../store/folder.ts";
 import { sqliteStore } from "../../store/mod.ts";
-import { sqliteModule } from "../../store/sqlite.ts";
+import { IN_MEMORY, sqliteModule } from "../../store/sqlite.ts";
 import { storeOn } from "../../store/store.ts";
 import { paint, type Terminal } from "../terminal.ts";
 import { type FlagValues, UsageError } from "../verb.ts";
@@ -54,6 +54,7 @@ export async function existingStore(flags: Flags, terminal: Terminal): Promise<S
 /** Where the working folder cannot be written, a run that nothing names goes without a store. */
 export async function storeForRun(flags: Flags, terminal: Terminal, isNamed: boolean): Promise<Store | undefined> {
   const file = namedFile(flags, terminal);
+  if (file === IN_MEMORY && !hasSqlite()) return undefined;
   try {
     return await open(file, flags);
   } catch (error) {

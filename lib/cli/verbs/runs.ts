@@ -1,6 +1,6 @@
 /** The verb that looks after stored runs. */
 import { saveResult, stringifyResult } from "../../results/write.ts";
-import type { Store, StoredRun, StoredStatus } from "../../runner/store.ts";
+import type { RunFilter, Store, StoredRun } from "../../runner/store.ts";
 import { STATUSES } from "../../store/store.ts";
 import { printJson } from "../../syntax/json.ts";
 import { checkDestination, RUNS_FOLDER } from "../running/saving.ts";
@@ -36,11 +36,12 @@ interface Action {
 const CONDITIONS = ["status", "thread", "older-than"] as const;
 const UNITS: Readonly<Record<string, number>> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 
-function filterOf({ status, thread, "older-than": age }: Flags) {
+function filterOf({ status, thread, "older-than": age }: Flags): RunFilter {
   const [, count, unit] = /^(\d{1,6})([smhd])$/.exec(age ?? "") ?? [];
   if (age !== undefined && !unit) throw new UsageError(`--older-than takes an age such as 30d, 12h or 15m, not ${age}`);
   const before = unit === undefined ? undefined : Date.now() - Number(count) * UNITS[unit]!;
-  return { status: status as StoredStatus | undefined, thread, before };
+  const conditions = Object.entries({ status, thread, before });
+  return Object.fromEntries(conditions.filter(([, value]) => value !== undefined));
 }
 
 async function resultOf(store: Store | undefined, id: string | undefined) {
