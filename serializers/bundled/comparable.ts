@@ -25,6 +25,8 @@ export function codeComparer(): (values: readonly unknown[], shared: unknown) =>
       for (const step of Array.isArray(entry.steps) ? entry.steps : []) delete mappingIn(step).same;
     }
     delete shared.formatted;
+    // This tells how the saving program had installed a package.
+    for (const options of Object.values(mappingIn(shared.imports))) delete mappingIn(options).local;
     // Packages and their licences run to pages, and each runtime compresses in its own way.
     if (typeof shared.packages === "string") shared.packages = inflated(shared.packages);
     for (const key of ["bundles", "packages", "licences"]) if (key in shared) shared[key] = withDigests(shared[key]);

@@ -151,7 +151,7 @@ Deno.test('bundledSource({ packages: "import" }) refuses a random generator only
   using folder = testFolder(kitFiles());
   const script = `${importing("dice")} await tell(save(() => dice.roll(), "import"));`;
   assert.equal(await runIn(folder, script), "undefined");
-  assert.match(await runIn(folder, `dice.seed(123456); ${script}`), /package dice.*may have been seeded. Pass dice in/);
+  assert.match(await runIn(folder, `dice.seed(7); ${script}`), /package dice.*may have been seeded. Pass dice in/);
 });
 
 Deno.test("bundledSource() refuses a packages option that it does not know", () => {

@@ -18,10 +18,10 @@ export function packageFolder(url: string): string | undefined {
   return PACKAGE_FOLDER.exec(url)?.[0];
 }
 
-/** Whether this is one of Graphkeep's own modules, however Graphkeep was installed. */
+/** Whether this is one of Graphkeep's own modules, however it was installed. Its tests and examples are not. */
 export function isGraphkeep(url: string): boolean {
   return url.startsWith(GRAPHKEEP_ROOT) &&
-    /^(lib\/|serializers\/|mod\.)(?!.*_test\.)/.test(url.slice(GRAPHKEEP_ROOT.length));
+    /^(lib\/|serializers\/|mod\.)(?!.*(_test\.|#))/.test(url.slice(GRAPHKEEP_ROOT.length));
 }
 
 export function authorOf(url: string): Author {

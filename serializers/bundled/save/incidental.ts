@@ -145,10 +145,15 @@ function onlyFillCache(writes: readonly Effect[]): boolean {
 }
 
 /** Whether the difference may be a time or a random number from when the package was loaded. */
-export function mayVaryByLoad({ now, was }: Difference): boolean {
+export function mayVaryByLoad({ holder, now, was }: Difference): boolean {
   const isScalar = typeof now?.value === "number" || typeof now?.value === "string" || types.isDate(now?.value) ||
     ArrayBuffer.isView(now?.value);
-  return isScalar && was !== undefined && !PLAIN_VALUE.test(typeof was === "string" ? was : "");
+  return isScalar && was !== undefined &&
+    (isNumberPool(holder.value) || !PLAIN_VALUE.test(typeof was === "string" ? was : ""));
+}
+
+function isNumberPool(value: unknown): boolean {
+  return Array.isArray(value) && value.length >= MIN_GENERATOR_STATE && value.every(Number.isInteger);
 }
 
 /** Whether a difference that varies by load is in a random generator, and the project speaks of a seed. */
@@ -156,9 +161,7 @@ export async function mayBeSeeded(
   { program: { scripts } }: Pass,
   { holder: { value }, now }: Difference,
 ): Promise<boolean> {
-  const isGenerator = ArrayBuffer.isView(now?.value)
-    ? !types.isUint8Array(now.value)
-    : Array.isArray(value) && value.length >= MIN_GENERATOR_STATE && value.every(Number.isInteger);
+  const isGenerator = ArrayBuffer.isView(now?.value) ? !types.isUint8Array(now.value) : isNumberPool(value);
   for (const script of isGenerator ? await scripts.all() : []) {
     const isProjects = script.url !== "" && authorOf(script.url) === "project" && !isGraphkeep(script.url);
     if (isProjects && /seed/i.test(await scripts.text(script))) return true;
