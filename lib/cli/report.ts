@@ -25,6 +25,7 @@ const FLAG_FIXES: Readonly<Record<string, (value: string) => string>> = {
   maxModelCalls: () => "Raise --max-model-calls",
   maxTokens: () => "Raise --max-tokens",
   timeout: () => "Raise --timeout",
+  upgrade: () => "Resume on the graph as it was, or pass --upgrade",
   stepTimeout: () => "Raise the workers' --step-timeout",
   signingKeys: () => "Turn on the server's request signing, and pass its public key with --signing-key",
   allowStores: () => "To send its text to the model, pass --root with a folder that holds it",

@@ -55,14 +55,14 @@ export class RestateEngine {
   resume(
     graph: string | URL,
     result: RunResult<unknown>,
-    options: SubmitOptions & Pick<ResumeOptions, "answer" | "answers" | "timedOut"> = {},
+    options: SubmitOptions & Pick<ResumeOptions, "answer" | "answers" | "timedOut" | "upgrade"> = {},
   ): Promise<RunResult> {
     return withText(graph, async (graph) => {
       if (!Array.isArray(result?.steps)) throw refusal("invalid_value", [], "Expected the result of a run to resume");
       const { pauseId, ...earlier } = result as RunResult;
       const answering = { graph, answer: answerOf(options), ...requestFields(options) };
       // With no answer it would only pause again, under a new id, and this id could then no longer be answered.
-      if (pauseId !== undefined && isEmpty(answering.answer)) return result as RunResult;
+      if (pauseId !== undefined && isEmpty(answering.answer) && !options.upgrade) return result as RunResult;
       // If the server no longer has the pause, the result is submitted in its place.
       const isWaiting = pauseId !== undefined && await found(this.#answer(pauseId, answering));
       if (isWaiting) return await this.attach(pauseId, options);
@@ -237,8 +237,8 @@ function requestFields(options: SubmitOptions): Pick<Submission, "limits" | "fol
   return { limits, follow: options.onEvent !== undefined, sentAt: Date.now() };
 }
 
-function answerOf({ answer, answers, timedOut }: Answer): Answer {
-  return withoutUndefined({ answer, answers, timedOut });
+function answerOf({ answer, answers, timedOut, upgrade }: Answer): Answer {
+  return withoutUndefined({ answer, answers, timedOut, upgrade });
 }
 
 function isEmpty({ answer, answers = {}, timedOut }: Answer): boolean {

@@ -63,6 +63,7 @@ export async function openLeg(executor: Executor, key: string, submission: Submi
   const earlier = submission.earlier && prepareResume(program, submission.earlier, answer, sentAt);
   // Idempotency keys come from these, so they are the same on every worker and in every leg.
   const names = { id: earlier?.id ?? key.split(".")[0]!, startedAt: earlier?.startedAt ?? sentAt };
+  const isUpgraded = earlier?.upgrades !== undefined;
   const { maxSteps } = limits;
   const carried = converted && unredact(program, converted, converted.redacted);
   const scheduler = await createScheduler(program, { inputs: earlier?.inputs ?? inputs, maxSteps, earlier, carried });
@@ -122,7 +123,7 @@ export async function openLeg(executor: Executor, key: string, submission: Submi
       const host = cached(
         hosts,
         signal,
-        () => new Host({ ...options, ...limits, ...names, timeout: undefined, signal }, program),
+        () => new Host({ ...options, ...limits, ...names, isUpgraded, timeout: undefined, signal }, program),
       );
       const scope = scopeOf(host, scheduler, shares.limitsFor(share));
       const { stop } = scope;

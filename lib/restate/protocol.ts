@@ -30,7 +30,7 @@ export const MIB = 1024 * 1024;
 /** By default the server takes no message over 32 MiB, and retries the handler that sends one. */
 export const MAX_MESSAGE_BYTES = 30 * MIB;
 
-export type Answer = Pick<ResumeOptions, "answer" | "answers" | "timedOut">;
+export type Answer = Pick<ResumeOptions, "answer" | "answers" | "timedOut" | "upgrade">;
 
 /** Starts a leg. */
 export interface Submission {

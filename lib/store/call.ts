@@ -167,7 +167,8 @@ export class Call {
       : { ...resumable(opened), ...lead === 0 && { state: given!.state } };
     const earlier = prepareResume(program, from, { ...this.#options, ...answerOptions(replies) });
     const prepared = await prepareRun(program, this.#options, { ...continuing(earlier), trustsSteps: !hasEnded });
-    const version = await runs.versions.of(program, opened.version);
+    const isUpgraded = earlier.upgrades?.length !== run.upgrades?.length;
+    const version = await runs.versions.of(program, isUpgraded ? undefined : opened.version);
     const held = await runs.claim(opened, version);
     if (!held) return await this.#clearThread(row.thread, row.id);
     const isWhole = lead > 0 || version.digest !== opened.version.digest;

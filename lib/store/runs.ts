@@ -36,7 +36,7 @@ export interface Opened extends Omit<Rebuilt, "run" | "version"> {
   /** Its thread as it was when the run began. */
   readonly thread: Thread;
   /** If it has not ended, its `state` is empty. */
-  readonly run: RunSnapshot & Pick<RunResult, "redacted">;
+  readonly run: RunSnapshot & Pick<RunResult, "redacted" | "upgrades">;
 }
 
 /** A run that this process may write to. */

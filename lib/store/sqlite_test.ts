@@ -8,6 +8,7 @@ import { testFolder } from "../../testdata/test_folder.ts";
 const shared = `${Deno.makeTempDirSync()}/runs.db`;
 testStore("SQLite", { open: (options) => sqliteStore(shared, options), test: Deno.test });
 
+const ASKING = "{version: 2, name: ask, entry: ask, nodes: {ask: {type: human, prompt_template: Go}}}";
 const asking = () => new Graph("ask").addNode(humanNode("ask", { promptTemplate: "Go?" })).setEntry("ask");
 
 Deno.test("a store's files are private, and hold no secret, no context and nothing that was deleted", async () => {
@@ -61,14 +62,32 @@ Deno.test("a result is not taken for another run that has its id", async () => {
 
 Deno.test("an answer that cannot be stored leaves the run paused, and on its own graph", async () => {
   const store = await sqliteStore(":memory:");
-  const text = (name) => `{version: 2, entry: ask, nodes: {ask: {type: human, prompt_template: Go}}} # ${name}`;
-  await runGraph(await parseGraph(text("first")), { store, id: "a" });
-  const built = new Graph("graph").addNode(humanNode("ask", { promptTemplate: "Go", description: "New" })).setEntry(
-    "ask",
-  );
+  await runGraph(await parseGraph(ASKING), { store, id: "a" });
+  const built = (await parseGraph(ASKING)).addNode("more", () => {}).addEdge("more", "ask");
   await assert.rejects(resumeGraph(built, "a", { store, upgrade: true, answer: { f() {} } }), /cannot be saved/);
   await store.delete({ status: "done" });
   assert.equal((await store.list())[0].status, "paused");
   assert.equal((await resumeRun("a", { store, answer: "yes" })).status, "done");
+  await store.close();
+});
+
+Deno.test("an upgrade asks a reworded question again, and the run then stays on its new graph", async () => {
+  const store = await sqliteStore(":memory:");
+  for (const id of ["loaded", "built"]) await runGraph(await parseGraph(ASKING), { store, id });
+  const graphs = { loaded: await parseGraph(ASKING.replace("Go", '"Go?"')), built: asking() };
+  for (const [id, graph] of Object.entries(graphs)) {
+    await assert.rejects(resumeGraph(graph, id, { store, answer: "yes" }), /has changed/);
+    const { questions } = await resumeGraph(graph, id, { store, answer: "yes", upgrade: true });
+    assert.equal(questions[0].prompt, "Go?");
+  }
+  await assert.rejects(resumeRun("built", { store, answer: "no" }), /built in code/);
+  const results = [
+    await resumeRun("loaded", { store, answer: "yes" }),
+    await resumeGraph(asking(), "built", { store, answer: "no" }),
+  ];
+  assert.deepEqual(results.map(({ state, upgrades }) => [state.ask_output.approved, upgrades.length]), [[true, 1], [
+    false,
+    1,
+  ]]);
   await store.close();
 });

@@ -55,10 +55,9 @@ if (import.meta.main) {
   // The first run in a process is slow, and kills are to fall among the steps.
   const warm = workload(() => {});
   await gk.runGraph(warm.graph, { ...warm.options, onQuestion: () => "yes" });
-  let hasBegun = false;
   const { graph, options } = workload((line) => {
     appendFileSync(file, `${line}\n`);
-    if (!hasBegun) console.log(hasBegun = true);
+    console.log();
   });
   let result = await gk.runGraph(graph, { ...options, store, id, thread: id });
   while (result.status === "paused") {

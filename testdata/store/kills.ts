@@ -1,27 +1,30 @@
-/** Kills processes at random points of stored runs. `KILLS` sets how many. */
+/** Kills processes at random points of stored runs. `KILLS` sets how many, and `SEED` which. */
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { runGraph } from "@graphkeep/graphkeep";
 import { visitSteps } from "../../lib/runner/history.ts";
+import { randomOf } from "../random_runs.ts";
 import { testFolder } from "../test_folder.ts";
 import { workload } from "./killed.ts";
 
 const KILLS = Number(Deno.env.get("KILLS") ?? 4);
+const SEED = Number(Deno.env.get("SEED") ?? 1);
 const withoutKey = (line) => line.replace(/ [\da-f]{32}$/, "");
 
-/** Gives whether the process was still there to be killed. */
-async function runOrKill(args) {
+/** Kills the process a moment after it has begun so many pieces of work. Gives whether it was still there. */
+async function runOrKill(args, pieces, milliseconds) {
   const script = new URL("killed.ts", import.meta.url).href;
   const child = new Deno.Command(Deno.execPath(), {
     args: ["run", "-A", "--no-check", script, ...args],
     stdout: "piped",
   }).spawn();
-  const reader = child.stdout.getReader();
-  await reader.read();
-  const timer = setTimeout(() => child.kill("SIGKILL"), Math.random() * 60);
-  const { code, signal } = await child.status;
+  let timer;
+  // It prints one character for each piece.
+  for await (const { length } of child.stdout) {
+    if ((pieces -= length) <= 0) timer ??= setTimeout(() => child.kill("SIGKILL"), milliseconds);
+  }
   clearTimeout(timer);
-  await reader.cancel();
+  const { code, signal } = await child.status;
   assert.ok(code === 0 || signal === "SIGKILL", `The process ended with ${code}`);
   return code !== 0;
 }
@@ -57,14 +60,14 @@ function modelCount({ messages }) {
 export async function killAtRandom(place, open) {
   using folder = testFolder();
   const store = await open();
-  const all = [];
+  const [all, { below }] = [[], randomOf(SEED)];
   const { graph, options } = workload((line) => all.push(withoutKey(line)));
   const expected = await runGraph(graph, { ...options, onQuestion: () => "yes" });
   for (let [kills, runs] = [0, 0]; kills < KILLS; runs++) {
     const [id, file] = [`killed-${runs}`, folder.path(`${runs}.log`)];
     const read = () => Deno.readTextFileSync(file).trim().split("\n");
     const stops = [];
-    while (await runOrKill([place, id, file])) {
+    while (await runOrKill([place, id, file], 1 + below(12), below(8))) {
       kills++;
       // A write that the server had been sent may still arrive.
       await sleep(20);

@@ -169,3 +169,15 @@ Deno.test("resume says when an answer came too late, and takes the timeout's rou
   assert.match((await folder.resume(["--answer", "yes"])).stderr, /answer to approve came after its deadline/);
   assert.deepEqual(await folder.route(), ["approve", "late"]);
 });
+
+Deno.test("resume goes on with a changed graph only when it is given --upgrade", async () => {
+  const graph = (word) =>
+    `{version: 2, entry: ask, nodes: {ask: {type: human, prompt_template: Go, on_approve: say},
+    say: {type: std.template, template: ${word}, out: said}}}`;
+  using it = project(graph("old"));
+  await it.run();
+  Deno.writeTextFileSync(it.path("graph.yaml"), graph("new"));
+  assert.match((await it.resume(["--answer", "yes"])).stderr, /pass --upgrade/);
+  assert.equal((await it.resume(["--answer", "yes", "--upgrade"])).code, 0);
+  assert.equal((await it.result()).state.said, "new");
+});

@@ -49,14 +49,15 @@ const run = defineVerb({
 const resume = defineVerb({
   summary: "Continue a paused, interrupted or failed run",
   details: [
-    "FILE is the graph, which must not have changed. RESULT is the saved run, which is brought up to date, or a " +
-    "stored run's id. The first answer counts, and no finished step runs again. A result holds no model, code or " +
-    "permission, so pass those flags again, as the command that run printed does.",
+    "FILE is the graph. RESULT is the saved run, which is brought up to date, or a stored run's id. The first answer " +
+    "counts, and no finished step runs again. A result holds no model, code or permission, so pass those flags " +
+    "again, as the command that run printed does.",
     EXIT_CODES,
   ],
   operands: ["FILE", "RESULT"],
   flags: {
     ...ANSWER_FLAGS,
+    upgrade: { help: "Go on although the graph has changed, if the finished steps still fit it" },
     out: { short: "o", value: "FILE", help: "Save the new result here, and leave RESULT as it is" },
     ...RUN_FLAGS,
     ...RUN_ID_FLAG,
@@ -81,7 +82,8 @@ const resume = defineVerb({
       throw new UsageError(`The run in ${resultFile} is done, so there is nothing to resume`);
     }
     // A run that was killed after its answer has no open question, and the store knows the answer for a repeat.
-    const answer = answerOf(flags, stored !== undefined || earlier.questions.length > 0);
+    const given = answerOf(flags, stored !== undefined || earlier.questions.length > 0);
+    const answer = { ...given, ...flags.upgrade && { upgrade: true } };
     const setup = await runSetup(graphFile, flags, terminal);
     return await runSession({
       ...setup,

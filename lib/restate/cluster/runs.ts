@@ -338,3 +338,12 @@ Deno.test("every worker sees the same default of a schema", async () => {
   const prompts = [...paused.questions, ...later.questions].map(({ prompt }) => prompt);
   assert.deepEqual(prompts, Array(7).fill(paused.state.order.id));
 });
+
+Deno.test("a waiting run goes on with a changed graph only as an upgrade", async () => {
+  const asking = (promptTemplate) => saved(lineOf({ ask: humanNode("ask", { promptTemplate }), a: work }));
+  const [paused, changed] = [await engine.run(await asking("Go?")), await asking("Go now?")];
+  await assert.rejects(engine.resume(changed, paused, { answer: "yes" }), /has changed/);
+  const again = await engine.resume(changed, paused, { upgrade: true });
+  assert.deepEqual([again.id, again.questions[0].prompt, again.upgrades.length], [paused.id, "Go now?", 1]);
+  assert.equal((await engine.answer(again.pauseId, { answer: "yes" })).status, "done");
+});
