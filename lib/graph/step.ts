@@ -39,6 +39,8 @@ export interface ModelCallRecord {
   readonly reply?: ModelReply;
   /** Why the call failed. */
   readonly error?: string;
+  /** Set if an earlier attempt at the step made the call, and paid for it. */
+  readonly reused?: true;
   /** How long it took. */
   readonly durationMs: number;
 }
@@ -53,6 +55,8 @@ export interface ToolCallRecord extends ToolCall {
   readonly error?: string;
   /** Whether it failed because its own time ran out. */
   readonly timedOut?: boolean;
+  /** Set if an earlier attempt at the step made the call, so that the tool did not run again. */
+  readonly reused?: true;
   /** How long it took. */
   readonly durationMs: number;
 }
@@ -144,8 +148,10 @@ export interface Step {
   readonly startedAt: number;
   /** How long the node took, routing aside. */
   readonly durationMs: number;
-  /** Tokens used, nested nodes and graphs included. */
+  /** Tokens used, nested nodes and graphs and earlier attempts included. */
   readonly usage: TokenUse;
+  /** The model calls of earlier attempts that the step no longer lists, and their part of `usage`. */
+  readonly discarded?: { readonly modelCalls: number; readonly usage: TokenUse };
   /** Its own model calls. */
   readonly modelCalls: readonly ModelCallRecord[];
   /** Its own tool calls. */

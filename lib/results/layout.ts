@@ -61,6 +61,7 @@ const layouts = once(() => {
       finishReason: text,
     }).optional(),
     error: text.optional(),
+    reused: flag,
     durationMs: number,
   });
   const run = z.object({
@@ -97,6 +98,7 @@ const layouts = once(() => {
     startedAt: number,
     durationMs: number,
     usage,
+    discarded: z.object({ modelCalls: count, usage }).optional(),
     modelCalls: list(modelCall),
     toolCalls: list(
       z.object({
@@ -104,6 +106,7 @@ const layouts = once(() => {
         modelOutput: fields.optional(),
         error: text.optional(),
         timedOut: flag,
+        reused: flag,
         durationMs: number,
       }),
     ),

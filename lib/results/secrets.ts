@@ -41,10 +41,10 @@ function resumableStep(step: Step, blotted: Step): Step {
   const safe = { ...step, ...from("error", "errorParts") };
   if (step.status !== "failed") return { ...safe, ...from("modelCalls", "toolCalls", "questions", "nested", "runs") };
   if (step.errorCode === "routing") return safe;
-  // A failed step makes its own calls again, and keeps what was finished inside it.
+  // A failed step keeps what was finished inside it, and its tool calls with what led to them.
   return {
     ...safe,
-    ...from("modelCalls", "toolCalls", "questions"),
+    ...!step.toolCalls.some(({ error }) => error === undefined) && from("modelCalls", "toolCalls", "questions"),
     ...step.nested && { nested: step.nested.map((inner, at) => resumableStep(inner, blotted.nested![at]!)) },
     ...step.runs && { runs: step.runs.map((run, at) => resumable(run, blotted.runs![at]!)) },
   };

@@ -21,7 +21,7 @@ import { wrapped } from "./causes.ts";
 import { Frame } from "./frame.ts";
 import { isUnfinished, NO_TOKENS } from "./history.ts";
 import type { Place, RunScope } from "./host.ts";
-import { type NestedTask, Nesting } from "./nesting.ts";
+import { type NestedTask, Nesting, type Within } from "./nesting.ts";
 import type { EventOrigin } from "./options.ts";
 import type { Task } from "./queue.ts";
 import { Recorder } from "./recorder.ts";
@@ -90,6 +90,7 @@ function callWithFlags(
       try {
         return await execution.call(visible.withAll(notes), isNarrowed || visible !== state) ?? {};
       } catch (error) {
+        await execution.finishToolCalls();
         throw execution.noted(error);
       }
     },
@@ -151,6 +152,7 @@ class Execution {
   readonly #clock = performance.now();
   readonly #startedAt = Date.now();
   #needsApproval: boolean;
+  #hasRun = false;
   #recorder: Recorder | undefined;
   #nesting: Nesting | undefined;
 
@@ -170,15 +172,15 @@ class Execution {
     const [{ id, wave, earlier }, node] = [this.#start, this.node.name];
     const frame = this.#outer?.frame ?? new Frame([id, node], { parent: this.scope.frame, kind: "steps", slot: id });
     frame.head = { id, node, wave, startedAt: this.#startedAt };
-    return this.#recorder = new Recorder(this.scope, this.#origin, earlier, frame);
+    return this.#recorder = new Recorder(this.scope, this.#origin, earlier, frame, (this.#outer ?? this.scope).attempt);
   }
 
   get #nested(): Nesting {
     const { scope, recorder } = this;
     const [{ wave, earlier }, origin] = [this.#start, this.#origin];
     const place = { path: origin.path, idPrefix: idPrefixWithin(origin.stepId) };
-    const execute = (node: GraphNode, task: NestedTask, isNarrowed: boolean, frame: Frame): Promise<Step> => {
-      const nested = new Execution(scope, node, { ...task, wave }, { ...place, frame });
+    const execute = (node: GraphNode, task: NestedTask, isNarrowed: boolean, within: Within): Promise<Step> => {
+      const nested = new Execution(scope, node, { ...task, wave }, { ...place, ...within });
       return nested.traced(() => executeNested(nested, task, isNarrowed));
     };
     return this.#nesting ??= new Nesting({ scope, recorder, origin, wasPaused: earlier?.status === "paused", execute });
@@ -200,13 +202,20 @@ class Execution {
     return thrown;
   }
 
+  finishToolCalls(): Promise<void> | undefined {
+    return this.#recorder?.finishToolCalls();
+  }
+
   /** Calls the node's `run` once. `isNarrowed` says that a filter or a flag hides some of the branch's state. */
   call(state: Snapshot, isNarrowed: boolean): Awaitable<NodeOutcome> {
     if (this.#needsApproval) return this.#callIfApproved(state, isNarrowed);
     const { run, type } = this.node.type;
     if (!run) throw new TypeError(`The node type ${type} has no behaviour. Give defineNodeType a run function`);
-    // The no of an earlier attempt is not this one's.
-    if (this.#nesting) this.#nesting.denial = undefined;
+    if (this.#hasRun) {
+      this.#recorder?.restart();
+      this.#nesting?.restart();
+    }
+    this.#hasRun = true;
     const outcome = run(this.#context(state, isNarrowed) as NodeContext<never>);
     return this.scope.stop.isExternal && isThenable(outcome) ? this.scope.stop.race(outcome) : outcome;
   }
@@ -283,7 +292,7 @@ class Execution {
     const { delta, output, next, prefers, error, skip, denial, cacheKey } = outcome;
     const { rules } = this.scope.plan;
     if (this.node.type.derivesData && !this.#recorder) this.scope.limits.countDerived(delta);
-    const step = this.#startStep(skip === undefined ? "done" : "skipped");
+    const step = this.#startStep(error !== undefined ? "failed" : skip === undefined ? "done" : "skipped");
     // A function node's output is its delta, so one copy serves as both.
     const copy = delta === output && isMapping(delta) ? rules.freezeDelta(state, delta) : undefined;
     if (delta !== undefined) step.deltas = this.#recordDeltas(state, Array.isArray(delta) ? delta : [delta], copy);
@@ -330,6 +339,7 @@ class Execution {
       return void this.#startStep(this.scope.stop.failure || this.recorder.meter.wasRefused ? "stopped" : "paused");
     }
     this.noted(error);
+    await this.finishToolCalls();
     const step = this.#startStep("failed");
     if (error instanceof DenialError) step.denial = error.denial;
     const fix = isFrozenError(error) && "The state is frozen: change a copy, and return it";
@@ -361,7 +371,7 @@ class Execution {
       toolCalls: NONE,
     };
     if (earlier?.legacy) this.step.legacy = true;
-    return this.#recorder ? Object.assign(this.step, this.#recorder.work(isUnfinished(this.step))) : this.step;
+    return this.#recorder || earlier ? Object.assign(this.step, this.recorder.work(status)) : this.step;
   }
 
   end(): Step {

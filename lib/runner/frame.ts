@@ -47,6 +47,12 @@ export class Frame {
     return this.#key ??= digestOf([this.parent?.key, this.kind, this.#identity]);
   }
 
+  /** For another attempt at this work, whose calls get the keys of the last one's. */
+  restart(): void {
+    if (this.#unkeyed) this.#keyChildren();
+    this.#keyed = undefined;
+  }
+
   #keyChildren(): void {
     for (const child of this.#unkeyed!.splice(0)) {
       const identity = digestOf([this.key, child.kind, child.#identity]);
@@ -80,6 +86,10 @@ export class StepFrames {
   ): Frame {
     const slot = (earlier && this.#slots.get(earlier)) ?? this.#slots.size + index;
     return new Frame(IDENTITY[kind](work), { parent: this.#frame, kind, slot });
+  }
+
+  restart(): void {
+    this.#frame.restart();
   }
 
   /** Whether the step had this very record before. */

@@ -38,6 +38,22 @@ export function totalUsage(parts: readonly ({ readonly usage: TokenUse } | undef
   return total;
 }
 
+type Work = Partial<Pick<Step, "modelCalls" | "nested" | "runs" | "discarded">>;
+
+/** The tokens of a step that holds this work. */
+export function usageOf({ modelCalls = NONE, nested = NONE, runs = NONE, discarded }: Work): TokenUse {
+  return totalUsage([...modelCalls.map(({ reply }) => reply), ...nested, ...runs, discarded]);
+}
+
+/** What a step keeps of this work when it drops the records. */
+export function discardedOf(work: Work): Step["discarded"] {
+  const countIn = (work: Work): number =>
+    (work.modelCalls ?? NONE).filter(({ reused }) => !reused).length + (work.discarded?.modelCalls ?? 0) +
+    stepsWithin(work).reduce((sum, step) => sum + countIn(step), 0);
+  const modelCalls = countIn(work);
+  return modelCalls === 0 ? undefined : { modelCalls, usage: usageOf(work) };
+}
+
 /** The steps directly inside a step: its nested nodes, and the steps of its nested graphs. */
 export function stepsWithin({ nested = NONE, runs = NONE }: Pick<Step, "nested" | "runs">): Step[] {
   return [...nested, ...runs.flatMap((run) => [...run.steps, ...run.unfinished])];

@@ -8,6 +8,7 @@ import type { Service } from "../graph/context.ts";
 import type { Graph } from "../graph/graph.ts";
 import type { Run } from "../graph/step.ts";
 import { type Tool, ToolBinding } from "../settings/tool.ts";
+import type { Attempt } from "./attempts.ts";
 import { Causes } from "./causes.ts";
 import { Frame, type RunLog } from "./frame.ts";
 import type { Replay } from "./journal.ts";
@@ -98,6 +99,8 @@ export interface Place {
   readonly idPrefix: string;
   /** That of their graph's run, or a nested node's own. */
   readonly frame: Frame;
+  /** The attempt that they are part of. Absent at the top. */
+  readonly attempt?: Attempt | undefined;
 }
 
 /** What the steps of one graph's run share. A nested graph has a scope of its own. */

@@ -7,7 +7,7 @@ import type { ToolCall } from "../graph/calls.ts";
 import type { Failure, ModelCallRecord, QuestionRecord, Run, Step, ToolCallRecord } from "../graph/step.ts";
 import { asText } from "../model/messages.ts";
 import { asksAsVersion1 } from "../model/version_1.ts";
-import { visitSteps } from "./history.ts";
+import { discardedOf, visitSteps } from "./history.ts";
 import { isOpen } from "./questions.ts";
 
 /** The kinds of work that a step records, by their keys in it. */
@@ -43,12 +43,32 @@ export function hasSameSharedInputs(recorded: unknown, wanted: unknown): boolean
   return was.graph === now.graph && Object.keys(was.inputs).every(isSame);
 }
 
+type Calls = Pick<Step, "modelCalls" | "toolCalls" | "questions">;
+
+/**
+ * Of a failed step's calls: the tool calls that succeeded, with the replies and approvals that led to them. Any other
+ * may be why it failed, and is made again.
+ */
+export function soundCalls({ modelCalls, toolCalls: all, questions = [] }: Calls): Required<Calls> {
+  const toolCalls = all.filter(({ error, reused }) => error === undefined && !reused);
+  const ledToOne = (id: unknown, name: unknown): boolean => toolCalls.some((it) => it.id === id && it.name === name);
+  return {
+    toolCalls,
+    modelCalls: modelCalls.filter(({ reply, reused, version }) =>
+      !reused && !version && reply?.toolCalls.some(({ id, name }) => ledToOne(id, name))
+    ),
+    questions: questions.filter((it) => !isOpen(it) && ledToOne(it.toolCallId, (it.payload as Mapping)?.tool)),
+  };
+}
+
 /** Gives each record once. Records are found by content, since work that runs side by side has no fixed order. */
 export class Journal {
   /** The records that have not been taken. */
   readonly unused: RecordLists;
   /** Whether the step had failed, so that its failed nested nodes are to run again. */
   readonly isRetry: boolean;
+  /** The model calls of earlier attempts that are not among the records. */
+  readonly discarded: Step["discarded"];
   readonly #resumes: boolean;
   /** What a failed step had asked. It is asked afresh. */
   readonly #askedInVain: readonly QuestionRecord[];
@@ -57,16 +77,19 @@ export class Journal {
   constructor(earlier?: Step) {
     this.#resumes = earlier !== undefined;
     this.unused = { ...emptyLists(), nested: [...earlier?.nested ?? []], runs: [...earlier?.runs ?? []] };
-    // Its own calls may be why it failed, so they are made again. If only its routing failed, they were sound.
+    // If only its routing failed, all its calls were sound.
     this.isRetry = earlier?.status === "failed" && earlier.errorCode !== "routing";
     this.#askedInVain = this.isRetry && earlier?.questions || [];
-    if (!earlier || this.isRetry) return;
-    this.addCalls(earlier);
+    if (!earlier) return;
+    const kept = this.isRetry ? soundCalls(earlier) : earlier;
+    this.addCalls(kept);
     // An open question keeps its id and its deadline.
-    this.unused.questions.splice(0, Infinity, ...earlier.questions ?? []);
+    this.unused.questions.splice(0, Infinity, ...kept.questions ?? []);
+    const modelCalls = this.isRetry ? earlier.modelCalls.filter((call) => !kept.modelCalls.includes(call)) : [];
+    this.discarded = discardedOf({ modelCalls, ...earlier.discarded && { discarded: earlier.discarded } });
   }
 
-  addCalls({ modelCalls, toolCalls, questions = [] }: Step): void {
+  addCalls({ modelCalls, toolCalls, questions = [] }: Calls): void {
     for (const call of modelCalls) this.unused.modelCalls.push(call);
     for (const call of toolCalls) this.unused.toolCalls.push(call);
     for (const question of questions) if (!isOpen(question)) this.unused.questions.push(question);
@@ -76,17 +99,27 @@ export class Journal {
     return Object.values(this.unused).every(({ length }) => length === 0);
   }
 
-  /** Whether this call needed approval when the step last came to it, as far as the records tell. */
-  neededApproval(call: ToolCall): boolean | undefined {
+  /**
+   * Whether this call needed approval when the step last came to it, as far as the records tell. `wasMade` says that
+   * another attempt has made it, which leaves nothing to ask.
+   */
+  neededApproval(call: ToolCall, wasMade = false): boolean | undefined {
     const { name: tool, args, id } = call;
-    const asked = [...this.unused.questions, ...this.#askedInVain];
     // Version 1 did not record which call a question was for.
-    if (asked.some(({ payload, toolCallId = id }) => toolCallId === id && isDeepStrictEqual(payload, { tool, args }))) {
-      return true;
-    }
+    const isAbout = ({ payload, toolCallId = id }: QuestionRecord): boolean =>
+      toolCallId === id && isDeepStrictEqual(payload, { tool, args });
+    if (this.unused.questions.some(isAbout)) return true;
     const isSame = (made: ToolCall) => isDeepStrictEqual(IDENTITY.toolCalls(made), IDENTITY.toolCalls(call));
-    if (this.unused.toolCalls.some(isSame)) return false;
+    if (wasMade || this.unused.toolCalls.some(isSame)) return false;
+    if (this.#askedInVain.some(isAbout)) return true;
+    const asked = [...this.unused.questions, ...this.#askedInVain];
     return asked.some((it) => it.toolCallId === id && (it.payload as Mapping).tool === tool) || undefined;
+  }
+
+  /** The record that `take` would give. */
+  find<Kind extends RecordKind>(kind: Kind, work: Partial<Records[Kind]>): Records[Kind] | undefined {
+    const records: Records[Kind][] = this.unused[kind];
+    return records.find((record) => isDeepStrictEqual(IDENTITY[kind](record), IDENTITY[kind](work)));
   }
 
   take<Kind extends RecordKind>(

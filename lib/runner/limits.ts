@@ -40,8 +40,15 @@ export function spendingOf(run: Run | undefined): Spending {
 /** Adds what a step and all that it nests have spent, or takes it off. */
 export function addSpending(total: Spending, step: Step, sign: 1 | -1 = 1): void {
   total.steps += sign;
-  total.modelCalls += sign * step.modelCalls.length;
-  for (const call of step.modelCalls) total.tokens += sign * tokensOf(call);
+  for (const call of step.modelCalls) {
+    if (call.reused) continue;
+    total.modelCalls += sign;
+    total.tokens += sign * tokensOf(call);
+  }
+  if (step.discarded) {
+    total.modelCalls += sign * step.discarded.modelCalls;
+    total.tokens += sign * (step.discarded.usage.input + step.discarded.usage.output);
+  }
   if (step.nested || step.runs) { for (const inner of stepsWithin(step)) addSpending(total, inner, sign); }
 }
 

@@ -1,4 +1,5 @@
 /** Runs the nodes and graphs that one step holds, and keeps what that step must know of them. */
+import { isDeepStrictEqual } from "node:util";
 import { NONE } from "../base/frozen.ts";
 import { ExplainedError, prefixed } from "../base/issues.ts";
 import { appendTo } from "../base/mapping.ts";
@@ -16,9 +17,10 @@ import {
   isDeniedByPerson,
   unroutedDenial,
 } from "../nodes/approval/denial.ts";
-import type { Frame } from "./frame.ts";
+import { Attempt, callsOf } from "./attempts.ts";
 import { isUnfinished, nextTurn } from "./history.ts";
-import type { RunScope } from "./host.ts";
+import type { Place, RunScope } from "./host.ts";
+import { IDENTITY, type Records } from "./journal.ts";
 import type { EventOrigin } from "./options.ts";
 import type { Task } from "./queue.ts";
 import type { Recorder } from "./recorder.ts";
@@ -29,6 +31,8 @@ import { idPrefixWithin } from "./step_ids.ts";
 /** The part of a task that a nested node has too. */
 export type NestedTask = Pick<Task, "id" | "earlier" | "turn" | "cached" | "state">;
 
+export type Within = Pick<Place, "frame" | "attempt">;
+
 /** The step that holds the nested work. */
 interface Holder {
   readonly scope: RunScope;
@@ -37,7 +41,7 @@ interface Holder {
   /** Whether the step goes on from a pause. */
   readonly wasPaused: boolean;
   /** Executes a nested node, and gives its step. */
-  readonly execute: (node: GraphNode, task: NestedTask, isNarrowed: boolean, frame: Frame) => Promise<Step>;
+  readonly execute: (node: GraphNode, task: NestedTask, isNarrowed: boolean, within: Within) => Promise<Step>;
 }
 
 export class Nesting {
@@ -52,9 +56,34 @@ export class Nesting {
   readonly #turns = new Map<string, Task["turn"]>();
   /** By name, the steps of each `cacheable` nested node. */
   readonly #cached = new Map<string, Step[]>();
+  /** The nested nodes and graphs whose last attempt failed. To run one again is to retry it. */
+  #failed: { readonly identity: unknown; readonly attempt: Attempt }[] = [];
 
   constructor(holder: Holder) {
     this.#holder = holder;
+  }
+
+  /** Call it before the holder is tried again. The no and the failures of an earlier attempt are not this one's. */
+  restart(): void {
+    this.denial = undefined;
+    this.#failed = [];
+  }
+
+  /** Does some nested work as an attempt that follows any which failed. */
+  async #attempt<Kind extends "nested" | "runs">(
+    kind: Kind,
+    work: Partial<Records[Kind]>,
+    finished: readonly Step[],
+    perform: (attempt: Attempt) => Promise<Records[Kind]>,
+  ): Promise<Records[Kind]> {
+    const { recorder: { attempt: outer }, origin: { path } } = this.#holder;
+    const identity = IDENTITY[kind](work);
+    const index = this.#failed.findIndex((failed) => isDeepStrictEqual(failed.identity, identity));
+    const attempt = new Attempt(outer, index < 0 ? [] : this.#failed.splice(index, 1)[0]!.attempt.calls);
+    for (const call of callsOf(finished, path)) attempt.add(call);
+    const record = await perform(attempt);
+    if (record.status === "failed") this.#failed.push({ identity, attempt });
+    return record;
   }
 
   /** `own` is the state that the holder sees, from which `state` may differ. */
@@ -63,11 +92,15 @@ export class Nesting {
     const { name } = node;
     if (rules.hasSchemas) state = await this.#withOverridesConverted(state, own);
     const turn = this.#turns.get(name);
-    const step = await recorder.record("nested", { node: name }, async (earlier, id, frame) => {
+    const step = await recorder.record("nested", { node: name }, (earlier, id, frame) => {
       const isFinal = earlier && !isUnfinished(earlier) && !(earlier.status === "failed" && recorder.journal.isRetry);
-      if (isFinal) return earlier;
       const task = { id, earlier, turn, cached: this.#cached.get(name) ?? NONE, state };
-      return await execute(node, task, isNarrowed, frame);
+      return this.#attempt(
+        "nested",
+        { node: name },
+        isFinal ? [earlier] : NONE,
+        async (attempt) => isFinal ? earlier : await execute(node, task, isNarrowed, { frame, attempt }),
+      );
     }, isPaused);
 
     const { output, deltas: delta, chose, again, denial, guardFailed, error, errorParts, skip } = step;
@@ -105,14 +138,22 @@ export class Nesting {
     const { rules } = scope.plan;
     const fields = graph.settings.state;
     const work = { graph: graph.name, inputs };
-    const { state, steps, error } = await recorder.record("runs", work, async (earlier, index, frame) => {
+    const { state, steps, error } = await recorder.record("runs", work, (earlier, index, frame) => {
       // If the node went on from a failed run and then paused, it had handled that failure.
-      if (earlier?.status === "done" || (earlier?.status === "failed" && wasPaused)) return earlier;
-      const known = rules.hasSchemas ? new Converted().add(rules.declared, own.toObject()) : undefined;
-      const initial = earlier ? earlier.initial : await convertInputs(fields, inputs, known);
-      frame.head = { ...work, ...initial && { initial } };
-      const place = { path, idPrefix: idPrefixWithin(stepId, index), frame };
-      return await scope.runNested(graph, { inputs, maxSteps, earlier, ...initial && { carried: { initial } } }, place);
+      const isFinal = earlier?.status === "done" || (earlier?.status === "failed" && wasPaused);
+      const finished = earlier?.steps.filter(({ next }) => isFinal || next.length > 0) ?? NONE;
+      return this.#attempt("runs", work, finished, async (attempt) => {
+        if (isFinal) return earlier;
+        const known = rules.hasSchemas ? new Converted().add(rules.declared, own.toObject()) : undefined;
+        const initial = earlier ? earlier.initial : await convertInputs(fields, inputs, known);
+        frame.head = { ...work, ...initial && { initial } };
+        const place = { path, idPrefix: idPrefixWithin(stepId, index), frame, attempt };
+        return await scope.runNested(
+          graph,
+          { inputs, maxSteps, earlier, ...initial && { carried: { initial } } },
+          place,
+        );
+      });
     }, isPaused);
 
     if (error) {

@@ -53,6 +53,8 @@ export function outcomeOf(standing: Standing): Run {
   }
   const status = error ? "failed" : unfinished.length > 0 ? "paused" : "done";
   const steps = standing.inFoldOrder && status === "done" ? stepsOf(branch) : withFailedInOrder(history.steps, failed);
+  // A task that a resumed run never reached keeps the work that it had done.
+  const begun = [...unfinished, ...pending.flatMap(({ earlier }) => earlier ?? [])];
   return {
     graph: plan.graph.name,
     status,
@@ -60,10 +62,9 @@ export function outcomeOf(standing: Standing): Run {
     inputs,
     state: { ...branch.state.toObject() },
     steps,
-    // A task that a resumed run never reached keeps the work that it had done.
-    unfinished: [...unfinished, ...pending.flatMap(({ earlier }) => earlier ?? [])],
+    unfinished: begun,
     skipped: skippedNodes(standing, status === "done" ? undefined : { unfinished, failures }),
-    usage: totalUsage([...steps, ...unfinished]),
+    usage: totalUsage([...steps, ...begun]),
   };
 }
 

@@ -1,18 +1,20 @@
 /** Does one step's calls and records them. What the journal or a replay already has is not done again. */
-import { isTimeout, since, timeoutError } from "../base/async.ts";
+import { isDeepStrictEqual } from "node:util";
+import { after, isTimeout, since, timeoutError } from "../base/async.ts";
 import { deepClone, frozen } from "../base/frozen.ts";
 import { ExplainedError, messageOf, suggest } from "../base/issues.ts";
 import { isBlottedCopy } from "../base/secrets/scanner.ts";
 import { mapAllTexts } from "../base/secrets/walk.ts";
 import type { ModelReply, ModelRequest, ToolCall } from "../graph/calls.ts";
 import type { ModelCallOptions, ToolCallOptions } from "../graph/context.ts";
-import type { Question, QuestionRecord, Step } from "../graph/step.ts";
+import type { Question, QuestionRecord, Step, StepStatus, ToolCallRecord } from "../graph/step.ts";
 import { type ToolCaller, toolOptions } from "../model/tool_options.ts";
 import { errorOutput, forModel, invokeTool, needsApproval } from "../model/tools.ts";
 import { sendToModel } from "../model/transport.ts";
 import type { Tool } from "../settings/tool.ts";
+import { Attempt, type Call } from "./attempts.ts";
 import { type Frame, StepFrames } from "./frame.ts";
-import { totalUsage } from "./history.ts";
+import { discardedOf, usageOf } from "./history.ts";
 import type { RunScope } from "./host.ts";
 import {
   emptyLists,
@@ -21,13 +23,18 @@ import {
   type RecordKind,
   type RecordLists,
   type Records,
+  soundCalls,
 } from "./journal.ts";
 import { Meter } from "./meter.ts";
 import type { EventOrigin } from "./options.ts";
 import { isOpen } from "./questions.ts";
 import { Stop } from "./stop.ts";
 
+/** How long a step that has failed waits for its tool calls. One that takes longer may be made again. */
+const GRACE_MS = 5000;
+
 export class Recorder {
+  readonly attempt: Attempt;
   readonly journal: Journal;
   readonly meter: Meter;
   /** In the order in which the work began. A gap is work that is under way, or was cut short. */
@@ -41,10 +48,12 @@ export class Recorder {
   readonly #frames: StepFrames;
   readonly #running = new Set<Promise<unknown>>();
 
-  constructor(scope: RunScope, origin: EventOrigin, earlier: Step | undefined, frame: Frame) {
+  constructor(scope: RunScope, origin: EventOrigin, earlier: Step | undefined, frame: Frame, outer?: Attempt) {
+    this.attempt = new Attempt(outer);
     this.#scope = scope;
     this.#origin = origin;
     this.journal = new Journal(earlier);
+    if (this.journal.isRetry) this.attempt.resume(earlier!, origin.path);
     this.#frames = new StepFrames(frame, this.journal);
     this.meter = new Meter(scope);
   }
@@ -61,14 +70,18 @@ export class Recorder {
   ): Promise<Records[Kind]> {
     return this.#track(async () => {
       const records: (Records[Kind] | undefined)[] = this.records[kind];
-      const earlier = this.journal.take(kind, work) ??
-        (kind === "runs" && this.#scope.host.isUpgraded
-          ? this.journal.take(kind, work, hasSameSharedInputs)
-          : undefined);
+      const call = kind === "modelCalls" || kind === "toolCalls"
+        ? { kind, path: this.#origin.path } as Call
+        : undefined;
+      const own = this.#takeFromJournal(kind, work);
+      // A recording has the calls of every attempt.
+      const reused = call && !own && !this.#scope.host.replay && this.attempt.reuse({ ...call, record: work as never });
+      const earlier = (reused || own) as Records[Kind] | undefined;
       // What nested work did before must outlast a stop that comes while it waits for its slot.
       const index = records.push(kind === "questions" ? undefined : earlier) - 1;
       const frame = this.#frames.begin(kind, work, earlier, index);
       const record = records[index] = await this.meter.run(kind, work, earlier, () => perform(earlier, index, frame));
+      if (call && !reused) this.attempt.add({ ...call, record: record as never });
       frame.hasFailed = "error" in record;
       const { log } = this.#scope.host;
       if (log && !pauses?.(record) && !this.#frames.has(record)) await log.writeRecord(frame, record);
@@ -77,6 +90,22 @@ export class Recorder {
       if (pauses?.(record)) this.#pause();
       return record;
     });
+  }
+
+  #takeFromJournal<Kind extends RecordKind>(kind: Kind, work: Partial<Records[Kind]>): Records[Kind] | undefined {
+    const spare = kind === "toolCalls" && !this.#scope.host.replay &&
+      this.attempt.find({ kind: "toolCalls", path: this.#origin.path, record: work });
+    // Of several calls that are alike, the step's own record may be of a later one.
+    if (spare && !isDeepStrictEqual(spare.result, (this.journal.find(kind, work) as ToolCallRecord)?.result)) return;
+    const mayDiffer = kind === "runs" && this.#scope.host.isUpgraded;
+    return this.journal.take(kind, work) ??
+      (mayDiffer ? this.journal.take(kind, work, hasSameSharedInputs) : undefined);
+  }
+
+  /** Call it before the node is tried again within this step. */
+  restart(): void {
+    this.attempt.restart();
+    this.#frames.restart();
   }
 
   /** Starts some work, unless the step has paused or stopped: code that catches either must not go on to act. */
@@ -112,6 +141,15 @@ export class Recorder {
     await Promise.allSettled(this.#running);
   }
 
+  /** After a failure: lets the tool calls that are under way end, so that their results are kept. */
+  async finishToolCalls(): Promise<void> {
+    if (this.#running.size === 0 || !this.records.toolCalls.includes(undefined)) return;
+    const { promise: isLate, resolve } = Promise.withResolvers<void>();
+    const cancel = after(GRACE_MS, resolve);
+    await Promise.race([this.settle(), isLate]);
+    cancel();
+  }
+
   sleep(milliseconds: number): Promise<void> {
     const { host, stop } = this.#scope;
     // If recorded work is still ahead, this wait was done before it.
@@ -121,7 +159,7 @@ export class Recorder {
   async callModel(given: ModelRequest, options: ModelCallOptions & { lightweight: boolean }): Promise<ModelReply> {
     const { host, plan } = this.#scope;
     const request = frozen(given);
-    let attempt: Attempt<ModelReply> | undefined;
+    let tried: Tried<ModelReply> | undefined;
     const { reply, error } = await this.record("modelCalls", { request }, async (earlier, callIndex) => {
       if (earlier) return earlier;
       host.emit?.({ type: "model_call", ...this.#origin, callIndex, request });
@@ -136,15 +174,15 @@ export class Recorder {
           onReasoning: reasoning?.write,
           around: host.tracing?.modelCall.bind(host.tracing, this.#origin, request),
         };
-        attempt = await this.#attempt(options, (signal) => sendToModel(request, host.options, { ...sending, signal }));
-        record = { request, ...attempt.value && { reply: attempt.value }, ...attempt.summary };
+        tried = await this.#try(options, (signal) => sendToModel(request, host.options, { ...sending, signal }));
+        record = { request, ...tried.value && { reply: tried.value }, ...tried.summary };
       }
       reasoning?.end();
       tokens?.end();
       host.emit?.({ type: "model_result", ...this.#origin, callIndex, call: record });
       return record;
     });
-    if (!reply) throw attempt?.thrown instanceof ExplainedError ? attempt.thrown : new Error(error);
+    if (!reply) throw tried?.thrown instanceof ExplainedError ? tried.thrown : new Error(error);
     return reply;
   }
 
@@ -156,14 +194,14 @@ export class Recorder {
   ): Promise<unknown> {
     const { host } = this.#scope;
     const call = frozen(asked);
-    let attempt: Attempt<unknown> | undefined;
+    let tried: Tried<unknown> | undefined;
     const { onModelOutput } = options;
     const { result, modelOutput, error, timedOut } = await this.record("toolCalls", call, async (earlier, _, frame) => {
       if (earlier) return earlier;
       host.emit?.({ type: "tool_call", ...this.#origin, call });
       let record = this.#replayed("toolCalls", call);
       if (!record) {
-        const { value = {}, thrown, summary } = attempt = await this.#attempt(options, async (signal) => {
+        const { value = {}, thrown, summary } = tried = await this.#try(options, async (signal) => {
           const tool = given ?? host.tools.get(call.name);
           if (!tool) throw new Error(`The run has no tool named ${call.name}${suggest(call.name, host.tools)}`);
           const second = await toolOptions(call, caller, this.records.modelCalls, {
@@ -183,13 +221,14 @@ export class Recorder {
       return record;
     });
     if (modelOutput) onModelOutput?.(modelOutput);
-    if (error !== undefined) throw timedOut ? timeoutError(error) : attempt?.thrown ?? new Error(error);
+    if (error !== undefined) throw timedOut ? timeoutError(error) : tried?.thrown ?? new Error(error);
     return result;
   }
 
   async needsApproval(tool: Tool, call: ToolCall, caller: ToolCaller): Promise<boolean> {
     const replayed = this.#scope.host.replay?.journalOf(this.#origin.path);
-    return this.journal.neededApproval(call) ?? replayed?.neededApproval(call) ??
+    const wasMade = this.attempt.find({ kind: "toolCalls", path: this.#origin.path, record: call }) !== undefined;
+    return this.journal.neededApproval(call, wasMade) ?? replayed?.neededApproval(call) ??
       await needsApproval(
         tool,
         call,
@@ -240,16 +279,31 @@ export class Recorder {
     return scanner.stream(write);
   }
 
-  /** What the step has done. An unfinished step also keeps the journal's records that it did not get as far as. */
-  work(isUnfinished: boolean): Pick<Step, RecordKind | "usage"> {
+  /** What the step has done. Of the journal's records that it did not get as far as, it keeps those that it may yet need. */
+  work(status: StepStatus): Pick<Step, RecordKind | "usage" | "discarded"> {
+    const { unused, discarded: before } = this.journal;
+    const ahead: RecordLists = status === "paused" || status === "stopped"
+      ? unused
+      : status === "failed"
+      ? { ...unused, ...soundCalls(unused) as RecordLists }
+      : emptyLists();
+    const dropped = <Kind extends RecordKind>(kind: Kind): Records[Kind][] =>
+      ahead[kind] === unused[kind] ? [] : unused[kind].filter((it) => !ahead[kind].includes(it));
+    const discarded = discardedOf({
+      modelCalls: dropped("modelCalls"),
+      nested: dropped("nested"),
+      runs: dropped("runs"),
+      ...before && { discarded: before },
+    });
     const all = <Kind extends RecordKind>(kind: Kind): Records[Kind][] =>
-      [...this.records[kind], ...isUnfinished ? this.journal.unused[kind] : []].filter((item) => item !== undefined);
+      [...this.records[kind], ...ahead[kind]].filter((item) => item !== undefined);
     const [modelCalls, nested, runs] = [all("modelCalls"), all("nested"), all("runs")];
     // A step that has paused for other questions has withdrawn those that it did not ask again.
     const isWithdrawn = (it: QuestionRecord) => this.isPaused && isOpen(it) && !this.records.questions.includes(it);
     const questions = all("questions").filter((it) => !isWithdrawn(it));
     return {
-      usage: totalUsage([...modelCalls.map(({ reply }) => reply), ...nested, ...runs]),
+      usage: usageOf({ modelCalls, nested, runs, ...discarded && { discarded } }),
+      ...discarded && { discarded },
       modelCalls,
       toolCalls: all("toolCalls"),
       ...questions.length > 0 && { questions },
@@ -259,7 +313,7 @@ export class Recorder {
   }
 
   /** Times a call and catches its failure. If the run itself is stopped, this throws and nothing is recorded. */
-  async #attempt<T>({ signal }: ToolCallOptions, call: (signal: AbortSignal) => Promise<T>): Promise<Attempt<T>> {
+  async #try<T>({ signal }: ToolCallOptions, call: (signal: AbortSignal) => Promise<T>): Promise<Tried<T>> {
     const start = performance.now();
     const stop = new Stop({ parent: this.#scope.stop, signal });
     try {
@@ -288,7 +342,7 @@ export class Recorder {
   }
 }
 
-interface Attempt<T> {
+interface Tried<T> {
   readonly value?: T;
   readonly thrown?: unknown;
   readonly summary: { readonly error?: string; readonly durationMs: number };

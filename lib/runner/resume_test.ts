@@ -112,20 +112,6 @@ Deno.test("a failed run resumes at its failed step, also inside nested work", as
   await assertRefused(resumeGraph(graph, result), "invalid_value", "status", /nothing to resume/);
 });
 
-Deno.test("a failed step makes its calls afresh, unless only its routing failed", async () => {
-  for (const [where, expected] of [["node", 2], ["routing", 1]]) {
-    let [count, broken] = [0, true];
-    const check = (at) => at === where && broken && fail();
-    const graph = logging({
-      a: async (_, { callTool }) => void (await callTool(() => count++, call("t")), check("node")),
-    })
-      .when("a", "a", () => check("routing"));
-    const failed = await runGraph(graph);
-    broken = false;
-    assert.deepEqual([(await resumeGraph(graph, failed)).status, count], ["done", expected]);
-  }
-});
-
 Deno.test("a spent step limit resumes under a higher one", async () => {
   const graph = logging("a b c").addEdge("a", "b").addEdge("b", "c");
   assert.equal(pathOf(await resumeGraph(graph, await runGraph(graph, { maxSteps: 1 }), { maxSteps: 3 })), "a b c");
