@@ -1,4 +1,5 @@
 /** The workers' module in the cluster tests. Embedded runs use it too. */
+import { randomBytes } from "node:crypto";
 import { appendFileSync, existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
@@ -55,7 +56,7 @@ export const rich = () => ({
   ],
 });
 export const instance = () => ({ weak: new WeakMap() });
-export const bulky = ({ bytes }) => ({ log: ["x".repeat(bytes)] });
+export const bulky = ({ bytes }) => ({ log: [randomBytes(bytes / 2).toString("hex")] });
 export const seen = (_, { steps }) => ({ seen: steps.length });
 export const countSecret = ({ echoed }) => ({ length: echoed.length });
 export const echo = (_, { settings }) => ({ echoed: `${settings.description}, not [secret TOKEN]` });

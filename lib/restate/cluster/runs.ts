@@ -302,12 +302,12 @@ Deno.test("what the journal cannot hold fails the run, and keeps the steps befor
   const { bulky } = steps;
   const text = await saved(lineOf({ a: bulky, b: bulky, c: bulky, d: bulky }));
   assert.match((await engine.run(text, { inputs: { bytes: 9 << 20 } })).error.message, /limit on Restate is 8 MiB/);
-  const full = await engine.run(text, { inputs: { bytes: 3.5 * 2 ** 20 } });
+  const full = await engine.run(text, { inputs: { bytes: 4.5 * 2 ** 20 } });
   assert.match(full.error.message, /holds over 12 MiB/);
   assert.equal((await resumeGraph(await parseGraph(text, CODE), full)).state.log.length, 4);
 
   const wide = await saved(graphOf({ a: bulky, b: bulky, c: bulky, d: bulky }).setEntry("a", "b", "c", "d"));
-  const overfull = await engine.run(wide, { inputs: { bytes: 3.5 * 2 ** 20 } });
+  const overfull = await engine.run(wide, { inputs: { bytes: 5.5 * 2 ** 20 } });
   assert.deepEqual([overfull.error.message, overfull.steps.length], [full.error.message, 2]);
 });
 
@@ -340,7 +340,8 @@ Deno.test("every worker sees the same default of a schema", async () => {
 });
 
 Deno.test("a waiting run goes on with a changed graph only as an upgrade", async () => {
-  const asking = (promptTemplate) => saved(lineOf({ ask: humanNode("ask", { promptTemplate }), a: work }));
+  const asking = (promptTemplate) =>
+    saved(lineOf({ ask: humanNode("ask", { promptTemplate, onApprove: "a" }), a: work }));
   const [paused, changed] = [await engine.run(await asking("Go?")), await asking("Go now?")];
   await assert.rejects(engine.resume(changed, paused, { answer: "yes" }), /has changed/);
   const again = await engine.resume(changed, paused, { upgrade: true });
