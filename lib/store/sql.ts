@@ -14,7 +14,7 @@ export type Parameter = string | number | null;
 export interface Database {
   /** The time in milliseconds since 1970, as an expression. */
   readonly now: string;
-  /** Ends a `SELECT` whose rows nobody may change until the statement is over. */
+  /** Ends a `SELECT` whose rows nobody may change until the statement is over. Empty if writes take turns. */
   readonly lock: string;
   all(statement: string, parameters: readonly Parameter[]): Awaitable<Mapping[]>;
   /** Gives the number of rows changed. */
@@ -26,32 +26,37 @@ export interface Database {
 }
 
 /**
- * A run's `earlier` is the graph that it was on when it was last claimed, which its log names until the claim's first
- * entry. SQLite's `WITHOUT ROWID` does not suit these tables: each insert would read its neighbours' whole bodies.
+ * An entry's `place` is its run's number times this, plus its own. With one integer as the key, a step changes one page
+ * of an SQLite file, and no index.
  */
-export const SCHEMA = `
-  CREATE TABLE IF NOT EXISTS graphkeep_schema (version integer PRIMARY KEY);
-  CREATE TABLE IF NOT EXISTS graphkeep_runs (
-    key text PRIMARY KEY, id text NOT NULL UNIQUE, thread text, turn integer NOT NULL, graph text NOT NULL,
-    version text NOT NULL, status text NOT NULL, fence integer NOT NULL,
-    started bigint NOT NULL, updated bigint NOT NULL, expires bigint NOT NULL, earlier text
-  );
-  CREATE INDEX IF NOT EXISTS graphkeep_runs_by_start ON graphkeep_runs (started);
-  CREATE INDEX IF NOT EXISTS graphkeep_runs_by_status ON graphkeep_runs (status, started);
-  CREATE INDEX IF NOT EXISTS graphkeep_runs_by_thread ON graphkeep_runs (thread, started) WHERE thread IS NOT NULL;
-  CREATE UNIQUE INDEX IF NOT EXISTS graphkeep_open_turn ON graphkeep_runs (thread)
-    WHERE thread IS NOT NULL AND status IN ('running', 'paused');
-  CREATE TABLE IF NOT EXISTS graphkeep_entries (
-    run text NOT NULL REFERENCES graphkeep_runs ON DELETE CASCADE, seq integer NOT NULL, body text NOT NULL,
-    PRIMARY KEY (run, seq)
-  );
-  CREATE TABLE IF NOT EXISTS graphkeep_turns (
-    thread text NOT NULL, seq integer NOT NULL, body text NOT NULL, PRIMARY KEY (thread, seq)
-  );
-  CREATE TABLE IF NOT EXISTS graphkeep_graphs (version text PRIMARY KEY, used bigint NOT NULL, body text NOT NULL);
-  CREATE INDEX IF NOT EXISTS graphkeep_runs_by_version ON graphkeep_runs (version);
-  CREATE INDEX IF NOT EXISTS graphkeep_runs_by_earlier ON graphkeep_runs (earlier) WHERE earlier IS NOT NULL;
-  INSERT INTO graphkeep_schema VALUES (${SCHEMA_VERSION}) ON CONFLICT DO NOTHING;`;
+export const PLACES_PER_RUN = 2 ** 26;
+
+/**
+ * `serial` is the type of a key that the database counts up, and `entries` makes the table of that name, whose rows are
+ * to go with their run.
+ */
+export function schemaStatements({ serial, entries }: { serial: string; entries: string }): string {
+  return `
+    CREATE TABLE IF NOT EXISTS graphkeep_schema (version integer PRIMARY KEY);
+    CREATE TABLE IF NOT EXISTS graphkeep_runs (
+      number ${serial} PRIMARY KEY, key text NOT NULL UNIQUE, id text NOT NULL UNIQUE, thread text,
+      turn integer NOT NULL, graph text NOT NULL, version text NOT NULL, earlier text, status text NOT NULL,
+      fence integer NOT NULL, started bigint NOT NULL, updated bigint NOT NULL, expires bigint NOT NULL
+    );
+    CREATE INDEX IF NOT EXISTS graphkeep_runs_by_start ON graphkeep_runs (started);
+    CREATE INDEX IF NOT EXISTS graphkeep_runs_by_status ON graphkeep_runs (status, started);
+    CREATE INDEX IF NOT EXISTS graphkeep_runs_by_thread ON graphkeep_runs (thread, started) WHERE thread IS NOT NULL;
+    CREATE INDEX IF NOT EXISTS graphkeep_runs_by_version ON graphkeep_runs (version);
+    CREATE INDEX IF NOT EXISTS graphkeep_runs_by_earlier ON graphkeep_runs (earlier) WHERE earlier IS NOT NULL;
+    CREATE UNIQUE INDEX IF NOT EXISTS graphkeep_open_turn ON graphkeep_runs (thread)
+      WHERE thread IS NOT NULL AND status IN ('running', 'paused');
+    ${entries};
+    CREATE TABLE IF NOT EXISTS graphkeep_turns (
+      thread text NOT NULL, seq integer NOT NULL, body text NOT NULL, PRIMARY KEY (thread, seq)
+    );
+    CREATE TABLE IF NOT EXISTS graphkeep_graphs (version text PRIMARY KEY, used bigint NOT NULL, body text NOT NULL);
+    INSERT INTO graphkeep_schema VALUES (${SCHEMA_VERSION}) ON CONFLICT DO NOTHING;`;
+}
 
 /** Throws if a later release made the tables. */
 export async function checkSchema(database: Database): Promise<void> {
@@ -60,6 +65,7 @@ export async function checkSchema(database: Database): Promise<void> {
 }
 
 const HELD = "key = ? AND fence = ? AND status = 'running'";
+const FIRST_PLACE = `number * ${PLACES_PER_RUN}`;
 
 export class SqlBackend implements Backend {
   readonly #database: Database;
@@ -70,13 +76,13 @@ export class SqlBackend implements Backend {
   constructor(database: Database) {
     this.#database = database;
     this.#status = `CASE WHEN status = 'running' AND expires <= ${database.now} THEN 'interrupted' ELSE status END`;
-    this.#append = this.#appendTo("graphkeep_entries", "run", "key");
+    this.#append = this.#appendTo("graphkeep_entries", "place", `${FIRST_PLACE} + CAST(? AS integer)`);
   }
 
   /** The lock makes a claim wait for the write, so a new holder reads all that the old one wrote. */
-  #appendTo(table: string, column: string, owner: string): string {
-    return `INSERT INTO ${table} SELECT ${owner}, CAST(? AS integer), CAST(? AS text) FROM graphkeep_runs
-      WHERE ${HELD} ${this.#database.lock} ON CONFLICT (${column}, seq) DO UPDATE SET body = excluded.body`;
+  #appendTo(table: string, columns: string, values: string): string {
+    return `INSERT INTO ${table} (${columns}, body) SELECT ${values}, CAST(? AS text) FROM graphkeep_runs
+      WHERE ${HELD} ${this.#database.lock} ON CONFLICT (${columns}) DO UPDATE SET body = excluded.body`;
   }
 
   #changes(statement: string, ...parameters: Parameter[]): Awaitable<boolean> {
@@ -87,8 +93,8 @@ export class SqlBackend implements Backend {
   create({ key, id, thread, turn, graph, startedAt }: NewRun, { version, milliseconds }: Claim): Awaitable<boolean> {
     const { now } = this.#database;
     return this.#changes(
-      `INSERT INTO graphkeep_runs VALUES (?, ?, ?, ?, ?, ?, 'running', 0, ?, ${now}, ${now} + ?, NULL)
-        ON CONFLICT DO NOTHING`,
+      `INSERT INTO graphkeep_runs (key, id, thread, turn, graph, version, status, fence, started, updated, expires)
+        VALUES (?, ?, ?, ?, ?, ?, 'running', 0, ?, ${now}, ${now} + ?) ON CONFLICT DO NOTHING`,
       ...[key, id, thread ?? null, turn, graph.replaceAll("\0", ""), version, startedAt, milliseconds],
     );
   }
@@ -124,14 +130,16 @@ export class SqlBackend implements Backend {
   }
 
   async truncate({ key, fence }: Hold, seq: number): Promise<void> {
-    const statement =
-      `DELETE FROM graphkeep_entries WHERE seq < ? AND run = (SELECT key FROM graphkeep_runs WHERE ${HELD})`;
-    await this.#changes(statement, seq, key, fence);
+    const first = `(SELECT ${FIRST_PLACE} FROM graphkeep_runs WHERE ${HELD})`;
+    const statement = `DELETE FROM graphkeep_entries WHERE place >= ${first} AND place < ${first} + ?`;
+    await this.#changes(statement, key, fence, key, fence, seq);
     this.#database.wipe?.();
   }
 
   async batches(key: string, seq: number): Promise<Batch[]> {
-    const statement = "SELECT seq, body FROM graphkeep_entries WHERE run = ? AND seq >= ? ORDER BY seq";
+    const statement =
+      `SELECT CAST(place - ${FIRST_PLACE} AS integer) AS seq, body FROM graphkeep_runs, graphkeep_entries
+      WHERE key = ? AND place >= ${FIRST_PLACE} + ? AND place < ${FIRST_PLACE} + ${PLACES_PER_RUN} ORDER BY place`;
     return await this.#database.all(statement, [key, seq]) as unknown[] as Batch[];
   }
 
@@ -184,8 +192,12 @@ export class SqlBackend implements Backend {
   }
 
   async keepGraph(version: string, text: string): Promise<void> {
-    const { now } = this.#database;
-    if (await this.#changes(`UPDATE graphkeep_graphs SET used = ${now} WHERE version = ?`, version)) return;
+    const { now, lock } = this.#database;
+    // Only where statements run side by side can `remove` overlook the run that has just named the graph.
+    const isKept = lock
+      ? await this.#changes(`UPDATE graphkeep_graphs SET used = ${now} WHERE version = ?`, version)
+      : (await this.#database.all("SELECT 1 FROM graphkeep_graphs WHERE version = ?", [version])).length > 0;
+    if (isKept) return;
     await this.#changes(`INSERT INTO graphkeep_graphs VALUES (?, ${now}, ?) ON CONFLICT DO NOTHING`, version, text);
   }
 
@@ -195,7 +207,8 @@ export class SqlBackend implements Backend {
   }
 
   appendTurn({ key, fence }: Hold, { seq, body }: Batch): Awaitable<boolean> {
-    return this.#changes(this.#appendTo("graphkeep_turns", "thread", "thread"), seq, body, key, fence);
+    const statement = this.#appendTo("graphkeep_turns", "thread, seq", "thread, CAST(? AS integer)");
+    return this.#changes(statement, seq, body, key, fence);
   }
 
   async turns(thread: string, seq: number): Promise<Batch[]> {

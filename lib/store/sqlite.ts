@@ -6,11 +6,20 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileError, fileProblem } from "../base/files/paths.ts";
 import { GraphSerializationError, refusal } from "../base/issues.ts";
 import { cached } from "../base/mapping.ts";
-import { checkSchema, type Database, SCHEMA } from "./sql.ts";
+import { checkSchema, type Database, PLACES_PER_RUN, schemaStatements } from "./sql.ts";
 
 /** How long a statement waits for another process's write. */
 const BUSY_MS = 5000;
 export const IN_MEMORY = ":memory:";
+
+const SCHEMA = schemaStatements({
+  serial: "integer",
+  entries: `CREATE TABLE IF NOT EXISTS graphkeep_entries (place integer PRIMARY KEY, body text NOT NULL);
+    CREATE TRIGGER IF NOT EXISTS graphkeep_run_deleted AFTER DELETE ON graphkeep_runs BEGIN
+      DELETE FROM graphkeep_entries
+        WHERE place >= old.number * ${PLACES_PER_RUN} AND place < (old.number + 1) * ${PLACES_PER_RUN};
+    END`,
+});
 
 /** `node:sqlite`, where the runtime has it. */
 export function sqliteModule(): typeof import("node:sqlite") | undefined {
@@ -55,9 +64,9 @@ function createPrivate(path: string): void {
 }
 
 async function setUp(connection: DatabaseSync, synchronous: string): Promise<void> {
-  // Each step writes two pages, so small pages are quicker, and they waste less on rows of a few kilobytes.
+  // Each step writes one page, so small pages are quicker, and they waste less on rows of a few kilobytes.
   const pragmas = `PRAGMA busy_timeout = ${BUSY_MS}; PRAGMA page_size = 1024; PRAGMA journal_mode = WAL;
-    PRAGMA synchronous = ${synchronous}; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;
+    PRAGMA synchronous = ${synchronous}; PRAGMA secure_delete = ON;
     PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 4500000`;
   // Changing the journal's mode does not wait for another process that is doing the same.
   for (const deadline = Date.now() + BUSY_MS;; await sleep(10)) {

@@ -1,8 +1,19 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync, statSync } from "node:fs";
-import { Graph, humanNode, parseGraph, promptNode, resumeGraph, resumeRun, runGraph } from "@graphkeep/graphkeep";
+import { DatabaseSync } from "node:sqlite";
+import {
+  FormatNewerError,
+  Graph,
+  humanNode,
+  parseGraph,
+  promptNode,
+  resumeGraph,
+  resumeRun,
+  runGraph,
+} from "@graphkeep/graphkeep";
 import { sqliteStore } from "@graphkeep/graphkeep/store";
 import { scriptedModel, testStore } from "@graphkeep/graphkeep/testing";
+import { checkSample, sampleStatements } from "../../testdata/store/sample.ts";
 import { testFolder } from "../../testdata/test_folder.ts";
 
 const shared = `${Deno.makeTempDirSync()}/runs.db`;
@@ -89,5 +100,33 @@ Deno.test("an upgrade asks a reworded question again, and the run then stays on 
     false,
     1,
   ]]);
+  await store.close();
+});
+
+Deno.test("a file of version 1 still opens and its runs go on, and one of a later version is refused", async () => {
+  using folder = testFolder();
+  using database = new DatabaseSync(folder.path("runs.db"));
+  database.exec(sampleStatements("sqlite"));
+  await checkSample(await sqliteStore(folder.path("runs.db")));
+  database.exec("INSERT INTO graphkeep_schema VALUES (2)");
+  await assert.rejects(sqliteStore(folder.path("runs.db")), FormatNewerError);
+});
+
+Deno.test("a small step keeps the values that JSON would change", async () => {
+  const store = await sqliteStore(":memory:");
+  const values = [
+    -0,
+    NaN,
+    undefined,
+    [undefined],
+    new Date(0),
+    { $date: "x" },
+    JSON.parse('{"__proto__": 1}'),
+    "\0\ud800",
+  ];
+  for (const value of values) {
+    const result = await runGraph(new Graph().addNode("a", () => ({ kept: { value } })).setEntry("a"), { store });
+    assert.deepEqual([result.status, await store.read(result.id)], ["done", result]);
+  }
   await store.close();
 });

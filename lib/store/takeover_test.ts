@@ -76,8 +76,10 @@ for (const [name, build] of Object.entries(SHAPES)) {
     for (let cut = 1; cut <= length(); cut++) {
       const path = folder.path(`${cut}.db`);
       database.prepare("ATTACH ? AS copy").run((database.prepare("VACUUM INTO ?").run(path), path));
-      database.exec(`DELETE FROM copy.graphkeep_entries WHERE seq >= ${cut};
-        UPDATE copy.graphkeep_runs SET status = 'running', expires = 0; DETACH copy`);
+      database.exec(
+        `DELETE FROM copy.graphkeep_entries WHERE place >= ${cut} + (SELECT min(place) FROM main.graphkeep_entries);
+        UPDATE copy.graphkeep_runs SET status = 'running', expires = 0; DETACH copy`,
+      );
       const [other, again] = [await sqliteStore(path), []];
       const result = await gk.runGraph(build(), { ...world((what) => again.push(what)), store: other, id: "r" });
       assert.deepEqual(

@@ -6,6 +6,7 @@ import { FormatNewerError, Graph, runGraph } from "@graphkeep/graphkeep";
 import { postgresStore } from "@graphkeep/graphkeep/store";
 import { testStore } from "@graphkeep/graphkeep/testing";
 import { killAtRandom } from "./kills.ts";
+import { checkSample, sampleStatements } from "./sample.ts";
 
 assert.ok(Deno.env.get("PGHOST"), "Run this with deno task test:postgres");
 
@@ -28,6 +29,13 @@ test("processes that make the tables at once do not collide, and tables of a lat
   await Promise.all(Array.from({ length: 8 }, () => postgresStore(own)));
   await own.query("INSERT INTO graphkeep_schema VALUES (99)");
   await assert.rejects(postgresStore(own), FormatNewerError);
+});
+
+test("tables of version 1 still open, and their runs go on", async () => {
+  const own = await poolIn("sample");
+  await own.query(sampleStatements("postgres"));
+  await own.query("SELECT setval(pg_get_serial_sequence('graphkeep_runs', 'number'), 100)");
+  await checkSample(await postgresStore(own));
 });
 
 test("a run outlasts the loss of its connections", async () => {
