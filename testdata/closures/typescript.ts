@@ -27,6 +27,10 @@ class Decorated {
 }
 
 export const typescript = {
+  "a function expression that the compiler renames"() {
+    const get = (function fetch(n: number): any { return n ? () => fetch(0) : "own"; })(1);
+    return () => [get(), typeof fetch];
+  },
   "parameter properties and enums"() {
     const plan = new Plan("a");
     return () => [plan.describe(), new Plan("b", Level.Low).describe()];

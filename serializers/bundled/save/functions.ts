@@ -15,6 +15,7 @@ import { part, type ValueNode, variable } from "./graph.ts";
 import { captureImportMeta, captureImports } from "./module_access.ts";
 import { NOT_INITIALISED, type Pass } from "./pass.ts";
 import { describeChanges } from "./properties.ts";
+import { namesInFile } from "./scripts.ts";
 import { MAYBE_NOT_INITIALISED, mayBeUninitialised } from "./uninitialised.ts";
 import { schemasWithIds } from "./zod.ts";
 
@@ -130,8 +131,9 @@ async function isOwnNameReassigned({ program }: Pass, { fn, internals, syntax, s
   const scope = scopeOf(internals, name);
   if (!scope) return false;
   // Most recursive functions are never assigned to, and then the script need not be parsed.
+  const written = namesInFile(script, name).join("|").replaceAll("$", "\\$");
   const assignment = new RegExp(
-    `(?<![\\w$.])${name.replaceAll("$", "\\$")}\\s*([?|&]{0,2}=(?![=>])|[,\\]}][^;()]*[\\]}]\\s*=[^=]|[\\]}]\\s*=[^=])`,
+    `(?<![\\w$.])(?:${written})\\s*([?|&]{0,2}=(?![=>])|[,\\]}][^;()]*[\\]}]\\s*=[^=]|[\\]}]\\s*=[^=])`,
   );
   if (peek(scope, name) === fn && !assignment.test(await program.scripts.text(script))) return false;
   const { syntax: around, place } = await program.locate(fn);
@@ -141,7 +143,7 @@ async function isOwnNameReassigned({ program }: Pass, { fn, internals, syntax, s
 
 /** In `function again() { return () => again }` as an expression, the inspector does not list the arrow's `again`. */
 async function namesOuterExpression({ program }: Pass, { fn, script }: Subject, name: string): Promise<boolean> {
-  if (script.url !== "" && !(await program.scripts.hints(script)).innerFunctions.has(name)) return false;
+  if (script.url !== "" && !await program.scripts.mayNameExpression(script, name)) return false;
   const { syntax, place } = await program.locate(fn);
   return syntax.declaration(name, place)?.variable.scope.functionExpressionScope === true;
 }
@@ -164,7 +166,7 @@ async function captureVariable(
   const step = variable(shown);
   const scope = sharedScopeOf(subject, name) ?? scopeOf(internals, name);
   const mayBeHidden = (!scope && !(name in globalThis)) ||
-    (await pass.program.scripts.hints(script)).innerFunctions.has(name);
+    await pass.program.scripts.mayNameExpression(script, name);
   if (mayBeHidden && await namesOuterExpression(pass, subject, name)) {
     const heap = await pass.program.heap();
     const [chain] = await heap.scopeChains([subject.fn]);

@@ -25,6 +25,12 @@ export interface ScriptHints {
   readonly imports: readonly { readonly specifier: string; readonly how: "import" | "require" }[];
 }
 
+/** The names that a variable may have in its script's file. Deno's compiler numbers one that hides another. */
+export function namesInFile({ url }: ScriptInfo, name: string): string[] {
+  const digits = /\.[cm]?js$/.test(url) ? 0 : /\d*$/.exec(name)![0].length;
+  return Array.from({ length: digits + 1 }, (_, cut) => name.slice(0, name.length - cut));
+}
+
 const MAX_SYNTAX_KEPT = 16;
 const IMPORT_TIMEOUT_MS = 10_000;
 // One that starts its line is a declaration.
@@ -124,6 +130,12 @@ export class Scripts {
       });
     }
     return hints.get(script)!;
+  }
+
+  /** Whether the script may have a function expression of this name. */
+  async mayNameExpression(script: ScriptInfo, name: string): Promise<boolean> {
+    const { innerFunctions } = await this.hints(script);
+    return namesInFile(script, name).some((written) => innerFunctions.has(written));
   }
 
   async syntax({ id, isModule }: ScriptInfo): Promise<ScriptSyntax> {
