@@ -2,7 +2,6 @@
 
 import json
 import logging
-import time
 import warnings
 from datetime import datetime, timezone
 
@@ -79,3 +78,14 @@ async def run(text, inputs, answer="yes", language="en"):
         "memory": context.memory,
         "files": {"full": result.to_json(), "summary": result.to_json(full=False), "record": record.to_json()},
     }
+
+
+def load_file(path):
+    """For the benchmark, as is `save_file`."""
+    global loaded
+    loaded = ReasoningChain.load(path)
+    return len(loaded.steps)
+
+
+def save_file(path):
+    loaded.save(path)

@@ -61,3 +61,32 @@ async def run(plan, inputs):
     builder.set_entry_point(next(iter(plan["nodes"])))
     state = await builder.build(max_turn=plan.get("maxSteps")).run(inputs)
     return {**state.model_dump(), "messages": [message.content for message in state.messages]}
+
+
+class Count(BaseModel):
+    total: Annotated[int, "overwrite"] = 0
+
+
+def count(state):
+    return {"total": state.total + 1}
+
+
+def write_line(path, size):
+    """For the benchmark, as are the next two. `count` can be imported, so it is saved by name."""
+    builder = GraphBuilder(state_schema=Count)
+    for index in range(size):
+        builder.add_node(f"step_{index}", count)
+    for index in range(1, size):
+        builder.add_edge(f"step_{index - 1}", f"step_{index}")
+    builder.set_entry_point("step_0")
+    builder.dump(path)
+
+
+def load_file(path):
+    global loaded
+    loaded = GraphBuilder.load(path)
+    return sum(name.startswith("step_") for name in loaded._nodes_)
+
+
+def save_file(path):
+    loaded.dump(path)

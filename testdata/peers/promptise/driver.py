@@ -5,7 +5,6 @@ import logging
 import types
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
 
 from langchain_core.tools import StructuredTool
 from promptise.engine import prebuilts, serialization, skills
@@ -178,10 +177,12 @@ def build_stock_graphs():
     return {name: saved(getattr(prebuilts, name)(*arguments.get(name, [tools]))) for name in names}
 
 
-def timings(path):
-    """The milliseconds of one load and one save."""
-    start = perf_counter()
-    graph = serialization.load_graph(path, tools=TOOLS, refs=CODE)
-    loaded = perf_counter()
-    serialization.save_graph(graph, f"{path}.out")
-    return {"load": (loaded - start) * 1000, "save": (perf_counter() - loaded) * 1000}
+def load_file(path):
+    """For the benchmark, as is `save_file`."""
+    global loaded
+    loaded = serialization.load_graph(path, tools=TOOLS, refs=CODE)
+    return len(loaded.nodes)
+
+
+def save_file(path):
+    serialization.save_graph(loaded, path)

@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+from pathlib import Path
 from typing import Annotated
 
 import anyio
@@ -69,3 +70,15 @@ async def run(text, inputs, max_steps):
         await GraphRun(run_id="run", initial_state=state, checkpointer=trail, **parts).start()
     steps = trail.steps[:max_steps]
     return {"trail": " ".join(step.last_node for step in steps), "state": steps[-1].state}
+
+
+def load_file(path):
+    """For the benchmark, as is `save_file`. It leaves out building the nodes and the rule engine."""
+    global loaded
+    loaded = Graph(compile_text(Path(path).read_text())).ir
+    return len(loaded.nodes)
+
+
+def save_file(path):
+    """Writes what `stargraph compile` prints."""
+    Path(path).write_text(yaml.safe_dump(loaded.model_dump(mode="json", exclude_none=True), sort_keys=False))
