@@ -108,14 +108,20 @@ async function rowsOf(system: string, { name, format, prepare }: Contest): Promi
       theirs: () => peer.call("save_file", out),
     },
   };
+  const size = `${Math.round(statSync(theirs).size / 1000)} kB`;
   const rows: string[][] = [];
+  const addRow = (job: string, { theirs, ours }: Record<"theirs" | "ours", number>): void =>
+    void rows.push([name, size, job, ms(theirs), ms(ours), ratio(theirs, ours)]);
+  const both = { theirs: 0, ours: 0 };
   for (const [job, contenders] of Object.entries(jobs)) {
     // Python takes so long that the race has too few rounds for V8 to compile our code.
     await race({ ours: contenders.ours }, WARM_UP_MS);
     const times = await race(contenders, BUDGET_MS);
-    const size = `${Math.round(statSync(theirs).size / 1000)} kB`;
-    rows.push([name, size, job, ms(times.theirs), ms(times.ours), ratio(times.theirs, times.ours)]);
+    addRow(job, times);
+    both.theirs += times.theirs;
+    both.ours += times.ours;
   }
+  addRow("Both", both);
   return rows;
 }
 

@@ -13,7 +13,8 @@ export function toStored(value: unknown, cursor: Cursor): unknown {
   return isMapping(stored) && !PLACEHOLDER.test(markerOf(stored) ?? "") ? escaped(stored) : stored;
 }
 
-const rawMark = once(() => crypto.randomUUID());
+/** It starts with a rare character, so that the search for it is quick. */
+const rawMark = once(() => `~${crypto.randomUUID()}`);
 
 /** Stands for a number that {@linkcode printChain} is to spell just so, as `JSON.stringify` would not. */
 export function rawNumber(spelling: string): string {
@@ -21,7 +22,8 @@ export function rawNumber(spelling: string): string {
 }
 
 export function printChain(chain: unknown): string {
-  return `${JSON.stringify(chain, null, 2).replace(new RegExp(`"${rawMark()}([^"]+)"`, "g"), "$1")}\n`;
+  const text = JSON.stringify(chain, null, 2);
+  return `${text.includes(rawMark()) ? text.replace(new RegExp(`"${rawMark()}([^"]+)"`, "g"), "$1") : text}\n`;
 }
 
 /** The reverse of {@linkcode toStored}. Values that JSON lacks are refused. */

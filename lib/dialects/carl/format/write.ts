@@ -1,7 +1,7 @@
 /** A canonical native document to chain JSON, as CARL writes it: with its defaults spelt out. */
 import { Cursor } from "../../../base/cursor.ts";
 import { type Issue, type Path, type Reason, throwIfAny } from "../../../base/issues.ts";
-import { isDeepEqual, isMapping, type Mapping, setKey } from "../../../base/mapping.ts";
+import { cached, isDeepEqual, isMapping, type Mapping, setKey } from "../../../base/mapping.ts";
 import type { GraphDocument, NodeDocument } from "../../../codec/document.ts";
 import { isPlaceholderMarker, isStoredCode } from "../../../codec/markers.ts";
 import { storedDefault } from "../../../codec/saver.ts";
@@ -34,6 +34,9 @@ const DOCUMENT_KEYS = new Set([
 const COMMON_STEP_KEYS = new Set(["type", "description", "listed_dependencies", "extra"]);
 /** Left out at their defaults: CARL 0.4 refuses the first key, and every release a null in the second. */
 const OPTIONAL_KEYS = new Set(["prompt_input_mapping", "max_length"]);
+
+/** The defaults of a group of settings, as they are written. Copying them is much faster than adding each key. */
+const writtenDefaults = new WeakMap<layout.Keys, Mapping>();
 
 /** Writes one chain. Each nested chain has a writer of its own. */
 class ChainWriter {
@@ -111,18 +114,20 @@ class ChainWriter {
       const isHeld = inline.has(layout.keyInChain(key)) || config.has(key) || extension.has(key);
       if (!isHeld && !COMMON_STEP_KEYS.has(key)) this.#lacks(key);
     }
-    const step: Mapping = {
-      number,
-      title: node.description ?? "",
-      dependencies: this.#dependencies(node, links),
-      step_type: stepType,
+    const defaults = cached(writtenDefaults, inline, () => ({
+      ...{ number, title: "", dependencies: [], step_type: stepType },
       // Of a type that we do not know, we do not know the defaults either.
-      ...this.#settings(inline, node, (key) => type === chainUnsupportedNode && !CHAIN_STEP.fields.byFileKey.has(key)),
-    };
+      ...this.#defaults(inline, (key) => type === chainUnsupportedNode && !CHAIN_STEP.fields.byFileKey.has(key)),
+      ...config.size > 0 && { step_config: undefined },
+    }));
+    const step = this.#settings(inline, node, defaults);
+    step.number = number;
+    step.title = node.description ?? "";
+    step.dependencies = this.#dependencies(node, links);
     // Release 0.1.0 kept some settings in `extra`, and a default must not take their place.
     const kept = valueAt(node.extra, ["step_config"]);
-    const isLeftOut = (key: string): boolean => OPTIONAL_KEYS.has(key) || (isMapping(kept) && key in kept);
-    if (config.size > 0) step.step_config = this.#settings(config, node, isLeftOut);
+    const unkept = isMapping(kept) ? this.#defaults(config, (key) => OPTIONAL_KEYS.has(key) || key in kept) : undefined;
+    if (config.size > 0) step.step_config = this.#settings(config, node, unkept);
     for (const [key, field] of extension) {
       if (!(key in node) || (field === nesting && !isPlaceholderMarker(node[key] as Mapping))) continue;
       ((step[layout.EXTENSION_KEY] ??= {}) as Mapping)[key] = this.#field(field, node);
@@ -133,12 +138,23 @@ class ChainWriter {
     return step;
   }
 
-  #settings(keys: layout.Keys, given: Mapping, isLeftOut = (key: string) => OPTIONAL_KEYS.has(key)): Mapping {
-    const written: Mapping = {};
-    for (const [key, field] of keys) {
-      if (field.fileKey in given || !isLeftOut(key)) written[key] = this.#field(field, given);
-    }
+  #settings(
+    keys: layout.Keys,
+    given: Mapping,
+    defaults = cached(writtenDefaults, keys, () => this.#defaults(keys, (key) => OPTIONAL_KEYS.has(key))),
+  ): Mapping {
+    const written = { ...defaults };
+    keys.forEach((field, key) => {
+      if (field.fileKey in given) written[key] = this.#field(field, given);
+    });
     return written;
+  }
+
+  /** A key that is left out is `undefined`, which keeps its place for a value and is not printed. */
+  #defaults(keys: layout.Keys, isLeftOut: (key: string) => boolean): Mapping {
+    return Object.fromEntries(
+      [...keys].map(([key, field]) => [key, field.required || isLeftOut(key) ? undefined : this.#field(field, {})]),
+    );
   }
 
   #field(field: Field, given: Mapping): unknown {
@@ -155,7 +171,11 @@ class ChainWriter {
       case "struct":
         if (!isMapping(value)) return value;
         // In CARL any key of an llm_config overrides the group's, even one that is null.
-        return this.#settings(shape.fields.byFileKey, value, () => String(path.at(-1)).endsWith("llm_config"));
+        return this.#settings(
+          shape.fields.byFileKey,
+          value,
+          String(path.at(-1)).endsWith("llm_config") ? {} : undefined,
+        );
       case "graph": {
         const { graphs } = this.#wiring.nodes.get(path[this.#wiring.path.length + 1] as string)!;
         const inner = graphs.find((graph) => isDeepEqual(graph.path, path))!;
@@ -181,9 +201,11 @@ class ChainWriter {
   #merge(written: Mapping, extra: Mapping): void {
     for (const [key, value] of Object.entries(extra ?? {})) {
       const held = written[key];
-      if (!Object.hasOwn(written, key)) setKey(written, key, value);
+      if (!Object.hasOwn(written, key) || held === undefined) setKey(written, key, value);
       else if (typeof held === "object" && held !== null && isMapping(value)) {
-        this.#cursor.below([key], () => this.#merge(held as Mapping, value));
+        // It may be a default, which all steps share.
+        const copy = written[key] = Array.isArray(held) ? [...held] : { ...held };
+        this.#cursor.below([key], () => this.#merge(copy as Mapping, value));
       } else this.#refuse([`This would overwrite the chain's own ${key}`, "Remove it"], key);
     }
   }
