@@ -5,7 +5,7 @@ import logging
 import warnings
 from datetime import datetime, timezone
 
-from mmar_carl import Language, ReasoningChain, ReasoningContext, RunRecord, StepType
+from mmar_carl import Language, LLMClientBase, ReasoningChain, ReasoningContext, RunRecord, StepType
 from mmar_carl.models import config, search, steps
 from mmar_carl.models.human_input import HumanInputResponse
 
@@ -43,11 +43,23 @@ TOOLS = {
 }
 
 
+class EchoModel(LLMClientBase):
+    """Replies with its prompt, so a supervisor's `routing_prompt` is the reply that it gets."""
+
+    async def get_response(self, prompt):
+        return prompt
+
+    async def get_response_with_retries(self, prompt, retries=3):
+        return prompt
+
+
 def attach_sub_chains(chain, source):
     """This release keeps nested chains out of its files."""
     for step, written in zip(chain.steps, source["steps"]):
         if "sub_chain" in written:
             step.sub_chain = load_for_run(written["sub_chain"])
+        if "agents" in written:
+            step.agents = {name: load_for_run(agent) for name, agent in written["agents"].items()}
     return chain
 
 
@@ -59,7 +71,7 @@ async def run(text, inputs, answer="yes", language="en"):
     """Runs a chain that needs no model. Gives what it came to, and each file that CARL can save of the run."""
     chain = load_for_run(json.loads(text))
     context = ReasoningContext(
-        api=None,
+        api=EchoModel(),
         language=Language(language),
         outer_context=inputs.pop("outer_context", ""),
         memory=inputs.pop("memory", {}),

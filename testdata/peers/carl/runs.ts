@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { chainOutcome, parseGraph, parseResult, runGraph, stringifyResult } from "../../../mod.ts";
+import { scriptedModel } from "../../../lib/testing/mod.ts";
 import { onPurpose, sampling } from "../differences.ts";
 import { startPeer } from "../peer.ts";
 import { INPUTS, nestingChain, runnableChain } from "./chains.ts";
@@ -18,7 +19,7 @@ const tools = {
 
 async function runHere(text, inputs) {
   const graph = await parseGraph(text, { tools, onWarning() {} });
-  return await runGraph(graph, { inputs, onQuestion: () => "yes" });
+  return await runGraph(graph, { inputs, onQuestion: () => "yes", model: scriptedModel(({ text }) => text) });
 }
 
 onPurpose("An unused `default` namespace is left out of the memory");
@@ -39,8 +40,9 @@ const memory = (operation, rest, ...after) => step("memory", { operation, memory
 const choice = (condition, next_step, default_step, rest, ...after) =>
   step("conditional", { branches: [{ condition, next_step }], default_step, ...rest }, ...after);
 const chainOf = (steps) => ({ steps: steps.map((it, at) => ({ number: at + 1, title: `Do ${at + 1}`, ...it })) });
+const keeping = { output_namespace: "default", output_memory_key: "k" };
 const handoff = (...steps) => ({
-  ...step("agent_handoff", { output_namespace: "default", output_memory_key: "k" }),
+  ...step("agent_handoff", keeping),
   sub_chain: chainOf(steps),
 });
 const onInput = { condition_context_key: "$outer_context" };
@@ -60,6 +62,17 @@ const UNLIKE = {
     ran,
     "",
     "1",
+  ],
+  "A supervisor's reply that names several agents picks none": [
+    [{
+      ...step("supervisor", { routing_prompt: "docs or code", fallback_agent: "help", ...keeping }),
+      agents: Object.fromEntries(
+        ["code", "docs", "help"].map((name) => [name, chainOf([memory("read", { default_value: name })])]),
+      ),
+    }],
+    kept,
+    "help",
+    "docs",
   ],
   "The record of a person's answer has only `status` and `value`": [
     [step("human_input", {}), memory("write", { value_source: "$steps.1.result_data" }, 1)],
@@ -192,12 +205,16 @@ Deno.test("chains run here as they do in CARL", async (t) => {
     }
   });
 
-  await t.step("a result in Russian keeps its history", async () => {
-    for (const { text, inputs } of runs.slice(0, 10)) {
-      const { files, history } = await carl.call("run", text, inputs, "да", "ru");
-      assert.deepEqual(chainOutcome(await parseResult(files.full)).history, history);
-    }
-  });
+  await t.step(
+    `${onPurpose("Prompts and history are in English")}, but a result in Russian loads as it is`,
+    async () => {
+      for (const { text, inputs, theirs } of runs.slice(0, 10)) {
+        const { files, history } = await carl.call("run", text, inputs, "yes", "ru");
+        assert.notDeepEqual(history, theirs.history);
+        assert.deepEqual(chainOutcome(await parseResult(files.full)).history, history);
+      }
+    },
+  );
 
   for (const [name, [steps, pick, here, there]] of Object.entries(UNLIKE)) {
     await t.step(onPurpose(name), async () => {

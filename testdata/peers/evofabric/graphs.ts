@@ -124,7 +124,7 @@ const ALIKE = {
 
 /** Each plan, the field that differs, and its value here and there. */
 const UNLIKE = {
-  "A join applies each change once": [diamond({ total: 1 }, { total: 1 }, {}, { total: 10 }), "total", 12, 22],
+  "a join applies each change once": [diamond({ total: 1 }, { total: 1 }, {}, { total: 10 }), "total", 12, 22],
   "a branch that leaves a field alone does not undo another's write": [diamond({ note: "l" }, {}), "note", "l", ""],
   "A filter hides fields from its target and destroys none": [
     { nodes: { a: { note: "secret" }, b: {} }, edges: [["a", ["b"], { filter: "noNote" }]] },
