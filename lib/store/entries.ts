@@ -2,7 +2,7 @@
 import type { Mapping } from "../base/mapping.ts";
 import type { Failure, Run, Step } from "../graph/step.ts";
 import type { Frame, RunSnapshot } from "../runner/frame.ts";
-import { totalUsage } from "../runner/history.ts";
+import { totalUsage, usageOf } from "../runner/history.ts";
 import { Journal, type RecordKind } from "../runner/journal.ts";
 
 /** Written when a process takes the run up, and when the run stops. The entries between two of these are a leg. */
@@ -81,14 +81,14 @@ function allBuilt<T>(slots: readonly unknown[]): T[] {
 }
 
 class StepDraft extends Draft<Step> {
-  readonly #head: Pick<Step, "id" | "node" | "wave" | "startedAt" | "durationMs" | "legacy">;
+  readonly #head: Pick<Step, "id" | "node" | "wave" | "startedAt" | "durationMs" | "legacy" | "discarded">;
   readonly #lists: Record<RecordKind, unknown[]>;
   /** A paused step takes a nested graph's failure as it is, where a stopped one tries the graph again. */
   #isPaused: boolean;
 
   constructor({ id, node, wave, startedAt }: Step, earlier: Step | undefined) {
     super();
-    const { unused, isRetry } = new Journal(earlier);
+    const { unused, isRetry, discarded } = new Journal(earlier);
     const kept = isRetry ? undefined : earlier;
     this.#head = {
       id,
@@ -97,6 +97,7 @@ class StepDraft extends Draft<Step> {
       startedAt: kept?.startedAt ?? startedAt,
       durationMs: kept?.durationMs ?? 0,
       ...earlier?.legacy && { legacy: true },
+      ...discarded && { discarded },
     };
     this.#isPaused = earlier?.status === "paused";
     const nested = unused.nested.map((step) => isRetry && step.status === "failed" ? new StepDraft(step, step) : step);
@@ -115,8 +116,8 @@ class StepDraft extends Draft<Step> {
   build(): Step {
     const lists = Object.entries(this.#lists).map(([kind, slots]) => [kind, allBuilt(slots)] as const);
     const work: Partial<Step> = Object.fromEntries(lists.filter(([, records]) => records.length > 0));
-    const { modelCalls = [], toolCalls = [], nested = [], runs = [] } = work;
-    const usage = totalUsage([...modelCalls.map(({ reply }) => reply), ...nested, ...runs]);
+    const { modelCalls = [], toolCalls = [] } = work;
+    const usage = usageOf({ ...this.#head, ...work });
     const status = this.#isPaused ? "paused" : "stopped";
     return { ...this.#head, status, deltas: [], next: [], usage, ...work, modelCalls, toolCalls };
   }

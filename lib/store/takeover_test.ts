@@ -59,28 +59,33 @@ function world(onWork) {
   };
 }
 
+/** Opens a copy of a store with one run, as it was when that run had so many entries. */
+function cutCopy(database, count, folder) {
+  const path = folder.path(`${count}.db`);
+  database.prepare("VACUUM INTO ?").run(path);
+  using copy = new DatabaseSync(path);
+  copy.exec(`DELETE FROM graphkeep_entries WHERE place >= ${count} + (SELECT min(place) FROM graphkeep_entries);
+    UPDATE graphkeep_runs SET status = 'running', expires = 0`);
+  return sqliteStore(path);
+}
+
+const lengthOf = (database) => database.prepare("SELECT count(*) AS n FROM graphkeep_entries").get().n;
+
 for (const [name, build] of Object.entries(SHAPES)) {
   Deno.test(`${name} goes on from any entry, and repeats only what was in flight`, async () => {
     using folder = testFolder();
     const store = await sqliteStore(folder.path("whole.db"));
     using database = new DatabaseSync(folder.path("whole.db"));
-    const length = () => database.prepare("SELECT count(*) AS n FROM graphkeep_entries").get().n;
     const noted = [];
     // SQLite has a piece of work by the event loop's next turn.
-    const note = (what) => noted.push(setImmediate().then(() => ({ what, keptAt: length() })));
+    const note = (what) => noted.push(setImmediate().then(() => ({ what, keptAt: lengthOf(database) })));
     const expected = await gk.runGraph(build(), { ...world(note), store, id: "r" });
     const done = await Promise.all(noted);
     assert.deepEqual([expected.status, done.length > 3], [name.includes("in vain") ? "failed" : "done", true]);
     await store.close();
 
-    for (let cut = 1; cut <= length(); cut++) {
-      const path = folder.path(`${cut}.db`);
-      database.prepare("ATTACH ? AS copy").run((database.prepare("VACUUM INTO ?").run(path), path));
-      database.exec(
-        `DELETE FROM copy.graphkeep_entries WHERE place >= ${cut} + (SELECT min(place) FROM main.graphkeep_entries);
-        UPDATE copy.graphkeep_runs SET status = 'running', expires = 0; DETACH copy`,
-      );
-      const [other, again] = [await sqliteStore(path), []];
+    for (let cut = 1; cut <= lengthOf(database); cut++) {
+      const [other, again] = [await cutCopy(database, cut, folder), []];
       const result = await gk.runGraph(build(), { ...world((what) => again.push(what)), store: other, id: "r" });
       assert.deepEqual(
         [result.status, result.state, result.usage],
@@ -97,3 +102,28 @@ for (const [name, build] of Object.entries(SHAPES)) {
     }
   });
 }
+
+Deno.test("a second try goes on from any entry, and keeps the first one's tool calls and tokens", async () => {
+  using folder = testFolder();
+  const store = await sqliteStore(folder.path("whole.db"));
+  using database = new DatabaseSync(folder.path("whole.db"));
+  let isMended = false;
+  const flaky = gk.functionNode("a", async (_, { callModel, callTool }) => {
+    await callTool(undefined, pay("a"));
+    await callModel({ messages: [{ role: "user", content: "Try" }] });
+    if (!isMended) throw new Error("Down");
+  });
+  const [graph, done] = [line(inner("sub", flaky), gk.functionNode("b", () => {})), []];
+  const { inputs, ...options } = world((what) => done.push(what));
+  await gk.runGraph(graph, { ...options, inputs, store, id: "r" });
+  const failedAt = lengthOf(database);
+  isMended = true;
+  const { usage } = await gk.resumeGraph(graph, "r", { ...options, store });
+  await store.close();
+  for (let cut = failedAt; cut <= lengthOf(database); cut++) {
+    const other = await cutCopy(database, cut, folder);
+    assert.deepEqual((await gk.resumeGraph(graph, "r", { ...options, store: other })).usage, usage, `${cut}`);
+    await other.close();
+  }
+  assert.deepEqual([usage.input, done.filter((what) => !what.startsWith("model")).length], [2, 1]);
+});
