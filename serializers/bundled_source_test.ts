@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { distance } from "fastest-levenshtein";
+import config from "../deno.json" with { type: "json" };
 import { testSerializer } from "../lib/testing/serializer_contract.ts";
 import { functionNode, Graph, parseGraph, resumeGraph, runGraph, stringifyGraph, transformNode } from "../mod.ts";
 import { assertFaithful, loaded, saved } from "../testdata/closures/copy.ts";
@@ -229,6 +230,13 @@ Deno.test("bundledSource() takes no heap snapshot for the arrows of a class's on
     await assertFaithful(new Agent().act);
   } finally {
     Inspector.prototype.snapshot = snapshot;
+  }
+});
+
+Deno.test("bundledSource() saves by name what each of Graphkeep's modules exports", async () => {
+  for (const [path, file] of Object.entries(config.exports).filter(([path]) => path !== "./cli")) {
+    const fn = Object.values(await import(`../${file}`)).findLast((value) => typeof value === "function");
+    assert.equal((await loaded(await saved(() => fn)))(), fn, path);
   }
 });
 

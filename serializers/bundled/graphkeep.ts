@@ -7,7 +7,7 @@ export const BUILDERS_MODULE = "builders";
 
 /** The file of each export that few programs use, from Graphkeep's root and without its ending. */
 const OTHER_FILES: Readonly<Record<string, string>> = Object.fromEntries(
-  ["cli", "testing", "mcp", "restate", "tools"].map((name) => [`${MAIN_MODULE}/${name}`, `lib/${name}/mod`]),
+  ["cli", "testing", "mcp", "restate", "store", "tools"].map((name) => [`${MAIN_MODULE}/${name}`, `lib/${name}/mod`]),
 );
 
 /** The URLs of those exports. They are computed, so that Deno does not download what they import. */
