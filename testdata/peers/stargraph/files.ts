@@ -46,7 +46,7 @@ Deno.test("Stargraph", async (t) => {
     const onlyThere = (pattern) => ({ first }) => first !== null && pattern.test(first);
     let slip;
     const { assertSame } = allowing({
-      "A value of the wrong type is refused": onlyHere(/Expected |Name the model|is empty/),
+      "A value of the wrong type or range is refused": onlyHere(/Expected |Too small|Name the model|is empty/),
       "an unknown tool": onlyHere(/The tool .* was not given/),
       "a field that nothing declares or writes": onlyHere(/Nothing declares or writes/),
       "a route for a verdict that its node never gives": onlyHere(/never gives the verdict/),

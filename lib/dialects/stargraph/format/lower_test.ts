@@ -380,3 +380,10 @@ Deno.test("every kind still lowers to its frozen document, which still loads", a
   const frozen = await loadGraph(fixture("every_kind.native.yaml"), { tools });
   assert.deepEqual(await loadGraph(fixture("every_kind.yaml"), { tools }), frozen);
 });
+
+Deno.test("a field that no template could read is refused, quoted or not", async () => {
+  for (const out of ['"7"', "7", "-1.5"]) {
+    const text = `nodes: {a: {kind: template, template: hi, out: ${out}}}`;
+    await assert.rejects(parseGraph(text), /cannot name a field/);
+  }
+});

@@ -1,6 +1,7 @@
 /** Gives the lowered graph its state: the declared fields, and those that its nodes write. */
 import { hintFor, type Path, spellingHint } from "../../../base/issues.ts";
 import { isMapping, type Mapping, mappingOf } from "../../../base/mapping.ts";
+import { textOf } from "../../../codec/bare.ts";
 import { escaped } from "../../../codec/markers.ts";
 import type { Reader } from "../../../codec/reader.ts";
 import { emptyValue, type FieldType } from "../../../graph/state.ts";
@@ -36,7 +37,9 @@ export function stateOf(draft: Draft, nodes: readonly LoweredNode[], { reader, c
   };
   for (const { draft, usage } of nodes) {
     for (const [name, written] of usage.writes) {
-      if (draft.config.out === name && !types.has(name)) checkFieldName(reader, name, [...draft.configPath, "out"]);
+      if (textOf(draft.config.out) === name && !types.has(name)) {
+        checkFieldName(reader, name, [...draft.configPath, "out"]);
+      }
       write(name, written, draft.name);
     }
   }
