@@ -2,7 +2,19 @@
 import { execFileSync } from "node:child_process";
 import { cpus } from "node:os";
 
-const TOPICS = ["codec", "authoring", "chain", "closures", "run", "store", "workbench", "cli", "shapes", "restate"];
+const TOPICS = [
+  "codec",
+  "authoring",
+  "chain",
+  "closures",
+  "run",
+  "store",
+  "workbench",
+  "cli",
+  "shapes",
+  "restate",
+  "peers",
+];
 
 const topics = Deno.args.length > 0 ? Deno.args : TOPICS;
 const unknown = topics.find((topic) => !TOPICS.includes(topic));

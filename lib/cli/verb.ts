@@ -21,7 +21,7 @@ export const EXIT = {
 /** A mistake of the user's. Its message is printed with no stack trace. */
 export class UsageError extends Error {}
 
-/** The command can no longer follow a run on a server. The run itself may be going on. */
+/** The command can no longer follow a run, on a server or in its store. The run itself may be going on. */
 export class RunLost extends Error {}
 
 /** Makes a library call whose only errors are about what the user passed. */

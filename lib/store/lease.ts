@@ -19,8 +19,8 @@ export class Lease {
   readonly #timer: ReturnType<typeof setInterval>;
   #renewedAt = performance.now();
   #failure: { readonly error: unknown } | undefined;
-  /** The last write that was sent or queued, while there is one. */
-  #writing: Promise<void> | undefined;
+  /** The last write that was sent or queued. */
+  #writing: Promise<void> = Promise.resolve();
   /** The entries that wait for the write before them, to go as one. */
   #queued: string[] | undefined;
 
@@ -33,24 +33,25 @@ export class Lease {
     (this.#timer as { unref?(): void }).unref?.();
   }
 
-  /** Adds an entry to the run's log. Entries are written, and their promises settle, in the order of the calls. */
-  append(seq: number, line: string): Awaitable<void> {
+  /**
+   * Adds an entry to the run's log. Entries are written, and their promises settle, in the order of the calls. Those
+   * that come at the same moment, as from parallel steps, go as one write.
+   */
+  append(seq: number, line: string): Promise<void> {
     // Steps that never wait keep the timer from firing.
     if (performance.now() - this.#renewedAt > this.#milliseconds / 2) this.#renew();
     if (this.#queued) return (this.#queued.push(line), this.#writing);
-    const send = (body: string) => this.#write(() => this.#backend.append(this.#hold, { seq, body }));
-    const sent = this.#writing ? this.#sendAfter(this.#writing, line, send) : send(line);
-    if (!isThenable(sent)) return;
-    const writing: Promise<void> = Promise.resolve(sent).finally(() => {
-      if (this.#writing === writing) this.#writing = undefined;
+    const lines = this.#queued = [line];
+    return this.#writing = this.#writing.then(() => {
+      this.#queued = undefined;
+      return this.#write(() => this.#backend.append(this.#hold, { seq, body: lines.join("\n") }));
     });
-    return this.#writing = writing;
   }
 
-  async #sendAfter(before: Promise<void>, line: string, send: (body: string) => Awaitable<void>): Promise<void> {
-    const lines = this.#queued = [line];
-    await before.finally(() => this.#queued = undefined);
-    await send(lines.join("\n"));
+  /** Waits for the entries so far, so that the next starts a batch. Throws if the run cannot be written. */
+  async flush(): Promise<void> {
+    await this.#writing;
+    this.#throwIfFailed();
   }
 
   async appendTurn(batch: Batch): Promise<void> {
@@ -77,7 +78,7 @@ export class Lease {
     }
   }
 
-  throwIfFailed(): void {
+  #throwIfFailed(): void {
     if (this.#failure) throw this.#failure.error;
   }
 
@@ -92,7 +93,7 @@ export class Lease {
   }
 
   #write(write: () => Awaitable<boolean>): Awaitable<void> {
-    this.throwIfFailed();
+    this.#throwIfFailed();
     try {
       const isWritten = write();
       if (isThenable(isWritten)) return this.#retried(isWritten, write);
@@ -112,7 +113,7 @@ export class Lease {
       } catch (error) {
         if (performance.now() > deadline) this.#fail(error);
       }
-      this.throwIfFailed();
+      this.#throwIfFailed();
     }
   }
 

@@ -8,8 +8,10 @@ import { GraphSerializationError, refusal } from "../base/issues.ts";
 import { cached } from "../base/mapping.ts";
 import { checkSchema, type Database, PLACES_PER_RUN, schemaStatements } from "./sql.ts";
 
-/** How long a statement waits for another process's write. */
-const BUSY_MS = 5000;
+/** How long a statement waits for another process's write, which may be deleting a great many runs. */
+const BUSY_MS = 60_000;
+/** How long wiping waits for readers. It holds up every writer meanwhile. */
+const WIPE_MS = 1000;
 export const IN_MEMORY = ":memory:";
 
 const SCHEMA = schemaStatements({
@@ -39,7 +41,7 @@ export async function openSqlite(path: string, synchronous: string): Promise<Dat
   try {
     if (path !== IN_MEMORY) createPrivate(path);
     connection = new sqlite.DatabaseSync(path);
-    const database = databaseOf(connection);
+    const database = databaseOf(connection, path);
     await setUp(connection, synchronous);
     await checkSchema(database);
     return database;
@@ -81,17 +83,27 @@ async function setUp(connection: DatabaseSync, synchronous: string): Promise<voi
   connection.exec(`BEGIN IMMEDIATE; ${SCHEMA} COMMIT`);
 }
 
-function databaseOf(connection: DatabaseSync): Database {
+function databaseOf(connection: DatabaseSync, path: string): Database {
   const statements = new Map<string, StatementSync>();
   const prepare = (text: string): StatementSync => connection.prepare(text);
+  function execute<T>(text: string, use: (statement: StatementSync) => T): T {
+    try {
+      return use(cached(statements, text, prepare));
+    } catch (cause) {
+      throw fileError(path, "file", `The store has failed: ${fileProblem(cause)}`, cause);
+    }
+  }
   return {
     now: "CAST(round(unixepoch('subsec') * 1000) AS integer)",
     // A write locks the whole file.
     lock: "",
-    all: (text, parameters) => cached(statements, text, prepare).all(...parameters),
-    run: (text, parameters) => Number(cached(statements, text, prepare).run(...parameters).changes),
+    all: (text, parameters) => execute(text, (statement) => statement.all(...parameters)),
+    run: (text, parameters) => execute(text, (statement) => Number(statement.run(...parameters).changes)),
     isUniqueViolation: (error) => String(error).includes("UNIQUE constraint failed"),
-    wipe: () => connection.exec("PRAGMA wal_checkpoint(TRUNCATE)"),
+    wipe: () =>
+      connection.exec(
+        `PRAGMA busy_timeout = ${WIPE_MS}; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA busy_timeout = ${BUSY_MS}`,
+      ),
     close: () => connection.close(),
   };
 }

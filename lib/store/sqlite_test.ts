@@ -112,6 +112,22 @@ Deno.test("a file of version 1 still opens and its runs go on, and one of a late
   await assert.rejects(sqliteStore(folder.path("runs.db")), FormatNewerError);
 });
 
+Deno.test("a write that fails stops the run, and the same call goes on later", async () => {
+  using folder = testFolder();
+  const store = await sqliteStore(folder.path("runs.db"));
+  using database = new DatabaseSync(folder.path("runs.db"));
+  const log = [];
+  const refuseWrites =
+    "CREATE TRIGGER full BEFORE INSERT ON graphkeep_entries BEGIN SELECT RAISE(FAIL, 'No room'); END";
+  const graph = new Graph().addNode("a", () => void log.push("a"))
+    .addNode("b", () => void (log.push("b") === 2 && database.exec(refuseWrites)))
+    .addNode("c", () => void log.push("c")).addEdge("a", "b").addEdge("b", "c").setEntry("a");
+  await assert.rejects(runGraph(graph, { store, id: "r" }), /runs\.db: The store has failed: No room/);
+  database.exec("DROP TRIGGER full");
+  assert.deepEqual([(await runGraph(graph, { store, id: "r" })).status, log], ["done", ["a", "b", "b", "c"]]);
+  await store.close();
+});
+
 Deno.test("a small step keeps the values that JSON would change", async () => {
   const store = await sqliteStore(":memory:");
   const values = [

@@ -1,4 +1,4 @@
-/** Cuts a run's log after each of its entries, as a kill there would, and has another store go on. */
+/** Cuts a run's log after each write, as a kill there would, and has another store go on. */
 import assert from "node:assert/strict";
 import { DatabaseSync } from "node:sqlite";
 import { setImmediate, setTimeout as sleep } from "node:timers/promises";
@@ -59,12 +59,12 @@ function world(onWork) {
   };
 }
 
-/** Opens a copy of a store with one run, as it was when that run had so many entries. */
+/** Opens a copy of a store with one run, as it was when that run had had so many writes. */
 function cutCopy(database, count, folder) {
   const path = folder.path(`${count}.db`);
   database.prepare("VACUUM INTO ?").run(path);
   using copy = new DatabaseSync(path);
-  copy.exec(`DELETE FROM graphkeep_entries WHERE place >= ${count} + (SELECT min(place) FROM graphkeep_entries);
+  copy.exec(`DELETE FROM graphkeep_entries WHERE place NOT IN (SELECT place FROM graphkeep_entries LIMIT ${count});
     UPDATE graphkeep_runs SET status = 'running', expires = 0`);
   return sqliteStore(path);
 }
@@ -72,7 +72,7 @@ function cutCopy(database, count, folder) {
 const lengthOf = (database) => database.prepare("SELECT count(*) AS n FROM graphkeep_entries").get().n;
 
 for (const [name, build] of Object.entries(SHAPES)) {
-  Deno.test(`${name} goes on from any entry, and repeats only what was in flight`, async () => {
+  Deno.test(`${name} goes on from any write, and repeats only what was in flight`, async () => {
     using folder = testFolder();
     const store = await sqliteStore(folder.path("whole.db"));
     using database = new DatabaseSync(folder.path("whole.db"));
@@ -96,14 +96,14 @@ for (const [name, build] of Object.entries(SHAPES)) {
       await other.close();
       const allowed = done.filter(({ keptAt }) => keptAt > cut).map(({ what }) => what);
       for (const what of again) {
-        assert.ok(allowed.includes(what), `After entry ${cut}, ${what} ran again, or with another key`);
+        assert.ok(allowed.includes(what), `After write ${cut}, ${what} ran again, or with another key`);
         allowed.splice(allowed.indexOf(what), 1);
       }
     }
   });
 }
 
-Deno.test("a second try goes on from any entry, and keeps the first one's tool calls and tokens", async () => {
+Deno.test("a second try goes on from any write, and keeps the first one's tool calls and tokens", async () => {
   using folder = testFolder();
   const store = await sqliteStore(folder.path("whole.db"));
   using database = new DatabaseSync(folder.path("whole.db"));

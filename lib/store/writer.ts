@@ -1,5 +1,4 @@
 /** Writes one leg of a run, as the runner does its work. */
-import { isThenable } from "../base/async.ts";
 import { GraphSerializationError, messageOf } from "../base/issues.ts";
 import { redact } from "../base/secrets/redact.ts";
 import { blotGuesses, type Scanner } from "../base/secrets/scanner.ts";
@@ -62,8 +61,7 @@ export class RunWriter implements RunLog {
       if (!(error instanceof GraphSerializationError)) throw error;
       line = this.#line({ step: step = unstorable(step, error), ...place });
     }
-    const written = this.#append(line);
-    return isThenable(written) ? written.then(() => step) : step;
+    return this.#append(line).then(() => step);
   }
 
   writeRecord({ parent, kind, slot }: Frame, record: object): Awaitable<void> {
@@ -83,7 +81,7 @@ export class RunWriter implements RunLog {
   async end(given: RunSnapshot): Promise<void> {
     const { lease, log, version, thread, notSecret } = this.#leg;
     this.#hasEnded = true;
-    lease.throwIfFailed();
+    await lease.flush();
     const isDone = given.status === "done";
     const run = withSafeErrors(isDone ? given : withQuestionIds(given));
     // A guess cannot be undone, so it is blotted out only when nothing will go on from the run.
@@ -103,7 +101,7 @@ export class RunWriter implements RunLog {
     if (!this.#numbers.has(frame)) {
       const written = this.#append(this.#line({ in: this.#open(parent), kind, slot, opens: head }));
       // If this fails, so does the write that follows it.
-      if (isThenable(written)) written.then(undefined, () => {});
+      written.catch(() => {});
       this.#numbers.set(frame, ++this.#opened);
     }
     return this.#numbers.get(frame)!;
@@ -122,7 +120,7 @@ export class RunWriter implements RunLog {
   }
 
   /** Takes the log's last line. */
-  #append(line: string): Awaitable<void> {
+  #append(line: string): Promise<void> {
     return this.#leg.lease.append(this.#leg.log.length - 1, line);
   }
 }

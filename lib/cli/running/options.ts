@@ -16,7 +16,7 @@ import { INCLUDE_FLAG, loadUserCode, MODULE_FLAG, NOT_SECRET_FLAG, TRUST_FLAG, T
 import { asUsage, type FlagValues, lookUp, parseCount, requireEnv, UsageError } from "../verb.ts";
 import { checkModels } from "./missing_model.ts";
 import { MODEL_FLAGS, modelKey, modelOptions } from "./model.ts";
-import { noteIfHeld, STORE_FLAG, storeForRun } from "./store.ts";
+import { asLost, noteIfHeld, STORE_FLAG, storeForRun } from "./store.ts";
 
 /** What a process needs in order to execute nodes. */
 export const HOST_FLAGS = {
@@ -102,10 +102,12 @@ export async function runSetup(file: string, flags: SetupFlags, terminal: Termin
     await noteIfHeld(store, runId, terminal);
     return { ...hosting, store };
   }
+  const resume = async (run: RunResult | string, options: ResumeOptions): Promise<RunResult> =>
+    resumeGraph(graph, run, { ...await stored(typeof run === "string" ? run : run.id), ...options }).catch(asLost);
   return {
-    run: async (options) => runGraph(graph, { ...await stored(id), id, thread, ...options }),
-    resume: async (result, options) => resumeGraph(graph, result, { ...await stored(result.id), ...options }),
-    resumeStored: async (id, options) => resumeGraph(graph, id, { ...await stored(id), ...options }),
+    run: async (options) => runGraph(graph, { ...await stored(id), id, thread, ...options }).catch(asLost),
+    resume,
+    resumeStored: resume,
     close: async () => await (await opening?.catch(() => undefined))?.close(),
     declared: { state: graph.settings.state, textInputs: textInputsOf(graph.settings) },
     checkModels: (earlier) => checkModels(graph, hosting, earlier),

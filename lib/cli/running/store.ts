@@ -2,14 +2,14 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { fileProblem } from "../../base/files/paths.ts";
-import { FormatNewerError } from "../../base/issues.ts";
+import { FormatNewerError, GraphSerializationError } from "../../base/issues.ts";
 import type { Store } from "../../runner/store.ts";
 import { FolderBackend } from "../../store/folder.ts";
 import { sqliteStore } from "../../store/mod.ts";
 import { IN_MEMORY, sqliteModule } from "../../store/sqlite.ts";
 import { storeOn } from "../../store/store.ts";
 import { paint, type Terminal } from "../terminal.ts";
-import { type FlagValues, UsageError } from "../verb.ts";
+import { type FlagValues, RunLost, UsageError } from "../verb.ts";
 import { RUNS_FOLDER, runsFolder } from "./saving.ts";
 
 export const STORE_FLAG = {
@@ -65,6 +65,12 @@ export async function storeForRun(flags: Flags, terminal: Terminal, isNamed: boo
     terminal.log(paint("yellow", "warning: "), `${problem}. If this run is killed, its work is lost. See --store`);
     return undefined;
   }
+}
+
+/** A store that fails in mid-run is no misuse, whose exit code says that nothing ran. */
+export function asLost(error: unknown): never {
+  if (!(error instanceof GraphSerializationError) || error.issues[0]!.code !== "file") throw error;
+  throw new RunLost(`${error.message}. graphkeep runs lists the run, to resume it by its id`);
 }
 
 /** Says why the command is about to wait. */
