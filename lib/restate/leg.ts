@@ -20,6 +20,7 @@ import { checkLimits, createScheduler, prepareResume, resultOf, unredact } from 
 import type { Task } from "../runner/queue.ts";
 import { scopeOf } from "../runner/run.ts";
 import { timeoutReason } from "../runner/stop.ts";
+import { unwritten } from "../runner/unwritten.ts";
 import type { Executor } from "./executor.ts";
 import { Entries, type Entry, MAX_MESSAGE_BYTES, MIB, oversize, type Share, type Submission } from "./protocol.ts";
 import { Shares } from "./shares.ts";
@@ -142,7 +143,7 @@ export async function openLeg(executor: Executor, key: string, submission: Submi
           ? encodeStep(isDeferred ? { ...entry, deferred: true } : entry, executed.step)
           : entries.draft(entry);
       } catch (error) {
-        return encodeStep(entry, unjournaled(executed!.step, error));
+        return encodeStep(entry, unwritten(executed!.step, `The step cannot be journaled. ${messageOf(error)}`));
       }
     },
     record(text) {
@@ -168,11 +169,4 @@ export async function openLeg(executor: Executor, key: string, submission: Submi
       return resultOf(program, scheduler.outcome(stopped), { ...names, durationMs });
     },
   };
-}
-
-/** The failed step that stands for one that the journal cannot hold. */
-function unjournaled({ id, node, wave, startedAt, durationMs, usage }: Step, cause: unknown): Step {
-  const error = `The step cannot be journaled. ${messageOf(cause)}`;
-  const nothing = { deltas: [], next: [], modelCalls: [], toolCalls: [] };
-  return { id, node, wave, status: "failed", ...nothing, startedAt, durationMs, usage, error, errorCode: "node" };
 }

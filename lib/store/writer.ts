@@ -9,6 +9,7 @@ import { withSafeError, withSafeErrors } from "../runner/program.ts";
 import { withQuestionIds } from "../runner/questions.ts";
 import type { Task } from "../runner/queue.ts";
 import type { Stop } from "../runner/stop.ts";
+import { unwritten } from "../runner/unwritten.ts";
 import type { Referrer } from "./carried.ts";
 import { type Entry, type Mark, markOf } from "./entries.ts";
 import type { Lease } from "./lease.ts";
@@ -59,7 +60,8 @@ export class RunWriter implements RunLog {
       line = this.#line({ step: withSafeError(step), ...place });
     } catch (error) {
       if (!(error instanceof GraphSerializationError)) throw error;
-      line = this.#line({ step: step = unstorable(step, error), ...place });
+      step = unwritten(step, `The step cannot be stored. ${error.message}`);
+      line = this.#line({ step, ...place });
     }
     return this.#append(line).then(() => step);
   }
@@ -123,26 +125,4 @@ export class RunWriter implements RunLog {
   #append(line: string): Promise<void> {
     return this.#leg.lease.append(this.#leg.log.length - 1, line);
   }
-}
-
-/** The failed step that stands for one that cannot be stored. */
-function unstorable({ id, node, wave, startedAt, durationMs, usage }: Step, cause: Error): Step {
-  const failure = {
-    status: "failed",
-    error: `The step cannot be stored. ${cause.message}`,
-    errorCode: "node",
-  } as const;
-  return {
-    id,
-    node,
-    wave,
-    ...failure,
-    deltas: [],
-    next: [],
-    modelCalls: [],
-    toolCalls: [],
-    startedAt,
-    durationMs,
-    usage,
-  };
 }
