@@ -3,30 +3,15 @@
  * It needs git, npm, Node and the npm registry, so it runs under `deno task test:packaging` and not with the other tests.
  */
 import assert from "node:assert/strict";
-import { cpSync, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { pathToFileURL } from "node:url";
 import config from "../../deno.json" with { type: "json" };
 import { downloadOf } from "./download.ts";
 import { EXPORTS } from "./manifest.ts";
 import { addOptionalPeers } from "./optional_peers.ts";
 import { useCommand } from "./use_command.ts";
 import { type Program, programIn } from "./program.ts";
-
-const ROOT = fileURLToPath(new URL("../..", import.meta.url));
-const SCRATCH = Deno.makeTempDirSync({ prefix: "graphkeep-installs-" });
-const CLONE = join(SCRATCH, "graphkeep");
-const DENO = Deno.execPath();
-const IMPORT_ALL = Object.keys(config.exports).map((path) => `await import("${config.name}${path.slice(1)}");`);
-
-/** A new folder that holds the user's programs. */
-function project(name: string, files: Readonly<Record<string, unknown>>): { folder: string; run: Program } {
-  const folder = join(SCRATCH, name);
-  cpSync(join(ROOT, "testdata/packaging"), folder, { recursive: true });
-  for (const [file, value] of Object.entries(files)) writeFileSync(join(folder, file), JSON.stringify(value));
-  writeFileSync(join(folder, "all.mjs"), IMPORT_ALL.join("\n"));
-  return { folder, run: programIn(folder) };
-}
+import { CLONE, DENO, project, SCRATCH } from "./workspace.ts";
 
 async function npmInstall(run: Program, source: string, command?: string): Promise<void> {
   await run(["npm", "install", "--no-audit", "--no-fund", source, "typescript@5", "@types/node@20"]);
@@ -51,21 +36,6 @@ async function npmInstall(run: Program, source: string, command?: string): Promi
   await run(["node", "all.mjs"]);
 }
 
-// Changes that are not committed yet are tested too.
-Deno.test.beforeAll(async () => {
-  const listed = await programIn(ROOT)(["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]);
-  mkdirSync(CLONE);
-  for (const file of listed.split("\0").filter((file) => file && existsSync(join(ROOT, file)))) {
-    cpSync(join(ROOT, file), join(CLONE, file));
-  }
-  const git = (...args: string[]): Promise<string> => programIn(CLONE)(["git", ...args]);
-  await git("init");
-  await git("add", ".");
-  await git("-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "--no-gpg-sign", "-nm", "Copy");
-});
-
-Deno.test.afterAll(() => rmSync(SCRATCH, { recursive: true }));
-
 Deno.test("the package would publish with no slow types, and with no test or stray file", async () => {
   const run = programIn(CLONE);
   const files = (await run([DENO, "publish", "--dry-run"], { read: "stderr" })).match(
@@ -82,10 +52,10 @@ Deno.test("every public symbol is documented", async () => {
   await programIn(CLONE)([DENO, "doc", "--lint", ...EXPORTS]);
 });
 
-Deno.test("importing the main export downloads no bundler, provider, MCP SDK or Restate", async () => {
+Deno.test("importing the main export downloads no scope analyser, provider, MCP SDK or Restate", async () => {
   const { packages } = await downloadOf(".", CLONE);
   assert.ok(packages.includes("js-yaml"));
-  assert.deepEqual(packages.filter((name) => /acorn|openai|modelcontextprotocol|restate/.test(name)), []);
+  assert.deepEqual(packages.filter((name) => /eslint-scope|openai|modelcontextprotocol|restate/.test(name)), []);
 });
 
 Deno.test("a Deno project that links a clone", async () => {

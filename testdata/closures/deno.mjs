@@ -17,5 +17,10 @@ export const deno = {
 };
 
 export const refusedOnDeno = {
+  "an arrow in a field of a proxy that the parent gave": [/`this` that is a primitive or a proxy/, () => {
+    class Watched { constructor() { return new Proxy(this, { get: (target, key) => key === "name" ? "trapped" : target[key] }); } }
+    class Child extends Watched { name = "plain"; run = () => this.name; }
+    return new Child().run;
+  }],
   "an iterator helper": [/is an? Iterator Helper/, () => holding([1].values().map(String))],
 };

@@ -15,11 +15,6 @@ export const refused = {
     class Box { #held = []; }
     return () => `${Box}`.length;
   }],
-  "an arrow in a field of a proxy that the parent gave": [/`this` that is a primitive or a proxy/, () => {
-    class Watched { constructor() { return new Proxy(this, { get: (target, key) => key === "name" ? "trapped" : target[key] }); } }
-    class Child extends Watched { name = "plain"; run = () => this.name; }
-    return new Child().run;
-  }],
   "a pending promise": [/^Variable value > property jobs > item 1 is a pending promise/, () => holding({ jobs: [1, new Promise(() => {})] })],
   "a running generator": [/Variable value is a Generator/, () => holding((function* () {})())],
   "an iterator": [/is a Set Iterator/, () => holding(new Set([1]).values())],

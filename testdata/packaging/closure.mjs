@@ -1,4 +1,4 @@
-// Saving a closure takes Deno. `graphkeep run closure.yaml --trust` then runs it anywhere.
+// `graphkeep run closure.yaml --trust` runs what this saves.
 import { Graph, saveGraph } from "@graphkeep/graphkeep";
 import { bundledSource } from "@graphkeep/graphkeep/bundled-source";
 
