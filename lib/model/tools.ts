@@ -1,10 +1,10 @@
 /** Describes and calls a live tool: an AI SDK tool or a plain function. */
 import type { Schema as SdkSchemaType, Tool as SdkTool } from "ai";
-import { Cursor } from "../base/cursor.ts";
+import { frozen } from "../base/frozen.ts";
 import { messageOf } from "../base/issues.ts";
 import { type Mapping, mappingOf } from "../base/mapping.ts";
 import type { Awaitable, JsonSchema, Schema } from "../base/types.ts";
-import { encodeValue } from "../codec/value_encoder.ts";
+import { storageIssue } from "../codec/packed/encoder.ts";
 import type { ToolCall, ToolOutput, ToolSpec } from "../graph/calls.ts";
 import type { ToolCallOptions } from "../graph/context.ts";
 import type { ToolCallRecord } from "../graph/step.ts";
@@ -114,7 +114,13 @@ export async function forModel(
   result: unknown,
 ): Promise<Pick<ToolCallRecord, "result" | "modelOutput">> {
   const modelOutput = await ownOutput(tool, call, result);
-  return { result: canBeSaved(result) ? result : asData(result), ...modelOutput && { modelOutput } };
+  return { result: storableResult(result), ...modelOutput && { modelOutput } };
+}
+
+/** A tool's result as it is, or as its JSON if it could not be stored. */
+export function storableResult(result: unknown): unknown {
+  const copy = frozen(result);
+  return storageIssue(copy) ? asData(result) : copy;
 }
 
 class ArgumentsError extends TypeError {}
@@ -123,16 +129,6 @@ class ArgumentsError extends TypeError {}
 export function errorOutput(thrown: unknown): ToolOutput | undefined {
   if (thrown instanceof ArgumentsError) return undefined;
   return Object.freeze({ type: "error-text", value: thrown instanceof Error ? String(thrown) : asText(thrown) });
-}
-
-function canBeSaved(value: unknown): boolean {
-  const cursor = new Cursor();
-  try {
-    encodeValue(value, cursor, { maxValues: Infinity });
-  } catch {
-    // It is nested too deeply, which is among the cursor's issues.
-  }
-  return cursor.issues.length === 0;
 }
 
 export async function checkArguments(tool: Tool, args: unknown): Promise<Checked> {

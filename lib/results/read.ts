@@ -8,6 +8,7 @@ import { DIALECTS } from "../dialects/all.ts";
 import type { ResultsReader } from "../dialects/dialect.ts";
 import type { Step } from "../graph/step.ts";
 import { readTextFile } from "../io/file.ts";
+import { withId } from "../runner/frame.ts";
 import type { RunResult } from "../runner/options.ts";
 import { parseText, type Source } from "../syntax/text.ts";
 import { decodePart, type DocumentKind, MAX_RESULT_BYTES, RESULT_VERSION } from "./layout.ts";
@@ -18,10 +19,10 @@ import { upgradeRun, upgradeStep } from "./upgrade.ts";
 export async function resultFromData(data: unknown): Promise<RunResult> {
   const foreign = await foreignResults(data, "isRun");
   // It has no record of the calls, so it can be neither resumed nor replayed.
-  if (foreign) return { ...foreign.readRun(data as Mapping), questions: [], summary: true };
+  if (foreign) return withId({ ...foreign.readRun(data as Mapping), questions: [], summary: true as const });
   const version = checkHeader(data, "result", "run_record");
   const result = decodePart<RunResult>("result", data as Mapping, version);
-  return version === 1 ? upgradeRun(result) : result;
+  return withId(version === 1 ? upgradeRun(result) : result);
 }
 
 /** Rebuilds a result from JSON or YAML text. */

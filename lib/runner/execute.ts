@@ -29,6 +29,7 @@ import { changedFields, routesAfter } from "./routing.ts";
 import { convertValues } from "./state/schemas.ts";
 import type { StateRules } from "./state/updates.ts";
 import { idPrefixWithin } from "./step_ids.ts";
+import { checkStep } from "./storable.ts";
 
 export interface Executed {
   /** All that the scheduler needs, as plain data. */
@@ -57,7 +58,9 @@ async function executeAndRoute(execution: Execution, task: Task): Promise<Execut
     const outcome = execution.record(isThenable(called) ? await called : called, visible);
     if (merged) execution.step.merged = merged;
     if (rules.hasSchemas) await execution.convert(merged ? rules.replace(state, merged) : state);
-    state = rules.apply(state, execution.step);
+    const after = rules.apply(state, execution.step);
+    if (scope.host.mustStore) checkStep(execution.step, after, rules);
+    state = after;
     chose = outcome;
   } catch (error) {
     await execution.recordThrown(error);
@@ -106,7 +109,8 @@ async function executeNested(execution: Execution, task: NestedTask, isNarrowed:
     execution.record(await callWithFlags(execution, task, task.state, isNarrowed), task.state);
     if (rules.hasSchemas) await execution.convert(task.state);
     // A change that does not fit its field is this node's failure.
-    rules.apply(task.state, execution.step);
+    const after = rules.apply(task.state, execution.step);
+    if (execution.scope.host.mustStore) checkStep(execution.step, after, rules);
   } catch (error) {
     await execution.recordThrown(error);
   }

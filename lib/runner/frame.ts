@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { cached } from "../base/mapping.ts";
 import type { Awaitable } from "../base/types.ts";
 import type { Run, Step } from "../graph/step.ts";
-import { asText } from "../model/messages.ts";
+import { asText, sortedText } from "../model/json.ts";
 import { IDENTITY, type Journal, type RecordKind, type Records } from "./journal.ts";
 import type { RunResult } from "./options.ts";
 import type { Task } from "./queue.ts";
@@ -101,6 +101,13 @@ export class StepFrames {
 /** 32 hexadecimal digits. */
 export function digestOf(value: unknown): string {
   return createHash("sha256").update(asText(value)).digest("hex").slice(0, 32);
+}
+
+/** Names a run that was saved without an id. Every copy of it comes to the same one. */
+export function withId<R extends Run & { readonly id?: string; readonly startedAt: number }>(
+  run: R,
+): R & { id: string } {
+  return { ...run, id: run.id ?? digestOf([run.graph, run.startedAt, sortedText(run.inputs)]) };
 }
 
 /** A run at its start or at a stop, with its secrets still in it. */

@@ -26,6 +26,7 @@ interface RunNames {
   readonly startedAt?: number | undefined;
   /** Whether the run began on another version of the graph. */
   readonly isUpgraded?: boolean | undefined;
+  readonly mustStore?: boolean | undefined;
 }
 
 /** Shared by the whole run, nested graphs included. Release its `stop` when the run is over. */
@@ -43,6 +44,8 @@ export class Host {
   readonly runId: string;
   readonly frame: Frame;
   readonly isUpgraded: boolean;
+  /** Whether the run may pause or has a store. */
+  readonly mustStore: boolean;
   /** Absent without a store. */
   log: RunLog | undefined;
   readonly #injected = new Map<Graph, Map<string, Tool>>();
@@ -51,6 +54,7 @@ export class Host {
     this.runId = options.id ?? crypto.randomUUID();
     this.frame = new Frame([this.runId, options.startedAt]);
     this.options = options;
+    this.mustStore = options.mustStore ?? false;
     this.isUpgraded = options.isUpgraded ?? false;
     this.tools = toolsForRun(source, options.tools);
     this.scanner = scannerOf(secrets);

@@ -140,8 +140,8 @@ export interface Upgrade {
 
 /** A run: how it ended, its state and its steps. It is plain data, and holds no secret. */
 export interface RunResult<S = State> extends Run<S> {
-  /** The run's name. A result that release 0.1.0 saved has none. */
-  readonly id?: string;
+  /** The run's name. */
+  readonly id: string;
   /** The conversation that it is a turn of. */
   readonly thread?: string;
   /** What the run waits for. */

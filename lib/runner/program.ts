@@ -16,6 +16,7 @@ import type { Run, Step } from "../graph/step.ts";
 import { modeProblem, Wiring } from "../graph/wiring.ts";
 import { routeProblem } from "../nodes/approval/gate.ts";
 import { Filler } from "../settings/fill.ts";
+import { withId } from "./frame.ts";
 import { LIMIT_NAMES } from "./limits.ts";
 import type { ExecutionOptions, ResumeOptions, RunResult } from "./options.ts";
 import { outlineGraph } from "./outline.ts";
@@ -100,16 +101,16 @@ export async function createScheduler(
 export function resultOf(
   program: Program,
   given: Run,
-  facts: Pick<RunResult, "id" | "thread" | "startedAt" | "durationMs">,
+  facts: Pick<RunResult, "thread" | "startedAt" | "durationMs"> & { readonly id?: string },
 ): RunResult {
   const run = given.status === "done" ? given : withQuestionIds(given);
-  const result: RunResult = {
+  const result: RunResult = withId({
     ...run,
     state: deepClone(run.state),
     questions: run.status === "done" ? [] : openQuestions(run),
     ...facts,
     ...run.status !== "done" && { outline: outlineGraph(program.source) },
-  };
+  });
   const { value, names } = redact(result, scannerOf(program.secrets));
   return withSafeErrors(names ? { ...value, redacted: names } : value);
 }

@@ -1,9 +1,10 @@
 /** The questions that a run waits for, and their answers. Nothing here reads a clock. */
-import { deepClone } from "../base/frozen.ts";
+import { frozen } from "../base/frozen.ts";
 import { hintFor, refusal } from "../base/issues.ts";
 import type { QuestionRecord, Run, Step } from "../graph/step.ts";
-import { rewriteRun, visitSteps } from "./history.ts";
+import { rewriteStep, visitSteps } from "./history.ts";
 import type { OpenQuestion, ResumeOptions, RunResult } from "./options.ts";
+import { storageProblem } from "./storable.ts";
 
 export function isOpen(question: QuestionRecord): boolean {
   return question.answer === undefined && !question.timedOut;
@@ -37,13 +38,22 @@ export function withQuestionIds<R extends Run<unknown>>(run: R): R {
     used.add(id());
     return id();
   }
-  const named = new Map<Step, Step>();
+  const named = withQuestions(run, (it, path) => it.id ? it : { ...it, id: nextId(path.join("/")) });
+  return counts.size === 0 ? run : { ...named, questionIds: [...used] };
+}
+
+/** Rewrites each open question. The steps that have led on stay the very same. */
+function withQuestions<R extends Run<unknown>>(
+  run: R,
+  change: (question: QuestionRecord, path: readonly string[]) => QuestionRecord,
+): R {
+  const changed = new Map<Step, Step>();
   for (const [step, path] of waitingSteps(run)) {
-    const questions = step.questions!.map((it) => it.id || !isOpen(it) ? it : { ...it, id: nextId(path.join("/")) });
-    named.set(step, { ...step, questions });
+    changed.set(step, { ...step, questions: step.questions!.map((it) => isOpen(it) ? change(it, path) : it) });
   }
-  if (counts.size === 0) return run;
-  return { ...rewriteRun(run, { step: (step) => named.get(step) ?? step }), questionIds: [...used] };
+  const rewrite = { step: (step: Step) => changed.get(step) ?? step };
+  const each = (step: Step): Step => step.next.length > 0 ? step : rewriteStep(step, rewrite);
+  return { ...run, steps: run.steps.map(each), unfinished: run.unfinished.map((step) => rewriteStep(step, rewrite)) };
 }
 
 /** The run must have been through `withQuestionIds`. */
@@ -55,13 +65,13 @@ export function openQuestions(run: Run<unknown>): OpenQuestion[] {
 
 /** A copy of the run with the answers, which came at the time `now`, written into its open questions. */
 export function withAnswers(run: RunResult, { answer, timedOut, answers = {} }: ResumeOptions, now: number): RunResult {
-  const copy = deepClone(withQuestionIds(run));
-  const records = [...waitingSteps(copy).keys()].flatMap(({ questions }) => questions!.filter(isOpen));
+  const named = withQuestionIds(run);
+  const records = [...waitingSteps(named).keys()].flatMap(({ questions }) => questions!.filter(isOpen));
   const open = new Map(records.map((record) => [record.id!, record]));
   const given = new Map(Object.entries(answers).filter(([, answer]) => answer !== undefined));
   for (const id of given.keys()) {
     if (open.has(id)) continue;
-    const isClosed = copy.questionIds?.includes(id);
+    const isClosed = named.questionIds?.includes(id);
     const problem = isClosed ? "This question is no longer open" : "No open question has this id";
     throw refusal("unknown_key", ["answers", id], [problem, isClosed ? "Leave its answer out" : hintFor(id, open)]);
   }
@@ -73,10 +83,14 @@ export function withAnswers(run: RunResult, { answer, timedOut, answers = {} }: 
     if (!first) throw refusal("invalid_value", ["answer"], ["No question is open", "Resume without an answer"]);
     if (!timedOut) given.set(first.id!, answer);
   }
-  for (const [id, record] of open) {
-    const isLate = now > (record.deadline ?? Infinity) || (timedOut && record === first);
-    if (isLate) Object.assign(record, { timedOut: true }, given.has(id) && { lateAnswer: given.get(id) });
-    else if (given.has(id)) Object.assign(record, { answer: given.get(id) });
+  for (const [id, value] of given) {
+    const problem = storageProblem(frozen(value), "answer");
+    if (problem) throw refusal("unsavable", id in answers ? ["answers", id] : ["answer"], problem);
   }
-  return copy;
+  return withQuestions(named, (record) => {
+    const id = record.id!;
+    const isLate = now > (record.deadline ?? Infinity) || (timedOut && id === first?.id);
+    if (isLate) return { ...record, timedOut: true, ...given.has(id) && { lateAnswer: frozen(given.get(id)) } };
+    return given.has(id) ? { ...record, answer: frozen(given.get(id)) } : record;
+  });
 }

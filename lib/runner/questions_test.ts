@@ -155,3 +155,11 @@ Deno.test("an edit to a paused run's state is refused, and never ignored", async
   }
   assert.equal((await resumeGraph(graph, JSON.parse(JSON.stringify(paused)), { answer: "yes" })).status, "done");
 });
+
+Deno.test("resuming shares the finished steps' records, and copies none", async () => {
+  const graph = logging({ a: () => ({ doc: { text: "Long" } }) }).addNode(humanNode("ask")).addEdge("a", "ask");
+  const paused = await runGraph(graph);
+  const done = await resumeGraph(graph, paused, { answer: "yes" });
+  assert.equal(done.steps[0].output, paused.steps[0].output);
+  assert.equal(paused.unfinished[0].questions[0].answer, undefined);
+});

@@ -9,7 +9,7 @@ import type { ModelReply, ModelRequest, ToolCall } from "../graph/calls.ts";
 import type { ModelCallOptions, ToolCallOptions } from "../graph/context.ts";
 import type { Question, QuestionRecord, Step, StepStatus, ToolCallRecord } from "../graph/step.ts";
 import { type ToolCaller, toolOptions } from "../model/tool_options.ts";
-import { errorOutput, forModel, invokeTool, needsApproval } from "../model/tools.ts";
+import { errorOutput, forModel, invokeTool, needsApproval, storableResult } from "../model/tools.ts";
 import { sendToModel } from "../model/transport.ts";
 import type { Tool } from "../settings/tool.ts";
 import { Attempt, type Call } from "./attempts.ts";
@@ -29,9 +29,12 @@ import { Meter } from "./meter.ts";
 import type { EventOrigin } from "./options.ts";
 import { isOpen } from "./questions.ts";
 import { Stop } from "./stop.ts";
+import { checkStorable } from "./storable.ts";
 
 /** How long a step that has failed waits for its tool calls. One that takes longer may be made again. */
 const GRACE_MS = 5000;
+
+const WORK_NAMES = { modelCalls: "call", toolCalls: "call", questions: "question", nested: "node", runs: "run" };
 
 export class Recorder {
   readonly attempt: Attempt;
@@ -69,6 +72,7 @@ export class Recorder {
     pauses?: (record: Records[Kind]) => boolean,
   ): Promise<Records[Kind]> {
     return this.#track(async () => {
+      if (this.#scope.host.mustStore && kind !== "nested") checkStorable(work, WORK_NAMES[kind]);
       const records: (Records[Kind] | undefined)[] = this.records[kind];
       const call = kind === "modelCalls" || kind === "toolCalls"
         ? { kind, path: this.#origin.path } as Call
@@ -210,7 +214,9 @@ export class Recorder {
           });
           const invoke = (): Promise<unknown> => invokeTool(tool, deepClone(call), second, options);
           const result = await (host.tracing?.toolCall(this.#origin, call, invoke) ?? invoke());
-          return onModelOutput ? await forModel(tool, call, result) : { result };
+          return onModelOutput
+            ? await forModel(tool, call, result)
+            : { result: host.mustStore ? storableResult(result) : result };
         });
         const timedOut = summary.error !== undefined && isTimeout(options.signal?.reason);
         const { result, modelOutput = summary.error !== undefined && onModelOutput && errorOutput(thrown) } = value;
@@ -257,8 +263,9 @@ export class Recorder {
     try {
       const { node, path } = this.#origin;
       const shown = { ...mapAllTexts(deepClone(question), scanner.hideGiven), node, path };
-      const answer = await waiting.race(Promise.resolve(onQuestion(shown, { signal: waiting.signal })));
-      return { ...question, answer: frozen(answer) ?? null };
+      const answer = frozen(await waiting.race(Promise.resolve(onQuestion(shown, { signal: waiting.signal }))));
+      if (this.#scope.host.mustStore) checkStorable(answer, "answer");
+      return { ...question, answer: answer ?? null };
     } catch (error) {
       if (!waiting.failure) throw error;
       return stop.failure ? open : { ...question, timedOut: true };

@@ -25,6 +25,7 @@ import type { Plan } from "./plan.ts";
 import type { Task } from "./queue.ts";
 import { Setback } from "./setback.ts";
 import { convertValues } from "./state/schemas.ts";
+import { checkStorable } from "./storable.ts";
 
 const TO_END: readonly TakenRoute[] = frozen([{ to: END }]);
 
@@ -53,7 +54,7 @@ export function routesAfter(scope: RunScope, task: Task, finished: Finished): Aw
 
 /** The node's own choice, or else its first edge that holds, its output's pick, a marked transition or `default_next`. */
 async function followWiring(
-  { plan, stop }: RunScope,
+  { plan, stop, host }: RunScope,
   result: NodeResult,
   { step, chose, state }: Finished,
 ): Promise<readonly TakenRoute[]> {
@@ -107,7 +108,9 @@ async function followWiring(
       for (const choice of choices) {
         const filter = (typeof choice === "string" ? undefined : choice.filter) ?? edge.filter;
         const route = { to: targetOf(choice), edge: at };
-        routes.push(filter ? { ...route, sees: await stop.raceUnlessReady(applyFilter(plan, filter, state)) } : route);
+        const sees = filter && await stop.raceUnlessReady(applyFilter(plan, filter, state));
+        if (sees && host.mustStore) checkStorable(sees.set, "state");
+        routes.push(sees ? { ...route, sees } : route);
       }
     } catch (cause) {
       stop.signal.throwIfAborted();

@@ -1,6 +1,8 @@
 /** Runs and resumes graphs in this process. The public calls, and their docs, are in mod.ts. */
 import { isThenable, since } from "../base/async.ts";
+import { refusal } from "../base/issues.ts";
 import type { Awaitable } from "../base/types.ts";
+import { toolsForRun } from "../codec/carried.ts";
 import type { Graph } from "../graph/graph.ts";
 import type { Run } from "../graph/step.ts";
 import type { GraphIoOptions } from "../io/options.ts";
@@ -26,6 +28,7 @@ import type { Task } from "./queue.ts";
 import { Scheduler } from "./scheduler.ts";
 import { Slots } from "./slots.ts";
 import { Stop } from "./stop.ts";
+import { failedIfUnstorable, mayPause, storageProblem } from "./storable.ts";
 import { checkName, driverOf } from "./store.ts";
 
 export async function runGraph(graph: Graph, options: RunOptions): Promise<RunResult> {
@@ -88,11 +91,17 @@ export async function prepareRun(program: Program, options: ExecutionOptions, st
   const clock = performance.now() - (earlier?.durationMs ?? 0);
   const { maxSteps } = options;
   const scheduler = await createScheduler(program, { inputs, maxSteps, earlier, carried, remembered, trustsSteps });
+  const { store, onQuestion, tools } = options as RunOptions;
+  const mustStore = store !== undefined || (!onQuestion && mayPause(program.plan, toolsForRun(program.source, tools)));
+  const problem = mustStore && !earlier && storageProblem({ ...scheduler.inputs, ...scheduler.initial }, "inputs");
+  if (problem) throw refusal("unsavable", ["inputs"], problem);
+  // A graph that is nested too deeply to have an outline is refused now, and not at its pause.
+  if (mustStore && !earlier && !store) await prepareOutline(program.source);
 
   async function execute(log?: RunLog): Promise<RunResult> {
     const timeout = options.timeout ?? program.plan.graph.settings.timeout ?? undefined;
     const host = new Host(
-      { ...options, ...names, timeout, isUpgraded: earlier?.upgrades !== undefined },
+      { ...options, ...names, timeout, mustStore, isUpgraded: earlier?.upgrades !== undefined },
       program,
       replay,
     );
@@ -100,6 +109,7 @@ export async function prepareRun(program: Program, options: ExecutionOptions, st
     const limits = new Limits(options, program.plan.concurrency(options.maxConcurrency), spendingOf(earlier));
     const work = (): Promise<Run> => drive(scopeOf(host, scheduler, limits), scheduler);
     let run = await (host.tracing?.run(program.plan.graph.name, work) ?? work());
+    if (run.status === "paused" && !mustStore) run = failedIfUnstorable(run);
     const error = run.status === "done" && replay?.unusedCall();
     if (error) run = { ...run, status: "failed", error };
     if (run.status !== "done") await prepareOutline(program.source);

@@ -103,6 +103,10 @@ export class Scheduler {
     });
   }
 
+  get initial(): State | undefined {
+    return this.#start.carried?.initial;
+  }
+
   #newJoins(): Joining {
     const { plan } = this;
     const open = (opening: Opening): void => this.#open(opening);

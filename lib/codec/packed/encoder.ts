@@ -1,8 +1,9 @@
 /** What a run may hold: the data of graph files, and URLs. */
-import type { Cursor } from "../../base/cursor.ts";
+import { Cursor } from "../../base/cursor.ts";
+import { GraphSerializationError, type Issue } from "../../base/issues.ts";
 import { isMapping } from "../../base/mapping.ts";
 import { ValueEncoder } from "../value_encoder.ts";
-import { isPackingKey } from "./format.ts";
+import { isPackingKey, MAX_PACKED_DEPTH } from "./format.ts";
 
 export class RunDataEncoder extends ValueEncoder {
   constructor(cursor: Cursor) {
@@ -18,4 +19,44 @@ export class RunDataEncoder extends ValueEncoder {
     }
     return encoded;
   }
+}
+
+/** The rest of a result's depth is for the nodes and graphs around a value. */
+const MAX_DATA_DEPTH = MAX_PACKED_DEPTH / 3;
+
+class DataCursor extends Cursor {
+  override checkDepth(): void {
+    if (this.path.length >= MAX_DATA_DEPTH) this.stop([`Nested more than ${MAX_DATA_DEPTH} levels deep`, "Flatten it"]);
+  }
+}
+
+/** The objects that have passed, so that a check costs only what is new. */
+const storable = new WeakSet<object>();
+
+class Checker extends RunDataEncoder {
+  readonly #cursor: Cursor;
+
+  constructor(cursor: Cursor) {
+    super(cursor);
+    this.#cursor = cursor;
+  }
+
+  override encode(value: unknown): unknown {
+    if (typeof value !== "object" || value === null) return super.encode(value);
+    if (storable.has(value)) return null;
+    super.encode(value);
+    if (this.#cursor.issues.length === 0) storable.add(value);
+    return null;
+  }
+}
+
+/** Why a value cannot be stored exactly, if it cannot. Nothing may change the value afterwards. */
+export function storageIssue(value: unknown, ...path: string[]): Issue | undefined {
+  const cursor = new DataCursor(path);
+  try {
+    new Checker(cursor).encode(value);
+  } catch (error) {
+    if (!(error instanceof GraphSerializationError)) throw error;
+  }
+  return cursor.issues[0];
 }

@@ -155,7 +155,8 @@ export class Interner extends RunDataEncoder {
   }
 }
 
-/** As UTF-8, all lone surrogates would look alike. */
+/** As UTF-8, which is far quicker, all lone surrogates would look alike. */
 function digestOf(text: string): string {
-  return createHash("sha256").update(text, "utf16le").digest("base64");
+  const encoding = text.isWellFormed() ? "utf8" : "utf16le";
+  return encoding + createHash("sha256").update(text, encoding).digest("base64");
 }
