@@ -9,6 +9,7 @@ import {
   resumeGraph,
   stdInterruptNode,
   stdTemplateNode,
+  stringifyResult,
 } from "../../mod.ts";
 import { assertRefused } from "../../testdata/refusals.ts";
 import { pathOf, stored } from "../../testdata/runs.ts";
@@ -119,4 +120,14 @@ Deno.test("a pool that 0.1.0 paused resumes as a pool, and not as a static graph
   };
   for (const mode of ["", "mode: autonomous\n"]) assert.equal((await resume(mode)).state.act, "yes");
   await assertRefused(resume("mode: static\n"), "invalid_value", "mode", /was added/);
+});
+
+Deno.test("a frozen result of version 2 opens, resumes, and is written as it was", async () => {
+  const paused = await loadResult(sample("v2_paused.json"));
+  const unstamped = (text) => text.replace(/"written_by": ".*"/, "");
+  assert.equal(unstamped(await stringifyResult(paused)), unstamped(await Deno.readTextFile(sample("v2_paused.json"))));
+  const { status, state } = await resumeGraph(await loadGraph(sample("v2_paused.graph.yaml")), paused, {
+    answer: "yes",
+  });
+  assert.deepEqual([status, state.page.host, state.quoted], ["done", "example.invalid", `Said: ${state.doc}`]);
 });
