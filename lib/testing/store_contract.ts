@@ -129,7 +129,7 @@ const CONTRACT: Readonly<Record<string, (fixture: Fixture) => Promise<void>>> = 
   async "takes in a result that was made without it"({ store, other, log }) {
     const graph = order(log);
     const { id: _, ...paused } = await runGraph(graph);
-    await Promise.all([store, other].map((store) => resumeGraph(graph, paused, { store, answer: "yes" })));
+    await Promise.all([store, other].map((store) => resumeGraph(graph, paused as never, { store, answer: "yes" })));
     assert.deepEqual([log, (await store.list()).length], [["pay yes"], 1]);
   },
 
