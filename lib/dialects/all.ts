@@ -82,6 +82,10 @@ export const poolNodeOf: (graph: Graph) => GraphNode | undefined =
 export const repeatedTurn: NonNullable<Dialect["repeatedTurn"]> =
   DIALECTS.find(({ repeatedTurn }) => repeatedTurn)?.repeatedTurn ?? (() => undefined);
 
+export function isToolField(graph: Graph, field: string): boolean {
+  return DIALECTS.some(({ toolFields }) => toolFields?.(graph).has(field));
+}
+
 export const runFlagged: NonNullable<Dialect["runFlagged"]> =
   DIALECTS.find(({ runFlagged }) => runFlagged)?.runFlagged ?? (({ run, state }) => run(state));
 

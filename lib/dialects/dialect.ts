@@ -66,6 +66,8 @@ export interface Dialect<Types extends DialectTypes = DialectTypes> {
   readonly sharedLists?: Readonly<Record<string, number>>;
   /** The user's turn that these changes bring, if the conversation would take it for one that it has already. */
   readonly repeatedTurn?: (state: Snapshot, changes: readonly State[]) => Message | undefined;
+  /** The state fields of a graph that hold what tools gave. They are kept out of system prompts. */
+  readonly toolFields?: (graph: Graph) => ReadonlySet<unknown>;
   /** Gives the one node that runs a graph whose nodes nothing wires. */
   readonly poolNode?: (graph: Graph) => GraphNode;
   /** Runs one step of a node that has flags. */

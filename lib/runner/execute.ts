@@ -4,14 +4,14 @@ import { frozen, isFrozenError, NONE } from "../base/frozen.ts";
 import { errorFields, explain, type Explanation, explanationOf, messageOf } from "../base/issues.ts";
 import { isMapping } from "../base/mapping.ts";
 import type { Awaitable, State } from "../base/types.ts";
-import { repeatedTurn, runFlagged } from "../dialects/all.ts";
+import { isToolField, repeatedTurn, runFlagged } from "../dialects/all.ts";
 import type { NodeContext, NodeOutcome } from "../graph/context.ts";
 import type { Edge } from "../graph/edge.ts";
 import { hasFlag } from "../graph/flags.ts";
 import type { BaseSettings, GraphNode } from "../graph/node.ts";
 import { deferState, Snapshot } from "../graph/snapshot.ts";
 import type { FailureCode, Step, StepStatus } from "../graph/step.ts";
-import { withInstructionsFilled } from "../model/fields.ts";
+import { withInstructionsFilled, withToolResultsApart } from "../model/fields.ts";
 import { callerOf } from "../model/tool_options.ts";
 import { askApproval, withRemark } from "../nodes/approval/answer.ts";
 import { DenialError, isDeniedByPerson, withDenialRouted } from "../nodes/approval/denial.ts";
@@ -261,7 +261,13 @@ class Execution {
       stepsOf: history.of,
       service: host.service,
       callModel: (request, options) =>
-        this.recorder.callModel(request, { ...options, lightweight: hasFlag(node, "lightweight") }),
+        this.recorder.callModel(
+          withToolResultsApart(request, context.settings, (field) => isToolField(plan.graph, field)),
+          {
+            ...options,
+            lightweight: hasFlag(node, "lightweight"),
+          },
+        ),
       callTool: (tool, call, options) => this.recorder.callTool(tool, call, callerOf(context, options), options),
       needsApproval: (tool, call, options) => this.recorder.needsApproval(tool, call, callerOf(context, options)),
       ask: (question) => this.recorder.ask(question),

@@ -6,6 +6,7 @@ import { poolNode } from "./nodes/autonomous.ts";
 import { NOTES, repeatedTurn } from "./nodes/conversation.ts";
 import { runFlagged } from "./nodes/flags.ts";
 import { reviewFields } from "./nodes/review.ts";
+import { toolFields } from "./nodes/system_prompt.ts";
 
 export const promptise: Dialect<{ reads: never; writes: never; settings: never }> = {
   title: "Core types",
@@ -16,6 +17,7 @@ export const promptise: Dialect<{ reads: never; writes: never; settings: never }
   review: reviewFields,
   sharedLists: NOTES,
   repeatedTurn,
+  toolFields,
   poolNode,
   runFlagged,
 };

@@ -196,3 +196,10 @@ Deno.test("skip_on_error does not carry a branch past a no", async () => {
     .updateNode("a", { flags: ["requires_human"] }).updateNode("b", { flags: ["skip_on_error"] });
   assert.equal((await runGraph(graph, { onQuestion: () => "no" })).error.code, "denied");
 });
+
+Deno.test("a yes inside a retry goes on by the retry's edge, and a no does not", async () => {
+  const graph = new gk.Graph().addNode(gk.retryNode("gate", { wrappedNode: gk.humanNode("ask") }))
+    .addNode("pay", () => ({ paid: true })).addEdge("gate", "pay").setEntry("gate");
+  const paid = async (answer) => (await gk.runGraph(graph, { onQuestion: () => answer })).state.paid;
+  assert.deepEqual([await paid("yes"), await paid("no")], [true, undefined]);
+});

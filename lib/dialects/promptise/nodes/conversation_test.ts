@@ -160,3 +160,23 @@ Deno.test("a nested node's flags apply as they do at the top", async () => {
   const { status } = await runGraph(graphOf(gk.loopNode("outer", { bodyNode: flaky })));
   assert.deepEqual([status, calls], ["done", 2]);
 });
+
+Deno.test("instructions that name a tool's field point to it, in any type", async () => {
+  const instructions = "For {user}, sum up {text}";
+  const nodes = [
+    promptNode("sum", { instructions }),
+    gk.routerNode("sum", { instructions, routes: { done: gk.END } }),
+    gk.stdReactNode("sum", { instructions, tools: ["page"] }),
+  ];
+  for (const node of nodes) {
+    const graph = new gk.Graph("test", { state: { text: "any", user: "string" } })
+      .addNode(gk.stdToolNode("read", { tool: "page", out: "text" })).addNode(node).addEdge("read", "sum").setEntry(
+        "read",
+      );
+    const model = scriptedModel("Done");
+    await runGraph(graph, { model, tools: { page: () => "WEB PAGE" }, inputs: { question: "Go", user: "Ada" } });
+    assert.match(textOf(model.seen[0], "system"), /For Ada, sum up \(see <text> below\)/);
+    assert.doesNotMatch(textOf(model.seen[0], "system"), /WEB PAGE/);
+    assert.match(textOf(model.seen[0], "user"), /<text>.*WEB PAGE/);
+  }
+});

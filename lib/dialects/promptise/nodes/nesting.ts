@@ -1,12 +1,13 @@
 /** The types that run other nodes, or a graph. */
 import { z } from "zod";
 import { isEmpty, mappingOf } from "../../../base/mapping.ts";
-import type { State } from "../../../base/types.ts";
+import { END, type State } from "../../../base/types.ts";
 import type { NestedOutcome, NodeContext } from "../../../graph/context.ts";
 import { hasFlag } from "../../../graph/flags.ts";
 import type { Graph } from "../../../graph/graph.ts";
 import { type BrokenRule, defineNodeType, GraphNode, type NodeType } from "../../../graph/node.ts";
 import { setting } from "../../../graph/setting.ts";
+import { Wiring } from "../../../graph/wiring.ts";
 import { asText, exchangesIn } from "../../../model/messages.ts";
 import { combinedDenial } from "../../../nodes/approval/denial.ts";
 import { watch } from "../../../nodes/approval/watch.ts";
@@ -114,10 +115,25 @@ export const retryNode: NodeType<RetrySettings, "wrappedNode"> = defineNodeType(
         error === undefined || denial ? undefined : backoff(retry, backoffFactor * 1000),
       sleep: context.sleep,
     });
-    if (result.error === undefined) return { ...result, delta };
+    if (result.error === undefined) return { ...result, ...leavesYesOpen(context, result) && { next: null }, delta };
     return { delta, ...failureOf(wrappedNode, result, result.denial ? "" : ` on attempt ${attempts}, its last`) };
   },
 });
+
+/**
+ * A gate's yes ends its branch by default. Inside a retry it goes on by the retry's routes instead, unless those lead
+ * back to a check, and so are meant for its no.
+ */
+function leavesYesOpen(
+  { name, graph, settings }: NodeContext<RetrySettings>,
+  { next, denial }: NestedOutcome,
+): boolean {
+  const { gate, asksPerson } = settings.wrappedNode.type;
+  if (!gate || next !== END || denial) return false;
+  if (asksPerson) return true;
+  const wiring = new Wiring(graph);
+  return !wiring.nodes.get(name)?.successors.some((to) => wiring.leadsTo(to, name));
+}
 
 const merging = {
   mergeStrategy: z.enum(["dict", "concatenate", "custom"]).default("dict")

@@ -50,7 +50,7 @@ export async function promptParts(
 const toolFieldsByGraph = new WeakMap<Graph, ReadonlySet<unknown>>();
 
 /** The state fields into which the graph's nodes put what tools gave, with no model in between. */
-function toolFields(graph: Graph): ReadonlySet<unknown> {
+export function toolFields(graph: Graph): ReadonlySet<unknown> {
   return cached(toolFieldsByGraph, graph, () => {
     const writers = [...everyNode(new Wiring(graph).nodes.values())]
       .filter((node) => [...everyNode([node])].some(({ type }) => type.family === "tool"));
