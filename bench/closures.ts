@@ -33,9 +33,10 @@ printTable(
 
 /** Each process has saved one other closure before. livepack does most of its work as a module loads. */
 async function savedOnce(folder: string, shape: string): Promise<string[]> {
-  const path = writeShape(folder, shape, 100);
   const rounds: number[][] = [];
   for (let round = 0; round < ROUNDS; round++) {
+    // livepack keeps that work on disk, and would skip it for a file that it has seen.
+    const path = writeShape(Deno.makeTempDirSync({ dir: folder }), shape, 100);
     rounds.push([...await ours("module", path), ...peer("livepack", "module", path)]);
   }
   const [whole, save, peerWhole, peerSave] = rounds[0]!.map((_, column) => median(rounds.map((row) => row[column]!)));
