@@ -1,5 +1,5 @@
 /** Prints the reference pages of settings from their declarations: one for the core, and one for each other dialect. */
-import { isDeepEqual, isEmpty } from "../lib/base/mapping.ts";
+import { cached, isDeepEqual, isEmpty } from "../lib/base/mapping.ts";
 import { checksOf } from "../lib/codec/json_schema.ts";
 import { storedDefault } from "../lib/codec/saver.ts";
 import { BUILT_IN_TYPES, DIALECTS } from "../lib/dialects/all.ts";
@@ -39,6 +39,9 @@ const BOUNDS = { minimum: "≥", exclusiveMinimum: ">", maximum: "≤", exclusiv
 /** Where each group of settings was first listed, by its keys and descriptions. */
 const listedAt = new Map<string, string>();
 
+/** The type that first listed each setting, by its whole row. */
+const ownerOf = new Map<string, NodeTypeInfo>();
+
 /** One setting in a list. */
 interface Row {
   readonly key: string;
@@ -55,6 +58,7 @@ export function referencePath(name: string, dialect: Dialect): string {
 
 export function referencePage(dialect: Dialect): string {
   listedAt.clear();
+  ownerOf.clear();
   return [NOTICE, ...dialect.defaultType ? corePage(dialect) : dialectPage(dialect)].join("\n\n");
 }
 
@@ -107,7 +111,8 @@ function sectionOf(type: NodeTypeInfo, listed: readonly NodeTypeInfo[]): string[
   const inherited: Fields = parent?.fields ?? BASE_FIELDS;
   const own = type.fields.list.filter(({ key }) => !inherited.byKey.has(key));
   const changed = type.fields.list.filter((field) =>
-    !own.includes(field) && !isDeepEqual(storedDefault(field), storedDefault(inherited.byKey.get(field.key)!))
+    !own.includes(field) &&
+    !isDeepEqual(storedDefault(field) ?? null, storedDefault(inherited.byKey.get(field.key)!) ?? null)
   );
   const notes = [
     BUILT_IN_TYPES.includes(type) ? `${constructorOf(type)}${type.summary}.` : "What the types below have in common.",
@@ -116,7 +121,18 @@ function sectionOf(type: NodeTypeInfo, listed: readonly NodeTypeInfo[]): string[
     `Defaults: ${changed.map((field) => code(`${field.fileKey}: ${shown(storedDefault(field))}`)).join(", ")}.`,
   ];
   const rows = own.flatMap((field) => rowsOf(field, ""));
-  return [`### ${code(type.type)}`, notes.filter(Boolean).join(" "), ...rows.length > 0 ? [list(rows)] : []];
+  const items = rows.length > 0 ? [listOfType(type, rows)] : [];
+  return [`### ${code(type.type)}`, notes.filter(Boolean).join(" "), ...items];
+}
+
+/** Several settings that an earlier type has too become one line that links to it. */
+function listOfType(type: NodeTypeInfo, rows: readonly Row[]): string {
+  const byOwner = Map.groupBy(rows, (row) => cached(ownerOf, JSON.stringify(row), () => type));
+  const shared = [...byOwner].filter(([owner, rows]) => owner !== type && rows.length > 1);
+  return [
+    list(rows.filter((row) => !shared.some(([, rows]) => rows.includes(row)))),
+    ...shared.map(([owner, rows]) => `- ${rows.map(({ key }) => code(key)).join(", ")}: As in ${link(owner)}`),
+  ].join("\n");
 }
 
 function constructorOf(type: NodeTypeInfo): string {
@@ -147,7 +163,7 @@ function rowsOf(field: Field, prefix: string, note = ""): Row[] {
     { key: prefix + fileKey, value: kindOf(shape), byDefault, meaning: note + description + more }
   );
   const group = itemOf(shape);
-  if (group.kind === "struct" && group.fields.list.length > 5) {
+  if (group.kind === "struct" && group.fields.list.length > 2) {
     const content = JSON.stringify(group.fields.list.map(({ key, description }) => [key, description]));
     if (listedAt.has(content)) return [row(`. It has the settings of ${code(listedAt.get(content)!)}`)];
     listedAt.set(content, prefix + fileKey);
@@ -208,9 +224,13 @@ function code(text: string): string {
   return `\`${text}\``;
 }
 
+/** Settings with the same meaning, such as those that have no effect, share a line. */
 function list(rows: readonly Row[]): string {
-  return rows.map(({ key, value, byDefault, meaning }) => {
-    const line = `${code(key)} (${[value, byDefault].filter(Boolean).join("; ")})${meaning && `: ${meaning}`}`;
+  return [...Map.groupBy(rows, ({ key, meaning }) => meaning || key).values()].map((same) => {
+    const keys = same.map(({ key, value, byDefault }) =>
+      `${code(key)} (${[value, byDefault].filter(Boolean).join("; ")})`
+    );
+    const line = [keys.join(", "), same[0]!.meaning].filter(Boolean).join(": ");
     return `- ${line.replace(/`[^`]*`|[*<]|(?<=\s)\$/g, (match) => match[0] === "`" ? match : `\\${match}`)}`;
   }).join("\n");
 }
