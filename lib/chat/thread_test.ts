@@ -118,3 +118,11 @@ Deno.test("a question in words is answered by the next message", async () => {
   await chat.sendMessage({ text: "And another" });
   assert.deepEqual(chat.shown, ["Which order?", "data-question"]);
 });
+
+Deno.test("an edited message keeps its id, and the model still hears the new words", async () => {
+  await using app = await served(["One", "Two"]);
+  const chat = app.client();
+  await chat.sendMessage({ text: "To Paris" });
+  await chat.sendMessage({ text: "To Rome", messageId: chat.messages[0].id });
+  assert.deepEqual(app.lastPrompt(), ["To Paris", "One", "To Rome"]);
+});

@@ -216,8 +216,8 @@ function newPartOf(change: object, state: Snapshot, key: string, isConversation:
 const messageIds = new WeakMap<AppendList, Set<unknown>>();
 
 /** What makes a message a repeat. A user's turn is one only if it also says the same. */
-function identityOf({ id, role, content }: Message): unknown {
-  return role === "user" && id !== undefined ? `${id} ${asText(content)}` : id;
+function identityOf({ id, role, content, parts }: Message): unknown {
+  return role === "user" && id !== undefined ? `${id} ${asText(content ?? parts)}` : id;
 }
 
 function appendMessages(key: string, list: AppendList, items: readonly unknown[]): AppendList {
