@@ -6,6 +6,18 @@ export function isMapping(value: unknown): value is Mapping {
   return typeof value === "object" && value !== null && Object.getPrototypeOf(value) === Object.prototype;
 }
 
+/** A mapping among a run's values, where one without a prototype is common: a database row, or `Object.groupBy`. */
+export function isRecord(value: unknown): value is Mapping {
+  if (typeof value !== "object" || value === null) return false;
+  const prototype = Object.getPrototypeOf(value);
+  return prototype === Object.prototype || prototype === null;
+}
+
+/** The same fields in an ordinary object, which is how results hold inputs and deltas. */
+export function asMapping(record: Mapping): Mapping {
+  return Object.getPrototypeOf(record) === null ? { ...record } : record;
+}
+
 /** The value under a key. Names such as `constructor` are keys like any other. */
 export function ownValue<T>(mapping: Readonly<Record<string, T>>, key: string): T | undefined {
   return Object.hasOwn(mapping, key) ? mapping[key] : undefined;

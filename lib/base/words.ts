@@ -1,6 +1,6 @@
 /** Reads and compares the words and numbers that people and models write. */
 import { isDeepStrictEqual } from "node:util";
-import { isMapping } from "./mapping.ts";
+import { isRecord } from "./mapping.ts";
 
 /** The same text for words that differ only in case, spacing or Unicode composition. */
 export function normalizeWords(text: string): string {
@@ -54,7 +54,7 @@ export function looselyEqual(a: unknown, b: unknown): boolean {
   if (Array.isArray(a) && Array.isArray(b)) {
     return a.length === b.length && a.every((it, at) => looselyEqual(it, b[at]));
   }
-  if (!isMapping(a) || !isMapping(b)) return (a ?? null) === (b ?? null) || isDeepStrictEqual(a, b);
+  if (!isRecord(a) || !isRecord(b)) return (a ?? null) === (b ?? null) || isDeepStrictEqual(a, b);
   const keys = Object.keys(a);
   return keys.length === Object.keys(b).length &&
     keys.every((key) => Object.hasOwn(b, key) && looselyEqual(a[key], b[key]));

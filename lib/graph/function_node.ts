@@ -1,5 +1,5 @@
 import { isThenable } from "../base/async.ts";
-import { isMapping } from "../base/mapping.ts";
+import { isRecord } from "../base/mapping.ts";
 import type { Awaitable, State, Undeclared } from "../base/types.ts";
 import type { NodeContext, NodeOutcome } from "./context.ts";
 import { type BaseSettings, defineNodeType, type GraphNode, type NodeOptions, type NodeType } from "./node.ts";
@@ -22,7 +22,7 @@ export const FUNCTION_TYPE: NodeType<{ run: NodeFunction }, "run"> = defineNodeT
 
 function outcomeOf(delta: unknown): NodeOutcome {
   if (delta === undefined || delta === null) return {};
-  if (isMapping(delta)) return { output: delta, delta };
+  if (isRecord(delta)) return { output: delta, delta };
   throw new TypeError("The function must return an object of the fields to change, or nothing");
 }
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { isMapping } from "../base/mapping.ts";
+import { isRecord } from "../base/mapping.ts";
 import type { Schema, StandardSchema, Undeclared } from "../base/types.ts";
 import { withShorthand } from "../settings/slot.ts";
 import type { ContentPart, ProviderOptions } from "./calls.ts";
@@ -120,7 +120,7 @@ const FIELD_TYPES: Readonly<Record<FieldType, { holds(value: unknown): boolean; 
   number: { holds: (value) => typeof value === "number", empty: () => 0 },
   boolean: { holds: (value) => typeof value === "boolean", empty: () => false },
   list: { holds: Array.isArray, empty: () => [] },
-  map: { holds: isMapping, empty: () => ({}) },
+  map: { holds: isRecord, empty: () => ({}) },
   any: { holds: () => true, empty: () => null },
 };
 

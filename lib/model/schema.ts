@@ -2,7 +2,7 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
 import { z } from "zod";
 import { formatPath, messageOf } from "../base/issues.ts";
-import { cached, isMapping } from "../base/mapping.ts";
+import { cached, isRecord } from "../base/mapping.ts";
 import type { JsonSchema, Schema } from "../base/types.ts";
 import { isJsonSchema } from "../settings/build.ts";
 import { asData } from "./json.ts";
@@ -52,7 +52,7 @@ async function checkJsonSchema(schema: JsonSchema, value: unknown): Promise<Chec
 /** In JSON, a property that is undefined is absent. It also adds up the value's size. */
 function withoutUndefined(value: unknown, measured: { size: number }): unknown {
   measured.size += typeof value === "string" ? 1 + value.length / 20 : 1;
-  if (!isMapping(value)) return Array.isArray(value) ? value.map((item) => withoutUndefined(item, measured)) : value;
+  if (!isRecord(value)) return Array.isArray(value) ? value.map((item) => withoutUndefined(item, measured)) : value;
   const defined = Object.entries(value).filter(([, item]) => item !== undefined);
   return Object.fromEntries(defined.map(([key, item]) => [key, withoutUndefined(item, measured)]));
 }

@@ -1,5 +1,5 @@
 /** A person's say over one tool call. */
-import { isMapping } from "../base/mapping.ts";
+import { isRecord } from "../base/mapping.ts";
 import type { ModelReply, ToolCall } from "../graph/calls.ts";
 import type { NodeContext } from "../graph/context.ts";
 import type { Message } from "../graph/state.ts";
@@ -22,7 +22,7 @@ export async function approveCall(context: NodeContext<unknown>, tool: Tool, cal
   if (!await context.needsApproval(tool, call, { state: context.state })) return { approved: true, call, note: "" };
   const question = { ...questionAbout(call), toolCallId: call.id };
   const { approved, args, remark } = await askApproval(context, question, async (args) => {
-    if (!isMapping(args)) return "They must be one object";
+    if (!isRecord(args)) return "They must be one object";
     return (await checkArguments(tool, args)).problem;
   });
   if (!approved) {

@@ -2,7 +2,7 @@
 import { isThenable, since } from "../base/async.ts";
 import { frozen, isFrozenError, NONE } from "../base/frozen.ts";
 import { errorFields, explain, type Explanation, explanationOf, messageOf } from "../base/issues.ts";
-import { isMapping } from "../base/mapping.ts";
+import { isRecord } from "../base/mapping.ts";
 import type { Awaitable, State } from "../base/types.ts";
 import { isToolField, repeatedTurn, runFlagged } from "../dialects/all.ts";
 import type { NodeContext, NodeOutcome } from "../graph/context.ts";
@@ -126,7 +126,7 @@ async function mergedFields(
 ): Promise<State> {
   try {
     const fields = await merge(states.map((state) => state.toObject()));
-    if (!isMapping(fields)) throw new TypeError("it must return an object of state fields");
+    if (!isRecord(fields)) throw new TypeError("it must return an object of state fields");
     rules.checkSpelling(folded, fields, node);
     return await convertValues(rules.declared, changedFields(fields, folded));
   } catch (cause) {
@@ -304,7 +304,7 @@ class Execution {
     if (this.node.type.derivesData && !this.#recorder) this.scope.limits.countDerived(delta);
     const step = this.#startStep(error !== undefined ? "failed" : skip === undefined ? "done" : "skipped");
     // A function node's output is its delta, so one copy serves as both.
-    const copy = delta === output && isMapping(delta) ? rules.freezeDelta(state, delta) : undefined;
+    const copy = delta === output && isRecord(delta) ? rules.freezeDelta(state, delta) : undefined;
     if (delta !== undefined) step.deltas = this.#recordDeltas(state, Array.isArray(delta) ? delta : [delta], copy);
     if (output !== undefined) step.output = copy ?? frozen(output);
     if (denial) step.denial = frozen({ by: denial.by, ...denial.blocks && { blocks: denial.blocks } });

@@ -2,7 +2,7 @@
 import { setImmediate } from "node:timers/promises";
 import { NONE } from "../base/frozen.ts";
 import { byOption, explain, type Reason } from "../base/issues.ts";
-import { isMapping } from "../base/mapping.ts";
+import { isRecord } from "../base/mapping.ts";
 import type { ModelRequest } from "../graph/calls.ts";
 import type { Failure, FailureCode, ModelCallRecord, Run, Step } from "../graph/step.ts";
 import { asText } from "../model/messages.ts";
@@ -70,7 +70,7 @@ function estimateTokens(value: unknown): number {
 function sizeOf(value: unknown, most: number): number {
   if (typeof value === "string") return CHARS_PER_VALUE + value.length;
   let size = CHARS_PER_VALUE;
-  for (const item of Array.isArray(value) ? value : isMapping(value) ? Object.values(value) : NONE) {
+  for (const item of Array.isArray(value) ? value : isRecord(value) ? Object.values(value) : NONE) {
     if ((size += sizeOf(item, most - size)) > most) break;
   }
   return size;

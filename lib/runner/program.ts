@@ -1,7 +1,7 @@
 /** What happens before and after a run's steps. Every driver of the scheduler shares it. */
 import { deepClone, frozen } from "../base/frozen.ts";
 import { byOption, issueOf, messageOf, refusal, throwIfAny } from "../base/issues.ts";
-import { isDeepEqual, isMapping } from "../base/mapping.ts";
+import { asMapping, isDeepEqual, isRecord } from "../base/mapping.ts";
 import { redact, restore } from "../base/secrets/redact.ts";
 import { blotGuesses, scannerOf } from "../base/secrets/scanner.ts";
 import type { State } from "../base/types.ts";
@@ -75,12 +75,12 @@ export async function createScheduler(
   { plan, secrets }: Program,
   start: ProgramStart,
 ): Promise<Scheduler> {
-  if (!isMapping(start.inputs)) {
+  if (!isRecord(start.inputs)) {
     throw refusal("invalid_value", ["inputs"], "Give the inputs as an object of state fields");
   }
   checkInputNames(plan.rules, start.inputs);
   const { earlier } = start;
-  const inputs = frozen(start.inputs);
+  const inputs = frozen(asMapping(start.inputs));
   let initial: State | undefined, state: Snapshot;
   try {
     initial = earlier || start.carried

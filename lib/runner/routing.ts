@@ -2,7 +2,7 @@
 import { isThenable } from "../base/async.ts";
 import { frozen, NONE } from "../base/frozen.ts";
 import { suggest } from "../base/issues.ts";
-import { cached, isMapping, type Mapping, ownValue, setKey } from "../base/mapping.ts";
+import { cached, isRecord, type Mapping, ownValue, setKey } from "../base/mapping.ts";
 import { type Awaitable, END, type State } from "../base/types.ts";
 import { looselyEqual, parseBoolean, spells } from "../base/words.ts";
 import type { NodeOutcome, NodeResult } from "../graph/context.ts";
@@ -63,7 +63,7 @@ async function followWiring(
   const failed = result.error !== undefined;
   const setback = failed || result.denial ? new Setback(wired, step, result) : undefined;
   const byOutput = type.routesByOutput && plan.graph.settings.routeByOutput;
-  const output = byOutput && !failed && isMapping(result.output) ? result.output : undefined;
+  const output = byOutput && !failed && isRecord(result.output) ? result.output : undefined;
   if (output?._graph_action != null) {
     throw new Error("The output has a _graph_action, and a run never changes its graph. Give the node transitions");
   }
@@ -175,9 +175,9 @@ function meets(condition: Exclude<Condition, ConditionFunction>, result: NodeRes
     case "state":
       return Object.entries(condition.fields).every(([name, word]) => spells(word, state.get(name)));
     case "output":
-      return isMapping(output) && matches(ownValue(output, condition.key ?? ""), condition.value);
+      return isRecord(output) && matches(ownValue(output, condition.key ?? ""), condition.value);
     case "confidence":
-      return isMapping(output) && Number(output.confidence ?? 0) >= (condition.minConfidence ?? 0);
+      return isRecord(output) && Number(output.confidence ?? 0) >= (condition.minConfidence ?? 0);
   }
 }
 
@@ -189,7 +189,7 @@ function matches(found: unknown, expected: unknown = true): boolean {
 
 async function applyFilter({ rules }: Plan, filter: StateFilter, state: Snapshot): Promise<FilteredState> {
   const seen = await filter(state.toObject());
-  if (!isMapping(seen)) throw new TypeError("it must return an object of the fields that the target sees");
+  if (!isRecord(seen)) throw new TypeError("it must return an object of the fields that the target sees");
   let set = changedFields(seen, state);
   if (rules.hasSchemas) set = await convertValues(rules.declared, set, { isLenient: true });
   const keep = Object.keys(seen).filter((key) => seen[key] !== undefined && !Object.hasOwn(set, key));

@@ -1,6 +1,6 @@
 /** The one scanner: it knows the given secrets in each of their forms, and guesses at others. */
 import { isDeepStrictEqual } from "node:util";
-import { cached, isMapping, type Mapping } from "../mapping.ts";
+import { cached, isRecord, type Mapping } from "../mapping.ts";
 import { formsOf, isStandIn } from "./forms.ts";
 import { BLOT, blotted, endsUnfinished, guessesIn, hideGuesses, isBlottedFrom } from "./guess.ts";
 import { isWords } from "./names.ts";
@@ -160,7 +160,7 @@ export function isBlottedCopy(saved: unknown, original: unknown): boolean {
   if (typeof saved === "string") {
     return saved === BLOT || (typeof original === "string" && isBlottedFrom(saved, original));
   }
-  const areAlike = Array.isArray(saved) ? Array.isArray(original) : isMapping(saved) && isMapping(original);
+  const areAlike = Array.isArray(saved) ? Array.isArray(original) : isRecord(saved) && isRecord(original);
   if (!areAlike) return isDeepStrictEqual(saved, original);
   const [a, b] = [saved, original] as [Mapping, Mapping];
   const keys = Object.keys(a);

@@ -1,6 +1,6 @@
 /** Asks a person, and reads the answer. Every built-in question goes through here. */
 import { inspect } from "node:util";
-import { isMapping } from "../../base/mapping.ts";
+import { isRecord } from "../../base/mapping.ts";
 import type { Awaitable } from "../../base/types.ts";
 import type { NodeContext } from "../../graph/context.ts";
 import type { Question } from "../../graph/step.ts";
@@ -13,7 +13,7 @@ const NO = /^(n|no|nope|false|deny|denied|reject(ed)?|declined?|cancel|stop|abor
  * today", gives `undefined`, which is never an approval.
  */
 export function readApproval(answer: unknown): boolean | undefined {
-  const said = isMapping(answer) ? answer.approved : answer;
+  const said = isRecord(answer) ? answer.approved : answer;
   if (typeof said === "boolean") return said;
   if (typeof said !== "string") return undefined;
   const words = said.normalize("NFKC").trim().toLowerCase().replace(/(,? (please|thanks|thank you))?[.!]{0,3}$/, "");
@@ -62,7 +62,7 @@ export async function askApproval(
   checkArgs: (args: unknown) => Awaitable<string | undefined> = () => "This question has none to correct",
 ): Promise<Approval> {
   async function problemWith(answer: unknown): Promise<string | undefined> {
-    if (!isMapping(answer) || readApproval(answer) === false) return undefined;
+    if (!isRecord(answer) || readApproval(answer) === false) return undefined;
     const { approved: _, reason: __, args, ...others } = answer;
     const [unknown] = Object.keys(others);
     if (unknown !== undefined) return `It has the key ${unknown}, and takes only approved, args and reason`;
@@ -79,7 +79,7 @@ export async function askApproval(
     },
   });
   const said = readApproval(answer);
-  if (!isMapping(answer)) return { approved: said === true, remark: said === undefined ? textOf(answer ?? "") : "" };
+  if (!isRecord(answer)) return { approved: said === true, remark: said === undefined ? textOf(answer ?? "") : "" };
   const { approved: _, args, reason, ...others } = answer;
   if (said && !await problemWith(answer)) return { approved: true, args, remark: textOf(reason ?? "") };
   const isPlainNo = said === false && args === undefined && Object.keys(others).length === 0;

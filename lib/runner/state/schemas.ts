@@ -7,7 +7,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { isThenable } from "../../base/async.ts";
 import { frozen, NONE } from "../../base/frozen.ts";
-import { cached, isDeepEqual, isMapping, type Mapping, mappingOf, ownValue, setKey } from "../../base/mapping.ts";
+import { cached, isDeepEqual, isRecord, type Mapping, mappingOf, ownValue, setKey } from "../../base/mapping.ts";
 import type { JsonSchema, Schema, State } from "../../base/types.ts";
 import type { Snapshot } from "../../graph/snapshot.ts";
 import type { StateField } from "../../graph/state.ts";
@@ -154,7 +154,7 @@ async function mapFields(
 
 /** Fills in the `default`s of a JSON Schema. Of several options, it follows only the one beside `null`. */
 function withDefaults(schema: unknown, value: unknown, root: JsonSchema): unknown {
-  if (!isMapping(schema)) return value;
+  if (!isRecord(schema)) return value;
   if (value === undefined && schema.default !== undefined) return schema.default;
   if (typeof value !== "object" || value === null) return value;
   const { $ref, allOf, anyOf, items, prefixItems, properties = {}, additionalProperties } = schema as State;
@@ -167,7 +167,7 @@ function withDefaults(schema: unknown, value: unknown, root: JsonSchema): unknow
   let filled = value as Mapping;
   if (Array.isArray(value)) {
     filled = value.map((item, index) => withDefaults(prefixItems?.[index] ?? items, item, root)) as never;
-  } else if (isMapping(value)) {
+  } else if (isRecord(value)) {
     const given = value;
     const at = (key: string) =>
       withDefaults(ownValue(properties, key) ?? additionalProperties, ownValue(given, key), root);

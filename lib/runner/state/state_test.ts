@@ -1,7 +1,19 @@
 import assert from "node:assert/strict";
+import { parse } from "node:querystring";
 import { inspect } from "node:util";
 import { z } from "zod";
-import { humanNode, promptNode, runGraph, stdSubgraphNode, subgraphNode, toolNode } from "../../../mod.ts";
+import {
+  Graph,
+  humanNode,
+  parseResult,
+  promptNode,
+  resumeGraph,
+  runGraph,
+  stdSubgraphNode,
+  stringifyResult,
+  subgraphNode,
+  toolNode,
+} from "../../../mod.ts";
 import { mockModel } from "../../../testdata/mock_model.ts";
 import { assertRefused } from "../../../testdata/refusals.ts";
 import { custom, logging, wait } from "../../../testdata/runs.ts";
@@ -222,4 +234,22 @@ Deno.test("observations come back from a subgraph that shares them", async () =>
     const result = await runGraph(graph, { tools: { t: () => "new" }, inputs: { observations: [{ result: "old" }] } });
     assert.deepEqual(result.state.observations.map(({ result }) => result), ["old", "new"]);
   }
+});
+
+Deno.test("an object with no prototype serves as inputs, a change, a map, a filter's fields and an answer", async () => {
+  const bare = (fields) => Object.assign(Object.create(null), fields);
+  const schema = { type: "object", required: ["constructor"] };
+  const graph = new Graph("words", { state: { word: "list", groups: { type: "map", schema } } })
+    .addNode("group", ({ word }) => bare({ groups: Object.groupBy(word, (it) => it) }))
+    .addNode("count", ({ counted }) => bare({ count: counted.length }))
+    .addNode(humanNode("ask", { promptTemplate: "{groups.a}?", onApprove: "done" }))
+    .addNode("done", () => ({ done: true }))
+    .addEdge("group", "count", { filter: ({ groups }) => bare({ counted: groups.constructor }) })
+    .addEdge("count", "ask", { condition: { kind: "output", key: "count", value: 2 } })
+    .setEntry("group");
+  const paused = await runGraph(graph, { inputs: parse("word=constructor&word=a&word=constructor") });
+  assert.deepEqual([paused.error, paused.questions[0].prompt], [undefined, '["a"]?']);
+  const saved = await parseResult(await stringifyResult(paused));
+  const { state } = await resumeGraph(graph, saved, { answer: bare({ approved: true }) });
+  assert.deepEqual([state.groups, state.done], [bare({ constructor: ["constructor", "constructor"], a: ["a"] }), true]);
 });

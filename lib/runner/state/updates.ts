@@ -1,7 +1,7 @@
 /** How changes are applied to a graph's state, and what its fields may hold. */
 import { frozen, NONE } from "../../base/frozen.ts";
 import { ExplainedError } from "../../base/issues.ts";
-import { isMapping, setKey } from "../../base/mapping.ts";
+import { asMapping, isRecord, setKey } from "../../base/mapping.ts";
 import type { State } from "../../base/types.ts";
 import { AppendList, Snapshot } from "../../graph/snapshot.ts";
 import { emptyValue, fieldChangedBy, matchesType, type Message, type StateField } from "../../graph/state.ts";
@@ -106,8 +106,8 @@ export class StateRules {
    * append the list to itself, so what the state already has is left out.
    */
   freezeDelta(state: Snapshot, delta: unknown): State {
-    if (!isMapping(delta)) throw new TypeError("A delta must be a plain object of the fields to change");
-    let changes = delta;
+    if (!isRecord(delta)) throw new TypeError("A delta must be a plain object of the fields to change");
+    let changes = asMapping(delta);
     for (const key in delta) {
       const change = delta[key];
       if (typeof change !== "object" || change === null || this.#overwrites(key)) continue;

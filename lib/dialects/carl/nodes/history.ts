@@ -1,5 +1,5 @@
 /** A chain's history and memory. Both are derived from its step records, in CARL's order: by wave, then by number. */
-import { appendTo, cached, isMapping } from "../../../base/mapping.ts";
+import { appendTo, cached, isRecord } from "../../../base/mapping.ts";
 import type { State } from "../../../base/types.ts";
 import type { Message } from "../../../graph/state.ts";
 import type { Step } from "../../../graph/step.ts";
@@ -96,8 +96,8 @@ export class ChainHistory {
   #wave = 0;
 
   constructor(inputs: State) {
-    for (const [namespace, values] of Object.entries(isMapping(inputs.memory) ? inputs.memory : {})) {
-      if (isMapping(values)) this.#memory.set(namespace, new Map(Object.entries(values)));
+    for (const [namespace, values] of Object.entries(isRecord(inputs.memory) ? inputs.memory : {})) {
+      if (isRecord(values)) this.#memory.set(namespace, new Map(Object.entries(values)));
     }
   }
 

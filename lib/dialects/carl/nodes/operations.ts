@@ -1,12 +1,12 @@
 /** What the operators, functions and methods of a condition do. None can read an object's prototype. */
-import { isMapping, ownValue } from "../../../base/mapping.ts";
+import { isRecord, ownValue } from "../../../base/mapping.ts";
 import { isNumeric, looselyEqual, parseLongInteger, parseNumber } from "../../../base/words.ts";
 import { str, truthy } from "./python.ts";
 
 function kindOf(value: unknown): string {
   if (value === null || value === undefined) return "None";
   if (typeof value === "string") return "text";
-  return Array.isArray(value) ? "a list" : isMapping(value) ? "a mapping" : "a number";
+  return Array.isArray(value) ? "a list" : isRecord(value) ? "a mapping" : "a number";
 }
 
 function unsupported(what: string, ...values: unknown[]): never {
@@ -31,7 +31,7 @@ function less(a: unknown, b: unknown): boolean {
 
 function itemsOf(value: unknown, what: string): unknown[] {
   if (typeof value === "string" || Array.isArray(value)) return [...value];
-  return isMapping(value) ? Object.keys(value) : unsupported(what, value);
+  return isRecord(value) ? Object.keys(value) : unsupported(what, value);
 }
 
 function isIn(item: unknown, holder: unknown): boolean {
@@ -164,22 +164,22 @@ export const METHODS: ReadonlyMap<string, Callable> = new Map<string, Callable>(
   textMethod("count", 1, 1, (text, part) => part === "" ? [...text].length + 1 : text.split(part).length - 1),
   textMethod("split", 0, 1, split),
   ["get", [1, 2, (mapping, key, otherwise = null) => {
-    if (!isMapping(mapping)) return unsupported("get", mapping);
+    if (!isRecord(mapping)) return unsupported("get", mapping);
     return Object.hasOwn(mapping, key as string) ? mapping[key as string] : otherwise;
   }]],
 ]);
 
 /** `holder[from:to]`. */
 export function slice(holder: unknown, from: unknown, to: unknown): unknown {
-  if (isMapping(holder) || ![from ?? 0, to ?? 0].every(Number.isInteger)) unsupported("Slicing", holder, from, to);
+  if (isRecord(holder) || ![from ?? 0, to ?? 0].every(Number.isInteger)) unsupported("Slicing", holder, from, to);
   const items = itemsOf(holder, "Slicing").slice(from as number ?? 0, to as number ?? Infinity);
   return typeof holder === "string" ? items.join("") : items;
 }
 
 /** `holder[key]`, and `holder.key` of a mapping. */
 export function itemAt(holder: unknown, key: unknown): unknown {
-  if (!isMapping(holder) && !Number.isInteger(key)) unsupported("Indexing", holder, key);
-  const item = isMapping(holder) ? ownValue(holder, key as string) : itemsOf(holder, "Indexing").at(key as number);
+  if (!isRecord(holder) && !Number.isInteger(key)) unsupported("Indexing", holder, key);
+  const item = isRecord(holder) ? ownValue(holder, key as string) : itemsOf(holder, "Indexing").at(key as number);
   if (item === undefined) throw new RangeError(`The value has no item ${str(key)}`);
   return item;
 }

@@ -1,5 +1,5 @@
 /** Chains are written for Python, so their conditions, patterns and templates keep Python's meaning. */
-import { isMapping } from "../../../base/mapping.ts";
+import { isRecord } from "../../../base/mapping.ts";
 import { asText, readJson } from "../../../model/json.ts";
 import { fillTemplate, matchAt, slotsOf, splitTemplate } from "../../../nodes/template.ts";
 
@@ -10,7 +10,7 @@ const UNPRINTABLE_OR_QUOTE = /(?! )[\p{C}\p{Z}\\'"]/gu;
 const ESCAPES: Readonly<Record<string, string>> = { "\n": "\\n", "\r": "\\r", "\t": "\\t", "\\": "\\\\" };
 
 export function truthy(value: unknown): boolean {
-  return Array.isArray(value) || isMapping(value) ? Object.keys(value).length > 0 : Boolean(value);
+  return Array.isArray(value) || isRecord(value) ? Object.keys(value).length > 0 : Boolean(value);
 }
 
 /** Python's `str`. */
@@ -22,7 +22,7 @@ function repr(value: unknown): string {
   if (value === null || value === undefined) return "None";
   if (typeof value === "boolean") return value ? "True" : "False";
   if (Array.isArray(value)) return `[${value.map(repr).join(", ")}]`;
-  if (isMapping(value)) return `{${Object.keys(value).map((key) => `${repr(key)}: ${repr(value[key])}`).join(", ")}}`;
+  if (isRecord(value)) return `{${Object.keys(value).map((key) => `${repr(key)}: ${repr(value[key])}`).join(", ")}}`;
   if (typeof value === "number") return numberText(value);
   if (typeof value !== "string") return typeof value === "object" ? asText(value) : String(value);
   const quote = value.includes("'") && !value.includes('"') ? '"' : "'";

@@ -1,5 +1,5 @@
 /** What a running step can read: the inputs, and what the waves before its own have done. */
-import { cached, isMapping } from "../../../base/mapping.ts";
+import { cached, isRecord } from "../../../base/mapping.ts";
 import type { State } from "../../../base/types.ts";
 import type { NodeContext } from "../../../graph/context.ts";
 import type { BaseSettings } from "../../../graph/node.ts";
@@ -44,7 +44,7 @@ export class StepScope {
   /** Throws for memory that was given without namespaces, which would otherwise read as empty. */
   checkMemoryInput(): void {
     const memory = this.#context.inputs.memory ?? {};
-    if (isMapping(memory) && Object.values(memory).every(isMapping)) return;
+    if (isRecord(memory) && Object.values(memory).every(isRecord)) return;
     throw new TypeError("The input memory needs namespaces. Give it as { default: { key: value } }");
   }
 

@@ -1,7 +1,7 @@
 /** The `prompt` type, whose behaviour the reasoning types share. */
 import { z } from "zod";
 import { suggest } from "../../../base/issues.ts";
-import { isMapping, type Mapping } from "../../../base/mapping.ts";
+import { isRecord, type Mapping } from "../../../base/mapping.ts";
 import type { State } from "../../../base/types.ts";
 import type { NodeContext, NodeOutcome } from "../../../graph/context.ts";
 import { type BaseSettings, defineNodeType, type NodeType } from "../../../graph/node.ts";
@@ -90,7 +90,7 @@ export interface Role {
 export async function runPrompt(given: Context, role: Role): Promise<NodeOutcome> {
   const { name, settings } = given;
   const changes = await settings.preprocessor?.(given.state, settings);
-  const prepared = isMapping(changes) ? [changes] : [];
+  const prepared = isRecord(changes) ? [changes] : [];
   const seen = prepared.length === 0 ? given : { ...given, state: given.apply(given.state, prepared) };
   const context = seen === given ? given : { ...seen, settings: withInstructionsFilled(settings, seen) };
 
@@ -165,7 +165,7 @@ function closingParser(
   return (text) => {
     if (!role.closing && routes.length === 0) return { value: text };
     const found = routes.includes(text.trim()) ? { route: text.trim() } : closingObjectIn(text, keys);
-    const output = isMapping(found) ? found : {};
+    const output = isRecord(found) ? found : {};
     const decided = role.interpret?.(output);
     const unrouted = routes.length > 0 && !hasWayOn &&
       (decided?.next ?? decided?.prefers ?? transitionFor(output, settings)) === undefined;
@@ -203,7 +203,7 @@ async function outcomeOf(
   const kept = outputSchema || role.closing || output === replacement ? output : text;
   const failures = problem === undefined ? await failedChecks(context, kept) : [problem];
 
-  const decided = failures.length === 0 && isMapping(output) ? role.interpret?.(output) : undefined;
+  const decided = failures.length === 0 && isRecord(output) ? role.interpret?.(output) : undefined;
   const delta: State = {
     [`${name}_output`]: text,
     ...(outputKey !== null && { [outputKey]: kept }),
@@ -214,6 +214,6 @@ async function outcomeOf(
     const { next, denial } = role.onFailedCheck ?? {};
     return { output, text, delta, next, denial: { ...denial, by: "guard" } };
   }
-  const prefers = decided?.prefers ?? (isMapping(output) ? transitionFor(output, settings) : undefined);
+  const prefers = decided?.prefers ?? (isRecord(output) ? transitionFor(output, settings) : undefined);
   return { output, text, delta, next: decided?.next, prefers, denial: decided?.denial };
 }

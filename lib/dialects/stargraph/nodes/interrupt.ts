@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { isMapping, type Mapping } from "../../../base/mapping.ts";
+import { isRecord, type Mapping } from "../../../base/mapping.ts";
 import { requiredVerdict } from "../../../graph/edge.ts";
 import { defineNodeType, type NodeType } from "../../../graph/node.ts";
 import type { WiredNode } from "../../../graph/wiring.ts";
@@ -77,16 +77,16 @@ function decide(
   given: unknown,
   { expects, verdicts }: Pick<StdInterruptSettings, "expects" | "verdicts">,
 ): { answer: unknown; verdict: string; denied: boolean; unclear: boolean } {
-  const said = isMapping(given) ? given.answer ?? given.slot_answers ?? given : given;
+  const said = isRecord(given) ? given.answer ?? given.slot_answers ?? given : given;
   // An answer with further parts, such as a reason, is kept whole.
-  const answer = isMapping(given) && Object.keys(given).some((key) => key !== "approved" && given[key] !== said)
+  const answer = isRecord(given) && Object.keys(given).some((key) => key !== "approved" && given[key] !== said)
     ? given
     : said;
   const wordFor = (meant: boolean | undefined): string | undefined =>
     meant === undefined ? undefined : verdicts.find((word) => verdictMeansYes(word) === meant);
   const denial = { answer, verdict: wordFor(false) ?? "denied", denied: true, unclear: false };
   // `{ approved: false }` is a no, whatever else the answer holds.
-  if (isMapping(given) && readApproval(given) === false) return denial;
+  if (isRecord(given) && readApproval(given) === false) return denial;
   const chosen = labelIn(said, verdicts);
   const approval = chosen === undefined ? readApproval(said) ?? readApproval(given) : verdictMeansYes(chosen);
   // To an open question, "no" is just an answer, unless one of the verdicts means yes.
