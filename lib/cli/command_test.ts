@@ -44,7 +44,7 @@ Deno.test("graphkeep names each mistake on its command line, with no stack trace
       [["agent.yaml"], "as in graphkeep run agent.yaml"],
       [["--json", "run"], "Put the verb before --json"],
       [["run"], "Missing FILE"],
-      [["resume", "a.yaml"], "Missing RESULT"],
+      [["resume"], "Missing RESULT"],
       [["run", "a.yaml", "b"], "Unexpected argument b. Quote"],
       [["run", "a.yaml", "-i", "a=1", "b=2"], "Put the flag before each NAME=VALUE"],
       [["run", "a.yaml", "--input", "a=1"], "Unknown flag --input; did you mean --inputs?"],

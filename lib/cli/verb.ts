@@ -114,8 +114,8 @@ function checkValue(flag: FlagSpec, typed: string, value: string | undefined, is
 }
 
 function checkOperands(declared: readonly string[], given: readonly string[]): void {
-  const missing = declared[given.length];
-  if (missing && !missing.startsWith("[")) throw new UsageError(`Missing ${missing.replace("...", "")}`);
+  const missing = declared.filter((name) => !name.startsWith("["))[given.length];
+  if (missing) throw new UsageError(`Missing ${missing.replace("...", "")}`);
   if (given.length > declared.length && !declared.at(-1)?.includes("...")) {
     const extra = given[declared.length]!;
     const fix = splitPair(extra) ? "Put the flag before each NAME=VALUE" : "Quote a value that has spaces";

@@ -60,6 +60,8 @@ export interface Store {
 export interface StoreDriver {
   run(program: Program, options: RunOptions): Promise<RunResult>;
   resume(program: Program, run: RunResult<unknown> | string, options: ResumeOptions): Promise<RunResult>;
+  /** The text of the graph that is kept with a run, and the URL that its relative paths start at. */
+  sourceOf(id: string): Promise<{ readonly text: string; readonly base?: string }>;
   /** Loads the graph that is kept with a run. */
   graphOf(id: string, options: GraphIoOptions): Promise<Graph>;
 }

@@ -22,7 +22,7 @@ import type { Store } from "../runner/store.ts";
 import { openPostgres, type PostgresClient } from "./postgres.ts";
 import type { StoreOptions } from "./runs.ts";
 import { SqlBackend } from "./sql.ts";
-import { openSqlite } from "./sqlite.ts";
+import { checkIsNoAddress, openSqlite } from "./sqlite.ts";
 import { storeOn } from "./store.ts";
 
 export type { RunFilter, Store, StoredRun, StoredStatus } from "../runner/store.ts";
@@ -44,6 +44,7 @@ export interface SqliteStoreOptions extends StoreOptions {
 export async function sqliteStore(path: FilePath, options: SqliteStoreOptions = {}): Promise<Store> {
   // An environment variable that is not set must not make a file called "undefined".
   if (!path) throw refusal("missing_value", ["path"], "Give the path of the store's file");
+  checkIsNoAddress(String(path));
   const database = await openSqlite(pathOf(path), options.synchronous ?? "normal");
   try {
     return storeOn(new SqlBackend(database), options);

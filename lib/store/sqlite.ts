@@ -28,6 +28,28 @@ export function sqliteModule(): typeof import("node:sqlite") | undefined {
   return globalThis.process.getBuiltinModule?.("node:sqlite");
 }
 
+/** Taken for a path, a server's address would become folders that are named after its password. */
+export function checkIsNoAddress(path: string): void {
+  const [, scheme] = /^(?!file:)([a-z][\w+.-]+):\/\//i.exec(path) ?? [];
+  if (scheme === undefined) return;
+  throw refusal("invalid_value", ["store"], [`This is a ${scheme}:// address`, "Give the path of an SQLite file"]);
+}
+
+/** Whether this is a database that holds no store. Looking changes nothing in it. */
+export function isOtherDatabase(path: string): boolean {
+  let connection: DatabaseSync | undefined;
+  try {
+    connection = new (sqliteModule()!.DatabaseSync)(path, { readOnly: true });
+    const tables = connection.prepare("SELECT name FROM sqlite_schema").all();
+    return tables.length > 0 && !tables.some(({ name }) => name === "graphkeep_schema");
+  } catch {
+    // Opening it as a store says what is wrong.
+    return false;
+  } finally {
+    connection?.close();
+  }
+}
+
 export async function openSqlite(path: string, synchronous: string): Promise<Database> {
   const sqlite = sqliteModule();
   if (!sqlite) {

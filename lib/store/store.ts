@@ -1,6 +1,6 @@
 /** A store, on any backend. */
 import { deepClone } from "../base/frozen.ts";
-import { refusal, suggest } from "../base/issues.ts";
+import { byOption, refusal, suggest } from "../base/issues.ts";
 import { isMapping } from "../base/mapping.ts";
 import { BLOT } from "../base/secrets/guess.ts";
 import type { Graph } from "../graph/graph.ts";
@@ -13,6 +13,7 @@ import type { Backend, RowFilter } from "./backend.ts";
 import { Call } from "./call.ts";
 import { hasLedOn, markOf } from "./entries.ts";
 import { noSuchRun, type Opened, resultOfStored, Runs, type StoreOptions } from "./runs.ts";
+import type { Version } from "./versions.ts";
 
 export const STATUSES: readonly StoredStatus[] = ["running", "interrupted", "paused", "failed", "done"];
 
@@ -101,6 +102,7 @@ export function storeOn(backend: Backend, options: StoreOptions): Store {
         if (typeof run === "string" || run?.id !== undefined) checkName("id", typeof run === "string" ? run : run.id);
         return new Call(runs, program, options).resume(run);
       }),
+    sourceOf: (id) => tracked(() => withKnownRun(id, (opened) => Promise.resolve(keptSource(opened)))),
     graphOf: (id, options) => tracked(() => withKnownRun(id, (opened) => keptGraph(opened, options))),
   });
   backends.set(store, backend);
@@ -131,11 +133,15 @@ function rowFilter(filter: RunFilter & { limit?: number | undefined }, more: rea
   return { statuses, thread, before, limit };
 }
 
-async function keptGraph({ version: { source, unsaved } }: Opened, options: GraphIoOptions): Promise<Graph> {
-  if (!source) {
-    const why = unsaved === undefined ? "it was built in code" : `it could not be saved. ${unsaved}`;
-    throw refusal("missing_value", ["id"], [`The store does not have this run's graph: ${why}`, "Use resumeGraph"]);
-  }
+function keptSource({ version: { source, unsaved } }: Opened): NonNullable<Version["source"]> {
+  if (source) return source;
+  const why = unsaved === undefined ? "it was built in code" : `it could not be saved. ${unsaved}`;
+  const problem = `The store does not have this run's graph: ${why}`;
+  throw refusal("missing_value", ["id"], [problem, "Use resumeGraph", byOption("graph")]);
+}
+
+async function keptGraph(opened: Opened, options: GraphIoOptions): Promise<Graph> {
+  const source = keptSource(opened);
   const base = options.base ?? (source.base === undefined ? undefined : new URL(source.base));
   return await parseRemoteGraph(source.text, { ...options, base });
 }

@@ -1,8 +1,9 @@
 /** The flags that `run` and `resume` share, and the graph and run options that they give. */
+import { urlOf } from "../../base/files/paths.ts";
 import { Scanner } from "../../base/secrets/scanner.ts";
 import { textInputsOf } from "../../dialects/all.ts";
 import type { Graph } from "../../graph/graph.ts";
-import { loadGraph } from "../../io/load.ts";
+import { loadGraph, parseRemoteGraph } from "../../io/load.ts";
 import type { GraphIoOptions } from "../../io/options.ts";
 import { allowStores } from "../../nodes/services.ts";
 import type { CheckedGraph } from "../../restate/types.ts";
@@ -76,7 +77,8 @@ export interface Setup {
   readonly limits: RunLimits;
 }
 
-export async function runSetup(file: string, flags: SetupFlags, terminal: Terminal): Promise<Setup> {
+/** `kept` is a store's copy of the graph, which is loaded in place of what the file holds by now. */
+export async function runSetup(file: string, flags: SetupFlags, terminal: Terminal, kept?: string): Promise<Setup> {
   const limits = {
     maxSteps: parseCount("max-steps", flags["max-steps"]),
     maxModelCalls: parseCount("max-model-calls", flags["max-model-calls"]),
@@ -93,7 +95,13 @@ export async function runSetup(file: string, flags: SetupFlags, terminal: Termin
     return { ...await engineSetup(file, flags, terminal), limits };
   }
   const { loading, optionsFor } = await hostSetup(flags, terminal, file);
-  const graph = await printingWarnings(terminal, (onWarning) => loadGraph(file, { ...loading, onWarning }));
+  const graph = await printingWarnings(
+    terminal,
+    (onWarning) =>
+      kept === undefined
+        ? loadGraph(file, { ...loading, onWarning })
+        : parseRemoteGraph(kept, { ...loading, onWarning, base: urlOf(file) }),
+  );
   const hosting = await optionsFor(graph);
   // Opened only when the run starts, so that a mistake in the command leaves nothing behind.
   let opening: Promise<Store | undefined> | undefined;

@@ -1,11 +1,12 @@
 /** Where a run's result is saved. */
-import { accessSync, constants, mkdirSync, mkdtempSync, statSync, writeFileSync } from "node:fs";
+import { accessSync, constants, mkdirSync, mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, parse } from "node:path";
 import { fileProblem } from "../../base/files/paths.ts";
 import { GraphSerializationError } from "../../base/issues.ts";
 import { checkReplaceable } from "../../io/replace.ts";
 import { lossOver, saveResult } from "../../results/write.ts";
+import { digestOf } from "../../runner/frame.ts";
 import type { RunResult } from "../../runner/options.ts";
 import { printIssues } from "../report.ts";
 import type { Terminal } from "../terminal.ts";
@@ -51,7 +52,7 @@ export async function saveRun(
   },
 ): Promise<string | undefined> {
   const time = new Date().toISOString().slice(0, 19).replace(/[-:]/g, "").replace("T", "-");
-  const name = `${parse(graphFile).name}-${time}-${crypto.randomUUID().slice(0, 4)}.json`;
+  const name = `${parse(graphFile).name}-${time}-${crypto.randomUUID().slice(0, 4)}${endingOf(result)}`;
   const places = [() => out ?? join(runsFolder(), name), () => join(mkdtempSync(join(tmpdir(), "graphkeep-")), name)];
   for (const place of places) {
     try {
@@ -67,6 +68,22 @@ export async function saveRun(
     }
   }
   return undefined;
+}
+
+type RunName = Pick<RunResult, "id" | "startedAt">;
+
+/** How the names that `saveRun` gives to one run's files end. */
+function endingOf({ id, startedAt }: RunName): string {
+  return `-${digestOf([id, startedAt]).slice(0, 12)}.json`;
+}
+
+/** Deletes the files that `saveRun` named for these runs. They hold as much as the store did, and could be resumed. */
+export function deleteSaved(runs: readonly RunName[]): void {
+  if (!statSync(RUNS_FOLDER, { throwIfNoEntry: false })?.isDirectory()) return;
+  const endings = new Set(runs.map(endingOf));
+  for (const name of readdirSync(RUNS_FOLDER)) {
+    if (endings.has(name.slice(name.lastIndexOf("-")))) rmSync(join(RUNS_FOLDER, name), { force: true });
+  }
 }
 
 /** Runs hold prompts and tool results, so the folder is private and stays out of git. */

@@ -25,6 +25,8 @@ const SIGNALS = { SIGINT: EXIT.interrupted, SIGTERM: 143, SIGHUP: 129 };
 
 interface Session extends Setup {
   readonly graphFile: string;
+  /** Set if the graph is the store's copy, which the file may no longer match. */
+  readonly isKept?: boolean;
   readonly flags: RunFlags;
   readonly terminal: Terminal;
   /** Where to save the result, however the run ends. */
@@ -72,7 +74,7 @@ export async function runSession(session: Session, start: Start): Promise<number
     const args = saved &&
       [
         "resume",
-        ...[graphFile, saved].map(pathArgument),
+        ...(session.isKept ? [saved] : [graphFile, saved]).map(pathArgument),
         ...flagArguments(RUN_FLAGS, flags).map((word) => withoutCredentials(word, terminal)),
       ];
     const resume = args && canResume ? commandLine(terminal.process, args) : undefined;

@@ -6,7 +6,7 @@ import { FormatNewerError, GraphSerializationError } from "../../base/issues.ts"
 import type { Store } from "../../runner/store.ts";
 import { FolderBackend } from "../../store/folder.ts";
 import { sqliteStore } from "../../store/mod.ts";
-import { IN_MEMORY, sqliteModule } from "../../store/sqlite.ts";
+import { checkIsNoAddress, IN_MEMORY, isOtherDatabase, sqliteModule } from "../../store/sqlite.ts";
 import { storeOn } from "../../store/store.ts";
 import { paint, type Terminal } from "../terminal.ts";
 import { type FlagValues, RunLost, UsageError } from "../verb.ts";
@@ -34,7 +34,9 @@ function hasSqlite(): boolean {
 }
 
 function namedFile(flags: Flags, { process }: Terminal): string | undefined {
-  return flags.store ?? (process.env.GRAPHKEEP_STORE || undefined);
+  const file = flags.store ?? (process.env.GRAPHKEEP_STORE || undefined);
+  if (file !== undefined) checkIsNoAddress(file);
+  return file;
 }
 
 async function open(file: string | undefined, flags: Flags): Promise<Store> {
@@ -46,6 +48,9 @@ async function open(file: string | undefined, flags: Flags): Promise<Store> {
 /** Makes no store where there is none. */
 export async function existingStore(flags: Flags, terminal: Terminal): Promise<Store | undefined> {
   const file = namedFile(flags, terminal);
+  if (file !== undefined && hasSqlite() && isOtherDatabase(file)) {
+    throw new UsageError(`${file} is a database with no store of runs in it`);
+  }
   if (existsSync(file ?? join(RUNS_FOLDER, hasSqlite() ? "runs.db" : "runs"))) return await open(file, flags);
   if (flags.store !== undefined) throw new UsageError(`There is no file ${file}`);
   return undefined;

@@ -1,12 +1,16 @@
 /** The verbs that run a graph. */
 import { existsSync } from "node:fs";
+import { pathOf } from "../../base/files/paths.ts";
 import type { Answer } from "../../restate/protocol.ts";
 import { loadResult } from "../../results/read.ts";
+import type { RunResult } from "../../runner/options.ts";
+import { driverOf } from "../../runner/store.ts";
 import { INPUT_FLAGS, readInputs, readJson } from "../running/inputs.ts";
-import { RUN_FLAGS, RUN_ID_FLAG, runSetup } from "../running/options.ts";
+import { RUN_FLAGS, RUN_ID_FLAG, type RunFlags, runSetup } from "../running/options.ts";
 import { RUNS_FOLDER } from "../running/saving.ts";
 import { runSession } from "../running/session.ts";
 import { existingStore } from "../running/store.ts";
+import type { Terminal } from "../terminal.ts";
 import { defineVerb, type FlagValues, UsageError, type Verb } from "../verb.ts";
 
 const EXIT_CODES = "Exit codes: 0 done, 1 failed, 2 misuse (nothing ran), 3 paused, 130 interrupted.";
@@ -49,12 +53,13 @@ const run = defineVerb({
 const resume = defineVerb({
   summary: "Continue a paused, interrupted or failed run",
   details: [
-    "FILE is the graph. RESULT is the saved run, which is brought up to date, or a stored run's id. The first answer " +
-    "counts, and no finished step runs again. A result holds no model, code or permission, so pass those flags " +
-    "again, as the command that run printed does.",
+    "FILE is the graph. Without it, a stored run goes on with the graph that the store kept, whatever the file says " +
+    "by now. RESULT is the saved run, which is brought up to date, or a stored run's id. The first answer counts, " +
+    "and no finished step runs again. A result holds no model, code or permission, so pass those flags again, as " +
+    "the command that run printed does.",
     EXIT_CODES,
   ],
-  operands: ["FILE", "RESULT"],
+  operands: ["[FILE]", "RESULT"],
   flags: {
     ...ANSWER_FLAGS,
     upgrade: { help: "Go on although the graph has changed, if the finished steps still fit it" },
@@ -64,10 +69,11 @@ const resume = defineVerb({
   },
   examples: [
     ["Approve what a paused run proposed", "resume release.yaml paused.json --answer yes"],
+    ["Go on with a stored run, on the graph that it began with", "resume order-17 --answer yes"],
     ["Try a failed step again", "resume triage.yaml failed.json --lm-url http://localhost:11434/v1 --lm-model qwen3"],
   ],
   async run({ operands, flags, terminal }) {
-    const [graphFile, resultFile] = operands as [string, string];
+    const [givenFile, resultFile] = [operands.at(-2), operands.at(-1)!];
     if (flags["run-id"] !== undefined && flags.engine === undefined) {
       throw new UsageError(
         "Here --run-id names a run on a server. Pass --engine too, or give a stored run's id as RESULT",
@@ -84,10 +90,14 @@ const resume = defineVerb({
     // A run that was killed after its answer has no open question, and the store knows the answer for a repeat.
     const given = answerOf(flags, stored !== undefined || earlier.questions.length > 0);
     const answer = { ...given, ...flags.upgrade && { upgrade: true } };
-    const setup = await runSetup(graphFile, flags, terminal);
+    const { file: graphFile, text } = givenFile === undefined
+      ? await keptGraphOf(earlier, flags, terminal)
+      : { file: givenFile, text: undefined };
+    const setup = await runSetup(graphFile, flags, terminal, text);
     return await runSession({
       ...setup,
       graphFile,
+      isKept: text !== undefined,
       flags,
       terminal,
       out: flags.out ?? (stored ? undefined : resultFile),
@@ -98,6 +108,24 @@ const resume = defineVerb({
     });
   },
 });
+
+/** The store's copy of a run's graph, and the file that it came from. */
+async function keptGraphOf(
+  { id }: RunResult,
+  flags: RunFlags,
+  terminal: Terminal,
+): Promise<{ file: string; text: string }> {
+  const store = flags.engine === undefined ? await existingStore(flags, terminal) : undefined;
+  try {
+    if (id === undefined || !await store?.read(id)) {
+      throw new UsageError("Missing FILE. No store here has this run's graph");
+    }
+    const { text, base } = await driverOf(store).sourceOf(id);
+    return { text, file: base?.startsWith("file:") ? pathOf(base) : "graph" };
+  } finally {
+    await store?.close();
+  }
+}
 
 function answerOf(flags: FlagValues<typeof ANSWER_FLAGS>, takesAnswer: boolean): Answer {
   const { answer: text, "answer-json": json, question } = flags;

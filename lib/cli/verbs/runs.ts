@@ -3,7 +3,7 @@ import { saveResult, stringifyResult } from "../../results/write.ts";
 import type { RunFilter, Store, StoredRun } from "../../runner/store.ts";
 import { STATUSES } from "../../store/store.ts";
 import { printJson } from "../../syntax/json.ts";
-import { checkDestination, RUNS_FOLDER } from "../running/saving.ts";
+import { checkDestination, deleteSaved, RUNS_FOLDER } from "../running/saving.ts";
 import { existingStore, STORE_FLAG } from "../running/store.ts";
 import { plural, type Terminal } from "../terminal.ts";
 import { NOT_SECRET_FLAG } from "../user_code.ts";
@@ -94,7 +94,10 @@ const ACTIONS: Readonly<Record<string, Action>> = {
         throw new UsageError("Give either an ID, or some of --status, --thread and --older-than");
       }
       if (id !== undefined) await resultOf(store, id);
+      const before = await store?.list(filter) ?? [];
       const count = await store?.delete(id ?? filter) ?? 0;
+      const left = new Set((await store?.list())?.map(({ id }) => id));
+      deleteSaved(before.filter(({ id }) => !left.has(id)));
       if (id !== undefined && count === 0) throw new UsageError(`The run ${id} is running. Stop it first`);
       if (given.join() === "thread") await store?.deleteThread(flags.thread!);
       terminal.log(`Deleted ${plural(count, "run")}`);
@@ -125,7 +128,7 @@ const runs = defineVerb({
       "  delete  Delete the run ID, or those that the flags pick. A running one is left",
       "  fork    Make a new run of the steps before one of ID's, and print its id",
     ].join("\n"),
-    "graphkeep resume FILE ID goes on with a run that is paused, failed, interrupted or forked.",
+    "graphkeep resume [FILE] ID goes on with a run that is paused, failed, interrupted or forked.",
   ],
   operands: ["[ACTION]", "[ID]"],
   flags: FLAGS,

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { DatabaseSync } from "node:sqlite";
 import { parseResult } from "../../../mod.ts";
 import { graphkeep, spawnGraphkeep } from "../../../testdata/command.ts";
 import { testFolder } from "../../../testdata/test_folder.ts";
@@ -85,4 +86,40 @@ Deno.test("run --thread continues a conversation, until runs deletes it", async 
   assert.deepEqual([await count(), await count()], [1, 2]);
   await it.call("runs delete --thread t");
   assert.equal(await count(), 1);
+});
+
+Deno.test("resume without a file goes on with the graph that the run began on", async () => {
+  using it = project();
+  for (const id of ["a", "b"]) await it.call(`run graph.yaml -m code.mjs --run-id ${id} -o ${id}.json`);
+  await it.call("run graph.yaml -m code.mjs --store :memory: -o unstored.json");
+  writeFileSync(it.path("graph.yaml"), readFileSync(it.path("graph.yaml"), "utf8").replace(":ship", ":pay"));
+  assert.match((await it.call("resume graph.yaml a -m code.mjs -a yes")).stderr, /without the graph's file/);
+  assert.match(
+    JSON.parse((await it.call("resume b.json -m code.mjs --json")).stdout).resume,
+    /resume \S+b\.json --mod/,
+  );
+  for (const run of ["a", "b.json"]) assert.equal((await it.call(`resume ${run} -m code.mjs -a yes`)).code, 0);
+  assert.deepEqual(it.log(), ["pay", "ship", "pay", "ship"]);
+  assert.match((await it.call("resume unstored.json -m code.mjs -a yes")).stderr, /Missing FILE/);
+});
+
+Deno.test("deleting a run deletes the result files that the command named for it, and no others", async () => {
+  using it = project();
+  const pause = async (flags) =>
+    JSON.parse((await it.spawn(`run graph.yaml -m code.mjs --json ${flags}`)).stdout).saved;
+  const saved = [await pause("--run-id a"), await pause("--run-id b"), await pause("--run-id a -o .graphkeep/a.json")];
+  await it.spawn("runs delete a");
+  assert.deepEqual(saved.map((file) => existsSync(it.path(file))), [false, true, true]);
+});
+
+Deno.test("a server's address is refused as a store, and runs leaves another database as it is", async () => {
+  using it = project();
+  const database = new DatabaseSync(it.path("runs.db"));
+  database.exec("CREATE TABLE users (name)");
+  database.close();
+  const [files, bytes] = [readdirSync(it.path()), readFileSync(it.path("runs.db"))];
+  assert.match((await it.call("runs")).stderr, /is a database with no store/);
+  const { code, stderr } = await it.spawn("run graph.yaml -m code.mjs --store postgres://app:hunter22@db/runs");
+  assert.deepEqual([code, stderr.includes("hunter22")], [2, false]);
+  assert.deepEqual([readdirSync(it.path()), readFileSync(it.path("runs.db"))], [files, bytes]);
 });
