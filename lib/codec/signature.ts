@@ -48,9 +48,9 @@ async function parseKey(text: string): Promise<CryptoKey> {
 /** Also works for a private key that cannot be extracted. */
 async function publicKeyOf(privateKey: CryptoKey): Promise<string> {
   const subtle: { getPublicKey?(key: CryptoKey, usages: ["verify"]): Promise<CryptoKey> } = crypto.subtle as object;
-  const publicKey = await subtle.getPublicKey?.(privateKey, ["verify"]);
+  // Node has no getPublicKey before version 24, and then prints a warning that it is experimental.
+  const publicKey = privateKey.extractable ? undefined : await subtle.getPublicKey?.(privateKey, ["verify"]);
   if (publicKey) return PUBLIC_PREFIX + hex(await crypto.subtle.exportKey("raw", publicKey));
-  // Node has no getPublicKey before version 24.
   const { createPublicKey, KeyObject } = await import("node:crypto");
   const { x } = createPublicKey(KeyObject.from(privateKey)).export({ format: "jwk" });
   return PUBLIC_PREFIX + Buffer.from(x!, "base64url").toString("hex");
