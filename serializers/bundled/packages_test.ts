@@ -154,6 +154,37 @@ Deno.test('bundledSource({ packages: "import" }) refuses a random generator only
   assert.match(await runIn(folder, `dice.seed(7); ${script}`), /package dice.*may have been seeded. Pass dice in/);
 });
 
+Deno.test('bundledSource({ packages: "import" }) refuses set-up that a package keeps in the environment', async () => {
+  using folder = testFolder(kitFiles());
+  const attempt = (modules = "{}") => `await tell(save(() => chatty.report(), "import", ${modules}));`;
+  const calls = { TOPICS: "enable", LEVEL: "setLevel", COLOUR: "setColour", MUTED: "mute" };
+  const steps = Object.entries(calls).map(([name, call]) =>
+    `chatty.${call}("PRIVATE"); ${attempt()} ${attempt("{ chatty }")} Deno.env.delete("CHATTY_${name}");`
+  );
+  const script = `${importing("chatty")} ${attempt()} ${steps.join("")}`;
+  const [untouched, ...lines] = (await runIn(folder, script, { env: { CHATTY_HOME: "only read" } })).split("\n");
+  assert.equal(untouched, "undefined");
+  Object.keys(calls).forEach((name, index) => {
+    assert.match(lines[2 * index], new RegExp(`package chatty.*environment variable CHATTY_${name}.*Pass chatty in`));
+    assert.equal(lines[2 * index + 1], "undefined");
+  });
+  assert.ok(!lines.join().includes("PRIVATE"));
+});
+
+Deno.test({
+  name: 'bundledSource({ packages: "import" }) leaves behind the environment that the process started with',
+  ignore: Deno.build.os !== "linux",
+  async fn() {
+    using folder = testFolder(kitFiles());
+    const attempt = `await tell(save(() => chatty.report(), "import"));`;
+    const script = `${importing("chatty")} ${attempt}
+      console.log(Deno.readTextFileSync("saved.json").includes("FROM_SHELL"));
+      chatty.enable(""); ${attempt}`;
+    const printed = await runIn(folder, script, { flags: ["-A"], env: { CHATTY_TOPICS: "FROM_SHELL" } });
+    assert.match(printed, /^undefined\nfalse\n.*environment variable CHATTY_TOPICS/);
+  },
+});
+
 Deno.test("bundledSource() refuses a packages option that it does not know", () => {
   assert.throws(() => bundledSource({ packages: "external" }), /must be "bundle" or "import", not "external"/);
 });

@@ -10,6 +10,7 @@ import type { Package } from "../packages/resolve.ts";
 import { type Held, labelOf } from "../packages/snapshot.ts";
 import { constructorOf, entriesOf, isFunction, isObject, ownValue, textOf } from "../reflect.ts";
 import { ownKeyOf, pathText, propertyKeyOf, shortened, summaryOf } from "../slots.ts";
+import { changedVariable } from "./environment_setup.ts";
 import { capturePatch, languagePatches, REACHES_GLOBAL } from "./globals.ts";
 import { part, property, type Refusal, type Step, type ValueNode, variable } from "./graph.ts";
 import { usersOf, variableNode } from "./imported_variables.ts";
@@ -61,6 +62,7 @@ export class PackageSetup {
     if (!this.#weak) {
       await this.#describeDifferences(compared.differences);
       await this.#describeGlobals();
+      await this.#checkEnvironment();
     }
     await this.#describeWeakEntries(this.#weak ?? compared.weakEntries);
   }
@@ -122,6 +124,17 @@ export class PackageSetup {
         const patch = { holder: globalThis, path: "", key, descriptor, isAddition: true };
         if (!this.#isLeftToLoader(match, owner)) capturePatch(this.#pass, this.#nodeOf(owner), patch);
       }
+    }
+  }
+
+  async #checkEnvironment(): Promise<void> {
+    for (const [fn, match] of this.#pass.imported.compared!.matches) {
+      const name = isFunction(fn) ? await changedVariable(this.#pass.program, fn) : undefined;
+      if (name === undefined) continue;
+      const { package: owner } = await authorOfMatch(this.#pass, match);
+      if (this.#isLeftToLoader(match, owner)) continue;
+      const problem = `is kept in the environment variable ${name}, whose value is never saved`;
+      this.#nodeOf(owner).refuse({ problem, fix: "", cause: "code" });
     }
   }
 
