@@ -31,7 +31,11 @@ export class BatchInspector {
     const all: Internals[] = [];
     for (let start = 0; start < values.length; start += BATCH_SIZE) {
       const batch = values.slice(start, start + BATCH_SIZE);
-      all.push(...await (this.#copied > MAX_VARIABLES_COPIED ? this.#byNeighbour(batch) : this.#directly(batch)));
+      const before = this.#copied;
+      all.push(...await (before > MAX_VARIABLES_COPIED ? this.#byNeighbour(batch) : this.#directly(batch)));
+      // If the rest will pass the limit anyway, copying up to it would be wasted.
+      const expected = this.#copied + (this.#copied - before) * (values.length - all.length) / batch.length;
+      if (expected > MAX_VARIABLES_COPIED) this.#copied = expected;
     }
     return all;
   }

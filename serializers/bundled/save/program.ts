@@ -23,6 +23,8 @@ const scriptUrls = new WeakMap<object, string>();
 export class Program {
   readonly inspector: Inspector;
   readonly scripts: Scripts;
+  /** Whether a pass has ended for want of a snapshot. */
+  wantsHeap = false;
   readonly #syntax = new Map(recentSyntax);
   readonly #effects = new Map<string, ReadonlyMap<string, readonly Effect[]>>();
   #internals = new Map<object, Internals>();
@@ -32,14 +34,14 @@ export class Program {
   constructor(inspector: Inspector) {
     this.inspector = inspector;
     this.scripts = new Scripts(inspector);
-    this.#batches = new BatchInspector(inspector, () => this.heap());
+    this.#batches = new BatchInspector(inspector, () => this.takeHeap());
   }
 
   /** Drops all that was read of live values, because the program may have changed them since. The heap's snapshot
    * stays, as it is used only for what cannot change. */
   forgetValues(): void {
     this.#internals = new Map();
-    this.#batches = new BatchInspector(this.inspector, () => this.heap());
+    this.#batches = new BatchInspector(this.inspector, () => this.takeHeap());
   }
 
   /** Inspects many values together, which is far quicker than one by one. */
@@ -112,8 +114,19 @@ export class Program {
     return this.#heap !== undefined;
   }
 
-  /** A snapshot of the heap. It is slow, so ask only when nothing else can tell. */
+  /**
+   * A snapshot of the heap. It is slow, so ask only when nothing else can tell. The first call ends the pass by
+   * throwing: it would have to start again anyway, and all that it has found would swell the snapshot.
+   */
   heap(): Promise<Heap> {
+    if (this.#heap) return this.#heap;
+    this.wantsHeap = true;
+    this.scripts.restarts++;
+    throw new Error("The heap has no snapshot yet");
+  }
+
+  takeHeap(): Promise<Heap> {
+    this.wantsHeap = false;
     if (!this.#heap) {
       // The copies of scopes would be most of the snapshot.
       this.forgetValues();

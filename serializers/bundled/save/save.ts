@@ -107,14 +107,15 @@ async function explore(
 ): Promise<{ pass: Pass; roots: ValueNode[]; nodes: Set<ValueNode> }> {
   const { names, imported, program } = session;
   while (true) {
-    const pass = newPass(session);
-    const roots = values.map(({ value }) => pass.graph.reach(value));
     const known = names.size;
-    if (!await discover(pass)) {
-      if (await imported.isBehind()) await imported.compare();
+    const pass = await tryPass(session, values);
+    if (!pass) {
+      if (program.wantsHeap) await program.takeHeap();
+      else if (await imported.isBehind()) await imported.compare();
       else program.forgetValues();
       continue;
     }
+    const roots = values.map(({ value }) => pass.graph.nodeOf(value));
     const nodes = reachable(roots);
     const isUnnamed = (node: ValueNode) => node.refusal?.cause === "unnamed";
     const wasNamedLate = (node: ValueNode) =>
@@ -122,6 +123,18 @@ async function explore(
       names.of(node.value);
     if (names.size > known && [...nodes].some(wasNamedLate)) continue;
     if (![...nodes].some(isUnnamed) || !await searchWider(session)) return { pass, roots, nodes };
+  }
+}
+
+/** Gives nothing if it has to start again. */
+async function tryPass(session: SaveSession, values: readonly LiveValue[]): Promise<Pass | undefined> {
+  const pass = newPass(session);
+  for (const { value } of values) pass.graph.reach(value);
+  try {
+    return await discover(pass) ? pass : undefined;
+  } catch (error) {
+    if (session.program.wantsHeap) return undefined;
+    throw error;
   }
 }
 
