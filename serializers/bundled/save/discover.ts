@@ -65,6 +65,7 @@ async function visitWave(pass: Pass, wave: readonly ValueNode[]): Promise<void> 
     if (typeof value === "symbol") return describeSymbol(pass, node);
     return types.isProxy(value) || mayBeReduced(pass, value as object) || !describeData(graph, node);
   });
+  await program.inspect(classesOf(rest.map(({ value }) => value as object)));
   const inspected: object[] = [];
   for (const { value } of rest as { value: object }[]) {
     if (typeof value === "function" || types.isProxy(value) || types.isPromise(value)) inspected.push(value);
@@ -73,6 +74,15 @@ async function visitWave(pass: Pass, wave: readonly ValueNode[]): Promise<void> 
   await program.inspect(inspected);
   // One at a time, so that the outcome never depends on which reply came first.
   for (const node of rest) if (!node.claimed) await visit(pass, node);
+}
+
+/** The class of each instance. Inspecting them together spares a few round trips for each. */
+function classesOf(values: readonly object[]): object[] {
+  const instances = values.filter((value) => typeof value === "object" && !types.isProxy(value));
+  const prototypes = new Set<object | null>(instances.map(Object.getPrototypeOf));
+  return [...prototypes].flatMap((prototype) =>
+    prototype && !types.isProxy(prototype) && constructorOf(prototype) || []
+  );
 }
 
 async function visit(pass: Pass, node: ValueNode): Promise<void> {

@@ -1,16 +1,19 @@
 /** The scripts of the running program: their text, their syntax, and where their imports lead. */
-import { readFileSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { getOrCreate } from "../../collections.ts";
 import { authorOf } from "../../inspector/authors.ts";
 import { importWithin } from "../../inspector/importing.ts";
-import { type Internals, locationOf, scopesOf, type ScriptInfo } from "../../inspector/internals.ts";
+import { type Internals, locationOf, peek, scopeOf, scopesOf, type ScriptInfo } from "../../inspector/internals.ts";
 import { IS_DENO, isGranted } from "../../inspector/runtime.ts";
 import type { Inspector } from "../../inspector/session.ts";
 import { resolveImport } from "../packages/resolve.ts";
+import { isObject } from "../reflect.ts";
+import { type Outline, readOutline } from "../syntax/outline.ts";
 import { type Import, ScriptSyntax } from "../syntax/scripts.ts";
 import type { ImportRequest } from "../syntax/uses.ts";
+import { compiledScript } from "./compiled.ts";
 
 /** A top-level variable, in the module that declares it. */
 export interface ModuleVariable {
@@ -42,6 +45,7 @@ let scriptsById = new Map<string, ScriptInfo>();
 let scriptsByUrl: ReadonlyMap<string, ScriptInfo> = new Map();
 const recentSyntax = new Map<string, ScriptSyntax>();
 const hints = new WeakMap<ScriptInfo, ScriptHints>();
+const outlines = new WeakMap<ScriptInfo, Outline | undefined>();
 
 export class Scripts {
   /** Raised when a pass must start again, mostly because it has waited, and the program may have run on. */
@@ -95,6 +99,10 @@ export class Scripts {
     for (const internals of values) {
       const id = locationOf(internals)?.scriptId;
       if (id === undefined || scriptsById.has(id)) continue;
+      if (await this.#isDenos(internals)) {
+        scriptsById.set(id, { id, url: "ext:deno", isModule: false });
+        continue;
+      }
       // Deno loads some of its own scripts on first use, which may be during this save.
       if (!this.#isListed && !this.#urls?.has(id)) this.#urls = await this.#inspector.scriptUrls();
       const url = this.#isListed ? undefined : this.#urls!.get(id);
@@ -105,6 +113,15 @@ export class Scripts {
         await this.all();
       }
     }
+  }
+
+  /** Only the debugger lists a script that has not run. Deno's own are known by a private object that they share. */
+  async #isDenos(internals: Internals): Promise<boolean> {
+    const bootstrapOf = (found: Internals) => peek(scopeOf(found, "__bootstrap"), "__bootstrap");
+    if (!IS_DENO || !isObject(bootstrapOf(internals))) return false;
+    const [sample] = await this.#inspector.inspect([URL]);
+    const url = (this.#urls ??= await this.#inspector.scriptUrls()).get(locationOf(sample!)?.scriptId ?? "");
+    return authorOf(url ?? "") === "runtime" && bootstrapOf(sample!) === bootstrapOf(internals);
   }
 
   /** A script's text, with or without its types. Reading the file spares starting the debugger. */
@@ -135,7 +152,18 @@ export class Scripts {
   /** Whether the script may have a function expression of this name. */
   async mayNameExpression(script: ScriptInfo, name: string): Promise<boolean> {
     const { innerFunctions } = await this.hints(script);
-    return namesInFile(script, name).some((written) => innerFunctions.has(written));
+    return namesInFile(script, name).some((written) => innerFunctions.has(written)) &&
+      await this.mayBeAmong("functionExpressions", script, name);
+  }
+
+  /** False only if the script's tokens rule it out. Ask before parsing the script. */
+  async mayBeAmong(kind: keyof Outline, script: ScriptInfo, name: string): Promise<boolean> {
+    if (!outlines.has(script)) {
+      const isReadable = !/\.[jt]sx\b/.test(script.url) && !compiledScript(script);
+      outlines.set(script, isReadable ? readOutline(await this.text(script)) : undefined);
+    }
+    const outline = outlines.get(script);
+    return !outline || namesInFile(script, name).some((written) => outline[kind].has(written));
   }
 
   async syntax({ id, isModule }: ScriptInfo): Promise<ScriptSyntax> {
@@ -229,7 +257,9 @@ export class Scripts {
 function fileText(url: string): string | undefined {
   try {
     const path = fileURLToPath(url);
-    return isGranted({ name: "read", path }) ? readFileSync(path, "utf8") : undefined;
+    // A file that has changed since the process started may not be what was loaded.
+    const isUsable = isGranted({ name: "read", path }) && statSync(path).ctimeMs < performance.timeOrigin;
+    return isUsable ? readFileSync(path, "utf8") : undefined;
   } catch {
     // It is not a file, or no longer one.
     return undefined;

@@ -30,11 +30,16 @@ export async function shareVariables(pass: Pass): Promise<void> {
   for (const group of groups) {
     const writer = group.find((binding) => binding.written);
     if (!writer) continue;
-    // No package assigns to a constant on purpose, so its script need not be parsed to find out.
-    const constant = writer.loaded?.constant ??
-      (!writer.holder.package && (await declarationOf(pass, writer)).declaration?.constant === true);
+    const constant = writer.loaded?.constant ?? await isConstant(pass, writer);
     if (group.length > 1 || constant) share(pass, group, constant);
   }
+}
+
+async function isConstant(pass: Pass, binding: Binding): Promise<boolean> {
+  // No package assigns to a constant on purpose, so its script need not be read to find out.
+  if (binding.holder.package) return false;
+  return await pass.program.scripts.mayBeAmong("constants", binding.script!, binding.name) &&
+    (await declarationOf(pass, binding)).declaration?.constant === true;
 }
 
 async function declarationOf({ program }: Pass, binding: Binding) {
@@ -87,7 +92,10 @@ async function groupTopLevel(pass: Pass, bindings: readonly Binding[]): Promise<
 
 async function mayBeExported({ program }: Pass, { script, name, holder }: Binding): Promise<boolean> {
   if (compiledScript(script)?.isCommonJs) return true;
-  if (!holder.package) return [...(await program.scripts.syntax(script!)).exports.values()].includes(name);
+  if (!holder.package) {
+    return await program.scripts.mayBeAmong("exported", script!, name) &&
+      [...(await program.scripts.syntax(script!)).exports.values()].includes(name);
+  }
   const exports = (await program.scripts.text(script!)).match(
     /\bexport\s*(\{[^}]*|(let|var)\b[^;]*|(async )?function[^(]*)/g,
   );
