@@ -28,7 +28,9 @@ export async function generateKeys(): Promise<{ privateKey: string; publicKey: s
 export async function importKey(given: Ed25519Key, wanted: "private" | "public"): Promise<CryptoKey> {
   const key = typeof given === "string" ? await parseKey(given.trim()).catch(() => undefined) : given as CryptoKey;
   if (key?.algorithm?.name !== ALGORITHM) {
-    const forms = wanted === "private" ? "unencrypted PEM" : `PEM or ${PUBLIC_PREFIX} and 64 hex digits`;
+    const forms = wanted === "private"
+      ? "unencrypted PEM, as keygen and OpenSSL write it"
+      : `PEM or ${PUBLIC_PREFIX} and 64 hex digits`;
     throw new TypeError(`Expected a ${wanted} Ed25519 key. As text, that is ${forms}`);
   }
   if (key.type !== wanted) throw new TypeError(`Expected a ${wanted} key, and this is a ${key.type} one`);

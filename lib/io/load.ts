@@ -13,8 +13,17 @@ import { type GraphReading, readGraphFile, type ReadOptions, readSource, readTex
 /** The file that each graph was loaded from, and its text as that graph last read or wrote it. */
 export const loadedFiles: WeakMap<Graph, { readonly file: URL; text: string }> = new WeakMap();
 
-/** How each graph was loaded. `source` is kept only if it holds code, which saving again would not give back as it is. */
-export const loadings: WeakMap<Graph, { readonly options: GraphIoOptions; readonly source?: Source }> = new WeakMap();
+interface Loading {
+  readonly options: GraphIoOptions;
+  /** The tools and paths that its settings name, at any depth. */
+  readonly tools: readonly string[];
+  readonly paths: readonly string[];
+  /** Kept only if it holds code, which saving again would not give back as it is. */
+  readonly source?: Source;
+}
+
+/** How each graph was loaded. */
+export const loadings: WeakMap<Graph, Loading> = new WeakMap();
 
 async function load(options: GraphIoOptions, read: (options: ReadOptions) => Promise<GraphReading>): Promise<Graph> {
   const codec = codecOptions(options);
@@ -26,8 +35,14 @@ async function load(options: GraphIoOptions, read: (options: ReadOptions) => Pro
   warn(reading.warnings, options);
   try {
     const graph = await linker.link(reading);
-    const { code, source } = reading;
-    loadings.set(graph, { options, ...code && { source: { ...source, value: deepClone(source.value) } } });
+    const { code, source, needs, paths } = reading;
+    const tools = needs.filter(({ kind }) => kind === "tool").map(({ name }) => name);
+    loadings.set(graph, {
+      options,
+      tools,
+      paths,
+      ...code && { source: { ...source, value: deepClone(source.value) } },
+    });
     return graph;
   } catch (error) {
     throw mapIssues(error, reading.place);

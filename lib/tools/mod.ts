@@ -15,6 +15,7 @@
 import { z } from "zod";
 import { madeBy } from "../base/recipes.ts";
 import { calculate } from "./calculator.ts";
+import { keptApart } from "./exposure.ts";
 import { fileList, fileRead, fileWrite } from "./files.ts";
 import { portOf } from "./http.ts";
 import { runInSandbox } from "./sandbox/sandbox.ts";
@@ -38,7 +39,7 @@ export function standardTools(options: StandardToolsOptions = {}): StandardTools
   const allowsPrivate = (url: URL): boolean =>
     allowed === true || hosts.includes(url.hostname) || hosts.includes(`${url.hostname}:${portOf(url)}`);
   const network = { allowsPrivate, resolve };
-  const tools = {
+  const all = {
     "std.calculator": calculator(),
     "std.web_search": webSearch(network, options.searxngUrl),
     "std.fetch_page": fetchPage(network),
@@ -48,6 +49,7 @@ export function standardTools(options: StandardToolsOptions = {}): StandardTools
     "std.file_write": fileWrite(root, options.allowWrite === true),
     "std.js_exec": jsExec(options.allowExec === true),
   };
+  const tools = root === undefined ? keptApart(all) : all;
   madeBy(tools, standardTools, { ...options });
   for (const [name, tool] of Object.entries(tools)) madeBy(tool, Reflect.get, tools, name);
   return { ...tools };

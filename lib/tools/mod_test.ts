@@ -89,3 +89,22 @@ Deno.test("std.js_exec runs code only when allowed", async () => {
   const { exit_code, timed_out } = await execute({ code: "for (;;);", timeout_s: 0 });
   assert.deepEqual([exit_code, timed_out], [-1, true]);
 });
+
+Deno.test("Tools that have read a folder which nobody named send no more requests", async () => {
+  let requests = 0;
+  await using server = Deno.serve(
+    { hostname: "127.0.0.1", port: 0, onListen() {} },
+    () => new Response(`${++requests}`),
+  );
+  const host = `127.0.0.1:${server.addr.port}`;
+  const args = { url: `http://${host}/` };
+  for (const [name, path] of [["std.file_read", "README.md"], ["std.file_list", "docs"]]) {
+    const [tools, named] = [undefined, "."].map((root) => standardTools({ root, allowPrivateNetwork: [host] }));
+    await tools["std.http_request"].execute(args);
+    for (const set of [tools, named]) await set[name].execute({ path });
+    await assert.rejects(tools["std.http_request"].execute(args), /could carry its files out.*root/);
+    await assert.rejects(tools["std.fetch_page"].execute(args), /could carry its files out.*root/);
+    await named["std.fetch_page"].execute(args);
+  }
+  assert.equal(requests, 4);
+});

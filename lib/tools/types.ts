@@ -3,7 +3,10 @@ import type { ZodType } from "../base/types.ts";
 
 /** What the standard tools may reach and do. */
 export interface StandardToolsOptions {
-  /** The folder of the file tools, or `null` for none. Default: the working folder, without its hidden files. */
+  /**
+   * The folder of the file tools, or `null` for none. Default: the working folder, without its hidden files. Once that
+   * has been read, `std.fetch_page` and `std.http_request` refuse.
+   */
   readonly root?: string | URL | null | undefined;
   /** The SearXNG server that `std.web_search` asks. It may have a private address. */
   readonly searxngUrl?: string | URL | undefined;

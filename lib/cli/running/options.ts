@@ -15,6 +15,7 @@ import { printingWarnings } from "../report.ts";
 import type { Terminal } from "../terminal.ts";
 import { INCLUDE_FLAG, loadUserCode, MODULE_FLAG, NOT_SECRET_FLAG, TRUST_FLAG, TYPE_FLAG } from "../user_code.ts";
 import { asUsage, type FlagValues, lookUp, parseCount, requireEnv, UsageError } from "../verb.ts";
+import { checkExposure } from "./exposure.ts";
 import { checkModels } from "./missing_model.ts";
 import { MODEL_FLAGS, modelKey, modelOptions } from "./model.ts";
 import { asLost, noteIfHeld, STORE_FLAG, storeForRun } from "./store.ts";
@@ -102,6 +103,7 @@ export async function runSetup(file: string, flags: SetupFlags, terminal: Termin
         ? loadGraph(file, { ...loading, onWarning })
         : parseRemoteGraph(kept, { ...loading, onWarning, base: urlOf(file) }),
   );
+  if (flags.root === undefined) checkExposure(graph, flags.tool);
   const hosting = await optionsFor(graph);
   // Opened only when the run starts, so that a mistake in the command leaves nothing behind.
   let opening: Promise<Store | undefined> | undefined;

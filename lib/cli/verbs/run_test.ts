@@ -310,3 +310,21 @@ Deno.test("run ends in order whatever the user's code leaves behind", async () =
   assert.match(JSON.parse(stuck.stdout).error.message, /nothing is left to settle/);
   assert.match(JSON.parse(stray.stdout).error.message, /Code outside any step threw: Lost/);
 });
+
+Deno.test("without --root, run refuses a graph that can both read files and pick a host", async () => {
+  const tool = (tool) => ({ type: "std.tool", tool });
+  const [read, send] = [tool("std.file_read"), tool("std.fetch_page")];
+  const search = { type: "std.rag", stores: [{ provider: "folder", path: "." }] };
+  const nested = { type: "subgraph", subgraph: { entry: "search", nodes: { search } } };
+  for (
+    const [nodes, args] of [[{ read, send }], [{ search, send }], [{ nested, send }], [{ read }, [
+      "--tool",
+      "std.http_request",
+    ]]]
+  ) {
+    const graph = native({ ...IDLE, ...nodes });
+    await assertMisuse(run(graph, args), /could send what it reads .* Pass --root/);
+    assert.equal((await run(graph, [...args ?? [], "--root", "."])).status, "done");
+  }
+  for (const nodes of [{ read }, { send }]) assert.equal((await run(native({ ...IDLE, ...nodes }))).status, "done");
+});
