@@ -2,7 +2,7 @@
 import type { State } from "../base/types.ts";
 import type { Graph } from "../graph/graph.ts";
 import type { StateOf } from "../graph/state.ts";
-import type { RunOptions, RunResult } from "../runner/options.ts";
+import type { ResumeOptions, RunOptions, RunResult } from "../runner/options.ts";
 import type { RunStream } from "../runner/stream.ts";
 
 /** The options of `toChatResponse`. */
@@ -11,7 +11,7 @@ export interface ChatResponseOptions {
   readonly nodes: readonly string[];
   /** Whether those nodes' reasoning is sent too. Default: true. */
   readonly sendReasoning?: boolean | undefined;
-  /** Gets the run's `error`, or what it threw, and gives the text for the user. By default they learn no detail. */
+  /** Gets a tool's error, the run's `error` or what it threw, and gives the user's text. By default it has no detail. */
   readonly onError?: ((error: unknown) => string) | undefined;
   /** More headers for the response. */
   readonly headers?: Readonly<Record<string, string>> | undefined;
@@ -27,7 +27,7 @@ export async function toChatResponse(run: RunStream<unknown>, options: ChatRespo
 }
 
 /** The options of `streamChat`. */
-export interface ChatOptions<S = State> extends Omit<RunOptions<S>, "id" | "replay"> {
+export interface ChatOptions<S = State> extends Omit<RunOptions<S>, "id" | "replay">, Pick<ResumeOptions, "upgrade"> {
   /** The `messages` of the request that `useChat` sent. They are checked. */
   readonly messages: unknown;
   /** Without a store: the result of this chat's last request, whose questions the messages may answer. */

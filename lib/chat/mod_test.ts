@@ -185,3 +185,16 @@ Deno.test("bad messages, an approval with no run, and a misspelt node are refuse
   await assert.rejects(gk.toChatResponse(gk.streamGraph(graph), {}), /whose words/);
   await assert.rejects(gk.toChatResponse(gk.streamGraph(graph, { maxSteps: 0 }), { nodes: [] }), /maxSteps/);
 });
+
+Deno.test("a tool's error reaches the client only as onError words it", async () => {
+  const graph = lineOf(
+    gk.promptNode("agent", { tools: { broken: () => Promise.reject(new Error("No route to db-7")) } }),
+  );
+  for (const [onError, text] of [[undefined, "Something went wrong"], [({ message }) => message, "No route to db-7"]]) {
+    await using mock = await mockModel([calls(["broken"]), "Sorry"]);
+    const chat = chatWith(graph, { model: mock.model }, { nodes: ["agent"], onError });
+    await chat.sendMessage({ text: "Look" });
+    assert.equal(chat.lastMessage.parts.find(({ state }) => state === "output-error").errorText, text);
+    assert.equal(chat.server.sent[0].includes("db-7"), onError !== undefined);
+  }
+});

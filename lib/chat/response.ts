@@ -13,7 +13,7 @@ export async function toChatResponse(run: RunStream<unknown>, options: ChatRespo
   const events = run[Symbol.asyncIterator]();
   const [sdk, first] = await Promise.all([loadSdk(), events.next()]);
   const chunks: UIMessageChunk[] = [{ type: "start" }];
-  const writer = new ChatWriter((chunk) => chunks.push(chunk), options, partsHeld.get(run));
+  const writer = new ChatWriter((chunk) => chunks.push(chunk), { ...options, onError }, partsHeld.get(run));
 
   async function* written(): AsyncGenerator<UIMessageChunk> {
     try {

@@ -26,6 +26,7 @@ async function served(script, node) {
       },
     }, { messages: structuredClone(messages) });
   return {
+    graph,
     mock,
     paid,
     client,
@@ -125,4 +126,25 @@ Deno.test("an edited message keeps its id, and the model still hears the new wor
   await chat.sendMessage({ text: "To Paris" });
   await chat.sendMessage({ text: "To Rome", messageId: chat.messages[0].id });
   assert.deepEqual(app.lastPrompt(), ["To Paris", "One", "To Rome"]);
+});
+
+Deno.test("the turn after a failed one knows what its tools did", async () => {
+  await using app = await served(["Hello", PAY, httpError(400), "It did", "Bye"]);
+  const chat = app.client();
+  for (const text of ["Hi", "Pay"]) await chat.sendMessage({ text });
+  await chat.approve(true);
+  assert.equal(chat.status, "error");
+  for (const text of ["Did it work?", "Thanks"]) await chat.sendMessage({ text });
+  assert.deepEqual(app.lastPrompt(), ["Hi", "Hello", "Pay", null, "1", "Did it work?", "It did", "Thanks"]);
+});
+
+Deno.test("when the graph has changed under an approval, a yes is refused and a new message moves on", async () => {
+  await using app = await served([PAY, "Not paid", "Fine"]);
+  const chat = app.client();
+  await chat.sendMessage({ text: "Pay" });
+  app.graph.updateNode("agent", { instructions: "Be brief" });
+  await chat.approve(true);
+  assert.equal(chat.status, "error");
+  await chat.sendMessage({ text: "Never mind" });
+  assert.deepEqual([chat.shown, app.paid], [["Fine"], []]);
 });

@@ -58,13 +58,17 @@ export async function streamChat(graph: Graph, chat: ChatOptions): Promise<RunSt
   }
 
   async function start(onEvent: Listener): Promise<RunResult> {
+    let ended = latest;
     // A thread takes no new turn while one waits, and a user may well pass over a question, or never have seen it.
     if (latest && last && last.status !== "done" && last.status !== "failed") {
       const answers = Object.fromEntries(latest.questions.map(({ id }) => [id, MOVED_ON]));
-      await resumeGraph(graph, latest.id!, { ...options, answers, onQuestion: () => MOVED_ON, onEvent: undefined });
+      // A no approves nothing, so a graph that has changed meanwhile need not close the thread for good.
+      const upgrade = options.upgrade ?? last.status === "paused";
+      const passing = { answers, upgrade, onQuestion: () => MOVED_ON, onEvent: undefined };
+      ended = await resumeGraph(graph, latest.id!, { ...options, ...passing });
     }
     // A thread has the history already, and its copy cannot have been forged.
-    const added = thread === undefined ? [...request.history, ...said] : said;
+    const added = thread === undefined ? [...request.history, ...said] : [...actedIn(ended), ...said];
     return await runGraph(graph, { ...options, id, thread, inputs: { ...inputs, messages: added }, onEvent });
   }
   async function goOn({ run, answers }: Begun, onEvent: Listener): Promise<RunResult> {
@@ -79,6 +83,15 @@ export async function streamChat(graph: Graph, chat: ChatOptions): Promise<RunSt
   );
   partsHeld.set(stream, begun?.held ?? []);
   return stream;
+}
+
+/** The messages of a failed turn in which a tool did its work. The thread lacks them, so the model might act again. */
+function actedIn(turn: RunResult<unknown> | undefined): Message[] {
+  if (turn?.status !== "failed") return [];
+  let hasActed = false;
+  visitSteps(turn.steps, ({ toolCalls }) => void (hasActed ||= toolCalls.some(({ error }) => error === undefined)));
+  const changes = [turn.inputs, ...turn.steps.flatMap(({ deltas }) => deltas)];
+  return hasActed ? changes.flatMap(({ messages }) => messages ?? []) : [];
 }
 
 async function readRequest(given: unknown): Promise<ChatRequest> {

@@ -20,9 +20,11 @@ interface ShownCall {
   readonly approval?: { readonly id: string; readonly approved?: boolean } | "agrees" | undefined;
 }
 
+type WriterOptions = ChatResponseOptions & { readonly onError: (error: unknown) => string };
+
 export class ChatWriter {
   readonly #send: (chunk: UIMessageChunk) => void;
-  readonly #options: ChatResponseOptions;
+  readonly #options: WriterOptions;
   /** Whether we know all that the client has. If not, a resumed run is taken to continue the client's message. */
   readonly #knowsClient: boolean;
   /** The parts that the client had before this response. Each is matched with an event once. */
@@ -40,7 +42,7 @@ export class ChatWriter {
   #parts = 0;
   #runId = "";
 
-  constructor(send: (chunk: UIMessageChunk) => void, options: ChatResponseOptions, held?: readonly ChatPart[]) {
+  constructor(send: (chunk: UIMessageChunk) => void, options: WriterOptions, held?: readonly ChatPart[]) {
     this.#send = send;
     this.#options = options;
     this.#knowsClient = held !== undefined;
@@ -174,7 +176,7 @@ export class ChatWriter {
     this.#send(
       error === undefined
         ? { type: "tool-output-available", toolCallId: call.id, output: asData(result) ?? null }
-        : { type: "tool-output-error", toolCallId: call.id, errorText: error },
+        : { type: "tool-output-error", toolCallId: call.id, errorText: this.#options.onError(new Error(error)) },
     );
   }
 
