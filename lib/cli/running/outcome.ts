@@ -119,5 +119,7 @@ function answerFlag({ questions }: RunResult): string {
   const answer = slots.length === 0
     ? "--answer TEXT"
     : `--answer-json ${quote(JSON.stringify(slotAnswers(new Map(slots.map(({ slot }) => [slot, "TEXT"])))))}`;
-  return questions.length > 1 ? `${answer} for the first question, or --question ID too for another` : answer;
+  // An answer that names its question can be repeated, where a bare one would go to whatever the run asks next.
+  const named = `${answer} --question ${quote(questions[0]!.id)}`;
+  return questions.length > 1 ? `${named}, or another question's id` : named;
 }

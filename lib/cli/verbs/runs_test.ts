@@ -123,3 +123,16 @@ Deno.test("a server's address is refused as a store, and runs leaves another dat
   assert.deepEqual([code, stderr.includes("hunter22")], [2, false]);
   assert.deepEqual([readdirSync(it.path()), readFileSync(it.path("runs.db"))], [files, bytes]);
 });
+
+Deno.test("the advised way to answer can be repeated without answering the next question", async () => {
+  using it = project();
+  writeFileSync(
+    it.path("two.yaml"),
+    "{version: 2, entry: a, nodes: {a: {type: human, on_approve: b}, b: {type: human}}}",
+  );
+  const [, advice] = /Elsewhere, add (.*)/.exec((await it.call("run two.yaml -o run.json")).stderr);
+  for (let time = 0; time < 2; time++) {
+    const { stdout } = await it.call(`resume two.yaml run.json --json ${advice.replace("TEXT", "yes")}`);
+    assert.deepEqual(JSON.parse(stdout).questions.map(({ id }) => id), ["b"]);
+  }
+});
