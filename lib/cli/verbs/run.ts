@@ -83,6 +83,9 @@ const resume = defineVerb({
       ? await existingStore(flags, terminal)
       : undefined;
     const stored = await store?.read(resultFile).finally(store.close);
+    if (store && !stored) {
+      throw new UsageError(`${resultFile} does not exist, as a file or as a stored run. graphkeep runs lists those`);
+    }
     const earlier = stored ?? await loadResult(resultFile);
     if (earlier.status === "done") {
       throw new UsageError(`The run in ${resultFile} is done, so there is nothing to resume`);

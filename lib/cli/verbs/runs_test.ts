@@ -100,6 +100,7 @@ Deno.test("resume without a file goes on with the graph that the run began on", 
   );
   for (const run of ["a", "b.json"]) assert.equal((await it.call(`resume ${run} -m code.mjs -a yes`)).code, 0);
   assert.deepEqual(it.log(), ["pay", "ship", "pay", "ship"]);
+  assert.match((await it.call("resume c")).stderr, /c does not exist, as a file or as a stored run/);
   assert.match((await it.call("resume unstored.json -m code.mjs -a yes")).stderr, /Missing FILE/);
 });
 
