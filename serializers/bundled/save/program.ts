@@ -23,25 +23,25 @@ const scriptUrls = new WeakMap<object, string>();
 export class Program {
   readonly inspector: Inspector;
   readonly scripts: Scripts;
-  /** Whether a pass has ended for want of a snapshot. */
-  wantsHeap = false;
   readonly #syntax = new Map(recentSyntax);
   readonly #effects = new Map<string, ReadonlyMap<string, readonly Effect[]>>();
   #internals = new Map<object, Internals>();
   #batches: BatchInspector;
   #heap: Promise<Heap> | undefined;
+  /** Set while a pass is under way. */
+  #pass: { wantsHeap: boolean } | undefined;
 
   constructor(inspector: Inspector) {
     this.inspector = inspector;
     this.scripts = new Scripts(inspector);
-    this.#batches = new BatchInspector(inspector, () => this.takeHeap());
+    this.#batches = new BatchInspector(inspector, () => this.heap());
   }
 
   /** Drops all that was read of live values, because the program may have changed them since. The heap's snapshot
    * stays, as it is used only for what cannot change. */
   forgetValues(): void {
     this.#internals = new Map();
-    this.#batches = new BatchInspector(this.inspector, () => this.takeHeap());
+    this.#batches = new BatchInspector(this.inspector, () => this.heap());
   }
 
   /** Inspects many values together, which is far quicker than one by one. */
@@ -114,25 +114,34 @@ export class Program {
     return this.#heap !== undefined;
   }
 
-  /**
-   * A snapshot of the heap. It is slow, so ask only when nothing else can tell. The first call ends the pass by
-   * throwing: it would have to start again anyway, and all that it has found would swell the snapshot.
-   */
+  /** A snapshot of the heap. It is slow, so ask only when nothing else can tell. */
   heap(): Promise<Heap> {
     if (this.#heap) return this.#heap;
-    this.wantsHeap = true;
     this.scripts.restarts++;
-    throw new Error("The heap has no snapshot yet");
+    if (this.#pass) {
+      this.#pass.wantsHeap = true;
+      throw new Error("The pass must wait for a snapshot");
+    }
+    // The copies of scopes would be most of the snapshot.
+    this.forgetValues();
+    return this.#heap = Heap.take(this.inspector);
   }
 
-  takeHeap(): Promise<Heap> {
-    this.wantsHeap = false;
-    if (!this.#heap) {
-      // The copies of scopes would be most of the snapshot.
-      this.forgetValues();
-      this.scripts.restarts++;
-      this.#heap = Heap.take(this.inspector);
+  /**
+   * Runs a pass, or ends it with no result where it first needs a snapshot. It would have to start again anyway, and
+   * all that it has found would swell the snapshot.
+   */
+  async attempt<T>(run: () => Promise<T>): Promise<T | undefined> {
+    const pass = this.#pass = { wantsHeap: false };
+    try {
+      const result = await run();
+      if (!pass.wantsHeap) return result;
+    } catch (error) {
+      if (!pass.wantsHeap) throw error;
+    } finally {
+      this.#pass = undefined;
     }
-    return this.#heap;
+    await this.heap();
+    return undefined;
   }
 }

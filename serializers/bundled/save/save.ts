@@ -108,10 +108,9 @@ async function explore(
   const { names, imported, program } = session;
   while (true) {
     const known = names.size;
-    const pass = await tryPass(session, values);
+    const pass = await program.attempt(() => tryPass(session, values));
     if (!pass) {
-      if (program.wantsHeap) await program.takeHeap();
-      else if (await imported.isBehind()) await imported.compare();
+      if (await imported.isBehind()) await imported.compare();
       else program.forgetValues();
       continue;
     }
@@ -130,12 +129,7 @@ async function explore(
 async function tryPass(session: SaveSession, values: readonly LiveValue[]): Promise<Pass | undefined> {
   const pass = newPass(session);
   for (const { value } of values) pass.graph.reach(value);
-  try {
-    return await discover(pass) ? pass : undefined;
-  } catch (error) {
-    if (session.program.wantsHeap) return undefined;
-    throw error;
-  }
+  return await discover(pass) ? pass : undefined;
 }
 
 /** Learns the globals that are slow to list, and every built-in module and export in use. False if it did so before. */
