@@ -253,6 +253,17 @@ export function spellingHint(subject: string, known: Iterable<string>): IssueDet
   return near === undefined ? { subject } : { subject, hint: `did you mean ${near}?` };
 }
 
+/**
+ * Refuses an option that is nearly one of `known`, since a misspelt limit would be no limit. Other keys pass, because
+ * one object may serve several calls.
+ */
+export function refuseMisspelt(options: object, known: readonly string[]): void {
+  for (const key of Object.keys(options)) {
+    const meant = known.includes(key) ? undefined : nearest(key, known, 2);
+    if (meant) throw refusal("unknown_key", [key], [`Unknown option ${key}`, spellingHint(key, [meant])]);
+  }
+}
+
 /** The hint as the end of a plain error's message. */
 export function suggest(typed: string, known: Names): string {
   const { hint } = hintFor(typed, known);

@@ -1,7 +1,7 @@
 /** The options of saving and loading, and their defaults. */
 import { inspect } from "node:util";
 import { importReference } from "../../serializers/import_reference.ts";
-import { type Issue, messageOf } from "../base/issues.ts";
+import { type Issue, messageOf, refuseMisspelt } from "../base/issues.ts";
 import type { PlaceholderOptions } from "../base/secrets/placeholder.ts";
 import type { GuessOptions } from "../base/secrets/scanner.ts";
 import { byTypeName, type CodecOptions } from "../codec/catalog.ts";
@@ -42,6 +42,7 @@ export interface GraphIoOptions extends PlaceholderOptions, GuessOptions {
 }
 
 export function codecOptions(options: GraphIoOptions): CodecOptions {
+  refuseMisspelt(options, ["allowTypes", "allowIncludes", "secrets"]);
   const { modules = {}, allowImports, allowTypes, allowIncludes, secrets, notSecret, attach, base } = options;
   const exported = exportedTypes(modules);
   const nodeTypes = withExported(options.nodeTypes, exported.nodeTypes);

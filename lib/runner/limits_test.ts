@@ -7,6 +7,7 @@ import {
   humanNode,
   loopNode,
   parallelNode,
+  parseGraph,
   promptNode,
   resumeGraph,
   retryNode,
@@ -14,6 +15,7 @@ import {
   stdPassNode,
   stdSubgraphNode,
   stdTemplateNode,
+  stringifyGraph,
   subgraphNode,
 } from "../../mod.ts";
 import { custom, stored, wait } from "../../testdata/runs.ts";
@@ -214,4 +216,13 @@ Deno.test("a limit that is no number is refused", async () => {
   for (const limit of [{ maxTokens: -1 }, { maxModelCalls: NaN }, { maxTokens: "9" }]) {
     await assert.rejects(runGraph(graphOf([ask()]), limit), /Give a number from 0 up/);
   }
+});
+
+Deno.test("a misspelt limit is refused, and other keys of a shared options object pass", async () => {
+  const graph = new Graph().addNode(promptNode("ask")).setEntry("ask");
+  const text = await stringifyGraph(graph);
+  await assert.rejects(runGraph(graph, { max_steps: 1 }), /max_steps; did you mean maxSteps\?/);
+  await assert.rejects(runGraph(graph, { timeoutMs: 1 }), /timeoutMs; did you mean timeout\?/);
+  await assert.rejects(parseGraph(text, { allowedTypes: [] }), /allowedTypes; did you mean allowTypes\?/);
+  assert.deepEqual(await parseGraph(text, { maxSteps: 1, label: "mine" }), graph);
 });

@@ -1,6 +1,6 @@
 /** What happens before and after a run's steps. Every driver of the scheduler shares it. */
 import { deepClone, frozen } from "../base/frozen.ts";
-import { byOption, issueOf, messageOf, refusal, throwIfAny } from "../base/issues.ts";
+import { byOption, issueOf, messageOf, refusal, refuseMisspelt, throwIfAny } from "../base/issues.ts";
 import { asMapping, isDeepEqual, isRecord } from "../base/mapping.ts";
 import { redact, restore } from "../base/secrets/redact.ts";
 import { blotGuesses, scannerOf } from "../base/secrets/scanner.ts";
@@ -48,7 +48,11 @@ export function prepareProgram(source: Graph, options: ExecutionOptions): Progra
   return { source, plan: new Plan(graph), secrets };
 }
 
+/** `timedOut` is here so that it is not taken for `timeout`. */
+const GUARDED_OPTIONS = [...LIMIT_NAMES, "secrets", "timedOut"];
+
 export function checkLimits(options: ExecutionOptions): void {
+  refuseMisspelt(options, GUARDED_OPTIONS);
   for (const key of LIMIT_NAMES) {
     const value = options[key];
     const least = key === "maxModelCalls" || key === "maxTokens" ? 0 : 1;
