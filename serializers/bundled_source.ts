@@ -49,11 +49,25 @@ export interface BundledSourceOptions {
   readonly trust?: readonly Ed25519Key[] | undefined;
 }
 
+const OPTIONS: (keyof BundledSourceOptions)[] = [
+  "packages",
+  "selfContained",
+  "reducers",
+  "notSecret",
+  "signWith",
+  "trust",
+];
+
 /**
  * Stores each function as its source and the variables that it uses. What cannot be copied exactly is refused.
  * Saving needs `--allow-sys`, and `--allow-read` for packages. Loading a bundle needs no permission.
  */
 export function bundledSource(options: BundledSourceOptions = {}): BatchSerializer {
+  // A misspelt `trust` would let unsigned code run.
+  const unknown = Object.keys(options).find((key) => !OPTIONS.some((option) => option === key));
+  if (unknown !== undefined) {
+    throw new TypeError(`bundledSource() has no option ${JSON.stringify(unknown)}; choose from ${OPTIONS.join(", ")}`);
+  }
   const { packages = "bundle", selfContained = false, reducers = [], notSecret = [], signWith } = options;
   if (packages !== "bundle" && packages !== "import") {
     throw new TypeError(`The option packages must be "bundle" or "import", not ${JSON.stringify(packages)}`);

@@ -189,6 +189,10 @@ Deno.test("bundledSource() refuses a packages option that it does not know", () 
   assert.throws(() => bundledSource({ packages: "external" }), /must be "bundle" or "import", not "external"/);
 });
 
+Deno.test("bundledSource() refuses a misspelt option", () => {
+  assert.throws(() => bundledSource({ trusted: [] }), /no option "trusted"; choose from .*trust/);
+});
+
 Deno.test("lazy() makes its value once, and tries again after a failure", async () => {
   let calls = 0;
   const get = lazy(() => ++calls < 2 ? Promise.reject(new Error("Not yet")) : Promise.resolve(calls));
