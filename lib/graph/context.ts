@@ -50,7 +50,7 @@ export interface NodeContext<Settings> {
   /** Calls a tool, or the run's tool of that name, and records the call. Throws what the tool throws. */
   readonly callTool: (tool: Tool | undefined, call: ToolCall, options?: ToolCallOptions) => Promise<unknown>;
   /** Whether a person must agree to this call. Once the step has asked, that stands whatever the tool says later. */
-  readonly needsApproval: (tool: Tool, call: ToolCall, options?: Pick<ToolCallOptions, "state">) => Promise<boolean>;
+  readonly needsApproval: (tool: Tool, call: ToolCall, options?: Pick<ToolCallOptions, "caller">) => Promise<boolean>;
   /** Asks a person, and pauses the run if it has no `onQuestion`. Gives `undefined` only when time ran out. */
   readonly ask: (question: Question) => Promise<unknown>;
   /** Runs a nested node once, by default on this node's state. Its failure is given back, not thrown. */
@@ -81,8 +81,8 @@ export interface ModelCallOptions {
 
 /** The options of one tool call. */
 export interface ToolCallOptions {
-  /** The state that the tool is given. Default: the node's. */
-  readonly state?: State | undefined;
+  /** The context whose state the tool is given, if that is not the node's own. It is read only if the tool reads it. */
+  readonly caller?: { readonly state: State; readonly context: unknown } | undefined;
   /** Whether to check the arguments against the tool's schema. Default: true. */
   readonly validate?: boolean | undefined;
   /** Says that the call may be made whatever the tool's `needsApproval` says, as after a person's yes. */

@@ -19,7 +19,7 @@ export interface CallApproval {
 
 /** Asks a person about the call, if its tool wants that. */
 export async function approveCall(context: NodeContext<unknown>, tool: Tool, call: ToolCall): Promise<CallApproval> {
-  if (!await context.needsApproval(tool, call, { state: context.state })) return { approved: true, call, note: "" };
+  if (!await context.needsApproval(tool, call, { caller: context })) return { approved: true, call, note: "" };
   const question = { ...questionAbout(call), toolCallId: call.id };
   const { approved, args, remark } = await askApproval(context, question, async (args) => {
     if (!isRecord(args)) return "They must be one object";

@@ -112,7 +112,7 @@ async function prepare(
     let output: ToolOutput | undefined;
     const onModelOutput = forModel ? (own: ToolOutput): unknown => output = own : undefined;
     try {
-      const options = { validate, approved, onModelOutput, state: context.state };
+      const options = { validate, approved, onModelOutput, caller: context };
       const result = await withTimeout(timeout, (signal) => context.callTool(tool, call, { ...options, signal }));
       const text = output ? outputText(output) : asText(result);
       if (forModel) output ??= defaultOutput(result);

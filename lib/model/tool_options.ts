@@ -27,15 +27,7 @@ export interface ToolOptions<Context = any, S = State> {
 }
 
 /** The node that calls a tool. */
-export interface ToolCaller {
-  readonly state: State;
-  readonly context: unknown;
-}
-
-/** The node, or what it has put in place of its state for one call. */
-export function callerOf(node: ToolCaller, { state }: ToolCallOptions = {}): ToolCaller {
-  return state ? { state, context: node.context } : node;
-}
+export type ToolCaller = NonNullable<ToolCallOptions["caller"]>;
 
 /** `modelCalls` are those of the caller's step. */
 export async function toolOptions(

@@ -12,7 +12,6 @@ import type { BaseSettings, GraphNode } from "../graph/node.ts";
 import { deferState, Snapshot } from "../graph/snapshot.ts";
 import type { FailureCode, Step, StepStatus } from "../graph/step.ts";
 import { withInstructionsFilled, withToolResultsApart } from "../model/fields.ts";
-import { callerOf } from "../model/tool_options.ts";
 import { askApproval, withRemark } from "../nodes/approval/answer.ts";
 import { DenialError, isDeniedByPerson, withDenialRouted } from "../nodes/approval/denial.ts";
 import type { FlaggedOutcome } from "../nodes/flagged.ts";
@@ -268,8 +267,8 @@ class Execution {
             lightweight: hasFlag(node, "lightweight"),
           },
         ),
-      callTool: (tool, call, options) => this.recorder.callTool(tool, call, callerOf(context, options), options),
-      needsApproval: (tool, call, options) => this.recorder.needsApproval(tool, call, callerOf(context, options)),
+      callTool: (tool, call, options) => this.recorder.callTool(tool, call, options?.caller ?? context, options),
+      needsApproval: (tool, call, options) => this.recorder.needsApproval(tool, call, options?.caller ?? context),
       ask: (question) => this.recorder.ask(question),
       runNode: (nested, given) => this.#nested.runNode(nested, given ? Snapshot.of(given) : state, state, isNarrowed),
       runGraph: (graph, inputs = {}, options) => this.#nested.runGraph(graph, frozen(inputs), state, options?.maxSteps),
