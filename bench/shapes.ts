@@ -7,7 +7,9 @@ import process from "node:process";
 import * as keep from "../mod.ts";
 import { END, Graph, type GraphIoOptions, promptNode, type RunOptions, type RunResult, type State } from "../mod.ts";
 import { runCommand } from "../lib/cli/command.ts";
-import { assertRoundTrip } from "../lib/testing/mod.ts";
+import { sqliteStore } from "../lib/store/mod.ts";
+import { bundledSource } from "../serializers/bundled_source.ts";
+import { assertRoundTrip, scriptedModel } from "../lib/testing/mod.ts";
 import { deno, ms, printTable, ratio } from "./measure.ts";
 
 /** Times one job, and gives what it gave. */
@@ -37,7 +39,9 @@ function model(rounds = 0): NonNullable<RunOptions["model"]> {
   const call = () => ({ type: "tool-call", toolCallId: `c${round}`, toolName: "look", input: `{"page":${round}}` });
   const doGenerate = () => ({
     content: [round++ < rounds ? call() : { type: "text", text: "Done" }],
-    finishReason: "stop",
+    finishReason: { unified: "stop" },
+    usage: { inputTokens: {}, outputTokens: {} },
+    warnings: [],
   });
   return { specificationVersion: "v3", provider: "script", modelId: "script", doGenerate } as never;
 }
@@ -88,6 +92,15 @@ function longRun(build: (size: number) => Graph, optionsFor: (size: number) => R
     await time("summarizeResult", () => keep.summarizeResult(loaded));
     const replay = ended(await time("resumeGraph", () => keep.resumeGraph(graph, loaded, { ...options, answer: "y" })));
     ended(await time("replay", () => keep.runGraph(graph, { ...options, replay })));
+    const store = await sqliteStore(join(folder, "runs.db"));
+    const stored = { ...options, ...optionsFor(size), store, id: "run", stream: false };
+    await time("streamGraph, stored", () => Array.fromAsync(keep.streamGraph(graph, stored)));
+    const { steps } = ended((await time("store.read", () => store.read("run")))!, "paused");
+    await time("store.fork", () => store.fork("run", { step: steps.at(-1)!.id }));
+    const upgrade = { ...options, store, upgrade: true, answer: "y" };
+    ended(await time("upgrade", () => keep.resumeGraph(graph.updateNode("ask", { timeout: 999 }), "run", upgrade)));
+    await time("store.delete", () => store.delete("run"));
+    await store.close();
   };
 }
 
@@ -205,13 +218,43 @@ const SHAPES: Record<string, [size: number, Shape]> = {
   }],
   "Steps in an authored file": [500, async (size, time) => {
     const [file, run] = [join(folder, "authored.yaml"), join(folder, "run.json")];
+    const store = ["--store", join(folder, "store")];
     const nodes = names(size).map((name) => `  ${name}: {kind: template, template: "{a}", out: a}\n`);
     Deno.writeTextFileSync(
       file,
       `id: long\nstate: {a: str}\nnodes:\n${nodes.join("")}  ask: {kind: interrupt, prompt: Go}\n`,
     );
-    await verb(time, 3, "run", file, "--out", run, "--non-interactive");
-    await verb(time, 0, "resume", file, run, "--answer", "yes");
+    await verb(time, 3, "run", file, "--out", run, "--non-interactive", ...store);
+    await verb(time, 0, "resume", file, run, "--answer", "yes", ...store);
+    await verb(time, 0, "runs", "list", ...store);
+  }],
+  "Signed closures": [200, async (size, time) => {
+    const { privateKey, publicKey } = await crypto.subtle.generateKey("Ed25519", false, [
+      "sign",
+      "verify",
+    ]) as CryptoKeyPair;
+    const graph = line(size, (name, defaultNext) => keep.functionNode(name, () => ({ name }), { defaultNext }));
+    const serializer = bundledSource({ signWith: privateKey, trust: [publicKey] });
+    const text = await time("sign", () => keep.stringifyGraph(graph, { serializer }));
+    await time("verify", () => keep.parseGraph(text, { serializer }));
+  }],
+  "Turns in a thread": [30, async (size, time) => {
+    const store = await sqliteStore(join(folder, "runs.db"));
+    const [graph, options] = [line(1, (name) => promptNode(name)), {
+      store,
+      thread: "chat",
+      model: scriptedModel(() => "Yes"),
+    }];
+    await time("streamChat", async () => {
+      for (const id of names(size)) {
+        const messages = [{ id, role: "user", parts: [{ type: "text", text: id }] }];
+        await (await keep.toChatResponse(await keep.streamChat(graph, { ...options, messages }), { nodes: ["n0"] }))
+          .text();
+      }
+    });
+    await time("store.list", () => store.list({ thread: "chat" }));
+    await time("deleteThread", () => store.deleteThread("chat"));
+    await store.close();
   }],
   "Steps in a run": [
     3000,
