@@ -93,7 +93,7 @@ export function typedSchema(schema: unknown, isYaml: boolean, depth = 0): unknow
     if (kind === "named" && isMapping(value)) return mappingOf(Object.keys(value), (name) => inner(value[name]));
     if (kind === "number" || kind === "boolean") return asType(value, kind, isYaml);
     // In `type: [string, null]`, YAML reads the name of the type as its value.
-    if (key === "type") return each(value, (name) => inAnyCase(textOf(name) ?? String(name), SCHEMA_TYPES) ?? name);
+    if (key === "type") return each(value, (name) => inAnyCase(textOf(name ?? "null") ?? "", SCHEMA_TYPES) ?? name);
     if (key === "format" && typeof value === "string") return inAnyCase(value, FORMATS) ?? value;
     if (key === "default" || key === "const") return asType(value, schema.type, isYaml);
     if (key === "enum") return each(value, (item) => asType(item, schema.type, isYaml));

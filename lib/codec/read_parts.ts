@@ -262,7 +262,7 @@ function verbatim(reader: Reader, source: Mapping, heading: Mapping, skipped: Re
         (typeof value.value === "number" && isPlainNumber(value.value));
       // Saving writes an exponent so, and it has no other reading.
       if (!isJson || !/\d[eE][-+]\d/.test(value.text)) {
-        reader.noteUntyped(value.text, String(heading.type ?? heading.component));
+        reader.noteUntyped(value.text, textOf(heading.type ?? heading.component) ?? "");
       }
       return isJson ? value.value : value.text;
     }

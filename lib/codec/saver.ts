@@ -74,7 +74,7 @@ export class Saver extends Walker {
       const state = storedForms.get(graph);
       if (state) document.state = state;
       // Other readers take a graph with no mode to be autonomous.
-      document.mode = graph.mode;
+      document.mode ??= graph.mode;
       return inDeclaredOrder(document, GRAPH_FIELDS.byFileKey);
     }) as GraphDocument;
   }

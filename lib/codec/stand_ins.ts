@@ -42,5 +42,7 @@ export function codeStandIn(stored: StoredCode): () => never {
 function nameOf(stored: StoredCode): string {
   if (typeof stored === "string") return splitReference(stored)?.[1] ?? "";
   const { name, source } = isMapping(stored.$code) ? stored.$code : {} as Mapping;
-  return typeof name === "string" ? name : /^(?:async )?function (\w+)/.exec(String(source))?.[1] ?? "";
+  return typeof name === "string"
+    ? name
+    : /^(?:async )?function (\w+)/.exec(typeof source === "string" ? source : "")?.[1] ?? "";
 }

@@ -27,8 +27,9 @@ async function fuzz(texts, count, parse, print) {
   assert.ok(accepted > count / 100 && accepted < count, `${accepted} of ${count} inputs were accepted`);
 }
 
-// A file that 0.1.0 wrote may hold a faulty schema, which opens and cannot be saved. These are to be checked in full.
-const unstamped = (text) => text.replaceAll("graphkeep 0.1.", "graphkeep 9.9.").replaceAll("carl_version", "made_by");
+// A file by 0.1.0 or another writer may hold a faulty schema, which opens and cannot be saved. These are checked in full.
+const unstamped = (text) =>
+  text.replace(/(written_by"?: ?["']?)(?=\w)/g, "$1graphkeep 9 ").replaceAll("carl_version", "made_by");
 
 const io = { ...options, tools: { ...seedTexts.tools, search: options.tools[0] }, onWarning: () => {} };
 
@@ -44,3 +45,19 @@ for (const dialect of ["native", "authoring", "chain"]) {
 
 Deno.test("a mutated result is refused or round-trips", () =>
   fuzz(seedTexts.result, inputs / 4, parseResult, stringifyResult));
+
+Deno.test("a mapping where a name is wanted is refused, even one that has a toString key", async () => {
+  for (
+    const text of [
+      "{ version: 2, nodes: { a: { output_schema: { type: { toString: 1 } } } } }",
+      "{ version: 2, nodes: { a: { output_schema: { $id: { toString: 1 }, $ref: '#/no' } } } }",
+      "{ version: 2, nodes: { a: { output_schema: { properties: { b: [{ toString: 1 }] } } } } }",
+      "{ ir_version: 1.0.0, id: g, nodes: [{ id: a, kind: dspy, config: { signature: q -> a, module: { toString: 1 } } }] }",
+    ]
+  ) await assert.rejects(parseGraph(text), GraphSerializationError);
+});
+
+Deno.test("a mode that is given at run time is saved as such", async () => {
+  const text = await stringifyGraph(await parseGraph("{ version: 2, mode: { $runtime: m }, nodes: { a: {} } }"));
+  assert.match(text, /mode: \{\$runtime: m\}/);
+});

@@ -1,6 +1,7 @@
 /** Tells a graph's file from any other, of which nothing may be quoted or replaced. */
 import { nearest } from "../base/issues.ts";
 import { isMapping } from "../base/mapping.ts";
+import { textOf } from "../codec/bare.ts";
 import { GRAPH_KEYS } from "../codec/document.ts";
 import { FILE_FORMATS } from "../dialects/all.ts";
 import { GRAPH_FIELDS } from "../graph/graph_settings.ts";
@@ -9,7 +10,7 @@ const nodesKeys = (): string[] => ["nodes", ...[...FILE_FORMATS.values()].map(({
 
 /** Whether saving wrote this document. */
 export function isOurs(root: unknown): boolean {
-  return isMapping(root) && !("graphkeep" in root) && /^graphkeep /.test(String(root.written_by));
+  return isMapping(root) && !("graphkeep" in root) && /^graphkeep /.test(textOf(root.written_by) ?? "");
 }
 
 /** Every setting is optional, so `{ "name": "shop" }` loads. It is plainly a graph only if it has nodes, or is ours. */

@@ -1,4 +1,5 @@
 /** Upgrades the steps in version 1 of results, and of Restate's messages. */
+import { refusal } from "../base/issues.ts";
 import { isMapping, type Mapping } from "../base/mapping.ts";
 import type { ContentPart, ModelReply, ProviderOptions, ToolCall } from "../graph/calls.ts";
 import type { Denial, ModelCallRecord, Run, Step, ToolCallRecord } from "../graph/step.ts";
@@ -16,7 +17,14 @@ export function upgradeRun<R extends Run<unknown>>(run: R): R {
 
 /** Version 1 recorded a no in several ways, and a tool call's timeout only in its message. */
 function fromVersion1({ chose, toolCalls, modelCalls, ...step }: Step): Step {
-  const { barred: blocks, ...route } = (chose ?? {}) as { barred?: string };
+  const { barred: blocks, ...route } = (chose ?? {}) as { barred?: unknown };
+  if (blocks !== undefined && typeof blocks !== "string") {
+    throw refusal(
+      "invalid_value",
+      [],
+      `The step of ${step.node} has a barred that is no name. The file is damaged or was edited`,
+    );
+  }
   const by = whoSaidNo(step) ?? (blocks && "model");
   return {
     ...step,

@@ -103,7 +103,7 @@ export function checkJsonSchema(root: Mapping, cursor: Cursor, asWarnings = fals
     if (!isMapping(schema)) {
       return report([
         "Expected a schema",
-        `Write a mapping, such as {type: ${typeMeantBy(String(schema)) ?? "string"}}`,
+        `Write a mapping, such as {type: ${typeMeantBy(typeof schema === "string" ? schema : "string") ?? "string"}}`,
       ]);
     }
     if (seen.has(schema)) return;
@@ -122,12 +122,11 @@ export function checkJsonSchema(root: Mapping, cursor: Cursor, asWarnings = fals
   }
 
   visit(root);
+  const rootId = root.$id ?? root.id;
   // Below an `$id`, a reference starts elsewhere, and the validator is left to follow it.
-  const hasIds = [...names].some((name) =>
-    typeof name === "string" && name[0] !== "#" && name !== (root.$id ?? root.id)
-  );
+  const hasIds = [...names].some((name) => typeof name === "string" && name[0] !== "#" && name !== rootId);
   for (const [reference, path] of hasIds ? [] : references) {
-    const local = reference.replace(String(root.$id ?? root.id), "") || "#";
+    const local = (typeof rootId === "string" ? reference.replace(rootId, "") : reference) || "#";
     if (names.has(local) || pointedAt(root, local) !== undefined) continue;
     const known = ["$defs", "definitions"].flatMap((key) =>
       Object.keys(root[key] ?? {}).map((name) => `#/${key}/${name}`)
@@ -183,7 +182,9 @@ function keywordProblem(schema: Mapping, keyword: string, draft: Draft): Reason 
   if (keyword === "type") {
     const wrong = [value].flat().findIndex((name) => !SCHEMA_TYPES.includes(name as string));
     if (wrong < 0) return undefined;
-    const name = String([value].flat()[wrong]);
+    const given = [value].flat()[wrong];
+    if (typeof given === "object" && given !== null) return ["Expected the name of a type", hintFor("", SCHEMA_TYPES)];
+    const name = String(given);
     const meant = typeMeantBy(name);
     return [
       `Unknown type ${name}`,

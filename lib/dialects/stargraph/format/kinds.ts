@@ -85,7 +85,7 @@ export function signatureOf(
   const fieldOf = signatureFields(entriesOf(map));
   const outputs = [
     ...parsed.value.outputs,
-    .../^cot$/i.test(String(module)) ? [["reasoning", outputOf("str")!] as const] : [],
+    .../^cot$/i.test(textOf(module) ?? "") ? [["reasoning", outputOf("str")!] as const] : [],
   ];
   return {
     inputs: parsed.value.inputs.map(fieldOf),
