@@ -18,6 +18,12 @@ export function asMapping(record: Mapping): Mapping {
   return Object.getPrototypeOf(record) === null ? { ...record } : record;
 }
 
+/** A copy with the keys of every mapping in order, at any depth. */
+export function withSortedKeys<T>(value: T): T {
+  if (!isRecord(value)) return Array.isArray(value) ? value.map(withSortedKeys) as T : value;
+  return mappingOf(Object.keys(value).sort(), (key) => withSortedKeys(value[key])) as T;
+}
+
 /** The value under a key. Names such as `constructor` are keys like any other. */
 export function ownValue<T>(mapping: Readonly<Record<string, T>>, key: string): T | undefined {
   return Object.hasOwn(mapping, key) ? mapping[key] : undefined;

@@ -13,7 +13,8 @@ import type { Denial, ErrorParts, Question, Step } from "./step.ts";
  *
  * A step that paused or was stopped runs again from its first line, and every call, question, nested node and
  * nested graph that had finished gives its recorded outcome at once. A step that failed gets the results of the tool
- * calls that had succeeded. So do work that must not be repeated through these functions. A pause is thrown, and catching it changes nothing: the step still pauses.
+ * calls that had succeeded. So do work that must not be repeated through these functions. A pause is thrown,
+ * and catching it changes nothing: the step still pauses.
  */
 export interface NodeContext<Settings> {
   /** The node's name. */

@@ -2,7 +2,7 @@
 import { Buffer } from "node:buffer";
 import { inspect } from "node:util";
 import { deepClone } from "../base/frozen.ts";
-import { isMapping, isRecord, type Mapping, mappingOf } from "../base/mapping.ts";
+import { isMapping, type Mapping, withSortedKeys } from "../base/mapping.ts";
 
 const STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/.source;
 const STRING_OR_NUMBER = new RegExp(`${STRING}|-?\\d[\\d.eE+-]*`, "g");
@@ -64,11 +64,7 @@ export function asText(value: unknown): string {
 
 /** The same text for equal values, in whatever order their keys came. */
 export function sortedText(value: unknown): string {
-  const sorted = (item: unknown): unknown => {
-    if (!isRecord(item)) return Array.isArray(item) ? item.map(sorted) : item;
-    return mappingOf(Object.keys(item).sort(), (key) => sorted(item[key]));
-  };
-  return asText(sorted(value));
+  return asText(withSortedKeys(value));
 }
 
 /** A value as the JSON data that a model is sent, which any result can hold. A file's bytes become base64. */

@@ -101,10 +101,8 @@ export function checkJsonSchema(root: Mapping, cursor: Cursor, asWarnings = fals
   function visit(schema: unknown): void {
     if (typeof schema === "boolean" || schema instanceof Placeholder || schema === undefined) return;
     if (!isMapping(schema)) {
-      return report([
-        "Expected a schema",
-        `Write a mapping, such as {type: ${typeMeantBy(typeof schema === "string" ? schema : "string") ?? "string"}}`,
-      ]);
+      const meant = typeof schema === "string" ? typeMeantBy(schema) : undefined;
+      return report(["Expected a schema", `Write a mapping, such as {type: ${meant ?? "string"}}`]);
     }
     if (seen.has(schema)) return;
     seen.add(schema);

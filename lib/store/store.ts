@@ -58,8 +58,9 @@ export function storeOn(backend: Backend, options: StoreOptions): Store {
       tracked(async () => {
         if (typeof which === "string") return (checkName("id", which), await backend.remove({ id: which }));
         const filter = rowFilter(which);
-        for (const [key] of Object.entries(which).filter(([, value]) => value === undefined)) {
-          throw refusal("missing_value", [key], ["This is undefined", "Give a value, or leave it out to pick any"]);
+        const [unset] = Object.entries(which).find(([, value]) => value === undefined) ?? [];
+        if (unset !== undefined) {
+          throw refusal("missing_value", [unset], ["This is undefined", "Give a value, or leave it out to pick any"]);
         }
         return await backend.remove(filter);
       }),

@@ -1,7 +1,7 @@
 /** What has changed in a graph since a run began on it, as far as that can matter to the run. */
 import { isDeepStrictEqual } from "node:util";
 import { formatPath, type Path } from "../../base/issues.ts";
-import { isMapping, type Mapping, mappingOf } from "../../base/mapping.ts";
+import { isMapping, type Mapping, withSortedKeys } from "../../base/mapping.ts";
 import { isBlottedCopy } from "../../base/secrets/scanner.ts";
 import { END } from "../../base/types.ts";
 import { type Difference, differences } from "../../codec/compare.ts";
@@ -20,7 +20,8 @@ export function changesSince(before: Outline, graph: Graph): Change[] | undefine
   const { outline, catalog, code } = outlineWithCode(graph);
   if (isDeepStrictEqual(before, outline)) return undefined;
   const parts = new Parts(new Wiring(graph));
-  return differences(sorted(before), sorted(outline), catalog).flatMap((found): Change[] => {
+  // A database may not keep the order of keys.
+  return differences(withSortedKeys(before), withSortedKeys(outline), catalog).flatMap((found): Change[] => {
     const { kind, path, before, after } = found;
     // A saved outline has lost whatever looks like a secret.
     if (kind === "changed" && isBlottedCopy(before, after)) return [];
@@ -33,12 +34,6 @@ export function changesSince(before: Outline, graph: Graph): Change[] | undefine
     const what = live ? functionChange(before as string, after as string, live) : "name";
     return what ? [{ ...found, kind: "changed", path: path.slice(0, at), isCode: what === "code" }] : [];
   });
-}
-
-/** A database may not keep the order of keys. */
-function sorted<T>(value: T): T {
-  if (!isMapping(value)) return Array.isArray(value) ? value.map(sorted) as T : value;
-  return mappingOf(Object.keys(value).sort(), (key) => sorted(value[key])) as T;
 }
 
 /** A graph's nodes and graphs at any depth, by their paths in its outline. */
